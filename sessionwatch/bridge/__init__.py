@@ -1,0 +1,1 @@
+"""What runs inside the agent's status line. Starts fast: it imports json, os and little else."""

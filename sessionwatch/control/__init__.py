@@ -1,0 +1,1 @@
+"""Everything that types into the agent."""

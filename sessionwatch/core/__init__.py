@@ -1,0 +1,1 @@
+"""Frozen values and pure rules. No files, no processes, no clock."""

@@ -1,0 +1,111 @@
+"""The one table behind the keys, the footer, help, the command palette and the manual's key list."""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+from sessionwatch.core.message import Message, msg
+
+
+class Action(StrEnum):
+    SAVE = "save"
+    STOP = "stop"
+    FINISH = "finish"
+    STATUS = "status"
+    START = "start"
+    DONE = "done"
+    CONTINUE = "continue"
+    RESUME = "resume"
+    VERIFY = "verify"
+    AUTO = "auto"
+    AUTO_ON = "auto-on"
+    AUTO_OFF = "auto-off"
+    NOTE = "note"
+    CYCLE = "cycle"
+    INTERRUPT = "interrupt"
+    COMPACT = "compact"
+    AUTOPILOT = "autopilot"
+    CANCEL = "cancel"
+    CHOOSE = "choose"
+    CONNECT = "connect"
+    DETAILS = "details"
+    EDIT = "edit"
+    DOWN = "down"
+    UP = "up"
+    FOLD = "fold"
+    NEXT_PANE = "next-pane"
+    CURRENT = "current"
+    HIDE_DONE = "hide-done"
+    FILTER = "filter"
+    ZOOM = "zoom"
+    THEME = "theme"
+    PALETTE = "palette"
+    HELP = "help"
+    QUIT = "quit"
+
+
+class Kind(Enum):
+    SENDS_NOW = auto()
+    SENDS_WHEN_IDLE = auto()
+    STEERS = auto()
+    VIEWS = auto()
+    MOVES = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ActionSpec:
+    key: str | None
+    """None for a step that only another action takes."""
+    kind: Kind
+    label: Message
+    description: Message
+    asks_first: bool = False
+    halts: bool = False
+    """Also cancels the cycle and autopilot."""
+
+    @property
+    def sends(self) -> bool:
+        return self.kind in (Kind.SENDS_NOW, Kind.SENDS_WHEN_IDLE)
+
+
+_NOW, _IDLE, _STEERS, _VIEWS, _MOVES = Kind
+
+ACTIONS: dict[Action, ActionSpec] = {
+    Action.SAVE: ActionSpec("s", _NOW, msg("save"), msg("Write progress to the files")),
+    Action.STOP: ActionSpec("x", _NOW, msg("stop"), msg("Stop and wait for you"), halts=True),
+    Action.FINISH: ActionSpec(
+        "f", _NOW, msg("finish"), msg("Wrap up the session"), asks_first=True, halts=True
+    ),
+    Action.STATUS: ActionSpec("i", _NOW, msg("status"), msg("Report progress")),
+    Action.START: ActionSpec("b", _IDLE, msg("start"), msg("Begin from the files")),
+    Action.DONE: ActionSpec("d", _IDLE, msg("done"), msg("Record the finished task")),
+    Action.CONTINUE: ActionSpec("c", _IDLE, msg("continue"), msg("Carry on from memory")),
+    Action.RESUME: ActionSpec("r", _IDLE, msg("resume"), msg("Reread after a compaction")),
+    Action.VERIFY: ActionSpec("v", _IDLE, msg("verify"), msg("Check the ticked tasks")),
+    Action.AUTO: ActionSpec("a", _NOW, msg("auto"), msg("Switch auto on or off")),
+    Action.AUTO_ON: ActionSpec(None, _NOW, msg("auto on"), msg("Switch auto on")),
+    Action.AUTO_OFF: ActionSpec(None, _NOW, msg("auto off"), msg("Switch auto off")),
+    Action.NOTE: ActionSpec("n", _NOW, msg("note"), msg("Send a note")),
+    Action.CYCLE: ActionSpec("C", _IDLE, msg("cycle"), msg("Save, compact, resume")),
+    Action.INTERRUPT: ActionSpec("X", _NOW, msg("interrupt"), msg("Interrupt the turn"), halts=True),
+    Action.COMPACT: ActionSpec(None, _IDLE, msg("compact"), msg("Compact the conversation")),
+    Action.AUTOPILOT: ActionSpec("A", _STEERS, msg("autopilot"), msg("Autopilot on or off"), asks_first=True),
+    Action.CANCEL: ActionSpec("backspace", _STEERS, msg("cancel"), msg("Cancel what is waiting")),
+    Action.CHOOSE: ActionSpec("w", _STEERS, msg("agent"), msg("Choose the agent")),
+    Action.CONNECT: ActionSpec("S", _STEERS, msg("connect"), msg("Connect the status line")),
+    Action.DETAILS: ActionSpec("enter", _VIEWS, msg("details"), msg("Show the details")),
+    Action.EDIT: ActionSpec("e", _VIEWS, msg("edit"), msg("Open the task in $EDITOR")),
+    Action.DOWN: ActionSpec("j", _MOVES, msg("down"), msg("Move down")),
+    Action.UP: ActionSpec("k", _MOVES, msg("up"), msg("Move up")),
+    Action.FOLD: ActionSpec("space", _MOVES, msg("fold"), msg("Fold or unfold")),
+    Action.NEXT_PANE: ActionSpec("tab", _MOVES, msg("pane"), msg("Switch between Plan and Todo")),
+    Action.CURRENT: ActionSpec("g", _VIEWS, msg("current"), msg("Go to the current task")),
+    Action.HIDE_DONE: ActionSpec("h", _VIEWS, msg("hide done"), msg("Hide or show finished tasks")),
+    Action.FILTER: ActionSpec("/", _VIEWS, msg("filter"), msg("Filter the tasks")),
+    Action.ZOOM: ActionSpec("z", _VIEWS, msg("zoom"), msg("Zoom this pane")),
+    Action.THEME: ActionSpec("t", _VIEWS, msg("theme"), msg("Choose a theme")),
+    Action.PALETTE: ActionSpec("ctrl+p", _VIEWS, msg("commands"), msg("Search all commands")),
+    Action.HELP: ActionSpec("?", _VIEWS, msg("help"), msg("Show the keys")),
+    Action.QUIT: ActionSpec("q", _VIEWS, msg("quit"), msg("Quit")),
+}
+
+DEFAULT_KEYS: dict[Action, str] = {action: spec.key for action, spec in ACTIONS.items() if spec.key}

@@ -1,0 +1,107 @@
+"""The three gauges and their bands."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class GaugeName(StrEnum):
+    CTX = "ctx"
+    FIVE_HOUR = "5h"
+    SEVEN_DAY = "7d"
+
+
+class Band(StrEnum):
+    UNKNOWN = "unknown"
+    GREEN = "green"
+    YELLOW = "yellow"
+    RED = "red"
+
+
+class Gap(StrEnum):
+    """Why a gauge has no percentage."""
+
+    NO_READING = "no-reading"
+    NOT_CONNECTED = "not-connected"
+    AWAITING_REPLY = "awaiting-reply"
+    RESET = "reset"
+    NOT_REPORTED = "not-reported"
+    IMPOSSIBLE = "impossible"
+
+
+def whole(percent: float) -> int:
+    """Rounded half up. The band follows this number, because it is the one shown."""
+    return math.floor(percent + 0.5)
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    """Yellow from `yellow` up to and including `red`; red above it."""
+
+    yellow: int
+    red: int
+    in_tokens: bool = False
+
+    def band(self, percent: float | None, tokens: int | None = None) -> Band:
+        value = tokens if self.in_tokens else percent
+        if value is None:
+            return Band.UNKNOWN
+        if whole(value) > self.red:
+            return Band.RED
+        return Band.YELLOW if whole(value) >= self.yellow else Band.GREEN
+
+
+DEFAULT_THRESHOLDS: Mapping[GaugeName, Threshold] = {
+    GaugeName.CTX: Threshold(50, 70),
+    GaugeName.FIVE_HOUR: Threshold(70, 85),
+    GaugeName.SEVEN_DAY: Threshold(70, 85),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What an agent reported for one gauge."""
+
+    percent: float | None = None
+    tokens: int | None = None
+    resets_at: float | None = None
+    as_of: float | None = None
+    gap: Gap | None = None
+
+    def at(self, now: float) -> "Reading":
+        """A window that has ended says nothing about the one after it."""
+        if self.resets_at is not None and self.resets_at <= now:
+            return Reading(resets_at=self.resets_at, as_of=self.as_of, gap=Gap.RESET)
+        return self
+
+
+def checked_reading(
+    percent: object, as_of: float, *, tokens: int | None = None, resets_at: float | None = None
+) -> Reading:
+    """An impossible percentage is unknown: clamping it would show a number that nobody reported."""
+    if isinstance(percent, int | float) and not isinstance(percent, bool) and 0 <= percent <= 100:
+        return Reading(percent, tokens, resets_at, as_of)
+    return Reading(None, tokens, resets_at, as_of, Gap.IMPOSSIBLE)
+
+
+@dataclass(frozen=True, slots=True)
+class Gauge:
+    name: GaugeName
+    reading: Reading
+    threshold: Threshold
+
+    @property
+    def band(self) -> Band:
+        return self.threshold.band(self.reading.percent, self.reading.tokens)
+
+    @property
+    def zones(self) -> tuple[float, float] | None:
+        """Where yellow and red begin, in percent, if that can be known."""
+        threshold, reading = self.threshold, self.reading
+        if not threshold.in_tokens:
+            return threshold.yellow, threshold.red
+        if not reading.percent or not reading.tokens:
+            return None
+        per_token = reading.percent / reading.tokens
+        return threshold.yellow * per_token, threshold.red * per_token

@@ -1,0 +1,112 @@
+"""What a project's progress files say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from sessionwatch.core.actions import Action
+from sessionwatch.core.gauges import GaugeName, Threshold
+from sessionwatch.core.message import Problem, Words
+from sessionwatch.core.tasks import Tally, Task, current_task, tally, walk
+
+PROTOCOL_NAMES = ("session-protocol", "track-session", "session-memory", "generic")
+
+
+@dataclass(frozen=True, slots=True)
+class FileChoice:
+    """What the user named. Paths are absolute, or relative to the project."""
+
+    protocol: str | None = None
+    plan: Path | None = None
+    todo: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """A titled part of the details view."""
+
+    title: Words
+    lines: tuple[Words, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """What an action types."""
+
+    text: Words
+    sentence: Words | None = None
+    """Stands in for a slash command in mid-turn, where the client would hold it, or with no skills."""
+    pauses: bool = False
+    """The agent also stops working."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """The file behind the Plan pane or the Todo pane."""
+
+    file: str
+    """As shown: relative to the project where it lies inside it."""
+    path: Path
+    modified: float
+    text: str = ""
+    """The whole file, cleaned. Shown when no task is recognised."""
+    tasks: tuple[Task, ...] = ()
+    status: str | None = None
+    needs_you: str | None = None
+    next_step: str | None = None
+    branch: str | None = None
+    """The git branch that the file records."""
+    acted_on: Mapping[str, str] = field(default_factory=dict)
+    """Note id -> what was done about it."""
+    sections: tuple[Section, ...] = ()
+
+    @cached_property
+    def tally(self) -> Tally:
+        return tally(self.tasks)
+
+    @cached_property
+    def current(self) -> Task | None:
+        return current_task(self.tasks)
+
+    @cached_property
+    def task_states(self) -> int:
+        """Changes when a task changes state, and not when one is only reworded or moved down the file."""
+        return hash(tuple(task.state for task in walk(self.tasks) if not task.is_group))
+
+
+@dataclass(frozen=True)
+class Progress:
+    protocol: str = "generic"
+    plan: Document | None = None
+    todo: Document | None = None
+    problems: tuple[Problem, ...] = ()
+    wording: Mapping[Action, Wording] = field(default_factory=dict)
+    """An action that is missing is not offered. CYCLE's is its save; its sentence also asks for a pause."""
+    thresholds: Mapping[GaugeName, Threshold] = field(default_factory=dict)
+    """Those that the project's protocol file states."""
+    switch_a: bool | None = None
+    """Whether CLAUDE.md has the rules section. None outside session-protocol."""
+    checkpoint_files: tuple[Path, ...] = ()
+    """The existing files that a save writes and a resume rereads."""
+    checkpoint_at: float | None = None
+    """The newest change to one of them."""
+    sources: frozenset[Path] = frozenset()
+    """Every file and folder, present or not, whose change could change this reading."""
+
+    @property
+    def documents(self) -> tuple[Document, ...]:
+        return tuple(document for document in (self.plan, self.todo) if document)
+
+    @property
+    def work(self) -> Document | None:
+        """The list that the agent works through. A roadmap beside a session's plan is not it."""
+        plan_first = self.protocol in ("track-session", "session-memory")
+        order = (self.plan, self.todo) if plan_first else (self.todo, self.plan)
+        return next((document for document in order if document and document.tally.total), None)
+
+    @property
+    def next_step(self) -> str | None:
+        if self.plan and self.plan.next_step:
+            return self.plan.next_step
+        return self.work.current.label if self.work and self.work.current else None

@@ -1,0 +1,93 @@
+"""Tasks, and how they are counted."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+
+class TaskState(StrEnum):
+    OPEN = "open"
+    ACTIVE = "active"
+    DONE = "done"
+    BLOCKED = "blocked"
+    CANCELLED = "cancelled"
+
+    @property
+    def finished(self) -> bool:
+        return self in ("done", "cancelled")
+
+
+class Tally(NamedTuple):
+    total: int = 0
+    done: int = 0
+    hours_left: float | None = None
+    """None when no leaf has an estimate."""
+
+
+@dataclass(frozen=True)
+class Task:
+    title: str
+    state: TaskState
+    line: int
+    id: str | None = None
+    hours: float | None = None
+    children: tuple["Task", ...] = ()
+    is_group: bool = False
+    """A heading over tasks. It is not counted, and its state is that of the tasks under it."""
+    detail: str = ""
+    """The lines under the task that are not tasks themselves."""
+    waits_for: tuple[str, ...] = ()
+    """Titles of the unfinished tasks that it depends on."""
+    failed_attempts: tuple[str, ...] = ()
+    is_linked: bool = False
+    """The roadmap item that the plan works on."""
+
+    @cached_property
+    def tally(self) -> Tally:
+        """This task and everything under it. Only leaves add hours, so none is counted twice."""
+        total, done, hours = tally(self.children)
+        if hours is None and self.hours is not None:
+            hours = 0.0 if self.state.finished else self.hours
+        if self.is_group or self.state is TaskState.CANCELLED:
+            return Tally(total, done, hours)
+        return Tally(total + 1, done + (self.state is TaskState.DONE), hours)
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} {self.title}".strip() if self.id and not self.has_hidden_id else self.title
+
+    @property
+    def has_hidden_id(self) -> bool:
+        """Ids such as `t_a1b2c` live in comments and mean nothing to a reader."""
+        return self.id is not None and self.id[1:2] == "_"
+
+
+def tally(tasks: Iterable[Task]) -> Tally:
+    total = done = 0
+    hours: float | None = None
+    for task in tasks:
+        part = task.tally
+        total += part.total
+        done += part.done
+        if part.hours_left is not None:
+            hours = (hours or 0.0) + part.hours_left
+    return Tally(total, done, hours)
+
+
+def walk(tasks: Iterable[Task]) -> Iterator[Task]:
+    """Every task and group, in the file's order."""
+    for task in tasks:
+        yield task
+        if task.children:
+            yield from walk(task.children)
+
+
+def current_task(tasks: Iterable[Task]) -> Task | None:
+    """The innermost of the first active task, else the first open one that waits for nothing."""
+    candidates = [task for task in walk(tasks) if not task.is_group and not task.state.finished]
+    active = next((task for task in candidates if task.state is TaskState.ACTIVE), None)
+    ready = (task for task in candidates if task.state is TaskState.OPEN and not task.waits_for)
+    chosen = active or next(ready, None)
+    return chosen and (current_task(chosen.children) or chosen)

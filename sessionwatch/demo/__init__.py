@@ -1,0 +1,1 @@
+"""A simulated agent and its sample project."""

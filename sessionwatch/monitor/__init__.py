@@ -1,0 +1,1 @@
+"""Re-reads what changed and makes one new Snapshot."""

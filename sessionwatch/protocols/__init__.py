@@ -1,0 +1,1 @@
+"""Progress files in, plans out."""
