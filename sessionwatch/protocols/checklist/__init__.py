@@ -1,0 +1,1 @@
+"""The one checklist reader behind every protocol."""

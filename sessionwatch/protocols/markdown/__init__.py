@@ -1,0 +1,1 @@
+"""The pieces of Markdown that progress files use, read line by line."""

@@ -1,0 +1,66 @@
+"""A free-form plan: its tasks, next items, notes and date stamp."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sessionwatch.core.message import msg
+from sessionwatch.protocols.checklist.labels import read_label
+from sessionwatch.protocols.checklist.marks import marks_with
+from sessionwatch.protocols.checklist.nodes import freeze
+from sessionwatch.protocols.markdown.blocks import CODE, ITEM, TEXT
+from sessionwatch.protocols.markdown.inline import plain, split_field
+from sessionwatch.protocols.markdown.outline import Part, says_nothing, sections
+from sessionwatch.protocols.project import Project
+from sessionwatch.protocols.protocol import Parsed
+from sessionwatch.protocols.source import Source
+from sessionwatch.protocols.task_file import scan_page
+
+_NEXT = ("next", "up next", "下一步", "待完成", "待续", "待續", "接下来", "接下來", "后续工作")
+_NOTES = ("session notes", "session note", "notes", "会话备注", "會話備註", "备注", "備註")
+_STAMP = (
+    *("last session", "last updated", "updated", "session date"),
+    *("最后会话", "最後會話", "上次会话", "会话日期", "最后更新", "最後更新", "更新时间", "更新日期"),
+)
+_SHOWN_LINES = 200
+
+
+def read_plan(project: Project, path: Path | None) -> Parsed:
+    return project.parse(path, parse_plan) if path else Parsed()
+
+
+def parse_plan(source: Source) -> Parsed:
+    if not source.is_readable:
+        return Parsed(None, source.problems(source.findings))
+    page = source.page()
+    roots, findings = scan_page(source, page)
+    upcoming = page.body.part(*_NEXT)
+    upcoming = replace(upcoming, blocks=upcoming.blocks[:_SHOWN_LINES])
+    stamp = _date_stamp(page.body)
+    shown = sections(
+        (msg("Next items"), upcoming.lines),
+        *((part.title, part.lines) for part in page.body.parts(*_NOTES)),
+        (msg("Last session"), [stamp] if stamp else []),
+    )
+    document = replace(
+        source.document(), tasks=freeze(roots), next_step=first_unfinished(upcoming), sections=shown
+    )
+    return Parsed(document, source.problems(findings))
+
+
+def first_unfinished(part: Part) -> str | None:
+    """The first list item that is still to do or, with no list, the first paragraph."""
+    entries = [entry for entry in part.entries if entry.kind is ITEM]
+    for entry in entries or [entry for entry in part.entries if entry.kind is TEXT]:
+        label = read_label(entry.text, marks_with())
+        if not (label.state and label.state.finished) and not says_nothing(label.title):
+            return f"{label.id or ''} {label.title}".strip()
+    return None
+
+
+def _date_stamp(body: Part) -> str | None:
+    """It stands near the top or at the very end."""
+    for block in (*body.blocks[:15], *body.blocks[-5:]):
+        field = split_field(plain(block.text)) if block.kind is not CODE else None
+        if field and field[0] in _STAMP and field[1]:
+            return field[1]
+    return None

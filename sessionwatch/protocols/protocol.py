@@ -1,0 +1,30 @@
+"""What a protocol has to provide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.core.message import Problem
+from sessionwatch.core.progress import Document, FileChoice, Progress
+from sessionwatch.protocols.project import Project
+
+
+class Parsed(NamedTuple):
+    """A file's document, which is None if it cannot be read, and its problems."""
+
+    document: Document | None = None
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Protocol:
+    name: str
+    claim: Callable[[Project, Path | None], float | None]
+    """When its plan was last written, or None if the project (or the plan that the user named) is not its."""
+    read: Callable[[Project, FileChoice], Progress]
+    """The paths in the choice are absolute."""
+    files: tuple[str, ...]
+    """Patterns for its progress files, relative to the project."""
+    templates: tuple[str, ...]
+    """What `init` writes, each from the file of the same name in `templates/<language>/`."""

@@ -1,0 +1,53 @@
+"""Reads a project's progress files, again and again."""
+
+import os
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import Path
+
+from sessionwatch.core.message import Problem, msg
+from sessionwatch.core.progress import FileChoice, Progress
+from sessionwatch.protocols.project import Project, modified
+from sessionwatch.protocols.protocol import Protocol
+from sessionwatch.protocols.table import PROTOCOLS
+
+_NO_CHOICE = FileChoice()
+
+
+class ProgressReader:
+    """Keep one for as long as you watch: a file that has not changed yields the very same Document."""
+
+    def __init__(self, root: Path, choice: FileChoice = _NO_CHOICE) -> None:
+        root = Path(os.path.abspath(root))
+        plan, todo = (
+            Path(os.path.abspath(root / path)) if path else None for path in (choice.plan, choice.todo)
+        )
+        self._project = Project(root)
+        self._choice = FileChoice(choice.protocol, plan, todo)
+
+    def read(self, now: float) -> Progress:
+        """Never raises. Whatever cannot be read is among the problems."""
+        project = self._project
+        project.begin(now)
+        try:
+            protocol = choose_protocol(project, self._choice)
+            progress = replace(protocol.read(project, self._choice), protocol=protocol.name)
+        except Exception as error:
+            # A fault in a parser must not take the gauges and keys down with it.
+            fault = msg("The progress files could not be read: {cause}", cause=type(error).__name__)
+            progress = Progress(problems=(Problem(".", 1, fault),))
+        project.end()
+        return replace(
+            progress,
+            problems=tuple(sorted(dict.fromkeys(progress.problems), key=attrgetter("file", "line"))),
+            checkpoint_at=max(map(modified, progress.checkpoint_files), default=None),
+            sources=frozenset(project.sources | {project.root}),
+        )
+
+
+def choose_protocol(project: Project, choice: FileChoice) -> Protocol:
+    """The one that the user named, else the one whose plan was written last."""
+    if choice.protocol in PROTOCOLS:
+        return PROTOCOLS[choice.protocol]
+    claims = [(protocol.claim(project, choice.plan), protocol) for protocol in PROTOCOLS.values()]
+    return max(((when, each) for when, each in claims if when is not None), key=lambda claim: claim[0])[1]

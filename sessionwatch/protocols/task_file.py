@@ -1,0 +1,72 @@
+"""Any file of tasks, and which one fills the Todo pane."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from sessionwatch.core.message import msg
+from sessionwatch.core.progress import FileChoice
+from sessionwatch.core.tasks import TaskState
+from sessionwatch.protocols.checklist.nodes import Node, freeze, task_nodes
+from sessionwatch.protocols.checklist.scanner import scan
+from sessionwatch.protocols.markdown.blocks import Finding
+from sessionwatch.protocols.newest import newest_folder
+from sessionwatch.protocols.project import Project, modified
+from sessionwatch.protocols.protocol import Parsed
+from sessionwatch.protocols.roadmap import read_roadmap_items
+from sessionwatch.protocols.source import Page, Source
+
+TODOLIST = "docs/todolist.md"
+SPEC_FOLDERS = ("specs", ".kiro/specs", "openspec/changes")
+TODO_FILES = (TODOLIST, *(f"{folder}/*/tasks.md" for folder in SPEC_FOLDERS), "TODO.md", "ROADMAP.md")
+
+_KIRO = {"[-]": TaskState.ACTIVE}
+_UNIQUE_ID = re.compile(r"T-?[0-9]|r_")
+
+
+def find_todo(
+    project: Project, choice: FileChoice, plan: Path | None, own: Path | None = None
+) -> Path | None:
+    """`own` is the protocol's list, which comes after the todolist and before the generic ones."""
+    if choice.todo:
+        return choice.todo
+    found = project.find(TODOLIST) or own or _newest_spec(project) or project.first("TODO.md", "ROADMAP.md")
+    return None if found == plan else found
+
+
+def _newest_spec(project: Project) -> Path | None:
+    folders = (newest_folder(project, parent, ("tasks.md",)) for parent in SPEC_FOLDERS)
+    lists = (project.find("tasks.md", folder) for folder in folders if folder)
+    return max(lists, key=modified, default=None)
+
+
+def read_todo(project: Project, path: Path | None, linked_id: str | None = None) -> Parsed:
+    return project.parse(path, parse_todo, linked_id) if path else Parsed()
+
+
+def parse_todo(source: Source, linked_id: str | None) -> Parsed:
+    if not source.is_readable:
+        return Parsed(None, source.problems(source.findings))
+    roots, findings = scan_page(source, source.page())
+    tasks = task_nodes(roots)
+    findings += read_roadmap_items(tasks, linked_id) + _repeated_ids(tasks)
+    return Parsed(replace(source.document(), tasks=freeze(roots)), source.problems(findings))
+
+
+def scan_page(source: Source, page: Page) -> tuple[list[Node], list[Finding]]:
+    is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)
+    roots, findings = scan(page.body.blocks, page.lines, _KIRO if is_kiro else None)
+    return roots, page.findings + findings
+
+
+def _repeated_ids(tasks: list[Node]) -> list[Finding]:
+    """Plain numbers may start again under each heading; `T1.2.3` and `r_k8x2m` may not."""
+    first_lines: dict[str, int] = {}
+    findings = []
+    for task in tasks:
+        if not task.id or not _UNIQUE_ID.match(task.id):
+            continue
+        if (first := first_lines.setdefault(task.id, task.line)) != task.line:
+            repeated = msg("Duplicate id {id}, first used on line {line}", id=task.id, line=first)
+            findings.append((task.line, repeated))
+    return findings

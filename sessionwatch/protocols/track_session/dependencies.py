@@ -1,0 +1,100 @@
+"""The plan's ids, and what each task waits for."""
+
+import re
+from collections.abc import Iterator
+
+from sessionwatch.core.message import msg
+from sessionwatch.core.tasks import TaskState
+from sessionwatch.protocols.active import title_head
+from sessionwatch.protocols.checklist.nodes import Node
+from sessionwatch.protocols.markdown.blocks import Finding
+from sessionwatch.protocols.markdown.inline import attributes, shorten
+
+_VALID_ID = re.compile(r"[tf]_[a-z0-9_-]{1,20}")
+_OLDER_SUFFIX = re.compile(r" ?\[(?:dependency|depends on): ?([^\[\]]{1,100})\]", re.IGNORECASE)
+
+
+def check_id(value: str, line: int, first_lines: dict[str, int]) -> Iterator[Finding]:
+    """Also records the id in `first_lines`."""
+    if not _VALID_ID.fullmatch(value):
+        yield line, msg("The id {id} must be t_ or f_ and 1 to 20 of a-z, 0-9, _ and -", id=shorten(value))
+    if (first := first_lines.setdefault(value, line)) != line:
+        yield line, msg("Duplicate id {id}, first used on line {line}", id=shorten(value), line=first)
+
+
+def link_tasks(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: bool) -> list[Finding]:
+    """Fills in `waits_for`. The older form has no ids, and names a dependency in a suffix."""
+    findings: list[Finding] = []
+    by_id = {task.id: task for task in reversed(tasks) if task.id}
+    needs = _older_dependencies(tasks)
+    for task in tasks:
+        found = attributes(task.comment)
+        if "id" in found:
+            findings += check_id(found["id"], task.line, first_lines)
+            if not found.get("dep"):
+                findings.append(
+                    (task.line, msg("{id} has no dep:; write dep:none or dep:t_…", id=_name(task)))
+                )
+        elif needs_ids:
+            findings.append((task.line, msg("No id: or dep: on the task {title}", title=shorten(task.title))))
+        for name in found.get("dep", "").replace(",", " ").split():
+            if name in by_id:
+                needs.setdefault(task, []).append(by_id[name])
+            elif name.lower() != "none":
+                dangling = msg(
+                    "{id} depends on {dep}, which is not in the plan", id=_name(task), dep=shorten(name)
+                )
+                findings.append((task.line, dangling))
+    for task, needed in needs.items():
+        unfinished = [other for other in needed if not other.finished]
+        if not task.finished:
+            task.waits_for = tuple(other.title for other in unfinished)
+        elif unfinished and task.state is TaskState.DONE:
+            early = msg(
+                "{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(unfinished[0])
+            )
+            findings.append((task.line, early))
+    return findings + list(_circles(needs))
+
+
+def _name(task: Node) -> str:
+    return shorten(task.id or task.title)
+
+
+def _older_dependencies(tasks: list[Node]) -> dict[Node, list[Node]]:
+    named = {}
+    for task in tasks:
+        if "]" in task.title and (suffix := _OLDER_SUFFIX.search(task.title)):
+            task.title = (task.title[: suffix.start()] + task.title[suffix.end() :]).strip()
+            named[task] = suffix[1].split(",")
+    by_head = {title_head(task.title): task for task in reversed(tasks)} if named else {}
+    return {
+        task: [other for name in names if (other := by_head.get(title_head(name))) and other is not task]
+        for task, names in named.items()
+    }
+
+
+def _circles(needs: dict[Node, list[Node]]) -> Iterator[Finding]:
+    """A depth-first search without recursion, since a chain can be as long as the plan."""
+    visited: set[Node] = set()
+    for start in needs:
+        if start in visited:
+            continue
+        visited.add(start)
+        trail, positions, pending = [start], {start: 0}, [iter(needs[start])]
+        while trail:
+            other = next(pending[-1], None)
+            if other is None:
+                del positions[trail.pop()]
+                pending.pop()
+            elif other in positions:
+                members = trail[positions[other] : positions[other] + 8]
+                yield (
+                    other.line,
+                    msg("Circular dependency: {ids}", ids=" → ".join(map(_name, [*members, other]))),
+                )
+            elif other not in visited:
+                visited.add(other)
+                positions[other] = len(trail)
+                trail.append(other)
+                pending.append(iter(needs.get(other, ())))
