@@ -6,12 +6,13 @@ from pathlib import Path
 from sessionwatch.core.message import msg
 from sessionwatch.protocols.checklist.labels import read_label
 from sessionwatch.protocols.checklist.marks import marks_with
-from sessionwatch.protocols.checklist.nodes import freeze
+from sessionwatch.protocols.checklist.nodes import freeze, task_nodes
 from sessionwatch.protocols.markdown.blocks import CODE, ITEM, TEXT
 from sessionwatch.protocols.markdown.inline import plain, split_field
 from sessionwatch.protocols.markdown.outline import Part, says_nothing, sections
 from sessionwatch.protocols.project import Project
 from sessionwatch.protocols.protocol import Parsed
+from sessionwatch.protocols.roadmap import read_roadmap_items
 from sessionwatch.protocols.source import Source
 from sessionwatch.protocols.task_file import scan_page
 
@@ -33,8 +34,8 @@ def parse_plan(source: Source) -> Parsed:
         return Parsed(None, source.problems(source.findings))
     page = source.page()
     roots, findings = scan_page(source, page)
-    upcoming = page.body.part(*_NEXT)
-    upcoming = replace(upcoming, blocks=upcoming.blocks[:_SHOWN_LINES])
+    findings += read_roadmap_items(task_nodes(roots), None)
+    upcoming = next_items(page.body)
     stamp = _date_stamp(page.body)
     shown = sections(
         (msg("Next items"), upcoming.lines),
@@ -47,12 +48,18 @@ def parse_plan(source: Source) -> Parsed:
     return Parsed(document, source.problems(findings))
 
 
+def next_items(body: Part) -> Part:
+    upcoming = body.part(*_NEXT)
+    return replace(upcoming, blocks=upcoming.blocks[:_SHOWN_LINES])
+
+
 def first_unfinished(part: Part) -> str | None:
     """The first list item that is still to do or, with no list, the first paragraph."""
     entries = [entry for entry in part.entries if entry.kind is ITEM]
     for entry in entries or [entry for entry in part.entries if entry.kind is TEXT]:
         label = read_label(entry.text, marks_with())
-        if not (label.state and label.state.finished) and not says_nothing(label.title):
+        is_aside = label.title.startswith(("(", "（")) and label.title.endswith((")", "）"))
+        if not (is_aside or says_nothing(label.title) or (label.state and label.state.finished)):
             return f"{label.id or ''} {label.title}".strip()
     return None
 

@@ -27,4 +27,4 @@ class Protocol:
     files: tuple[str, ...]
     """Patterns for its progress files, relative to the project."""
     templates: tuple[str, ...]
-    """What `init` writes, each from the file of the same name in `templates/<language>/`."""
+    """What `init` writes, each from `templates/<language>/<its name>.in`."""

@@ -10,7 +10,7 @@ _LETTERED = (
     r"|(?!(?:UTF|SHA|ISO|AES|RSA|RFC|GPT|CVE|PEP)-)[A-Z]{2,8}-[0-9]{1,5}"
 )
 _QUANTITY = r" ?(?:%|(?:h|hours?|days?|min|ms|s|x|[kKMG]B)\b|小时|小時|天|秒|倍)"
-_NUMERIC = rf"[0-9]{{1,3}}{_DOTTED}(?!{_QUANTITY})|[0-9]{{1,3}}(?=\. )"
+_NUMERIC = rf"[0-9]{{1,3}}{_DOTTED}(?!\w|{_QUANTITY})|[0-9]{{1,3}}(?=\. )"
 _ID = re.compile(
     rf"(?:[\[【(（]({_LETTERED})[\]】)）]|({_LETTERED}|{_NUMERIC}))"
     r"(?![A-Za-z0-9_/]|[.-][A-Za-z0-9])(?: ?[:：、.]| [-–—·|](?= ))? ?"

@@ -67,6 +67,9 @@ class _Nesting:
         self.close(rank if kind is HEADING else rank - 1)
         if len(self.open) > MAX_LEVELS:
             self._stay_at_deepest_level(block.line)
+        # `- ✅ Phase 2 shipped` is an emoji bullet like any other.
+        is_bullet = kind is not HEADING and label.evidence is Evidence.LEADING_EMOJI
+        numbered = block.numbered or (label.numbered and not is_bullet)
         node = Node(
             HEADING if kind is HEADING else ITEM,
             block.line,
@@ -75,7 +78,7 @@ class _Nesting:
             label.state,
             label.evidence,
             label.hours,
-            label.numbered or block.numbered,
+            numbered,
             block.comment,
         )
         self.open[-1][1].children.append(node)

@@ -10,7 +10,8 @@ from sessionwatch.protocols.markdown.blocks import HEADING
 def shape(roots: list[Node]) -> list[Node]:
     while len(roots) == 1 and _is_title(roots[0]):
         roots = roots[0].children
-    if not any(node.children for node in roots):
+    dotted = sum(1 for node in roots if parent_id(node.id))
+    if 2 * dotted > len(roots) and not any(node.children for node in roots):
         return _branch_by_id(_nest_by_id(roots), 1)
     return _nest_by_id(roots)
 

@@ -31,7 +31,7 @@ class Part:
         """The outermost parts whose heading begins with one of these lower-case names, or all of them."""
         found, resume = [], 0
         for position, (index, title) in enumerate(self._headings):
-            if index < resume or (names and not _is_named(title, names)):
+            if index < resume or (names and (index == self._title or not _is_named(title, names))):
                 continue
             heading, resume = self.blocks[index], len(self.blocks)
             for later in range(position + 1, len(self._headings)):
@@ -50,6 +50,12 @@ class Part:
         return [
             (index, plain(block.text)) for index, block in enumerate(self.blocks) if block.kind is HEADING
         ]
+
+    @cached_property
+    def _title(self) -> int | None:
+        """A file called `# Notes app` is not one long part named Notes."""
+        top = [index for index, _ in self._headings if self.blocks[index].depth == 1]
+        return top[0] if len(top) == 1 and len(self._headings) > 1 else None
 
     @cached_property
     def opening(self) -> "Part":
@@ -109,7 +115,7 @@ def _is_named(title: str, names: tuple[str, ...]) -> bool:
     start = next((index for index, character in enumerate(title[:12]) if character.isalpha()), 0)
     words = title[start : start + 40].casefold()
     return words.startswith(names) and any(
-        words.startswith(name) and not (name.isascii() and words[len(name) : len(name) + 1].isalnum())
+        words.startswith(name) and not (name.isascii() and words[len(name) :].removeprefix(".")[:1].isalnum())
         for name in names
     )
 

@@ -12,6 +12,7 @@ from sessionwatch.protocols.markdown.blocks import CODE, Finding
 from sessionwatch.protocols.markdown.header import Header
 from sessionwatch.protocols.markdown.inline import attributes, shorten
 from sessionwatch.protocols.markdown.outline import Part, says_nothing, sections
+from sessionwatch.protocols.plan_file import first_unfinished, next_items
 from sessionwatch.protocols.source import Page, Source
 from sessionwatch.protocols.track_session.bench import read_bench_note
 from sessionwatch.protocols.track_session.dependencies import check_id, link_tasks
@@ -55,7 +56,7 @@ def parse_session(source: Source) -> Session:
         tasks=freeze(roots),
         status=shorten(header.values.get("status", "").lower()) or None,
         needs_you=bench.needs_you,
-        next_step=current.field("next", "下一步") or bench.next or None,
+        next_step=current.field("next", "下一步") or bench.next or first_unfinished(next_items(body)),
         branch=header.values.get("branch") or None,
         acted_on=bench.acted_on,
         sections=sections(
@@ -91,17 +92,12 @@ def _first_session(page: Page) -> tuple[Part, list[Finding]]:
 
 def _read_plan(body: Part, page: Page) -> tuple[list[Node], bool, list[Finding]]:
     """The tasks, and whether they come from `## Plan` rather than from a free-form file."""
-    plans = [plan for part in (body, *body.parts()) if part.level < 2 for plan in _plans_in(part)]
-    plans = list({plan.line: plan for plan in plans}.values())
+    plans = [plan for plan in body.parts("plan", "计划") if plan.level <= 2]
     roots, findings = scan([block for plan in plans for block in plan.blocks], page.lines)
     if roots or (plans and page.header.end):
         return roots, True, findings
     roots, findings = scan(body.blocks, page.lines)
     return roots, False, findings
-
-
-def _plans_in(part: Part) -> list[Part]:
-    return [plan for plan in part.parts("plan", "计划") if plan.level == 2]
 
 
 def _tie_to_tasks(parts: list[Part], tasks: list[Node], first_lines: dict[str, int]) -> Iterator[Finding]:

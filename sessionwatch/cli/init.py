@@ -1,0 +1,98 @@
+"""`sessionwatch init`."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from sessionwatch.config.language import LANGUAGES, language_from_locale, say
+from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.progress import FileChoice
+from sessionwatch.protocols.generic import GENERIC
+from sessionwatch.protocols.locate import find_project
+from sessionwatch.protocols.project import Project
+from sessionwatch.protocols.protocol import Protocol
+from sessionwatch.protocols.reader import choose_protocol
+from sessionwatch.protocols.scaffold import FIRST_MILESTONE, Answers, write_files
+from sessionwatch.protocols.session_protocol import SESSION_PROTOCOL
+from sessionwatch.protocols.table import PROTOCOLS
+from sessionwatch.protocols.track_session import TRACK_SESSION
+from sessionwatch.protocols.track_session.archive import archive, finished_session
+
+_STYLES = click.Choice(list(FIRST_MILESTONE), case_sensitive=False)
+
+
+@click.command("init")
+@click.option(
+    "-C",
+    "folder",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The project. Default: the one that holds the current folder.",
+)
+@click.option(
+    "--protocol",
+    "protocol_name",
+    type=click.Choice(list(PROTOCOLS)),
+    help="Default: the one that the project uses, else session-protocol.",
+)
+@click.option("--lang", type=click.Choice(LANGUAGES), help="The files' language. Default: the locale's.")
+@click.option("--name", help="The project's name. Default: its folder's.")
+@click.option("--description", help="The project in one sentence.")
+@click.option("--milestones", type=_STYLES, metavar="M|H", help="Stages (M0, M1) or features (H1, H2).")
+@click.option(
+    "--constraint", "constraints", multiple=True, help="A rule that the agent must keep. Repeatable."
+)
+@click.option("--no-rules", is_flag=True, help="Leave the rules section out of CLAUDE.md (stage 1).")
+@click.option("--archive", "archives", is_flag=True, help="First put a finished SESSION_PROGRESS.md aside.")
+@click.option("-y", "--yes", is_flag=True, help="Ask nothing; take the defaults.")
+def command(
+    folder: Path | None,
+    protocol_name: str | None,
+    lang: str | None,
+    name: str | None,
+    description: str | None,
+    milestones: str | None,
+    constraints: tuple[str, ...],
+    no_rules: bool,
+    archives: bool,
+    yes: bool,
+) -> None:
+    """Write a protocol's progress files. Overwrites nothing."""
+    root = folder.absolute() if folder else find_project(Path.cwd())
+    language = lang or language_from_locale()
+    protocol = PROTOCOLS[protocol_name] if protocol_name else TRACK_SESSION if archives else _usual(root)
+    finished = finished_session(root) if archives else None
+
+    def ask(question: Message, default: str = "", choices: click.Choice[str] | None = None) -> str:
+        if yes:
+            return default
+        try:
+            return str(
+                click.prompt(say(question, language), default, type=choices, show_default=bool(default))
+            )
+        except click.Abort:
+            click.echo()
+            raise Refusal(msg("No answer, so nothing was written; --yes takes the defaults")) from None
+
+    click.echo(say(msg("Setting up {protocol} in {folder}", protocol=protocol.name, folder=root), language))
+    name = name or ask(msg("Project name"), root.resolve().name)
+    description = description or ask(msg("Description in one sentence"))
+    if protocol is SESSION_PROTOCOL and not milestones:
+        milestones = ask(msg("Milestones: M for stages, H for features"), "M", _STYLES)
+    if not constraints:
+        listed = re.split("[;；]", ask(msg("Constraints, separated by semicolons")))
+        constraints = tuple(each for each in listed if each.strip())
+    answers = Answers(name, description, milestones or "M", constraints, language, with_rules=not no_rules)
+
+    for said in archive(root, finished) if finished else ():
+        click.echo(say(said, language))
+    for said in write_files(root, protocol, answers, datetime.now().astimezone()):
+        click.echo(say(said, language))
+    click.echo(say(msg("Next: start your agent here, and run `sessionwatch split` in tmux."), language))
+
+
+def _usual(root: Path) -> Protocol:
+    found = choose_protocol(Project(root), FileChoice())
+    return SESSION_PROTOCOL if found is GENERIC else found

@@ -1,0 +1,68 @@
+"""`sessionwatch recover`."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from sessionwatch.agents.claude.recovery import Recovered, find_transcripts, recover, transcripts_folder
+from sessionwatch.config.language import language_from_locale, say
+from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.text import clean_block
+from sessionwatch.protocols.locate import find_project
+from sessionwatch.protocols.project import Project
+from sessionwatch.protocols.source import shown_name
+from sessionwatch.protocols.track_session import PROGRESS
+from sessionwatch.system.files import create_file
+
+PROGRESS_BAR_BYTES = 50_000_000
+
+
+@click.command("recover")
+@click.option(
+    "-C",
+    "folder",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The project. Default: the one that holds the current folder.",
+)
+@click.option(
+    "--plan",
+    metavar="FILE",
+    type=click.Path(readable=False, path_type=Path),
+    help=f"The file to rebuild, relative to the project. Default: {PROGRESS}.",
+)
+@click.option("--stdout", "prints", is_flag=True, help="Print the result and write nothing.")
+def command(folder: Path | None, plan: Path | None, prints: bool) -> None:
+    """Rebuild a lost progress file from Claude Code's transcripts."""
+    root = Path(os.path.abspath(folder)) if folder else find_project(Path.cwd())
+    target = Path(os.path.abspath(root / (plan or Project(root).find(PROGRESS) or PROGRESS)))
+    file, language = shown_name(target, root), language_from_locale()
+    if not prints and os.path.lexists(target):
+        raise Refusal(
+            msg("{file} exists and is never overwritten; --stdout prints the rebuilt text", file=file)
+        )
+
+    recovered = _search(target, language)
+    content = recovered.text.encode(errors="replace")
+    if prints:
+        click.echo(clean_block(recovered.text) if sys.stdout.isatty() else content, nl=False)
+    else:
+        try:
+            create_file(target, content)
+        except OSError as error:
+            raise Refusal(msg("Cannot write {file}: {cause}", file=file, cause=error.strerror)) from None
+        restored = msg("Restored {file} as it was at {time}", file=file, time=recovered.as_of)
+        click.echo(say(restored, language))
+    for gap in recovered.gaps:
+        click.echo(say(msg("The result is partial: {cause}", cause=gap), language), err=True)
+
+
+def _search(target: Path, language: str) -> Recovered:
+    transcripts = find_transcripts(transcripts_folder())
+    size = sum(transcripts.values())
+    label = say(msg("Reading transcripts"), language)
+    hidden = size < PROGRESS_BAR_BYTES
+    with click.progressbar(length=size, label=label, file=sys.stderr, hidden=hidden) as bar:
+        return recover(target, transcripts, bar.update)
