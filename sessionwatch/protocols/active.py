@@ -2,11 +2,12 @@
 
 import re
 
-from sessionwatch.core.tasks import TaskState
+from sessionwatch.protocols.checklist.marks import ACTIVE, OPEN
 from sessionwatch.protocols.checklist.nodes import Node
+from sessionwatch.protocols.patterns import pattern
 
-_HEAD_END = re.compile(r"[:：(（]| [-–—] ")
-_WORD = re.compile(r"[\w.-]+", re.ASCII)
+_HEAD_END = pattern(r"[:：(（]| [-–—] ")
+_WORD = pattern(r"[\w.-]+", re.ASCII)
 
 
 def title_head(title: str) -> str:
@@ -16,12 +17,12 @@ def title_head(title: str) -> str:
 
 def mark_active(tasks: list[Node], named: str | None) -> None:
     """Marks the task that is named or else, unless the file marks one itself, the first that is ready."""
-    candidates = [task for task in tasks if task.state in (TaskState.OPEN, TaskState.ACTIVE)]
+    candidates = [task for task in tasks if task.state in (OPEN, ACTIVE)]
     chosen = _find(candidates, named[:300]) if named else None
-    if chosen is None and all(task.state is TaskState.OPEN for task in candidates):
+    if chosen is None and all(task.state is OPEN for task in candidates):
         chosen = next((task for task in candidates if not task.waits_for), None)
     if chosen:
-        chosen.state = TaskState.ACTIVE
+        chosen.state = ACTIVE
 
 
 def _find(tasks: list[Node], named: str) -> Node | None:

@@ -18,12 +18,14 @@ def encoding_of(content: bytes) -> str | None:
     for mark, encoding in _BYTE_ORDER_MARKS:
         if content.startswith(mark):
             return encoding
-    if b"\0" in content:
+    # One stray NUL, pasted in from a log, does not make a text binary.
+    nuls = content.count(0)
+    if 100 * nuls > len(content):
         return None
     try:
         content.decode()
     except UnicodeDecodeError:
-        return _guess(content)
+        return None if nuls else _guess(content)
     return "utf-8"
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from sessionwatch.protocols.patterns import pattern
+
 MASK = "•••"
 
 # Each pattern is compiled only if its prefix occurs, which in most files is never.
@@ -21,7 +23,7 @@ _PRIVATE_KEY = (
     r"(?:(?:\s|\\n|>)*+-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
 )
 _URL_PASSWORD = r"(?<=://)[^\s:/@]{1,64}+:([^\s/@$<{*]{8,200}+)(?=@)"
-_ASSIGNED = re.compile(r"[=:：][ *\"'`]{0,4}+([A-Za-z0-9_+/=-]{16,}+)")
+_ASSIGNED = pattern(r"[=:：][ *\"'`]{0,4}+([A-Za-z0-9_+/=-]{16,}+)")
 _SECRET_NAME = (
     r"(?i)(?:(?:api|access|secret|private)[ _-]?key|token|secret|password|passwd|密码|密钥|令牌)\W{0,3}$"
 )
@@ -45,10 +47,10 @@ def mask_secrets(text: str) -> tuple[str, list[int]]:
 
 
 def _secret_spans(text: str) -> list[tuple[int, int]]:
-    patterns = [rf"{start}(?<![\w-]{start}){rest}" for start, rest in _TOKENS.items() if start in text]
+    shapes = [rf"{start}(?<![\w-]{start}){rest}" for start, rest in _TOKENS.items() if start in text]
     if "PRIVATE KEY" in text:
-        patterns.append(_PRIVATE_KEY)
-    spans = [found.span() for pattern in patterns for found in re.finditer(pattern, text, re.ASCII)]
+        shapes.append(_PRIVATE_KEY)
+    spans = [found.span() for shape in shapes for found in re.finditer(shape, text, re.ASCII)]
     if "://" in text and "@" in text:
         passwords = re.finditer(_URL_PASSWORD, text)
         spans += (found.span(1) for found in passwords if _looks_random(found[1]))

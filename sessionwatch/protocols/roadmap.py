@@ -5,6 +5,9 @@ from sessionwatch.protocols.checklist.nodes import Node
 from sessionwatch.protocols.checklist.selection import COMMENT_STATES
 from sessionwatch.protocols.markdown.blocks import Finding
 from sessionwatch.protocols.markdown.inline import attributes, shorten
+from sessionwatch.protocols.patterns import pattern
+
+_DASH = pattern(" [-–—] ")
 
 
 def read_roadmap_items(tasks: list[Node], linked_id: str | None) -> list[Finding]:
@@ -15,8 +18,8 @@ def read_roadmap_items(tasks: list[Node], linked_id: str | None) -> list[Finding
     by_id = {task.id: task for task, _ in items}
     findings = []
     for task, found in items:
-        task.title, _, description = task.title.partition(" - ")
-        task.detail = f"{description}\n{task.detail}".strip()
+        task.title, *description = _DASH.split(task.title, 1)
+        task.detail = "\n".join([*description, task.detail]).strip()
         task.is_linked = linked_id is not None and task.id == linked_id
         if found["status"].lower() not in COMMENT_STATES:
             unknown = msg(

@@ -1,13 +1,12 @@
 """Plain sentences for the actions that a protocol has no word for."""
 
-import re
-
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Words, msg
 from sessionwatch.core.progress import Wording
+from sessionwatch.protocols.patterns import pattern
 
 # A name comes from a cloned repository and ends up typed into the agent's prompt.
-_ORDINARY_PATH = re.compile(r"[\w.][\w./-]{0,55}")
+_ORDINARY_PATH = pattern(r"[\w.][\w./-]{0,55}")
 
 
 def is_ordinary_path(name: str) -> bool:

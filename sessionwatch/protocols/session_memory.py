@@ -15,6 +15,7 @@ from sessionwatch.protocols.checklist.scanner import scan
 from sessionwatch.protocols.markdown.blocks import ITEM, TEXT
 from sessionwatch.protocols.markdown.outline import Part, says_nothing, sections
 from sessionwatch.protocols.newest import newest_folder
+from sessionwatch.protocols.patterns import pattern
 from sessionwatch.protocols.plan_file import first_unfinished
 from sessionwatch.protocols.project import Project, modified
 from sessionwatch.protocols.protocol import Parsed, Protocol
@@ -25,9 +26,9 @@ from sessionwatch.protocols.task_file import find_todo, read_todo
 STATE = "session_state.md"
 TIMELINE_ENTRIES = 20
 
-_STAMPED_FOLDER = re.compile(r"[0-9]{8}_[0-9]{6}")
+_STAMPED_FOLDER = pattern(r"[0-9]{8}_[0-9]{6}")
 _NEXT_ACTIONS = ("next actions", "next action", "next steps", "下一步")
-_NO_BLOCKER = re.compile(
+_NO_BLOCKER = pattern(
     r"\W{0,3}(?:resolved\b|已解[决決除]|no (?:known |current |active )?blockers?\b"
     r"|none(?: known| currently| yet| so far| at present| right now| for\b| ?[.,;:(—-])"
     r"|(?:暂无|未知|无|無)[，。；（(])",

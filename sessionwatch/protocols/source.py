@@ -16,6 +16,8 @@ from sessionwatch.protocols.markdown.outline import Part
 from sessionwatch.protocols.masking import mask_secrets
 
 MAX_BYTES = 5 * 1024 * 1024
+MAX_LINES = 300_000
+MAX_PROBLEMS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,10 @@ class Source:
 
     def problems(self, findings: Iterable[Finding]) -> tuple[Problem, ...]:
         ordered = sorted(findings, key=lambda finding: finding[0])
+        if rest := ordered[MAX_PROBLEMS:]:
+            ordered[MAX_PROBLEMS:] = [
+                (rest[0][0], msg("{count} more problems from here on", count=len(rest)))
+            ]
         return tuple(Problem(self.file, line, message) for line, message in ordered)
 
     def document(self) -> Document:
@@ -105,4 +111,7 @@ def _decode(content: bytes) -> tuple[str, list[Finding]]:
         text = content.decode(encoding, "replace")
         line = content[: error.start].decode(encoding, "replace").count("\n") + 1
         findings.append((line, msg("Some bytes are not valid {encoding} text", encoding=encoding.upper())))
-    return text.replace("\r\n", "\n").replace("\r", "\n"), findings
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise Refusal(msg("Longer than 300,000 lines, so it is not read"))
+    return text, findings

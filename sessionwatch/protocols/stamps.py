@@ -1,10 +1,11 @@
 """Timestamps as agents write them."""
 
-import re
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
-_STAMP = re.compile(
+from sessionwatch.protocols.patterns import pattern
+
+_STAMP = pattern(
     r"([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})"
     r"(?:[T ]([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:\.[0-9]{1,9})?)?)?"
     r" ?(?:(Z|UTC|GMT)|[A-Z]{3,4})?(?:([+-])([0-9]{2}):?([0-9]{2})?)?"

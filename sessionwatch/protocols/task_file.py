@@ -1,6 +1,5 @@
 """Any file of tasks, and which one fills the Todo pane."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from sessionwatch.protocols.checklist.nodes import Node, freeze, task_nodes
 from sessionwatch.protocols.checklist.scanner import scan
 from sessionwatch.protocols.markdown.blocks import Finding
 from sessionwatch.protocols.newest import newest_folder
+from sessionwatch.protocols.patterns import pattern
 from sessionwatch.protocols.project import Project, modified
 from sessionwatch.protocols.protocol import Parsed
 from sessionwatch.protocols.roadmap import read_roadmap_items
@@ -21,7 +21,7 @@ SPEC_FOLDERS = ("specs", ".kiro/specs", "openspec/changes")
 TODO_FILES = (TODOLIST, *(f"{folder}/*/tasks.md" for folder in SPEC_FOLDERS), "TODO.md", "ROADMAP.md")
 
 _KIRO = {"[-]": TaskState.ACTIVE}
-_UNIQUE_ID = re.compile(r"T-?[0-9]|r_")
+_UNIQUE_ID = pattern(r"T-?[0-9]|r_")
 
 
 def find_todo(

@@ -227,8 +227,8 @@ def _edits(given: dict[str, Any], details: dict[str, Any]) -> tuple[Edit, ...]:
     if not changes:
         old = details.get("oldString", given.get("old_string"))
         new = details.get("newString", given.get("new_string"))
-        deletes_text = new == "" and isinstance(old, str) and not old.endswith("\n")
-        if deletes_text and _lines_removed(details) == old.count("\n") + 1:
+        deletes_text = new == "" and not str(old).endswith("\n")
+        if deletes_text and isinstance(old, str) and _lines_removed(details) == old.count("\n") + 1:
             old += "\n"  # The client takes the line break along with a deleted line.
         changes = [given | {"old_string": old, "new_string": new}]
     return tuple(

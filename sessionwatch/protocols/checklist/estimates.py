@@ -2,6 +2,8 @@
 
 import re
 
+from sessionwatch.protocols.patterns import pattern
+
 _HOURS_IN = {
     unit: hours
     for hours, units in (
@@ -16,16 +18,16 @@ _UNIT = "(?P<unit>" + "|".join(sorted(_HOURS_IN, key=len, reverse=True)) + ")(?!
 _NUMBER = r"[0-9]{1,4}(?:\.[0-9]{1,2})?"
 _RANGE = rf"(?:[~～≈约約] ?)?(?:{_NUMBER}h? ?[-–~～至到] ?)?(?P<number>{_NUMBER}) ?"
 _MINUTES = r"(?: ?(?P<minutes>[0-9]{1,2}) ?(?:min|m|分钟)(?![A-Za-z]))?"
-_AMOUNT = re.compile(f"(?<![0-9.]){_RANGE}{_UNIT}{_MINUTES}", re.IGNORECASE | re.ASCII)
-_BARE_NUMBER = re.compile(_RANGE)
-_HEADER_UNIT = re.compile(f"(?<![A-Za-z]){_UNIT}", re.IGNORECASE | re.ASCII)
-_NAME = re.compile(
+_AMOUNT = pattern(f"(?<![0-9.]){_RANGE}{_UNIT}{_MINUTES}", re.IGNORECASE | re.ASCII)
+_BARE_NUMBER = pattern(_RANGE)
+_HEADER_UNIT = pattern(f"(?<![A-Za-z]){_UNIT}", re.IGNORECASE | re.ASCII)
+_NAME = pattern(
     r"(?:[预預][计計估](?:工[时時期]|耗[时時]|时间|時間)?|估[时時计計算]|工[时時]|⏱"
     r"|\b(?:estimated?(?: time| effort| hours)?|est\.?|effort|eta))(?![a-z]) ?[:：]? ?$",
     re.IGNORECASE,
 )
-_COLUMN = re.compile(r"[预預][计計估]|估[时時算]|工[时時期]|\b(?:estimated?|est|effort|hours|days)\b", re.I)
-_PART_OF_A_SENTENCE = re.compile(
+_COLUMN = pattern(r"[预預][计計估]|估[时時算]|工[时時期]|\b(?:estimated?|est|effort|hours|days)\b", re.I)
+_PART_OF_A_SENTENCE = pattern(
     r"(?:\b(?:for|after|every|to|in|of|within|at|than|last|by)|[每为到至后隔过<>=]) $"
 )
 _OPENERS, _CLOSERS, _SEPARATORS = "(（[【", ")）]】", " ,，;；-–—|·:："

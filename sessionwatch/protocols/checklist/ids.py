@@ -2,6 +2,8 @@
 
 import re
 
+from sessionwatch.protocols.patterns import pattern
+
 _DOTTED = r"(?:\.[0-9]{1,3}){1,5}"
 # `P0` is a priority, `V1.0` a version and `UTF-8` a name.
 _LETTERED = (
@@ -11,11 +13,11 @@ _LETTERED = (
 )
 _QUANTITY = r" ?(?:%|(?:h|hours?|days?|min|ms|s|x|[kKMG]B)\b|小时|小時|天|秒|倍)"
 _NUMERIC = rf"[0-9]{{1,3}}{_DOTTED}(?!\w|{_QUANTITY})|[0-9]{{1,3}}(?=\. )"
-_ID = re.compile(
+_ID = pattern(
     rf"(?:[\[【(（]({_LETTERED})[\]】)）]|({_LETTERED}|{_NUMERIC}))"
     r"(?![A-Za-z0-9_/]|[.-][A-Za-z0-9])(?: ?[:：、.]| [-–—·|](?= ))? ?"
 )
-_NUMBER = re.compile(
+_NUMBER = pattern(
     r"[0-9]{1,3}[)、）]|(?:phase|step|stage|task|milestone|sprint|阶段|階段|步骤|步驟|任务|任務|里程碑)"
     r" ?[TMH]?[0-9一二三四五六七八九十]|第 ?[0-9一二三四五六七八九十]{1,3} ?[阶階步]",
     re.IGNORECASE,

@@ -1,7 +1,6 @@
 """One heading, list item or table cell, taken apart into state, id, title and estimate."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from sessionwatch.core.tasks import TaskState
@@ -15,17 +14,19 @@ from sessionwatch.protocols.checklist.marks import (
     leading_word,
     word_state,
 )
+from sessionwatch.protocols.line_cache import per_line
 from sessionwatch.protocols.markdown.inline import plain, split_field
+from sessionwatch.protocols.patterns import pattern
 
 STATUS_NAMES = ("status", "state", "状态", "狀態", "当前状态", "當前狀態", "完成状态", "完成情况")
 
 _SEPARATORS = " ,，-–—|·:：→"
-_BRACKETED_END = re.compile(r"[(（\[【]([^(（\[【]{2,40})[)）\]】]$")
-_SEPARATED_END = re.compile(r"(?: [-–—|·→] |[:：—] ?)([^:：—]{2,16})$")
+_BRACKETED_END = pattern(r"[(（\[【]([^(（\[【]{2,40})[)）\]】]$")
+_SEPARATED_END = pattern(r"(?: [-–—|·→] |[:：—] ?)([^:：—]{2,16})$")
 _GRAMMAR = frozenset(
     {"as", "is", "are", "be", "to", "not", "when", "of", "the", "a", "and", "or", "get", "if"}
 )
-_STATUS_NAME_AT_END = re.compile(r"(?:status|状态|狀態)$", re.IGNORECASE)
+_STATUS_NAME_AT_END = pattern(r"(?:status|状态|狀態)$", re.IGNORECASE)
 
 
 class Label(NamedTuple):
@@ -39,11 +40,8 @@ class Label(NamedTuple):
     """A `Status:` or `Estimate:` line, which describes the entry above it."""
 
 
-def read_label(text: str, marks: Marks) -> Label:
-    return _remembered_label(text, marks) if len(text) <= 400 else _label(text, marks)
-
-
-def _label(written: str, marks: Marks) -> Label:
+@per_line
+def read_label(written: str, marks: Marks) -> Label:
     text = plain(written)
     state, evidence = None, Evidence.NONE
     if (box := CHECKBOX.match(text)) and written[0] not in "`\\" and (state := marks.of_checkbox(box)):
@@ -76,10 +74,6 @@ def _label(written: str, marks: Marks) -> Label:
         # An emoji that nobody explained is some state, and not a finished one.
         state = TaskState.OPEN
     return Label(text, task_id, state, evidence, hours, not task_id and is_numbered(bare))
-
-
-# After one tick, every other line of the file is as it was.
-_remembered_label = lru_cache(maxsize=12_000)(_label)
 
 
 def _field(text: str, marks: Marks) -> Label | None:

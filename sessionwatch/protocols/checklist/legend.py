@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.protocols.checklist.ids import split_id
 from sessionwatch.protocols.checklist.marks import SYMBOL, leading_word
 from sessionwatch.protocols.markdown.blocks import CODE, HEADING, ITEM, ROW, Block
 from sessionwatch.protocols.markdown.inline import plain
+from sessionwatch.protocols.patterns import pattern
 
-_TITLE = re.compile(
+_TITLE = pattern(
     r"[\W\d]{0,8}(?:(?:status |状态|狀態)?(?:legend|图例|圖例)(?:说明|說明)?"
     r"|(?:任务|任務)?(?:状态|狀態|符号|符號|标记|標記)"
     r"(?:说明|說明|定义|定義|标记|標記)|status key"
     r"|(?P<maybe>任务状态|任務狀態|task status(?:es)?))\W{0,3}(?:[:：(（]|$)",
     re.IGNORECASE,
 )
-_MARK = re.compile(rf"\[[^\]]\]|{SYMBOL}")
+_MARK = pattern(rf"\[[^\]]\]|{SYMBOL}")
 _LONGEST_LINE = 300
 
 
@@ -24,37 +26,58 @@ def read_legends(blocks: Sequence[Block]) -> tuple[dict[str, TaskState], set[int
     """What the marks mean, and the lines that only explain them."""
     meanings: dict[str, TaskState] = {}
     lines: set[int] = set()
-    title: re.Match[str] | None = None
-    explained: set[str] = set()
-    under_heading, last_line = False, 0
+    legend: _OpenLegend | None = None
     for block in blocks:
         if block.kind is CODE or len(block.text) > _LONGEST_LINE:
             continue
-        is_entry = block.kind is ITEM or (block.kind is ROW and block.text[0] == "|")
-        if title and explained and not under_heading and block.line > last_line + 1:
-            title = None
-        if is_entry and not title and (block.kind is ROW or block.text[:1] == "[" or block.text.isascii()):
+        if block.kind is HEADING or not (block.kind is ITEM or block.text[0] == "|"):
+            text = plain(block.text)
+            title = _TITLE.match(text)
+            if title and (block.kind is HEADING or not text[title.end() :].strip()):
+                legend = _OpenLegend(is_certain=not title["maybe"], has_heading=block.kind is HEADING)
+                continue
+            if block.kind is HEADING:
+                legend = None
+                continue
+        elif not legend and (block.kind is ROW or block.text[:1] == "[" or block.text.isascii()):
             continue
-        last_line = block.line
-        if not is_entry:
-            named = _TITLE.match(plain(block.text))
-            if named or block.kind is HEADING:
-                title, explained, under_heading = named, set(), block.kind is HEADING
         marks = _MARK.findall(block.text)
-        if not marks or block.kind is HEADING or (len(marks) < 2 and not title):
+        if not marks or (len(marks) == 1 and not legend):
             continue
         text = plain(block.text)
         found = _meanings(text)
-        if title and len(marks) == 1:
-            if marks[0] in explained or _has_id(text) or (title["maybe"] and not found):
-                title = None
-                continue
-        elif len(found) < 2 or _has_id(text):
-            continue
-        meanings |= found
-        explained.update(marks)
-        lines.add(block.line)
+        if len(marks) == 1:
+            explains = legend is not None and legend.accepts(marks[0], block.line, has_word=bool(found))
+        else:
+            explains = len(found) > 1 and (block.kind is not ITEM or marks[0].lower() in found)
+        explains = explains and not _has_id(text)
+        if explains:
+            meanings |= found
+            lines.add(block.line)
+        # A legend on one line is complete, and a list that fits no legend has ended it.
+        if explains == (len(marks) > 1):
+            legend = None
     return meanings, lines
+
+
+@dataclass(slots=True)
+class _OpenLegend:
+    """A legend with one mark to a line. Tasks may follow it with no heading between."""
+
+    is_certain: bool
+    """`任务状态` can also head the tasks themselves."""
+    has_heading: bool
+    explained: list[str] = field(default_factory=list)
+    last_line: int = 0
+
+    def accepts(self, mark: str, line: int, *, has_word: bool) -> bool:
+        is_adjacent = not self.explained or line == self.last_line + 1
+        if mark in self.explained or not (is_adjacent or (self.has_heading and has_word)):
+            return False
+        is_alike = not self.explained or len(mark) == len(self.explained[0])
+        self.explained.append(mark)
+        self.last_line = line
+        return has_word or (self.is_certain and is_alike)
 
 
 def _has_id(text: str) -> bool:

@@ -7,8 +7,10 @@ from enum import IntEnum
 from functools import lru_cache
 
 from sessionwatch.core.tasks import TaskState
+from sessionwatch.protocols.patterns import pattern
 
 OPEN, ACTIVE, DONE, BLOCKED, CANCELLED = TaskState
+FINISHED = (DONE, CANCELLED)
 
 
 class Evidence(IntEnum):
@@ -48,9 +50,9 @@ WORDS = _by_name(
 _LONGEST_FIRST = tuple(sorted(WORDS, key=len, reverse=True))
 
 SYMBOL = "[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f300-\U0001faff\ufffd]"
-CHECKBOX = re.compile(r"[\[［【](?: ?([^\]］】 ]) ?| |(?=[\]］】](?: |$)))[\]］】]\*? ?")
-LEADING_SYMBOL = re.compile(f"({SYMBOL}) ?")
-_PERCENT = re.compile(r"(?<![0-9.])([0-9]{1,3})(?:\.[0-9]{1,2})? ?%")
+CHECKBOX = pattern(r"[\[［【](?: ?([^\]］】 ]) ?| |(?=[\]］】](?: |$)))[\]］】]\*? ?")
+LEADING_SYMBOL = pattern(f"({SYMBOL}) ?")
+_PERCENT = pattern(r"(?<![0-9.])([0-9]{1,3})(?:\.[0-9]{1,2})? ?%")
 
 
 def checkbox_name(box: re.Match[str]) -> str:

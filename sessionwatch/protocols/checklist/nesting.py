@@ -1,6 +1,5 @@
 """Headings, list items and table rows nested as they are written, tasks or not."""
 
-import re
 from collections.abc import Sequence
 
 from sessionwatch.core.message import msg
@@ -10,13 +9,14 @@ from sessionwatch.protocols.checklist.marks import Evidence, Marks
 from sessionwatch.protocols.checklist.nodes import Node
 from sessionwatch.protocols.checklist.tables import is_table, read_table
 from sessionwatch.protocols.markdown.blocks import CODE, HEADING, ITEM, ROW, Block, Finding
+from sessionwatch.protocols.patterns import pattern
 
 MAX_LEVELS = 64
 
 # Ranks order what can hold what: headings are 1 to 6, and a list item adds its indent.
 _BOLD_LINE_RANK = 7
 _ITEM_RANK = 10
-_BOLD_LINE = re.compile(r"\*\*[^*]{1,80}\*\*[:：]?")
+_BOLD_LINE = pattern(r"\*\*[^*]{1,80}\*\*[:：]?")
 
 
 def nest(blocks: Sequence[Block], marks: Marks) -> tuple[list[Node], list[Finding]]:

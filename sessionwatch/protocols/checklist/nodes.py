@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from textwrap import dedent
 
 from sessionwatch.core.tasks import Task, TaskState
-from sessionwatch.protocols.checklist.marks import ACTIVE, BLOCKED, CANCELLED, DONE, OPEN, Evidence
+from sessionwatch.protocols.checklist.marks import ACTIVE, BLOCKED, CANCELLED, DONE, FINISHED, OPEN, Evidence
 from sessionwatch.protocols.markdown.blocks import Kind
 
 
@@ -32,7 +32,7 @@ class Node:
 
     @property
     def finished(self) -> bool:
-        return self.state in (DONE, CANCELLED)
+        return self.state in FINISHED
 
 
 def flatten(nodes: Iterable[Node]) -> list[Node]:

@@ -9,12 +9,15 @@ from sessionwatch.protocols.checklist.estimates import names_estimate, read_esti
 from sessionwatch.protocols.checklist.ids import is_lettered, split_id
 from sessionwatch.protocols.checklist.labels import STATUS_NAMES, Label, read_label
 from sessionwatch.protocols.checklist.marks import Evidence, Marks, word_state
+from sessionwatch.protocols.line_cache import per_line
 from sessionwatch.protocols.markdown.blocks import Block
 from sessionwatch.protocols.markdown.inline import plain
+from sessionwatch.protocols.patterns import pattern
 
 MAX_COLUMNS = 40
+SAMPLED_ROWS = 50
 
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_CELL_BORDER = pattern(r"(?<!\\)\|")
 _ID_NAMES = (
     "id",
     "#",
@@ -44,9 +47,9 @@ _TITLE_NAMES = (
     "内容",
 )
 _PROGRESS_NAMES = ("done", "progress", "完成", "进度", "進度")
-_DEPENDENCY = re.compile(r"依[赖賴]|前置|depend|\bdeps?\b|after|blocked by|requires")
-_COUNT = re.compile(r"任[务務][数數]|[总總](?:任[务務]|[数數计計])|[数數]量|完成率|\b(?:total|count)\b")
-_SUMMARY = re.compile(r"汇总|彙總|匯總|统计|統計|\b(?:summary|statistics)\b", re.IGNORECASE)
+_DEPENDENCY = pattern(r"依[赖賴]|前置|depend|\bdeps?\b|after|blocked by|requires")
+_COUNT = pattern(r"任[务務][数數]|[总總](?:任[务務]|[数數计計])|[数數]量|完成率|\b(?:total|count)\b")
+_SUMMARY = pattern(r"汇总|彙總|匯總|统计|統計|\b(?:summary|statistics)\b", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -56,23 +59,45 @@ class Row(NamedTuple):
     is_summary: bool
 
 
+class _Layout(NamedTuple):
+    """Which column holds what."""
+
+    header: tuple[str, ...]
+    title: int
+    identity: int | None
+    status: int | None
+    estimate: int | None
+    state_of_heading: TaskState | None
+    """Under a heading such as `Done`, rows with ids need no status of their own."""
+
+
 def is_table(rows: Sequence[Block]) -> bool:
     return len(rows) > 1 and "-" in rows[1].text and not rows[1].text.strip("|-: ")
 
 
 def read_table(rows: Sequence[Block], heading: str, marks: Marks) -> Iterator[Row]:
     """The rows that are tasks. `rows` begins with the header and the rule under it."""
-    header = [plain(cell)[:60] for cell in _cells(rows[0].text)]
+    layout = _layout(rows, heading, marks)
+    if layout is None:
+        return
+    has_counts = any(_COUNT.search(name.casefold()) for name in layout.header)
+    is_under_summary = _SUMMARY.search(heading[:100]) is not None
+    for row in rows[2:]:
+        if task := _read_row(row.text, layout, marks):
+            label, detail = task
+            yield Row(row.line, label, detail, has_counts or (is_under_summary and not is_lettered(label.id)))
+
+
+def _layout(rows: Sequence[Block], heading: str, marks: Marks) -> _Layout | None:
+    header = tuple(plain(cell)[:60] for cell in _cells(rows[0].text))
     names = [name.casefold() for name in header]
-    body = [(_cells(row.text) + [""] * len(names))[: len(names)] for row in rows[2:]]
-    columns = [[plain(cells[index]) for cells in body[:20]] for index in range(len(names))]
+    sample = [_padded(row.text, len(names)) for row in rows[2 : 2 + SAMPLED_ROWS]]
+    columns = [[plain(cells[index]) for cells in sample] for index in range(len(names))]
 
     status = _status_column(names, columns, marks)
-    estimate = next((index for index, name in enumerate(names) if names_estimate(name)), None)
+    estimate = next((i for i, name in enumerate(names) if i != status and names_estimate(name)), None)
     others = [
-        index
-        for index, name in enumerate(names)
-        if index not in (status, estimate) and not _DEPENDENCY.search(name)
+        i for i, name in enumerate(names) if i not in (status, estimate) and not _DEPENDENCY.search(name)
     ]
     id_columns = [i for i in others if names[i] in _ID_NAMES or _mostly(columns[i], _is_only_an_id)]
     # Beside a column of milestones, the task's own id is the one that does not repeat.
@@ -80,35 +105,36 @@ def read_table(rows: Sequence[Block], heading: str, marks: Marks) -> Iterator[Ro
     wordy = [index for index in others if index not in id_columns]
     title = next((index for index in wordy if names[index] in _TITLE_NAMES), wordy[0] if wordy else identity)
     if title is None:
-        return
-    has_counts = any(map(_COUNT.search, names))
-    is_under_summary = _SUMMARY.search(heading[:100]) is not None
-    inherited = word_state(heading[:40]) if status is None else None
+        return None
+    return _Layout(header, title, identity, status, estimate, word_state(heading[:40]))
 
-    for row, cells in zip(rows[2:], body, strict=True):
-        label = read_label(cells[title], marks)
-        task_id = label.id
-        if identity is not None and (cell := plain(cells[identity])).strip("-—"):
-            task_id = split_id(cell)[0] or cell[:20]
-            if label.id not in (None, task_id):
-                label = label._replace(title=f"{label.id} {label.title}")
-        state, evidence = label.state, label.evidence
-        if status is not None:
-            state, evidence = marks.read_status(plain(cells[status]))
-            state = state or TaskState.OPEN
-        elif not is_lettered(task_id):
-            continue
-        state = state or inherited
-        if not state or not (task_id or label.title):
-            continue
-        hours = label.hours if estimate is None else read_estimate(names[estimate], plain(cells[estimate]))
-        detail = "\n".join(
-            f"{header[index]}: {plain(cell)}"
-            for index, cell in enumerate(cells)
-            if cell and index not in (identity, title, estimate)
-        )
-        is_summary = has_counts or (is_under_summary and not is_lettered(task_id))
-        yield Row(row.line, Label(label.title, task_id, state, evidence, hours), detail, is_summary)
+
+@per_line
+def _read_row(text: str, layout: _Layout, marks: Marks) -> tuple[Label, str] | None:
+    header, title, identity, status, estimate, state_of_heading = layout
+    cells = _padded(text, len(header))
+    label = read_label(cells[title], marks)
+    task_id, words, state, evidence = label.id, label.title, label.state, label.evidence
+    if identity is not None and (cell := plain(cells[identity])).strip("-—"):
+        task_id = split_id(cell)[0] or cell[:20]
+        if label.id not in (None, task_id):
+            words = f"{label.id} {words}"
+    if status is not None:
+        state, evidence = marks.read_status(plain(cells[status]))
+        state = state or TaskState.OPEN
+    elif not is_lettered(task_id):
+        return None
+    state = state or state_of_heading
+    if not state or not (task_id or words):
+        return None
+    hours = label.hours if estimate is None else read_estimate(header[estimate], plain(cells[estimate]))
+    rest = (index for index, cell in enumerate(cells) if cell and index not in (identity, title, estimate))
+    detail = "\n".join(f"{header[index]}: {plain(cells[index])}" for index in rest)
+    return Label(words, task_id, state, evidence, hours), detail
+
+
+def _padded(text: str, width: int) -> list[str]:
+    return (_cells(text) + [""] * width)[:width]
 
 
 def _cells(text: str) -> list[str]:

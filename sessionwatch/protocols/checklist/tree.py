@@ -27,7 +27,9 @@ def _nest_by_id(siblings: list[Node]) -> list[Node]:
     for node in siblings:
         if node.children:
             node.children = _nest_by_id(node.children)
-        while trail and not (node.id and node.id.startswith(f"{trail[-1].id}.")):
+        if not node.id or "." not in node.id:
+            trail.clear()
+        while trail and not str(node.id).startswith(f"{trail[-1].id}."):
             trail.pop()
         (trail[-1].children if trail else kept).append(node)
         if node.id and len(trail) < 6:

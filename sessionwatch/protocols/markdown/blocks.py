@@ -1,11 +1,12 @@
 """Lines sorted into headings, list items, table rows, code and text."""
 
-import re
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
 from sessionwatch.core.message import Message, msg
+from sessionwatch.protocols.line_cache import per_line
+from sessionwatch.protocols.patterns import pattern
 
 Finding: TypeAlias = tuple[int, Message]
 """A problem and its line, before it is tied to a file."""
@@ -33,11 +34,11 @@ class Block(NamedTuple):
     numbered: bool = False
 
 
-_BULLET = re.compile(
+_BULLET = pattern(
     r"[-*+•－](?:\s+|(?=[\[［【✅⏳🔄]))|([0-9]{1,4})(?:[.)](?:\s+|(?=[\[［✅⏳🔄]))|[、．）]\s*)"
 )
-_HEADING = re.compile(r"(#{1,6})(?:\s+|(?<=##)(?!#)|(?=[^\x00-\x7f]))")
-_FENCE = re.compile(r"(`{3,}+)[^`]*+$|(~{3,}+)[^~]*+$")
+_HEADING = pattern(r"(#{1,6})(?:\s+|(?<=##)(?!#)|(?=[^\x00-\x7f]))")
+_FENCE = pattern(r"(`{3,}+)[^`]*+$|(~{3,}+)[^~]*+$")
 _MARGIN = " >\u00a0\u3000"
 _BULLET_STARTS = frozenset("-*+•－0123456789")
 
@@ -73,8 +74,9 @@ def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], lis
         elif first == "=" and not text.strip("= ") and _is_text_above(blocks, index):
             blocks[-1] = blocks[-1]._replace(kind=HEADING, depth=1)
             continue
-        if block := _classify(text, index, indent):
-            blocks.append(block)
+        if found := _classify(text):
+            kind, level, words, comment, numbered = found
+            blocks.append(Block(kind, index, level or indent, words, comment, numbered))
     return blocks, list(unclosed.values())
 
 
@@ -89,7 +91,9 @@ def _fence_end(lines: Sequence[str], start: int, fence: str) -> int | None:
     return None
 
 
-def _classify(text: str, line: int, indent: int) -> Block | None:
+@per_line
+def _classify(text: str) -> tuple[Kind, int, str, str, bool] | None:
+    """A block's kind, heading level, text, comment and whether it is numbered."""
     comment = ""
     if "<!--" in text:
         text, comment = _lift_comments(text)
@@ -98,12 +102,12 @@ def _classify(text: str, line: int, indent: int) -> Block | None:
         return None
     first = text[:1]
     if first in _BULLET_STARTS and (bullet := _BULLET.match(text)):
-        return Block(ITEM, line, indent, text[bullet.end() :], comment, bullet[1] is not None)
+        return ITEM, 0, text[bullet.end() :], comment, bullet[1] is not None
     if first == "#" and (hashes := _HEADING.match(text)):
         title = text[hashes.end() :]
         closed = title.rstrip("#")
-        return Block(HEADING, line, len(hashes[1]), closed.rstrip() if closed[-1:] == " " else title, comment)
-    return Block(ROW if "|" in text else TEXT, line, indent, text, comment) if text else None
+        return HEADING, len(hashes[1]), closed.rstrip() if closed[-1:] == " " else title, comment, False
+    return (ROW if "|" in text else TEXT, 0, text, comment, False) if text else None
 
 
 def _lift_comments(text: str) -> tuple[str, str]:

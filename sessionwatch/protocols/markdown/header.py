@@ -1,6 +1,5 @@
 """The YAML header at the top of a file."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,11 +7,12 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.text import clean
 from sessionwatch.protocols.markdown.blocks import Finding
 from sessionwatch.protocols.markdown.inline import shorten
+from sessionwatch.protocols.patterns import pattern
 
 MAX_HEADER_BYTES = 64 * 1024
 
-_KEY = re.compile(r"([A-Za-z_][\w-]{0,40}) ?:(.*)")
-_PLAIN_VALUE = re.compile(r"(?: ++\w(?:[^:]|:(?! |$))*+)?")
+_KEY = pattern(r"([A-Za-z_][\w-]{0,40}) ?:(.*)")
+_PLAIN_VALUE = pattern(r"(?: ++\w(?:[^:]|:(?! |$))*+)?")
 
 
 @dataclass(frozen=True, slots=True)

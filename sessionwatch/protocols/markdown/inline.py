@@ -1,17 +1,21 @@
 """What lies within a line: emphasis, `Name: value` fields and the attributes in a comment."""
 
 import re
+from collections.abc import Mapping
 
-_CODE = re.compile(r"`([^`]++)`")
-_ESCAPE = re.compile(r"\\([*_~\[\]|#])")
-_LINK = re.compile(r"!?\[([^\[\]]++)\]\([^()\s]*+\)")
-_ITALIC = re.compile(r"(?<![\w*/])\*(?![\s.])([^*]++)(?<![\s/])\*(?![\w*])")
-_BOLD = re.compile(r"(?<!/)(\*\*\*?)([^*]++)\1")
-_STRUCK = re.compile(r"~~([^~]++)~~")
+from sessionwatch.protocols.line_cache import per_line
+from sessionwatch.protocols.patterns import pattern
+
+_CODE = pattern(r"`([^`]++)`")
+_ESCAPE = pattern(r"\\([*_~\[\]|#])")
+_LINK = pattern(r"!?\[([^\[\]]++)\]\([^()\s]*+\)")
+_ITALIC = pattern(r"(?<![\w*/])\*(?![\s.])([^*]++)(?<![\s/])\*(?![\w*])")
+_BOLD = pattern(r"(?<!/)(\*\*\*?)([^*]++)\1")
+_STRUCK = pattern(r"~~([^~]++)~~")
 # `__init__.py` and `_private_name` are names, not emphasis.
-_UNDERSCORED = re.compile(r"(?<!\S)(__?)(?![a-z]++__)([^_]++)\1(?![^\s:：,，])")
-_FIELD = re.compile(r"([^:：]{1,24}?) ?[:：] ?")
-_ATTRIBUTE = re.compile(r"(?<!\S)([A-Za-z_]{2,12}):")
+_UNDERSCORED = pattern(r"(?<!\S)(__?)(?![a-z]++__)([^_]++)\1(?![^\s:：,，])")
+_FIELD = pattern(r"([^:：]{1,24}?) ?[:：] ?")
+_ATTRIBUTE = pattern(r"(?<!\S)([A-Za-z_]{2,12}):")
 
 # Cleaned text has no control characters, so they can stand in for markup that is meant literally.
 _HIDE = str.maketrans("*_~[]", "\x01\x02\x03\x04\x05")
@@ -44,7 +48,8 @@ def split_field(text: str) -> tuple[str, str] | None:
     return (field[1].casefold(), text[field.end() :]) if field else None
 
 
-def attributes(comment: str) -> dict[str, str]:
+@per_line
+def attributes(comment: str) -> Mapping[str, str]:
     """`id:t_a dep:none` as a dictionary. A value runs up to the next name, so a bad one is seen whole."""
     parts = _ATTRIBUTE.split(comment)
     return {name.lower(): value.strip() for name, value in zip(parts[1::2], parts[2::2], strict=True)}

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from sessionwatch.core.gauges import GaugeName, Threshold
 from sessionwatch.core.message import Problem, msg
+from sessionwatch.protocols.patterns import pattern
 from sessionwatch.protocols.source import Source
 
-_GAUGE = re.compile(r"(?<![a-z0-9])(ctx|5h|7d)(?![a-z])", re.IGNORECASE | re.ASCII)
-_BOUND = re.compile(
+_GAUGE = pattern(r"(?<![a-z0-9])(ctx|5h|7d)(?![a-z])", re.IGNORECASE | re.ASCII)
+_BOUND = pattern(
     r"(?:([<＜≤]=?|[>＞≥]=?) ?|(?<![0-9.])([0-9]{1,3}) ?[%％]? ?[-–—~～至到] ?)([0-9]{1,3})(?![0-9.]) ?[%％]?"
 )
 

@@ -1,14 +1,14 @@
 """The bench note: a few lines for the person, and the only receipts for their notes."""
 
-import re
 from dataclasses import dataclass, field
 
 from sessionwatch.core.message import Words, msg
 from sessionwatch.protocols.markdown.blocks import Finding
 from sessionwatch.protocols.markdown.inline import shorten, split_field
 from sessionwatch.protocols.markdown.outline import Part, says_nothing
+from sessionwatch.protocols.patterns import pattern
 
-_RECEIPT = re.compile(r"(n_[a-z0-9]{5})(?: ?[,，] ?|$)(.*)")
+_RECEIPT = pattern(r"(n_[a-z0-9]{5})(?: ?[,，] ?|$)(.*)")
 
 
 @dataclass(slots=True)

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 
 from sessionwatch.core.message import msg
-from sessionwatch.core.tasks import TaskState
 from sessionwatch.protocols.active import title_head
+from sessionwatch.protocols.checklist.marks import DONE, FINISHED
 from sessionwatch.protocols.checklist.nodes import Node
+from sessionwatch.protocols.line_cache import per_line
 from sessionwatch.protocols.markdown.blocks import Finding
 from sessionwatch.protocols.markdown.inline import attributes, shorten
+from sessionwatch.protocols.patterns import pattern
 
-_VALID_ID = re.compile(r"[tf]_[a-z0-9_-]{1,20}")
-_OLDER_SUFFIX = re.compile(r" ?\[(?:dependency|depends on): ?([^\[\]]{1,100})\]", re.IGNORECASE)
+_VALID_ID = pattern(r"[tf]_[a-z0-9_-]{1,20}")
+_OLDER_SUFFIX = pattern(r" ?\[(?:dependency|depends on): ?([^\[\]]{1,100})\]", re.IGNORECASE)
 
 
 def check_id(value: str, line: int, first_lines: dict[str, int]) -> Iterator[Finding]:
@@ -28,16 +30,15 @@ def link_tasks(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: boo
     by_id = {task.id: task for task in reversed(tasks) if task.id}
     needs = _older_dependencies(tasks)
     for task in tasks:
-        found = attributes(task.comment)
-        if "id" in found:
-            findings += check_id(found["id"], task.line, first_lines)
-            if not found.get("dep"):
-                findings.append(
-                    (task.line, msg("{id} has no dep:; write dep:none or dep:t_…", id=_name(task)))
-                )
-        elif needs_ids:
-            findings.append((task.line, msg("No id: or dep: on the task {title}", title=shorten(task.title))))
-        for name in found.get("dep", "").replace(",", " ").split():
+        task_id, is_valid, names = _read_comment(task.comment)
+        if task_id is None:
+            if needs_ids:
+                findings.append((task.line, msg("No id: or dep: on the task {title}", title=_name(task))))
+        elif not is_valid or first_lines.setdefault(task_id, task.line) != task.line:
+            findings += check_id(task_id, task.line, first_lines)
+        if task_id and not names:
+            findings.append((task.line, msg("{id} has no dep:; write dep:none or dep:t_…", id=_name(task))))
+        for name in names:
             if name in by_id:
                 needs.setdefault(task, []).append(by_id[name])
             elif name.lower() != "none":
@@ -45,16 +46,36 @@ def link_tasks(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: boo
                     "{id} depends on {dep}, which is not in the plan", id=_name(task), dep=shorten(name)
                 )
                 findings.append((task.line, dangling))
+    return findings + _apply(needs)
+
+
+@per_line
+def _read_comment(comment: str) -> tuple[str | None, bool, tuple[str, ...]]:
+    """A task's id, whether that is valid, and what its `dep:` names."""
+    found = attributes(comment)
+    names = tuple(found.get("dep", "").replace(",", " ").split())
+    return found.get("id"), _VALID_ID.fullmatch(found.get("id", "")) is not None, names
+
+
+def _apply(needs: dict[Node, list[Node]]) -> list[Finding]:
+    findings = []
+    # A circle needs at least one task that depends on itself or on a later one.
+    looks_ahead = False
     for task, needed in needs.items():
-        unfinished = [other for other in needed if not other.finished]
-        if not task.finished:
-            task.waits_for = tuple(other.title for other in unfinished)
-        elif unfinished and task.state is TaskState.DONE:
-            early = msg(
-                "{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(unfinished[0])
-            )
-            findings.append((task.line, early))
-    return findings + list(_circles(needs))
+        waits_for = []
+        for other in needed:
+            looks_ahead = looks_ahead or other.line >= task.line
+            if other.state in FINISHED:
+                continue
+            if task.state is DONE:
+                early = msg(
+                    "{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(other)
+                )
+                findings.append((task.line, early))
+            elif task.state not in FINISHED:
+                waits_for.append(other.title)
+        task.waits_for = tuple(waits_for)
+    return [*findings, *_circles(needs)] if looks_ahead else findings
 
 
 def _name(task: Node) -> str:
