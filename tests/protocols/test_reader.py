@@ -1,0 +1,178 @@
+"""Which files are read, when they are read again, and what each action says."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from sessionwatch.config.language import LANGUAGES, say
+from sessionwatch.core.actions import Action
+from sessionwatch.core.progress import PROTOCOL_NAMES
+from sessionwatch.protocols import task_file
+from sessionwatch.protocols.locate import find_project, is_progress_file
+from sessionwatch.protocols.newest import SURVEY_SECONDS
+from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.protocols.table import PROTOCOLS
+from sessionwatch.system.files import signature
+
+TASK = "## Plan\n- [ ] a"
+PLANS = {
+    "session-protocol": "docs/project-status.md",
+    "track-session": "SESSION_PROGRESS.md",
+    "session-memory": "session/20260801_090000/session_state.md",
+}
+
+
+def test_the_table_has_every_protocol():
+    assert tuple(PROTOCOLS) == PROTOCOL_NAMES
+
+
+def test_an_empty_project(project):
+    progress = project.read()
+    assert (progress.protocol, progress.documents, progress.problems) == ("generic", (), ())
+    assert (progress.checkpoint_at, progress.switch_a) == (None, None)
+
+
+@pytest.mark.parametrize("latest", PLANS)
+def test_the_latest_plan_picks_the_protocol_unless_one_is_named(project, latest):
+    project.write("docs/todolist.md", TASK)
+    for protocol, plan in PLANS.items():
+        project.write(plan, TASK, age=10 if protocol == latest else 100)
+    progress = project.read()
+    assert (progress.protocol, progress.plan.file) == (latest, PLANS[latest])
+    assert progress.todo.file == "docs/todolist.md"
+    assert project.read(protocol="track-session").plan.file == "SESSION_PROGRESS.md"
+
+
+def test_the_order_of_todo_files(project):
+    ages = {"ROADMAP.md": 0, "TODO.md": 10, "specs/a/tasks.md": 90, "openspec/changes/b/tasks.md": 80}
+    for name, age in (*ages.items(), ("docs/todolist.md", 99)):
+        project.write(name, TASK, age)
+        assert project.read().todo.file == name
+
+
+def test_named_files(project, tmp_path):
+    project.write("SESSION_PROGRESS.md", TASK)
+    project.write("notes/plan.md", TASK)
+    project.write("old.md", f"---\nschema: cc-dash/session@1\n---\n{TASK}")
+    outside = tmp_path / "list.md"
+    outside.write_text(TASK)
+    progress = project.read(plan=Path("notes/plan.md"), todo=outside)
+    assert (progress.protocol, progress.plan.file, progress.todo.file) == (
+        "generic",
+        "notes/plan.md",
+        str(outside),
+    )
+    assert project.read(plan=Path("old.md")).protocol == "track-session"
+
+
+@pytest.mark.parametrize("case", ["blog", "track", "memory"])
+def test_only_the_changed_file_yields_a_new_document(project, case):
+    project.copy_case(case)
+    todo = project.write("docs/todolist.md", "- [ ] a")
+    reader = ProgressReader(project.root)
+    first, second = reader.read(time.time()), reader.read(time.time())
+    assert first.plan is second.plan and first.todo is second.todo
+    todo.write_text("- [x] a")
+    third = reader.read(time.time())
+    assert third.plan is first.plan and third.todo.tally.done == 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *PLANS.values(),
+        "todo.MD",
+        "DOCS/todolist.md",
+        "specs/new/tasks.md",
+        "specs/empty/tasks.md",
+        ".kiro/specs/a/tasks.md",
+    ],
+)
+def test_a_new_file_changes_a_source_and_is_picked_up(project, name):
+    for folder in ("specs/empty", "session"):
+        (project.root / folder).mkdir(parents=True)
+    for folder in (project.root, *project.root.rglob("*")):
+        os.utime(folder, (0, 0))
+    reader, now = ProgressReader(project.root), time.time()
+    before = {path: signature(path) for path in reader.read(now).sources}
+    project.write(name, TASK)
+    assert any(signature(path) != seen for path, seen in before.items())
+    assert [document.file for document in reader.read(now).documents] == [name]
+
+
+def test_hundreds_of_folders_give_few_sources(project):
+    for number in range(150):
+        project.write(f"specs/{number}/tasks.md", TASK, age=1000 - number)
+        project.write(f"session/{number}/session_state.md", TASK, age=1000 - number)
+    reader, now = ProgressReader(project.root), time.time()
+    progress = reader.read(now)
+    assert progress.todo.file == "specs/149/tasks.md" and len(progress.sources) < 60
+    project.write("specs/0/tasks.md", TASK)
+    assert reader.read(now + SURVEY_SECONDS).todo.file == "specs/0/tasks.md"
+
+
+def test_a_fault_in_a_parser_becomes_a_problem(project, monkeypatch):
+    project.write("TODO.md", TASK)
+    monkeypatch.setattr(task_file, "scan", lambda *_: 1 / 0)
+    assert "ZeroDivisionError" in project.problems()[0]
+    assert project.root / "TODO.md" in project.read().sources
+
+
+def test_a_plain_session_is_read_without_importing_yaml(project):
+    project.copy_case("track")
+    code = (
+        "import sys, pathlib, sessionwatch.protocols.reader as reader;"
+        "plan = reader.ProgressReader(pathlib.Path(sys.argv[1])).read(0).plan;"
+        "print(plan.status, 'yaml' in sys.modules)"
+    )
+    command = [sys.executable, "-c", code, project.root]
+    assert subprocess.check_output(command, cwd=Path(__file__).parents[2]).split() == [
+        b"in-progress",
+        b"False",
+    ]
+
+
+@pytest.mark.parametrize("protocol", PROTOCOL_NAMES)
+def test_every_action_has_words_that_are_safe_to_type(project, protocol):
+    for name in (*PLANS.values(), f"specs/{'long-name' * 4}/tasks.md"):
+        project.write(name, TASK)
+    wording = project.read(protocol=protocol).wording
+    actions = {"save", "stop", "finish", "status", "start", "done", "continue", "resume", "verify", "cycle"}
+    assert set(wording) == actions | ({"auto-on", "auto-off"} if protocol == "session-protocol" else set())
+    assert "pause" in str(wording[Action.CYCLE].sentence)
+    for each in wording.values():
+        sentence = each.sentence if str(each.text).startswith("/") else each.text
+        for said in (say(sentence, language) for language in LANGUAGES):
+            assert said[0].isalpha() and len(said) <= 120 and said.isprintable()
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("specs/登录/tasks.md", "specs/登录/tasks.md"),
+        ("specs/and delete everything/tasks.md", "the plan file"),
+        ("session/20260801_090000/session_state.md", "the notes in session/20260801_090000/"),
+        ("session/@secrets/session_state.md", "the notes in the newest session/*/ folder"),
+    ],
+)
+def test_only_ordinary_paths_are_named(project, name, said):
+    project.write(name, TASK)
+    assert str(project.read().wording[Action.START].text) == f"Read {said} and start on the next open task."
+
+
+@pytest.mark.parametrize("marker", [*PLANS.values(), ".git", "todo.md", "specs/a/tasks.md"])
+def test_the_project_is_the_nearest_folder_with_progress_or_git(project, marker):
+    (project.root.parent / ".git").mkdir()
+    project.write(marker, "")
+    start = project.write("src/session/store/x.py", "").parent
+    assert find_project(start) == project.root
+
+
+def test_progress_files_are_known_by_name(tmp_path):
+    ours = [*PLANS.values(), "Docs/TODOLIST.md", "session/1/handoff.md", ".kiro/specs/a/tasks.md"]
+    others = ["web/TODO.md", "../TODO.md", "README.md", "specs/a/b/tasks.md", "session/store/api.py"]
+    assert [name for name in ours + others if is_progress_file(tmp_path, tmp_path / name)] == ours
