@@ -66,6 +66,10 @@ class ActionSpec:
     def sends(self) -> bool:
         return self.kind in (Kind.SENDS_NOW, Kind.SENDS_WHEN_IDLE)
 
+    @property
+    def waits_for_idle(self) -> bool:
+        return self.kind is Kind.SENDS_WHEN_IDLE
+
 
 _NOW, _IDLE, _STEERS, _VIEWS, _MOVES = Kind
 

@@ -2,6 +2,11 @@
 
 import re
 
+MAX_TYPED = 600
+"""Claude Code folds a longer paste into a label, which cannot be checked before Enter."""
+MODE_PREFIXES = ("!", "#", "&", "?")
+"""As a prompt's first character, these switch the client to a shell or another mode."""
+
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
 _CONTROL = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff"
 _INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef"

@@ -1,0 +1,68 @@
+"""Everything known at one moment. The screen, `status`, the cycle and autopilot all read this."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.core.actions import Action
+from sessionwatch.core.agent import Agent, AgentState, Session
+from sessionwatch.core.conversation import Conversation, Event, same_words
+from sessionwatch.core.forecast import Sample
+from sessionwatch.core.gauges import Gauge, GaugeName
+from sessionwatch.core.message import Message, Problem
+from sessionwatch.core.progress import Progress
+from sessionwatch.core.worktree import Worktree
+
+
+class Phrase(NamedTuple):
+    """An action's words, ready to type into this agent."""
+
+    idle: str
+    mid_turn: str
+    pauses: bool = False
+
+
+class Snapshot(NamedTuple):
+    now: float
+    project: Path
+    progress: Progress
+    gauges: Mapping[GaugeName, Gauge]
+    phrases: Mapping[Action, Phrase]
+    agent: Agent | None = None
+    session: Session = Session()
+    choices: tuple[Agent, ...] = ()
+    """With no agent: those that could be meant, if the user must choose."""
+    in_tmux: bool = False
+    worktree: Worktree | None = None
+    history: tuple[Sample, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[Message, ...] = ()
+    """What keeps the monitor itself from working fully."""
+
+    @property
+    def state(self) -> AgentState:
+        return self.session.state if self.agent else AgentState.UNKNOWN
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.session.conversation
+
+    @property
+    def ctx(self) -> Gauge:
+        return self.gauges[GaugeName.CTX]
+
+    @property
+    def five_hour(self) -> Gauge:
+        return self.gauges[GaugeName.FIVE_HOUR]
+
+    @property
+    def seven_day(self) -> Gauge:
+        return self.gauges[GaugeName.SEVEN_DAY]
+
+    def is_action(self, prompt: Event | None, *actions: Action) -> bool:
+        """Whether a prompt is one of these actions, in this project's words or as its bare keyword."""
+        if prompt is None:
+            return False
+        phrases = [self.phrases[action] for action in actions if action in self.phrases]
+        words = [*actions, *(phrase.idle for phrase in phrases), *(phrase.mid_turn for phrase in phrases)]
+        return any(same_words(prompt.text.lower(), text.lower()) for text in words)

@@ -1,0 +1,39 @@
+"""Numbers and times, in as few cells as they can take."""
+
+import time
+
+from sessionwatch.core.gauges import whole
+
+
+def percent_text(percent: float | None) -> str:
+    return "--" if percent is None else f"{whole(percent)}%"
+
+
+def tokens_text(tokens: int) -> str:
+    if tokens >= 999_500:
+        return f"{tokens / 1e6:.1f}M"
+    return f"{whole(tokens / 1000)}k" if tokens >= 1000 else str(tokens)
+
+
+def hours_text(hours: float) -> str:
+    return f"{whole(hours * 60)}m" if 0 < hours < 1 else f"{round(hours, 1):g}h"
+
+
+def span_text(seconds: float) -> str:
+    minutes = int(max(seconds, 0) // 60)
+    hours, days = minutes // 60, minutes // 1440
+    if days:
+        return f"{days}d{hours % 24}h" if hours % 24 and days < 10 else f"{days}d"
+    if hours:
+        return f"{hours}h{minutes % 60:02}m" if minutes % 60 and hours < 10 else f"{hours}h"
+    return f"{minutes}m" if minutes else "<1m"
+
+
+def clock_text(moment: float, now: float) -> str:
+    """Local time, with the date when the time alone could mean another day."""
+    return time.strftime("%H:%M" if abs(moment - now) < 18 * 3600 else "%m-%d %H:%M", time.localtime(moment))
+
+
+def plausible_time(value: object) -> float | None:
+    """Epoch seconds between 2001 and 2100. Milliseconds and nonsense are unknown."""
+    return float(value) if isinstance(value, int | float) and 1e9 < value < 4.1e9 else None
