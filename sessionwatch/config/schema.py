@@ -1,0 +1,161 @@
+"""What the user's config.toml and a project's .sessionwatch.toml may say."""
+
+import os
+import re
+from pathlib import Path
+
+from sessionwatch.config.language import LANGUAGES
+from sessionwatch.config.settings import ANY_PROTOCOL, PROJECT_FILE, AlertSettings, ProjectSettings, Settings
+from sessionwatch.config.toml_file import Disallowed, Table, TomlFile, boolean, one_of
+from sessionwatch.core.actions import ACTIONS, DEFAULT_KEYS, Action
+from sessionwatch.core.alerts import AlertKind
+from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
+from sessionwatch.core.message import msg
+from sessionwatch.core.progress import PROTOCOL_NAMES, FileChoice
+from sessionwatch.core.text import MAX_TYPED, MODE_PREFIXES, typeable
+
+REWORDABLE = [
+    action
+    for action, spec in ACTIONS.items()
+    if spec.sends and action not in (Action.AUTO, Action.NOTE, Action.INTERRUPT)
+]
+_NAMED_KEY = re.compile(r"ctrl\+[abd-gkln-z]|f[1-9]|f1[0-2]|space|tab|enter|backspace|delete|insert")
+_TOKENS = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?([km])", re.IGNORECASE)
+
+
+def read_user_file(path: Path, defaults: Settings) -> Settings:
+    file = TomlFile(path)
+    root = file.root
+    root.allow(["theme", "language", "ascii", "thresholds", "keys", "wording", "alerts", "autopilot"])
+    language = root.get("language", one_of("auto", *LANGUAGES), "auto")
+    return Settings(
+        theme=root.get("theme", _name, defaults.theme),
+        language=defaults.language if language == "auto" else language,
+        ascii=root.get("ascii", boolean, defaults.ascii),
+        thresholds=_thresholds(root),
+        keys=_keys(root.table("keys", DEFAULT_KEYS)),
+        wording=_wording(root.table("wording", [*REWORDABLE, *PROTOCOL_NAMES])),
+        alerts=_alerts(root.table("alerts", AlertSettings._fields), defaults.alerts),
+        max_steps=root.table("autopilot", ["max_steps"]).get("max_steps", _count, defaults.max_steps),
+        problems=tuple(file.problems),
+    )
+
+
+def read_project_file(project: Path) -> ProjectSettings:
+    def inside(value: object) -> Path:
+        is_name = isinstance(value, str) and value and "\0" not in value
+        if not is_name or not Path(os.path.realpath(project / str(value))).is_relative_to(project.resolve()):
+            raise Disallowed(msg("a file inside the project"))
+        return Path(str(value))
+
+    file = TomlFile(project / PROJECT_FILE, PROJECT_FILE)
+    root = file.root
+    root.allow(["protocol", "plan", "todo", "thresholds"])
+    protocol = root.get("protocol", one_of(*PROTOCOL_NAMES), None)
+    files = FileChoice(protocol, root.get("plan", inside, None), root.get("todo", inside, None))
+    return ProjectSettings(files, _thresholds(root), tuple(file.problems))
+
+
+def _thresholds(root: Table) -> dict[GaugeName, Threshold]:
+    gauges, found = root.table("thresholds", GaugeName), {}
+    for name, default in DEFAULT_THRESHOLDS.items():
+        table = gauges.table(name, ["yellow", "red"])
+        read = _percent_or_tokens if name is GaugeName.CTX else _percent
+        yellow, yellow_in_tokens = table.get("yellow", read, (default.yellow, False))
+        red, red_in_tokens = table.get("red", read, (default.red, False))
+        if yellow_in_tokens != red_in_tokens or yellow > red:
+            gauges.reject(name, msg("yellow no higher than red, both in percent or both in tokens"))
+        elif list(table):
+            found[name] = Threshold(yellow, red, red_in_tokens)
+    return found
+
+
+def _percent(value: object) -> tuple[int, bool]:
+    digits = str(value).removesuffix("%").removesuffix(".0").strip()
+    if not (digits.isascii() and digits.isdigit() and len(digits) <= 3 and 1 <= int(digits) <= 100):
+        raise Disallowed(msg("a whole percentage from 1 to 100"))
+    return int(digits), False
+
+
+def _percent_or_tokens(value: object) -> tuple[int, bool]:
+    if isinstance(value, int) and value >= 1000:
+        return value, True
+    if isinstance(value, str) and (match := _TOKENS.fullmatch(value)):
+        return round(float(match[1]) * (1000 if match[2] in "kK" else 1_000_000)), True
+    try:
+        return _percent(value)
+    except Disallowed:
+        raise Disallowed(msg('a whole percentage from 1 to 100, or tokens such as "150k"')) from None
+
+
+def _keys(table: Table) -> dict[Action, str]:
+    keys = {action: table.get(action, _key, default) for action, default in DEFAULT_KEYS.items()}
+    # Going back to a default can itself collide with another of the user's keys.
+    while clashing := [
+        action
+        for action, key in keys.items()
+        if key != DEFAULT_KEYS[action] and list(keys.values()).count(key) > 1
+    ]:
+        action = clashing[0]
+        other = next(other for other, key in keys.items() if key == keys[action] and other is not action)
+        table.reject(action, msg("a key that {action} does not have", action=other))
+        keys[action] = DEFAULT_KEYS[action]
+    return keys
+
+
+def _key(value: object) -> str:
+    if isinstance(value, str) and len(value) == 1 and value.isprintable() and value not in " y":
+        return value
+    if isinstance(value, str) and _NAMED_KEY.fullmatch(value.lower()):
+        return value.lower()
+    raise Disallowed(msg('one character other than y, or a name such as "ctrl+s", "f5" or "space"'))
+
+
+def _wording(table: Table) -> dict[tuple[str, Action], str]:
+    tables = {ANY_PROTOCOL: table} | {name: table.table(name, REWORDABLE) for name in PROTOCOL_NAMES}
+    return {
+        (protocol, action): words
+        for protocol, scope in tables.items()
+        for action in REWORDABLE
+        if (words := scope.get(action, _words, ""))
+    }
+
+
+def _words(value: object) -> str:
+    words = typeable(value) if isinstance(value, str) else ""
+    if not words or len(words) > MAX_TYPED or words.startswith(MODE_PREFIXES):
+        raise Disallowed(
+            msg(
+                "1 to {limit} characters that do not begin with {prefixes}",
+                limit=MAX_TYPED,
+                prefixes=" ".join(MODE_PREFIXES),
+            )
+        )
+    return words
+
+
+def _alerts(table: Table, defaults: AlertSettings) -> AlertSettings:
+    return AlertSettings(
+        bell=table.get("bell", boolean, defaults.bell),
+        tmux=table.get("tmux", boolean, defaults.tmux),
+        desktop=table.get("desktop", boolean, defaults.desktop),
+        events=table.get("events", _events, defaults.events),
+    )
+
+
+def _events(value: object) -> frozenset[AlertKind]:
+    if not isinstance(value, list) or any(item not in list(AlertKind) for item in value):
+        raise Disallowed(msg("a list of {names}", names=", ".join(AlertKind)))
+    return frozenset(map(AlertKind, value))
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not value:
+        raise Disallowed(msg("the name of a theme"))
+    return value
+
+
+def _count(value: object) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or value < 1:
+        raise Disallowed(msg("a whole number from 1 up"))
+    return value

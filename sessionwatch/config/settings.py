@@ -1,0 +1,73 @@
+"""The settings in force: defaults, then the user's file, then the project's, then flags."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.config.language import language_from_locale
+from sessionwatch.core.actions import DEFAULT_KEYS, Action
+from sessionwatch.core.alerts import AlertKind
+from sessionwatch.core.gauges import GaugeName, Threshold
+from sessionwatch.core.message import Problem
+from sessionwatch.core.progress import FileChoice
+
+PROJECT_FILE = ".sessionwatch.toml"
+ANY_PROTOCOL = "*"
+
+
+class AlertSettings(NamedTuple):
+    bell: bool = True
+    tmux: bool = True
+    desktop: bool = False
+    events: frozenset[AlertKind] = frozenset(AlertKind)
+
+
+class Settings(NamedTuple):
+    theme: str | None = None
+    """None leaves it to the remembered choice."""
+    language: str = "en"
+    ascii: bool = False
+    read_only: bool = False
+    thresholds: Mapping[GaugeName, Threshold] = {}
+    keys: Mapping[Action, str] = DEFAULT_KEYS
+    wording: Mapping[tuple[str, Action], str] = {}
+    """(protocol, action) -> the user's own words."""
+    alerts: AlertSettings = AlertSettings()
+    max_steps: int = 100
+    problems: tuple[Problem, ...] = ()
+
+
+class ProjectSettings(NamedTuple):
+    """All that a cloned repository may choose. None of it is typed or run."""
+
+    files: FileChoice = FileChoice()
+    thresholds: Mapping[GaugeName, Threshold] = {}
+    problems: tuple[Problem, ...] = ()
+
+
+def config_folder() -> Path:
+    base = os.environ.get("XDG_CONFIG_HOME", "")
+    return (Path(base) if os.path.isabs(base) else Path.home() / ".config") / "sessionwatch"
+
+
+def config_file() -> Path:
+    return config_folder() / "config.toml"
+
+
+def load_settings() -> Settings:
+
+    defaults = Settings(language=language_from_locale())
+    if not os.path.lexists(config_file()):
+        return defaults
+    from sessionwatch.config.schema import read_user_file
+
+    return read_user_file(config_file(), defaults)
+
+
+def load_project_settings(project: Path) -> ProjectSettings:
+    if not os.path.lexists(project / PROJECT_FILE):
+        return ProjectSettings()
+    from sessionwatch.config.schema import read_project_file
+
+    return read_project_file(project)

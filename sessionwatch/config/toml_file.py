@@ -1,0 +1,116 @@
+"""A TOML file whose mistakes are reported one by one, so that the rest of it still counts."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sessionwatch.core.message import Message, Problem, Words, msg
+
+T = TypeVar("T")
+MAX_BYTES = 64 << 10
+
+
+class Disallowed(Exception):
+    def __init__(self, allowed: Words) -> None:
+        self.allowed = allowed
+
+
+class TomlFile:
+    def __init__(self, path: Path, shown_as: str | None = None) -> None:
+        self._name = shown_as or str(path)
+        self._text = ""
+        self.problems: list[Problem] = []
+        self.root = Table(self, "", self._load(path))
+
+    def _load(self, path: Path) -> dict[str, Any]:
+        try:
+            if not path.is_file() or path.stat().st_size > MAX_BYTES:
+                raise ValueError(msg("not a text file of at most 64 kB"))
+            self._text = _decode(path.read_bytes())
+            return tomllib.loads(self._text)
+        except (OSError, ValueError, RecursionError) as error:
+            line = re.search(r"at line (\d+)", str(error))
+            reason = msg("cannot be read: {reason}", reason=getattr(error, "strerror", None) or error.args[0])
+            self.problems.append(Problem(self._name, int(line[1]) if line else 1, reason))
+            return {}
+
+    def report(self, key: str, message: Message) -> None:
+        self.problems.append(Problem(self._name, self._line_of(key), message))
+
+    def _line_of(self, key: str) -> int:
+        """tomllib keeps no positions, so look for each part of the dotted key in turn."""
+        position = 0
+        text = re.sub(r"(?m)^[ \t]*#.*", "", self._text)
+        for part in key.split("."):
+            found = re.compile(rf"(?<![\w-]){re.escape(part)}[\"']?[ \t]*[=.\]]").search(text, position)
+            position = found.start() if found else position
+        return text.count("\n", 0, position) + 1
+
+
+class Table:
+    def __init__(self, file: TomlFile, prefix: str, values: dict[str, Any]) -> None:
+        self._file, self._prefix, self._values = file, prefix, values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def allow(self, keys: Iterable[str]) -> None:
+        allowed = list(keys)
+        for key in self._values:
+            if key not in allowed:
+                name = self._prefix + key
+                problem = msg(
+                    "{key} is not a setting here; allowed: {allowed}", key=name, allowed=", ".join(allowed)
+                )
+                self._file.report(name, problem)
+
+    def get(self, key: str, read: Callable[[Any], T], default: T) -> T:
+        if key not in self._values:
+            return default
+        try:
+            return read(self._values[key])
+        except Disallowed as error:
+            self.reject(key, error.allowed)
+            return default
+
+    def reject(self, key: str, allowed: Words) -> None:
+        name, value = self._prefix + key, repr(self._values.get(key))[:60]
+        problem = msg("{key} cannot be {value}; allowed: {allowed}", key=name, value=value, allowed=allowed)
+        self._file.report(name, problem)
+
+    def table(self, key: str, keys: Iterable[str]) -> "Table":
+        child = Table(self._file, f"{self._prefix}{key}.", self.get(key, _table, {}))
+        child.allow(keys)
+        return child
+
+
+def _decode(content: bytes) -> str:
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return content.decode("utf-16", errors="replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("gb18030", errors="replace")
+
+
+def _table(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise Disallowed(msg("a table"))
+    return value
+
+
+def boolean(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise Disallowed("true, false")
+    return value
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if not isinstance(value, str) or value.lower() not in choices:
+            raise Disallowed(", ".join(choices))
+        return value.lower()
+
+    return read

@@ -1,0 +1,144 @@
+"""The tmux server that we run under. Outside tmux, no server is asked."""
+
+import os
+import subprocess
+from typing import NamedTuple
+
+TIMEOUT = 2.0
+# A title can hold anything, so it comes last.
+_PANE_FIELDS = (
+    "pane_id window_id session_id pane_pid pane_tty pane_in_mode pane_synchronized pane_input_off "
+    "window_active pane_current_command pane_title"
+)
+_PANE_FORMAT = "\t".join(f"#{{{field}}}" for field in _PANE_FIELDS.split())
+
+
+class TmuxError(Exception):
+    """tmux is missing, hangs or refused."""
+
+
+class Pane(NamedTuple):
+    id: str
+    window: str
+    session: str
+    pid: int
+    tty: str
+    in_mode: bool
+    is_synchronized: bool
+    is_input_off: bool
+    is_in_active_window: bool
+    command: str
+    title: str
+
+
+class Client(NamedTuple):
+    name: str
+    pane: str
+    last_key_at: float
+    has_focus: bool
+
+
+def is_inside() -> bool:
+    return bool(os.environ.get("TMUX"))
+
+
+def run(*arguments: str, stdin: str = "") -> str:
+    if not is_inside():
+        raise TmuxError("not inside tmux")
+    try:
+        result = subprocess.run(
+            ["tmux", "-u", *arguments], input=stdin.encode(), capture_output=True, timeout=TIMEOUT
+        )
+    except subprocess.TimeoutExpired:
+        raise TmuxError("no answer") from None
+    except OSError as error:
+        raise TmuxError(error.strerror) from None
+    if result.returncode:
+        raise TmuxError(result.stderr.decode(errors="replace").strip())
+    return result.stdout.decode(errors="replace")
+
+
+def _parse_panes(output: str) -> list[Pane]:
+    rows = (line.split("\t", 10) for line in output.split("\n"))
+    return [
+        Pane(
+            row[0], row[1], row[2], int(row[3]), row[4], row[5] != "0", row[6] == "1", row[7] == "1",
+            row[8] == "1", row[9], row[10],
+        )
+        for row in rows
+        if len(row) == 11 and row[3].isdigit()
+    ]  # fmt: skip
+
+
+def list_panes() -> list[Pane]:
+    return _parse_panes(run("list-panes", "-a", "-F", _PANE_FORMAT))
+
+
+def own_window(panes: list[Pane]) -> str | None:
+    """A key binding has no pane of its own, only a session."""
+    if own := os.environ.get("TMUX_PANE"):
+        return next((pane.window for pane in panes if pane.id == own), None)
+    session = "$" + os.environ.get("TMUX", "").rpartition(",")[2]
+    return next((pane.window for pane in panes if pane.session == session and pane.is_in_active_window), None)
+
+
+def look(pane: str) -> tuple[Pane, str]:
+    """A pane and its screen with colours, both from one moment."""
+    output = run("capture-pane", "-p", "-e", "-t", pane, ";", "display", "-p", "-t", pane, _PANE_FORMAT)
+    screen, _, facts = output.removesuffix("\n").rpartition("\n")
+    panes = _parse_panes(facts)
+    if not panes:
+        raise TmuxError(f"can't find pane: {pane}")
+    return panes[0], screen
+
+
+def paste(pane: str, text: str) -> None:
+    """A bracketed paste: no character of it is a key name, a shortcut or a vim command."""
+    buffer = f"sessionwatch-{os.getpid()}"
+    run(
+        "load-buffer",
+        "-b",
+        buffer,
+        "-",
+        ";",
+        "paste-buffer",
+        "-p",
+        "-d",
+        "-b",
+        buffer,
+        "-t",
+        pane,
+        stdin=text,
+    )
+
+
+def press(pane: str, key: str) -> bool:
+    """False if the key would have gone astray. tmux checks and presses in one step."""
+    astray = "#{||:#{pane_in_mode},#{pane_synchronized}}"
+    return not run("if", "-F", "-t", pane, astray, "display -p astray", f"send-keys -t {pane} {key}").strip()
+
+
+def copy(text: str) -> None:
+    """Into tmux's paste buffer and, where the terminal allows it, the system clipboard."""
+    run("load-buffer", "-w", "-", stdin=text)
+
+
+def list_clients() -> list[Client]:
+    output = run("list-clients", "-F", "#{client_name}\t#{pane_id}\t#{client_activity}\t#{client_flags}")
+    rows = (line.split("\t") for line in output.split("\n"))
+    return [
+        Client(row[0], row[1], float(row[2]), "focused" in row[3])
+        for row in rows
+        if len(row) == 4 and row[2].isdigit()
+    ]
+
+
+def literal(text: str) -> str:
+    """Text that tmux shows as it is. Formats, styles and jobs all begin with `#`."""
+    return text.replace("#", "##")
+
+
+def show_message(client: Client, text: str) -> None:
+    # A message also goes through strftime, and an argument's final `;` would end the command.
+    message = literal(text).replace("%", "%%") + " "
+    run("display", "-d", "5000", "-t", client.pane, "-c", client.name, "--", message)
