@@ -1,0 +1,97 @@
+"""What the lines of a Claude Code transcript mean."""
+
+import re
+from typing import Any
+
+from sessionwatch.agents.digest import Digest
+from sessionwatch.bridge.record import input_tokens
+from sessionwatch.bridge.store import string, table
+from sessionwatch.core.conversation import EventKind, Limit
+from sessionwatch.core.units import plausible_time
+
+_WRITES = ("Write", "Edit", "MultiEdit", "Bash")
+_CLIENT_TAGS = ("<local-command", "<bash-", "<system-reminder")
+
+
+class ClaudeDigest(Digest):
+    LANDMARKS = (b'"human"', b'"turn_duration"', b'"compact_boundary"')
+    REPLY = b'"input_tokens"'
+
+    def time_of(self, line: dict[str, Any]) -> float | None:
+        # An attachment is stamped when it was queued, which can be long before the model got it.
+        return None if line.get("type") == "attachment" else super().time_of(line)
+
+    def interpret(self, line: dict[str, Any]) -> None:
+        if line.get("isSidechain") is True or line.get("isMeta") is True or line.get("isCompactSummary"):
+            return
+        match line:
+            case {"type": "assistant", "isApiErrorMessage": True}:
+                self._failure(line)
+            case {"type": "assistant", "message": dict(message)}:
+                self._assistant(message)
+            case {"type": "user", "message": {"content": content}}:
+                self._user(_text(content), line)
+            case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt} as queued}:
+                self._user(_text(prompt), queued)
+            case {"type": "queue-operation", "operation": "enqueue", "content": str(text)} if text[:1] != "<":
+                self.note(EventKind.QUEUED, text)
+            case {"type": "system", "subtype": "turn_duration"}:
+                self.note(EventKind.TURN_END)
+            case {"type": "system", "subtype": "compact_boundary"}:
+                self.note(EventKind.COMPACTION)
+            case {"type": "system", "content": str(text)}:
+                self._notice(text)
+
+    def _assistant(self, message: dict[str, Any]) -> None:
+        tokens = input_tokens(table(message.get("usage")))
+        if tokens and message.get("model") != "<synthetic>":
+            self.reply(tokens)
+        for block in _blocks(message.get("content")):
+            if block.get("type") == "tool_use":
+                given = table(block.get("input")) if block.get("name") in _WRITES else {}
+                self.note(EventKind.TOOL, string(given.get("file_path")) or string(given.get("command")))
+
+    def _failure(self, line: dict[str, Any]) -> None:
+        if line.get("error") != "rate_limit":
+            self.note(EventKind.ERROR, _text(table(line.get("message")).get("content")))
+            return
+        quota = table(line.get("quotaLimits"))
+        is_weekly = string(quota.get("rateLimitType")).startswith("seven_day")
+        self.limit = Limit(plausible_time(quota.get("resetsAt")), is_weekly)
+        self.note(EventKind.LIMIT)
+
+    def _user(self, text: str, line: dict[str, Any]) -> None:
+        origin = table(line.get("origin")).get("kind")
+        if text.startswith("[Request interrupted by user"):
+            self.note(EventKind.INTERRUPT)
+        elif text.startswith("<command-"):
+            # A skill goes to the model; /compact, /model and their like do not.
+            if origin == "human" or (origin is None and text.startswith("<command-message>")):
+                command = f"{_tagged(text, 'command-name')} {_tagged(text, 'command-args')}"
+                self.note(EventKind.PROMPT, command.strip())
+        elif text.startswith(_CLIENT_TAGS) or text.startswith("Unknown skill: "):
+            self._notice(text)
+        elif text:
+            is_typed = origin == "human" or (origin is None and not text.startswith("<task-notification"))
+            self.note(EventKind.PROMPT if is_typed else EventKind.WAKE, text)
+
+    def _notice(self, text: str) -> None:
+        if text.startswith(("Unknown command: ", "Unknown skill: ")):
+            self.note(EventKind.UNKNOWN_COMMAND, text.partition(": ")[2])
+        elif text.startswith("<local-command-stderr>"):
+            self.note(EventKind.ERROR, _tagged(text, "local-command-stderr"))
+
+
+def _blocks(content: object) -> list[dict[str, Any]]:
+    return [table(block) for block in content] if isinstance(content, list) else []
+
+
+def _text(content: object) -> str:
+    return string(content) or " ".join(
+        filter(None, (string(block.get("text")) for block in _blocks(content)))
+    )
+
+
+def _tagged(text: str, tag: str) -> str:
+    found = re.search(f"<{tag}>([^<]*)", text)
+    return found[1] if found else ""

@@ -1,0 +1,100 @@
+"""The gauges, from what the status line recorded."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sessionwatch.agents.usage import recency
+from sessionwatch.bridge import store
+from sessionwatch.bridge.record import READINGS
+from sessionwatch.bridge.store import number, string, table
+from sessionwatch.core.conversation import Conversation, EventKind
+from sessionwatch.core.gauges import Gap, GaugeName, Reading, checked_reading
+from sessionwatch.core.units import plausible_time
+from sessionwatch.system.files import Signature, signature
+
+Record = dict[str, Any]
+WINDOWS = (GaugeName.FIVE_HOUR, GaugeName.SEVEN_DAY)
+
+
+class Records:
+    """The recorded conversations, newest first, each read only when it is needed and has changed."""
+
+    def __init__(self) -> None:
+        self.folder = Path(store.state_folder(READINGS))
+        self._signature: Signature = None
+        self._files: list[tuple[float, str]] = []
+        self._loaded: dict[tuple[float, str], Record] = {}
+        self._is_settled = False
+
+    def refresh(self) -> None:
+        current = signature(self.folder)
+        # Two writes within one tick of the file clock leave one signature, so look once more.
+        if current != self._signature or not self._is_settled:
+            self._is_settled, self._signature = current == self._signature, current
+            self._files = [file for file in store.files_by_age(str(self.folder)) if file[1].endswith(".json")]
+            self._loaded = {file: self._loaded[file] for file in self._files[1:] if file in self._loaded}
+
+    def _newest_first(self) -> Iterator[tuple[float, Record]]:
+        for file in self._files:
+            if file not in self._loaded:
+                self._loaded[file] = store.load(file[1])
+            yield file[0], self._loaded[file]
+
+    def newest_in(self, project: Path) -> Record:
+        """Prefers a conversation that has had a reply: the client also runs blank spare ones."""
+        root = f"{project}{os.sep}"
+        records = (
+            it for _, it in self._newest_first() if f"{string(it.get('project'))}{os.sep}".startswith(root)
+        )
+        newest = next(records, {})
+        if newest.get("api_ms") == 0:
+            return next((record for record in records if record.get("api_ms") != 0), newest)
+        return newest
+
+    def window(self, account: Path, name: GaugeName, now: float) -> Reading | None:
+        """The account's reading that came with the most recent API activity."""
+        best: Record = {}
+        best_rank = 0.0
+        for modified, record in self._newest_first():
+            if modified + 1 < best_rank:
+                break  # no activity is later than the file that records it
+            window = table(record.get(name))
+            rank = recency(plausible_time(window.get("at")), now)
+            if rank > best_rank and record.get("account") == str(account):
+                best, best_rank = window, rank
+        return window_reading(best)
+
+
+def window_reading(window: Record) -> Reading | None:
+    at = plausible_time(window.get("at"))
+    if at is None:
+        return None
+    return checked_reading(window.get("percent"), at, resets_at=plausible_time(window.get("resets_at")))
+
+
+def context_reading(record: Record, conversation: Conversation) -> Reading:
+    if not record:
+        return Reading(tokens=conversation.tokens, as_of=conversation.replied_at, gap=Gap.NOT_CONNECTED)
+    recorded = table(record.get("ctx"))
+    percent, at = recorded.get("percent"), plausible_time(recorded.get("at"))
+    tokens = int(number(recorded.get("tokens")) or 0) or None
+    if at is None or percent is None or (percent == 0 and not tokens):
+        return Reading(gap=Gap.AWAITING_REPLY)
+    if compaction := conversation.last(EventKind.COMPACTION):
+        is_repeat = conversation.tokens is None and tokens == conversation.tokens_before_compaction
+        if at <= compaction.at or (tokens and is_repeat):
+            return Reading(gap=Gap.AWAITING_REPLY)
+    return checked_reading(percent, at, tokens=tokens)
+
+
+def all_readings(
+    records: Records, record: Record, account: Path, conversation: Conversation, now: float
+) -> dict[GaugeName, Reading]:
+    context = context_reading(record, conversation)
+    # An API key gets replies, but never a window. A resumed conversation has had no reply yet.
+    has_reply = context.tokens and record.get("api_ms")
+    gap = Gap.NOT_CONNECTED if not record else Gap.NOT_REPORTED if has_reply else Gap.AWAITING_REPLY
+    windows = {name: records.window(account, name, now) or Reading(gap=gap) for name in WINDOWS}
+    return {GaugeName.CTX: context, **windows}

@@ -1,0 +1,80 @@
+"""`sessions/<pid>.json`, in which each Claude Code process states what it is doing."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.bridge.store import number, read_json, string
+from sessionwatch.core.agent import AgentState
+from sessionwatch.system.processes import Process
+
+_STATES = {
+    "idle": AgentState.IDLE,
+    "shell": AgentState.IDLE,
+    "busy": AgentState.BUSY,
+    "waiting": AgentState.WAITING,
+}
+_START_SLACK = 2
+
+
+class SessionFile(NamedTuple):
+    pid: int
+    session_id: str
+    folder: str
+    state: AgentState
+    is_interactive: bool
+    job_id: str
+    parked_job_id: str
+    started_at: float | None
+    start_tick: str
+
+    def is_written_by(self, process: Process) -> bool:
+        """The file outlives a killed client, and its pid may since have gone to another program."""
+        if not process.is_alive():
+            return False
+        tick = process.start_tick()
+        if tick is not None and self.start_tick.isdecimal() and len(self.start_tick) < 16:
+            return abs(tick - int(self.start_tick)) < _START_SLACK
+        born = process.started_at()
+        return born is not None and self.started_at is not None and born <= self.started_at + _START_SLACK
+
+
+def read_session(path: Path) -> SessionFile | None:
+    content = read_json(path)
+    pid, started = content.get("pid"), number(content.get("startedAt"))
+    if not isinstance(pid, int) or content.get("spare"):
+        return None
+    return SessionFile(
+        pid=pid,
+        session_id=string(content.get("sessionId")),
+        folder=string(content.get("cwd")).replace("\0", ""),
+        state=_STATES.get(string(content.get("status")), AgentState.UNKNOWN),
+        is_interactive=content.get("kind") in ("interactive", None),
+        job_id=string(content.get("jobId")),
+        parked_job_id=string(content.get("parkedJobId")),
+        started_at=started and started / 1000,
+        start_tick=str(content.get("procStart")),
+    )
+
+
+def live_sessions(home: Path) -> list[tuple[SessionFile, Process]]:
+    try:
+        names = sorted(name for name in os.listdir(home / "sessions") if name.endswith(".json"))
+    except OSError:
+        return []
+    sessions = filter(None, (read_session(home / "sessions" / name) for name in names))
+    return [
+        (session, process) for session in sessions if session.is_written_by(process := Process(session.pid))
+    ]
+
+
+def session_path(home: Path, pid: int) -> Path:
+    return home / "sessions" / f"{pid}.json"
+
+
+def conversation_session(home: Path, pid: int) -> SessionFile | None:
+    """A backgrounded conversation's state is in its job's file: the pane's own stays idle in a dialog."""
+    own = read_session(session_path(home, pid))
+    if own is None or not own.parked_job_id or own.state is AgentState.WAITING:
+        return own
+    return next((session for session, _ in live_sessions(home) if session.job_id == own.parked_job_id), None)

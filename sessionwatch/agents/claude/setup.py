@@ -1,0 +1,139 @@
+"""Changing Claude Code's settings file so that nothing in it is lost."""
+
+import difflib
+import json
+import os
+import re
+import time
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.agents.claude import settings as lines
+from sessionwatch.bridge.store import read_json
+from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.text import clean_block
+from sessionwatch.system.files import create_file, replace_file
+
+_BOM = "\ufeff"
+_PROJECT_FILES = (".claude/settings.local.json", ".claude/settings.json")
+
+
+class Change(NamedTuple):
+    path: Path
+    before: bytes | None
+    after: bytes | None
+
+    @property
+    def is_needed(self) -> bool:
+        return self.before != self.after
+
+    def diff(self) -> list[str]:
+        old, new = (clean_block((side or b"").decode()).splitlines() for side in (self.before, self.after))
+        return [
+            line for line in list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:] if line[:2] != "@@"
+        ]
+
+
+def settings_path(home: Path) -> Path:
+    return home / "settings.json"
+
+
+def plan_change(home: Path, *, hooks: bool = False, undo: bool = False) -> Change:
+    """With `undo`, `hooks` means the hooks alone."""
+    path = settings_path(home)
+    before = _read(path)
+    settings = parse_settings(path, before)
+    if undo:
+        changed = lines.without_hooks(settings if hooks else lines.without_status_line(settings))
+    else:
+        changed = lines.with_status_line(settings)
+        if hooks or lines.has_hooks(settings):
+            changed = lines.with_hooks(changed)
+    return Change(path, before, before if changed == settings else _in_style_of(before or b"", changed))
+
+
+def apply_change(change: Change) -> Path | None:
+    """Returns the backup, if there was a file to back up."""
+    if _read(change.path) != change.before:
+        raise Refusal(msg("{file} changed meanwhile; nothing was written", file=change.path))
+    try:
+        change.path.parent.mkdir(parents=True, exist_ok=True)
+        backup = None if change.before is None else _back_up(change.path, change.before)
+        replace_file(change.path, change.after or b"")
+    except OSError as error:
+        raise Refusal(msg("cannot write {file}: {reason}", file=change.path, reason=error.strerror)) from None
+    return backup
+
+
+def read_settings(home: Path) -> lines.Settings:
+    return parse_settings(settings_path(home), _read(settings_path(home)))
+
+
+def obstructions(home: Path, project: Path) -> list[Message]:
+    """Settings that would keep a connected status line from running."""
+    found = []
+    files = [
+        project / name
+        for name in _PROJECT_FILES
+        if (project / name).resolve() != settings_path(home).resolve()
+    ]
+    winner = next((file for file in files if read_json(file).get("statusLine")), None)
+    if winner and not lines.has_status_line(read_json(winner)):
+        found.append(msg("{file} has its own statusLine, which hides ours in this project", file=winner))
+    for file in (*files, settings_path(home)):
+        if read_json(file).get("disableAllHooks") is True:
+            found.append(msg("disableAllHooks in {file} also turns the status line off", file=file))
+    return found
+
+
+def parse_settings(path: Path, content: bytes | None) -> lines.Settings:
+    try:
+        text = (content or b"").decode("utf-8-sig")
+        settings = json.loads((text.strip() and text) or "{}", object_pairs_hook=_without_repeats)
+        if not isinstance(settings, dict):
+            raise ValueError("not a JSON object")
+    except (ValueError, RecursionError) as error:
+        raise Refusal(
+            msg("cannot parse {file}, so it is left alone: {reason}", file=path, reason=error)
+        ) from None
+    return settings
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """Writing such an object back would drop one of the values."""
+    seen: dict[str, object] = {}
+    for key, value in pairs:
+        if key in seen:
+            raise ValueError(f"the key {key!r} appears twice")
+        seen[key] = value
+    return seen
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        if path.exists() and not path.is_file():
+            raise OSError(0, "not a regular file")
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Refusal(msg("cannot read {file}: {reason}", file=path, reason=error.strerror)) from None
+
+
+def _in_style_of(original: bytes, settings: lines.Settings) -> bytes:
+    """The same indent, line ends and BOM, so that the diff shows our change alone."""
+    old = original.decode()
+    indent = re.search(r'\n([ \t]+)"', old)
+    text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False)
+    text += "" if old.strip() and not old.endswith("\n") else "\n"
+    text = text.replace("\n", "\r\n") if "\r\n" in old else text
+    return ((_BOM if old.startswith(_BOM) else "") + text).encode(errors="backslashreplace")
+
+
+def _back_up(path: Path, content: bytes) -> Path:
+    stamp = time.strftime("%Y%m%d-%H%M%S")
+    names = (f"{path}.sessionwatch-{stamp}{f'-{number}' if number else ''}.bak" for number in count())
+    backup = Path(next(name for name in names if not os.path.lexists(name)))
+    create_file(backup, content, 0o600)
+    return backup

@@ -1,0 +1,92 @@
+"""Folds a transcript's lines into a Conversation. Each agent says what its lines mean."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from datetime import datetime
+from typing import Any, ClassVar
+
+from sessionwatch.bridge.store import string
+from sessionwatch.core.conversation import Conversation, Event, EventKind, Limit
+from sessionwatch.core.text import MAX_TYPED
+from sessionwatch.core.units import plausible_time
+
+MAX_EVENTS = 200
+PAUSE = 600
+"""A longer silence inside a turn is a wait for the user, not work."""
+AUTO_WORDS = {"auto on": True, "auto off": False}
+_ENDS_TURN = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.LIMIT, EventKind.ERROR)
+
+
+class Digest(ABC):
+    LANDMARKS: ClassVar[tuple[bytes, ...]]
+    """Bytes that mark prompts, ends of turns and compactions, for skimming older lines."""
+    REPLY: ClassVar[bytes]
+    """Bytes that mark a line with a token count."""
+
+    def __init__(self) -> None:
+        self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self._work: deque[tuple[float, float]] = deque(maxlen=MAX_EVENTS)
+        self._position = 0
+        self.at = 0.0
+        self.is_skimming = False
+        """Lines were skipped since the last one, so a long gap proves no pause."""
+        self.is_in_turn = False
+        self.tokens: int | None = None
+        self.tokens_before_compaction: int | None = None
+        self.replied_at: float | None = None
+        self.limit: Limit | None = None
+        self.auto: bool | None = None
+
+    @abstractmethod
+    def interpret(self, line: dict[str, Any]) -> None: ...
+
+    def add(self, line: dict[str, Any], position: int) -> None:
+        self._position = position
+        self.at = self.time_of(line) or self.at
+        self.interpret(line)
+
+    def time_of(self, line: dict[str, Any]) -> float | None:
+        try:
+            return plausible_time(datetime.fromisoformat(string(line.get("timestamp"))).timestamp())
+        except (ValueError, OverflowError, OSError):
+            return None
+
+    def note(self, kind: EventKind, text: str = "") -> None:
+        if kind is EventKind.TOOL and self._events and self._events[-1].kind is kind:
+            self._events.pop()
+        self._events.append(Event(kind, self._position, self.at, text[: 2 * MAX_TYPED]))
+        if kind is EventKind.PROMPT:
+            self.auto = AUTO_WORDS.get(text.strip().lower(), self.auto)
+        if kind is EventKind.COMPACTION:
+            self.tokens_before_compaction, self.tokens = self.tokens or self.tokens_before_compaction, None
+        if kind in (EventKind.PROMPT, EventKind.WAKE):
+            self.start_turn()
+        elif kind in _ENDS_TURN and self.is_in_turn:
+            self._keep_working()
+            self.is_in_turn = False
+
+    def start_turn(self) -> None:
+        self._work.append((self.at, self.at))
+        self.is_in_turn = True
+
+    def reply(self, tokens: int) -> None:
+        self.tokens, self.replied_at, self.limit = tokens, self.at, None
+        self._keep_working()
+        self.is_in_turn, self.is_skimming = True, False
+
+    def _keep_working(self) -> None:
+        if self._work and self.is_in_turn and (self.is_skimming or self.at - self._work[-1][1] < PAUSE):
+            self._work[-1] = (self._work[-1][0], max(self._work[-1][1], self.at))
+        else:
+            self._work.append((self.at, self.at))
+
+    def conversation(self) -> Conversation:
+        return Conversation(
+            tuple(self._events),
+            self.tokens,
+            self.tokens_before_compaction,
+            self.replied_at,
+            self.limit,
+            self.auto,
+            tuple(self._work),
+        )

@@ -1,0 +1,22 @@
+"""The agents that we know."""
+
+from collections.abc import Sequence
+
+from sessionwatch.agents.claude import driver as claude
+from sessionwatch.agents.codex import driver as codex
+from sessionwatch.agents.driver import Driver
+from sessionwatch.core.agent import Agent
+from sessionwatch.system import processes
+from sessionwatch.system.tmux import Pane
+
+DRIVERS: dict[str, Driver] = {"claude": claude, "codex": codex}
+PROCESS_NAMES = frozenset(name for driver in DRIVERS.values() for name in driver.PROCESS_NAMES)
+
+
+def find_agents(panes: Sequence[Pane]) -> list[Agent]:
+    running = processes.running_in(panes, PROCESS_NAMES)
+    return [
+        agent
+        for driver in DRIVERS.values()
+        for agent in driver.find([pair for pair in running if pair[0].name() in driver.PROCESS_NAMES], panes)
+    ]

@@ -1,0 +1,97 @@
+"""Follows a transcript of any size: the tail first, then only what is appended."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO, Generic, TypeVar
+
+from sessionwatch.agents.digest import Digest
+from sessionwatch.core.conversation import Conversation
+from sessionwatch.system.files import Signature, signature
+from sessionwatch.system.lines import line_start, lines_with, parse, whole_lines
+
+TAIL = 64 << 10
+SKIMMED = 4 << 20
+LONGEST_TAIL = 64 << 20
+AUTO_SEARCH_STEP = 4 << 20
+AUTO_SEARCH_LIMIT = 256 << 20
+_FINGERPRINT = 64
+
+D = TypeVar("D", bound=Digest)
+
+
+class Transcript(Generic[D]):
+    def __init__(self, path: Path, new_digest: Callable[[], D]) -> None:
+        self.path = path
+        self._new_digest = new_digest
+        self._signature: Signature = None
+        self._forget()
+
+    def _forget(self) -> None:
+        self.digest = self._new_digest()
+        self.conversation = Conversation()
+        self._offset = self._unsearched = self._search_floor = 0
+        self._last_bytes = b""
+
+    @property
+    def is_searching(self) -> bool:
+        """Switch B may have been set before the part that has been read."""
+        return self.digest.auto is None and self._unsearched > self._search_floor
+
+    def refresh(self) -> Conversation:
+        current = signature(self.path)
+        if current == self._signature and not self.is_searching:
+            return self.conversation
+        self._signature = current
+        try:
+            with open(os.open(self.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                self._read(file, os.fstat(file.fileno()).st_size)
+        except (OSError, ValueError):
+            self._forget()
+        if self.digest.auto is None and not self._unsearched:
+            self.digest.auto = False
+        self.conversation = self.digest.conversation()
+        return self.conversation
+
+    def _read(self, file: BinaryIO, size: int) -> None:
+        if self._bytes_before(file, self._offset) != self._last_bytes or size - self._offset > LONGEST_TAIL:
+            self._forget()  # truncated, replaced, or far ahead of us
+        if self._offset == 0:
+            self._skip_to_tail(file, size)
+        elif self.is_searching:
+            self._search_for_auto(file)
+        for position, line in whole_lines(file, self._offset, size):
+            self._offset = position
+            if line:
+                self.digest.add(parse(line), position)
+        self._last_bytes = self._bytes_before(file, self._offset)
+
+    def _bytes_before(self, file: BinaryIO, offset: int) -> bytes:
+        begin = max(offset - _FINGERPRINT, 0)
+        return os.pread(file.fileno(), offset - begin, begin)
+
+    def _skip_to_tail(self, file: BinaryIO, size: int) -> None:
+        start, end = max(size - TAIL, 0), size
+        while start and size - start < LONGEST_TAIL and not self._has_reply(file, start, end):
+            start, end = max(start - (size - start), 0), start
+        self._offset = line_start(file, start) if start else 0
+        self._unsearched = max(self._offset - SKIMMED, 0)
+        self._search_floor = max(size - AUTO_SEARCH_LIMIT, 0)
+        self.digest.auto = None
+        for position, line in lines_with(file, self.digest.LANDMARKS, self._unsearched, self._offset):
+            self.digest.is_skimming = True
+            self.digest.add(parse(line), position)
+
+    def _has_reply(self, file: BinaryIO, start: int, end: int) -> bool:
+        return self._digest_of(file, self.digest.REPLY, start, end).replied_at is not None
+
+    def _search_for_auto(self, file: BinaryIO) -> None:
+        start = max(self._unsearched - AUTO_SEARCH_STEP, 0)
+        self.digest.auto = self._digest_of(file, b'"auto o', start, self._unsearched + _FINGERPRINT).auto
+        self._unsearched = start
+
+    def _digest_of(self, file: BinaryIO, marker: bytes, start: int, end: int) -> D:
+        digest = self._new_digest()
+        for position, line in lines_with(file, [marker], start, end):
+            digest.add(parse(line), position)
+        return digest

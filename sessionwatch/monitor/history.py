@@ -1,0 +1,63 @@
+"""A conversation's recent readings, kept across restarts for the plot and the forecast."""
+
+import contextlib
+
+from sessionwatch.bridge import store
+from sessionwatch.core.conversation import EventKind
+from sessionwatch.core.forecast import MAX_SAMPLES, Sample
+from sessionwatch.core.snapshot import Snapshot
+
+SAVE_EVERY = 10
+
+
+class History:
+    def __init__(self, session_id: str) -> None:
+        self.session_id = session_id
+        self._path = store.state_file("history", session_id)
+        rows = store.load(self._path).get("samples")
+        self.samples = (
+            tuple(Sample(*row) for row in rows if _is_sample(row)) if isinstance(rows, list) else ()
+        )
+        self._saved = self.samples
+        self._saved_at = 0.0
+
+    def record(self, snapshot: Snapshot) -> None:
+        percent, five_hour, work = (
+            snapshot.ctx.reading.percent,
+            snapshot.five_hour.reading,
+            snapshot.progress.work,
+        )
+        if percent is None:
+            return
+        compaction = snapshot.conversation.last(EventKind.COMPACTION)
+        last = self.samples[-1] if self.samples else None
+        sample = Sample(
+            at=max(snapshot.ctx.reading.as_of or 0, five_hour.as_of or 0),
+            ctx=percent,
+            done=work.tally.done if work else 0,
+            compacted_at=compaction.at if compaction else last and last.compacted_at,
+            five_hour=five_hour.percent,
+            resets_at=five_hour.resets_at,
+        )
+        if last is None or sample[1:] != last[1:]:
+            self.samples = (*self.samples, sample)[-MAX_SAMPLES:]
+
+    def save_if_due(self, now: float) -> None:
+        if abs(now - self._saved_at) >= SAVE_EVERY and self.samples is not self._saved:
+            self._saved_at = now
+            self.save()
+
+    def save(self) -> None:
+        if self.samples is not self._saved:
+            self._saved = self.samples
+            with contextlib.suppress(OSError):  # the plot still works from memory
+                store.save(self._path, {"samples": self.samples})
+
+
+def _is_sample(row: object) -> bool:
+    return (
+        isinstance(row, list)
+        and len(row) == len(Sample._fields)
+        and all(store.number(value) is not None for value in row[:3])
+        and all(value is None or store.number(value) is not None for value in row[3:])
+    )

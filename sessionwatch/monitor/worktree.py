@@ -1,0 +1,50 @@
+"""Asks git on its own thread, and only after activity."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from sessionwatch.core.worktree import Worktree
+from sessionwatch.system import git
+
+PAUSE = 5.0
+QUIET = 0.3
+
+
+class WorktreeReader:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._wanted = threading.Event()
+        self._closed = threading.Event()
+        self._project = Path()
+        self._activity: object = None
+        self.worktree: Worktree | None = None
+        self.sources: frozenset[Path] = frozenset()
+        """What a commit, a checkout or `git add` changes."""
+        threading.Thread(target=self._run, name="git", daemon=True).start()
+
+    def follow(self, project: Path, activity: object) -> None:
+        """`activity` is any value that changes when the working tree may have."""
+        if project != self._project:
+            self.worktree, self.sources = None, frozenset()
+        if (project, activity) != (self._project, self._activity):
+            self._project, self._activity = project, activity
+            self._wanted.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._wanted.set()
+
+    def _run(self) -> None:
+        pause = 0.0
+        while self._wanted.wait() and not self._closed.wait(pause):
+            self._wanted.clear()
+            project = self._project
+            worktree = git.read_worktree(project)
+            if worktree and not self.sources and (folder := git.git_folder(project)):
+                self.sources = frozenset({folder / "HEAD", folder / "index"})
+            if project == self._project and worktree != self.worktree:
+                self.worktree = worktree
+                self._on_change()
+            # A stream of activity is answered every few seconds; a single change almost at once.
+            pause = PAUSE if self._wanted.wait(1) else QUIET
