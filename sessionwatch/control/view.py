@@ -1,0 +1,38 @@
+"""A Snapshot together with what the controller is doing about it."""
+
+from typing import NamedTuple
+
+from sessionwatch.control.controller import Controller
+from sessionwatch.control.cycle import Step, can_compact_anyway
+from sessionwatch.control.notes import Note
+from sessionwatch.control.orders import Obstacle, Outcome
+from sessionwatch.core.actions import Action
+from sessionwatch.core.message import Message
+from sessionwatch.core.snapshot import Snapshot
+
+
+class View(NamedTuple):
+    snapshot: Snapshot
+    waiting: tuple[Action, Obstacle] | None = None
+    cycle: Step | None = None
+    """While it runs, and while the offer to compact unsaved work stands."""
+    on_autopilot: bool = False
+    pause: Message | None = None
+    """What the cycle or autopilot is waiting for."""
+    log: tuple[Outcome, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+def view_of(controller: Controller, snapshot: Snapshot) -> View:
+    automation, courier = controller.automation, controller.outbox.waiting
+    cycle, pilot, obstacle = automation.cycle, automation.pilot, automation.obstacle
+    is_shown = cycle and (automation.is_cycling or can_compact_anyway(cycle, snapshot))
+    return View(
+        snapshot,
+        waiting=(courier.order.action, courier.obstacle) if courier and courier.obstacle else None,
+        cycle=cycle.step if cycle and is_shown else None,
+        on_autopilot=pilot is not None,
+        pause=obstacle.value if obstacle and obstacle is not Obstacle.SETTLING else pilot and pilot.pause,
+        log=controller.journal.entries,
+        notes=controller.notes.all if controller.notes else (),
+    )
