@@ -16,6 +16,8 @@ class Observation(NamedTuple):
     transcript: Path | None = None
     look_again_in: float | None = None
     """For what no file announces."""
+    is_incomplete: bool = False
+    """Older parts of the transcript are still being searched."""
 
 
 class Follower(Protocol):

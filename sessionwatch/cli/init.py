@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from sessionwatch.config.language import LANGUAGES, language_from_locale, say
+from sessionwatch.config.language import LANGUAGES, say
+from sessionwatch.config.settings import load_settings
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.progress import FileChoice
 from sessionwatch.protocols.generic import GENERIC
@@ -37,7 +38,7 @@ _STYLES = click.Choice(list(FIRST_MILESTONE), case_sensitive=False)
     type=click.Choice(list(PROTOCOLS)),
     help="Default: the one that the project uses, else session-protocol.",
 )
-@click.option("--lang", type=click.Choice(LANGUAGES), help="The files' language. Default: the locale's.")
+@click.option("--lang", type=click.Choice(LANGUAGES), help="The files' language. Default: the config's.")
 @click.option("--name", help="The project's name. Default: its folder's.")
 @click.option("--description", help="The project in one sentence.")
 @click.option("--milestones", type=_STYLES, metavar="M|H", help="Stages (M0, M1) or features (H1, H2).")
@@ -61,7 +62,7 @@ def command(
 ) -> None:
     """Write a protocol's progress files. Overwrites nothing."""
     root = folder.absolute() if folder else find_project(Path.cwd())
-    language = lang or language_from_locale()
+    language = lang or load_settings().language
     protocol = PROTOCOLS[protocol_name] if protocol_name else TRACK_SESSION if archives else _usual(root)
     finished = finished_session(root) if archives else None
 

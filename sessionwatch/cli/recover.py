@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from sessionwatch.agents.claude.recovery import Recovered, find_transcripts, recover, transcripts_folder
-from sessionwatch.config.language import language_from_locale, say
+from sessionwatch.config.language import say
+from sessionwatch.config.settings import load_settings
 from sessionwatch.core.message import Refusal, msg
 from sessionwatch.core.text import clean_block
 from sessionwatch.protocols.locate import find_project
@@ -38,7 +39,7 @@ def command(folder: Path | None, plan: Path | None, prints: bool) -> None:
     """Rebuild a lost progress file from Claude Code's transcripts."""
     root = Path(os.path.abspath(folder)) if folder else find_project(Path.cwd())
     target = Path(os.path.abspath(root / (plan or Project(root).find(PROGRESS) or PROGRESS)))
-    file, language = shown_name(target, root), language_from_locale()
+    file, language = shown_name(target, root), load_settings().language
     if not prints and os.path.lexists(target):
         raise Refusal(
             msg("{file} exists and is never overwritten; --stdout prints the rebuilt text", file=file)

@@ -17,7 +17,8 @@ from sessionwatch.core.alerts import alerts_between
 from sessionwatch.core.message import msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.monitor.live import LiveMonitor
-from sessionwatch.monitor.monitor import Monitor, Scope
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import desktop, tmux
 
 WORKING_TICK = 0.2

@@ -21,6 +21,7 @@ class View(NamedTuple):
     """What the cycle or autopilot is waiting for."""
     log: tuple[Outcome, ...] = ()
     notes: tuple[Note, ...] = ()
+    is_note_under_way: bool = False
 
 
 def view_of(controller: Controller, snapshot: Snapshot) -> View:
@@ -35,4 +36,6 @@ def view_of(controller: Controller, snapshot: Snapshot) -> View:
         pause=obstacle.value if obstacle and obstacle is not Obstacle.SETTLING else pilot and pilot.pause,
         log=controller.journal.entries,
         notes=controller.notes.all if controller.notes else (),
+        is_note_under_way=any(it.receipt.action is Action.NOTE for it in controller.outbox.deliveries)
+        or (courier is not None and courier.order.action is Action.NOTE),
     )

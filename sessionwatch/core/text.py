@@ -32,3 +32,31 @@ def clean(text: str) -> str:
 def typeable(text: str) -> str:
     """One line with no control characters, so that pasting it cannot press a key."""
     return " ".join(_UNSAFE.sub("", text).split())
+
+
+_ASCII_FOR = {
+    "-": "·─▾",
+    "+": "╭╮╰╯▸",
+    "|": "│├┤",
+    "`": "└",
+    '"': "“”",
+    "~": "…",
+    "*": "±●◆",
+    ">": "→▶▌",
+    "^": "↑▲",
+    "v": "↓▼",
+    "x": "✓",
+    "o": "○",
+    "!": "✗",
+    "/": "⊘",
+    "@": "↻",
+    ":": "┊",
+    ".": "░▁▂▃",
+    "#": "█▄▅▆▇",
+}
+_ASCII = {ord(glyph): plain for plain, glyphs in _ASCII_FOR.items() for glyph in glyphs}
+
+
+def to_ascii(ours: str) -> str:
+    """Our own glyphs as ASCII, cell for cell."""
+    return ours.translate(_ASCII)

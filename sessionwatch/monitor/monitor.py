@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from sessionwatch.agents.driver import Follower, Observation
 from sessionwatch.agents.registry import DRIVERS
@@ -10,29 +9,15 @@ from sessionwatch.config.settings import Settings
 from sessionwatch.core.agent import Agent, Session
 from sessionwatch.core.gauges import Gap, Gauge, Reading
 from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.progress import FileChoice, Progress
+from sessionwatch.core.progress import Progress
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.worktree import Worktree
 from sessionwatch.monitor.project import Project, phrases
+from sessionwatch.monitor.scope import Scope
 from sessionwatch.monitor.selection import Selection
 from sessionwatch.protocols.locate import find_project
 from sessionwatch.system import tmux
 from sessionwatch.system.files import Signature, signature
-
-
-class Scope(NamedTuple):
-    """What the user pointed us at."""
-
-    folder: Path | None = None
-    pane: str | None = None
-    files: FileChoice = FileChoice()
-
-    def project(self) -> Path:
-        """Where we look until an agent shows its own project."""
-        try:
-            return self.folder.resolve() if self.folder else find_project(Path.cwd())
-        except FileNotFoundError:
-            return Path(os.environ.get("PWD") or "/")
 
 
 class Monitor:
@@ -49,7 +34,8 @@ class Monitor:
 
     @property
     def look_again_in(self) -> float | None:
-        return 0.05 if self._project.steady.is_settling else self.observation.look_again_in
+        is_unfinished = self._project.steady.is_settling or self.observation.is_incomplete
+        return 0.05 if is_unfinished else self.observation.look_again_in
 
     def snapshot(self, now: float) -> Snapshot:
         self.selection.refresh(now, has_news=self._followed is None and self._have_agent_files_changed())
@@ -76,6 +62,13 @@ class Monitor:
             problems=(*self._settings.problems, *project.own_settings.problems, *progress.problems),
             warnings=(self.selection.warning,) if self.selection.warning else (),
         )
+
+    def settled_snapshot(self, now: float) -> Snapshot:
+        """For a command that looks once: finishes the searching that the monitor spreads over time."""
+        snapshot = self.snapshot(now)
+        while self.observation.is_incomplete:
+            snapshot = self.snapshot(now)
+        return snapshot
 
     def _have_agent_files_changed(self) -> bool:
         before = self._agent_files
@@ -110,11 +103,11 @@ def _last_heard(observation: Observation) -> tuple[bool, float]:
 
 def with_worktree(snapshot: Snapshot, worktree: Worktree | None) -> Snapshot:
     """git is slow, so it is asked apart from the rest."""
-    problems = (*snapshot.problems, *_branch_problems(snapshot.progress, worktree))
+    problems = (*snapshot.problems, *branch_problems(snapshot.progress, worktree))
     return snapshot._replace(worktree=worktree, problems=problems)
 
 
-def _branch_problems(progress: Progress, worktree: Worktree | None) -> list[Problem]:
+def branch_problems(progress: Progress, worktree: Worktree | None) -> list[Problem]:
     plan = progress.plan
     # A detached HEAD, as in a rebase, is on no branch.
     if not (plan and plan.branch and worktree) or worktree.branch in (plan.branch, "HEAD"):

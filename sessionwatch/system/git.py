@@ -30,6 +30,11 @@ def read_worktree(folder: Path) -> Worktree | None:
     return Worktree(clean(branch), tuple(map(clean, changes)), clean(commit) if commit else None)
 
 
+def file_status(path: Path) -> str | None:
+    """Its line of `git status`: empty when it is as committed, None outside a repository."""
+    return _git(path.parent, "--literal-pathspecs", "status", "--porcelain", "--ignored", "--", path.name)
+
+
 def is_ignored(folder: Path, name: str) -> bool:
     return _git(folder, "check-ignore", "--no-index", "--", name) is not None
 

@@ -4,6 +4,8 @@ import os
 import subprocess
 from typing import NamedTuple
 
+from sessionwatch.core.message import Refusal, msg
+
 TIMEOUT = 2.0
 # A title can hold anything, so it comes last.
 _PANE_FIELDS = (
@@ -40,6 +42,11 @@ class Client(NamedTuple):
 
 def is_inside() -> bool:
     return bool(os.environ.get("TMUX"))
+
+
+def require_installed() -> None:
+    if not any(os.access(os.path.join(folder, "tmux"), os.X_OK) for folder in os.get_exec_path()):
+        raise Refusal(msg("tmux is missing; install it with `sudo apt install tmux` or `brew install tmux`"))
 
 
 def run(*arguments: str, stdin: str = "") -> str:

@@ -64,7 +64,7 @@ class LiveFollower(_Reader):
             Session(state, self._session_id or None, conversation, readings, record.get("vim") == "INSERT"),
             frozenset(sources),
             self._transcript.path if self._transcript else None,
-            0.02 if self._transcript and self._transcript.is_searching else None,
+            is_incomplete=self._transcript is not None and self._transcript.is_searching,
         )
 
     def _transcript_path(self, record: Record) -> Path | None:

@@ -40,9 +40,9 @@ def stamp_problems(project: Project, session: Session) -> tuple[Problem, ...]:
 
 def _was_edited_here(project: Project, path: Path) -> bool:
     """A clone, a checkout or a copy gives a file a new time without anyone having written to it."""
-    from sessionwatch.system.git import _git
+    from sessionwatch.system.git import file_status
 
-    changes = _git(path.parent, "--literal-pathspecs", "status", "--porcelain", "--ignored", "--", path.name)
+    changes = file_status(path)
     if changes is not None and not changes:
         return False
     if changes and changes[0] not in "?!A":

@@ -1,0 +1,3 @@
+from sessionwatch.cli.main import main
+
+main()

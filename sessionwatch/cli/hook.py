@@ -1,0 +1,65 @@
+"""`sessionwatch-hook`: tells the model its numbers when they matter, and is otherwise silent.
+
+The agent waits for this after every tool call. So the slow half leaves a note of the ranges and
+files within which there is nothing to say, and this half only compares against it.
+"""
+
+import json
+import os
+import sys
+
+from sessionwatch.bridge import store
+from sessionwatch.bridge.record import record_path
+from sessionwatch.bridge.store import number, string, table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+EVENTS = ("UserPromptSubmit", "PostToolUse", "SessionStart")
+
+
+def main() -> None:
+    if sys.argv[1:] or os.isatty(0):
+        print("Claude Code runs this with JSON on stdin; `sessionwatch setup --hooks` installs it.")
+        return
+    try:
+        _respond(table(json.loads(sys.stdin.buffer.read().decode(errors="replace"))))
+    except Exception:  # a hook's failure would show in the user's conversation
+        return
+
+
+def _respond(payload: "dict[str, Any]") -> None:
+    event, session_id = payload.get("hook_event_name"), string(payload.get("session_id"))
+    if event not in EVENTS or not session_id or payload.get("agent_id"):
+        return  # a subagent has a context of its own
+    path = store.state_file("told", session_id)
+    told, record = store.load(path), store.load(record_path(session_id))
+    written = (
+        string(table(payload.get("tool_input")).get("file_path"))
+        if payload.get("tool_name") != "Read"
+        else ""
+    )
+    if told and event != "SessionStart" and not written.lower().endswith(".md") and _is_quiet(told, record):
+        return
+    from sessionwatch.cli.hook_line import compose
+
+    line, told = compose(payload, written, told, record)
+    store.save(path, told)  # first: with no memory, the same line would come after every tool call
+    if line:
+        print(json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": line}}))
+
+
+def _is_quiet(told: "dict[str, Any]", record: "dict[str, Any]") -> bool:
+    for name, (field, low, high) in table(told.get("ranges")).items():
+        value = number(table(record.get(name)).get(field))
+        if value is not None and not low <= value < high:
+            return False
+    return all(modified(path) == stamp for path, stamp in table(told.get("files")).items())
+
+
+def modified(path: "str | os.PathLike[str]") -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0

@@ -1,0 +1,101 @@
+"""The options that several commands share."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sessionwatch.config.language import LANGUAGES
+from sessionwatch.config.settings import Settings, load_settings
+from sessionwatch.core.progress import PROTOCOL_NAMES, FileChoice
+from sessionwatch.monitor.scope import Scope
+
+Command = Callable[..., None]
+SETTINGS_KEY = "sessionwatch.settings"
+
+folder_option = click.option(
+    "-C",
+    "folder",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The project's folder.",
+)
+
+
+def _pane_id(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not re.fullmatch(r"%?[0-9]+", value):
+        raise click.BadParameter(f"{value!r} is not a pane id such as %3; `tmux list-panes` shows them")
+    return value and f"%{value.lstrip('%')}"
+
+
+_PANE = click.option("--pane", metavar="ID", callback=_pane_id, help="The agent's tmux pane, such as %3.")
+_FILES = (
+    click.option("--plan", metavar="FILE", type=click.Path(path_type=Path), help="The Plan pane's file."),
+    click.option("--todo", metavar="FILE", type=click.Path(path_type=Path), help="The Todo pane's file."),
+    click.option("--protocol", type=click.Choice(PROTOCOL_NAMES), help="Default: told from the files."),
+)
+_LANGUAGE = click.option(
+    "--lang", type=click.Choice(LANGUAGES), help="Default: the config's, else the locale's."
+)
+_ASCII = click.option("--ascii", is_flag=True, help="Draw with ASCII only.")
+_SCREEN = (
+    click.option(
+        "--theme", metavar="NAME", help="dark, light, terminal, high-contrast, colour-blind or your own."
+    ),
+    click.option("--read-only", is_flag=True, help="Show everything and send nothing."),
+)
+
+
+def with_scope(*, pane: bool = True) -> Callable[[Command], Command]:
+    """Adds `-C`, `--pane`, `--plan`, `--todo` and `--protocol`, and passes them on as `scope`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(folder: Path | None, plan: Path | None, todo: Path | None, **rest: Any) -> None:
+            files = FileChoice(rest.pop("protocol"), _located(plan, folder), _located(todo, folder))
+            command(scope=Scope(folder, rest.pop("pane", None), files), **rest)
+
+        return _decorated(wrapper, [folder_option, *[_PANE] * pane, *_FILES])
+
+    return decorate
+
+
+def with_settings(*, ascii: bool = False, screen: bool = False) -> Callable[[Command], Command]:
+    """Adds `--lang` and its like, and passes on the `settings` in force."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(lang: str | None, **rest: Any) -> None:
+            settings = load_settings()
+            is_ascii = rest.pop("ascii", False)
+            settings = settings._replace(
+                language=lang or ("en" if is_ascii else settings.language),
+                ascii=is_ascii or settings.ascii,
+                read_only=rest.pop("read_only", False),
+            )
+            click.get_current_context().meta[SETTINGS_KEY] = settings
+            command(settings=settings, **rest)
+
+        return _decorated(wrapper, [_LANGUAGE, *[_ASCII] * (ascii or screen), *(_SCREEN if screen else ())])
+
+    return decorate
+
+
+def screen_flags(settings: Settings, theme: str | None) -> list[str]:
+    """The flags that give another monitor the same settings."""
+    switches = {"--ascii": settings.ascii, "--read-only": settings.read_only, f"--theme={theme}": theme}
+    return [f"--lang={settings.language}", *(flag for flag, is_set in switches.items() if is_set)]
+
+
+def _decorated(command: Command, options: list[Callable[[Command], Command]]) -> Command:
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def _located(file: Path | None, folder: Path | None) -> Path | None:
+    """From `-C` as git would, else from here if it is here, else from the project."""
+    if file is None or folder:
+        return file
+    return file.absolute() if file.exists() else file

@@ -1,0 +1,56 @@
+"""The command line: the monitor, and the commands beside it."""
+
+import importlib
+from typing import Any
+
+import click
+
+from sessionwatch import __version__
+from sessionwatch.cli.options import SETTINGS_KEY, with_scope, with_settings
+from sessionwatch.config.language import say
+from sessionwatch.config.settings import Settings, load_settings
+from sessionwatch.core.message import Refusal
+from sessionwatch.monitor.scope import Scope
+
+COMMANDS = ("split", "demo", "status", "send", "setup", "doctor", "init", "check", "recover", "config")
+
+
+class LazyGroup(click.Group):
+    """Imports a command's module only when it runs, and turns a refusal into one line and status 1."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        found: click.Command = importlib.import_module(f"sessionwatch.cli.{cmd_name}").command
+        return found
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refusal as refusal:
+            settings = ctx.meta.get(SETTINGS_KEY) or load_settings()
+            click.echo(f"sessionwatch: {say(refusal.reason, settings.language)}", err=True)
+            ctx.exit(1)
+
+
+@click.group(
+    cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@with_scope()
+@with_settings(screen=True)
+@click.version_option(__version__, message="sessionwatch %(version)s")
+def command(scope: Scope, settings: Settings, theme: str | None) -> None:
+    """Watch a coding agent from the tmux pane beside it.
+
+    With no command, this opens the monitor. Press ? there for the keys.
+    """
+    context = click.get_current_context()
+    if context.invoked_subcommand is None:
+        from sessionwatch.cli.monitor import run_monitor
+
+        run_monitor(scope, settings, theme)
+    elif any(context.params.values()):
+        raise click.UsageError(f"options go after the command: sessionwatch {context.invoked_subcommand} ...")

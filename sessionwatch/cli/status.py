@@ -1,0 +1,110 @@
+"""`sessionwatch status`."""
+
+import json
+import time
+from collections.abc import Iterator
+
+import click
+from rich.cells import cell_len
+
+from sessionwatch.agents.registry import DRIVERS
+from sessionwatch.cli.options import with_scope, with_settings
+from sessionwatch.cli.status_bar import bar_line
+from sessionwatch.cli.status_json import as_json
+from sessionwatch.config.language import say
+from sessionwatch.config.settings import Settings
+from sessionwatch.core.advice import advise, needs_you
+from sessionwatch.core.checkpoint import compacted_unsaved
+from sessionwatch.core.forecast import forecast
+from sessionwatch.core.gauges import Gap, Gauge
+from sessionwatch.core.message import Words, msg
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import BAND_NAMES, GAP_NAMES, STATE_NAMES, age, switches, welcome_back
+from sessionwatch.core.text import clean
+from sessionwatch.core.units import percent_text, span_text, tokens_text
+from sessionwatch.monitor.history import History
+from sessionwatch.monitor.monitor import Monitor, with_worktree
+from sessionwatch.monitor.scope import Scope
+from sessionwatch.system.git import read_worktree
+
+
+@click.command("status")
+@click.option("--json", "for_script", is_flag=True, help="For a script.")
+@click.option("--tmux", "for_tmux", is_flag=True, help="One line for tmux's status bar.")
+@with_scope()
+@with_settings(ascii=True)
+def command(for_script: bool, for_tmux: bool, scope: Scope, settings: Settings) -> None:
+    """Print one reading."""
+    if for_script and for_tmux:
+        raise click.UsageError("--json and --tmux cannot be used together")
+    if for_tmux:
+        click.echo(bar_line(scope, settings))
+        return
+    snapshot = Monitor(scope, settings).settled_snapshot(time.time())
+    snapshot = with_worktree(snapshot, read_worktree(snapshot.project))
+    if snapshot.session.id:
+        snapshot = snapshot._replace(history=History(snapshot.session.id).samples)
+    if for_script:
+        click.echo(json.dumps(as_json(snapshot, settings.language), indent=2))
+        return
+    rows = [
+        (say(label, settings.language), say(value, settings.language))
+        for label, value in _rows(snapshot, settings)
+    ]
+    column = max(cell_len(label) for label, _ in rows) + 2
+    for label, value in rows:
+        click.echo(label + " " * (column - cell_len(label)) + value)
+
+
+def _rows(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[Words, Words]]:
+    def listed(*parts: Words | None) -> str:
+        return ", ".join(say(part, settings.language) for part in parts if part)
+
+    yield from welcome_back(snapshot)
+    advice = advise(snapshot)
+    if advice.reason != "needs-you" and (question := needs_you(snapshot)):
+        yield "?", question
+    for name, gauge in snapshot.gauges.items():
+        yield name.value, listed(*_gauge(gauge, snapshot.now))
+    for line in forecast(snapshot.history, snapshot.ctx, snapshot.five_hour, snapshot.now):
+        yield msg("Forecast"), line
+    if advice.action and snapshot.agent:
+        yield (
+            msg("Advice"),
+            msg("{advice} (sessionwatch send {action})", advice=advice.text, action=advice.action),
+        )
+    else:
+        yield msg("Advice"), advice.text
+    if compacted_unsaved(snapshot):
+        yield msg("Warning"), msg("Compacted with no save before it: the files may be behind.")
+    for warning in snapshot.warnings:
+        yield msg("Warning"), warning
+    if agent := snapshot.agent:
+        yield msg("Agent"), listed(DRIVERS[agent.kind].TITLE, agent.pane, STATE_NAMES[snapshot.state])
+    elif snapshot.choices:
+        panes = listed(*(it.pane or str(it.pid) for it in snapshot.choices))
+        yield msg("Agent"), msg("several agents ({panes}); name one with --pane", panes=panes)
+    else:
+        yield msg("Agent"), msg("no agent")
+    protocol = snapshot.progress.protocol if snapshot.progress.documents else msg("no progress files")
+    yield msg("Project"), listed(clean(str(snapshot.project)), protocol, *switches(snapshot))
+    for problem in snapshot.problems[:5]:
+        yield (
+            msg("Problem"),
+            msg("{file}: {problem}", file=f"{problem.file}:{problem.line}", problem=problem.message),
+        )
+    if len(snapshot.problems) > 5:
+        yield "", msg("and {count} more", count=len(snapshot.problems) - 5)
+
+
+def _gauge(gauge: Gauge, now: float) -> Iterator[Words | None]:
+    reading = gauge.reading
+    if reading.percent is None:
+        yield msg("unknown ({why})", why=GAP_NAMES[reading.gap or Gap.NO_READING])
+    else:
+        yield msg("{percent} {band}", percent=percent_text(reading.percent), band=BAND_NAMES[gauge.band])
+    if reading.tokens:
+        yield msg("{count} tokens", count=tokens_text(reading.tokens))
+    if reading.resets_at and reading.percent is not None:
+        yield msg("resets in {span}", span=span_text(reading.resets_at - now))
+    yield age(gauge, now)

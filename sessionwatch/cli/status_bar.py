@@ -1,0 +1,42 @@
+"""`status --tmux`: the three gauges for tmux's status bar. It holds no text from any file."""
+
+import os
+import time
+from pathlib import Path
+
+from sessionwatch.config.settings import Settings, load_settings
+from sessionwatch.core.gauges import Band, Gauge
+from sessionwatch.core.summary import BAND_MARKS, OLD_AFTER
+from sessionwatch.core.text import to_ascii
+from sessionwatch.core.units import percent_text, span_text
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.scope import Scope
+
+
+def bar_line(scope: Scope, settings: Settings) -> str:
+    now = time.time()
+    gauges = Monitor(scope, settings).snapshot(now).gauges.values()
+    line = " ".join(_gauge(gauge) for gauge in gauges)
+    newest = max((it.reading.as_of or 0 for it in gauges if it.reading.percent is not None), default=now)
+    line += f" ({span_text(now - newest)})" if now - newest >= OLD_AFTER else ""
+    return to_ascii(line) if settings.ascii else line
+
+
+def _gauge(gauge: Gauge) -> str:
+    number = BAND_MARKS[gauge.band] + percent_text(gauge.reading.percent)
+    if gauge.band is Band.UNKNOWN or os.environ.get("NO_COLOR"):
+        return f"{gauge.name} {number}"
+    return f"{gauge.name} #[fg={gauge.band}]{number}#[fg=default]"
+
+
+def try_quickly(arguments: list[str]) -> bool:
+    """Handles the forms that a status bar uses. Anything else is left to the full parser."""
+    words = [word for word in arguments if word != "--tmux"]
+    options = dict(zip(words[::2], words[1::2], strict=False))
+    folder, pane = options.pop("-C", None), options.pop("--pane", None)
+    if options or len(words) % 2 or (folder is not None and not os.path.isdir(folder)):
+        return False
+    if pane is not None and not (pane[:1] == "%" and pane[1:].isdecimal()):
+        return False
+    print(bar_line(Scope(Path(folder) if folder else None, pane), load_settings()))
+    return True

@@ -1,0 +1,110 @@
+"""`status --json`. Fields may be added; none is ever removed or renamed."""
+
+from datetime import datetime
+from typing import Any
+
+from sessionwatch.config.language import say
+from sessionwatch.core.advice import advise
+from sessionwatch.core.checkpoint import compacted_unsaved
+from sessionwatch.core.forecast import five_hour_full_at, tasks_left
+from sessionwatch.core.gauges import Gauge, GaugeName
+from sessionwatch.core.progress import Document
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.tasks import Task
+
+SCHEMA = 1
+Json = dict[str, Any]
+
+
+def as_json(snapshot: Snapshot, language: str) -> Json:
+    progress, agent, worktree, advice = snapshot.progress, snapshot.agent, snapshot.worktree, advise(snapshot)
+    return {
+        "schema": SCHEMA,
+        "project": str(snapshot.project),
+        "protocol": progress.protocol,
+        "agent": agent
+        and {
+            "kind": agent.kind,
+            "state": snapshot.state,
+            "pane": agent.pane,
+            "session_id": snapshot.session.id,
+        },
+        "gauges": {name: _gauge(gauge) for name, gauge in snapshot.gauges.items()},
+        "advice": {"reason": advice.reason, "action": advice.action, "text": say(advice.text, language)},
+        "plan": progress.plan and _document(progress.plan),
+        "todo": progress.todo and _document(progress.todo),
+        "problems": [
+            {"file": problem.file, "line": problem.line, "message": say(problem.message, language)}
+            for problem in snapshot.problems
+        ],
+        "next_step": progress.next_step,
+        "checkpoint": {
+            "saved_at": _time(progress.checkpoint_at),
+            "compacted_unsaved": compacted_unsaved(snapshot),
+        },
+        "forecast": {
+            "tasks_left": tasks_left(snapshot.history, snapshot.ctx),
+            "5h_full_at": _time(five_hour_full_at(snapshot.history, snapshot.five_hour, snapshot.now)),
+        },
+        "git": worktree
+        and {
+            "branch": worktree.branch,
+            "changed": len(worktree.changes),
+            "last_commit": worktree.last_commit,
+        },
+    }
+
+
+def _gauge(gauge: Gauge) -> Json:
+    reading = gauge.reading
+    own = (
+        {"tokens": reading.tokens} if gauge.name is GaugeName.CTX else {"resets_at": _time(reading.resets_at)}
+    )
+    return {
+        "percent": reading.percent,
+        "band": gauge.band,
+        **own,
+        "as_of": _time(reading.as_of),
+        "unknown_because": reading.gap,
+    }
+
+
+def _document(document: Document) -> Json:
+    total, done, hours_left = document.tally
+    return {
+        "file": document.file,
+        "status": document.status,
+        "needs_you": document.needs_you,
+        "total": total,
+        "done": done,
+        "hours_left": _hours(hours_left),
+        "tasks": [_task(task) for task in document.tasks],
+    }
+
+
+def _task(task: Task) -> Json:
+    return {
+        "id": task.id,
+        "title": task.title,
+        "state": task.state,
+        "hours": _hours(task.hours),
+        "line": task.line,
+        "group": task.is_group,
+        "waits_for": task.waits_for,
+        "children": [_task(child) for child in task.children],
+    }
+
+
+def _hours(hours: float | None) -> float | None:
+    return None if hours is None else int(hours) if hours == int(hours) else round(hours, 4)
+
+
+def _time(moment: float | None) -> str | None:
+    try:
+        return (
+            None
+            if moment is None
+            else datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+        )
+    except (OverflowError, ValueError, OSError):  # a file can carry any time at all
+        return None

@@ -1,0 +1,84 @@
+"""Sets the demo up in a scratch home and a private tmux server, and clears it all away again."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from sessionwatch.agents.claude.setup import apply_change, plan_change
+from sessionwatch.core.message import Refusal, msg
+from sessionwatch.demo import sample
+
+MONITOR_WIDTH = 44
+_KEPT = ("PATH", "TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "EDITOR")
+_TMUX_OPTIONS = {"status": "off", "mouse": "on", "escape-time": "10", "default-shell": "/bin/sh"}
+
+
+def prepare(home: Path, language: str) -> tuple[Path, dict[str, str]]:
+    """The sample project, and an environment that knows nothing of the user's."""
+    environment = {name: os.environ[name] for name in _KEPT if name in os.environ}
+    environment |= {"HOME": str(home), "CLAUDE_CONFIG_DIR": str(home / ".claude"), "TMUX_TMPDIR": str(home)}
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path[1:]))  # a --user install lives in HOME
+    project = home / "blog"
+    sample.create(project, language)
+    apply_change(plan_change(home / ".claude"))
+    author = ("-c", "user.name=demo", "-c", "user.email=demo@example.com")
+    for git in (("init", "-b", "main"), ("add", "."), (*author, "commit", "-m", "Add the article list API")):
+        with contextlib.suppress(OSError):  # the demo can do without git
+            subprocess.run(["git", *git], cwd=project, env=environment, capture_output=True, check=False)
+    return project, environment
+
+
+def run_demo(language: str, monitor_flags: list[str]) -> None:
+    for hangup in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(hangup, lambda *_: sys.exit(1))
+    home = Path(tempfile.mkdtemp(prefix="sessionwatch-demo-")).resolve()
+    tmux = ["tmux", "-u", "-f", os.devnull, "-S", str(home / "tmux")]
+    started: list[psutil.Process] = []
+    try:
+        project, environment = prepare(home, language)
+        commands = _commands(monitor_flags)
+        opened = subprocess.run(
+            [*tmux, *commands], cwd=project, env=environment, capture_output=True, text=True
+        )
+        if opened.returncode:
+            raise Refusal(msg("tmux: {reason}", reason=opened.stderr))
+        with contextlib.suppress(psutil.Error):
+            started = psutil.Process(int(opened.stdout)).children(recursive=True)
+        subprocess.run([*tmux, "attach"], env=environment, stdout=subprocess.DEVNULL, check=False)
+    finally:
+        subprocess.run([*tmux, "kill-server"], capture_output=True, check=False)
+        psutil.wait_procs(started, timeout=2)  # or they would write into the folder as it goes
+        shutil.rmtree(home, ignore_errors=True)
+
+
+def _commands(monitor_flags: list[str]) -> list[str]:
+    columns, rows = shutil.get_terminal_size()
+    python = (sys.executable, "-P", "-m")
+    monitor = shlex.join([*python, "sessionwatch", *monitor_flags])
+    beside = ("-h", "-l", str(MONITOR_WIDTH)) if columns >= 76 else ("-v", "-l", "60%")
+    commands = [
+        *(("set", "-g", option, value) for option, value in _TMUX_OPTIONS.items()),
+        (
+            "new-session",
+            "-d",
+            "-x",
+            str(columns),
+            "-y",
+            str(rows),
+            *python,
+            "sessionwatch.demo.agent",
+            "auto on",
+            "start",
+        ),
+        ("split-window", *beside, f"{monitor} || read key; tmux detach-client -s :"),
+        ("display", "-p", "#{pid}"),
+    ]
+    return ["start-server", *(word for command in commands for word in (";", *command))]

@@ -1,0 +1,22 @@
+"""What the user pointed us at."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.core.progress import FileChoice
+
+
+class Scope(NamedTuple):
+    folder: Path | None = None
+    pane: str | None = None
+    files: FileChoice = FileChoice()
+
+    def project(self) -> Path:
+        """Where we look until an agent shows its own project."""
+        from sessionwatch.protocols.locate import find_project
+
+        try:
+            return self.folder.resolve() if self.folder else find_project(Path.cwd())
+        except FileNotFoundError:  # the current folder has been deleted
+            return Path(os.environ.get("PWD") or "/")

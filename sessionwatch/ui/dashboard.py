@@ -1,0 +1,195 @@
+"""The screen: lays the panels out and has each drawn from the current View."""
+
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.geometry import Region, Size
+from textual.screen import Screen
+from textual.timer import Timer
+
+from sessionwatch.control.orders import Outcome, Status
+from sessionwatch.control.view import View
+from sessionwatch.core.message import Message
+from sessionwatch.ui.footer import OUTCOME_LINES, draw_footer, draw_outcome, main_hints
+from sessionwatch.ui.gauges import draw_usage
+from sessionwatch.ui.header import draw_header
+from sessionwatch.ui.layout import Needs, arrange
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.notices import draw_notices
+from sessionwatch.ui.outline import MARKED_FOR
+from sessionwatch.ui.panel import Panel, place
+from sessionwatch.ui.panes import Panes
+from sessionwatch.ui.plot import draw_plot, has_plot
+from sessionwatch.ui.sheets import Sheet
+
+if TYPE_CHECKING:
+    from sessionwatch.ui.entry import EntryField
+
+FLASH_FOR = 5.0
+WHEEL_ROWS = 2
+WIDEST_SHEET = 72
+_PANELS = ("header", "usage", "plot", "notices", "plan", "todo", "sheet", "outcome", "footer")
+
+
+class Dashboard(Screen[None], inherit_bindings=False):
+    def __init__(self, view: View, look: Look) -> None:
+        super().__init__()
+        self.view, self.look = view, look
+        self.panes = Panes()
+        self.panels = {name: Panel(name) for name in _PANELS}
+        self.sheet: Sheet | None = None
+        self.field: EntryField | None = None
+        self._flash: Outcome | None = None
+        self._expiries: dict[str, Timer] = {}
+
+    def compose(self) -> ComposeResult:
+        yield from self.panels.values()
+
+    def on_mount(self) -> None:
+        self.redraw()
+
+    def show(self, view: View) -> None:
+        if view.log[-1:] != self.view.log[-1:] or view.waiting != self.view.waiting:
+            self._flash = None
+        self.view = view
+        self.redraw()
+
+    def flash(self, text: Message, status: Status = Status.NOTICE) -> None:
+        """Says something on the outcome line for a few seconds."""
+        self._flash = Outcome(status, text, self.view.snapshot.now)
+        self._later("flash", FLASH_FOR)
+        self.redraw()
+
+    def open(self, sheet: Sheet) -> None:
+        self.close()
+        self.sheet = sheet
+        if sheet.entry:
+            from sessionwatch.ui.entry import EntryField
+
+            self.field = field = EntryField(sheet.entry.value, sheet.entry.limit, self._typed)
+            self.mount(field)
+            self.set_focus(field)
+        self.redraw()
+
+    def _typed(self, text: str) -> None:
+        if self.sheet:
+            self.sheet.typed(text)
+            self.redraw()
+
+    def close(self, *, is_accepted: bool = False) -> None:
+        sheet, field, self.sheet, self.field = self.sheet, self.field, None, None
+        if field:
+            self.set_focus(None)
+            field.remove()
+        if sheet:
+            (sheet.accept if is_accepted else sheet.dismiss)()
+            self.redraw()
+
+    def redraw(self, size: Size | None = None) -> None:
+        size, look, view = size or self.app.size, self.look, self.view
+        self.panes.update(view.snapshot.progress, time.monotonic())
+        if self.panes.has_marks and "marks" not in self._expiries:
+            self._later("marks", MARKED_FOR + 0.1)
+        regions = arrange(size, self._needs())
+        drawn = {name: (area, self._draw(name, area)) for name, area in regions.items() if area}
+        drawn |= self._overlays(size, regions)
+        for name, panel in self.panels.items():
+            area, lines = drawn.get(name, (Region(), []))
+            panel.show(area, lines, look.styles.base)
+
+    def _needs(self) -> Needs:
+        def notice_lines(width: int) -> int:
+            return len(draw_notices(self.look, self.view, width))
+
+        def outcome_lines(width: int) -> int:
+            return (
+                1
+                if self.field
+                else len(draw_outcome(self.look, self.view, self._flash, width, OUTCOME_LINES))
+            )
+
+        panes = self.panes
+        return Needs(
+            panes.rows_wanted(), panes.focus, notice_lines, outcome_lines, has_plot(self.view.snapshot)
+        )
+
+    def _draw(self, name: str, area: Region) -> list[Text]:
+        look, view, (width, height) = self.look, self.view, area.size
+        if name in self.panes.outlines:
+            return self.panes.draw(look, view.snapshot, name, area.size)
+        if name == "footer":
+            return draw_footer(look, self.sheet.hints if self.sheet else main_hints(look, view), width)
+        draw = {
+            "header": partial(draw_header, look, view),
+            "usage": partial(draw_usage, look, view.snapshot),
+            "plot": partial(draw_plot, look, view.snapshot),
+            "notices": partial(draw_notices, look, view),
+            "outcome": partial(draw_outcome, look, view, self._flash),
+        }
+        return draw[name](width, height)
+
+    def _overlays(self, size: Size, regions: dict[str, Region]) -> dict[str, tuple[Region, list[Text]]]:
+        """The sheet, and the line on which the user types."""
+        sheet, look = self.sheet, self.look
+        if sheet is None:
+            return {}
+        outcome = regions["outcome"] or Region(0, size.height - 1, size.width, 1)
+        top = min(regions.get("header", Region()).height, 1) if outcome.y > 4 else 0
+        width = size.width if sheet.fills_screen else min(size.width, WIDEST_SHEET)
+        lines = sheet.draw(look, self.view, width, max(outcome.y - top, 3))
+        overlays = {"sheet": (Region(0, max(outcome.y - len(lines), 0), width, len(lines)), lines)}
+        if sheet.entry and self.field:
+            label = Text(" ") + look.text(sheet.entry.label, look.styles.accent + look.styles.strong) + " "
+            overlays["outcome"] = outcome, [label]
+            place(
+                self.field, Region(label.cell_len, outcome.y, max(outcome.width - label.cell_len - 1, 1), 1)
+            )
+            self.field.styles.color, self.field.styles.background = map(
+                _css, (look.theme.text, look.theme.background)
+            )
+        return overlays
+
+    def _later(self, name: str, seconds: float) -> None:
+        def expire() -> None:
+            del self._expiries[name]
+            self._flash = None if name == "flash" else self._flash
+            self.redraw()
+
+        if name in self._expiries:
+            self._expiries[name].stop()
+        self._expiries[name] = self.set_timer(seconds, expire)
+
+    def on_click(self, event: events.Click) -> None:
+        name = event.widget.id if event.widget else None
+        if name not in self.panels:
+            return
+        area = self.panels[name].area
+        y = event.screen_y - area.y
+        if self.sheet and name == "sheet":
+            if y < area.height - 1 and self.sheet.point_at(y):
+                self.close(is_accepted=True)
+        elif name in self.panes.outlines and not self.sheet:
+            self.panes.click(name, y - 1 if y < area.height - 1 else -1, time.monotonic())
+        self.redraw()
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, -WHEEL_ROWS)
+
+    def _wheel(self, event: events.MouseEvent, rows: int) -> None:
+        if self.sheet:
+            self.sheet.move(rows)
+        for name, outline in self.panes.outlines.items():
+            if not self.sheet and self.panels[name].area.contains(event.screen_x, event.screen_y):
+                outline.scroll(rows, time.monotonic())
+        self.redraw()
+
+
+def _css(colour: str) -> str:
+    return colour if colour.startswith("#") else f"ansi_{colour}"

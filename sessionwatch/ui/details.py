@@ -1,0 +1,122 @@
+"""The details view: everything that the main screen has no room for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.text import Text
+
+from sessionwatch.agents.registry import DRIVERS
+from sessionwatch.control.notes import Note, NoteState
+from sessionwatch.control.view import View
+from sessionwatch.core.gauges import Band
+from sessionwatch.core.message import Message, Problem, Words, msg
+from sessionwatch.core.progress import Document
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import STATE_NAMES, idle_switch_b, switches, welcome_back
+from sessionwatch.core.tasks import Task
+from sessionwatch.core.text import clean
+from sessionwatch.core.units import clock_text, hours_text
+from sessionwatch.ui.footer import outcome_parts
+from sessionwatch.ui.lines import fill, wrap
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.plot import has_plot, plot_rows
+from sessionwatch.ui.tasks import task_mark
+
+MOST_LINES = 200
+LONGEST_LINE = 4000
+_NOTE_STATES = {
+    NoteState.WAITING: (msg("waiting"), Band.YELLOW),
+    NoteState.DELIVERED: (msg("delivered"), Band.UNKNOWN),
+    NoteState.ACTED_ON: (msg("acted on"), Band.GREEN),
+}
+
+
+def draw_details(look: Look, view: View, selected: tuple[Document, Task] | None, width: int) -> list[Text]:
+    lines = list(labelled(look, welcome_back(view.snapshot), width))
+    for title, body in _sections(look, view, selected, width):
+        if shown := list(body):
+            lines += [Text()] * bool(lines) + [heading(look, title), *shown]
+    return lines
+
+
+def heading(look: Look, title: Words) -> Text:
+    return look.text(title, look.styles.accent + look.styles.strong)
+
+
+def labelled(look: Look, rows: Sequence[tuple[Message, Words]], width: int) -> Iterator[Text]:
+    labels = [look.text(label, look.styles.muted) for label, _ in rows]
+    column = max((label.cell_len for label in labels), default=0) + 1
+    for label, (_, value) in zip(labels, rows, strict=True):
+        yield from wrap(look.text(value)[:LONGEST_LINE], width, fill(look, label, column))
+
+
+def _sections(
+    look: Look, view: View, selected: tuple[Document, Task] | None, width: int
+) -> Iterator[tuple[Words, Iterable[Text]]]:
+    snapshot = view.snapshot
+    if selected:
+        yield msg("Selected task"), _task(look, *selected, width)
+    yield msg("Problems"), _paragraphs(look, [_problem(problem) for problem in snapshot.problems], width)
+    for document in snapshot.progress.documents:
+        for section in document.sections:
+            yield section.title, _paragraphs(look, section.lines, width)
+    yield msg("Notes sent"), (line for note in reversed(view.notes) for line in _note(look, note, width))
+    yield (
+        msg("Changed files"),
+        _paragraphs(look, snapshot.worktree.changes if snapshot.worktree else (), width),
+    )
+    yield msg("Context"), plot_rows(look, snapshot, width, 5) if has_plot(snapshot) else ()
+    yield msg("Session"), labelled(look, list(_session(look, snapshot)), width)
+    yield msg("Log"), _log(look, view, width)
+
+
+def _paragraphs(look: Look, lines: Sequence[Words], width: int) -> Iterator[Text]:
+    bullet = look.sign("· ", look.styles.muted) if len(lines) > 1 else None
+    for line in lines[:MOST_LINES]:
+        yield from wrap(look.text(line)[:LONGEST_LINE], width, bullet)
+    if len(lines) > MOST_LINES:
+        yield look.text(msg("and {count} more", count=len(lines) - MOST_LINES), look.styles.muted)
+
+
+def _task(look: Look, document: Document, task: Task, width: int) -> Iterator[Text]:
+    yield from wrap(look.text(task.label[:LONGEST_LINE], look.styles.strong), width, task_mark(look, task))
+    yield from _paragraphs(look, [line for line in task.detail.split("\n") if line.strip()], width)
+    rows: list[tuple[Message, Words]] = [(msg("File"), f"{clean(document.file)}:{task.line}")]
+    rows += [(msg("Id"), task.id)] if task.id and task.has_hidden_id else []
+    rows += [(msg("Estimate"), hours_text(task.hours))] if task.hours else []
+    rows += [(msg("After"), title) for title in task.waits_for]
+    rows += [(msg("Failed"), attempt) for attempt in task.failed_attempts]
+    yield from labelled(look, rows, width)
+
+
+def _problem(problem: Problem) -> Message:
+    return msg("{file}: {problem}", file=f"{problem.file}:{problem.line}", problem=problem.message)
+
+
+def _note(look: Look, note: Note, width: int) -> Iterator[Text]:
+    state, band = _NOTE_STATES[note.state]
+    yield look.text(f"{clean(note.id)} ", look.styles.muted) + look.text(state, look.styles.bands[band])
+    for text in filter(None, (note.text, note.result)):
+        yield from wrap(look.text(clean(text)), width, Text("  "))
+
+
+def _session(look: Look, snapshot: Snapshot) -> Iterator[tuple[Message, Words]]:
+    yield msg("Project"), clean(str(snapshot.project))
+    yield msg("Protocol"), snapshot.progress.protocol
+    if modes := switches(snapshot):
+        yield msg("Switches"), ", ".join(map(look.say, modes))
+        yield (
+            msg("Note"),
+            idle_switch_b(snapshot) or msg("A change to switch A counts from the next conversation."),
+        )
+    if agent := snapshot.agent:
+        facts = (DRIVERS[agent.kind].TITLE, agent.pane, look.say(STATE_NAMES[snapshot.state]))
+        yield msg("Agent"), ", ".join(filter(None, facts))
+        yield msg("Account"), clean(str(agent.home))
+
+
+def _log(look: Look, view: View, width: int) -> Iterator[Text]:
+    for outcome in reversed(view.log):
+        mark, words = outcome_parts(look, outcome)
+        yield from wrap(
+            words, width, look.text(f"{clock_text(outcome.at, view.snapshot.now)} ", look.styles.muted) + mark
+        )

@@ -1,0 +1,22 @@
+"""The one line that the user types into. Imported when it is first needed."""
+
+from collections.abc import Callable
+
+from textual.widgets import Input
+
+from sessionwatch.core.text import clean_block
+
+
+class EntryField(Input):
+    def __init__(self, value: str, limit: int, on_change: Callable[[str], None]) -> None:
+        super().__init__(value, max_length=limit, compact=True)
+        self.cursor_blink = False
+        self._on_change = on_change
+
+    def on_mount(self) -> None:
+        # A message would reach the app after an Enter that follows closely.
+        self.watch(self, "value", self._on_change, init=False)
+
+    def replace(self, text: str, start: int, end: int) -> None:
+        """Every insertion comes through here, and a paste can hold escape sequences."""
+        super().replace(clean_block(text).replace("\n", " "), start, end)

@@ -1,0 +1,92 @@
+"""The last two lines: what came of the last key, and the keys that matter now."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from sessionwatch.control.availability import disabled
+from sessionwatch.control.orders import Outcome, Status
+from sessionwatch.control.view import View
+from sessionwatch.core.actions import ACTIONS, Action
+from sessionwatch.core.gauges import Band
+from sessionwatch.core.message import Message, Words, msg
+from sessionwatch.core.units import clock_text
+from sessionwatch.ui.lines import cut, spread, wrap
+from sessionwatch.ui.look import Look
+
+OUTCOME_LINES = 3
+READING_TIME = 30
+_MARKS = {
+    Status.WAITING: ("…", Band.YELLOW),
+    Status.SENT: ("→", Band.UNKNOWN),
+    Status.DELIVERED: ("✓", Band.GREEN),
+    Status.FAILED: ("✗", Band.RED),
+    Status.NOTICE: ("·", Band.UNKNOWN),
+}
+_FOOTER = (
+    *(Action.SAVE, Action.STOP, Action.FINISH, Action.CYCLE, Action.CONTINUE, Action.RESUME),
+    *(Action.AUTOPILOT, Action.NOTE, Action.DETAILS, Action.FILTER, Action.THEME, Action.QUIT),
+)
+
+
+def outcome_parts(look: Look, outcome: Outcome) -> tuple[Text, Text]:
+    """Its mark and its words."""
+    mark, band = _MARKS[outcome.status]
+    style = look.styles.bands[band]
+    return look.sign(f"{mark} ", style), look.text(outcome.text, None if band is Band.UNKNOWN else style)
+
+
+def draw_outcome(look: Look, view: View, flash: Outcome | None, width: int, height: int) -> list[Text]:
+    """A long reason takes more lines while it is news."""
+    now, room, muted = view.snapshot.now, width - 2, look.styles.muted
+    outcome = flash or _waiting(view) or (view.log[-1] if view.log else None)
+    problems = len(view.snapshot.problems)
+    count = msg("{count} problems", count=problems) if problems > 1 else msg("1 problem")
+    corner = look.text(count if problems else "", muted)
+    if outcome is None:
+        return [Text(" ") + spread(look, Text(), corner, room)]
+    mark, words = outcome_parts(look, outcome)
+    if outcome.status is not Status.WAITING and not flash:
+        stamp = look.text(f" {clock_text(outcome.at, now)}", muted)
+        words += stamp if (mark + words + stamp).cell_len <= room or now - outcome.at > READING_TIME else ""
+    limit = min(height, OUTCOME_LINES) if now - outcome.at <= READING_TIME else 1
+    lines = wrap(words, room, mark) if limit > 1 else [mark + words]
+    if len(lines) > limit:
+        lines[limit - 1 :] = [lines[limit - 1] + " " + lines[limit][mark.cell_len :]]
+    has_room = lines[-1].cell_len + corner.cell_len < room or now - outcome.at > READING_TIME
+    lines[-1] = spread(look, lines[-1], corner if has_room else Text(), room)
+    return [Text(" ") + line for line in lines]
+
+
+def _waiting(view: View) -> Outcome | None:
+    if view.waiting is None:
+        return None
+    action, obstacle = view.waiting
+    text = msg("{action} is waiting: {reason}", action=ACTIONS[action].label, reason=obstacle.value)
+    return Outcome(Status.WAITING, text, view.snapshot.now)
+
+
+def main_hints(look: Look, view: View) -> list[tuple[str, Words]]:
+    is_waiting = view.waiting or (view.cycle and not view.cycle.is_over)
+    first = [Action.CANCEL] * bool(is_waiting) + [Action.AUTOPILOT] * view.on_autopilot
+    usable = [
+        action
+        for action in dict.fromkeys((*first, *_FOOTER, Action.HELP))
+        if not disabled(action, view.snapshot, read_only=look.settings.read_only)
+    ]
+    return [(look.key(action), label_of(action, view)) for action in usable]
+
+
+def label_of(action: Action, view: View) -> Message:
+    phrase = view.snapshot.phrases.get(action)
+    if action is Action.SAVE and phrase and phrase.pauses:
+        return msg("save+pause")
+    return msg("autopilot off") if action is Action.AUTOPILOT and view.on_autopilot else ACTIONS[action].label
+
+
+def draw_footer(look: Look, hints: Sequence[tuple[str, Words]], width: int) -> list[Text]:
+    """As many as fit, and always the last."""
+    *parts, last = [look.hint(key, label) for key, label in hints]
+    while parts and sum(part.cell_len + 2 for part in parts) + last.cell_len > width - 1:
+        parts.pop()
+    return [cut(look, Text(" ") + Text("  ").join([*parts, last]), width)]

@@ -1,0 +1,103 @@
+"""The three gauges."""
+
+from rich.text import Text
+
+from sessionwatch.core.gauges import Band, Gap, Gauge
+from sessionwatch.core.message import msg
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import BAND_MARKS, GAP_NAMES, age
+from sessionwatch.core.units import percent_text, span_text, tokens_text
+from sessionwatch.ui.lines import fill, frame, widest_that_fits
+from sessionwatch.ui.look import Look
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_LABEL, _NUMBER = 4, 7
+_SHORTEST_BAR = 4
+_ROOMY = 52
+
+
+def draw_usage(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
+    if height < 3 or width < _LABEL + _NUMBER + 2 + _SHORTEST_BAR:
+        return _numbers_only(look, snapshot, width, height)
+    if height < 5:
+        return [Text(" ") + row for row in _rows(look, snapshot, width - 2)]
+    rows = _rows(look, snapshot, width - 4)
+    if height >= 7:
+        margin = [Text()] * ((height - 7) // 2)
+        rows = [*margin, rows[0], Text(), rows[1], Text(), rows[2]]
+    return frame(look, look.text(msg("Usage"), look.styles.strong), rows, (width, height))
+
+
+def _rows(look: Look, snapshot: Snapshot, width: int) -> list[Text]:
+    gauges, now, muted = list(snapshot.gauges.values()), snapshot.now, look.styles.muted
+    details = [_detail(look, gauge, now, is_spelled_out=width >= _ROOMY) for gauge in gauges]
+    ages = [look.text(age(gauge, now) or "", look.styles.bands[Band.YELLOW]) for gauge in gauges]
+    columns = [column for column in (details, ages) if any(cell.plain for cell in column)]
+    while columns and width - _LABEL - _NUMBER - sum(map(_width, columns)) < _SHORTEST_BAR:
+        del columns[0]  # an age matters more than a detail
+    bar_width = width - _LABEL - _NUMBER - sum(map(_width, columns))
+    rows = []
+    for index, gauge in enumerate(gauges):
+        row = look.text(gauge.name.ljust(_LABEL), look.styles.strong)
+        if gauge.reading.percent is None and not any(column[index].plain for column in columns):
+            why = look.text(GAP_NAMES[gauge.reading.gap or Gap.NO_READING], muted)
+            rows.append(row + look.text("--  ", muted) + fill(look, why, width - _LABEL - 4))
+            continue
+        number = _number(look, gauge)
+        row += _bar(look, gauge, bar_width) + " " * (_NUMBER - number.cell_len) + number
+        for column in columns:
+            row += Text(" " * (_width(column) - column[index].cell_len)) + column[index]
+        rows.append(row)
+    return rows
+
+
+def _width(column: list[Text]) -> int:
+    """Never narrower than a countdown, so that the bars keep their length as it ticks."""
+    return max(6, *(cell.cell_len for cell in column)) + 1
+
+
+def _detail(look: Look, gauge: Gauge, now: float, *, is_spelled_out: bool) -> Text:
+    reading, muted = gauge.reading, look.styles.muted
+    if reading.tokens:
+        tokens = tokens_text(reading.tokens)
+        return look.text(msg("{count} tokens", count=tokens) if is_spelled_out else tokens, muted)
+    if reading.resets_at is None or reading.percent is None:
+        return Text()
+    span = span_text(reading.resets_at - now)
+    return look.text(msg("resets in {span}", span=span), muted) if is_spelled_out else look.text(span, muted)
+
+
+def _number(look: Look, gauge: Gauge) -> Text:
+    style = look.styles.bands[gauge.band] + look.styles.strong
+    return look.sign(f"{BAND_MARKS[gauge.band]} {percent_text(gauge.reading.percent)}".strip(), style)
+
+
+def _bar(look: Look, gauge: Gauge, width: int) -> Text:
+    percent, styles = gauge.reading.percent, look.styles
+    if percent is None:
+        return fill(look, look.text(GAP_NAMES[gauge.reading.gap or Gap.NO_READING], styles.muted), width)
+    if look.settings.ascii:
+        filled = "#" * round(percent * width / 100)
+    else:
+        cells, eighths = divmod(round(percent * width * 8 / 100), 8)
+        filled = "█" * cells + _EIGHTHS[eighths].strip()
+    bar = look.text(filled, styles.bands[gauge.band])
+    yellow, red = (round(edge * width / 100) for edge in gauge.zones or (100, 100))
+    for band, end in ((Band.GREEN, yellow), (Band.YELLOW, red), (Band.RED, width)):
+        bar += look.sign(
+            "░" * (min(end, width) - len(bar)), styles.tracks[band if gauge.zones else Band.UNKNOWN]
+        )
+    return bar
+
+
+def _numbers_only(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
+    numbers = [_number(look, gauge) for gauge in snapshot.gauges.values()]
+    named = [Text(f"{name} ") + number for name, number in zip(snapshot.gauges, numbers, strict=True)]
+    bare = [
+        look.text(percent_text(it.reading.percent), look.styles.bands[it.band])
+        for it in snapshot.gauges.values()
+    ]
+    if height >= 3:
+        return [widest_that_fits(forms, width) for forms in zip(named, numbers, bare, strict=True)]
+    options = [Text(gap).join(parts) for parts, gap in ((named, "  "), (numbers, "  "), (bare, " "))]
+    return [next((option for option in options if option.cell_len <= width), options[-1])]

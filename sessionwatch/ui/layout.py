@@ -1,0 +1,95 @@
+"""Where each part of the screen goes, at any size."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from textual.geometry import Region, Size
+
+FULL_WIDTH, FULL_HEIGHT = 30, 12
+STRIP_WIDTH, STRIP_HEIGHT = 64, 5
+WIDE_WIDTH, TALL_HEIGHT = 88, 18
+FRAME = 2
+PANE_MINIMUM = FRAME + 1
+
+
+class Needs(NamedTuple):
+    panes: dict[str, int]
+    """The rows that each task pane has to show, in the order of the screen."""
+    focus: str
+    notice_lines: Callable[[int], int]
+    """At a given width."""
+    outcome_lines: Callable[[int], int]
+    has_plot: bool
+
+
+def arrange(size: Size, needs: Needs) -> dict[str, Region]:
+    width, height = size
+    if width >= STRIP_WIDTH and STRIP_HEIGHT <= height < TALL_HEIGHT:
+        return _strip(size, needs)
+    if width < FULL_WIDTH or height < FULL_HEIGHT:
+        return _tiny(size)
+    is_wide = width >= WIDE_WIDTH
+    has_plot = is_wide and needs.has_plot
+    usage = (9 if height >= 34 else 7) if has_plot and height >= 24 else 5 if height >= 16 else 3
+    header = 2 if height >= 20 and not is_wide else 1
+    spare = height - header - usage - 2 - PANE_MINIMUM
+    notices = min(needs.notice_lines(width), max(spare // 2, min(spare, 3)))
+    outcome = min(needs.outcome_lines(width), 1 + spare - notices)
+    heights = {
+        "header": header,
+        "usage": usage,
+        "notices": notices,
+        "tasks": None,
+        "outcome": outcome,
+        "footer": 1,
+    }
+    regions = _stack(size.region, heights)
+    if has_plot:
+        regions["usage"], regions["plot"] = regions["usage"].split_vertical(width // 2)
+    tasks = regions.pop("tasks")
+    return regions | (_side_by_side(tasks, needs) if is_wide else _one_above_other(tasks, needs))
+
+
+def _strip(size: Size, needs: Needs) -> dict[str, Region]:
+    """Under the agent: the gauges and advice on the left, the tasks on the right."""
+    width, height = size
+    regions = _stack(size.region, {"header": int(height >= 6), "body": None, "last": 1})
+    left_width = min(max(width * 2 // 5, 34), 56)
+    left, tasks = regions.pop("body").split_vertical(left_width)
+    outcome_width = width // 2 if needs.outcome_lines(width // 2) == 1 else width - len(" ? help ")
+    regions["outcome"], regions["footer"] = regions.pop("last").split_vertical(outcome_width)
+    is_framed = left.height >= 5 + min(needs.notice_lines(left_width), 3)
+    regions |= _stack(left, {"usage": 5 if is_framed else 3, "notices": None})
+    return regions | (_side_by_side if tasks.width >= 72 else _one_above_other)(tasks, needs)
+
+
+def _tiny(size: Size) -> dict[str, Region]:
+    usage = 3 if size.height >= 4 or size.width < 26 else 1
+    outcome = int(size.height > usage + 1)
+    return _stack(size.region, {"usage": min(usage, size.height), "notices": None, "outcome": outcome})
+
+
+def _side_by_side(area: Region, needs: Needs) -> dict[str, Region]:
+    if len(needs.panes) < 2:
+        return dict.fromkeys(needs.panes, area)
+    return dict(zip(needs.panes, area.split_vertical(area.width // 2), strict=True))
+
+
+def _one_above_other(area: Region, needs: Needs) -> dict[str, Region]:
+    if len(needs.panes) < 2 or area.height < 2 * PANE_MINIMUM + 2:
+        return {needs.focus: area}
+    (upper, upper_rows), (lower, lower_rows) = needs.panes.items()
+    fair_share = area.height // 2 if needs.focus == upper else area.height * 2 // 5
+    height = min(upper_rows + FRAME, max(fair_share, area.height - lower_rows - FRAME))
+    return _stack(area, {upper: max(height, PANE_MINIMUM), lower: None})
+
+
+def _stack(area: Region, heights: dict[str, int | None]) -> dict[str, Region]:
+    """None takes what is left."""
+    rest = max(area.height - sum(filter(None, heights.values())), 0)
+    regions, y = {}, area.y
+    for name, wanted in heights.items():
+        height = rest if wanted is None else wanted
+        regions[name] = Region(area.x, y, area.width, height)
+        y += height
+    return regions

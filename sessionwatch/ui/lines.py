@@ -1,0 +1,97 @@
+"""Fitting text into cells: cutting, wrapping, spreading and framing."""
+
+import re
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from sessionwatch.ui.look import Look
+
+# Chinese can break after any character, but not before its punctuation.
+_UNBREAKABLE = re.compile(r"[\u2e80-\U0010ffff][，。、；：！？）”]? *|[^ \u2e80-\U0010ffff]+ *| +")
+
+
+def cut(look: Look, text: Text, width: int) -> Text:
+    if text.cell_len <= width:
+        return text
+    shortened = text[: 2 * max(width, 1)]
+    shortened.truncate(max(width - 1, 0), overflow="crop")
+    return shortened + look.sign("…", look.styles.muted) if width > 0 else Text()
+
+
+def fill(look: Look, text: Text, width: int) -> Text:
+    text = cut(look, text, width)
+    return text + " " * (width - text.cell_len)
+
+
+def spread(look: Look, left: Text, right: Text, width: int) -> Text:
+    """`right` is kept whole, and `left` gives way."""
+    if not right.plain:
+        return fill(look, left, width)
+    right = cut(look, right, width)
+    return fill(look, left, max(width - right.cell_len - 1, 0)) + " " * (right.cell_len < width) + right
+
+
+def widest_that_fits(options: Sequence[Text], width: int) -> Text:
+    return next((option for option in options if option.cell_len <= width), Text())
+
+
+def wrap(text: Text, width: int, prefix: Text | None = None) -> list[Text]:
+    """Further lines are indented to hang under the first one's text."""
+    prefix = prefix or Text()
+    room, used, breaks = max(width - prefix.cell_len, 2), 0, []
+    for word in _UNBREAKABLE.finditer(text.plain):
+        size = cell_len(word[0].rstrip())
+        if used and used + size > room and size <= room:
+            breaks.append(word.start())
+            used = 0
+        if size <= room:
+            used += cell_len(word[0])
+            continue
+        for index, character in enumerate(word[0], word.start()):
+            if used + cell_len(character) > room and character != " ":
+                breaks.append(index)
+                used = 0
+            used += cell_len(character)
+    lines = list(text.divide(breaks)) or [Text()]
+    for line in lines:
+        line.rstrip()
+    return [(Text(" " * prefix.cell_len) if index else prefix) + line for index, line in enumerate(lines)]
+
+
+def frame(
+    look: Look,
+    title: Text,
+    body: Sequence[Text],
+    size: tuple[int, int],
+    *,
+    corner: Sequence[Text] = (),
+    foot: Text | None = None,
+    is_padded: bool = True,
+) -> list[Text]:
+    """`corner` offers texts for the top right, longest first."""
+    width, height = size
+    side = look.sign("│", look.styles.border)
+    title = cut(look, title, width - 4)
+    rows = [*body[: height - 2], *[Text()] * (height - 2 - len(body))]
+    padded = [Text(" ") + cut(look, row, width - 4) for row in rows] if is_padded else rows
+    return [
+        _edge(look, "╭╮", title, widest_that_fits(corner, width - title.cell_len - 8), width),
+        *(side + fill(look, row, width - 2) + side for row in padded),
+        _edge(look, "╰╯", Text(), cut(look, foot or Text(), width - 6), width),
+    ]
+
+
+def _edge(look: Look, corners: str, left: Text, right: Text, width: int) -> Text:
+    style = look.styles.border
+    left = Text(" ") + left + " " if left.plain else left
+    right = Text(" ") + right + " " + look.sign("─", style) if right.plain else right
+    rule = look.sign("─" * (width - 2 - left.cell_len - right.cell_len), style)
+    return look.sign(corners[0], style) + left + rule + right + look.sign(corners[1], style)
+
+
+def overflow(look: Look, above: int, below: int) -> Text:
+    """How many lines are scrolled out of sight."""
+    parts = [f"{arrow}{count}" for arrow, count in (("↑", above), ("↓", below)) if count > 0]
+    return look.sign(" ".join(parts), look.styles.muted)

@@ -1,0 +1,86 @@
+"""How things are drawn: the theme's styles, the glyphs and the language."""
+
+import os
+from typing import NamedTuple
+
+from rich.color import Color, blend_rgb
+from rich.style import Style
+from rich.text import Text
+
+from sessionwatch.config.language import say
+from sessionwatch.config.settings import Settings
+from sessionwatch.config.themes import Theme
+from sessionwatch.core.actions import Action
+from sessionwatch.core.gauges import Band
+from sessionwatch.core.message import Words
+from sessionwatch.core.text import to_ascii
+
+TRACK_TINT = 0.6
+_KEY_NAMES = {"backspace": "Bksp", "enter": "Enter", "space": "Space", "tab": "Tab"}
+
+
+class Styles(NamedTuple):
+    base: Style
+    text: Style
+    strong: Style
+    muted: Style
+    border: Style
+    accent: Style
+    selection: Style
+    bands: dict[Band, Style]
+    tracks: dict[Band, Style]
+
+
+class Look:
+    def __init__(self, settings: Settings, theme: Theme) -> None:
+        self.settings = settings
+        self.theme = Theme() if os.environ.get("NO_COLOR") else theme
+        self.styles = _styles(self.theme)
+
+    def glyphs(self, ours: str) -> str:
+        """Every character that we draw ourselves passes through here."""
+        return to_ascii(ours) if self.settings.ascii else ours
+
+    def say(self, words: Words) -> str:
+        return words if isinstance(words, str) else self.glyphs(say(words, self.settings.language))
+
+    def text(self, words: Words, style: Style | None = None) -> Text:
+        return Text.assemble((self.say(words), style or self.styles.text))
+
+    def sign(self, ours: str, style: Style) -> Text:
+        return self.text(self.glyphs(ours), style)
+
+    def joined(self, parts: list[Text]) -> Text:
+        return self.sign(" · ", self.styles.muted).join(parts)
+
+    def key(self, action: Action) -> str:
+        key = self.settings.keys[action]
+        return _KEY_NAMES.get(key, key.replace("ctrl+", "^") if len(key) == 1 or "+" in key else key.title())
+
+    def hint(self, key: str, label: Words) -> Text:
+        styles = self.styles
+        return Text.assemble((key, styles.accent + styles.strong), " ", (self.say(label), styles.muted))
+
+
+def _styles(theme: Theme) -> Styles:
+    def faint(colour: str) -> Style:
+        return Style(dim=True) if colour == "default" else Style(color=colour)
+
+    def tint(colour: str) -> Style:
+        ink, paper = Color.parse(colour).triplet, Color.parse(theme.background).triplet
+        if ink and paper:
+            return Style(color=Color.from_triplet(blend_rgb(paper, ink, TRACK_TINT)))
+        return Style(color=colour, dim=True)
+
+    colours = {Band.GREEN: theme.green, Band.YELLOW: theme.yellow, Band.RED: theme.red}
+    return Styles(
+        base=Style(color=theme.text, bgcolor=theme.background),
+        text=Style(color=theme.text),
+        strong=Style(bold=True),
+        muted=faint(theme.muted),
+        border=faint(theme.border),
+        accent=Style(color=theme.accent),
+        selection=Style(bold=True) if theme.selection == "default" else Style(bgcolor=theme.selection),
+        bands={Band.UNKNOWN: faint(theme.muted)} | {band: Style(color=it) for band, it in colours.items()},
+        tracks={Band.UNKNOWN: faint(theme.border)} | {band: tint(it) for band, it in colours.items()},
+    )

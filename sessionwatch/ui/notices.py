@@ -1,0 +1,158 @@
+"""The advice, and whatever else the user should know now, most important first."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.style import Style
+from rich.text import Text
+
+from sessionwatch.control.availability import disabled
+from sessionwatch.control.cycle import Step
+from sessionwatch.control.view import View
+from sessionwatch.core.actions import ACTIONS, Action
+from sessionwatch.core.advice import Advice, advise, band_advice, needs_you
+from sessionwatch.core.checkpoint import compacted_unsaved
+from sessionwatch.core.forecast import forecast
+from sessionwatch.core.gauges import Band, Gap
+from sessionwatch.core.message import Message, msg
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import idle_switch_b
+from sessionwatch.core.units import span_text
+from sessionwatch.ui.lines import cut, widest_that_fits, wrap
+from sessionwatch.ui.look import Look
+
+STALE_AFTER = 1800
+LINES_EACH = 3
+_ADVICE_MARKS = {Band.GREEN: "→", Band.YELLOW: "!", Band.RED: "▲"}
+_CYCLE_STEPS = (
+    (msg("save"), (Step.SAVE, Step.SAVING)),
+    (msg("compact"), (Step.COMPACT, Step.COMPACTING)),
+    (msg("resume"), (Step.RESUME, Step.RESUMING)),
+)
+
+
+class Notice(NamedTuple):
+    mark: Text
+    text: Text
+    offer: Text | None = None
+    """The key that deals with it. It stays whole when the text is cut."""
+    is_essential: bool = False
+
+
+def draw_notices(look: Look, view: View, width: int, height: int | None = None) -> list[Text]:
+    """With too little room, each essential notice gets a line before any gets a second."""
+    notices = list(_notices(look, view, width))
+    wanted = [min(len(_lines(look, notice, width, None)), LINES_EACH) for notice in notices]
+    room = sum(wanted) if height is None else height
+    granted = [0] * len(notices)
+    first_lines = [(index, 1) for index, notice in enumerate(notices) if notice.is_essential]
+    for index, lines in (*first_lines, *enumerate(wanted)):
+        extra = min(lines - granted[index], room - sum(granted))
+        if notices[index].is_essential or extra == lines:
+            granted[index] += extra
+    shown = (
+        _lines(look, notice, width, lines) for notice, lines in zip(notices, granted, strict=True) if lines
+    )
+    return [line for lines in shown for line in lines]
+
+
+def _lines(look: Look, notice: Notice, width: int, limit: int | None) -> list[Text]:
+    prefix, room = Text(" ") + notice.mark + " ", width - 1
+    lines = wrap(notice.text, room, prefix)
+    offer = Text("  ") + notice.offer if notice.offer else Text()
+    if lines[-1].cell_len + offer.cell_len > room:
+        lines.append(Text(" "))
+    if limit is not None and len(lines) > limit:
+        rest = Text(" ").join(line[prefix.cell_len :] for line in lines[limit:])
+        lines[limit - 1 :] = [cut(look, lines[limit - 1] + " " + rest, room - offer.cell_len)]
+    lines[-1] += offer
+    return lines
+
+
+def _notices(look: Look, view: View, width: int) -> Iterator[Notice]:
+    snapshot, styles = view.snapshot, look.styles
+    advice = advise(snapshot, on_autopilot=view.on_autopilot)
+    question, hints = needs_you(snapshot), list(_hints(look, snapshot))
+    if view.cycle is Step.UNSAVED:
+        offer = look.hint(look.key(Action.CYCLE), msg("compact anyway"))
+        yield _warning(look, msg("The save wrote nothing."))._replace(offer=offer)
+    elif view.cycle:
+        yield _cycle(look, view.cycle, width)
+    elif advice.reason != "needs-you" and not (advice.reason == "ok" and (hints and not snapshot.agent)):
+        yield _advice(look, view, advice)
+    if view.pause:
+        waiting = look.text(msg("Waiting: {reason}", reason=view.pause), styles.accent)
+        yield Notice(look.sign("…", styles.accent), waiting, is_essential=True)
+    if question:
+        yellow = styles.bands[Band.YELLOW]
+        yield Notice(look.sign("?", yellow + styles.strong), look.text(question, yellow), is_essential=True)
+    if compacted_unsaved(snapshot):
+        yield _warning(look, msg("Compacted with no save before it: the files may be behind."))
+    yield from hints
+    for other in band_advice(snapshot):
+        if other.reason != advice.reason:
+            style = styles.bands[other.urgency]
+            yield Notice(look.sign(_ADVICE_MARKS[other.urgency], style), look.text(other.text, styles.muted))
+    for line in forecast(snapshot.history, snapshot.ctx, snapshot.five_hour, snapshot.now):
+        yield Notice(look.sign("·", styles.muted), look.text(line, styles.muted))
+
+
+def _advice(look: Look, view: View, advice: Advice) -> Notice:
+    styles, action, offer = look.styles, advice.action, None
+    style = styles.bands[advice.urgency]
+    is_offered = view.snapshot.agent and not view.on_autopilot
+    if action and is_offered and not disabled(action, view.snapshot, read_only=look.settings.read_only):
+        offer = look.hint(look.key(action), ACTIONS[action].label)
+    text = look.text(advice.text, styles.text if advice.urgency is Band.GREEN else style + styles.strong)
+    return Notice(look.sign(_ADVICE_MARKS[advice.urgency], style), text, offer, is_essential=True)
+
+
+def _warning(look: Look, text: Message) -> Notice:
+    loud = look.styles.bands[Band.RED] + look.styles.strong
+    return Notice(look.sign("▲", loud + Style(reverse=True)), look.text(text, loud), is_essential=True)
+
+
+def _cycle(look: Look, step: Step, width: int) -> Notice:
+    styles = look.styles
+    at = next(index for index, (_, steps) in enumerate(_CYCLE_STEPS) if step in steps)
+    looks = (
+        [("✓", styles.bands[Band.GREEN])] * at
+        + [("▶", styles.accent + styles.strong)]
+        + [("○", styles.muted)] * 2
+    )
+    parts = [
+        look.sign(f"{mark} ", style) + look.text(label, style)
+        for (label, _), (mark, style) in zip(_CYCLE_STEPS, looks, strict=False)
+    ]
+    options = [look.sign(" → ", styles.muted).join(parts), Text(" ").join(parts), parts[at] + f" {at + 1}/3"]
+    return Notice(look.sign("↻", styles.accent), widest_that_fits(options, width - 4), is_essential=True)
+
+
+def _hints(look: Look, snapshot: Snapshot) -> Iterator[Notice]:
+    """Each odd state says what to do next."""
+
+    def hint(text: Message, action: Action | None = None, *, is_essential: bool = False) -> Notice:
+        offer = look.hint(look.key(action), ACTIONS[action].label) if action else None
+        return Notice(look.sign("◆", look.styles.accent), look.text(text), offer, is_essential)
+
+    agent, ctx = snapshot.agent, snapshot.ctx.reading
+    for warning in snapshot.warnings:
+        yield hint(warning, is_essential=True)
+    if not snapshot.in_tmux:
+        yield hint(msg("Not in tmux, so keys copy their words."), is_essential=True)
+    elif snapshot.choices:
+        yield hint(msg("Which agent should get the keys?"), Action.CHOOSE, is_essential=True)
+    elif agent is None:
+        yield hint(msg("No agent. Start claude or codex in this window."), is_essential=True)
+    elif agent.pane is None:
+        yield hint(msg("The agent is outside this tmux, so keys copy their words."))
+    if ctx.gap is Gap.NOT_CONNECTED and not look.settings.read_only:
+        yield hint(msg("No status line yet."), Action.CONNECT, is_essential=True)
+    if snapshot.five_hour.reading.gap is snapshot.seven_day.reading.gap is Gap.NOT_REPORTED:
+        yield hint(msg("An API key has no 5h or 7d: watch ctx."))
+    if agent and ctx.as_of and snapshot.now - ctx.as_of > STALE_AFTER:
+        yield hint(
+            msg("The reading is {span} old; a reply renews it.", span=span_text(snapshot.now - ctx.as_of))
+        )
+    if switch := idle_switch_b(snapshot):
+        yield hint(switch)

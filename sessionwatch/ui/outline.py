@@ -1,0 +1,154 @@
+"""A task tree as rows, with the user's folds, cursor and scroll kept across refreshes."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import Task, walk
+
+MARKED_FOR = 4.0
+BROWSING_FOR = 60.0
+
+Key = tuple[tuple[str, int], ...]
+"""A task's names from the root down. Unlike its line, this survives edits elsewhere."""
+
+
+class Row(NamedTuple):
+    key: Key
+    task: Task
+    last_of: tuple[bool, ...]
+    """For each level below the top: whether the branch there is its parent's last."""
+    is_folded: bool
+
+
+def _keyed(tasks: Sequence[Task], parent: Key) -> Iterator[tuple[Key, Task]]:
+    seen: dict[str, int] = {}
+    for task in tasks:
+        name = task.id or task.title
+        seen[name] = count = seen.get(name, 0) + 1
+        yield (*parent, (name, count)), task
+
+
+def _key_of(wanted: Task, tasks: Sequence[Task], parent: Key = ()) -> Key:
+    """Tasks are in the order of their lines, so only one branch can hold it."""
+    above = [(key, task) for key, task in _keyed(tasks, parent) if task.line <= wanted.line]
+    if not above:
+        return parent
+    key, task = above[-1]
+    return key if task is wanted else _key_of(wanted, task.children, key)
+
+
+def _changed(before: Sequence[Task], after: Sequence[Task], parent: Key = ()) -> Iterator[Key]:
+    old = dict(_keyed(before, parent))
+    for key, task in _keyed(after, parent):
+        was = old.get(key)
+        if was is None or was.state is not task.state:
+            yield key
+        if was and was is not task and task.children:
+            yield from _changed(was.children, task.children, key)
+
+
+class Outline:
+    def __init__(self) -> None:
+        self.document: Document | None = None
+        self.rows: list[Row] = []
+        self.cursor = self.top = 0
+        self.current: Key = ()
+        self.marked: dict[Key, float] = {}
+        self._folds: dict[Key, bool] = {}
+        self._chosen: Key | None = None
+        """The user's row. With none, the cursor follows the current task."""
+        self._touched_at = float("-inf")
+        self._is_scrolled = False
+        self._query, self._hides_done = "", False
+
+    @property
+    def selected(self) -> Task | None:
+        return self.rows[self.cursor].task if self.rows else None
+
+    def update(self, document: Document | None, now: float) -> None:
+        before, self.document = self.document, document
+        marked = {key: at for key, at in self.marked.items() if now - at < MARKED_FOR}
+        if document is before and len(marked) == len(self.marked):
+            return
+        if before and document and before.path == document.path and before is not document:
+            marked |= dict.fromkeys(_changed(before.tasks, document.tasks), now)
+        self.marked = marked
+        current = _key_of(document.current, document.tasks) if document and document.current else ()
+        if current != self.current and now - self._touched_at > BROWSING_FOR:
+            self._chosen, self._is_scrolled = None, False
+        self.current = current
+        self._rebuild()
+
+    def narrow(self, query: str, *, hides_done: bool) -> None:
+        if (query.casefold(), hides_done) != (self._query, self._hides_done):
+            self._query, self._hides_done, self._is_scrolled = query.casefold(), hides_done, False
+            self._rebuild()
+
+    def move_to(self, index: int, now: float) -> None:
+        self._touched_at, self._is_scrolled = now, False
+        if self.rows:
+            self.cursor = min(max(index, 0), len(self.rows) - 1)
+            self._chosen = self.rows[self.cursor].key
+
+    def scroll(self, rows: int, now: float) -> None:
+        self.top, self._touched_at, self._is_scrolled = self.top + rows, now, True
+
+    def fold(self, now: float, folded: bool | None = None) -> None:
+        """None toggles. Folding a leaf goes to its parent."""
+        if not self.rows:
+            return
+        row = self.rows[self.cursor]
+        self.move_to(self.cursor, now)
+        if row.task.children and not (folded and row.is_folded):
+            self._folds[row.key] = not row.is_folded if folded is None else folded
+        elif folded:
+            self._chosen = row.key[:-1] or row.key
+        self._rebuild()
+
+    def go_to_current(self) -> None:
+        self._folds = {key: it for key, it in self._folds.items() if key != self.current[: len(key)]}
+        self._chosen, self._is_scrolled = None, False
+        self._rebuild()
+
+    def window(self, height: int, length: int) -> range:
+        """The rows in sight, with a little room around the cursor."""
+        if self.rows and not self._is_scrolled:
+            margin = min((height - 1) // 2, 2 if self._chosen is None else 0)
+            self.top = min(max(self.top, self.cursor + margin + 1 - height), self.cursor - margin)
+        self.top = max(min(self.top, length - height), 0)
+        return range(self.top, min(self.top + height, length))
+
+    def _rebuild(self) -> None:
+        held_open = {key[:depth] for key in (*self.marked, self._chosen or ()) for depth in range(len(key))}
+        offset = self.cursor - self.top
+        self.rows = list(self._flatten(self.document.tasks if self.document else (), (), (), held_open))
+        wanted = self._chosen or self.current
+        nearest = (
+            i for i in reversed(range(len(self.rows))) if self.rows[i].key == wanted[: len(self.rows[i].key)]
+        )
+        self.cursor = next(nearest, min(self.cursor, max(len(self.rows) - 1, 0)))
+        if self._chosen and not self._is_scrolled:
+            self.top = self.cursor - offset
+
+    def _flatten(
+        self, tasks: Sequence[Task], parent: Key, last_of: tuple[bool, ...], held: set[Key]
+    ) -> Iterator[Row]:
+        shown = [(key, task) for key, task in _keyed(tasks, parent) if self._is_shown(task)]
+        for index, (key, task) in enumerate(shown, 1):
+            branch = (*last_of, index == len(shown)) if parent else ()
+            is_folded = bool(task.children) and not self._query
+            is_folded = is_folded and self._folds.get(key, _is_finished(task) and key not in held)
+            yield Row(key, task, branch, is_folded)
+            if task.children and not is_folded:
+                yield from self._flatten(task.children, key, branch, held)
+
+    def _is_shown(self, task: Task) -> bool:
+        if self._hides_done and _is_finished(task):
+            return False
+        return not self._query or any(self._query in it.label.casefold() for it in walk([task]))
+
+
+def _is_finished(task: Task) -> bool:
+    """A ticked parent does not hide the open tasks under it."""
+    return task.state.finished and task.tally.done == task.tally.total

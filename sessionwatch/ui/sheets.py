@@ -1,0 +1,173 @@
+"""What can lie over the main screen: a page to read, a question, a list to pick from, a line to type."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+
+from sessionwatch.control.view import View
+from sessionwatch.core.message import Message, Words, msg
+from sessionwatch.ui.lines import fill, frame, overflow, spread
+from sessionwatch.ui.look import Look
+
+Body = Callable[[Look, View, int], list[Text]]
+
+
+class Entry(NamedTuple):
+    """A line of text that the user types."""
+
+    label: Message
+    value: str = ""
+    limit: int = 0
+
+
+class Sheet:
+    """Draws nothing by itself, which suits one that is only an entry."""
+
+    entry: Entry | None = None
+    hints: Sequence[tuple[str, Words]] = (("Enter", msg("accept")), ("Esc", msg("cancel")))
+    fills_screen = False
+
+    def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
+        return []
+
+    def move(self, rows: int) -> None:
+        """The user scrolls or moves the cursor."""
+
+    def point_at(self, y: int) -> bool:
+        """True if there is something at this line to accept."""
+        return False
+
+    def typed(self, text: str) -> None:
+        """The entry has changed."""
+
+    def accept(self) -> None:
+        """Called once it has been closed with Enter."""
+
+    def dismiss(self) -> None:
+        """Called once it has been closed in any other way."""
+
+
+class Page(Sheet):
+    hints: Sequence[tuple[str, Words]] = (("j/k", msg("scroll")), ("q", msg("close")))
+    fills_screen = True
+
+    def __init__(self, title: Message, body: Body) -> None:
+        self.title, self._body, self._top = title, body, 0
+        self._drawn: tuple[tuple[int, Look, View], list[Text]] | None = None
+
+    def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
+        if self._drawn is None or self._drawn[0] != (width, look, view):
+            self._drawn = (width, look, view), self._body(look, view, width - 4)
+        lines = self._drawn[1]
+        height = height if self.fills_screen else min(height, len(lines) + 2)
+        self._top = max(min(self._top, len(lines) - (height - 2)), 0)
+        foot = overflow(look, self._top, len(lines) - self._top - (height - 2))
+        return frame(look, _title(look, self.title), lines[self._top :], (width, height), foot=foot)
+
+    def move(self, rows: int) -> None:
+        self._top += rows
+
+
+class Question(Page):
+    """Only `y` says yes. Enter is pressed too easily."""
+
+    hints: Sequence[tuple[str, Words]] = (("y", msg("yes")), ("n", msg("no")))
+    fills_screen = False
+
+    def __init__(
+        self, title: Message, body: Body, yes: Callable[[], None], no: Callable[[], None] | None = None
+    ):
+        super().__init__(title, body)
+        self.yes, self.no = yes, no
+
+
+class Option(NamedTuple):
+    label: Text
+    aside: Text
+    choose: Callable[[], None]
+    preview: Callable[[], None] | None = None
+
+
+class Picker(Sheet):
+    hints: Sequence[tuple[str, Words]] = (("Enter", msg("choose")), ("Esc", msg("cancel")))
+
+    def __init__(
+        self,
+        title: Message,
+        options: Callable[[Look, View], list[Option]],
+        *,
+        cursor: int = 0,
+        on_dismiss: Callable[[], None] | None = None,
+    ) -> None:
+        self._title, self._options, self._cursor, self._on_dismiss = title, options, cursor, on_dismiss
+        self._shown: list[Option] = []
+        self._query, self._top = "", 0
+
+    def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
+        options = self._options(look, view)
+        self._shown = [it for it in options if self._query in f"{it.label.plain} {it.aside.plain}".casefold()]
+        room = max(min(height - 2, len(self._shown)), 1)
+        self._cursor = max(min(self._cursor, len(self._shown) - 1), 0)
+        self._top = max(
+            min(max(self._top, self._cursor + 1 - room), self._cursor, len(self._shown) - room), 0
+        )
+        rows = [self._row(look, index, width - 2) for index in range(self._top, len(self._shown))][:room]
+        foot = overflow(look, self._top, len(self._shown) - self._top - room)
+        rows = rows or [Text(" ") + look.text(msg("Nothing matches."), look.styles.muted)]
+        return frame(look, _title(look, self._title), rows, (width, room + 2), foot=foot, is_padded=False)
+
+    def _row(self, look: Look, index: int, width: int) -> Text:
+        label, aside = self._shown[index][:2]
+        aside = fill(look, aside, min(aside.cell_len, max(width - 3 - label.cell_len, 0)))
+        row = look.sign("▌" if index == self._cursor else " ", look.styles.accent)
+        row += spread(look, label, aside, width - 2) + " "
+        if index == self._cursor:
+            row.stylize(look.styles.selection)
+        return row
+
+    def move(self, rows: int) -> None:
+        self._cursor = max(min(self._cursor + rows, len(self._shown) - 1), 0)
+        if self._shown and (preview := self._shown[self._cursor].preview):
+            preview()
+
+    def point_at(self, y: int) -> bool:
+        index = self._top + y - 1
+        if y < 1 or index >= len(self._shown):
+            return False
+        self._cursor = index
+        return True
+
+    def typed(self, text: str) -> None:
+        self._query, self._cursor = text.casefold(), 0
+
+    def accept(self) -> None:
+        if self._shown:
+            self._shown[self._cursor].choose()
+
+    def dismiss(self) -> None:
+        if self._on_dismiss:
+            self._on_dismiss()
+
+
+class Prompt(Sheet):
+    def __init__(
+        self, entry: Entry, accept: Callable[[str], None], change: Callable[[str], None] | None = None
+    ):
+        """`change` follows every keystroke, and gets an empty text on dismissal."""
+        self.entry, self._text, self._accept, self._change = entry, entry.value, accept, change
+
+    def typed(self, text: str) -> None:
+        self._text = text
+        if self._change:
+            self._change(text)
+
+    def accept(self) -> None:
+        self._accept(self._text)
+
+    def dismiss(self) -> None:
+        self.typed("")
+
+
+def _title(look: Look, title: Message) -> Text:
+    return look.text(title, look.styles.accent + look.styles.strong)
