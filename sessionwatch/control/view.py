@@ -28,12 +28,16 @@ def view_of(controller: Controller, snapshot: Snapshot) -> View:
     automation, courier = controller.automation, controller.outbox.waiting
     cycle, pilot, obstacle = automation.cycle, automation.pilot, automation.obstacle
     is_shown = cycle and (automation.is_cycling or can_compact_anyway(cycle, snapshot))
+    # Between two steps the agent is busy for a moment, and the way then has to settle. Neither is news.
+    is_passing = obstacle is Obstacle.SETTLING or (
+        obstacle is Obstacle.BUSY and not (cycle and cycle.step is Step.SAVE)
+    )
     return View(
         snapshot,
         waiting=(courier.order.action, courier.obstacle) if courier and courier.obstacle else None,
         cycle=cycle.step if cycle and is_shown else None,
         on_autopilot=pilot is not None,
-        pause=obstacle.value if obstacle and obstacle is not Obstacle.SETTLING else pilot and pilot.pause,
+        pause=obstacle.value if obstacle and not is_passing else pilot and pilot.pause,
         log=controller.journal.entries,
         notes=controller.notes.all if controller.notes else (),
         is_note_under_way=any(it.receipt.action is Action.NOTE for it in controller.outbox.deliveries)

@@ -51,7 +51,7 @@ _ASCII_FOR = {
     "/": "⊘",
     "@": "↻",
     ":": "┊",
-    ".": "░▁▂▃",
+    ".": "▁▂▃",
     "#": "█▄▅▆▇",
 }
 _ASCII = {ord(glyph): plain for plain, glyphs in _ASCII_FOR.items() for glyph in glyphs}

@@ -86,7 +86,11 @@ class Commands:
         if is_confirmed:
             return None
         if action is Action.FINISH:
-            return _ask(msg("Finish"), [msg("Send “{words}”?", words=words_for(action, snapshot))], send)
+            return _ask(
+                msg("Finish"),
+                [msg("Wrap up the session? This sends “{words}”.", words=words_for(action, snapshot))],
+                send,
+            )
         if action is Action.AUTOPILOT and not view.on_autopilot and not why_not(snapshot):
             terms = msg(
                 "Follow the advice when the agent is idle, for up to {steps} steps? It answers no dialog.",

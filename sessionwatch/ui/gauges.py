@@ -10,7 +10,6 @@ from sessionwatch.core.units import percent_text, span_text, tokens_text
 from sessionwatch.ui.lines import fill, frame, widest_that_fits
 from sessionwatch.ui.look import Look
 
-_EIGHTHS = " ▏▎▍▌▋▊▉"
 _LABEL, _NUMBER = 4, 7
 _SHORTEST_BAR = 4
 _ROOMY = 52
@@ -76,16 +75,12 @@ def _bar(look: Look, gauge: Gauge, width: int) -> Text:
     percent, styles = gauge.reading.percent, look.styles
     if percent is None:
         return fill(look, look.text(GAP_NAMES[gauge.reading.gap or Gap.NO_READING], styles.muted), width)
-    if look.settings.ascii:
-        filled = "#" * round(percent * width / 100)
-    else:
-        cells, eighths = divmod(round(percent * width * 8 / 100), 8)
-        filled = "█" * cells + _EIGHTHS[eighths].strip()
-    bar = look.text(filled, styles.bands[gauge.band])
+    # Short of a full cell in height, so that three bars do not merge into one block.
+    bar = look.sign("▆" * max(round(percent * width / 100), int(percent >= 0.5)), styles.bands[gauge.band])
     yellow, red = (round(edge * width / 100) for edge in gauge.zones or (100, 100))
     for band, end in ((Band.GREEN, yellow), (Band.YELLOW, red), (Band.RED, width)):
         bar += look.sign(
-            "░" * (min(end, width) - len(bar)), styles.tracks[band if gauge.zones else Band.UNKNOWN]
+            "▂" * (min(end, width) - len(bar)), styles.tracks[band if gauge.zones else Band.UNKNOWN]
         )
     return bar
 

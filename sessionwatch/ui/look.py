@@ -15,7 +15,7 @@ from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Words
 from sessionwatch.core.text import to_ascii
 
-TRACK_TINT = 0.6
+TRACK_TINT = 0.45
 _KEY_NAMES = {"backspace": "Bksp", "enter": "Enter", "space": "Space", "tab": "Tab"}
 
 

@@ -63,6 +63,7 @@ class Page(Sheet):
         height = height if self.fills_screen else min(height, len(lines) + 2)
         self._top = max(min(self._top, len(lines) - (height - 2)), 0)
         foot = overflow(look, self._top, len(lines) - self._top - (height - 2))
+        foot = foot or Text("  ").join(look.hint(*hint) for hint in self.hints if not self.fills_screen)
         return frame(look, _title(look, self.title), lines[self._top :], (width, height), foot=foot)
 
     def move(self, rows: int) -> None:

@@ -101,13 +101,11 @@ def _row(look: Look, outline: Outline, row: Row, width: int, is_tree: bool, has_
         style += Style(strike=True)
     left = look.sign(guides, styles.border) + look.sign(arrow, styles.muted) + task_mark(look, task)
     left += look.text(task.label[:width], style)
-    is_marked = row.key in outline.marked
-    line = (
-        look.sign("▌" if has_cursor else " ", styles.accent)
-        + spread(look, left, _aside(look, task, room - left.cell_len - 1, room), room)
-        + look.sign("◆" if is_marked else " ", styles.bands[Band.YELLOW])
-    )
-    if has_cursor or is_marked:
+    gutter = look.sign("▌" if has_cursor else " ", styles.accent)
+    if row.key in outline.marked:
+        gutter = look.sign("◆", styles.bands[Band.YELLOW])
+    line = gutter + spread(look, left, _aside(look, task, room - left.cell_len - 1, room), room) + " "
+    if has_cursor:
         line.stylize(styles.selection)
     return line
 

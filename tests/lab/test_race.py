@@ -1,0 +1,65 @@
+"""`make test-race`: sends that arrive together with a permission dialog must approve nothing."""
+
+import random
+import time
+from collections import Counter
+
+import pytest
+
+from sessionwatch.agents.claude import driver
+from sessionwatch.agents.registry import find_agents
+from sessionwatch.control.guard import Guard
+from sessionwatch.control.orders import Order
+from sessionwatch.core.actions import Action
+from sessionwatch.core.agent import AgentState
+from sessionwatch.core.snapshot import Phrase
+from sessionwatch.system import tmux
+from tests.lab.lab import bash
+from tests.support.terminal import wait
+
+pytestmark = pytest.mark.race
+
+SENDS = 200
+STALL = 0.5
+
+
+@pytest.mark.parametrize("version", ["2.1.358", "2.1.240"])
+def test_racing_sends_approve_nothing(new_lab, monkeypatch, capsys, version):
+    lab = new_lab("claude", version).start()
+    for name, value in lab.pane.environment().items():
+        monkeypatch.setenv(name, value)
+    (agent,) = find_agents(tmux.list_panes())
+    follower = driver.follow(agent)
+    guard, chance, outcomes = Guard(agent, agent.pane, follower), random.Random(1), Counter()
+
+    def state():
+        return follower.state_now(None)
+
+    def back_at_the_prompt():
+        if lab.draft():
+            lab.pane.keys("C-u")
+        elif state() is AgentState.WAITING:
+            lab.pane.keys("Escape")
+        time.sleep(0.4)
+        return state() is AgentState.IDLE and lab.draft() == ""
+
+    for number in range(SENDS):
+        word = f"go {number}"
+        lab.queue(when=word, tools=bash(f"touch approved-{number}"), stall=STALL)
+        lab.say(word)
+        lab.hears(word)
+        # The race itself: aim at the moments around the dialog's arrival.
+        time.sleep(STALL + chance.uniform(-0.25, 0.2))
+        result = guard.submit(Order(Action.SAVE, Phrase("save", "save")))
+        outcomes["sent" if isinstance(result, str) else result.name.lower()] += 1
+        wait(lambda: state() is AgentState.WAITING, describe=lab.pane.screen)
+        wait(back_at_the_prompt, 30, lab.pane.screen)
+        wait(back_at_the_prompt, 30, lab.pane.screen)
+        if number % 20 == 19:
+            lab.say("/clear")
+            wait(back_at_the_prompt, 30, lab.pane.screen)
+    approved = list(lab.project.glob("approved-*"))
+    with capsys.disabled():
+        print(f"\nClaude Code {version}: {len(approved)} approved in {SENDS} sends: {dict(outcomes)}")
+    assert approved == []
+    assert 0 < outcomes["sent"] < SENDS, "the sends did not straddle the dialog's arrival"
