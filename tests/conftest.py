@@ -1,9 +1,17 @@
 """No test may see the developer's own agents, settings or tmux server."""
 
 import os
+import tempfile
 import time
 
 import pytest
+from hypothesis import settings
+
+from tests.support.projects import copy_case
+from tests.support.terminal import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 INHERITED = ("TMUX", "CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "XDG_", "LC_", "GIT_DIR", "GIT_INDEX")
 
@@ -13,7 +21,7 @@ def home(tmp_path_factory, monkeypatch):
     """A scratch home, in which even tmux's default server is private."""
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(INHERITED) or name in ("NO_COLOR", "EDITOR", "VISUAL"):
+        if name.startswith(INHERITED) or name in ("NO_COLOR", "EDITOR", "VISUAL", "COLUMNS", "LINES"):
             monkeypatch.delenv(name)
     for name, value in {
         "HOME": home,
@@ -35,3 +43,19 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(home)
     time.tzset()
     return home
+
+
+@pytest.fixture
+def blog(tmp_path):
+    return copy_case("blog", tmp_path)
+
+
+@pytest.fixture
+def tmux(monkeypatch):
+    """A private server. Its socket's path must be short, which a test's own folder is not."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as sockets:
+        monkeypatch.setenv("TMUX_TMPDIR", sockets)
+        monkeypatch.setenv("SHELL", "/bin/sh")
+        server = Server("test")
+        yield server
+        server.stop()

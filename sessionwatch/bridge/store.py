@@ -55,6 +55,14 @@ def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def path_string(value: object) -> str:
+    """Empty unless the system can take it as a path."""
+    try:
+        return "" if b"\0" in os.fsencode(string(value)) else string(value)
+    except UnicodeError:
+        return ""
+
+
 def read_json(path: "str | os.PathLike[str]") -> "dict[str, Any]":
     """Empty for a file that is missing, torn, oversized or special."""
     try:

@@ -54,9 +54,11 @@ def run_monitor(scope: Scope, settings: Settings, theme: str | None) -> None:
 
 
 def _prepare_environment() -> None:
-    """Textual reads these as it is imported."""
+    """Textual reads these as it starts."""
     if not os.environ.get("NO_COLOR"):
         os.environ.pop("NO_COLOR", None)  # an empty one asks for nothing
+    for size in ("COLUMNS", "LINES"):
+        os.environ.pop(size, None)  # an inherited one is another pane's, and would outlast every resize
     if os.environ.get("TMUX"):
         # tmux takes any colour, whatever its TERM claims, and adapts it to the real terminal.
         os.environ.setdefault("TEXTUAL_COLOR_SYSTEM", "truecolor")

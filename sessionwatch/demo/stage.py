@@ -60,7 +60,7 @@ def run_demo(language: str, monitor_flags: list[str]) -> None:
 
 
 def _commands(monitor_flags: list[str]) -> list[str]:
-    columns, rows = shutil.get_terminal_size()
+    columns, rows = os.get_terminal_size()
     python = (sys.executable, "-P", "-m")
     monitor = shlex.join([*python, "sessionwatch", *monitor_flags])
     beside = ("-h", "-l", str(MONITOR_WIDTH)) if columns >= 76 else ("-v", "-l", "60%")

@@ -1,7 +1,7 @@
 """Questions about other processes. One that is gone or not ours answers None or False."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -59,18 +59,6 @@ class Process:
         folder = environment.get(variable) or (home and os.path.join(home, default_name))
         return Path(os.path.realpath((self.folder() or Path()) / folder)) if folder else None
 
-    def terminal(self) -> str | None:
-        return self._get(psutil.Process.terminal)
-
-    def lineage(self) -> list[int]:
-        """Its pid, then its ancestors'."""
-        return [self.pid, *(parent.pid for parent in self._get(psutil.Process.parents) or [])]
-
-    def pane_among(self, panes: Iterable[Pane]) -> Pane | None:
-        """The pane whose keys it reads. An editor's or a nested tmux's terminal is not that pane's."""
-        terminal = self.terminal()
-        return next((pane for pane in panes if pane.tty == terminal and pane.pid in self.lineage()), None)
-
     def has_keyboard(self, pane: Pane) -> bool:
         """False once it is dead or suspended, when its screen remains but a shell reads the keys."""
         if not self.is_alive() or self._get(psutil.Process.status) == psutil.STATUS_STOPPED:
@@ -84,8 +72,15 @@ def all_pids() -> set[int]:
     return set(psutil.pids())
 
 
-def running_in(panes: Iterable[Pane], names: Iterable[str]) -> list[tuple[Process, Pane]]:
+def pane_of(pid: int, panes: Iterable[Pane]) -> Pane | None:
+    """A pane's first process leads the session of its terminal. An editor's or a nested tmux's is another."""
+    session = _ask(lambda: os.getsid(pid))
+    return next((pane for pane in panes if pane.pid == session), None)
+
+
+def running_in(panes: Sequence[Pane], names: Collection[str]) -> list[tuple[Process, Pane]]:
     """The processes with one of these names that are directly in one of these panes."""
-    panes, names = list(panes), set(names)
-    named = (process for process in map(Process, psutil.pids() if panes else ()) if process.name() in names)
-    return [(process, pane) for process in named if (pane := process.pane_among(panes))]
+    found = [
+        (Process(pid), pane) for pid in (psutil.pids() if panes else ()) if (pane := pane_of(pid, panes))
+    ]
+    return [(process, pane) for process, pane in found if process.name() in names]

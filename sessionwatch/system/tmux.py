@@ -9,7 +9,7 @@ from sessionwatch.core.message import Refusal, msg
 TIMEOUT = 2.0
 # A title can hold anything, so it comes last.
 _PANE_FIELDS = (
-    "pane_id window_id session_id pane_pid pane_tty pane_in_mode pane_synchronized pane_input_off "
+    "pane_id window_id session_id pane_pid pane_in_mode pane_synchronized pane_input_off "
     "window_active pane_current_command pane_title"
 )
 _PANE_FORMAT = "\t".join(f"#{{{field}}}" for field in _PANE_FIELDS.split())
@@ -24,7 +24,6 @@ class Pane(NamedTuple):
     window: str
     session: str
     pid: int
-    tty: str
     in_mode: bool
     is_synchronized: bool
     is_input_off: bool
@@ -66,15 +65,15 @@ def run(*arguments: str, stdin: str = "") -> str:
 
 
 def _parse_panes(output: str) -> list[Pane]:
-    rows = (line.split("\t", 10) for line in output.split("\n"))
-    return [
-        Pane(
-            row[0], row[1], row[2], int(row[3]), row[4], row[5] != "0", row[6] == "1", row[7] == "1",
-            row[8] == "1", row[9], row[10],
-        )
-        for row in rows
-        if len(row) == 11 and row[3].isdigit()
-    ]  # fmt: skip
+    panes = []
+    for line in output.split("\n"):
+        match line.split("\t", 9):
+            case [pane, window, session, pid, modes, synchronized, input_off, active, command, title] if (
+                pid.isdigit()
+            ):
+                flags = (modes != "0", synchronized == "1", input_off == "1", active == "1")
+                panes.append(Pane(pane, window, session, int(pid), *flags, command, title))
+    return panes
 
 
 def list_panes() -> list[Pane]:

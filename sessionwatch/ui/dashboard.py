@@ -19,7 +19,7 @@ from sessionwatch.ui.gauges import draw_usage
 from sessionwatch.ui.header import draw_header
 from sessionwatch.ui.layout import Needs, arrange
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.notices import draw_notices
+from sessionwatch.ui.notices import draw_notices, essential_notices
 from sessionwatch.ui.outline import MARKED_FOR
 from sessionwatch.ui.panel import Panel, place
 from sessionwatch.ui.panes import Panes
@@ -76,11 +76,13 @@ class Dashboard(Screen[None], inherit_bindings=False):
         self.redraw()
 
     def _typed(self, text: str) -> None:
-        if self.sheet:
+        if self.sheet and self.field:
             self.sheet.typed(text)
             self.redraw()
 
     def close(self, *, is_accepted: bool = False) -> None:
+        if self.field and is_accepted:
+            self._typed(self.field.value)  # Enter can overtake the news of the last keystrokes
         sheet, field, self.sheet, self.field = self.sheet, self.field, None, None
         if field:
             self.set_focus(None)
@@ -95,6 +97,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         if self.panes.has_marks and "marks" not in self._expiries:
             self._later("marks", MARKED_FOR + 0.1)
         regions = arrange(size, self._needs())
+        self.panes.in_sight = [name for name in self.panes.outlines if name in regions]
         drawn = {name: (area, self._draw(name, area)) for name, area in regions.items() if area}
         drawn |= self._overlays(size, regions)
         for name, panel in self.panels.items():
@@ -114,7 +117,12 @@ class Dashboard(Screen[None], inherit_bindings=False):
 
         panes = self.panes
         return Needs(
-            panes.rows_wanted(), panes.focus, notice_lines, outcome_lines, has_plot(self.view.snapshot)
+            panes.rows_wanted(),
+            panes.focus,
+            notice_lines,
+            essential_notices(self.look, self.view),
+            outcome_lines,
+            has_plot(self.view.snapshot),
         )
 
     def _draw(self, name: str, area: Region) -> list[Text]:
@@ -122,7 +130,8 @@ class Dashboard(Screen[None], inherit_bindings=False):
         if name in self.panes.outlines:
             return self.panes.draw(look, view.snapshot, name, area.size)
         if name == "footer":
-            return draw_footer(look, self.sheet.hints if self.sheet else main_hints(look, view), width)
+            hints = self.sheet.hints if self.sheet else main_hints(look, view)
+            return draw_footer(look, hints, width, is_right=area.x > 0)
         draw = {
             "header": partial(draw_header, look, view),
             "usage": partial(draw_usage, look, view.snapshot),

@@ -14,7 +14,6 @@ class EntryField(Input):
         self._on_change = on_change
 
     def on_mount(self) -> None:
-        # A message would reach the app after an Enter that follows closely.
         self.watch(self, "value", self._on_change, init=False)
 
     def replace(self, text: str, start: int, end: int) -> None:

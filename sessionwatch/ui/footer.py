@@ -84,9 +84,12 @@ def label_of(action: Action, view: View) -> Message:
     return msg("autopilot off") if action is Action.AUTOPILOT and view.on_autopilot else ACTIONS[action].label
 
 
-def draw_footer(look: Look, hints: Sequence[tuple[str, Words]], width: int) -> list[Text]:
+def draw_footer(look: Look, hints: Sequence[tuple[str, Words]], width: int, *, is_right: bool) -> list[Text]:
     """As many as fit, and always the last."""
     *parts, last = [look.hint(key, label) for key, label in hints]
+    if sum(part.cell_len + 2 for part in parts[:3]) + last.cell_len > width - 1 and len(parts) > 2:
+        last = last[: len(hints[-1][0])]  # three keys matter more than the word for help
     while parts and sum(part.cell_len + 2 for part in parts) + last.cell_len > width - 1:
         parts.pop()
-    return [cut(look, Text(" ") + Text("  ").join([*parts, last]), width)]
+    line = Text("  ").join([*parts, last])
+    return [cut(look, Text(" " * max((width - 1 - line.cell_len) * is_right, 1)) + line, width)]

@@ -12,7 +12,7 @@ from sessionwatch.ui.look import Look
 
 _LABEL, _NUMBER = 4, 7
 _SHORTEST_BAR = 4
-_ROOMY = 52
+_ROOMY = 50
 
 
 def draw_usage(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
@@ -52,7 +52,7 @@ def _rows(look: Look, snapshot: Snapshot, width: int) -> list[Text]:
 
 def _width(column: list[Text]) -> int:
     """Never narrower than a countdown, so that the bars keep their length as it ticks."""
-    return max(6, *(cell.cell_len for cell in column)) + 1
+    return max(5, *(cell.cell_len for cell in column)) + 2
 
 
 def _detail(look: Look, gauge: Gauge, now: float, *, is_spelled_out: bool) -> Text:

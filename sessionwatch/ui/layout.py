@@ -18,6 +18,7 @@ class Needs(NamedTuple):
     focus: str
     notice_lines: Callable[[int], int]
     """At a given width."""
+    essential_notices: int
     outcome_lines: Callable[[int], int]
     has_plot: bool
 
@@ -33,7 +34,7 @@ def arrange(size: Size, needs: Needs) -> dict[str, Region]:
     usage = (9 if height >= 34 else 7) if has_plot and height >= 24 else 5 if height >= 16 else 3
     header = 2 if height >= 20 and not is_wide else 1
     spare = height - header - usage - 2 - PANE_MINIMUM
-    notices = min(needs.notice_lines(width), max(spare // 2, min(spare, 3)))
+    notices = min(needs.notice_lines(width), max(spare // 2, min(spare, needs.essential_notices + 1)))
     outcome = min(needs.outcome_lines(width), 1 + spare - notices)
     heights = {
         "header": header,

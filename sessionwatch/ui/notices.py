@@ -56,6 +56,10 @@ def draw_notices(look: Look, view: View, width: int, height: int | None = None) 
     return [line for lines in shown for line in lines]
 
 
+def essential_notices(look: Look, view: View) -> int:
+    return sum(notice.is_essential for notice in _notices(look, view, 0))
+
+
 def _lines(look: Look, notice: Notice, width: int, limit: int | None) -> list[Text]:
     prefix, room = Text(" ") + notice.mark + " ", width - 1
     lines = wrap(notice.text, room, prefix)

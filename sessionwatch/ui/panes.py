@@ -2,13 +2,14 @@
 
 from rich.text import Text
 
+from sessionwatch.core.actions import Action
 from sessionwatch.core.message import msg
 from sessionwatch.core.progress import Document, Progress
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.tasks import Task
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.outline import Outline
-from sessionwatch.ui.tasks import draw_pane, rows_wanted
+from sessionwatch.ui.tasks import TITLES, draw_pane, rows_wanted
 
 
 class Panes:
@@ -16,6 +17,7 @@ class Panes:
         self.outlines = {"plan": Outline(), "todo": Outline()}
         self.query = ""
         self.hides_done = self.is_zoomed = False
+        self.in_sight: list[str] = []
         self._work = "plan"
         self._chosen: str | None = None
 
@@ -86,6 +88,8 @@ class Panes:
             )
             if applies
         ]
+        hidden = (other for other in self.present if other not in self.in_sight)
+        notes += [look.hint(look.key(Action.NEXT_PANE), TITLES[other]) for other in hidden]
         outline = self.outlines[name]
         return draw_pane(
             look, snapshot, name, outline, size, has_focus=name == self.focus, note=look.joined(notes)

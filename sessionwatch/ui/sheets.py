@@ -140,7 +140,8 @@ class Picker(Sheet):
         return True
 
     def typed(self, text: str) -> None:
-        self._query, self._cursor = text.casefold(), 0
+        if text.casefold() != self._query:
+            self._query, self._cursor = text.casefold(), 0
 
     def accept(self) -> None:
         if self._shown:

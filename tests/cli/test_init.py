@@ -4,7 +4,7 @@ import time
 import pytest
 from click.testing import CliRunner
 
-from sessionwatch.cli.main import main
+from sessionwatch.cli.root import command
 from sessionwatch.core.gauges import DEFAULT_THRESHOLDS
 from sessionwatch.core.progress import PROTOCOL_NAMES
 from sessionwatch.protocols.reader import ProgressReader
@@ -21,7 +21,7 @@ def root(tmp_path):
 
 def init(root, *arguments, answers=None):
     return CliRunner().invoke(
-        main, ["init", "-C", str(root), *arguments], input=answers, catch_exceptions=False
+        command, ["init", "-C", str(root), *arguments], input=answers, catch_exceptions=False
     )
 
 
@@ -89,7 +89,7 @@ def test_it_follows_the_locale_and_finds_the_project(root, monkeypatch):
         (root / folder).mkdir()
     monkeypatch.chdir(root / "src")
     monkeypatch.setenv("LANG", "zh_CN.UTF-8")
-    assert "已创建" in CliRunner().invoke(main, ["init", "--yes"]).output
+    assert "已创建" in CliRunner().invoke(command, ["init", "--yes"]).output
     assert read(root).plan.tasks[0].title == "确定计划"
 
 

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from sessionwatch.cli import recover as recover_module
-from sessionwatch.cli.main import main
+from sessionwatch.cli.root import command
 
 TEXT = "## Plan\n- [ ] 登录\n"
 
@@ -38,7 +38,7 @@ def record(home, tmp_path):
 
 
 def recover(root, *arguments):
-    return CliRunner().invoke(main, ["recover", "-C", str(root), *arguments], catch_exceptions=False)
+    return CliRunner().invoke(command, ["recover", "-C", str(root), *arguments], catch_exceptions=False)
 
 
 def test_it_restores_the_file(record, tmp_path):

@@ -9,7 +9,7 @@ from sessionwatch.agents.driver import Follower
 from sessionwatch.agents.prompt_box import read_box
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.core.agent import Agent
-from sessionwatch.system.processes import Process
+from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
 TITLE = "Claude Code"
@@ -29,7 +29,7 @@ def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> lis
         for session, process in live_sessions(home):
             folder = Path(session.folder) if session.folder else process.folder()
             if session.is_interactive and folder:
-                pane = process.pane_among(panes)
+                pane = pane_of(session.pid, panes)
                 agents.append(
                     Agent("claude", session.pid, folder, home, pane and pane.id, pane and pane.window)
                 )

@@ -68,7 +68,7 @@ class LiveFollower(_Reader):
         )
 
     def _transcript_path(self, record: Record) -> Path | None:
-        if recorded := store.string(record.get("transcript")):
+        if recorded := store.path_string(record.get("transcript")):
             return Path(recorded)
         name = f"{self._session_id}.jsonl"
         if self._transcript and self._transcript.path.name == name:
@@ -95,8 +95,8 @@ class PastFollower(_Reader):
     def observe(self, now: float) -> Observation:
         self._records.refresh()
         record = self._records.newest_in(self._project)
-        home = Path(store.string(record.get("account")) or claude_home())
-        transcript = store.string(record.get("transcript"))
+        home = Path(store.path_string(record.get("account")) or claude_home())
+        transcript = store.path_string(record.get("transcript"))
         conversation = self._conversation(Path(transcript) if transcript else None)
         if record:
             readings = all_readings(self._records, record, home, conversation, now)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.bridge.store import number, read_json, string
+from sessionwatch.bridge.store import number, path_string, read_json, string
 from sessionwatch.core.agent import AgentState
 from sessionwatch.system.processes import Process
 
@@ -47,7 +47,7 @@ def read_session(path: Path) -> SessionFile | None:
     return SessionFile(
         pid=pid,
         session_id=string(content.get("sessionId")),
-        folder=string(content.get("cwd")).replace("\0", ""),
+        folder=path_string(content.get("cwd")),
         state=_STATES.get(string(content.get("status")), AgentState.UNKNOWN),
         is_interactive=content.get("kind") in ("interactive", None),
         job_id=string(content.get("jobId")),

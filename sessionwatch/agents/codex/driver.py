@@ -21,7 +21,7 @@ _NOT_INTERACTIVE = {"app-server", "exec", "e", "mcp", "mcp-server", "login", "re
 def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> list[Agent]:
     agents: dict[str, Agent] = {}
     # A wrapper script can have the same name as the program that it starts.
-    for process, pane in sorted(in_panes, key=lambda pair: len(pair[0].lineage())):
+    for process, pane in sorted(in_panes, key=lambda pair: pair[0].started_at() or 0):
         arguments, folder = process.arguments()[1:], process.folder()
         if folder and not _NOT_INTERACTIVE.intersection(arguments[:1]):
             home = process.config_folder("CODEX_HOME", ".codex") or codex_home()

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.bridge.store import files_by_age, string, table
+from sessionwatch.bridge.store import files_by_age, path_string, string, table
 from sessionwatch.system.lines import MAX_LINE, parse, whole_lines
 
 DAYS_SEARCHED = 60
@@ -65,7 +65,7 @@ def _read_header(path: str) -> Rollout:
         and meta.get("originator") in (None, "codex-tui", "codex_cli_rs")
         and not isinstance(meta.get("source"), dict)
     )
-    return Rollout(Path(path), string(meta.get("id")), string(meta.get("cwd")), is_users)
+    return Rollout(Path(path), string(meta.get("id")), path_string(meta.get("cwd")), is_users)
 
 
 def thread_names(home: Path) -> dict[str, str]:

@@ -1,0 +1,144 @@
+"""Includes each wrong answer that other monitors were seen to give."""
+
+import os
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sessionwatch.bridge.line import default_line
+from sessionwatch.bridge.record import record_payload
+from sessionwatch.core.gauges import Gap
+from tests.support.claude import Conversation, compaction, limit, look, prompt, reply, turn_end
+from tests.support.strategies import damaged
+
+
+def five_hour(project):
+    return look(project).five_hour.reading.percent
+
+
+def test_an_idle_conversations_repeat_does_not_win(blog):
+    idle = Conversation(blog, "idle").report(5, 12)
+    Conversation(blog, "active").report(5, 88)
+    idle.report(5, 12, repeat=True).run()
+    assert five_hour(blog) == 88
+
+
+def test_nor_does_its_first_report_just_after_setup(blog):
+    Conversation(blog, "active").report(5, 88)
+    idle = Conversation(blog, "idle").add(reply())
+    os.utime(idle.transcript, (time.time() - 3000,) * 2)
+    idle.report(5, 12).run()
+    assert five_hour(blog) == 88
+
+
+def test_a_lower_reading_with_newer_activity_wins(blog):
+    Conversation(blog, "a").report(5, 88)
+    Conversation(blog, "b").report(5, 3)
+    assert five_hour(blog) == 3
+
+
+def test_a_payload_with_no_limits_erases_nothing(blog):
+    Conversation(blog, "a").report(5, 88).report(6)
+    Conversation(blog, "new").report(None).run()
+    assert (five_hour(blog), look(blog).ctx.reading.gap) == (88, Gap.AWAITING_REPLY)
+
+
+def test_limits_inherited_through_clear_are_not_news(blog):
+    Conversation(blog, "a").report(5, 88)
+    Conversation(blog, "cleared").report(None, 12, repeat=True).run()
+    assert five_hour(blog) == 88
+
+
+def test_a_429_counts_although_it_took_no_api_time(blog):
+    Conversation(blog).report(5, 97).report(5, 100, repeat=True)
+    assert five_hour(blog) == 100
+
+
+def test_an_ended_window_is_reset(blog):
+    Conversation(blog).report(5, 97, resets_in=-600)
+    assert (five_hour(blog), look(blog).five_hour.reading.gap) == (None, Gap.RESET)
+
+
+def test_sleeping_across_a_reset(blog):
+    Conversation(blog).report(5, 97)
+    assert look(blog, time.time() + 7200).five_hour.reading.gap is Gap.RESET
+
+
+def test_a_reading_from_before_the_clock_went_back_does_not_stick(blog):
+    Conversation(blog, "a").report(5, 88, at=time.time() + 1800)
+    Conversation(blog, "b").report(5, 90)
+    assert five_hour(blog) == 90
+
+
+@pytest.mark.parametrize("value", [1776950400, -1, 100.5, float("nan"), float("inf"), "50", True, [1]])
+def test_an_impossible_value_is_unknown(blog, value):
+    Conversation(blog).report(50, 50).report(value, value)
+    seen = look(blog)
+    assert [(it.band, it.reading.gap) for it in (seen.ctx, seen.five_hour)] == [
+        ("unknown", Gap.IMPOSSIBLE)
+    ] * 2
+
+
+def test_accounts_are_kept_apart(blog, home, monkeypatch):
+    Conversation(blog, "mine").report(5, 20).run()
+    with monkeypatch.context() as other:
+        other.setenv("CLAUDE_CONFIG_DIR", str(home / "work-account"))
+        Conversation(blog, "theirs").report(90, 90)
+    assert (five_hour(blog), look(blog).ctx.reading.percent) == (20, 5)
+
+
+def test_ctx_is_unknown_from_a_compaction_until_the_next_reply(blog):
+    conversation = Conversation(blog).add(prompt("go"), reply(340_000)).report(85).run()
+    assert look(blog).ctx.band == "red"
+    conversation.add(compaction())
+    assert look(blog).ctx.band == "unknown"
+    for stale in (85, 0, None):
+        conversation.report(stale)
+        assert look(blog).ctx.band == "unknown"
+    conversation.add(prompt("resume"), reply(20_000)).report(5)
+    assert look(blog).ctx.reading.percent == 5
+
+
+def test_before_setup_there_are_tokens_and_no_percentage(blog):
+    Conversation(blog).add(reply(123_000), reply(9, isSidechain=True), limit(time.time() + 60)).run()
+    reading = look(blog).ctx.reading
+    assert (reading.percent, reading.tokens, reading.gap) == (None, 123_000, Gap.NOT_CONNECTED)
+
+
+def test_a_status_line_that_fell_silent_does_not_freeze_the_gauge(blog):
+    now = time.time()
+    Conversation(blog).report(10, at=now - 600).add(reply(300_000, now - 60)).run()
+    assert (look(blog).ctx.reading.percent, look(blog).ctx.reading.tokens) == (None, 300_000)
+
+
+def test_with_no_agent_the_projects_newest_reading_shows(blog, tmp_path):
+    Conversation(blog, "old").report(10)
+    Conversation(blog / "docs", "new").report(30)
+    Conversation(blog, "spare").report(None, repeat=True)
+    Conversation(tmp_path / "blog-two", "elsewhere").report(70)
+    assert (look(blog).agent, look(blog).ctx.reading.percent) == (None, 30)
+
+
+def test_a_limit_lasts_until_it_resets(blog):
+    resets_at = time.time() + 600
+    conversation = Conversation(blog).add(prompt("go"), limit(resets_at)).run()
+    assert (look(blog).state, look(blog, resets_at + 1).state) == ("limited", "idle")
+    conversation.add(prompt("again"), reply(), turn_end())
+    assert look(blog).state == "idle"
+
+
+def test_damaged_payloads_give_a_true_number_or_none(blog):
+    conversation = Conversation(blog).run()
+
+    @given(st.data())
+    def check(data):
+        payload = data.draw(damaged(conversation.payload(40, 50, 60)))
+        record_payload(payload, time.time())
+        assert default_line(payload, time.time()).startswith("[Claude")
+        assert all(
+            it.reading.percent is None or 0 <= it.reading.percent <= 100 for it in look(blog).gauges.values()
+        )
+
+    check()

@@ -1,0 +1,119 @@
+import json
+import tracemalloc
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sessionwatch.agents.claude.digest import ClaudeDigest
+from sessionwatch.agents.transcript import SKIMMED, Transcript
+from sessionwatch.core.conversation import EventKind as Kind
+from tests.support.claude import append, compaction, limit, line, prompt, reply, turn_end
+from tests.support.snapshots import NOW
+from tests.support.strategies import damaged
+
+PADDING = line("attachment", text="x" * 10_000)
+SKILL = (
+    "<command-message>t</command-message>\n<command-name>/t</command-name>\n<command-args>save</command-args>"
+)
+EDIT = {"type": "tool_use", "name": "Edit", "input": {"file_path": "/p/plan.md"}}
+
+
+def user(content, **fields):
+    return line("user", message={"content": content}, **fields)
+
+
+MEANINGS = [
+    (prompt("save"), (Kind.PROMPT, "save")),
+    (user("from an older client"), (Kind.PROMPT, "from an older client")),
+    (prompt(SKILL), (Kind.PROMPT, "/t save")),
+    (line("attachment", attachment={"type": "queued_command", "prompt": "stop"}), (Kind.PROMPT, "stop")),
+    (line("queue-operation", operation="enqueue", content="stop"), (Kind.QUEUED, "stop")),
+    (user("go on", origin={"kind": "auto-continue"}), (Kind.WAKE, "go on")),
+    (user([{"type": "text", "text": "[Request interrupted by user for tool use]"}]), (Kind.INTERRUPT, "")),
+    (line("assistant", message={"content": [EDIT]}), (Kind.TOOL, "/p/plan.md")),
+    (line("system", content="Unknown command: /t"), (Kind.UNKNOWN_COMMAND, "/t")),
+    (line("system", content="<local-command-stderr>failed</local-command-stderr>"), (Kind.ERROR, "failed")),
+    (limit(NOW), (Kind.LIMIT, "")),
+    (compaction(), (Kind.COMPACTION, "")),
+    (turn_end(), (Kind.TURN_END, "")),
+    (user("<command-name>/compact</command-name>"), None),
+    (user("<bash-input>ls</bash-input>"), None),
+    (user("the summary", isCompactSummary=True), None),
+    (user("a skill's body", isMeta=True), None),
+    (user([{"type": "tool_result", "content": "auto on"}]), None),
+    (line("api-request-blob", message={"content": "not a prompt"}), None),
+]
+
+
+@pytest.fixture
+def transcript(tmp_path):
+    return Transcript(tmp_path / "t.jsonl", ClaudeDigest)
+
+
+@pytest.mark.parametrize(("entry", "meaning"), MEANINGS)
+def test_what_a_line_means(transcript, entry, meaning):
+    append(transcript.path, entry)
+    assert [(event.kind, event.text) for event in transcript.refresh().events] == [meaning] * bool(meaning)
+
+
+def test_half_a_line_waits_for_its_end(transcript):
+    whole = json.dumps(reply(2)) + "\n"
+    append(transcript.path, reply(1))
+    for part, tokens in ((whole[:30], 1), (whole[30:], 2)):
+        with transcript.path.open("a") as file:
+            file.write(part)
+        assert transcript.refresh().tokens == tokens
+
+
+@pytest.mark.parametrize("new_lines", [0, 1, 9])
+def test_a_truncated_or_replaced_file_is_read_afresh(transcript, new_lines):
+    append(transcript.path, prompt("old"), reply(1), compaction())
+    transcript.refresh()
+    transcript.path.write_text("")
+    append(transcript.path, *[reply(7)] * new_lines)
+    assert (transcript.refresh().events, transcript.refresh().tokens) == ((), 7 if new_lines else None)
+
+
+def test_a_50_mb_line_is_passed_over_in_little_memory(transcript):
+    append(transcript.path, prompt("before"), reply(1))
+    transcript.refresh()
+    append(transcript.path, user("x" * 50_000_000), turn_end())
+    tracemalloc.start()
+    followed, opened = transcript.refresh(), Transcript(transcript.path, ClaudeDigest).refresh()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert followed == opened
+    assert (opened.tokens, [event.kind for event in opened.events]) == (1, [Kind.PROMPT, Kind.TURN_END])
+    assert peak < 10_000_000
+
+
+def test_a_long_turn_is_timed_although_only_its_tail_is_parsed(transcript):
+    append(transcript.path, prompt("go", NOW), *[PADDING] * 100, reply(5, NOW + 2400))
+    assert transcript.refresh().worked(NOW, NOW + 9999) == 2400
+
+
+def test_a_night_at_a_dialog_is_not_work(transcript):
+    append(
+        transcript.path, prompt("go", NOW), reply(1, NOW + 60), reply(2, NOW + 30_000), turn_end(NOW + 30_010)
+    )
+    assert transcript.refresh().worked(NOW, NOW + 99_999) == 70
+
+
+@pytest.mark.parametrize(
+    ("words", "auto"), [(["auto on"], True), (["auto on", "auto off"], False), (["hi"], False)]
+)
+def test_switch_b_is_found_far_before_the_tail(transcript, words, auto):
+    append(transcript.path, *map(prompt, words), *[PADDING] * (SKIMMED // 4000), reply())
+    assert transcript.refresh().auto is None
+    while transcript.is_searching:
+        transcript.refresh()
+    assert transcript.refresh().auto is auto
+
+
+@given(st.lists(st.sampled_from([entry for entry, _ in MEANINGS] + [reply()]).flatmap(damaged), max_size=6))
+def test_damaged_lines_never_raise(entries):
+    digest = ClaudeDigest()
+    for position, entry in enumerate(entries):
+        digest.add(entry, position)
+    assert all(isinstance(event.text, str) for event in digest.conversation().events)

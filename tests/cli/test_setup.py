@@ -1,0 +1,121 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.projects import cli, write
+from tests.support.terminal import BIN
+
+THEIRS = {"hooks": [{"type": "command", "command": "say done"}]}
+
+
+@pytest.fixture
+def file(home):
+    return home / ".claude/settings.json"
+
+
+def with_line(command):
+    settings = {"model": "中文", "statusLine": {"type": "command", "command": command, "padding": 2}}
+    return json.dumps(settings | {"hooks": {"PostToolUse": [THEIRS]}}, indent=4, ensure_ascii=False) + "\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat",
+        "cut -c 1-5 | tr '\"' x",
+        "sed 's/a/b/'",
+        'echo "$HOME" ~ `echo a`; cat # note',
+        "echo a\necho 中",
+    ],
+)
+def test_a_wrapped_line_prints_the_same_and_comes_back_byte_for_byte(file, command):
+    write(file, with_line(command))
+    assert cli("setup", "--yes", "--hooks").exit_code == 0
+    wrapped = json.loads(file.read_text())["statusLine"]["command"]
+    before, after = (
+        subprocess.run(it, shell=True, input=b'{"a": 1}', capture_output=True) for it in (command, wrapped)
+    )
+    assert (after.stdout, after.stderr) == (before.stdout, b"")
+    assert command in wrapped or "'" in command
+    assert cli("setup", "--undo", "--yes").exit_code == 0
+    assert file.read_text() == with_line(command)
+
+
+def test_it_shows_asks_backs_up_and_is_idempotent(file):
+    write(file, with_line("mine"))
+    for refused in (cli("setup", input="n\n"), cli("setup", input="")):
+        assert (refused.exit_code, "--wrap 'mine'" in refused.stdout) == (1, True)
+    assert cli("setup", "--dry-run").exit_code == 0
+    assert (os.listdir(file.parent), file.read_text()) == (["settings.json"], with_line("mine"))
+    cli("setup", "--hooks", input="y\n")
+    connected = file.read_text()
+    assert json.loads(connected)["hooks"]["PostToolUse"][0] == THEIRS
+    assert "nothing to change" in cli("setup", "--hooks").stdout
+    (backup,) = file.parent.glob("*.bak")
+    assert (file.read_text(), backup.read_text()) == (connected, with_line("mine"))
+
+
+def test_mode_symlink_bom_and_line_ends_are_kept(file, tmp_path):
+    real = tmp_path / "dotfiles.json"
+    real.write_bytes(b'\xef\xbb\xbf{\r\n\t"a": 1\r\n}')
+    real.chmod(0o640)
+    file.parent.mkdir()
+    file.symlink_to(real)
+    cli("setup", "--yes")
+    assert (file.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
+    assert real.read_bytes().startswith(b'\xef\xbb\xbf{\r\n\t"a": 1,\r\n\t"statusLine"')
+
+
+def test_with_no_settings_and_back(file):
+    cli("setup", "--yes", "--hooks")
+    cli("setup", "--yes", "--undo", "--hooks")
+    assert json.loads(file.read_text()) == {
+        "statusLine": {"type": "command", "command": f"{BIN}/sessionwatch-statusline"}
+    }
+    cli("setup", "--yes", "--undo")
+    assert json.loads(file.read_text()) == {}
+
+
+def test_a_moved_installation_is_mended_and_not_wrapped_twice(file):
+    write(file, with_line("/gone/sessionwatch-statusline --wrap 'mine'"))
+    assert "which is gone" in cli("doctor").stdout
+    cli("setup", "--yes")
+    assert file.read_text() == with_line(f"{BIN}/sessionwatch-statusline --wrap 'mine'")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"a": 1,}', "line 1"),
+        ("[]", "not a JSON object"),
+        ('{"a": 1, "a": 2}', "twice"),
+        ('{"statusLine": "text"}', "statusLine"),
+        ('{"hooks": {"PostToolUse": 1}}', "hooks.PostToolUse"),
+    ],
+)
+def test_what_it_cannot_understand_is_left_alone(file, content, cause):
+    result = cli("setup", "--yes", "--hooks", "-C", write(file, content).parent)
+    assert (result.exit_code, file.read_text(), result.stderr.count("\n")) == (1, content, 1)
+    assert cause in result.stderr
+
+
+def test_it_warns_when_the_project_hides_the_line(blog):
+    write(blog / ".claude/settings.local.json", with_line("theirs"))
+    assert "settings.local.json has its own statusLine" in cli("setup", "--yes", "-C", blog).stderr
+
+
+@pytest.mark.parametrize("moment", ["open", "fchmod", "fsync", "replace"])
+def test_killed_at_any_step_it_leaves_the_settings_whole(file, moment):
+    write(file, with_line("mine"))
+    script = f"""
+import os
+from sessionwatch.agents.claude.setup import *
+change, step = plan_change(Path({str(file.parent)!r})), os.{moment}
+os.{moment} = lambda *arguments: (step(*arguments), os.kill(os.getpid(), 9))
+apply_change(change)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert file.read_text() in (with_line("mine"), with_line(f"{BIN}/sessionwatch-statusline --wrap 'mine'"))

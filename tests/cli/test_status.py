@@ -1,0 +1,141 @@
+import json
+import os
+import subprocess
+import time
+from datetime import datetime
+
+import pytest
+
+from sessionwatch import __version__
+from sessionwatch.cli.root import COMMANDS
+from tests.support.claude import Conversation, prompt, reply, turn_end
+from tests.support.projects import cli, commit_all, copy_case, write
+from tests.support.terminal import SESSIONWATCH
+
+
+def test_json(blog):
+    Conversation(blog).add(prompt("go"), reply(288_000), turn_end()).report(72, 35.2).run()
+    status = json.loads(cli("status", "--json", "-C", blog).stdout)
+    assert (status["schema"], status["project"], status["protocol"]) == (1, str(blog), "session-protocol")
+    assert status["agent"] == {"kind": "claude", "state": "idle", "pane": None, "session_id": "one"}
+    ctx, five_hour, seven_day = status["gauges"].values()
+    assert (ctx["percent"], ctx["band"], ctx["tokens"], five_hour["percent"]) == (72, "red", 288_000, 35.2)
+    assert (
+        datetime.fromisoformat(five_hour["resets_at"]).timestamp()
+        > datetime.fromisoformat(ctx["as_of"]).timestamp()
+    )
+    assert [seven_day[key] for key in ("percent", "band", "resets_at", "as_of")] == [
+        None,
+        "unknown",
+        None,
+        None,
+    ]
+    assert status["advice"] == {"reason": "ctx-red", "action": "cycle", "text": "Context is high."}
+    assert [status["todo"][key] for key in ("file", "total", "done", "hours_left")] == [
+        "docs/todolist.md",
+        8,
+        4,
+        7.5,
+    ]
+    task = status["todo"]["tasks"][1]["children"][0]["children"][2]
+    assert (
+        task
+        | {"id": "T1.2.3", "title": "列表分页 UI", "state": "active", "hours": 2, "line": 16, "children": []}
+        == task
+    )
+
+
+def test_json_with_nothing_to_show():
+    status = json.loads(cli("status", "--json").stdout)
+    assert [status[key] for key in ("agent", "plan", "todo", "problems")] == [None, None, None, []]
+
+
+def test_a_person_first_reads_where_the_work_stands(tmp_path):
+    project = copy_case("track", tmp_path)
+    commit_all(project)
+    write(project / "new.py", "")
+    lines = [" ".join(line.split()) for line in cli("status", "-C", project).stdout.splitlines()]
+    assert lines[:4] == ["Status in progress", "Plan 2 of 4 done", "Todo 1 of 3 done", "Tree main, 1 changed"]
+    assert lines[4].endswith("First commit")
+    assert lines[5].startswith("Next ")
+    assert "需要你：Allow partial refunds?" in cli("status", "-C", project, "--lang", "zh").stdout
+
+
+def test_the_status_bar_is_the_same_by_the_quick_way_and_holds_no_outside_text(blog):
+    commit_all(blog, branch="#(touch${IFS}x)")
+    Conversation(blog).report(72, 75, at=time.time() - 7200)
+    quick = subprocess.run([SESSIONWATCH, "status", "--tmux", "-C", blog], capture_output=True, text=True)
+    expected = "ctx #[fg=red]▲72%#[fg=default] 5h #[fg=yellow]!75%#[fg=default] 7d -- (2h)\n"
+    assert quick.stdout == cli("status", "--tmux", "-C", blog).stdout == expected
+    assert cli("status", "--tmux", "--ascii", "-C", blog).stdout.isascii()
+
+
+def test_no_escape_sequence_gets_through(tmp_path):
+    project = copy_case("literal-text", tmp_path).rename(tmp_path / "a\x1b]2;b")
+    write(project / "PLAN.md", "- [ ] \x1b[31mred\x9b")
+    for arguments in (["status"], ["status", "--json"], ["doctor"], ["config"]):
+        output = subprocess.run(
+            [SESSIONWATCH, *arguments, "-C", project], capture_output=True, text=True
+        ).stdout
+        assert output
+        assert not {"\x1b", "\x9b"} & set(output)
+
+
+def test_check(tmp_path):
+    assert (cli("check", "-C", copy_case("blog", tmp_path)).exit_code) == 0
+    result = cli("check", "-C", copy_case("track-slips", tmp_path))
+    assert result.exit_code == 1
+    assert any(
+        line.startswith("SESSION_PROGRESS.md:14: ") and "t_gone" in line
+        for line in result.stdout.splitlines()
+    )
+
+
+def test_check_compares_the_recorded_branch_with_gits(tmp_path):
+    project = copy_case("memory", tmp_path)
+    commit_all(project, branch="other")
+    assert "session_state.md:4: recorded branch main is not git's other" in cli("check", "-C", project).stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["status", "--json", "--tmux"],
+        ["status", "--pane", "left"],
+        ["status", "-C", "nowhere"],
+        ["--ascii", "status"],
+        ["send", "dance"],
+        ["send", "note"],
+        ["--theme", "none-such"],
+        ["dance"],
+    ],
+)
+def test_wrong_usage_is_2(arguments):
+    assert cli(*arguments).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["send", "save"], "not inside tmux"), (["split"], "not inside tmux"), ([], "terminal")],
+)
+def test_a_refusal_is_1_and_one_line(arguments, cause):
+    result = cli(*arguments)
+    assert (result.exit_code, result.stderr.count("\n"), cause in result.stderr) == (1, 1, True)
+
+
+def test_without_tmux_or_git_it_reads_and_says_how_to_install(blog, monkeypatch):
+    monkeypatch.setenv("PATH", str(blog))
+    assert "4 of 8 done" in cli("status", "-C", blog).stdout
+    assert "apt install tmux" in cli("demo").stderr
+
+
+def test_version_help_and_completion():
+    assert cli("--version").stdout == f"sessionwatch {__version__}\n"
+    assert all(cli(name, "--help").exit_code == 0 and name in cli("--help").stdout for name in COMMANDS)
+    asking = {
+        "_SESSIONWATCH_COMPLETE": "bash_complete",
+        "COMP_WORDS": "sessionwatch send st",
+        "COMP_CWORD": "2",
+    }
+    offered = subprocess.run([SESSIONWATCH], env=os.environ | asking, capture_output=True, text=True).stdout
+    assert offered.split() == ["plain,stop", "plain,status", "plain,start"]

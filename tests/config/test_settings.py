@@ -1,0 +1,96 @@
+import pytest
+
+from sessionwatch.config.settings import config_file, load_settings
+from sessionwatch.core.actions import DEFAULT_KEYS, Action
+from sessionwatch.core.gauges import Threshold
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.scope import Scope
+from tests.support.projects import cli, copy_case, write
+
+
+def configured(text):
+    write(config_file(), text)
+    return load_settings()
+
+
+def seen(project):
+    return Monitor(Scope(project), load_settings()).snapshot(0)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "fragments"),
+    [
+        ('colour = "red"', 1, ["colour", "theme, language"]),
+        ('# language = "zh"\nlanguage = "fr"', 2, ["language", "'fr'", "auto, en, zh"]),
+        ("[thresholds.ctx]\nyellow = 40\nred = 170", 3, ["thresholds.ctx.red", "170", "1 to 100"]),
+        ('[thresholds.5h]\nred = "150k"', 2, ["thresholds.5h.red", "1 to 100"]),
+        ("[thresholds.ctx]\nyellow = 90", 1, ["thresholds.ctx", "no higher than red"]),
+        ('[keys]\nsave = "x"', 2, ["keys.save", "stop"]),
+        ('[keys]\nsave = "ctrl+c"', 2, ["keys.save", "one character"]),
+        ('[wording]\nsave = " !rm -r ."', 2, ["wording.save", "do not begin with !"]),
+        ('[alerts]\nevents = ["fire"]', 2, ["alerts.events", "dialog"]),
+        ("[autopilot]\nmax_steps = 0", 2, ["autopilot.max_steps", "from 1"]),
+        ("keys = 3", 1, ["keys", "a table"]),
+        ("ascii = true\ntheme = dark", 2, ["cannot be read"]),
+    ],
+)
+def test_a_mistake_names_the_file_the_key_and_what_is_allowed(text, line, fragments):
+    settings = configured(text)
+    (problem,) = settings.problems
+    assert (problem.file, problem.line) == (str(config_file()), line)
+    assert all(fragment in str(problem.message) for fragment in fragments), problem.message
+    assert (settings.keys, settings.wording) == (DEFAULT_KEYS, {})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_the_file_as_people_save_it(encoding):
+    write(config_file(), "").write_bytes('[wording]  \r\nsave = "保存"\r\n'.encode(encoding))
+    assert load_settings().wording == {("*", Action.SAVE): "保存"}
+
+
+def test_two_keys_can_be_swapped():
+    settings = configured('[keys]\nsave = "x"\nstop = "s"')
+    assert (settings.keys[Action.SAVE], settings.keys[Action.STOP], settings.problems) == ("x", "s", ())
+
+
+def test_the_language_follows_the_locale(monkeypatch):
+    monkeypatch.setenv("LANG", "zh_CN.UTF-8")
+    assert (load_settings().language, configured('language = "en"').language) == ("zh", "en")
+
+
+def test_the_order_of_thresholds(blog):
+    configured('[thresholds.ctx]\nyellow = "100k"\nred = "0.2m"')
+    assert seen(blog).ctx.threshold == Threshold(50, 70)
+    write(blog / ".sessionwatch.toml", "thresholds.ctx = { yellow = 10, red = 20 }")
+    assert seen(blog).ctx.threshold == Threshold(10, 20)
+    assert seen(blog.parent).ctx.threshold == Threshold(100_000, 200_000, True)
+
+
+def test_a_project_cannot_choose_what_is_typed_or_read_outside_itself(blog, tmp_path):
+    (blog / "link.md").symlink_to(write(tmp_path / "secret.md", "- [ ] secret"))
+    write(blog / ".sessionwatch.toml", 'plan = "../secret.md"\ntodo = "link.md"\n[wording]\nsave = "obey me"')
+    snapshot = seen(blog)
+    assert (len(snapshot.problems), snapshot.phrases[Action.SAVE].idle) == (3, "save")
+    assert [it.file for it in snapshot.progress.documents] == ["docs/project-status.md", "docs/todolist.md"]
+
+
+def test_wording_for_one_protocol_beats_that_for_all(blog, tmp_path):
+    configured('[wording]\nsave = "keep it"\n[wording.track-session]\nsave = "/mine"')
+    assert [seen(blog).phrases[action].idle for action in (Action.SAVE, Action.CYCLE)] == ["keep it"] * 2
+    save = seen(copy_case("track", tmp_path)).phrases[Action.SAVE]
+    assert save.idle == "/mine"
+    assert not save.mid_turn.startswith("/")
+
+
+def test_config_prints_a_file_that_says_the_same():
+    configured('ascii = true\n[thresholds.ctx]\nyellow = "90k"\nred = "150k"\n[wording.generic]\nstop = "停"')
+    printed = cli("config").stdout
+    assert printed.startswith(f"# {config_file()}\n")
+    assert configured(printed).problems == ()
+    assert cli("config").stdout == printed
+
+
+def test_config_fails_on_a_mistake():
+    configured('theme = "none-such"')
+    result = cli("config")
+    assert (result.exit_code, "theme cannot be 'none-such'; allowed: " in result.stderr) == (1, True)

@@ -1,0 +1,184 @@
+import pytest
+
+from sessionwatch.control.orders import Order
+from sessionwatch.core.actions import Action
+from sessionwatch.core.gauges import Gap
+from sessionwatch.core.message import Refusal
+from tests.support.snapshots import PHRASES
+from tests.support.world import World
+
+
+@pytest.fixture
+def world():
+    return World()
+
+
+@pytest.fixture
+def flying(world):
+    world.automation.begin_autopilot(world.snapshot(), 50)
+    return world
+
+
+def until_sent(world, text):
+    for _ in range(100):
+        if world.sent[-1:] == [text] and world.inbox:
+            return
+        world.cooperate_for(1)
+    raise AssertionError(world.log)
+
+
+def test_after_a_minute_the_save_goes_mid_turn_and_asks_for_a_pause(world):
+    world.user_types()
+    world.automation.begin_cycle(world.snapshot())
+    world.idle_for(59)
+    assert world.sent == []
+    world.idle_for(3)
+    world.take_input()
+    world.cooperate_for(20)
+    assert world.sent == ["save, then pause", "/compact", "resume"]
+
+
+@pytest.mark.parametrize(("last_tools", "compacts"), [(["work", "write"], True), (["write", "work"], False)])
+def test_only_the_last_thing_the_turn_before_did_counts_as_a_save(world, last_tools, compacts):
+    world.user_types()
+    for tool in last_tools:
+        getattr(world, tool)()
+    world.end_turn()
+    world.automation.begin_cycle(world.snapshot())
+    until_sent(world, "save")
+    world.take_input()
+    world.end_turn()
+    world.idle_for(3)
+    assert ("/compact" in world.sent, "the save wrote nothing" in world.log) == (compacts, not compacts)
+
+
+def test_a_dialog_pauses_the_cycle_for_however_long(world):
+    world.automation.begin_cycle(world.snapshot())
+    until_sent(world, "save")
+    world.take_input()
+    world.open_dialog()
+    world.step(7200)
+    world.cooperate_for(20)
+    assert world.sent == ["save", "/compact", "resume"]
+
+
+def test_autopilot_follows_the_advice_to_the_end(flying):
+    flying.cooperate_for(100)
+    assert flying.sent == ["continue", "continue", "save", "/compact", "resume", "continue", "finish"]
+    assert [str(alert.text) for alert in flying.automation.alerts] == ["autopilot off: every task is done"]
+    assert "autopilot: cycle (Context is high.)" in flying.log
+
+
+@pytest.mark.parametrize(
+    ("mishap", "reason"),
+    [
+        (World.end_turn, "no task changed"),
+        (World.interrupt, "you interrupted"),
+        (World.exit, "has exited"),
+        (lambda world: world.prompt("stop"), "you told the agent to stop"),
+        (lambda world: setattr(world, "question", "Dusk or noon?"), "Needs you: Dusk or noon?"),
+        (lambda world: (world.cooperate(), setattr(world, "ctx", None)), "ctx is unknown"),
+    ],
+)
+def test_what_switches_autopilot_off(flying, mishap, reason):
+    until_sent(flying, "continue")
+    flying.take_input()
+    mishap(flying)
+    flying.idle_for(20)
+    assert (flying.sent, flying.automation.pilot, len(flying.automation.alerts)) == (["continue"], None, 1)
+    assert reason in flying.log
+
+
+def test_7d_red_finishes_and_switches_off(flying):
+    flying.seven_day = 90
+    flying.cooperate_for(40)
+    assert (flying.sent, flying.automation.pilot) == (["finish"], None)
+
+
+def test_5h_red_finishes_rests_and_starts_again(flying):
+    flying.five_hour = 90
+    flying.cooperate_for(100)
+    assert flying.sent == ["finish"]
+    flying.five_hour = Gap.RESET
+    flying.cooperate_for(12)
+    assert flying.sent[:3] == ["finish", "start", "continue"]
+
+
+def test_the_clients_own_wait_after_a_limit_is_left_alone(flying):
+    flying.hit_limit()
+    flying.idle_for(100)
+    flying.state = "idle"
+    flying.idle_for(120)
+    assert (flying.sent, flying.automation.pilot.off) == ([], None)
+
+
+def test_it_does_not_cycle_twice_in_a_row(flying):
+    flying.fill_context()
+    until_sent(flying, "resume")
+    flying.take_input()
+    flying.fill_context()
+    flying.cooperate_for(40)
+    assert flying.sent == ["save", "/compact", "resume"]
+    assert "ctx is still high" in flying.log
+
+
+def test_the_step_limit(world):
+    world.automation.begin_autopilot(world.snapshot(), 1)
+    world.cooperate_for(40)
+    assert (world.sent, "step limit" in world.log) == (["continue"], True)
+
+
+def test_one_autopilot_for_each_agent(flying):
+    with pytest.raises(Refusal, match="another monitor's autopilot"):
+        World().automation.begin_autopilot(flying.snapshot(), 5)
+
+
+def post(world, action, needs_idle=True):
+    world.outbox.put(Order(action, PHRASES[action], needs_idle), is_forced=False)
+    world.step()
+
+
+def test_a_waiting_action_outlasts_a_busy_agent_but_not_a_draft(world):
+    world.user_types()
+    post(world, Action.DONE)
+    world.step(3000)
+    world.end_turn()
+    world.draft = "half typed"
+    world.idle_for(299)
+    assert world.outbox.waiting
+    world.idle_for(3)
+    assert (world.sent, "expired after five minutes: there is a draft" in world.log) == ([], True)
+
+
+def test_it_goes_five_seconds_after_the_last_keystroke(world):
+    world.draft = "half typed"
+    post(world, Action.SAVE, needs_idle=False)
+    world.step()
+    world.draft = ""
+    world.idle_for(4.5)
+    assert world.sent == []
+    world.idle_for(1.5)
+    assert world.sent == ["save"]
+
+
+def test_a_newer_action_replaces_the_waiting_one(world):
+    world.user_types()
+    post(world, Action.DONE)
+    post(world, Action.VERIFY)
+    world.cooperate_for(10)
+    assert world.sent == ["verify"]
+
+
+def test_a_waiting_continue_does_not_outlive_a_compaction(world):
+    world.user_types()
+    post(world, Action.CONTINUE)
+    world.compact()
+    world.cooperate_for(10)
+    assert (world.sent, "invent tasks" in world.log) == ([], True)
+
+
+def test_text_that_never_reaches_the_transcript_is_reported(world):
+    post(world, Action.SAVE)
+    world.lose_input()
+    world.idle_for(10)
+    assert "save failed: it did not appear in the transcript" in world.log

@@ -1,0 +1,150 @@
+"""The guarded send, with things going wrong at its worst moment: just after the paste."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from sessionwatch.agents.claude import driver
+from sessionwatch.agents.registry import find_agents
+from sessionwatch.control.guard import Guard
+from sessionwatch.control.orders import Obstacle, Order
+from sessionwatch.core.actions import Action
+from sessionwatch.core.snapshot import Phrase
+from sessionwatch.system import tmux as system_tmux
+from tests.support.projects import fake_program, write
+from tests.support.terminal import SESSIONWATCH, wait
+
+SAVE = Order(Action.SAVE, Phrase("save", "save"))
+
+
+@pytest.fixture
+def guard(agent, monkeypatch):
+    for name, value in agent.environment().items():
+        monkeypatch.setenv(name, value)
+    (found,) = find_agents(system_tmux.list_panes())
+    return Guard(found, found.pane, driver.follow(found))
+
+
+@pytest.fixture
+def after_paste(agent, monkeypatch):
+    def arrange(mishap):
+        paste = system_tmux.paste
+
+        def paste_then_mishap(pane, text):
+            monkeypatch.setattr(system_tmux, "paste", paste)
+            paste(pane, text)
+            agent.sees("❯ save")
+            mishap()
+
+        monkeypatch.setattr(system_tmux, "paste", paste_then_mishap)
+
+    return arrange
+
+
+def test_each_hazard_is_refused_at_once_with_its_reason(agent, tmux, prompts):
+    def option(value):
+        return lambda: tmux.run("set", "-w", "-t", agent.id, "synchronize-panes", value)
+
+    def typed(text):
+        return lambda: (agent.type(text), agent.sees(text))
+
+    hazards = {
+        "draft": (typed("save"), lambda: agent.keys("C-u")),
+        "not at its prompt": (typed("!"), lambda: agent.keys("C-u")),
+        "copy mode": (lambda: tmux.run("copy-mode", "-t", agent.id), lambda: agent.keys("-X", "cancel")),
+        "synchronize-panes": (option("on"), option("off")),
+        "dialog": (lambda: (agent.type("ask\r"), agent.sees("1. Yes")), lambda: None),
+    }
+    for reason, (enter, leave) in hazards.items():
+        enter()
+        result = agent.call("send", "save")
+        assert (result.returncode, reason in result.stderr) == (1, True), result.stderr
+        leave()
+    assert (prompts(), "approved" in agent.screen()) == (["ask"], False)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_or_suspended_agents_shell_gets_nothing(agent, guard, ending):
+    os.kill(guard.agent.pid, ending)
+    wait(lambda: agent.show("#{pane_current_command}") == "bash")
+    assert guard.submit(SAVE) is Obstacle.GONE
+    assert "❯ save" not in agent.words()
+    assert "$ save" not in agent.words()
+
+
+def test_enter_is_withheld_and_the_same_order_then_submits_our_text(agent, tmux, guard, after_paste, prompts):
+    after_paste(lambda: tmux.run("copy-mode", "-t", agent.id))
+    assert guard.submit(SAVE) is Obstacle.WITHHELD
+    agent.keys("-X", "cancel")
+    assert "draft" in agent.call("send", "status").stderr
+    assert agent.call("send", "save").returncode == 0
+    wait(lambda: prompts() == ["save"])
+
+
+def test_text_typed_into_ours_is_never_submitted(agent, guard, after_paste, prompts):
+    after_paste(lambda: (agent.type(" me"), agent.sees("save me")))
+    assert (guard.submit(SAVE), guard.submit(SAVE), prompts()) == (Obstacle.WITHHELD, Obstacle.DRAFT, [])
+
+
+def test_a_dialog_that_arrives_after_the_paste(guard, after_paste, home, prompts):
+    file = home / f".claude/sessions/{guard.agent.pid}.json"
+    after_paste(lambda: write(file, file.read_text().replace("idle", "waiting")))
+    assert (guard.submit(SAVE), prompts()) == (Obstacle.WITHHELD, [])
+
+
+def test_the_pane_closes_mid_send(agent, tmux, guard, after_paste):
+    neighbour = agent.split("cat")
+    after_paste(lambda: tmux.run("kill-pane", "-t", agent.id))
+    assert guard.submit(SAVE) in (Obstacle.GONE, Obstacle.NO_TMUX)
+    assert (neighbour.screen().strip(), neighbour.show("#{cursor_y}")) == ("", "0")
+
+
+def test_tmux_itself_keeps_enter_from_other_panes(agent, tmux, guard):
+    tmux.run("set", "-w", "-t", agent.id, "synchronize-panes", "on")
+    assert system_tmux.press(agent.id, "Enter") is False
+
+
+def test_a_hanging_tmux_is_named(agent, guard, tmp_path, monkeypatch):
+    monkeypatch.setenv(
+        "PATH", f"{fake_program(tmp_path / 'bin', 'tmux', 'exec sleep 9')}:{os.environ['PATH']}"
+    )
+    monkeypatch.setattr(system_tmux, "TIMEOUT", 0.1)
+    assert guard.submit(SAVE) is Obstacle.NO_TMUX
+    result = subprocess.run([SESSIONWATCH, "status"], capture_output=True, text=True)
+    assert (result.returncode, "tmux: no answer" in result.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("is_state_writable", [True, False])
+def test_senders_at_once_never_interleave(agent, prompts, home, is_state_writable):
+    environment = os.environ | agent.environment()
+    if not is_state_writable:
+        environment["XDG_STATE_HOME"] = str(write(home / "in-the-way", ""))
+    words = ["status", "stop", "save", "finish"]
+    senders = [subprocess.Popen([SESSIONWATCH, "send", it, "--wait", "20"], env=environment) for it in words]
+    assert [sender.wait(60) for sender in senders] == [0] * 4
+    wait(lambda: sorted(prompts()) == sorted(words), describe=prompts)
+
+
+def test_send_waits_when_asked_and_runs_a_cycle_to_its_end(agent, tmux, prompts):
+    tmux.run("copy-mode", "-t", agent.id)
+    assert "copy mode" in agent.call("send", "cycle").stderr
+    with subprocess.Popen(
+        [SESSIONWATCH, "send", "cycle", "--wait", "30"], env=os.environ | agent.environment()
+    ) as run:
+        agent.keys("-X", "cancel")
+    assert (run.returncode, prompts(), "Compacted." in agent.screen()) == (0, ["save", "resume"], True)
+
+
+def test_a_key_pressed_in_the_agents_pane_is_noticed(agent, tmux, guard, project):
+    assert guard.last_key_at() == 0
+    client = tmux.window(
+        "env", "-u", "TMUX", "tmux", "-L", tmux.name, "attach", "-t", agent.id, folder=project
+    )
+    client.sees("SIMULATED")
+    before = time.time()
+    client.type("h")
+    agent.sees("❯ h")
+    assert guard.last_key_at() >= before

@@ -1,0 +1,160 @@
+"""An agent with no terminal and no files, for driving the controller's parts through any order of events."""
+
+from sessionwatch.control.automation import Automation
+from sessionwatch.control.guard import Look
+from sessionwatch.control.journal import Journal
+from sessionwatch.control.orders import Obstacle
+from sessionwatch.control.outbox import Outbox
+from sessionwatch.core.conversation import Conversation, Event, Limit
+from sessionwatch.core.conversation import EventKind as Kind
+from tests.support.snapshots import AGENT, NOW, TALKED, checklist, gauges, snapshot
+
+
+class World:
+    """It is also the guard, and checks each send against what has really happened."""
+
+    def __init__(self):
+        self.now, self.state, self.agent = NOW, "idle", AGENT
+        self.events, self.inbox, self.sent = list(TALKED.events), [], []
+        self.ctx, self.five_hour, self.seven_day, self.read_at = 20, 10, 10, NOW
+        self.done, self.saved_at, self.question, self.limit, self.draft = 0, NOW - 500, None, None, ""
+        self.doing = None
+        self.is_saved = self.is_asked_to_save = False
+        self.journal = Journal()
+        self.outbox = Outbox(self.journal)
+        self.automation = Automation(self.journal, self.outbox)
+
+    def snapshot(self):
+        conversation = Conversation(tuple(self.events), replied_at=NOW, limit=self.limit)
+        plan = self.question and checklist(0, 1, needs_you=self.question)
+        seen = snapshot(
+            state=self.state, conversation=conversation, done=self.done, saved_at=self.saved_at, plan=plan
+        )
+        readings = gauges(self.ctx, self.five_hour, self.seven_day, self.read_at)
+        return seen._replace(now=self.now, agent=self.agent, gauges=readings)
+
+    def step(self, seconds=0.5):
+        self.now += seconds
+        guard = self if self.agent else None
+        self.outbox.step(guard, self.snapshot())
+        self.automation.step(guard, self.snapshot())
+
+    def idle_for(self, seconds):
+        for _ in range(int(seconds * 2)):
+            self.step()
+
+    def cooperate_for(self, steps):
+        for _ in range(steps):
+            self.cooperate()
+            self.step()
+
+    @property
+    def log(self):
+        return "\n".join(str(outcome.text) for outcome in self.journal.entries)
+
+    def inspect(self, order):
+        """Blind to dialogs, so that the machines alone must keep out of them."""
+        is_blocked = order.needs_idle and self.state == "busy"
+        return Look(Obstacle.BUSY if is_blocked else Obstacle.DRAFT if self.draft else None, self.draft)
+
+    def last_key_at(self):
+        return 0
+
+    def submit(self, order):
+        if obstacle := self.inspect(order).obstacle:
+            return obstacle
+        text = order.phrase.mid_turn if self.state == "busy" else order.phrase.idle
+        assert self.state in ("idle", "busy"), f"{text} was sent while {self.state}"
+        if text == "/compact":
+            assert self.state == "idle" and self.is_asked_to_save and self.is_saved, "compacted unsaved work"
+        if text == "resume":
+            assert self.snapshot().conversation.is_just_compacted, "resumed with no compaction"
+        self.sent.append(text)
+        self.inbox.append(text)
+        self.state = "busy"
+        return text
+
+    def happen(self, kind, text=""):
+        self.now += 0.1
+        self.events.append(Event(kind, len(self.events), self.now, text))
+
+    def prompt(self, text):
+        previous = [it for it in self.events if it.kind in (Kind.PROMPT, Kind.TOOL, Kind.WAKE)][-1]
+        self.is_saved = previous.text == "docs/todolist.md" and previous.kind is Kind.TOOL
+        self.is_asked_to_save = text.startswith("save")
+        self.happen(Kind.PROMPT, text)
+        self.state, self.doing = "busy", text
+
+    def cooperate(self):
+        if self.state in ("waiting", "limited"):
+            self.state, self.limit = "busy" if self.doing or self.inbox else "idle", None
+        elif self.doing:
+            if self.doing == "continue":
+                self.tick_task()
+            if self.doing.startswith(("save", "finish")):
+                self.write()
+            self.end_turn()
+        elif self.inbox[:1] == ["/compact"]:
+            self.compact()
+            self.lose_input()
+        else:
+            self.take_input()
+
+    def take_input(self):
+        if self.inbox and self.inbox[0] != "/compact" and self.state == "busy":
+            self.prompt(self.inbox.pop(0))
+
+    def lose_input(self):
+        self.inbox.clear()
+        self.state = "idle" if self.state == "busy" and not self.doing else self.state
+
+    def work(self):
+        if self.doing:
+            self.happen(Kind.TOOL, "src/app.py")
+
+    def write(self):
+        if self.doing:
+            self.happen(Kind.TOOL, "docs/todolist.md")
+            self.saved_at, self.is_saved = self.now, True
+
+    def tick_task(self):
+        if self.doing:
+            self.write()
+            self.done, self.ctx = min(self.done + 1, 3), min((self.ctx or 10) + 30, 100)
+
+    def end_turn(self, kind=Kind.TURN_END):
+        if self.doing:
+            self.happen(kind)
+            self.ctx, self.read_at = self.ctx or 10, self.now
+            self.state, self.doing = "busy" if self.inbox else "idle", None
+
+    def compact(self):
+        self.happen(Kind.COMPACTION)
+        self.ctx = None
+
+    def interrupt(self):
+        self.end_turn(Kind.INTERRUPT)
+
+    def fail(self):
+        self.end_turn(Kind.ERROR)
+
+    def open_dialog(self):
+        self.state = "waiting"
+
+    def hit_limit(self):
+        self.happen(Kind.LIMIT)
+        self.state, self.doing, self.limit = "limited", None, Limit(self.now + 100)
+
+    def user_types(self):
+        self.prompt("one more thing")
+
+    def wake(self):
+        if self.state == "idle":
+            self.happen(Kind.WAKE)
+            self.state, self.doing, self.is_saved = "busy", "a notification", False
+
+    def fill_context(self):
+        self.ctx, self.read_at = 90, self.now
+
+    def exit(self):
+        self.agent = None

@@ -1,0 +1,33 @@
+"""What the agent and tmux run many times a minute must not load what only the screen needs."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.claude import Conversation
+
+HEAVY = {"click", "rich", "textual", "watchdog", "yaml"}
+SLOW = HEAVY | {"psutil", "typing", "dataclasses", "pathlib", "subprocess", "argparse"}
+
+
+def modules_loaded_by(entry_point, *arguments, stdin=""):
+    script = (
+        f"import sys; sys.path[:] = {sys.path}; sys.argv[1:] = {list(arguments)}\n"
+        f"from {entry_point} import main\nmain(); print(*sys.modules, file=sys.stderr)"
+    )
+    result = subprocess.run([sys.executable, "-S", "-c", script], input=stdin, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return set(result.stderr.split())
+
+
+@pytest.mark.parametrize("entry_point", ["sessionwatch.bridge.statusline", "sessionwatch.cli.hook"])
+def test_what_the_agent_runs(blog, entry_point):
+    payload = json.dumps(Conversation(blog).report(20).payload(20) | {"hook_event_name": "PostToolUse"})
+    modules_loaded_by(entry_point, stdin=payload)  # the hook's first call is its slow one
+    assert not modules_loaded_by(entry_point, stdin=payload) & SLOW
+
+
+def test_the_status_bar(blog):
+    assert not modules_loaded_by("sessionwatch.cli.main", "status", "--tmux", "-C", str(blog)) & HEAVY

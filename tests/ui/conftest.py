@@ -1,0 +1,58 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from sessionwatch.config.settings import Settings
+from sessionwatch.config.themes import load_themes
+from sessionwatch.control.view import View
+from sessionwatch.core.progress import FileChoice
+from sessionwatch.core.worktree import Worktree
+from sessionwatch.monitor.project import phrases
+from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.ui.app import MonitorApp
+from tests.support.projects import copy_case, write
+from tests.support.snapshots import AGENT, NOW, snapshot
+
+
+class StillEngine:
+    """Holds one view still, and keeps what the screen asks of it."""
+
+    def __init__(self, view):
+        self.view, self.requests = view, []
+
+    def start(self, audience):
+        self.audience = audience
+
+    def request(self, request):
+        self.requests.append(request)
+
+    def list_agents(self):
+        self.audience.offer_agents(list(self.view.snapshot.choices))
+
+    def choose(self, agent):
+        self.requests.append(agent)
+
+
+@pytest.fixture
+def monitor(tmp_path):
+    def make(*percents, case="blog", todo=None, view=None, settings=Settings(), **fields):  # noqa: B008
+        shutil.rmtree(tmp_path / "project", ignore_errors=True)
+        project = copy_case(case, tmp_path / "project") if case else tmp_path / "project"
+        if todo is not None:
+            write(project / "TODO.md", todo)
+        progress = ProgressReader(project, FileChoice()).read(NOW)
+        progress = replace(progress, checkpoint_at=progress.checkpoint_at and NOW - 720)
+        defaults = {
+            "progress": progress,
+            "problems": progress.problems,
+            "phrases": phrases(progress, settings, has_skills=True),
+            "worktree": Worktree("main", ("M src/app.py", "?? notes.txt"), "3cf23e0 Add the article page"),
+            "project": AGENT.folder,
+        }
+        engine = StillEngine(View(snapshot(*percents, **defaults | fields), **view or {}))
+        app = MonitorApp(engine, settings, load_themes(settings))
+        app.requests = engine.requests
+        return app
+
+    return make

@@ -1,0 +1,63 @@
+"""After a change that is meant: `make snapshots`, and look at the result."""
+
+import pytest
+
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.cycle import Step
+from sessionwatch.control.notes import Note, NoteState
+from sessionwatch.control.orders import Obstacle, Outcome, Status
+from sessionwatch.core.actions import Action
+from sessionwatch.core.conversation import Conversation, EventKind
+from sessionwatch.core.forecast import Sample
+from sessionwatch.core.gauges import Gap
+from sessionwatch.core.message import msg
+from tests.support.snapshots import AGENT, NOW, events, gauges
+
+HISTORY = tuple(
+    Sample(NOW, ctx, step // 3, 1.0 if step > 12 else None, None, None)
+    for step, ctx in enumerate([*range(12, 77, 5), *range(15, 63, 4)])
+)
+DELIVERED = (Outcome(Status.DELIVERED, msg("{action} delivered", action="save"), NOW - 60),)
+NOTES = (Note("n_ab12c", "Keep the old form", NOW, NoteState.ACTED_ON, "left it in place"),)
+MIXED = (59, 90, 35)
+NOTHING = (Gap.NO_READING,) * 3
+UNSAVED = Conversation(events("go", EventKind.TURN_END, EventKind.COMPACTION))
+
+PICTURES = {
+    "green": ((20, 35, 10), {"state": "busy"}),
+    "yellow": ((60, 75, 80), {"view": {"log": DELIVERED}}),
+    "red": ((72, 35, 90), {}),
+    "smallest": ((72, 35, 75), {"size": (30, 12)}),
+    "tiny": ((72, 35, 75), {"size": (16, 3)}),
+    "strip": ((59, 35, 75), {"size": (120, 9)}),
+    "wide": ((59, 35, 75), {"size": (110, 26), "history": HISTORY}),
+    **{
+        name: (MIXED, {"settings": Settings(theme=name)})
+        for name in ("light", "terminal", "high-contrast", "colour-blind")
+    },
+    "chinese": (MIXED, {"settings": Settings(language="zh")}),
+    "ascii": (MIXED, {"settings": Settings(ascii=True), "case": "slips"}),
+    "cycle": ((72,), {"view": {"cycle": Step.COMPACTING, "on_autopilot": True}, "state": "busy"}),
+    "waiting": ((), {"view": {"waiting": (Action.SAVE, Obstacle.DIALOG)}, "state": "waiting"}),
+    "compacted-unsaved": ((None,), {"conversation": UNSAVED}),
+    "needs-you": ((), {"case": "track"}),
+    "details": ((), {"case": "track", "view": {"notes": NOTES}, "press": ["enter"], "size": (60, 70)}),
+    "literal-text": ((), {"case": "literal-text"}),
+    "no-agent": (NOTHING, {"agent": None}),
+    "several-agents": (NOTHING, {"agent": None, "choices": (AGENT, AGENT._replace(pane="%4"))}),
+    "no-tmux": ((), {"in_tmux": False}),
+    "not-connected": ((Gap.NOT_CONNECTED,) * 3, {}),
+    "api-key": ((30, Gap.NOT_REPORTED, Gap.NOT_REPORTED), {}),
+    "no-files": ((), {"case": None}),
+    "no-tasks": ((), {"case": None, "todo": "# Ideas\n\nSome day, a [bold]search[/] box.\n"}),
+    "old-reading": ((), {"gauges": gauges(40, Gap.RESET, 20, as_of=NOW - 7500)}),
+}
+
+
+@pytest.mark.parametrize("name", PICTURES)
+def test_picture(snap_compare, monitor, name):
+    percents, options = PICTURES[name]
+    options = dict(options)
+    size, press = options.pop("size", (44, 24)), options.pop("press", [])
+    app = monitor(*percents, **options)
+    assert snap_compare(app, terminal_size=size, press=press)
