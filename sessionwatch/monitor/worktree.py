@@ -1,14 +1,17 @@
 """Asks git on its own thread, and only after activity."""
 
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from sessionwatch.core.worktree import Worktree
 from sessionwatch.system import git
 
-PAUSE = 5.0
+PAUSE, LONGEST_PAUSE = 5.0, 60.0
 QUIET = 0.3
+REST_FOR_EACH_SECOND = 150
+"""In a huge checkout git is asked less often, so that it stays under 1% of a core."""
 
 
 class WorktreeReader:
@@ -39,12 +42,13 @@ class WorktreeReader:
         pause = 0.0
         while self._wanted.wait() and not self._closed.wait(pause):
             self._wanted.clear()
-            project = self._project
+            project, began = self._project, time.monotonic()
             worktree = git.read_worktree(project)
             if worktree and not self.sources and (folder := git.git_folder(project)):
                 self.sources = frozenset({folder / "HEAD", folder / "index"})
             if project == self._project and worktree != self.worktree:
                 self.worktree = worktree
                 self._on_change()
+            rest = (time.monotonic() - began) * REST_FOR_EACH_SECOND
             # A stream of activity is answered every few seconds; a single change almost at once.
-            pause = PAUSE if self._wanted.wait(1) else QUIET
+            pause = min(max(PAUSE, rest), LONGEST_PAUSE) if self._wanted.wait(2) else QUIET

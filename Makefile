@@ -1,0 +1,59 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+DEV_READY := .venv/dev-ready
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: run test lint test-agents test-install test-race snapshots screenshots bench fuzz tmux
+
+run: tmux $(READY)
+	@$(BIN)/sessionwatch demo
+
+test: tmux $(DEV_READY)
+	$(BIN)/pytest -q -n 4
+
+lint: $(DEV_READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-agents: tmux $(DEV_READY)
+	tests/lab/install.sh
+	$(BIN)/pytest -q -n 2 -m agents tests/lab
+
+test-install: tmux $(DEV_READY)
+	$(BIN)/pytest -q -m install tests/e2e
+
+test-race: tmux $(DEV_READY)
+	tests/lab/install.sh
+	tests/lab/install.sh 2.1.240
+	$(BIN)/pytest -q -m race tests/lab
+
+snapshots: $(DEV_READY)
+	$(BIN)/pytest -q tests/ui --snapshot-update
+
+screenshots: tmux $(DEV_READY)
+	$(BIN)/python -m screenshots.make
+
+bench: tmux $(DEV_READY)
+	$(BIN)/python -m benchmarks.run $(LOADS)
+
+fuzz: $(DEV_READY)
+	$(PIP) 'atheris>=3,<4'
+	$(BIN)/python -m benchmarks.fuzz $(TARGETS)
+
+tmux:
+	@command -v tmux >/dev/null || { echo 'tmux is missing; install it with `sudo apt install tmux` or `brew install tmux`' >&2; exit 1; }
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("sessionwatch needs Python 3.11 or later; try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+$(READY): pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) -e .
+	@touch $@
+
+$(DEV_READY): pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) -e '.[dev]'
+	@touch $@ $(READY)

@@ -1,0 +1,41 @@
+"""Stopwatches. CPU is user plus system time, children included."""
+
+import os
+import resource
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+
+import psutil
+
+from tests.support.terminal import Pane
+
+GIVE_UP_AFTER = 120
+
+
+def cpu_ms(command: Sequence[str], stdin: str = "", environment: dict[str, str] | None = None) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    env = os.environ | (environment or {})
+    subprocess.run(command, input=stdin, text=True, capture_output=True, check=True, env=env)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+def ms_until(pane: Pane, texts: Sequence[str], since: float) -> float:
+    """Infinite if they never appear. One look takes a few milliseconds, which everyone pays."""
+    while (elapsed := time.perf_counter() - since) < GIVE_UP_AFTER:
+        screen = pane.screen()
+        if all(text in screen for text in texts):
+            return 1000 * (time.perf_counter() - since)
+        time.sleep(min(0.002 + elapsed / 100, 0.05))
+    return float("inf")
+
+
+def cpu_percent(process: psutil.Process, meanwhile: Callable[[], None]) -> float:
+    before, start = sum(process.cpu_times()[:4]), time.perf_counter()
+    meanwhile()
+    return 100 * (sum(process.cpu_times()[:4]) - before) / (time.perf_counter() - start)
+
+
+def memory_mb(process: psutil.Process) -> float:
+    return process.memory_info().rss / 1e6
