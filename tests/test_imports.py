@@ -30,4 +30,8 @@ def test_what_the_agent_runs(blog, entry_point):
 
 
 def test_the_status_bar(blog):
-    assert not modules_loaded_by("sessionwatch.cli.main", "status", "--tmux", "-C", str(blog)) & HEAVY
+    (blog / ".git").mkdir()
+    assert not modules_loaded_by("sessionwatch.cli.main", "status", "--tmux", "-C", str(blog)) & {
+        *HEAVY,
+        "dataclasses",
+    }

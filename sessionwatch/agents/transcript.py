@@ -32,11 +32,15 @@ class Transcript(Generic[D]):
         self.conversation = Conversation()
         self._offset = self._unsearched = self._search_floor = 0
         self._last_bytes = b""
+        self._unskimmed_tail = 0
+        """Where the tail begins, until the lines before it have been skimmed."""
 
     @property
     def is_searching(self) -> bool:
-        """Switch B may have been set before the part that has been read."""
-        return self.digest.auto is None and self._unsearched > self._search_floor
+        """The tail is enough for the gauges. The last prompt and switch B may lie further back."""
+        return bool(self._unskimmed_tail) or (
+            self.digest.auto is None and self._unsearched > self._search_floor
+        )
 
     def refresh(self) -> Conversation:
         current = signature(self.path)
@@ -58,6 +62,8 @@ class Transcript(Generic[D]):
             self._forget()  # truncated, replaced, or far ahead of us
         if self._offset == 0:
             self._skip_to_tail(file, size)
+        elif self._unskimmed_tail:
+            self._skim(file)
         elif self.is_searching:
             self._search_for_auto(file)
         for position, line in whole_lines(file, self._offset, size):
@@ -74,10 +80,14 @@ class Transcript(Generic[D]):
         start, end = max(size - TAIL, 0), size
         while start and size - start < LONGEST_TAIL and not self._has_reply(file, start, end):
             start, end = max(start - (size - start), 0), start
-        self._offset = line_start(file, start) if start else 0
-        self._unsearched = max(self._offset - SKIMMED, 0)
+        self._offset = self._unskimmed_tail = self._unsearched = line_start(file, start) if start else 0
         self._search_floor = max(size - AUTO_SEARCH_LIMIT, 0)
         self.digest.auto = None
+
+    def _skim(self, file: BinaryIO) -> None:
+        """The tail is then read again, so that the digest gets its lines in order."""
+        self.digest, self._offset, self._unskimmed_tail = self._new_digest(), self._unskimmed_tail, 0
+        self._unsearched = max(self._offset - SKIMMED, 0)
         for position, line in lines_with(file, self.digest.LANDMARKS, self._unsearched, self._offset):
             self.digest.is_skimming = True
             self.digest.add(parse(line), position)

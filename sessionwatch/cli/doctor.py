@@ -85,8 +85,8 @@ def _agent(snapshot: Snapshot, monitor: Monitor) -> Iterator[Finding]:
         yield Finding(
             OK, msg("{agent} is running (pid {pid}): {state}", agent=title, pid=agent.pid, state=state)
         )
-        if agent.pane and monitor.follower:
-            obstacle = Guard(agent, agent.pane, monitor.follower).look().obstacle
+        if agent.pane and monitor.following.follower:
+            obstacle = Guard(agent, agent.pane, monitor.following.follower).look().obstacle
             blocked = obstacle and Finding(NOTE, msg("keys cannot go now: {reason}", reason=obstacle.value))
             yield blocked or Finding(OK, msg("its prompt is recognised in pane {pane}", pane=agent.pane))
         elif reason := unreachable(snapshot):

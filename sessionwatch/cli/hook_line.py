@@ -9,9 +9,10 @@ from sessionwatch.agents.claude.readings import WINDOWS, context_reading, window
 from sessionwatch.bridge.store import number, string, table
 from sessionwatch.cli.hook import modified
 from sessionwatch.config.settings import config_file, load_settings
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.conversation import Conversation
 from sessionwatch.core.gauges import Band, Gauge, GaugeName, Reading
-from sessionwatch.core.progress import FileChoice, Progress
+from sessionwatch.core.progress import Progress
 from sessionwatch.core.units import percent_text
 from sessionwatch.monitor.project import Project
 from sessionwatch.protocols.locate import find_project

@@ -8,8 +8,8 @@ import click
 
 from sessionwatch.config.language import LANGUAGES, say
 from sessionwatch.config.settings import load_settings
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.core.progress import FileChoice
 from sessionwatch.protocols.generic import GENERIC
 from sessionwatch.protocols.locate import find_project
 from sessionwatch.protocols.project import Project

@@ -1,5 +1,6 @@
 """The `sessionwatch` program."""
 
+import gc
 import sys
 
 
@@ -7,9 +8,11 @@ def main() -> None:
     arguments = sys.argv[1:]
     # tmux runs this every few seconds, and importing click would be a third of its cost.
     if arguments[:1] == ["status"] and "--tmux" in arguments:
+        gc.disable()
         from sessionwatch.cli.status_bar import try_quickly
 
         if try_quickly(arguments[1:]):
+            gc.freeze()  # spares the collection at exit
             return
     from sessionwatch.cli.root import command
 

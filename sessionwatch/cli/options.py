@@ -10,7 +10,7 @@ import click
 
 from sessionwatch.config.language import LANGUAGES
 from sessionwatch.config.settings import Settings, load_settings
-from sessionwatch.core.progress import PROTOCOL_NAMES, FileChoice
+from sessionwatch.core.choice import PROTOCOL_NAMES, FileChoice
 from sessionwatch.monitor.scope import Scope
 
 Command = Callable[..., None]

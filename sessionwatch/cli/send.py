@@ -98,7 +98,7 @@ class _Run:
         if request is None:
             time.sleep(POLL)
         self.snapshot = self._monitor.snapshot(time.time())
-        self._controller.step(self.snapshot, self._monitor.follower, request)
+        self._controller.step(self.snapshot, self._monitor.following.follower, request)
         entries = self._controller.journal.entries
         for outcome in entries[self._printed :]:
             if outcome.status is not Status.FAILED:

@@ -4,18 +4,23 @@ import os
 import time
 from pathlib import Path
 
-from sessionwatch.config.settings import Settings, load_settings
-from sessionwatch.core.gauges import Band, Gauge
-from sessionwatch.core.summary import BAND_MARKS, OLD_AFTER
+from sessionwatch.config.settings import Settings, load_project_settings, load_settings, thresholds_in_force
+from sessionwatch.core.gauges import BAND_MARKS, OLD_AFTER, Band, Gauge
 from sessionwatch.core.text import to_ascii
 from sessionwatch.core.units import percent_text, span_text
-from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.following import Following
 from sessionwatch.monitor.scope import Scope
+from sessionwatch.protocols.project import Project
+from sessionwatch.protocols.thresholds import read_thresholds
 
 
 def bar_line(scope: Scope, settings: Settings) -> str:
     now = time.time()
-    gauges = Monitor(scope, settings).snapshot(now).gauges.values()
+    following = Following(scope)
+    following.refresh(now)
+    stated, _ = read_thresholds(Project(following.project))
+    thresholds = thresholds_in_force(settings, stated, load_project_settings(following.project))
+    gauges = following.gauges(thresholds, now).values()
     line = " ".join(_gauge(gauge) for gauge in gauges)
     newest = max((it.reading.as_of or 0 for it in gauges if it.reading.percent is not None), default=now)
     line += f" ({span_text(now - newest)})" if now - newest >= OLD_AFTER else ""

@@ -8,10 +8,10 @@ from sessionwatch.config.language import LANGUAGES
 from sessionwatch.config.settings import ANY_PROTOCOL, PROJECT_FILE, AlertSettings, ProjectSettings, Settings
 from sessionwatch.config.toml_file import Disallowed, Table, TomlFile, boolean, one_of
 from sessionwatch.core.actions import ACTIONS, DEFAULT_KEYS, Action
-from sessionwatch.core.alerts import AlertKind
+from sessionwatch.core.alert_kinds import AlertKind
+from sessionwatch.core.choice import PROTOCOL_NAMES, FileChoice
 from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
 from sessionwatch.core.message import msg
-from sessionwatch.core.progress import PROTOCOL_NAMES, FileChoice
 from sessionwatch.core.text import MAX_TYPED, MODE_PREFIXES, typeable
 
 REWORDABLE = [

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from sessionwatch.config.language import language_from_locale
 from sessionwatch.core.actions import DEFAULT_KEYS, Action
-from sessionwatch.core.alerts import AlertKind
-from sessionwatch.core.gauges import GaugeName, Threshold
+from sessionwatch.core.alert_kinds import AlertKind
+from sessionwatch.core.choice import FileChoice
+from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
 from sessionwatch.core.message import Problem
-from sessionwatch.core.progress import FileChoice
 
 PROJECT_FILE = ".sessionwatch.toml"
 ANY_PROTOCOL = "*"
@@ -44,6 +44,13 @@ class ProjectSettings(NamedTuple):
     files: FileChoice = FileChoice()
     thresholds: Mapping[GaugeName, Threshold] = {}
     problems: tuple[Problem, ...] = ()
+
+
+def thresholds_in_force(
+    settings: Settings, stated: Mapping[GaugeName, Threshold], own: ProjectSettings
+) -> Mapping[GaugeName, Threshold]:
+    """`stated` are those of the project's protocol file."""
+    return {**DEFAULT_THRESHOLDS, **settings.thresholds, **stated, **own.thresholds}
 
 
 def config_folder() -> Path:

@@ -11,7 +11,8 @@ from sessionwatch.control.orders import Obstacle, Order, Receipt, Status
 from sessionwatch.control.outbox import Outbox
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.advice import Advice
-from sessionwatch.core.alerts import Alert, AlertKind
+from sessionwatch.core.alert_kinds import AlertKind
+from sessionwatch.core.alerts import Alert
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.system.locks import Lock

@@ -23,7 +23,7 @@ from sessionwatch.system import desktop, tmux
 
 WORKING_TICK = 0.2
 AUTOPILOT_TICK = 0.5
-REDRAW_AGES_EVERY = 10.0
+REDRAW_AGES_EVERY = 15.0
 
 
 class Audience(Protocol):
@@ -64,10 +64,10 @@ class Engine:
         self._live.wake()
 
     def list_agents(self) -> None:
-        self._errand(lambda audience: audience.offer_agents(self._monitor.selection.everyone()))
+        self._errand(lambda audience: audience.offer_agents(self._monitor.following.selection.everyone()))
 
     def choose(self, agent: Agent) -> None:
-        self._errand(lambda _: self._monitor.selection.choose(agent))
+        self._errand(lambda _: self._monitor.following.selection.choose(agent))
 
     def _errand(self, errand: Callable[[Audience], None]) -> None:
         self._errands.put(errand)
@@ -88,7 +88,7 @@ class Engine:
             self._errands.get()(audience)
         request = None if self._requests.empty() else self._requests.get()
         controller, snapshot = self._controller, self._live.snapshot(self._clock())
-        controller.step(snapshot, self._monitor.follower, request)
+        controller.step(snapshot, self._monitor.following.follower, request)
         self._publish(view_of(controller, snapshot), audience)
         if words := controller.to_copy:
             controller.to_copy = None

@@ -1,7 +1,7 @@
 """The one table behind the keys, the footer, help, the command palette and the manual's key list."""
 
-from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from sessionwatch.core.message import Message, msg
 
@@ -51,8 +51,7 @@ class Kind(Enum):
     MOVES = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class ActionSpec:
+class ActionSpec(NamedTuple):
     key: str | None
     """None for a step that only another action takes."""
     kind: Kind

@@ -1,23 +1,14 @@
 """The moments at which the user is needed. Each is a change between two snapshots, so it comes once."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 from typing import NamedTuple
 
 from sessionwatch.core.advice import BAND_ADVICE, limit_text, needs_you
 from sessionwatch.core.agent import AgentState
+from sessionwatch.core.alert_kinds import AlertKind
 from sessionwatch.core.gauges import Band, Gap
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.snapshot import Snapshot
-
-
-class AlertKind(StrEnum):
-    DIALOG = "dialog"
-    NEEDS_YOU = "needs-you"
-    RED = "red"
-    LIMIT = "limit"
-    RESET = "reset"
-    AUTOPILOT = "autopilot"
 
 
 class Alert(NamedTuple):

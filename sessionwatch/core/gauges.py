@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class GaugeName(StrEnum):
@@ -17,6 +17,11 @@ class Band(StrEnum):
     GREEN = "green"
     YELLOW = "yellow"
     RED = "red"
+
+
+BAND_MARKS = {Band.UNKNOWN: "", Band.GREEN: "", Band.YELLOW: "!", Band.RED: "▲"}
+OLD_AFTER = 300
+"""From this age on, a reading is shown with its age."""
 
 
 class Gap(StrEnum):
@@ -35,8 +40,7 @@ def whole(percent: float) -> int:
     return math.floor(percent + 0.5)
 
 
-@dataclass(frozen=True, slots=True)
-class Threshold:
+class Threshold(NamedTuple):
     """Yellow from `yellow` up to and including `red`; red above it."""
 
     yellow: int
@@ -59,8 +63,7 @@ DEFAULT_THRESHOLDS: Mapping[GaugeName, Threshold] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """What an agent reported for one gauge."""
 
     percent: float | None = None
@@ -85,8 +88,7 @@ def checked_reading(
     return Reading(None, tokens, resets_at, as_of, Gap.IMPOSSIBLE)
 
 
-@dataclass(frozen=True, slots=True)
-class Gauge:
+class Gauge(NamedTuple):
     name: GaugeName
     reading: Reading
     threshold: Threshold

@@ -1,14 +1,12 @@
 """Words for the user, kept apart from their values until a language is chosen."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from sessionwatch.core.text import clean
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     """The English template is also the key of its translations."""
 
     template: str
@@ -47,8 +45,7 @@ class Refusal(Exception):
         self.reason = reason
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     """Something wrong in a file. `line` is 1 when it concerns the whole file."""
 
     file: str

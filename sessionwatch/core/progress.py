@@ -10,17 +10,6 @@ from sessionwatch.core.gauges import GaugeName, Threshold
 from sessionwatch.core.message import Problem, Words
 from sessionwatch.core.tasks import Tally, Task, current_task, tally, walk
 
-PROTOCOL_NAMES = ("session-protocol", "track-session", "session-memory", "generic")
-
-
-@dataclass(frozen=True, slots=True)
-class FileChoice:
-    """What the user named. Paths are absolute, or relative to the project."""
-
-    protocol: str | None = None
-    plan: Path | None = None
-    todo: Path | None = None
-
 
 @dataclass(frozen=True, slots=True)
 class Section:

@@ -1,15 +1,12 @@
 """The words in which the screen and `status` both describe a snapshot."""
 
 from sessionwatch.core.agent import AgentState
-from sessionwatch.core.gauges import Band, Gap, Gauge
+from sessionwatch.core.gauges import OLD_AFTER, Band, Gap, Gauge
 from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.progress import Document
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.units import hours_text, span_text
 
-OLD_AFTER = 300
-
-BAND_MARKS = {Band.UNKNOWN: "", Band.GREEN: "", Band.YELLOW: "!", Band.RED: "▲"}
 BAND_NAMES = {
     Band.UNKNOWN: msg("unknown"),
     Band.GREEN: msg("green"),

@@ -1,6 +1,6 @@
 """Tasks, and how they are counted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -54,6 +54,10 @@ class Task:
             return Tally(total, done, hours)
         return Tally(total + 1, done + (self.state is TaskState.DONE), hours)
 
+    @cached_property
+    def states_below(self) -> frozenset[TaskState]:
+        return frozenset(task.state for task in walk(self.children))
+
     @property
     def label(self) -> str:
         return f"{self.id} {self.title}".strip() if self.id and not self.has_hidden_id else self.title
@@ -84,10 +88,17 @@ def walk(tasks: Iterable[Task]) -> Iterator[Task]:
             yield from walk(task.children)
 
 
-def current_task(tasks: Iterable[Task]) -> Task | None:
+def current_task(tasks: Sequence[Task]) -> Task | None:
     """The innermost of the first active task, else the first open one that waits for nothing."""
-    candidates = [task for task in walk(tasks) if not task.is_group and not task.state.finished]
-    active = next((task for task in candidates if task.state is TaskState.ACTIVE), None)
-    ready = (task for task in candidates if task.state is TaskState.OPEN and not task.waits_for)
-    chosen = active or next(ready, None)
+    active = _tasks_within(tasks, TaskState.ACTIVE)
+    ready = (task for task in _tasks_within(tasks, TaskState.OPEN) if not task.waits_for)
+    chosen = next(active, None) or next(ready, None)
     return chosen and (current_task(chosen.children) or chosen)
+
+
+def _tasks_within(tasks: Iterable[Task], state: TaskState) -> Iterator[Task]:
+    for task in tasks:
+        if task.state is state and not task.is_group:
+            yield task
+        if task.children and state in task.states_below:
+            yield from _tasks_within(task.children, state)

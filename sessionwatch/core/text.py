@@ -12,26 +12,28 @@ _CONTROL = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff"
 _INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef"
 # Rich and tmux disagree on the width of variation selectors, keycaps and skin tones.
 _WIDTH_MODIFIERS = "\ufe00-\ufe0f\u20e3\U0001f3fb-\U0001f3ff"
-_UNSAFE = re.compile(f"{_ESCAPE_SEQUENCE}|[{_CONTROL}{_INVISIBLE}{_WIDTH_MODIFIERS}]")
+_UNSAFE = f"{_ESCAPE_SEQUENCE}|[{_CONTROL}{_INVISIBLE}{_WIDTH_MODIFIERS}]"
 # Emoji newer than the C library's width table take no cell in tmux.
-_RECENT_EMOJI = re.compile("[\U0001fa70-\U0001faff\U0001f6d8-\U0001f6df]")
+_RECENT_EMOJI = "\U0001fa70-\U0001faff\U0001f6d8-\U0001f6df"
+_SUSPECT = f"[{_CONTROL}{_INVISIBLE}{_WIDTH_MODIFIERS}{_RECENT_EMOJI}]"
 
 
 def clean_block(text: str) -> str:
     """Safe text that keeps its line breaks."""
-    return _RECENT_EMOJI.sub("\ufffd", _UNSAFE.sub("", text)).replace("\t", "    ")
+    is_plain = text.isascii() and text.replace("\n", "").isprintable()
+    if not is_plain and re.search(_SUSPECT, text):
+        text = re.sub(f"[{_RECENT_EMOJI}]", "\ufffd", re.sub(_UNSAFE, "", text))
+    return text.replace("\t", "    ")
 
 
 def clean(text: str) -> str:
     """Safe text on one line."""
-    if not (text.isascii() and text.isprintable()):
-        text = clean_block(text)
-    return " ".join(text.split())
+    return " ".join(clean_block(text).split())
 
 
 def typeable(text: str) -> str:
     """One line with no control characters, so that pasting it cannot press a key."""
-    return " ".join(_UNSAFE.sub("", text).split())
+    return " ".join(re.sub(_UNSAFE, "", text).split())
 
 
 _ASCII_FOR = {

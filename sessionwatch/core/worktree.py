@@ -1,10 +1,9 @@
 """The state of the project's git checkout."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Worktree:
+class Worktree(NamedTuple):
     branch: str
     changes: tuple[str, ...]
     last_commit: str | None

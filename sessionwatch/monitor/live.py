@@ -14,8 +14,8 @@ from sessionwatch.system.watching import Watcher
 
 TICK = 2.0
 POLLING_TICK = 0.5
-COALESCE = 0.004
-STREAM_PAUSE = 0.4
+COALESCE = 0.002
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 1.5
 
 
 class LiveMonitor:
@@ -27,7 +27,7 @@ class LiveMonitor:
         self._watcher = Watcher(self._on_change)
         self._git = WorktreeReader(self.wake)
         self._history: History | None = None
-        self._read_at = 0.0
+        self._read_at, self._pause = 0.0, SHORTEST_PAUSE
 
     def wake(self) -> None:
         self._urgent.set()
@@ -71,7 +71,7 @@ class LiveMonitor:
         """Returns when there may be something new to see."""
         if self._history:
             self._history.save_if_due(time.time())
-        transcript = self.monitor.observation.transcript
+        transcript = self.monitor.following.observation.transcript
         self._transcript_name = transcript.name if transcript else ""
         was_polling = self._watcher.is_polling
         is_new_watch = self._watcher.watch(self.monitor.sources | ({transcript} if transcript else set()))
@@ -79,10 +79,12 @@ class LiveMonitor:
             return
         tick = POLLING_TICK if self._watcher.is_polling else TICK
         timeout = min(limit for limit in (at_most, self.monitor.look_again_in, tick) if limit is not None)
+        is_streaming = False
         if self._changed.wait(timeout):
-            # A streaming transcript is read a few times a second, not once for each line.
-            self._urgent.wait(self._read_at + min(timeout, STREAM_PAUSE) - time.monotonic())
+            # The longer a transcript goes on streaming, the more lines are read at a time.
+            is_streaming = not self._urgent.wait(self._read_at + min(timeout, self._pause) - time.monotonic())
             time.sleep(COALESCE)
+        self._pause = min(2 * self._pause, LONGEST_PAUSE) if is_streaming else SHORTEST_PAUSE
         self._changed.clear()
         self._urgent.clear()
 

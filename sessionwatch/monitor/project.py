@@ -10,10 +10,12 @@ from sessionwatch.config.settings import (
     ProjectSettings,
     Settings,
     load_project_settings,
+    thresholds_in_force,
 )
 from sessionwatch.core.actions import Action
-from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
-from sessionwatch.core.progress import FileChoice, Progress, Wording
+from sessionwatch.core.choice import FileChoice
+from sessionwatch.core.gauges import GaugeName, Threshold
+from sessionwatch.core.progress import Progress, Wording
 from sessionwatch.core.snapshot import Phrase
 from sessionwatch.monitor.steady import SteadyProgress
 from sessionwatch.protocols.reader import ProgressReader
@@ -43,12 +45,7 @@ class Project:
         return self.steady.read(now)
 
     def thresholds(self, progress: Progress) -> Mapping[GaugeName, Threshold]:
-        return {
-            **DEFAULT_THRESHOLDS,
-            **self._settings.thresholds,
-            **progress.thresholds,
-            **self.own_settings.thresholds,
-        }
+        return thresholds_in_force(self._settings, progress.thresholds, self.own_settings)
 
 
 def phrases(progress: Progress, settings: Settings, *, has_skills: bool) -> dict[Action, Phrase]:

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.core.progress import FileChoice
+from sessionwatch.core.choice import FileChoice
+from sessionwatch.protocols.locate import find_project
 
 
 class Scope(NamedTuple):
@@ -14,8 +15,6 @@ class Scope(NamedTuple):
 
     def project(self) -> Path:
         """Where we look until an agent shows its own project."""
-        from sessionwatch.protocols.locate import find_project
-
         try:
             return self.folder.resolve() if self.folder else find_project(Path.cwd())
         except FileNotFoundError:  # the current folder has been deleted

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Words, msg
-from sessionwatch.core.progress import Document, FileChoice, Progress
+from sessionwatch.core.progress import Document, Progress
 from sessionwatch.protocols.plan_file import read_plan
 from sessionwatch.protocols.project import Project
 from sessionwatch.protocols.protocol import Protocol
 from sessionwatch.protocols.sentences import is_ordinary_path, sentences
-from sessionwatch.protocols.task_file import TODO_FILES, find_todo, read_todo
+from sessionwatch.protocols.task_file import find_todo, read_todo
 
 PLANS = ("docs/project-status.md", "task_plan.md", "PLAN.md")
 
@@ -42,4 +43,4 @@ def _named(documents: list[Document]) -> Words:
     return names[-1] if is_ordinary_path(names[-1]) else msg("the plan file")
 
 
-GENERIC = Protocol("generic", _claim, _read, files=(*PLANS, *TODO_FILES), templates=("PLAN.md", "TODO.md"))
+GENERIC = Protocol("generic", _claim, _read, templates=("PLAN.md", "TODO.md"))

@@ -1,14 +1,7 @@
-"""Which folder is the project, and which files are its progress."""
+"""Which folder is the project."""
 
 import os
-from pathlib import Path, PurePosixPath
-
-from sessionwatch.core.progress import FileChoice
-from sessionwatch.protocols.generic import GENERIC, PLANS
-from sessionwatch.protocols.project import Project
-from sessionwatch.protocols.reader import choose_protocol
-from sessionwatch.protocols.table import PROTOCOLS
-from sessionwatch.protocols.task_file import find_todo
+from pathlib import Path
 
 
 def find_project(start: Path) -> Path:
@@ -20,16 +13,7 @@ def find_project(start: Path) -> Path:
 def _is_project(folder: Path) -> bool:
     if any(os.path.lexists(folder / name) for name in (".git", ".sessionwatch.toml")):
         return True
-    project, choice = Project(folder), FileChoice()
-    has_a_list = project.first(*PLANS) or find_todo(project, choice, None)
-    return bool(has_a_list) or choose_protocol(project, choice) is not GENERIC
+    # The status bar rarely gets this far, and is spared loading the readers.
+    from sessionwatch.protocols.reader import has_progress_files
 
-
-def is_progress_file(root: Path, path: Path) -> bool:
-    """By name only: the file need not exist. A relative path is taken from `root`."""
-    root = Path(os.path.abspath(root))
-    path = Path(os.path.abspath(root / path))
-    if not path.is_relative_to(root):
-        return False
-    name = PurePosixPath("/", path.relative_to(root).as_posix().casefold())
-    return any(name.match(f"/{pattern.casefold()}") for each in PROTOCOLS.values() for pattern in each.files)
+    return has_progress_files(folder)

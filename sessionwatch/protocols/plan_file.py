@@ -10,6 +10,7 @@ from sessionwatch.protocols.checklist.nodes import freeze, task_nodes
 from sessionwatch.protocols.markdown.blocks import CODE, ITEM, TEXT
 from sessionwatch.protocols.markdown.inline import plain, split_field
 from sessionwatch.protocols.markdown.outline import Part, says_nothing, sections
+from sessionwatch.protocols.page import document_of, page_of
 from sessionwatch.protocols.project import Project
 from sessionwatch.protocols.protocol import Parsed
 from sessionwatch.protocols.roadmap import read_roadmap_items
@@ -32,8 +33,8 @@ def read_plan(project: Project, path: Path | None) -> Parsed:
 def parse_plan(source: Source) -> Parsed:
     if not source.is_readable:
         return Parsed(None, source.problems(source.findings))
-    page = source.page()
-    roots, findings = scan_page(source, page)
+    page = page_of(source)
+    roots, findings, _ = scan_page(source, page)
     findings += read_roadmap_items(task_nodes(roots), None)
     upcoming = next_items(page.body)
     stamp = _date_stamp(page.body)
@@ -43,7 +44,7 @@ def parse_plan(source: Source) -> Parsed:
         (msg("Last session"), [stamp] if stamp else []),
     )
     document = replace(
-        source.document(), tasks=freeze(roots), next_step=first_unfinished(upcoming), sections=shown
+        document_of(source), tasks=freeze(roots), next_step=first_unfinished(upcoming), sections=shown
     )
     return Parsed(document, source.problems(findings))
 

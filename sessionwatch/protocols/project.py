@@ -24,7 +24,7 @@ class Project:
         self.sources: set[Path] = set()
         """What the reading in hand has depended on."""
         self._kept: dict[Hashable, tuple[object, Any]] = {}
-        self._earlier: dict[Hashable, tuple[object, Any]] = {}
+        self._earlier: dict[Hashable, tuple[Any, Any]] = {}
 
     def begin(self, now: float) -> None:
         """Starts a reading. Whatever it does not ask for again is forgotten."""
@@ -77,10 +77,25 @@ class Project:
         self.sources.add(path)
         return self.remember(("source", path), self.version(path), lambda: load_source(path, self.root))
 
-    def parse(self, path: Path, parser: Callable[..., Value], *arguments: object) -> Value:
-        """`parser(source, *arguments)`, run again only when one of them has changed."""
-        source = self.load(path)
-        return self.remember((parser, path), (source, arguments), lambda: parser(source, *arguments))
+    def parse(
+        self,
+        path: Path,
+        parser: Callable[..., Value],
+        *arguments: object,
+        amend: Callable[[Value, Source, Source], Value | None] | None = None,
+    ) -> Value:
+        """`parser(source, *arguments)`, run again only when one of them has changed.
+
+        `amend(value, old, new)` may make the last value fit a changed source more cheaply.
+        """
+        source, earlier = self.load(path), self._earlier.get((parser, path))
+
+        def build() -> Value:
+            if amend and earlier and earlier[0][1] == arguments:
+                return amend(earlier[1], earlier[0][0], source) or parser(source, *arguments)
+            return parser(source, *arguments)
+
+        return self.remember((parser, path), (source, arguments), build)
 
 
 def modified(path: Path | None) -> float:

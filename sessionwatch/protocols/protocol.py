@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem
-from sessionwatch.core.progress import Document, FileChoice, Progress
+from sessionwatch.core.progress import Document, Progress
+from sessionwatch.protocols.checklist.ticks import Dialect
 from sessionwatch.protocols.project import Project
 
 
@@ -15,6 +17,8 @@ class Parsed(NamedTuple):
 
     document: Document | None = None
     problems: tuple[Problem, ...] = ()
+    dialect: Dialect | None = None
+    """How its marks were read, where a mere tick can be applied to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +28,5 @@ class Protocol:
     """When its plan was last written, or None if the project (or the plan that the user named) is not its."""
     read: Callable[[Project, FileChoice], Progress]
     """The paths in the choice are absolute."""
-    files: tuple[str, ...]
-    """Patterns for its progress files, relative to the project."""
     templates: tuple[str, ...]
     """What `init` writes, each from `templates/<language>/<its name>.in`."""

@@ -5,11 +5,15 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.progress import FileChoice, Progress
+from sessionwatch.core.progress import Progress
+from sessionwatch.protocols.generic import GENERIC, PLANS
 from sessionwatch.protocols.project import Project, modified
 from sessionwatch.protocols.protocol import Protocol
 from sessionwatch.protocols.table import PROTOCOLS
+from sessionwatch.protocols.task_file import find_todo
+from sessionwatch.protocols.thresholds import read_thresholds
 
 _NO_CHOICE = FileChoice()
 
@@ -31,7 +35,9 @@ class ProgressReader:
         project.begin(now)
         try:
             protocol = choose_protocol(project, self._choice)
-            progress = replace(protocol.read(project, self._choice), protocol=protocol.name)
+            progress, (thresholds, problems) = protocol.read(project, self._choice), read_thresholds(project)
+            problems += progress.problems
+            progress = replace(progress, protocol=protocol.name, thresholds=thresholds, problems=problems)
         except Exception as error:
             # A fault in a parser must not take the gauges and keys down with it.
             fault = msg("The progress files could not be read: {cause}", cause=type(error).__name__)
@@ -43,6 +49,12 @@ class ProgressReader:
             checkpoint_at=max(map(modified, progress.checkpoint_files), default=None),
             sources=frozenset(project.sources | {project.root}),
         )
+
+
+def has_progress_files(folder: Path) -> bool:
+    project = Project(folder)
+    has_a_list = project.first(*PLANS) or find_todo(project, _NO_CHOICE, None)
+    return bool(has_a_list) or choose_protocol(project, _NO_CHOICE) is not GENERIC
 
 
 def choose_protocol(project: Project, choice: FileChoice) -> Protocol:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, Words, msg
-from sessionwatch.core.progress import Document, FileChoice, Progress, Section
+from sessionwatch.core.progress import Document, Progress, Section
 from sessionwatch.protocols.active import mark_active
 from sessionwatch.protocols.checklist.labels import read_label
 from sessionwatch.protocols.checklist.marks import marks_with
@@ -15,6 +16,7 @@ from sessionwatch.protocols.checklist.scanner import scan
 from sessionwatch.protocols.markdown.blocks import ITEM, TEXT
 from sessionwatch.protocols.markdown.outline import Part, says_nothing, sections
 from sessionwatch.protocols.newest import newest_folder
+from sessionwatch.protocols.page import document_of, page_of
 from sessionwatch.protocols.patterns import pattern
 from sessionwatch.protocols.plan_file import first_unfinished
 from sessionwatch.protocols.project import Project, modified
@@ -68,7 +70,7 @@ def _read(project: Project, choice: FileChoice) -> Progress:
     others = {name: project.load(path) for name, path in paths.items() if name != STATE}
     readable = {name: source for name, source in others.items() if source.is_readable}
     notes = [project.parse(source.path, _NOTE_READERS[name]) for name, source in readable.items()]
-    base = state.document or next((source.document() for source in readable.values()), None)
+    base = state.document or next((document_of(source) for source in readable.values()), None)
     plan = project.remember("memory", (base, notes), lambda: _with_notes(base, notes)) if base else None
     todo = read_todo(project, find_todo(project, choice, paths.get(STATE)))
     problems: list[Problem] = [
@@ -100,18 +102,18 @@ def _with_notes(state: Document, notes: list[Notes]) -> Document:
 def _parse_state(source: Source) -> Parsed:
     if not source.is_readable:
         return Parsed(None, source.problems(source.findings))
-    page = source.page()
+    page = page_of(source)
     body = page.body
     plans = body.parts("plan", "计划", "計劃", "計畫")
     blocks = [block for plan in plans for block in plan.blocks] if plans else body.blocks
-    roots, findings = scan(blocks, page.lines)
+    roots, findings, _ = scan(blocks, page.lines)
     subtask = body.part("current subtask", "当前子任务", "當前子任務")
     mark_active(task_nodes(roots), subtask.first_entry)
     blockers = _real_blockers(body.part("blockers", "blocker", "阻碍", "阻礙", "阻塞"))
     upcoming = body.part(*_NEXT_ACTIONS)
     branch = body.opening.field("branch", "分支")
     document = replace(
-        source.document(),
+        document_of(source),
         tasks=freeze(roots),
         needs_you="; ".join(blockers) or None,
         next_step=first_unfinished(upcoming),
@@ -147,7 +149,7 @@ def _real_blockers(part: Part) -> list[str]:
 
 
 def _parse_handoff(source: Source) -> Notes:
-    body = source.page().body
+    body = page_of(source).body
     upcoming = body.part(*_NEXT_ACTIONS)
     shown = sections(
         (msg("Resume from here"), body.part("resume from here", "从这里继续", "從這裡繼續").lines),
@@ -159,7 +161,7 @@ def _parse_handoff(source: Source) -> Notes:
 
 def _parse_timeline(source: Source) -> Notes:
     """The latest entries, newest first."""
-    body = source.page().body
+    body = page_of(source).body
     entries = [entry for part in body.parts() for entry in (part.parts() if part.level == 1 else [part])]
     lines = [
         line
@@ -171,7 +173,7 @@ def _parse_timeline(source: Source) -> Notes:
 
 
 def _parse_files(source: Source) -> Notes:
-    body = source.page().body
+    body = page_of(source).body
     return Notes(
         sections(
             (msg("Files changed"), body.part("changed", "已更改", "已修改").lines),
@@ -185,4 +187,4 @@ _NOTE_READERS = {"handoff.md": _parse_handoff, "timeline.md": _parse_timeline, "
 FILES = (STATE, *_NOTE_READERS)
 _PATTERNS = tuple(f"session/*/{name}" for name in FILES)
 
-SESSION_MEMORY = Protocol("session-memory", _claim, _read, files=_PATTERNS, templates=_PATTERNS)
+SESSION_MEMORY = Protocol("session-memory", _claim, _read, templates=_PATTERNS)

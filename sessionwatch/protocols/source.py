@@ -3,16 +3,13 @@
 import os
 import stat
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from sessionwatch.core.message import Message, Problem, Refusal, msg
-from sessionwatch.core.progress import Document
 from sessionwatch.core.text import clean, clean_block
 from sessionwatch.protocols.decoding import encoding_of
-from sessionwatch.protocols.markdown.blocks import Finding, split_blocks
-from sessionwatch.protocols.markdown.header import Header, read_header
-from sessionwatch.protocols.markdown.outline import Part
+from sessionwatch.protocols.markdown.blocks import Finding
 from sessionwatch.protocols.masking import mask_secrets
 
 MAX_BYTES = 5 * 1024 * 1024
@@ -20,30 +17,13 @@ MAX_LINES = 300_000
 MAX_PROBLEMS = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
-    """A source taken apart. It is many times the size of the text, so nothing keeps it."""
-
-    lines: list[str]
-    header: Header
-    body: Part
-    findings: list[Finding]
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     file: str
     path: Path
     modified: float = 0.0
     text: str = ""
     findings: tuple[Finding, ...] = ()
     is_readable: bool = True
-
-    def page(self) -> Page:
-        lines = self.text.split("\n")
-        header = read_header(lines)
-        blocks, findings = split_blocks(lines, header.end)
-        return Page(lines, header, Part("", 1, 0, blocks), [*self.findings, *header.findings, *findings])
 
     def problems(self, findings: Iterable[Finding]) -> tuple[Problem, ...]:
         ordered = sorted(findings, key=lambda finding: finding[0])
@@ -52,9 +32,6 @@ class Source:
                 (rest[0][0], msg("{count} more problems from here on", count=len(rest)))
             ]
         return tuple(Problem(self.file, line, message) for line, message in ordered)
-
-    def document(self) -> Document:
-        return Document(self.file, self.path, self.modified, self.text)
 
 
 def shown_name(path: Path, root: Path) -> str:

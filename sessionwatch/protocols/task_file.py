@@ -3,22 +3,23 @@
 from dataclasses import replace
 from pathlib import Path
 
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import msg
-from sessionwatch.core.progress import FileChoice
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.protocols.checklist.nodes import Node, freeze, task_nodes
 from sessionwatch.protocols.checklist.scanner import scan
+from sessionwatch.protocols.checklist.ticks import Dialect, with_ticks
 from sessionwatch.protocols.markdown.blocks import Finding
 from sessionwatch.protocols.newest import newest_folder
+from sessionwatch.protocols.page import Page, document_of, page_of
 from sessionwatch.protocols.patterns import pattern
 from sessionwatch.protocols.project import Project, modified
 from sessionwatch.protocols.protocol import Parsed
 from sessionwatch.protocols.roadmap import read_roadmap_items
-from sessionwatch.protocols.source import Page, Source
+from sessionwatch.protocols.source import Source
 
 TODOLIST = "docs/todolist.md"
 SPEC_FOLDERS = ("specs", ".kiro/specs", "openspec/changes")
-TODO_FILES = (TODOLIST, *(f"{folder}/*/tasks.md" for folder in SPEC_FOLDERS), "TODO.md", "ROADMAP.md")
 
 _KIRO = {"[-]": TaskState.ACTIVE}
 _UNIQUE_ID = pattern(r"T-?[0-9]|r_")
@@ -41,22 +42,29 @@ def _newest_spec(project: Project) -> Path | None:
 
 
 def read_todo(project: Project, path: Path | None, linked_id: str | None = None) -> Parsed:
-    return project.parse(path, parse_todo, linked_id) if path else Parsed()
+    return project.parse(path, parse_todo, linked_id, amend=_amend) if path else Parsed()
 
 
 def parse_todo(source: Source, linked_id: str | None) -> Parsed:
     if not source.is_readable:
         return Parsed(None, source.problems(source.findings))
-    roots, findings = scan_page(source, source.page())
+    roots, findings, dialect = scan_page(source, page_of(source))
     tasks = task_nodes(roots)
     findings += read_roadmap_items(tasks, linked_id) + _repeated_ids(tasks)
-    return Parsed(replace(source.document(), tasks=freeze(roots)), source.problems(findings))
+    return Parsed(replace(document_of(source), tasks=freeze(roots)), source.problems(findings), dialect)
 
 
-def scan_page(source: Source, page: Page) -> tuple[list[Node], list[Finding]]:
+def _amend(parsed: Parsed, old: Source, new: Source) -> Parsed | None:
+    if not (parsed.document and parsed.dialect and new.is_readable) or old.findings != new.findings:
+        return None
+    tasks = with_ticks(parsed.document.tasks, old.text, new.text, parsed.dialect)
+    return parsed._replace(document=replace(document_of(new), tasks=tasks)) if tasks else None
+
+
+def scan_page(source: Source, page: Page) -> tuple[list[Node], list[Finding], Dialect]:
     is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)
-    roots, findings = scan(page.body.blocks, page.lines, _KIRO if is_kiro else None)
-    return roots, page.findings + findings
+    roots, findings, dialect = scan(page.body.blocks, page.lines, _KIRO if is_kiro else None)
+    return roots, page.findings + findings, dialect
 
 
 def _repeated_ids(tasks: list[Node]) -> list[Finding]:

@@ -19,7 +19,7 @@ from sessionwatch.ui.gauges import draw_usage
 from sessionwatch.ui.header import draw_header
 from sessionwatch.ui.layout import Needs, arrange
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.notices import draw_notices, essential_notices
+from sessionwatch.ui.notices import Notice, draw_notices, notices_of
 from sessionwatch.ui.outline import MARKED_FOR
 from sessionwatch.ui.panel import Panel, place
 from sessionwatch.ui.panes import Panes
@@ -43,6 +43,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         self.panels = {name: Panel(name) for name in _PANELS}
         self.sheet: Sheet | None = None
         self.field: EntryField | None = None
+        self._notices: list[Notice] = []
         self._flash: Outcome | None = None
         self._expiries: dict[str, Timer] = {}
 
@@ -96,6 +97,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         self.panes.update(view.snapshot.progress, time.monotonic())
         if self.panes.has_marks and "marks" not in self._expiries:
             self._later("marks", MARKED_FOR + 0.1)
+        self._notices = list(notices_of(look, view, size.width))
         regions = arrange(size, self._needs())
         self.panes.in_sight = [name for name in self.panes.outlines if name in regions]
         drawn = {name: (area, self._draw(name, area)) for name, area in regions.items() if area}
@@ -106,7 +108,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
 
     def _needs(self) -> Needs:
         def notice_lines(width: int) -> int:
-            return len(draw_notices(self.look, self.view, width))
+            return len(draw_notices(self.look, self._notices, width))
 
         def outcome_lines(width: int) -> int:
             return (
@@ -120,7 +122,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
             panes.rows_wanted(),
             panes.focus,
             notice_lines,
-            essential_notices(self.look, self.view),
+            sum(notice.is_essential for notice in self._notices),
             outcome_lines,
             has_plot(self.view.snapshot),
         )
@@ -136,7 +138,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
             "header": partial(draw_header, look, view),
             "usage": partial(draw_usage, look, view.snapshot),
             "plot": partial(draw_plot, look, view.snapshot),
-            "notices": partial(draw_notices, look, view),
+            "notices": partial(draw_notices, look, self._notices),
             "outcome": partial(draw_outcome, look, view, self._flash),
         }
         return draw[name](width, height)

@@ -2,10 +2,10 @@
 
 from rich.text import Text
 
-from sessionwatch.core.gauges import Band, Gap, Gauge
+from sessionwatch.core.gauges import BAND_MARKS, Band, Gap, Gauge
 from sessionwatch.core.message import msg
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import BAND_MARKS, GAP_NAMES, age
+from sessionwatch.core.summary import GAP_NAMES, age
 from sessionwatch.core.units import percent_text, span_text, tokens_text
 from sessionwatch.ui.lines import fill, frame, widest_that_fits
 from sessionwatch.ui.look import Look

@@ -68,19 +68,24 @@ def frame(
     *,
     corner: Sequence[Text] = (),
     foot: Text | None = None,
-    is_padded: bool = True,
+    has_sides: bool = False,
 ) -> list[Text]:
-    """`corner` offers texts for the top right, longest first."""
+    """`corner` offers texts for the top right, longest first. `has_sides`: the body is from `with_sides`."""
     width, height = size
-    side = look.sign("│", look.styles.border)
-    title = cut(look, title, width - 4)
-    rows = [*body[: height - 2], *[Text()] * (height - 2 - len(body))]
-    padded = [Text(" ") + cut(look, row, width - 4) for row in rows] if is_padded else rows
+    title, rows = cut(look, title, width - 4), body[: max(height - 2, 0)]
+    if not has_sides:
+        rows = [with_sides(look, Text(" ") + cut(look, row, width - 4), width) for row in rows]
     return [
         _edge(look, "╭╮", title, widest_that_fits(corner, width - title.cell_len - 8), width),
-        *(side + fill(look, row, width - 2) + side for row in padded),
+        *rows,
+        *[with_sides(look, Text(), width)] * (height - 2 - len(rows)),
         _edge(look, "╰╯", Text(), cut(look, foot or Text(), width - 6), width),
     ]
+
+
+def with_sides(look: Look, row: Text, width: int) -> Text:
+    side = look.glyphs("│"), look.styles.border
+    return Text.assemble(side, fill(look, row, width - 2), side)
 
 
 def _edge(look: Look, corners: str, left: Text, right: Text, width: int) -> Text:

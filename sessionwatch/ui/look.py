@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.color import Color, blend_rgb
 from rich.style import Style
-from rich.text import Text
+from rich.text import Span, Text
 
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
@@ -45,7 +45,8 @@ class Look:
         return words if isinstance(words, str) else self.glyphs(say(words, self.settings.language))
 
     def text(self, words: Words, style: Style | None = None) -> Text:
-        return Text.assemble((self.say(words), style or self.styles.text))
+        said = self.say(words)
+        return Text(said, spans=[Span(0, len(said), style or self.styles.text)] if said else None)
 
     def sign(self, ours: str, style: Style) -> Text:
         return self.text(self.glyphs(ours), style)

@@ -39,15 +39,16 @@ class Notice(NamedTuple):
     is_essential: bool = False
 
 
-def draw_notices(look: Look, view: View, width: int, height: int | None = None) -> list[Text]:
+def draw_notices(look: Look, notices: list[Notice], width: int, height: int | None = None) -> list[Text]:
     """With too little room, each essential notice gets a line before any gets a second."""
-    notices = list(_notices(look, view, width))
-    wanted = [min(len(_lines(look, notice, width, None)), LINES_EACH) for notice in notices]
-    room = sum(wanted) if height is None else height
+    whole = [_lines(look, notice, width, LINES_EACH) for notice in notices]
+    wanted = list(map(len, whole))
+    if height is None or sum(wanted) <= height:
+        return [line for lines in whole for line in lines]
     granted = [0] * len(notices)
     first_lines = [(index, 1) for index, notice in enumerate(notices) if notice.is_essential]
     for index, lines in (*first_lines, *enumerate(wanted)):
-        extra = min(lines - granted[index], room - sum(granted))
+        extra = min(lines - granted[index], height - sum(granted))
         if notices[index].is_essential or extra == lines:
             granted[index] += extra
     shown = (
@@ -56,24 +57,20 @@ def draw_notices(look: Look, view: View, width: int, height: int | None = None) 
     return [line for lines in shown for line in lines]
 
 
-def essential_notices(look: Look, view: View) -> int:
-    return sum(notice.is_essential for notice in _notices(look, view, 0))
-
-
-def _lines(look: Look, notice: Notice, width: int, limit: int | None) -> list[Text]:
+def _lines(look: Look, notice: Notice, width: int, limit: int) -> list[Text]:
     prefix, room = Text(" ") + notice.mark + " ", width - 1
     lines = wrap(notice.text, room, prefix)
     offer = Text("  ") + notice.offer if notice.offer else Text()
     if lines[-1].cell_len + offer.cell_len > room:
         lines.append(Text(" "))
-    if limit is not None and len(lines) > limit:
+    if len(lines) > limit:
         rest = Text(" ").join(line[prefix.cell_len :] for line in lines[limit:])
         lines[limit - 1 :] = [cut(look, lines[limit - 1] + " " + rest, room - offer.cell_len)]
     lines[-1] += offer
     return lines
 
 
-def _notices(look: Look, view: View, width: int) -> Iterator[Notice]:
+def notices_of(look: Look, view: View, width: int) -> Iterator[Notice]:
     snapshot, styles = view.snapshot, look.styles
     advice = advise(snapshot, on_autopilot=view.on_autopilot)
     question, hints = needs_you(snapshot), list(_hints(look, snapshot))

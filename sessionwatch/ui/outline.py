@@ -1,5 +1,6 @@
 """A task tree as rows, with the user's folds, cursor and scroll kept across refreshes."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -42,9 +43,11 @@ def _changed(before: Sequence[Task], after: Sequence[Task], parent: Key = ()) ->
     old = dict(_keyed(before, parent))
     for key, task in _keyed(after, parent):
         was = old.get(key)
+        if was is task:
+            continue
         if was is None or was.state is not task.state:
             yield key
-        if was and was is not task and task.children:
+        if was and task.children:
             yield from _changed(was.children, task.children, key)
 
 
@@ -56,6 +59,7 @@ class Outline:
         self.current: Key = ()
         self.marked: dict[Key, float] = {}
         self._folds: dict[Key, bool] = {}
+        self._branches: dict[Key, tuple[Task, object, list[Row]]] = {}
         self._chosen: Key | None = None
         """The user's row. With none, the cursor follows the current task."""
         self._touched_at = float("-inf")
@@ -78,7 +82,7 @@ class Outline:
         if current != self.current and now - self._touched_at > BROWSING_FOR:
             self._chosen, self._is_scrolled = None, False
         self.current = current
-        self._rebuild()
+        self._rebuild(keeps_branches=bool(before and document and len(before.text) == len(document.text)))
 
     def narrow(self, query: str, *, hides_done: bool) -> None:
         if (query.casefold(), hides_done) != (self._query, self._hides_done):
@@ -119,17 +123,23 @@ class Outline:
         self.top = max(min(self.top, length - height), 0)
         return range(self.top, min(self.top + height, length))
 
-    def _rebuild(self) -> None:
+    def _rebuild(self, *, keeps_branches: bool = False) -> None:
+        self._branches = self._branches if keeps_branches else {}
         held_open = {key[:depth] for key in (*self.marked, self._chosen or ()) for depth in range(len(key))}
         offset = self.cursor - self.top
         self.rows = list(self._flatten(self.document.tasks if self.document else (), (), (), held_open))
         wanted = self._chosen or self.current
-        nearest = (
-            i for i in reversed(range(len(self.rows))) if self.rows[i].key == wanted[: len(self.rows[i].key)]
-        )
-        self.cursor = next(nearest, min(self.cursor, max(len(self.rows) - 1, 0)))
+        self.cursor = self._nearest(wanted)
         if self._chosen and not self._is_scrolled:
             self.top = self.cursor - offset
+
+    def _nearest(self, wanted: Key) -> int:
+        """Its row, else that of the branch that hides it, else wherever the cursor was."""
+        keys = [row.key for row in self.rows]
+        for depth in range(len(wanted), 0, -1):
+            with contextlib.suppress(ValueError):
+                return keys.index(wanted[:depth])
+        return min(self.cursor, max(len(keys) - 1, 0))
 
     def _flatten(
         self, tasks: Sequence[Task], parent: Key, last_of: tuple[bool, ...], held: set[Key]
@@ -141,7 +151,15 @@ class Outline:
             is_folded = is_folded and self._folds.get(key, _is_finished(task) and key not in held)
             yield Row(key, task, branch, is_folded)
             if task.children and not is_folded:
-                yield from self._flatten(task.children, key, branch, held)
+                yield from self._rows_under(task, key, branch, held)
+
+    def _rows_under(self, task: Task, key: Key, branch: tuple[bool, ...], held: set[Key]) -> list[Row]:
+        """A tick leaves the other branches as they were, and so their rows too."""
+        inputs = branch, {it for it in held if it[: len(key)] == key} if key in held else None
+        kept = self._branches.get(key)
+        if kept is None or kept[0] is not task or kept[1] != inputs:
+            kept = self._branches[key] = task, inputs, list(self._flatten(task.children, key, branch, held))
+        return kept[2]
 
     def _is_shown(self, task: Task) -> bool:
         if self._hides_done and _is_finished(task):

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from sessionwatch.control.view import View
 from sessionwatch.core.message import Message, Words, msg
-from sessionwatch.ui.lines import fill, frame, overflow, spread
+from sessionwatch.ui.lines import fill, frame, overflow, spread, with_sides
 from sessionwatch.ui.look import Look
 
 Body = Callable[[Look, View, int], list[Text]]
@@ -116,7 +116,8 @@ class Picker(Sheet):
         rows = [self._row(look, index, width - 2) for index in range(self._top, len(self._shown))][:room]
         foot = overflow(look, self._top, len(self._shown) - self._top - room)
         rows = rows or [Text(" ") + look.text(msg("Nothing matches."), look.styles.muted)]
-        return frame(look, _title(look, self._title), rows, (width, room + 2), foot=foot, is_padded=False)
+        rows = [with_sides(look, row, width) for row in rows]
+        return frame(look, _title(look, self._title), rows, (width, room + 2), foot=foot, has_sides=True)
 
     def _row(self, look: Look, index: int, width: int) -> Text:
         label, aside = self._shown[index][:2]

@@ -1,5 +1,8 @@
 """The Plan and Todo panes."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 from rich.style import Style
 from rich.text import Text
 
@@ -10,9 +13,9 @@ from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.tasks import Task, TaskState, tally
 from sessionwatch.core.text import clean
 from sessionwatch.core.units import hours_text, span_text
-from sessionwatch.ui.lines import cut, frame, overflow, spread, wrap
+from sessionwatch.ui.lines import cut, frame, overflow, spread, with_sides, wrap
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.outline import Outline, Row
+from sessionwatch.ui.outline import Outline
 
 TITLES = {"plan": msg("Plan"), "todo": msg("Todo")}
 TEXT_LINES = 200
@@ -63,16 +66,18 @@ def draw_pane(
         return frame(look, title, lines[window.start :], size, corner=corner, foot=foot)
     window = outline.window(height - 2, len(outline.rows))
     is_tree = any(task.children for task in document.tasks)
-    body = [
-        _row(look, outline, outline.rows[index], width - 2, is_tree, has_focus and index == outline.cursor)
-        for index in window
-    ]
+    body = []
+    for index in window:
+        row = outline.rows[index]
+        shape = _Shape(row.last_of, row.is_folded, is_tree, width)
+        stress = _Stress(
+            has_focus and index == outline.cursor, row.key == outline.current, row.key in outline.marked
+        )
+        body.append(_row(look, _Same(row.task), shape, stress))
     foot = look.joined(
         [it for it in (note, overflow(look, window.start, len(outline.rows) - window.stop)) if it]
     )
-    return frame(
-        look, title, body, size, corner=_corner(look, snapshot, document), foot=foot, is_padded=False
-    )
+    return frame(look, title, body, size, corner=_corner(look, snapshot, document), foot=foot, has_sides=True)
 
 
 def _corner(look: Look, snapshot: Snapshot, document: Document) -> list[Text]:
@@ -88,26 +93,53 @@ def _corner(look: Look, snapshot: Snapshot, document: Document) -> list[Text]:
     return [look.joined(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
-def _row(look: Look, outline: Outline, row: Row, width: int, is_tree: bool, has_cursor: bool) -> Text:
-    styles, task, room = look.styles, row.task, width - 2
-    levels = row.last_of[-max(room // 8, 1) :]  # deep trees keep room for their words
+class _Shape(NamedTuple):
+    last_of: tuple[bool, ...]
+    is_folded: bool
+    is_tree: bool
+    width: int
+
+
+class _Stress(NamedTuple):
+    has_cursor: bool
+    is_current: bool
+    is_marked: bool
+
+
+class _Same:
+    """A task as a cache key: by identity, because comparing its whole branch costs more than drawing it."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def __hash__(self) -> int:
+        return id(self.task)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.task is self.task
+
+
+@lru_cache(maxsize=160)
+def _row(look: Look, same: _Same, shape: _Shape, stress: _Stress) -> Text:
+    styles, task, room = look.styles, same.task, shape.width - 4
+    levels = shape.last_of[-max(room // 8, 1) :]  # deep trees keep room for their words
     guides = "".join("  " if is_last else "│ " for is_last in levels[:-1])
     guides = f"  {guides}{'└' if levels[-1] else '├'} " if levels else ""
-    arrow = ("▸ " if row.is_folded else "▾ ") if task.children else "  " * (is_tree and not levels)
+    arrow = ("▸ " if shape.is_folded else "▾ ") if task.children else "  " * (shape.is_tree and not levels)
     style = styles.muted if task.state.finished else styles.text
-    if row.key == outline.current:
+    if stress.is_current:
         style = styles.accent + styles.strong
     elif task.state is TaskState.CANCELLED:
         style += Style(strike=True)
     left = look.sign(guides, styles.border) + look.sign(arrow, styles.muted) + task_mark(look, task)
-    left += look.text(task.label[:width], style)
-    gutter = look.sign("▌" if has_cursor else " ", styles.accent)
-    if row.key in outline.marked:
+    left += look.text(task.label[: shape.width], style)
+    gutter = look.sign("▌" if stress.has_cursor else " ", styles.accent)
+    if stress.is_marked:
         gutter = look.sign("◆", styles.bands[Band.YELLOW])
     line = gutter + spread(look, left, _aside(look, task, room - left.cell_len - 1, room), room) + " "
-    if has_cursor:
+    if stress.has_cursor:
         line.stylize(styles.selection)
-    return line
+    return with_sides(look, line, shape.width)
 
 
 def _aside(look: Look, task: Task, spare: int, room: int) -> Text:

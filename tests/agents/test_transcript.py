@@ -46,6 +46,13 @@ MEANINGS = [
 ]
 
 
+def read_fully(transcript):
+    transcript.refresh()
+    while transcript.is_searching:
+        transcript.refresh()
+    return transcript.conversation
+
+
 @pytest.fixture
 def transcript(tmp_path):
     return Transcript(tmp_path / "t.jsonl", ClaudeDigest)
@@ -80,7 +87,7 @@ def test_a_50_mb_line_is_passed_over_in_little_memory(transcript):
     transcript.refresh()
     append(transcript.path, user("x" * 50_000_000), turn_end())
     tracemalloc.start()
-    followed, opened = transcript.refresh(), Transcript(transcript.path, ClaudeDigest).refresh()
+    followed, opened = transcript.refresh(), read_fully(Transcript(transcript.path, ClaudeDigest))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert followed == opened
@@ -90,7 +97,7 @@ def test_a_50_mb_line_is_passed_over_in_little_memory(transcript):
 
 def test_a_long_turn_is_timed_although_only_its_tail_is_parsed(transcript):
     append(transcript.path, prompt("go", NOW), *[PADDING] * 100, reply(5, NOW + 2400))
-    assert transcript.refresh().worked(NOW, NOW + 9999) == 2400
+    assert read_fully(transcript).worked(NOW, NOW + 9999) == 2400
 
 
 def test_a_night_at_a_dialog_is_not_work(transcript):
@@ -106,9 +113,7 @@ def test_a_night_at_a_dialog_is_not_work(transcript):
 def test_switch_b_is_found_far_before_the_tail(transcript, words, auto):
     append(transcript.path, *map(prompt, words), *[PADDING] * (SKIMMED // 4000), reply())
     assert transcript.refresh().auto is None
-    while transcript.is_searching:
-        transcript.refresh()
-    assert transcript.refresh().auto is auto
+    assert read_fully(transcript).auto is auto
 
 
 @given(st.lists(st.sampled_from([entry for entry, _ in MEANINGS] + [reply()]).flatmap(damaged), max_size=6))

@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from sessionwatch.cli.root import command
+from sessionwatch.core.choice import PROTOCOL_NAMES
 from sessionwatch.core.gauges import DEFAULT_THRESHOLDS
-from sessionwatch.core.progress import PROTOCOL_NAMES
 from sessionwatch.protocols.reader import ProgressReader
 
 FINISHED = "---\nsession_id: s_2026-09-22_checkout\nstatus: completed\n---\n## Plan\n- [x] Pay\n"

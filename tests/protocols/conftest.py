@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import pytest
 
-from sessionwatch.core.progress import FileChoice
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.tasks import walk
 from sessionwatch.protocols.reader import ProgressReader
 

@@ -10,9 +10,9 @@ import pytest
 
 from sessionwatch.config.language import LANGUAGES, say
 from sessionwatch.core.actions import Action
-from sessionwatch.core.progress import PROTOCOL_NAMES
+from sessionwatch.core.choice import PROTOCOL_NAMES
 from sessionwatch.protocols import task_file
-from sessionwatch.protocols.locate import find_project, is_progress_file
+from sessionwatch.protocols.locate import find_project
 from sessionwatch.protocols.newest import SURVEY_SECONDS
 from sessionwatch.protocols.reader import ProgressReader
 from sessionwatch.protocols.table import PROTOCOLS
@@ -170,9 +170,3 @@ def test_the_project_is_the_nearest_folder_with_progress_or_git(project, marker)
     project.write(marker, "")
     start = project.write("src/session/store/x.py", "").parent
     assert find_project(start) == project.root
-
-
-def test_progress_files_are_known_by_name(tmp_path):
-    ours = [*PLANS.values(), "Docs/TODOLIST.md", "session/1/handoff.md", ".kiro/specs/a/tasks.md"]
-    others = ["web/TODO.md", "../TODO.md", "README.md", "specs/a/b/tasks.md", "session/store/api.py"]
-    assert [name for name in ours + others if is_progress_file(tmp_path, tmp_path / name)] == ours

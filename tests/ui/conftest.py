@@ -6,7 +6,7 @@ import pytest
 from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import load_themes
 from sessionwatch.control.view import View
-from sessionwatch.core.progress import FileChoice
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.worktree import Worktree
 from sessionwatch.monitor.project import phrases
 from sessionwatch.protocols.reader import ProgressReader

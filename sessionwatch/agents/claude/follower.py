@@ -31,6 +31,13 @@ class _Reader:
             self._transcript = Transcript(path, ClaudeDigest)
         return self._transcript.refresh() if self._transcript else Conversation()
 
+    def _observation(self, session: Session, sources: frozenset[Path]) -> Observation:
+        if self._transcript is None:
+            return Observation(session, sources)
+        return Observation(
+            session, sources, self._transcript.path, is_incomplete=self._transcript.is_searching
+        )
+
 
 class LiveFollower(_Reader):
     def __init__(self, agent: Agent) -> None:
@@ -60,12 +67,9 @@ class LiveFollower(_Reader):
         sources = {home / "sessions", session_path(home, self._agent.pid), self._records.folder}
         if session:
             sources.add(session_path(home, session.pid))
-        return Observation(
-            Session(state, self._session_id or None, conversation, readings, record.get("vim") == "INSERT"),
-            frozenset(sources),
-            self._transcript.path if self._transcript else None,
-            is_incomplete=self._transcript is not None and self._transcript.is_searching,
-        )
+        is_in_insert = record.get("vim") == "INSERT"
+        seen = Session(state, self._session_id or None, conversation, readings, is_in_insert)
+        return self._observation(seen, frozenset(sources))
 
     def _transcript_path(self, record: Record) -> Path | None:
         if recorded := store.path_string(record.get("transcript")):
@@ -106,7 +110,7 @@ class PastFollower(_Reader):
             AgentState.UNKNOWN, store.string(record.get("session_id")) or None, conversation, readings
         )
         sources = frozenset({Path(claude_home(), "sessions"), self._records.folder})
-        return Observation(session, sources, self._transcript.path if self._transcript else None)
+        return self._observation(session, sources)
 
 
 def _has_fallen_silent(context: Reading, conversation: Conversation, now: float) -> bool:

@@ -68,7 +68,10 @@ class _Reader:
         session = Session(
             with_limit(state, conversation, now), rollout and rollout.id, conversation, readings
         )
-        return Observation(session, frozenset(self._hints), rollout and rollout.path, look_again_in)
+        is_incomplete = any(it.is_searching for it in self._transcripts.values())
+        return Observation(
+            session, frozenset(self._hints), rollout and rollout.path, look_again_in, is_incomplete
+        )
 
 
 class LiveFollower(_Reader):

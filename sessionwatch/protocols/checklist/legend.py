@@ -22,11 +22,12 @@ _MARK = pattern(rf"\[[^\]]\]|{SYMBOL}")
 _LONGEST_LINE = 300
 
 
-def read_legends(blocks: Sequence[Block]) -> tuple[dict[str, TaskState], set[int]]:
-    """What the marks mean, and the lines that only explain them."""
+def read_legends(blocks: Sequence[Block]) -> tuple[dict[str, TaskState], set[int], bool]:
+    """What the marks mean, the lines that only explain them, and whether anything is titled as a legend."""
     meanings: dict[str, TaskState] = {}
     lines: set[int] = set()
     legend: _OpenLegend | None = None
+    has_title = False
     for block in blocks:
         if block.kind is CODE or len(block.text) > _LONGEST_LINE:
             continue
@@ -35,6 +36,7 @@ def read_legends(blocks: Sequence[Block]) -> tuple[dict[str, TaskState], set[int
             title = _TITLE.match(text)
             if title and (block.kind is HEADING or not text[title.end() :].strip()):
                 legend = _OpenLegend(is_certain=not title["maybe"], has_heading=block.kind is HEADING)
+                has_title = True
                 continue
             if block.kind is HEADING:
                 legend = None
@@ -57,7 +59,7 @@ def read_legends(blocks: Sequence[Block]) -> tuple[dict[str, TaskState], set[int
         # A legend on one line is complete, and a list that fits no legend has ended it.
         if explains == (len(marks) > 1):
             legend = None
-    return meanings, lines
+    return meanings, lines, has_title
 
 
 @dataclass(slots=True)

@@ -72,7 +72,7 @@ def _task(node: Node) -> Task:
     children = freeze(node.children) if node.children else ()
     return Task(
         node.title,
-        _group_state(children) if node.is_group else node.state or OPEN,
+        group_state(children) if node.is_group else node.state or OPEN,
         node.line,
         node.id,
         None if node.is_group else node.hours,
@@ -85,7 +85,7 @@ def _task(node: Node) -> Task:
     )
 
 
-def _group_state(children: tuple[Task, ...]) -> TaskState:
+def group_state(children: tuple[Task, ...]) -> TaskState:
     states = _states_within(children) - {CANCELLED}
     if len(states) <= 1:
         return states.pop() if states else CANCELLED

@@ -3,20 +3,21 @@
 from pathlib import Path
 
 from sessionwatch.core.actions import Action
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.progress import FileChoice, Progress, Wording
+from sessionwatch.core.progress import Progress, Wording
 from sessionwatch.protocols.markdown.blocks import HEADING
+from sessionwatch.protocols.page import page_of
 from sessionwatch.protocols.plan_file import read_plan
 from sessionwatch.protocols.project import Project, modified
 from sessionwatch.protocols.protocol import Protocol
 from sessionwatch.protocols.sentences import sentences
-from sessionwatch.protocols.session_protocol.thresholds import parse_thresholds
 from sessionwatch.protocols.source import Source
 from sessionwatch.protocols.task_file import TODOLIST, find_todo, read_todo
+from sessionwatch.protocols.thresholds import DEFINITION
 
 INSTRUCTIONS = "CLAUDE.md"
 STATUS = "docs/project-status.md"
-DEFINITION = "docs/process/session-protocol.md"
 RULES_HEADING = "自主会话管理规则"
 
 _KEYWORDS = ("save", "stop", "finish", "status", "start", "done", "continue", "resume")
@@ -32,7 +33,7 @@ def has_rules(source: Source) -> bool:
     """Switch A. The heading quoted in a sentence or a code block does not count."""
     if RULES_HEADING not in source.text:
         return False
-    return any(block.kind is HEADING and RULES_HEADING in block.text for block in source.page().body.blocks)
+    return any(block.kind is HEADING and RULES_HEADING in block.text for block in page_of(source).body.blocks)
 
 
 def _switch_a(project: Project) -> bool:
@@ -51,14 +52,11 @@ def _claim(project: Project, named_plan: Path | None) -> float | None:
 def _read(project: Project, choice: FileChoice) -> Progress:
     path = choice.plan or project.find(STATUS)
     plan, todo = read_plan(project, path), read_todo(project, find_todo(project, choice, path))
-    definition = project.find(DEFINITION)
-    thresholds, problems = project.parse(definition, parse_thresholds) if definition else ({}, ())
     return Progress(
         plan=plan.document,
         todo=todo.document,
-        problems=plan.problems + todo.problems + problems + _unreadable_instructions(project),
+        problems=plan.problems + todo.problems + _unreadable_instructions(project),
         wording=_WORDING,
-        thresholds=thresholds,
         switch_a=_switch_a(project),
         checkpoint_files=tuple(document.path for document in (plan.document, todo.document) if document),
     )
@@ -74,6 +72,5 @@ SESSION_PROTOCOL = Protocol(
     "session-protocol",
     _claim,
     _read,
-    files=(STATUS, TODOLIST),
     templates=(INSTRUCTIONS, STATUS, TODOLIST, DEFINITION),
 )

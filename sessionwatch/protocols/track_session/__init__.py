@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from sessionwatch.core.actions import Action
+from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, Words, msg
-from sessionwatch.core.progress import Document, FileChoice, Progress, Wording
+from sessionwatch.core.progress import Document, Progress, Wording
 from sessionwatch.core.tasks import walk
 from sessionwatch.protocols.markdown.outline import sections
 from sessionwatch.protocols.project import Project, modified
@@ -101,4 +102,4 @@ def _second_copies(project: Project, plan: Document) -> tuple[Problem, ...]:
     )
 
 
-TRACK_SESSION = Protocol("track-session", _claim, _read, files=(PROGRESS, ROADMAP), templates=(PROGRESS,))
+TRACK_SESSION = Protocol("track-session", _claim, _read, templates=(PROGRESS,))

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.protocols.page import page_of
 from sessionwatch.protocols.project import Project
 from sessionwatch.protocols.source import Source, load_source
 from sessionwatch.protocols.track_session import PROGRESS
@@ -64,6 +65,6 @@ def archive(root: Path, source: Source) -> Iterator[Message]:
 
 def _topic(source: Source) -> str:
     """`checkout` for the session `s_2026-09-22_checkout`."""
-    header = source.page().header.values
+    header = page_of(source).header.values
     named = re.sub(r"^s_(?:[0-9-]{10}_)?", "", header.get("session_id", "")) or header.get("project", "")
     return re.sub(r"[^\w]+", "-", named)[:40].strip("-") or "session"

@@ -12,8 +12,9 @@ from sessionwatch.protocols.markdown.blocks import CODE, Finding
 from sessionwatch.protocols.markdown.header import Header
 from sessionwatch.protocols.markdown.inline import attributes, shorten
 from sessionwatch.protocols.markdown.outline import Part, says_nothing, sections
+from sessionwatch.protocols.page import Page, document_of, page_of
 from sessionwatch.protocols.plan_file import first_unfinished, next_items
-from sessionwatch.protocols.source import Page, Source
+from sessionwatch.protocols.source import Source
 from sessionwatch.protocols.track_session.bench import read_bench_note
 from sessionwatch.protocols.track_session.dependencies import check_id, link_tasks
 
@@ -34,7 +35,7 @@ class Session:
 def parse_session(source: Source) -> Session:
     if not source.is_readable:
         return Session(None, source.problems(source.findings))
-    page = source.page()
+    page = page_of(source)
     header = page.header
     body, findings = _first_session(page)
     roots, has_plan, scan_findings = _read_plan(body, page)
@@ -52,7 +53,7 @@ def parse_session(source: Source) -> Session:
         mark_active(tasks, current.field("working on", "正在进行", "正在处理"))
 
     document = replace(
-        source.document(),
+        document_of(source),
         tasks=freeze(roots),
         status=shorten(header.values.get("status", "").lower()) or None,
         needs_you=bench.needs_you,
@@ -93,10 +94,10 @@ def _first_session(page: Page) -> tuple[Part, list[Finding]]:
 def _read_plan(body: Part, page: Page) -> tuple[list[Node], bool, list[Finding]]:
     """The tasks, and whether they come from `## Plan` rather than from a free-form file."""
     plans = [plan for plan in body.parts("plan", "计划") if plan.level <= 2]
-    roots, findings = scan([block for plan in plans for block in plan.blocks], page.lines)
+    roots, findings, _ = scan([block for plan in plans for block in plan.blocks], page.lines)
     if roots or (plans and page.header.end):
         return roots, True, findings
-    roots, findings = scan(body.blocks, page.lines)
+    roots, findings, _ = scan(body.blocks, page.lines)
     return roots, False, findings
 
 

@@ -6,12 +6,21 @@ from collections.abc import Iterator, Sequence
 from sessionwatch.core.gauges import GaugeName, Threshold
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.protocols.patterns import pattern
+from sessionwatch.protocols.project import Project
 from sessionwatch.protocols.source import Source
+
+DEFINITION = "docs/process/session-protocol.md"
 
 _GAUGE = pattern(r"(?<![a-z0-9])(ctx|5h|7d)(?![a-z])", re.IGNORECASE | re.ASCII)
 _BOUND = pattern(
     r"(?:([<＜≤]=?|[>＞≥]=?) ?|(?<![0-9.])([0-9]{1,3}) ?[%％]? ?[-–—~～至到] ?)([0-9]{1,3})(?![0-9.]) ?[%％]?"
 )
+
+
+def read_thresholds(project: Project) -> tuple[dict[GaugeName, Threshold], tuple[Problem, ...]]:
+    """They hold for the project whichever plan is newest, so that a gauge's band never depends on that."""
+    definition = project.find(DEFINITION)
+    return project.parse(definition, parse_thresholds) if definition else ({}, ())
 
 
 def parse_thresholds(source: Source) -> tuple[dict[GaugeName, Threshold], tuple[Problem, ...]]:

@@ -1,0 +1,12 @@
+"""The events that can raise an alert, by the names that the config uses."""
+
+from enum import StrEnum
+
+
+class AlertKind(StrEnum):
+    DIALOG = "dialog"
+    NEEDS_YOU = "needs-you"
+    RED = "red"
+    LIMIT = "limit"
+    RESET = "reset"
+    AUTOPILOT = "autopilot"
