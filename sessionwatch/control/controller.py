@@ -49,14 +49,16 @@ class Controller:
             self.notes = Notes(snapshot.project)
         self.notes.follow(snapshot)
         self._aim(snapshot, follower)
+        # After any send this snapshot is out of date, so only one party acts on it.
         if request:
             try:
                 self._accept(request, snapshot, self.notes)
             except Refusal as refusal:
                 self.journal.add(Status.FAILED, self._refusal_text(request.action, refusal.reason))
+            return
         was_waiting = self.outbox.waiting
         self.outbox.step(self._guard, snapshot)
-        if was_waiting is None or self.outbox.waiting:  # after a send, this snapshot is out of date
+        if was_waiting is None or self.outbox.waiting:
             self.automation.step(self._guard, snapshot)
 
     def _aim(self, snapshot: Snapshot, follower: Follower | None) -> None:
@@ -72,7 +74,9 @@ class Controller:
     def _accept(self, request: Request, snapshot: Snapshot, notes: Notes) -> None:
         action, automation = resolve(request.action, snapshot), self.automation
         if ACTIONS[action].halts:
-            automation.halt(msg("you pressed {action}", action=ACTIONS[action].label))
+            pressed = msg("you pressed {action}", action=ACTIONS[action].label)
+            automation.halt(pressed)
+            self.outbox.drop(pressed)
         if action is Action.CANCEL:
             self._cancel()
         elif action is Action.AUTOPILOT and automation.pilot:
@@ -103,12 +107,14 @@ class Controller:
             if cycle.step is not Step.SAVE:
                 raise Refusal(msg("the cycle is under way"))
             self.automation.cancel_cycle(msg("a newer action replaced it"))
-        self.outbox.put(order, is_forced=request.is_forced)
+        self.outbox.put(order, self._guard, snapshot, is_forced=request.is_forced)
 
     def _note(self, text: str, snapshot: Snapshot, notes: Notes) -> Phrase:
         if not 0 < len(typeable(text)) <= MAX_NOTE:
             raise Refusal(msg("a note has 1 to {limit} characters", limit=MAX_NOTE))
         words = notes.write(text, snapshot.now).words
+        if notes.failure:
+            self.journal.add(Status.NOTICE, notes.failure)
         return Phrase(words, words)
 
     def _cancel(self) -> None:
@@ -122,7 +128,6 @@ class Controller:
         self.outbox.drop(msg("you cancelled it"))
 
     def _interrupt(self, snapshot: Snapshot) -> None:
-        self.outbox.drop(msg("you pressed {action}", action=ACTIONS[Action.INTERRUPT].label))
         if self._guard is None or snapshot.state is AgentState.LIMITED:
             raise Refusal(msg("the agent is not busy"))
         if obstacle := self._guard.interrupt():

@@ -89,6 +89,8 @@ class Engine:
         request = None if self._requests.empty() else self._requests.get()
         controller, snapshot = self._controller, self._live.snapshot(self._clock())
         controller.step(snapshot, self._monitor.following.follower, request)
+        if request:
+            self._live.wake()
         self._publish(view_of(controller, snapshot), audience)
         if words := controller.to_copy:
             controller.to_copy = None

@@ -1,6 +1,5 @@
 """The notes sent in a project, kept across restarts."""
 
-import contextlib
 import random
 import string
 import zlib
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from sessionwatch.bridge import store
 from sessionwatch.control.delivery import holds_text
 from sessionwatch.core.conversation import EventKind
+from sessionwatch.core.message import Message, msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.text import MAX_TYPED, typeable
 
@@ -46,6 +46,7 @@ class Notes:
         self.project = project
         self._path = store.state_file("notes", project_key(project))
         self.all: tuple[Note, ...] = ()
+        self.failure: Message | None = None
         self._merge()
 
     def write(self, text: str, now: float) -> Note:
@@ -69,8 +70,11 @@ class Notes:
     def _store(self, notes: tuple[Note, ...]) -> None:
         self.all = notes
         self._merge()
-        with contextlib.suppress(OSError):  # the monitor warns about an unwritable state folder
+        try:
             store.save(self._path, {"notes": [note._asdict() for note in self.all]})
+            self.failure = None
+        except OSError as error:
+            self.failure = msg("cannot write {file}: {reason}", file=self._path, reason=error.strerror)
 
     def _merge(self) -> None:
         """Another monitor or `send` may have added its own."""

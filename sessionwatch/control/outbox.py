@@ -23,9 +23,14 @@ class Outbox:
         self.waiting: Courier | None = None
         self.deliveries: list[Delivery] = []
 
-    def put(self, order: Order, *, is_forced: bool) -> None:
-        self.drop(msg("a newer action replaced it"))
-        self.waiting, self._is_forced = Courier(order), is_forced
+    def put(self, order: Order, guard: Guard | None, snapshot: Snapshot, *, is_forced: bool) -> None:
+        """One that goes at once leaves the waiting one in its place, unless that is the same action."""
+        courier = Courier(order)
+        if self.waiting and self.waiting.order.action is order.action and order.action is not Action.NOTE:
+            self.waiting = None
+        if not self._attempt(courier, guard, snapshot, is_forced):
+            self.drop(msg("a newer action replaced it"))
+            self.waiting, self._is_forced = courier, is_forced
 
     def drop(self, reason: Message, status: Status = Status.NOTICE) -> None:
         if self.waiting:
@@ -34,18 +39,21 @@ class Outbox:
 
     def step(self, guard: Guard | None, snapshot: Snapshot) -> None:
         self._follow_deliveries(snapshot)
-        if self.waiting is None:
-            return
-        order = self.waiting.order
-        # A compaction can turn the right word into the wrong one while it waits.
-        wrong = None if self._is_forced else mixup(order.action, snapshot)
-        if guard is None or wrong:
-            self.drop(wrong.why if wrong else msg("the agent has exited"), Status.FAILED)
-        elif receipt := self.waiting.attempt(guard, snapshot):
+        if self.waiting and self._attempt(self.waiting, guard, snapshot, self._is_forced):
             self.waiting = None
+
+    def _attempt(self, courier: Courier, guard: Guard | None, snapshot: Snapshot, is_forced: bool) -> bool:
+        """True once the order has gone or failed."""
+        action = courier.order.action
+        # A compaction can turn the right word into the wrong one while it waits.
+        wrong = None if is_forced else mixup(action, snapshot)
+        if guard and not wrong and (receipt := courier.attempt(guard, snapshot)):
             self.expect(receipt, snapshot)
-        elif self.waiting.failure:
-            self.drop(self.waiting.failure, Status.FAILED)
+            return True
+        failure = wrong.why if wrong else courier.failure if guard else msg("the agent has exited")
+        if failure:
+            self._journal.add(Status.FAILED, not_sent(action, failure))
+        return failure is not None
 
     def expect(self, receipt: Receipt, snapshot: Snapshot) -> None:
         label = ACTIONS[receipt.action].label

@@ -7,6 +7,7 @@ from sessionwatch.control.cycle import Step, can_compact_anyway
 from sessionwatch.control.notes import Note
 from sessionwatch.control.orders import Obstacle, Outcome
 from sessionwatch.core.actions import Action
+from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Message
 from sessionwatch.core.snapshot import Snapshot
 
@@ -28,6 +29,8 @@ def view_of(controller: Controller, snapshot: Snapshot) -> View:
     automation, courier = controller.automation, controller.outbox.waiting
     cycle, pilot, obstacle = automation.cycle, automation.pilot, automation.obstacle
     is_shown = cycle and (automation.is_cycling or can_compact_anyway(cycle, snapshot))
+    if automation.is_cycling and snapshot.state is AgentState.WAITING:
+        obstacle = Obstacle.DIALOG
     # Between two steps the agent is busy for a moment, and the way then has to settle. Neither is news.
     is_passing = obstacle is Obstacle.SETTLING or (
         obstacle is Obstacle.BUSY and not (cycle and cycle.step is Step.SAVE)

@@ -26,12 +26,14 @@ class Following:
         self._agent_files: dict[Path, Signature] | None = None
 
     def refresh(self, now: float) -> None:
-        self.selection.refresh(now, has_news=self.agent is None and self._have_agent_files_changed())
+        self.selection.refresh(
+            now, has_news=not self.selection.is_settled and self._have_agent_files_changed()
+        )
         if (agent := self.selection.agent) != self.agent:
             self.agent, self._past = agent, []
             self.follower = DRIVERS[agent.kind].follow(agent) if agent else None
             if agent and not self._is_project_fixed:
-                self.project = find_project(Path(os.path.realpath(agent.folder)))
+                self.project = self.selection.project = find_project(Path(os.path.realpath(agent.folder)))
         self.observation = self.follower.observe(now) if self.follower else self._last_heard(now)
 
     def gauges(self, thresholds: Mapping[GaugeName, Threshold], now: float) -> dict[GaugeName, Gauge]:

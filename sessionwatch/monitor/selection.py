@@ -1,26 +1,22 @@
 """Which agent. With several that could be meant, none: the user is asked."""
 
-import os
 from pathlib import Path
 
 from sessionwatch.agents.registry import PROCESS_NAMES, find_agents
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import Message, msg
+from sessionwatch.protocols.locate import belongs_to
 from sessionwatch.system import processes, tmux
 from sessionwatch.system.processes import Process
 
 SEARCH_AFTER_START = 20
 
 
-def works_in(agent: Agent, project: Path) -> bool:
-    return Path(os.path.realpath(agent.folder)).is_relative_to(project)
-
-
 def candidates(agents: list[Agent], pane: str | None, window: str | None, project: Path) -> list[Agent]:
     if pane:
         return [agent for agent in agents if agent.pane == pane]
     in_window = [agent for agent in agents if window and agent.window == window]
-    return in_window or [agent for agent in agents if works_in(agent, project)]
+    return in_window or [agent for agent in agents if belongs_to(str(agent.folder), project)]
 
 
 class Selection:
@@ -30,7 +26,10 @@ class Selection:
         self.agent: Agent | None = None
         self.choices: tuple[Agent, ...] = ()
         self.warning: Message | None = None
-        self._pane, self._project = pane, project
+        self.project = project
+        self.is_settled = False
+        """The agent was named, chosen or found in this window. Any other yields to one that starts here."""
+        self._pane = pane
         self._process = Process(0)
         self._passed_over: set[int] = set()
         self._pids: set[int] = set()
@@ -44,14 +43,20 @@ class Selection:
     def choose(self, agent: Agent) -> None:
         self._pane = self._pane and agent.pane
         self._adopt(agent, self.everyone())
+        self.is_settled = True
 
     def refresh(self, now: float, *, has_news: bool) -> None:
         """`has_news`: an agent's files have changed."""
-        if self.agent and self._process.is_alive() and not self.warning:
+        is_alive = self.agent is not None and self._process.is_alive()
+        self.is_settled &= is_alive
+        if self.is_settled:
+            self._pids = set()
             return
         if self._has_agent_started():
             self._search_until = now + SEARCH_AFTER_START
-        has_lost_one = self.agent or not all(Process(agent.pid).is_alive() for agent in self.choices)
+        has_lost_one = (self.agent and not is_alive) or not all(
+            Process(it.pid).is_alive() for it in self.choices
+        )
         is_due = abs(now - self._searched_at) >= 1 and (now < self._search_until or self.warning)
         if has_lost_one or has_news or is_due:
             self._searched_at = now
@@ -59,7 +64,7 @@ class Selection:
 
     def _has_agent_started(self) -> bool:
         """A process is looked at twice, because it gets its name only when it has finished starting."""
-        pids = processes.all_pids()
+        pids = processes.all_pids() if tmux.is_inside() else set()
         new = pids - self._pids if self._pids else set()
         watched, self._pids, self._young = new | self._young, pids, new
         return any(Process(pid).name() in PROCESS_NAMES for pid in watched)
@@ -67,18 +72,19 @@ class Selection:
     def _search(self) -> None:
         panes = self._panes()
         agents = find_agents(panes)
-        found = candidates(agents, self._pane, tmux.own_window(panes), self._project)
+        window = tmux.own_window(panes)
+        found = candidates(agents, self._pane, window, self.project)
         # When our agent exits, keys must not quietly start going to one that was there all along.
         fresh = [agent for agent in found if agent.pid not in self._passed_over]
         if len(fresh) == 1:
             self._adopt(fresh[0], agents)
-        else:
+            self.is_settled = bool(self._pane or (window and fresh[0].window == window))
+        elif self.agent not in found:
             self.agent, self.choices = None, tuple(found)
 
     def _adopt(self, agent: Agent, everyone: list[Agent]) -> None:
         self.agent, self.choices, self._process = agent, (), Process(agent.pid)
         self._passed_over = {other.pid for other in everyone if other.pid != agent.pid}
-        self._pids = set()
 
     def _panes(self) -> list[tmux.Pane]:
         self.warning = None

@@ -1,6 +1,7 @@
 """Which folder is the project."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -8,6 +9,13 @@ def find_project(start: Path) -> Path:
     """The nearest folder upward with progress files or `.git`, else `start`."""
     start = Path(os.path.abspath(start))
     return next(filter(_is_project, (start, *start.parents)), start)
+
+
+@lru_cache(maxsize=1024)
+def belongs_to(folder: str, project: Path) -> bool:
+    """Not every folder below it does: a home folder holds many projects."""
+    real = Path(os.path.realpath(folder))
+    return bool(folder) and real.is_relative_to(project) and project in (real, find_project(real))
 
 
 def _is_project(folder: Path) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
+from sessionwatch.core.checkpoint import CHECKPOINT_DUE
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.progress import Document
@@ -87,9 +88,9 @@ def _corner(look: Look, snapshot: Snapshot, document: Document) -> list[Text]:
     if hours:
         parts.append(look.text(msg("{hours} left", hours=hours_text(hours)), muted))
     if progress.checkpoint_at is not None and document is progress.documents[0]:
-        parts.append(
-            look.text(msg("saved {span}", span=span_text(snapshot.now - progress.checkpoint_at)), muted)
-        )
+        span = span_text(snapshot.now - progress.checkpoint_at)
+        span += f"/{span_text(CHECKPOINT_DUE)}" if progress.protocol == "session-memory" else ""
+        parts.append(look.text(msg("saved {span}", span=span), muted))
     return [look.joined(parts[:count]) for count in range(len(parts), 0, -1)]
 
 

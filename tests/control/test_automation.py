@@ -134,8 +134,7 @@ def test_one_autopilot_for_each_agent(flying):
 
 
 def post(world, action, needs_idle=True):
-    world.outbox.put(Order(action, PHRASES[action], needs_idle), is_forced=False)
-    world.step()
+    world.outbox.put(Order(action, PHRASES[action], needs_idle), world, world.snapshot(), is_forced=False)
 
 
 def test_a_waiting_action_outlasts_a_busy_agent_but_not_a_draft(world):
@@ -167,6 +166,14 @@ def test_a_newer_action_replaces_the_waiting_one(world):
     post(world, Action.VERIFY)
     world.cooperate_for(10)
     assert world.sent == ["verify"]
+
+
+def test_one_that_goes_at_once_leaves_it_waiting(world):
+    world.user_types()
+    post(world, Action.DONE)
+    post(world, Action.STATUS, needs_idle=False)
+    world.cooperate_for(20)
+    assert world.sent == ["status", "done"]
 
 
 def test_a_waiting_continue_does_not_outlive_a_compaction(world):

@@ -194,3 +194,17 @@ def test_an_agent_that_starts_later_in_a_new_pane_is_found_with_its_project(tmux
     monitor.sees("3/13", "idle")
     monitor.keys("s")
     monitor.sees("save delivered")
+
+
+def test_an_agent_in_another_window_serves_only_its_project_and_yields_to_one_here(tmux, project, agent):
+    tmux.window(SESSIONWATCH, folder=project.parent).sees("No agent", "ctx -- no reading yet")
+    monitor = tmux.window(SESSIONWATCH, folder=project / "docs")
+    monitor.sees("idle")
+    monitor.keys("i")
+    agent.sees("Next: ")
+    beside = monitor.split("bash", "--norc", columns=70, folder=project)
+    start_agent(beside)
+    monitor.sees("A new conversation")
+    monitor.keys("x")
+    beside.sees("Stopped.")
+    assert "❯ stop" not in agent.words()

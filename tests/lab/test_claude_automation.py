@@ -104,7 +104,7 @@ def test_a_dialog_only_pauses_the_cycle(claude):
     claude.queue(when="save", tools=SAVE)
     monitor.keys("C")
     claude.pane.sees("Do you want to proceed?")
-    monitor.sees("waiting", "▶ save")
+    monitor.sees("Waiting: a dialog is open", "▶ save")
     assert claude.heard(*WORDS) == ["save"]
     # The client ignores a key that comes in the dialog's first moment.
     wait(lambda: claude.pane.keys("Enter") or "Do you want to proceed?" not in claude.pane.screen())

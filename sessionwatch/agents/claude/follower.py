@@ -12,7 +12,7 @@ from sessionwatch.agents.usage import with_limit
 from sessionwatch.bridge import store
 from sessionwatch.bridge.record import claude_home, record_path
 from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.conversation import Conversation
+from sessionwatch.core.conversation import Conversation, EventKind
 from sessionwatch.core.gauges import Gap, GaugeName, Reading
 from sessionwatch.system.tmux import Pane
 
@@ -117,5 +117,7 @@ def _has_fallen_silent(context: Reading, conversation: Conversation, now: float)
     """Replies that the status line never reported: it has been removed or hidden since."""
     if context.as_of is None or context.gap is Gap.NOT_CONNECTED or conversation.replied_at is None:
         return False
+    if conversation.events and conversation.events[-1].kind is not EventKind.TURN_END:
+        return False  # it does not run while a dialog is open
     is_outdated = conversation.tokens not in (None, context.tokens)
     return is_outdated and context.as_of < conversation.replied_at < now - STATUS_LINE_DELAY

@@ -1,6 +1,5 @@
 """The gauges, from what the status line recorded."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 from sessionwatch.agents.usage import recency
 from sessionwatch.bridge import store
 from sessionwatch.bridge.record import READINGS
-from sessionwatch.bridge.store import number, string, table
+from sessionwatch.bridge.store import number, table
 from sessionwatch.core.conversation import Conversation, EventKind
 from sessionwatch.core.gauges import Gap, GaugeName, Reading, checked_reading
 from sessionwatch.core.units import plausible_time
+from sessionwatch.protocols.locate import belongs_to
 from sessionwatch.system.files import Signature, signature
 
 Record = dict[str, Any]
@@ -44,10 +44,8 @@ class Records:
 
     def newest_in(self, project: Path) -> Record:
         """Prefers a conversation that has had a reply: the client also runs blank spare ones."""
-        root = f"{project}{os.sep}"
-        records = (
-            it for _, it in self._newest_first() if f"{string(it.get('project'))}{os.sep}".startswith(root)
-        )
+        everything = (record for _, record in self._newest_first())
+        records = (it for it in everything if belongs_to(store.path_string(it.get("project")), project))
         newest = next(records, {})
         if newest.get("api_ms") == 0:
             return next((record for record in records if record.get("api_ms") != 0), newest)
@@ -82,7 +80,8 @@ def context_reading(record: Record, conversation: Conversation) -> Reading:
     tokens = int(number(recorded.get("tokens")) or 0) or None
     if at is None or percent is None or (percent == 0 and not tokens):
         return Reading(gap=Gap.AWAITING_REPLY)
-    if compaction := conversation.last(EventKind.COMPACTION):
+    is_latest_reply = tokens is not None and tokens == conversation.tokens
+    if not is_latest_reply and (compaction := conversation.last(EventKind.COMPACTION)):
         is_repeat = conversation.tokens is None and tokens == conversation.tokens_before_compaction
         if at <= compaction.at or (tokens and is_repeat):
             return Reading(gap=Gap.AWAITING_REPLY)

@@ -13,6 +13,7 @@ from sessionwatch.agents.transcript import Transcript
 from sessionwatch.agents.usage import recency, with_limit
 from sessionwatch.core.agent import Agent, AgentState, Session
 from sessionwatch.core.gauges import Gap, GaugeName, Reading
+from sessionwatch.protocols.locate import belongs_to
 from sessionwatch.system import tmux
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.system.processes import Process
@@ -139,7 +140,7 @@ class PastFollower(_Reader):
     def observe(self, now: float) -> Observation:
         if self._hints_changed(now):
             recent = list(islice(rollouts.recent_rollouts(self._home), PAST_ROLLOUTS_SEARCHED))
-            ours = (it for it in recent if it.is_users and Path(it.folder).is_relative_to(self._project))
+            ours = (it for it in recent if it.is_users and belongs_to(it.folder, self._project))
             rollout = next(ours, None)
             self._choose(rollout, recent if rollout else [])
         if self._rollout is None:
