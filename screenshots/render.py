@@ -45,8 +45,6 @@ def draw_cell(draw: ImageDraw.ImageDraw, x: int, y: int, character: str, style: 
         draw.rectangle((x, y, x + WIDTH * ("▏▎▍▌▋▊▉█".index(character) + 1) // 8 - 1, bottom), ink)
     elif character in "▁▂▃▄▅▆▇":
         draw.rectangle((x, bottom + 1 - HEIGHT * ("▁▂▃▄▅▆▇".index(character) + 1) // 8, right, bottom), ink)
-    elif character == "░":
-        draw.rectangle((x, y, right, bottom), blend(paper, ink, 0.3))
     else:
         family = "WenQuanYi Micro Hei" if cell_len(character) > 1 else "DejaVu Sans Mono"
         face = font(f"{family}:bold" if style.bold else family)

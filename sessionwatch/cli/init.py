@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from sessionwatch.cli.options import folder_option
 from sessionwatch.config.language import LANGUAGES, say
 from sessionwatch.config.settings import load_settings
 from sessionwatch.core.choice import FileChoice
@@ -25,13 +26,7 @@ _STYLES = click.Choice(list(FIRST_MILESTONE), case_sensitive=False)
 
 
 @click.command("init")
-@click.option(
-    "-C",
-    "folder",
-    metavar="DIR",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The project. Default: the one that holds the current folder.",
-)
+@folder_option
 @click.option(
     "--protocol",
     "protocol_name",

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from sessionwatch.agents.claude.recovery import Recovered, find_transcripts, recover, transcripts_folder
+from sessionwatch.cli.options import folder_option
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import load_settings
 from sessionwatch.core.message import Refusal, msg
@@ -21,13 +22,7 @@ PROGRESS_BAR_BYTES = 50_000_000
 
 
 @click.command("recover")
-@click.option(
-    "-C",
-    "folder",
-    metavar="DIR",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The project. Default: the one that holds the current folder.",
-)
+@folder_option
 @click.option(
     "--plan",
     metavar="FILE",

@@ -31,7 +31,9 @@ def _gauge(gauge: Gauge) -> str:
     number = BAND_MARKS[gauge.band] + percent_text(gauge.reading.percent)
     if gauge.band is Band.UNKNOWN or os.environ.get("NO_COLOR"):
         return f"{gauge.name} {number}"
-    return f"{gauge.name} #[fg={gauge.band}]{number}#[fg=default]"
+    # Coloured text would vanish on tmux's own green bar, so the band is the background.
+    ink = "brightwhite" if gauge.band is Band.RED else "black"
+    return f"{gauge.name} #[fg={ink},bg={gauge.band}]{number}#[default]"
 
 
 def try_quickly(arguments: list[str]) -> bool:

@@ -20,7 +20,6 @@ from sessionwatch.ui.header import draw_header
 from sessionwatch.ui.layout import Needs, arrange
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.notices import Notice, draw_notices, notices_of
-from sessionwatch.ui.outline import MARKED_FOR
 from sessionwatch.ui.panel import Panel, place
 from sessionwatch.ui.panes import Panes
 from sessionwatch.ui.plot import draw_plot, has_plot
@@ -96,7 +95,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         size, look, view = size or self.app.size, self.look, self.view
         self.panes.update(view.snapshot.progress, time.monotonic())
         if self.panes.has_marks and "marks" not in self._expiries:
-            self._later("marks", MARKED_FOR + 0.1)
+            self._later("marks", 1)
         self._notices = list(notices_of(look, view, size.width))
         regions = arrange(size, self._needs())
         self.panes.in_sight = [name for name in self.panes.outlines if name in regions]

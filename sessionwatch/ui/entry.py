@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from textual import events
 from textual.widgets import Input
 
 from sessionwatch.core.text import clean_block
@@ -16,6 +17,7 @@ class EntryField(Input):
     def on_mount(self) -> None:
         self.watch(self, "value", self._on_change, init=False)
 
-    def replace(self, text: str, start: int, end: int) -> None:
-        """Every insertion comes through here, and a paste can hold escape sequences."""
-        super().replace(clean_block(text).replace("\n", " "), start, end)
+    def on_paste(self, event: events.Paste) -> None:
+        """Textual would keep only the first line, and any control characters in it."""
+        event.prevent_default().stop()
+        self.replace(" ".join(clean_block(event.text.replace("\r", "\n")).splitlines()), *self.selection)

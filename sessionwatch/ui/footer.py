@@ -15,7 +15,6 @@ from sessionwatch.ui.lines import cut, spread, wrap
 from sessionwatch.ui.look import Look
 
 OUTCOME_LINES = 3
-READING_TIME = 30
 _MARKS = {
     Status.WAITING: ("…", Band.YELLOW),
     Status.SENT: ("→", Band.UNKNOWN),
@@ -37,7 +36,7 @@ def outcome_parts(look: Look, outcome: Outcome) -> tuple[Text, Text]:
 
 
 def draw_outcome(look: Look, view: View, flash: Outcome | None, width: int, height: int) -> list[Text]:
-    """A long reason takes more lines while it is news."""
+    """A long reason takes more lines."""
     now, room, muted = view.snapshot.now, width - 2, look.styles.muted
     outcome = flash or _waiting(view) or (view.log[-1] if view.log else None)
     problems = len(view.snapshot.problems)
@@ -47,14 +46,13 @@ def draw_outcome(look: Look, view: View, flash: Outcome | None, width: int, heig
         return [Text(" ") + spread(look, Text(), corner, room)]
     mark, words = outcome_parts(look, outcome)
     if outcome.status is not Status.WAITING and not flash:
-        stamp = look.text(f" {clock_text(outcome.at, now)}", muted)
-        words += stamp if (mark + words + stamp).cell_len <= room or now - outcome.at > READING_TIME else ""
-    limit = min(height, OUTCOME_LINES) if now - outcome.at <= READING_TIME else 1
-    lines = wrap(words, room, mark) if limit > 1 else [mark + words]
+        words += look.text(f" {clock_text(outcome.at, now)}", muted)
+    lines, limit = wrap(words, room, mark), min(height, OUTCOME_LINES)
+    if problems and lines[-1].cell_len + corner.cell_len >= room:
+        lines.append(Text())
     if len(lines) > limit:
-        lines[limit - 1 :] = [lines[limit - 1] + " " + lines[limit][mark.cell_len :]]
-    has_room = lines[-1].cell_len + corner.cell_len < room or now - outcome.at > READING_TIME
-    lines[-1] = spread(look, lines[-1], corner if has_room else Text(), room)
+        lines[limit - 1 :], corner = [lines[limit - 1] + " " + lines[limit][mark.cell_len :]], Text()
+    lines[-1] = spread(look, lines[-1], corner, room)
     return [Text(" ") + line for line in lines]
 
 

@@ -27,8 +27,8 @@ def draw_header(look: Look, view: View, width: int, height: int) -> list[Text]:
     modes = [look.text(switch, styles.muted) for switch in switches(snapshot)]
     state = _state(look, view)
     if height > 1:
-        fitting = [look.joined(modes[start:]) for start in range(len(modes))]
-        second = spread(look, protocol, widest_that_fits(fitting, room - protocol.cell_len - 1), room)
+        fitting = [look.joined(modes), look.text(", ", styles.muted).join(modes), *modes[-1:]]
+        second = spread(look, protocol, widest_that_fits(fitting, room - protocol.cell_len - 2), room)
         return [Text(" ") + spread(look, look.joined(place), state, room), Text(" ") + second]
     spare = room - look.joined(place).cell_len - 1
     extras = [protocol, *modes] if protocol.plain else []

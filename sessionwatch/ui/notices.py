@@ -37,6 +37,8 @@ class Notice(NamedTuple):
     offer: Text | None = None
     """The key that deals with it. It stays whole when the text is cut."""
     is_essential: bool = False
+    fuller_offer: Text | None = None
+    """Used where all of the notice fits on one line."""
 
 
 def draw_notices(look: Look, notices: list[Notice], width: int, height: int | None = None) -> list[Text]:
@@ -59,6 +61,8 @@ def draw_notices(look: Look, notices: list[Notice], width: int, height: int | No
 
 def _lines(look: Look, notice: Notice, width: int, limit: int) -> list[Text]:
     prefix, room = Text(" ") + notice.mark + " ", width - 1
+    if notice.fuller_offer and (line := prefix + notice.text + "  " + notice.fuller_offer).cell_len <= room:
+        return [line]
     lines = wrap(notice.text, room, prefix)
     offer = Text("  ") + notice.offer if notice.offer else Text()
     if lines[-1].cell_len + offer.cell_len > room:
@@ -105,7 +109,8 @@ def _advice(look: Look, view: View, advice: Advice) -> Notice:
     if action and is_offered and not disabled(action, view.snapshot, read_only=look.settings.read_only):
         offer = look.hint(look.key(action), ACTIONS[action].label)
     text = look.text(advice.text, styles.text if advice.urgency is Band.GREEN else style + styles.strong)
-    return Notice(look.sign(_ADVICE_MARKS[advice.urgency], style), text, offer, is_essential=True)
+    steps = offer and action is Action.CYCLE and look.hint(look.key(action), msg("save·compact·resume"))
+    return Notice(look.sign(_ADVICE_MARKS[advice.urgency], style), text, offer, True, steps or None)
 
 
 def _warning(look: Look, text: Message) -> Notice:

@@ -38,6 +38,7 @@ MEANINGS = [
     (compaction(), (Kind.COMPACTION, "")),
     (turn_end(), (Kind.TURN_END, "")),
     (user("<command-name>/compact</command-name>"), None),
+    (user("/compact"), None),
     (user("<bash-input>ls</bash-input>"), None),
     (user("the summary", isCompactSummary=True), None),
     (user("a skill's body", isMeta=True), None),

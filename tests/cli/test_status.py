@@ -65,7 +65,9 @@ def test_the_status_bar_is_the_same_by_the_quick_way_and_holds_no_outside_text(b
     commit_all(blog, branch="#(touch${IFS}x)")
     Conversation(blog).report(72, 75, at=time.time() - 7200)
     quick = subprocess.run([SESSIONWATCH, "status", "--tmux", "-C", blog], capture_output=True, text=True)
-    expected = "ctx #[fg=red]▲72%#[fg=default] 5h #[fg=yellow]!75%#[fg=default] 7d -- (2h)\n"
+    expected = (
+        "ctx #[fg=brightwhite,bg=red]▲72%#[default] 5h #[fg=black,bg=yellow]!75%#[default] 7d -- (2h)\n"
+    )
     assert quick.stdout == cli("status", "--tmux", "-C", blog).stdout == expected
     assert cli("status", "--tmux", "--ascii", "-C", blog).stdout.isascii()
 

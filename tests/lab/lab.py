@@ -18,7 +18,7 @@ from tests.support.terminal import SESSIONWATCH, Server, wait
 
 HERE = Path(__file__).parent
 CLIENTS = HERE.parent.parent / ".cache/clients"
-VERSIONS = {"claude": "2.1.358", "codex": "0.177.3"}
+VERSIONS = {"claude": os.environ.get("LAB_CLAUDE", "2.1.358"), "codex": "0.177.3"}
 TOKEN = "dummy-not-a-real-key-0000000000"
 WINDOW = 200_000
 CODEX_CONFIG = """model_provider = "mock"

@@ -71,7 +71,7 @@ class ClaudeDigest(Digest):
                 self.note(EventKind.PROMPT, command.strip())
         elif text.startswith(_CLIENT_TAGS) or text.startswith("Unknown skill: "):
             self._notice(text)
-        elif text:
+        elif text and text.split()[:1] != ["/compact"]:  # older clients also record it as plain text
             is_typed = origin == "human" or (origin is None and not text.startswith("<task-notification"))
             self.note(EventKind.PROMPT if is_typed else EventKind.WAKE, text)
 

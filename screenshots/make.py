@@ -1,0 +1,104 @@
+"""`make screenshots`: the real monitor beside the simulated agent, captured in a private tmux server.
+
+Needs fontconfig, DejaVu Sans Mono and WenQuanYi Micro Hei (Debian: fonts-dejavu-core fonts-wqy-microhei).
+"""
+
+import contextlib
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from screenshots.render import render
+from sessionwatch.demo.stage import prepare
+from sessionwatch.ui.outline import MARKED_FOR
+from tests.support.projects import copy_case
+from tests.support.terminal import SESSIONWATCH, Pane, Server
+
+HERE = Path(__file__).parent
+FRAME_MS = 500
+
+
+@contextlib.contextmanager
+def stage(language: str = "en") -> Iterator[tuple[Server, Path]]:
+    home = Path(tempfile.mkdtemp(dir="/tmp")).resolve()
+    project, environment = prepare(home, language)
+    server = Server("screenshots", environment | {"SHELL": "/bin/sh", "LANG": "C.UTF-8"})
+    try:
+        yield server, project
+    finally:
+        server.stop()
+        shutil.rmtree(home, ignore_errors=True)
+
+
+def capture(*panes: Pane) -> tuple[list[tuple[str, int]], int]:
+    screens = [(pane.screen("-e", "-N"), int(pane.show("#{pane_width}"))) for pane in panes]
+    return screens, int(panes[0].show("#{pane_height}"))
+
+
+def save(name: str, *panes: Pane, settle: float = MARKED_FOR + 1.5) -> None:
+    time.sleep(settle)
+    render(*capture(*panes)).save(HERE / f"{name}.png", optimize=True)
+
+
+def press(monitor: Pane, key: str, *results: str) -> None:
+    monitor.keys(key)
+    monitor.sees(*results, "idle")
+
+
+def stills() -> None:
+    with stage() as (server, project):
+        agent = server.agent(project, pace=0.2, size=(106, 29))
+        monitor = agent.split(SESSIONWATCH)
+        monitor.sees("A new conversation")
+        press(monitor, "b", "4/13")
+        save("green", monitor)
+        for done in (5, 6, 7):
+            press(monitor, "c", f"{done}/13")
+        save("yellow", monitor)
+        for done in (8, 9):
+            press(monitor, "c", f"{done}/13")
+        save("red", monitor)
+        save("beside", agent, monitor, settle=0)
+        monitor.keys("C")
+        monitor.sees("▶ compact")
+        save("cycle", monitor, settle=0.3)
+        monitor.sees("cycle done", "idle")
+        press(monitor, "c", "10/13")
+        for name, size, flags in (("wide", (112, 28), ()), ("light", (44, 29), ("--theme", "light"))):
+            time.sleep(10)  # the first monitor stores its history
+            other = server.window("env", SESSIONWATCH, *flags, folder=project, size=size)
+            other.sees("10/13")
+            save(name, other, settle=1)
+        shop = copy_case("track", project.parent).rename(project.with_name("shop"))
+        monitor = server.agent(shop, "status", size=(106, 36)).split(SESSIONWATCH)
+        monitor.sees("Needs you")
+        monitor.keys("k", "Enter")
+        save("details", monitor, settle=1)
+    with stage("zh") as (server, project):
+        agent = server.agent(project, "auto on", "start", size=(106, 29))
+        monitor = agent.split(SESSIONWATCH, "--lang", "zh")
+        monitor.sees("上下文偏高", "空闲")
+        save("chinese", monitor)
+
+
+def animation() -> None:
+    with stage() as (server, project):
+        agent = server.agent(project, "auto on", "start", pace=0.6, size=(106, 29))
+        monitor = agent.split(SESSIONWATCH)
+        monitor.sees("Usage")
+        captures = []
+        for keys, until in (((), ("Context is high", "idle")), (("C",), ("cycle done", "idle"))):
+            monitor.keys(*keys)
+            while not all(text in monitor.words() for text in until):
+                captures.append(capture(agent, monitor))
+                time.sleep(FRAME_MS / 1000)
+            captures += [capture(agent, monitor)] * 4
+    first, *rest = (render(*each) for each in captures)
+    first.save(HERE / "demo.gif", save_all=True, append_images=rest, duration=FRAME_MS, loop=0)
+
+
+if __name__ == "__main__":
+    stills()
+    animation()

@@ -1,0 +1,38 @@
+import re
+from pathlib import Path
+
+from sessionwatch.config.settings import config_file, load_project_settings, load_settings
+from sessionwatch.core.actions import ACTIONS, Kind
+from tests.support.projects import write
+
+CHECKOUT = Path(__file__).parent.parent
+WHILE_BUSY = {Kind.SENDS_NOW: "goes at once", Kind.SENDS_WHEN_IDLE: "waits"}
+
+
+def key_table():
+    rows = [
+        f"| `{spec.key}` | {action} | {spec.description}{'; asks first' * spec.asks_first} "
+        f"| {WHILE_BUSY.get(spec.kind, '')} |"
+        for action, spec in ACTIONS.items()
+        if spec.key
+    ]
+    return "\n".join(["| Key | Action | Does | While the agent is busy |", "|---|---|---|---|", *rows])
+
+
+def test_the_key_list_is_the_action_table():
+    assert key_table() in (CHECKOUT / "docs/usage.md").read_text(), f"paste this:\n{key_table()}"
+
+
+def test_the_config_examples_are_valid(tmp_path):
+    user, project, _ = re.findall(
+        r"```toml\n(.*?)```", (CHECKOUT / "docs/configuration.md").read_text(), re.DOTALL
+    )
+    write(config_file(), user)
+    write(tmp_path / ".sessionwatch.toml", project)
+    assert load_settings().problems == load_project_settings(tmp_path).problems == ()
+
+
+def test_every_link_leads_somewhere():
+    pages = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
+    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
+    assert [link for link in links if not link.exists()] == []
