@@ -20,8 +20,8 @@ from tests.support.terminal import Pane, Server
 
 ENVIRONMENTS = Path(__file__).resolve().parent.parent / ".cache/bench"
 OURS, FLOOR = "sessionwatch", "floor"
-CALLS, STARTS, CHANGES, PEER_CHANGES = 31, 7, 21, 5
-IDLE_SECONDS = int(os.environ.get("IDLE_SECONDS", "30"))
+CALLS, STARTS, CHANGES, PEER_CHANGES = 31, 7, 21, 9
+IDLE_SECONDS = 30
 LINES_A_SECOND = 20
 UPDATES = 10_000
 
@@ -128,7 +128,7 @@ class Scene:
             time.sleep(6)
             results["CPU while streaming, %"][name] = cpu_percent(process, self._stream)
         results["Memory, MB"][name] = memory_mb(process)
-        if name == OURS and not os.environ.get("SKIP_SOAK"):
+        if name == OURS and self.load is loads.LOADS["usual"]:
             self._soak(pane)
 
     def _reading_delay(self, contender: Contender, pane: Pane, percent: int, *, is_peer: bool) -> float:
@@ -166,9 +166,8 @@ class Scene:
 def measure(home: Path, load: Load) -> dict[str, dict[str, float]]:
     """Takes over this process's environment."""
     path = f"{Path(sys.executable).parent}:{Path(shutil.which('tmux') or '').parent}:/usr/bin:/bin"
-    kept = {name: value for name, value in os.environ.items() if name in ("SKIP_SOAK", "PYTHONPATH")}
     os.environ.clear()
-    os.environ.update(kept, HOME=str(home), TMUX_TMPDIR=str(home), PATH=path, LANG="C.UTF-8", SHELL="/bin/sh")
+    os.environ.update(HOME=str(home), TMUX_TMPDIR=str(home), PATH=path, LANG="C.UTF-8", SHELL="/bin/sh")
     (home / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
     try:
         scene = Scene(home, load)

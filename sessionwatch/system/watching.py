@@ -27,7 +27,7 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 class Watcher(events.FileSystemEventHandler):
     """Flat watches on the folders around a set of paths. `on_change` runs on watchdog's thread."""
 
-    def __init__(self, on_change: Callable[[str], None]) -> None:
+    def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self._observer = Observer()
         self._observer.start()
@@ -47,12 +47,12 @@ class Watcher(events.FileSystemEventHandler):
                 self._deleted.add(path)  # its successor can get the same inode number
             if path in self._paths:
                 self._is_outdated |= not is_write
-                self._on_change(path)
+                self._on_change()
             elif event.is_directory:
                 self._is_outdated = True
-                self._on_change(path)
+                self._on_change()
             elif not is_write and os.path.dirname(path) in self._paths and not path.endswith(".tmp"):
-                self._on_change(path)
+                self._on_change()
 
     def watch(self, sources: frozenset[Path]) -> bool:
         """Follow these files and folders. True if a watch was added, which may have missed a change."""

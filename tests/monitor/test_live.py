@@ -177,3 +177,13 @@ def test_a_hanging_git_holds_nothing_up(watch, todo, tmp_path, monkeypatch):
     watching.counts((3, 1))
     monkeypatch.setattr(system_git, "TIMEOUT", 0.1)
     assert watching.seen[-1].worktree is system_git.read_worktree(tmp_path) is None
+
+
+def test_the_end_of_a_stream_is_seen(watch, blog):
+    conversation = Conversation(blog).run("busy").add(reply(1))
+    watching = watch(blog)
+    for tokens in range(2, 13):
+        conversation.add(reply(tokens))
+        watching.shows(lambda it, tokens=tokens: it.conversation.tokens == tokens)
+    conversation.run("idle").add(compaction())
+    watching.shows(lambda it: it.conversation.is_just_compacted)
