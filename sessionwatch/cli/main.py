@@ -1,11 +1,14 @@
 """The `sessionwatch` program."""
 
 import gc
+import io
 import sys
 
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a title may hold what the locale cannot write
     # tmux runs this every few seconds, and importing click would be a third of its cost.
     if arguments[:1] == ["status"] and "--tmux" in arguments:
         gc.disable()

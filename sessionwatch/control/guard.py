@@ -104,9 +104,10 @@ class Guard:
         deadline = time.monotonic() + PASTE_TIMEOUT
         while True:
             look = self.look()
-            if look.obstacle and look.obstacle is not Obstacle.NO_PROMPT:  # that may be a half-drawn screen
-                return look
-            if same_words(look.draft or "", text) or time.monotonic() > deadline:
+            is_ready = look.obstacle is None and same_words(look.draft or "", text)
+            # A half-drawn screen or a half-written session file is worth another look.
+            is_blocked = look.obstacle not in (None, Obstacle.NO_PROMPT, Obstacle.UNKNOWN_STATE)
+            if is_ready or is_blocked or time.monotonic() > deadline:
                 return look
             time.sleep(0.01)
 

@@ -55,13 +55,13 @@ def has_wrapped_up(snapshot: Snapshot) -> bool:
 
 def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
     state, conversation, work = snapshot.state, snapshot.conversation, snapshot.progress.work
-    is_live = snapshot.agent is not None
-    finish = None if is_live and has_wrapped_up(snapshot) else Action.FINISH
+    finish = None if has_wrapped_up(snapshot) else Action.FINISH
+    resets_at = conversation.limit.resets_at if conversation.limit else None
     if state is AgentState.WAITING:
         yield Advice("dialog", msg("The agent is waiting for your answer."), urgency=Band.YELLOW)
-    if state is AgentState.LIMITED:
+    if state is AgentState.LIMITED or (snapshot.agent is None and (resets_at or 0) > snapshot.now):
         yield Advice("limited", limit_text(snapshot), urgency=Band.RED)
-    if is_live and conversation.is_just_compacted:
+    if conversation.is_just_compacted:
         yield Advice("compacted", msg("Just compacted."), Action.RESUME, Band.YELLOW)
     if on_autopilot and snapshot.seven_day.band is Band.RED:
         # A person can pick blocking tasks only; autopilot cannot.
@@ -72,7 +72,7 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
         yield Advice("ctx-red", msg("Context is high."), Action.CYCLE, Band.RED)
     if question := needs_you(snapshot):
         yield Advice("needs-you", question, urgency=Band.YELLOW)
-    if is_live and is_overdue(snapshot):
+    if is_overdue(snapshot):
         save = snapshot.phrases.get(Action.SAVE)
         action = Action.DONE if save and save.pauses else Action.SAVE
         yield Advice("unsaved", msg("Over 30 minutes of unsaved work."), action, Band.YELLOW)

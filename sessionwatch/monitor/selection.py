@@ -71,6 +71,10 @@ class Selection:
 
     def _search(self) -> None:
         panes = self._panes()
+        # A hiccup of tmux or a half-written file must not cost us an agent that is alive.
+        is_alive = self.agent is not None and self._process.is_alive()
+        if is_alive and self.warning:
+            return
         agents = find_agents(panes)
         window = tmux.own_window(panes)
         found = candidates(agents, self._pane, window, self.project)
@@ -79,7 +83,7 @@ class Selection:
         if len(fresh) == 1:
             self._adopt(fresh[0], agents)
             self.is_settled = bool(self._pane or (window and fresh[0].window == window))
-        elif self.agent not in found:
+        elif not is_alive:
             self.agent, self.choices = None, tuple(found)
 
     def _adopt(self, agent: Agent, everyone: list[Agent]) -> None:

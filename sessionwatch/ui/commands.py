@@ -41,8 +41,6 @@ class Commands:
             Action.CONNECT: partial(offer_to_connect, dashboard),
             Action.DETAILS: self._show_details,
             Action.EDIT: self._edit,
-            Action.DOWN: lambda: panes.focused.move_to(panes.focused.cursor + 1, time.monotonic()),
-            Action.UP: lambda: panes.focused.move_to(panes.focused.cursor - 1, time.monotonic()),
             Action.FOLD: lambda: panes.focused.fold(time.monotonic()),
             Action.NEXT_PANE: panes.switch,
             Action.CURRENT: panes.go_to_current,

@@ -16,7 +16,6 @@ from sessionwatch.core.message import Words
 from sessionwatch.core.text import to_ascii
 
 TRACK_TINT = 0.45
-_KEY_NAMES = {"backspace": "Bksp", "enter": "Enter", "space": "Space", "tab": "Tab"}
 
 
 class Styles(NamedTuple):
@@ -56,7 +55,9 @@ class Look:
 
     def key(self, action: Action) -> str:
         key = self.settings.keys[action]
-        return _KEY_NAMES.get(key, key.replace("ctrl+", "^") if len(key) == 1 or "+" in key else key.title())
+        if key.startswith("ctrl+"):
+            return key.replace("ctrl+", "^")
+        return key if len(key) == 1 else "Bksp" if key == "backspace" else key.title()
 
     def hint(self, key: str, label: Words) -> Text:
         styles = self.styles

@@ -141,3 +141,9 @@ def test_version_help_and_completion():
     }
     offered = subprocess.run([SESSIONWATCH], env=os.environ | asking, capture_output=True, text=True).stdout
     assert offered.split() == ["plain,stop", "plain,status", "plain,start"]
+
+
+def test_a_locale_that_cannot_write_chinese(blog):
+    environment = os.environ | {"PYTHONIOENCODING": "latin-1"}
+    result = subprocess.run([SESSIONWATCH, "status", "-C", blog], env=environment, capture_output=True)
+    assert (result.returncode, b"T1.2.3 ???? UI" in result.stdout) == (0, True)

@@ -6,7 +6,7 @@ from sessionwatch.core.actions import Action
 from sessionwatch.core.advice import advise, band_advice, mixup
 from sessionwatch.core.alerts import alerts_between
 from sessionwatch.core.checkpoint import compacted_unsaved
-from sessionwatch.core.conversation import Conversation, Event
+from sessionwatch.core.conversation import Conversation, Event, Limit
 from sessionwatch.core.conversation import EventKind as Kind
 from sessionwatch.core.gauges import Gap
 from sessionwatch.core.snapshot import Phrase
@@ -40,6 +40,8 @@ PAUSING = PHRASES | {Action.SAVE: Phrase("/track-session save", "", pauses=True)
         (snapshot(10, 10, 80, state="busy"), "7d-yellow", None),
         (snapshot(state="busy"), "ok", None),
         (snapshot(agent=None), "ok", None),
+        (snapshot(agent=None, conversation=TALKED._replace(limit=Limit(NOW + 60))), "limited", None),
+        (snapshot(None, agent=None, conversation=COMPACTED), "compacted", "resume"),
     ],
 )
 def test_the_first_rule_that_holds(seen, reason, action):

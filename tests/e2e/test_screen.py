@@ -1,6 +1,7 @@
 import os
 import re
 import shlex
+import shutil
 
 import psutil
 import pytest
@@ -81,6 +82,16 @@ def test_a_theme_switches_live_and_is_remembered(alone, home):
     monitor.keys("j", "j", "Enter")
     wait(lambda: paper in monitor.screen("-e") and list(home.rglob("theme.json")))
     assert paper in alone().screen("-e")
+
+
+def test_the_folder_that_it_runs_in_is_deleted_and_comes_back(alone, project):
+    monitor = alone()
+    shutil.rmtree(project)
+    monitor.sees("No progress files")
+    monitor.keys("/")
+    monitor.sees("Filter")
+    write(project / "TODO.md", "- [ ] Begin again")
+    monitor.sees("Begin again")
 
 
 def test_no_color_has_no_colour_and_an_empty_one_asks_for_nothing(alone):

@@ -1,5 +1,5 @@
+import os
 import shutil
-from dataclasses import replace
 
 import pytest
 
@@ -41,8 +41,9 @@ def monitor(tmp_path):
         project = copy_case(case, tmp_path / "project") if case else tmp_path / "project"
         if todo is not None:
             write(project / "TODO.md", todo)
+        for path in project.rglob("*"):
+            os.utime(path, (NOW - 720, NOW - 720))  # or the pictures would depend on today's date
         progress = ProgressReader(project, FileChoice()).read(NOW)
-        progress = replace(progress, checkpoint_at=progress.checkpoint_at and NOW - 720)
         defaults = {
             "progress": progress,
             "problems": progress.problems,
