@@ -11,15 +11,13 @@ from sessionwatch.config.language import LANGUAGES, say
 from sessionwatch.config.settings import load_settings
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.protocols.generic import GENERIC
+from sessionwatch.protocols import generic, session_protocol, track_session
 from sessionwatch.protocols.locate import find_project
 from sessionwatch.protocols.project import Project
 from sessionwatch.protocols.protocol import Protocol
 from sessionwatch.protocols.reader import choose_protocol
 from sessionwatch.protocols.scaffold import FIRST_MILESTONE, Answers, write_files
-from sessionwatch.protocols.session_protocol import SESSION_PROTOCOL
 from sessionwatch.protocols.table import PROTOCOLS
-from sessionwatch.protocols.track_session import TRACK_SESSION
 from sessionwatch.protocols.track_session.archive import archive, finished_session
 
 _STYLES = click.Choice(list(FIRST_MILESTONE), case_sensitive=False)
@@ -58,7 +56,9 @@ def command(
     """Write a protocol's progress files. Overwrites nothing."""
     root = folder.absolute() if folder else find_project(Path.cwd())
     language = lang or load_settings().language
-    protocol = PROTOCOLS[protocol_name] if protocol_name else TRACK_SESSION if archives else _usual(root)
+    protocol = (
+        PROTOCOLS[protocol_name] if protocol_name else track_session.PROTOCOL if archives else _usual(root)
+    )
     finished = finished_session(root) if archives else None
 
     def ask(question: Message, default: str = "", choices: click.Choice[str] | None = None) -> str:
@@ -75,7 +75,7 @@ def command(
     click.echo(say(msg("Setting up {protocol} in {folder}", protocol=protocol.name, folder=root), language))
     name = name or ask(msg("Project name"), root.resolve().name)
     description = description or ask(msg("Description in one sentence"))
-    if protocol is SESSION_PROTOCOL and not milestones:
+    if protocol is session_protocol.PROTOCOL and not milestones:
         milestones = ask(msg("Milestones: M for stages, H for features"), "M", _STYLES)
     if not constraints:
         listed = re.split("[;；]", ask(msg("Constraints, separated by semicolons")))
@@ -91,4 +91,4 @@ def command(
 
 def _usual(root: Path) -> Protocol:
     found = choose_protocol(Project(root), FileChoice())
-    return SESSION_PROTOCOL if found is GENERIC else found
+    return session_protocol.PROTOCOL if found is generic.PROTOCOL else found

@@ -109,7 +109,7 @@ def mixup(action: Action, snapshot: Snapshot) -> Mixup | None:
         return None
     if action is Action.CONTINUE and conversation.is_just_compacted:
         return Mixup(msg("After a compaction, continue makes the agent invent tasks."), Action.RESUME)
-    is_strict = snapshot.progress.protocol == "session-protocol"
+    is_strict = snapshot.progress.customs.resumes_only_after_compaction
     if action is Action.RESUME and is_strict and not conversation.is_just_compacted:
         why = msg("With no compaction, resume overwrites what was agreed in the conversation.")
         return Mixup(why, Action.START if conversation.is_new else Action.CONTINUE)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PROTOCOL_NAMES = ("session-protocol", "track-session", "session-memory", "generic")
+"""Each is a module of `protocols`. When two plans were written at the same moment, the earlier name wins."""
 
 
 class FileChoice(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.gauges import GaugeName, Threshold
@@ -64,6 +65,15 @@ class Document:
         return hash(tuple(task.state for task in walk(self.tasks) if not task.is_group))
 
 
+class Customs(NamedTuple):
+    """How a protocol's way of working differs from the usual one."""
+
+    works_through_plan: bool = False
+    """The plan holds the session's tasks, and a todo list beside it is only a roadmap."""
+    resumes_only_after_compaction: bool = False
+    times_checkpoints: bool = False
+
+
 @dataclass(frozen=True)
 class Progress:
     protocol: str = "generic"
@@ -82,6 +92,7 @@ class Progress:
     """The newest change to one of them."""
     sources: frozenset[Path] = frozenset()
     """Every file and folder, present or not, whose change could change this reading."""
+    customs: Customs = field(default_factory=Customs)
 
     @property
     def documents(self) -> tuple[Document, ...]:
@@ -89,9 +100,8 @@ class Progress:
 
     @property
     def work(self) -> Document | None:
-        """The list that the agent works through. A roadmap beside a session's plan is not it."""
-        plan_first = self.protocol in ("track-session", "session-memory")
-        order = (self.plan, self.todo) if plan_first else (self.todo, self.plan)
+        """The list that the agent works through."""
+        order = (self.plan, self.todo) if self.customs.works_through_plan else (self.todo, self.plan)
         return next((document for document in order if document and document.tally.total), None)
 
     @property

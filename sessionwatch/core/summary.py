@@ -91,7 +91,7 @@ def welcome_back(snapshot: Snapshot) -> list[tuple[Message, Words]]:
         rows.append((msg("Next"), progress.next_step))
     if progress.checkpoint_at is not None:
         span = span_text(snapshot.now - progress.checkpoint_at)
-        is_timed = progress.protocol == "session-memory"
+        is_timed = progress.customs.times_checkpoints
         saved = msg("{span} ago (due every 30m)", span=span) if is_timed else msg("{span} ago", span=span)
         rows.append((msg("Saved"), saved))
     return rows

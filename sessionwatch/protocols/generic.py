@@ -43,4 +43,4 @@ def _named(documents: list[Document]) -> Words:
     return names[-1] if is_ordinary_path(names[-1]) else msg("the plan file")
 
 
-GENERIC = Protocol("generic", _claim, _read, templates=("PLAN.md", "TODO.md"))
+PROTOCOL = Protocol("generic", _claim, _read, templates=("PLAN.md", "TODO.md"))

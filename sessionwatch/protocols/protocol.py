@@ -1,13 +1,13 @@
 """What a protocol has to provide."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem
-from sessionwatch.core.progress import Document, Progress
+from sessionwatch.core.progress import Customs, Document, Progress
 from sessionwatch.protocols.checklist.ticks import Dialect
 from sessionwatch.protocols.project import Project
 
@@ -30,3 +30,4 @@ class Protocol:
     """The paths in the choice are absolute."""
     templates: tuple[str, ...]
     """What `init` writes, each from `templates/<language>/<its name>.in`."""
+    customs: Customs = field(default_factory=Customs)

@@ -8,7 +8,7 @@ from pathlib import Path
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Progress
-from sessionwatch.protocols.generic import GENERIC, PLANS
+from sessionwatch.protocols import generic
 from sessionwatch.protocols.project import Project, modified
 from sessionwatch.protocols.protocol import Protocol
 from sessionwatch.protocols.table import PROTOCOLS
@@ -37,7 +37,13 @@ class ProgressReader:
             protocol = choose_protocol(project, self._choice)
             progress, (thresholds, problems) = protocol.read(project, self._choice), read_thresholds(project)
             problems += progress.problems
-            progress = replace(progress, protocol=protocol.name, thresholds=thresholds, problems=problems)
+            progress = replace(
+                progress,
+                protocol=protocol.name,
+                customs=protocol.customs,
+                thresholds=thresholds,
+                problems=problems,
+            )
         except Exception as error:
             # A fault in a parser must not take the gauges and keys down with it.
             fault = msg("The progress files could not be read: {cause}", cause=type(error).__name__)
@@ -53,8 +59,8 @@ class ProgressReader:
 
 def has_progress_files(folder: Path) -> bool:
     project = Project(folder)
-    has_a_list = project.first(*PLANS) or find_todo(project, _NO_CHOICE, None)
-    return bool(has_a_list) or choose_protocol(project, _NO_CHOICE) is not GENERIC
+    has_a_list = project.first(*generic.PLANS) or find_todo(project, _NO_CHOICE, None)
+    return bool(has_a_list) or choose_protocol(project, _NO_CHOICE) is not generic.PROTOCOL
 
 
 def choose_protocol(project: Project, choice: FileChoice) -> Protocol:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, Words, msg
-from sessionwatch.core.progress import Document, Progress, Section
+from sessionwatch.core.progress import Customs, Document, Progress, Section
 from sessionwatch.protocols.active import mark_active
 from sessionwatch.protocols.checklist.labels import read_label
 from sessionwatch.protocols.checklist.marks import marks_with
@@ -187,4 +187,10 @@ _NOTE_READERS = {"handoff.md": _parse_handoff, "timeline.md": _parse_timeline, "
 FILES = (STATE, *_NOTE_READERS)
 _PATTERNS = tuple(f"session/*/{name}" for name in FILES)
 
-SESSION_MEMORY = Protocol("session-memory", _claim, _read, templates=_PATTERNS)
+PROTOCOL = Protocol(
+    "session-memory",
+    _claim,
+    _read,
+    templates=_PATTERNS,
+    customs=Customs(works_through_plan=True, times_checkpoints=True),
+)

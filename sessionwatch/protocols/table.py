@@ -1,16 +1,11 @@
-"""Every protocol. When two plans were written at the same moment, the earlier line wins."""
+"""Every protocol, by name."""
 
-from sessionwatch.protocols.generic import GENERIC
-from sessionwatch.protocols.session_memory import SESSION_MEMORY
-from sessionwatch.protocols.session_protocol import SESSION_PROTOCOL
-from sessionwatch.protocols.track_session import TRACK_SESSION
+from importlib import import_module
 
-PROTOCOLS = {
-    protocol.name: protocol
-    for protocol in (
-        SESSION_PROTOCOL,
-        TRACK_SESSION,
-        SESSION_MEMORY,
-        GENERIC,
-    )
+from sessionwatch.core.choice import PROTOCOL_NAMES
+from sessionwatch.protocols.protocol import Protocol
+
+PROTOCOLS: dict[str, Protocol] = {
+    name: import_module(f"sessionwatch.protocols.{name.replace('-', '_')}").PROTOCOL
+    for name in PROTOCOL_NAMES
 }

@@ -4,10 +4,10 @@ from itertools import combinations
 import pytest
 
 from sessionwatch.config.settings import Settings, config_folder
-from sessionwatch.config.themes import load_themes, remember_theme
+from sessionwatch.config.themes import bundled_folder, load_themes, remember_theme
 from tests.support.projects import write
 
-RGB_THEMES = {"dark": 4.5, "light": 4.5, "colour-blind": 4.5, "high-contrast": 7}
+RGB_THEMES = sorted({file.stem for file in bundled_folder().glob("*.toml")} - {"terminal"})
 NORMAL = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
 # Machado, Oliveira and Fernandes (2009), at full severity, rounded.
 DICHROMACIES = [
@@ -37,8 +37,9 @@ def lab(colour, vision):
     return 116 * y - 16, 500 * (x - y), 200 * (y - z)
 
 
-@pytest.mark.parametrize(("name", "least"), RGB_THEMES.items())
-def test_text_is_readable_and_the_bands_are_distinct(name, least):
+@pytest.mark.parametrize("name", RGB_THEMES)
+def test_text_is_readable_and_the_bands_are_distinct(name):
+    least = 7 if name == "high-contrast" else 4.5
     theme = load_themes(Settings()).by_name[name]
     bands = (theme.green, theme.yellow, theme.red)
     for ink in (theme.text, theme.muted, theme.accent, *bands):
@@ -49,7 +50,7 @@ def test_text_is_readable_and_the_bands_are_distinct(name, least):
 
 def test_the_terminal_theme_brings_no_colour_of_its_own():
     themes = load_themes(Settings()).by_name
-    assert set(themes) == {*RGB_THEMES, "terminal"}
+    assert set(themes) >= {"dark", "light", "terminal", "high-contrast", "colour-blind"}
     assert (themes["terminal"].background, *themes["terminal"][-3:]) == ("default", "green", "yellow", "red")
 
 

@@ -9,6 +9,7 @@ from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.conversation import Conversation, Event, Limit
 from sessionwatch.core.conversation import EventKind as Kind
 from sessionwatch.core.gauges import Gap
+from sessionwatch.core.progress import Customs
 from sessionwatch.core.snapshot import Phrase
 from tests.support.snapshots import NOW, PHRASES, TALKED, checklist, events, snapshot
 
@@ -63,7 +64,7 @@ def test_resume_or_continue():
     assert (
         mixup(Action.RESUME, snapshot(conversation=COMPACTED)) is mixup(Action.CONTINUE, snapshot()) is None
     )
-    tracked = snapshot(progress=replace(snapshot().progress, protocol="track-session"))
+    tracked = snapshot(progress=replace(snapshot().progress, customs=Customs()))
     assert mixup(Action.RESUME, tracked) is None
 
 

@@ -6,7 +6,7 @@ from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import Agent, AgentState, Session
 from sessionwatch.core.conversation import Conversation, Event, EventKind
 from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, Gap, Gauge, GaugeName, Reading
-from sessionwatch.core.progress import Document, Progress
+from sessionwatch.core.progress import Customs, Document, Progress
 from sessionwatch.core.snapshot import Phrase, Snapshot
 from sessionwatch.core.tasks import Task, TaskState
 
@@ -55,7 +55,12 @@ def gauges(ctx=10, five_hour=10, seven_day=10, as_of=NOW):
 
 def snapshot(*percents, state="idle", conversation=TALKED, done=1, saved_at=NOW - 10, plan=None, **fields):
     progress = Progress(
-        "session-protocol", plan, checklist(done, 3), checkpoint_files=(TODO,), checkpoint_at=saved_at
+        "session-protocol",
+        plan,
+        checklist(done, 3),
+        checkpoint_files=(TODO,),
+        checkpoint_at=saved_at,
+        customs=Customs(resumes_only_after_compaction=True),
     )
     session = Session(AgentState(state), "one", conversation)
     made = Snapshot(NOW, AGENT.folder, progress, gauges(*percents), PHRASES, AGENT, session, in_tmux=True)

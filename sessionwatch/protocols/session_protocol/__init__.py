@@ -5,7 +5,7 @@ from pathlib import Path
 from sessionwatch.core.actions import Action
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.progress import Progress, Wording
+from sessionwatch.core.progress import Customs, Progress, Wording
 from sessionwatch.protocols.markdown.blocks import HEADING
 from sessionwatch.protocols.page import page_of
 from sessionwatch.protocols.plan_file import read_plan
@@ -68,9 +68,10 @@ def _unreadable_instructions(project: Project) -> tuple[Problem, ...]:
     return source.problems(source.findings) if source and not source.is_readable else ()
 
 
-SESSION_PROTOCOL = Protocol(
+PROTOCOL = Protocol(
     "session-protocol",
     _claim,
     _read,
     templates=(INSTRUCTIONS, STATUS, TODOLIST, DEFINITION),
+    customs=Customs(resumes_only_after_compaction=True),
 )

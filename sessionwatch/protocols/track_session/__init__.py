@@ -7,7 +7,7 @@ from pathlib import Path
 from sessionwatch.core.actions import Action
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, Words, msg
-from sessionwatch.core.progress import Document, Progress, Wording
+from sessionwatch.core.progress import Customs, Document, Progress, Wording
 from sessionwatch.core.tasks import walk
 from sessionwatch.protocols.markdown.outline import sections
 from sessionwatch.protocols.project import Project, modified
@@ -102,4 +102,6 @@ def _second_copies(project: Project, plan: Document) -> tuple[Problem, ...]:
     )
 
 
-TRACK_SESSION = Protocol("track-session", _claim, _read, templates=(PROGRESS,))
+PROTOCOL = Protocol(
+    "track-session", _claim, _read, templates=(PROGRESS,), customs=Customs(works_through_plan=True)
+)
