@@ -45,6 +45,10 @@ def table(value: object) -> "dict[str, Any]":
     return value if isinstance(value, dict) else {}
 
 
+def tables(value: object) -> "list[dict[str, Any]]":
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def number(value: object) -> float | None:
     if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15:
         return value

@@ -10,7 +10,7 @@ from sessionwatch.config.settings import Settings
 from sessionwatch.core.message import Problem, Refusal, msg
 from sessionwatch.core.text import clean
 from sessionwatch.monitor.monitor import branch_problems
-from sessionwatch.monitor.project import Project
+from sessionwatch.monitor.project_reader import ProjectReader
 from sessionwatch.monitor.scope import Scope
 from sessionwatch.system.git import read_worktree
 
@@ -20,7 +20,7 @@ from sessionwatch.system.git import read_worktree
 @with_settings()
 def command(scope: Scope, settings: Settings) -> None:
     """Report problems in the progress files; exit 1 if there are any."""
-    project = Project(scope.project(), scope.files, settings)
+    project = ProjectReader(scope.project(), scope.files, settings)
     progress = project.read(time.time())
     worktree = read_worktree(project.root) if progress.plan and progress.plan.branch else None
     report(

@@ -12,7 +12,7 @@ from sessionwatch.config.settings import ANY_PROTOCOL, Settings, config_file
 from sessionwatch.config.themes import load_themes
 from sessionwatch.core.gauges import GaugeName, Threshold
 from sessionwatch.core.text import clean
-from sessionwatch.monitor.project import Project
+from sessionwatch.monitor.project_reader import ProjectReader
 from sessionwatch.monitor.scope import Scope
 
 
@@ -21,7 +21,7 @@ from sessionwatch.monitor.scope import Scope
 @with_settings()
 def command(scope: Scope, settings: Settings) -> None:
     """Print the config file's path and the settings in force, as TOML."""
-    themes, project = load_themes(settings), Project(scope.project(), scope.files, settings)
+    themes, project = load_themes(settings), ProjectReader(scope.project(), scope.files, settings)
     thresholds = project.thresholds(project.read(time.time()))
     click.echo(f"# {clean(str(config_file()))}{'' if config_file().exists() else ' (not there yet)'}")
     if project.settings_file.exists():

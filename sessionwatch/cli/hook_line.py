@@ -14,7 +14,7 @@ from sessionwatch.core.conversation import Conversation
 from sessionwatch.core.gauges import Band, Gauge, GaugeName, Reading
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.units import percent_text
-from sessionwatch.monitor.project import Project
+from sessionwatch.monitor.project_reader import ProjectReader
 from sessionwatch.protocols.locate import find_project
 from sessionwatch.protocols.sentences import is_ordinary_path
 
@@ -35,7 +35,7 @@ def compose(payload: Json, written: str, told: Json, record: Json) -> tuple[str,
     """The line, which may be empty, and what to remember."""
     now = time.time()
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or string(payload.get("cwd")) or os.getcwd()
-    project = Project(find_project(Path(os.path.realpath(folder))), FileChoice(), load_settings())
+    project = ProjectReader(find_project(Path(os.path.realpath(folder))), FileChoice(), load_settings())
     progress = project.read(now)
     is_compacted = payload.get("hook_event_name") == "SessionStart" and payload.get("source") == "compact"
     compacted_at = now if is_compacted else number(told.get("compacted_at")) or 0

@@ -48,7 +48,7 @@ def command(folder: Path | None, plan: Path | None, prints: bool) -> None:
         try:
             create_file(target, content)
         except OSError as error:
-            raise Refusal(msg("Cannot write {file}: {cause}", file=file, cause=error.strerror)) from None
+            raise Refusal(msg("cannot write {file}: {reason}", file=file, reason=error.strerror)) from None
         restored = msg("Restored {file} as it was at {time}", file=file, time=recovered.as_of)
         click.echo(say(restored, language))
     for gap in recovered.gaps:

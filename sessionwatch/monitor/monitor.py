@@ -9,7 +9,8 @@ from sessionwatch.core.progress import Progress
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.worktree import Worktree
 from sessionwatch.monitor.following import Following
-from sessionwatch.monitor.project import Project, phrases
+from sessionwatch.monitor.phrases import phrases
+from sessionwatch.monitor.project_reader import ProjectReader
 from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import tmux
 
@@ -18,7 +19,7 @@ class Monitor:
     def __init__(self, scope: Scope, settings: Settings) -> None:
         self._files, self._settings = scope.files, settings
         self.following = Following(scope)
-        self._project = Project(self.following.project, scope.files, settings)
+        self._project = ProjectReader(self.following.project, scope.files, settings)
         self.sources: frozenset[Path] = frozenset()
 
     @property
@@ -31,7 +32,7 @@ class Monitor:
         following = self.following
         following.refresh(now)
         if following.project != self._project.root:
-            self._project = Project(following.project, self._files, self._settings)
+            self._project = ProjectReader(following.project, self._files, self._settings)
         project, agent, selection = self._project, following.agent, following.selection
         progress = project.read(now)
         self.sources = progress.sources | following.observation.sources | {project.settings_file}

@@ -55,7 +55,7 @@ def write_files(root: Path, protocol: Protocol, answers: Answers, now: datetime)
                 yield msg("Kept {file}, which already exists", file=file)
         except (OSError, Refusal) as error:
             cause = error.reason if isinstance(error, Refusal) else error.strerror
-            raise Refusal(msg("Cannot write {file}: {cause}", file=file, cause=cause)) from None
+            raise Refusal(msg("cannot write {file}: {reason}", file=file, reason=cause)) from None
 
 
 def _place(root: Path, relative: str) -> tuple[Path, bool]:

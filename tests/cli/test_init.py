@@ -120,7 +120,7 @@ def test_existing_names_count_in_any_letter_case(root):
 def test_an_obstacle_is_named(root):
     (root / "docs").write_text("a file")
     result = init(root, "--yes")
-    assert result.exit_code == 1 and "Cannot write docs/project-status.md" in result.stderr
+    assert result.exit_code == 1 and "cannot write docs/project-status.md" in result.stderr
 
 
 def test_archive_takes_an_unused_name(root):

@@ -8,7 +8,7 @@ from sessionwatch.config.themes import load_themes
 from sessionwatch.control.view import View
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.worktree import Worktree
-from sessionwatch.monitor.project import phrases
+from sessionwatch.monitor.phrases import phrases
 from sessionwatch.protocols.reader import ProgressReader
 from sessionwatch.ui.app import MonitorApp
 from tests.support.projects import copy_case, write

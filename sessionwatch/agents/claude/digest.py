@@ -5,7 +5,7 @@ from typing import Any
 
 from sessionwatch.agents.digest import Digest
 from sessionwatch.bridge.record import input_tokens
-from sessionwatch.bridge.store import string, table
+from sessionwatch.bridge.store import string, table, tables
 from sessionwatch.core.conversation import EventKind, Limit
 from sessionwatch.core.units import plausible_time
 
@@ -46,7 +46,7 @@ class ClaudeDigest(Digest):
         tokens = input_tokens(table(message.get("usage")))
         if tokens and message.get("model") != "<synthetic>":
             self.reply(tokens)
-        for block in _blocks(message.get("content")):
+        for block in tables(message.get("content")):
             if block.get("type") == "tool_use":
                 given = table(block.get("input")) if block.get("name") in _WRITES else {}
                 self.note(EventKind.TOOL, string(given.get("file_path")) or string(given.get("command")))
@@ -82,14 +82,8 @@ class ClaudeDigest(Digest):
             self.note(EventKind.ERROR, _tagged(text, "local-command-stderr"))
 
 
-def _blocks(content: object) -> list[dict[str, Any]]:
-    return [table(block) for block in content] if isinstance(content, list) else []
-
-
 def _text(content: object) -> str:
-    return string(content) or " ".join(
-        filter(None, (string(block.get("text")) for block in _blocks(content)))
-    )
+    return string(content) or " ".join(filter(None, (string(block.get("text")) for block in tables(content))))
 
 
 def _tagged(text: str, tag: str) -> str:

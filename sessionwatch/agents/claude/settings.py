@@ -16,7 +16,7 @@ HOOK = "sessionwatch-hook"
 HOOK_EVENTS = ("UserPromptSubmit", "PostToolUse", "SessionStart")
 HOOK_TIMEOUT = 5
 
-Settings = dict[str, Any]
+ClaudeSettings = dict[str, Any]
 
 
 def program_path(name: str) -> str:
@@ -37,16 +37,16 @@ def our_words(entry: object, program: str) -> list[str] | None:
     return words if words and os.path.basename(words[0]) == program else None
 
 
-def has_status_line(settings: Settings) -> bool:
+def has_status_line(settings: ClaudeSettings) -> bool:
     """Also true where the user has put our program in a command of their own."""
     return STATUS_LINE in string(table(settings.get("statusLine")).get("command"))
 
 
-def has_hooks(settings: Settings) -> bool:
+def has_hooks(settings: ClaudeSettings) -> bool:
     return all(_our_hooks(table(settings.get("hooks")).get(event)) for event in HOOK_EVENTS)
 
 
-def with_status_line(settings: Settings) -> Settings:
+def with_status_line(settings: ClaudeSettings) -> ClaudeSettings:
     entry = settings.get("statusLine") or {}
     if not isinstance(entry, dict) or entry.get("type", "command") != "command":
         raise Refusal(msg("statusLine is not a command, so it cannot be wrapped"))
@@ -59,7 +59,7 @@ def with_status_line(settings: Settings) -> Settings:
     return {**settings, "statusLine": {**entry, "type": "command", "command": command}}
 
 
-def without_status_line(settings: Settings) -> Settings:
+def without_status_line(settings: ClaudeSettings) -> ClaudeSettings:
     entry = table(settings.get("statusLine"))
     original = _wrapped(entry)
     if original is None:
@@ -73,7 +73,7 @@ def without_status_line(settings: Settings) -> Settings:
     return {key: value for key, value in settings.items() if key != "statusLine"}
 
 
-def with_hooks(settings: Settings) -> Settings:
+def with_hooks(settings: ClaudeSettings) -> ClaudeSettings:
     changed = copy.deepcopy(settings)
     hooks = changed.setdefault("hooks", {})
     command = shlex.quote(program_path(HOOK))
@@ -87,7 +87,7 @@ def with_hooks(settings: Settings) -> Settings:
     return changed
 
 
-def without_hooks(settings: Settings) -> Settings:
+def without_hooks(settings: ClaudeSettings) -> ClaudeSettings:
     """Also removes whatever is empty only because ours has gone."""
     changed = copy.deepcopy(settings)
     hooks = table(changed.get("hooks"))
@@ -109,7 +109,7 @@ def _our_hooks(groups: object) -> list[dict[str, Any]]:
     return [hook for hooks in lists if isinstance(hooks, list) for hook in hooks if our_words(hook, HOOK)]
 
 
-def _wrapped(entry: Settings) -> str | None:
+def _wrapped(entry: ClaudeSettings) -> str | None:
     """The user's command inside ours: empty if there is none, None if the line is not as we write it."""
     match our_words(entry, STATUS_LINE):
         case [_]:

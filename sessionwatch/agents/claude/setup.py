@@ -66,7 +66,7 @@ def apply_change(change: Change) -> Path | None:
     return backup
 
 
-def read_settings(home: Path) -> lines.Settings:
+def read_settings(home: Path) -> lines.ClaudeSettings:
     return parse_settings(settings_path(home), _read(settings_path(home)))
 
 
@@ -87,7 +87,7 @@ def obstructions(home: Path, project: Path) -> list[Message]:
     return found
 
 
-def parse_settings(path: Path, content: bytes | None) -> lines.Settings:
+def parse_settings(path: Path, content: bytes | None) -> lines.ClaudeSettings:
     try:
         text = (content or b"").decode("utf-8-sig")
         settings = json.loads((text.strip() and text) or "{}", object_pairs_hook=_without_repeats)
@@ -121,7 +121,7 @@ def _read(path: Path) -> bytes | None:
         raise Refusal(msg("cannot read {file}: {reason}", file=path, reason=error.strerror)) from None
 
 
-def _in_style_of(original: bytes, settings: lines.Settings) -> bytes:
+def _in_style_of(original: bytes, settings: lines.ClaudeSettings) -> bytes:
     """The same indent, line ends and BOM, so that the diff shows our change alone."""
     old = original.decode()
     indent = re.search(r'\n([ \t]+)"', old)

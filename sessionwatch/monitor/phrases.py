@@ -1,0 +1,31 @@
+"""A protocol's words, in the user's language and wording."""
+
+from sessionwatch.config.language import say
+from sessionwatch.config.settings import (
+    ANY_PROTOCOL,
+    Settings,
+)
+from sessionwatch.core.actions import Action
+from sessionwatch.core.progress import Progress, Wording
+from sessionwatch.core.snapshot import Phrase
+
+
+def phrases(progress: Progress, settings: Settings, *, has_skills: bool) -> dict[Action, Phrase]:
+    """The exact words of each action that is offered here."""
+
+    def own_words(action: Action) -> str | None:
+        return settings.wording.get((progress.protocol, action)) or settings.wording.get(
+            (ANY_PROTOCOL, action)
+        )
+
+    def phrase(action: Action, wording: Wording) -> Phrase:
+        text = say(wording.text, settings.language)
+        sentence = say(wording.sentence, settings.language) if wording.sentence else text
+        if own := own_words(action):
+            return Phrase(own, sentence if own.startswith("/") else own)
+        if action is Action.CYCLE and (save := own_words(Action.SAVE)):
+            return Phrase(save, sentence)
+        return Phrase(sentence if text.startswith("/") and not has_skills else text, sentence, wording.pauses)
+
+    offered = {**progress.wording, Action.COMPACT: Wording("/compact")}
+    return {action: phrase(action, wording) for action, wording in offered.items()}
