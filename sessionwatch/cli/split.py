@@ -40,13 +40,14 @@ def command(scope: Scope, settings: Settings, theme: str | None, size: int | Non
     named |= {"--plan": files.plan, "--todo": files.todo, "--protocol": files.protocol}
     flags = [str(word) for flag, value in named.items() if value for word in (flag, value)]
     target = scope.pane or os.environ.get("TMUX_PANE")
+    words = (
+        *("split-window", "-d", "-v" if below else "-h", "-l", str(size or (10 if below else 44))),
+        *(("-t", target) if target else ()),
+        *("-c", tmux.literal(str(scope.project()))),
+        *(f"-e{name}={os.environ[name]}" for name in _HANDED_ON if name in os.environ),
+        *(sys.executable, "-P", "-m", "sessionwatch", *flags, *screen_flags(settings, theme)),
+    )
     try:
-        tmux.run(
-            *("split-window", "-d", "-v" if below else "-h", "-l", str(size or (10 if below else 44))),
-            *(("-t", target) if target else ()),
-            *("-c", tmux.literal(str(scope.project()))),
-            *(f"-e{name}={os.environ[name]}" for name in _HANDED_ON if name in os.environ),
-            *(sys.executable, "-P", "-m", "sessionwatch", *flags, *screen_flags(settings, theme)),
-        )
+        tmux.run(*map(tmux.argument, words))
     except tmux.TmuxError as error:
         raise Refusal(msg("tmux: {reason}", reason=error)) from None

@@ -139,12 +139,16 @@ def list_clients() -> list[Client]:
     ]
 
 
+def argument(word: str) -> str:
+    """A final `;` would end the command."""
+    return word[:-1] + r"\;" if word.endswith(";") else word
+
+
 def literal(text: str) -> str:
     """Text that tmux shows as it is. Formats, styles and jobs all begin with `#`."""
     return text.replace("#", "##")
 
 
 def show_message(client: Client, text: str) -> None:
-    # A message also goes through strftime, and an argument's final `;` would end the command.
-    message = literal(text).replace("%", "%%") + " "
+    message = argument(literal(text).replace("%", "%%"))  # it also goes through strftime
     run("display", "-d", "5000", "-t", client.pane, "-c", client.name, "--", message)

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from sessionwatch.config.settings import config_file
 from tests.support.projects import CASES, commit_all, fake_program, write
-from tests.support.terminal import SESSIONWATCH, wait
+from tests.support.terminal import SESSIONWATCH, Pane, wait
 
 
 @pytest.fixture
@@ -103,9 +103,16 @@ def test_no_color_has_no_colour_and_an_empty_one_asks_for_nothing(alone):
 def test_split_keeps_the_focus(agent):
     assert agent.call("split", "--lang", "zh").returncode == 0
     assert agent.show("#{pane_active} #{window_panes}") == "1 2"
-    monitor = type(agent)(agent.server, agent.server.run("display", "-p", "-t", ":.1", "#{pane_id}").strip())
+    monitor = Pane(agent.server, agent.server.run("display", "-p", "-t", ":.1", "#{pane_id}").strip())
     monitor.sees("用量", "空闲")
     assert monitor.show("#{pane_width}") == "44"
+
+
+def test_split_takes_a_folders_name_as_text(agent, tmp_path):
+    folder = write(tmp_path / "#{host} $HOME;" / "TODO.md", "- [ ] Found it").parent
+    assert agent.call("split", "-C", str(folder)).returncode == 0
+    monitor = Pane(agent.server, agent.server.run("display", "-p", "-t", ":.1", "#{pane_id}").strip())
+    monitor.sees("#{host} $HOME;", "Found it")
 
 
 def test_an_alert_comes_once_and_not_while_the_user_is_with_the_agent(
@@ -119,6 +126,7 @@ def test_an_alert_comes_once_and_not_while_the_user_is_with_the_agent(
         "env", "-u", "TMUX", "tmux", "-u", "-L", tmux.name, "attach", "-t", agent.id, folder=project
     )
     client.sees("idle")
+    tmux.run("pipe-pane", "-t", monitor.id, f"cat > {tmp_path}/drawn")
     agent.type("ask\r")
     monitor.sees("waiting for your answer")
     agent.keys("Escape")
@@ -128,6 +136,7 @@ def test_an_alert_comes_once_and_not_while_the_user_is_with_the_agent(
     write(project / "SESSION_PROGRESS.md", f"## Bench note\n- **Needs you:** {question}\n## Plan\n- [ ] a\n")
     wait(lambda: f"Needs you: {question}" in client.screen().splitlines()[-1], describe=client.screen)
     assert [question in line for line in (tmp_path / "notified").read_text().splitlines()] == [True]
+    wait(lambda: (tmp_path / "drawn").read_bytes().count(b"\a") == 1)
 
 
 def test_it_exits_when_its_pane_is_killed_with_sighup_ignored(tmux, project):
