@@ -112,8 +112,16 @@ class Commands:
         )
 
     def _filter(self) -> None:
-        panes = self._dashboard.panes
-        self._dashboard.open(Prompt(Entry(msg("Filter"), panes.query, 100), panes.filter, panes.filter))
+        dashboard, panes = self._dashboard, self._dashboard.panes
+
+        def keep(query: str) -> None:
+            panes.filter(query)
+            # `/compact` typed in the wrong pane must not hide every task.
+            if panes.query and not panes.has_rows:
+                dashboard.flash(msg("No task matches “{query}”. Wrong pane?", query=panes.query))
+                panes.filter("")
+
+        dashboard.open(Prompt(Entry(msg("Filter"), panes.query, 100), keep, panes.filter))
 
     def _show_details(self) -> None:
         panes = self._dashboard.panes

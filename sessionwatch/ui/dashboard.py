@@ -1,6 +1,7 @@
 """The screen: lays the panels out and has each drawn from the current View."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from sessionwatch.ui.entry import EntryField
 
 FLASH_FOR = 5.0
+SHEET_UNTOUCHED_FOR = 60.0
 WHEEL_ROWS = 2
 WIDEST_SHEET = 72
 _PANELS = ("header", "usage", "plot", "notices", "plan", "todo", "sheet", "outcome", "footer")
@@ -61,8 +63,11 @@ class Dashboard(Screen[None], inherit_bindings=False):
     def flash(self, text: Message, status: Status = Status.NOTICE) -> None:
         """Says something on the outcome line for a few seconds."""
         self._flash = Outcome(status, text, self.view.snapshot.now)
-        self._later("flash", FLASH_FOR)
+        self._later("flash", FLASH_FOR, self._end_flash)
         self.redraw()
+
+    def _end_flash(self) -> None:
+        self._flash = None
 
     def open(self, sheet: Sheet) -> None:
         self.close()
@@ -73,11 +78,21 @@ class Dashboard(Screen[None], inherit_bindings=False):
             self.field = field = EntryField(sheet.entry.value, sheet.entry.limit, self._typed)
             self.mount(field)
             self.set_focus(field)
+        self.touch_sheet()
         self.redraw()
+
+    def touch_sheet(self) -> None:
+        if self.sheet:
+            self._later("sheet", SHEET_UNTOUCHED_FOR, self._expire_sheet)
+
+    def _expire_sheet(self) -> None:
+        if self.sheet and self.sheet.may_expire():
+            self.close()
 
     def _typed(self, text: str) -> None:
         if self.sheet and self.field:
             self.sheet.typed(text)
+            self.touch_sheet()
             self.redraw()
 
     def close(self, *, is_accepted: bool = False) -> None:
@@ -163,10 +178,10 @@ class Dashboard(Screen[None], inherit_bindings=False):
             )
         return overlays
 
-    def _later(self, name: str, seconds: float) -> None:
+    def _later(self, name: str, seconds: float, then: Callable[[], None] = lambda: None) -> None:
         def expire() -> None:
             del self._expiries[name]
-            self._flash = None if name == "flash" else self._flash
+            then()
             self.redraw()
 
         if name in self._expiries:

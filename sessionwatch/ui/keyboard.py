@@ -31,6 +31,7 @@ class Keyboard:
     def on_key(self, event: events.Key) -> None:
         is_letter = event.is_printable and event.key != "space"
         key = event.character if is_letter and event.character else event.key
+        self._dashboard.touch_sheet()
         if field := self._dashboard.field:
             if event.is_printable and event.character:  # it overtook the field's opening
                 field.insert_text_at_cursor(event.character)

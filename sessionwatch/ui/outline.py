@@ -70,6 +70,10 @@ class Outline:
     def selected(self) -> Task | None:
         return self.rows[self.cursor].task if self.rows else None
 
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self._query)
+
     def update(self, document: Document | None, now: float) -> None:
         before, self.document = self.document, document
         marked = {key: at for key, at in self.marked.items() if now - at < MARKED_FOR}

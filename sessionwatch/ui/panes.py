@@ -45,10 +45,18 @@ class Panes:
     def has_marks(self) -> bool:
         return any(outline.marked for outline in self.outlines.values())
 
+    @property
+    def has_rows(self) -> bool:
+        return any(outline.rows for outline in self.outlines.values())
+
     def update(self, progress: Progress, now: float) -> None:
         self._work = "todo" if progress.todo and progress.work is progress.todo else "plan"
         for outline, document in zip(self.outlines.values(), (progress.plan, progress.todo), strict=True):
             outline.update(document, now)
+        self._narrow()
+
+    def _narrow(self) -> None:
+        for outline in self.outlines.values():
             outline.narrow(self.query, hides_done=self.hides_done)
 
     def rows_wanted(self) -> dict[str, int]:
@@ -60,6 +68,7 @@ class Panes:
 
     def filter(self, query: str) -> None:
         self.query = query.strip()
+        self._narrow()
 
     def toggle_done(self) -> None:
         self.hides_done = not self.hides_done

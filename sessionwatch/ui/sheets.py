@@ -28,6 +28,10 @@ class Sheet:
     hints: Sequence[tuple[str, Words]] = (("Enter", msg("accept")), ("Esc", msg("cancel")))
     fills_screen = False
 
+    def may_expire(self) -> bool:
+        """One that a stray key opened must not catch a key that is pressed much later."""
+        return not self.fills_screen
+
     def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
         return []
 
@@ -159,6 +163,10 @@ class Prompt(Sheet):
     ):
         """`change` follows every keystroke, and gets an empty text on dismissal."""
         self.entry, self._text, self._accept, self._change = entry, entry.value, accept, change
+
+    def may_expire(self) -> bool:
+        """Words that are meant to be sent are never thrown away."""
+        return self._change is not None or not self._text
 
     def typed(self, text: str) -> None:
         self._text = text

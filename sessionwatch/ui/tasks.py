@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
+from sessionwatch.core.actions import Action
 from sessionwatch.core.checkpoint import CHECKPOINT_DUE
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, msg
@@ -58,7 +59,7 @@ def draw_pane(
     (width, height), styles, document = size, look.styles, outline.document
     title = look.text(TITLES[name], styles.strong + styles.accent if has_focus else styles.strong)
     if document is None or not outline.rows:
-        lines = _instead_of_tasks(look, snapshot, document, width - 4)
+        lines = _instead_of_tasks(look, snapshot, outline, width - 4)
         window = outline.window(height - 2, len(lines))
         corner = (
             [look.text(msg("no tasks recognised"), styles.muted)] if document and not document.tasks else []
@@ -158,17 +159,20 @@ def _aside(look: Look, task: Task, spare: int, room: int) -> Text:
     return look.text(hours, muted)
 
 
-def _instead_of_tasks(look: Look, snapshot: Snapshot, document: Document | None, width: int) -> list[Text]:
+def _instead_of_tasks(look: Look, snapshot: Snapshot, outline: Outline, width: int) -> list[Text]:
     def paragraph(words: Message) -> list[Text]:
         return wrap(look.text(words, look.styles.muted), width)
 
+    document = outline.document
     if document is None and snapshot.progress.problems:
         problem = snapshot.progress.problems[0]
         return paragraph(msg("{file}: {problem}", file=problem.file, problem=problem.message))
     if document is None:
         return paragraph(msg("No progress files. Run sessionwatch init, or name one with --plan FILE."))
+    if document.tasks and outline.is_filtered:
+        return paragraph(msg("No match. Esc clears the filter."))
     if document.tasks:
-        return paragraph(msg("No task to show."))
+        return paragraph(msg("All finished. {key} shows them.", key=look.key(Action.HIDE_DONE)))
     lines = [clean(line[:400]) for line in document.text.split("\n", TEXT_LINES)[:TEXT_LINES]]
     advice = paragraph(msg("Add lines such as - [ ] task to {file}.", file=document.file))
     return [*advice, *(look.text(line) for line in lines if line)]

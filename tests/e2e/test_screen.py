@@ -40,7 +40,7 @@ def test_text_stays_text_and_borders_stay_straight(tmux, project, alone):
 def test_moving_about(alone, tmux):
     monitor = alone()
     monitor.type("/rss\r")
-    monitor.sees("RSS feed", "/rss")
+    monitor.sees("RSS feed", "/rss", "No match. Esc clears the filter.")
     assert "Article page" not in monitor.screen()
     monitor.keys("g")
     monitor.sees("Article page", "Article list API")
@@ -61,6 +61,12 @@ def test_moving_about(alone, tmux):
     monitor.loses("Selected task")
     tmux.run("resize-window", "-t", monitor.id, "-x", 130, "-y", 8)
     wait(lambda: re.search("ctx.*M1 Articles", monitor.screen()), describe=monitor.screen)
+
+
+def test_a_slash_command_in_the_wrong_pane_hides_no_task(alone):
+    monitor = alone()
+    monitor.type("/compact\r")
+    monitor.sees("No task matches “compact”. Wrong pane?", "Article page")
 
 
 def test_e_opens_the_task_at_its_line(alone, project, tmp_path):
