@@ -84,7 +84,7 @@ class Automation:
 
     def _report_end(self, cycle: Cycle) -> None:
         if cycle.step is Step.DONE:
-            self._journal.add(Status.DELIVERED, msg("cycle done: saved, compacted, resumed"))
+            self._journal.add(Status.DELIVERED, msg("cycle done"))
         elif cycle.reason:
             stopped = msg("cycle stopped: {reason}", reason=cycle.reason)
             self._journal.add(Status.FAILED, stopped)

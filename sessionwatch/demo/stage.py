@@ -18,6 +18,7 @@ from sessionwatch.demo import sample
 
 MONITOR_WIDTH = 44
 _KEPT = ("PATH", "TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "EDITOR")
+_HANGUPS = (signal.SIGHUP, signal.SIGTERM)
 _TMUX_OPTIONS = {"status": "off", "mouse": "on", "escape-time": "10", "default-shell": "/bin/sh"}
 
 
@@ -37,7 +38,7 @@ def prepare(home: Path, language: str) -> tuple[Path, dict[str, str]]:
 
 
 def run_demo(language: str, monitor_flags: list[str]) -> None:
-    for hangup in (signal.SIGHUP, signal.SIGTERM):
+    for hangup in _HANGUPS:
         signal.signal(hangup, lambda *_: sys.exit(1))
     home = Path(tempfile.mkdtemp(prefix="sessionwatch-demo-")).resolve()
     tmux = ["tmux", "-u", "-f", os.devnull, "-S", str(home / "tmux")]
@@ -52,8 +53,12 @@ def run_demo(language: str, monitor_flags: list[str]) -> None:
             raise Refusal(msg("tmux: {reason}", reason=opened.stderr))
         with contextlib.suppress(psutil.Error):
             started = psutil.Process(int(opened.stdout)).children(recursive=True)
-        subprocess.run([*tmux, "attach"], env=environment, stdout=subprocess.DEVNULL, check=False)
+        # Even if we are killed, the server then ends with the terminal.
+        attach = ("attach", ";", "set", "destroy-unattached", "on")
+        subprocess.run([*tmux, *attach], env=environment, stdout=subprocess.DEVNULL, check=False)
     finally:
+        for hangup in _HANGUPS:
+            signal.signal(hangup, signal.SIG_IGN)  # a closing terminal can send a second
         subprocess.run([*tmux, "kill-server"], capture_output=True, check=False)
         psutil.wait_procs(started, timeout=2)  # or they would write into the folder as it goes
         shutil.rmtree(home, ignore_errors=True)

@@ -24,9 +24,11 @@ def test_it_runs_outside_the_checkout_with_its_themes(source, tmux, tmp_path):
     programs = tmp_path / "venv/bin"
     run(sys.executable, "-m", "venv", programs.parent)
     run(programs / "pip", "install", "--quiet", package)
-    pane = tmux.window(programs / "sessionwatch", "demo", "--theme", "light", "--lang", "zh", folder=tmp_path)
+    demo = f"{programs}/sessionwatch demo --theme light --lang zh; echo left with $?; cat"
+    pane = tmux.window("sh", "-c", demo, folder=tmp_path)
     pane.sees("SIMULATED AGENT", "用量", "4/13")
     assert "48;" in pane.screen("-e")
     pane.keys("q")
+    pane.sees("left with 0")
     subprocess.run([programs / "sessionwatch", "init", "--yes", "-C", tmp_path], check=True)
     assert (tmp_path / "docs/process/session-protocol.md").stat().st_size > 0

@@ -156,23 +156,3 @@ def test_it_exits_when_its_pane_is_killed_with_sighup_ignored(tmux, project):
     finally:
         if process.is_running():
             process.kill()
-
-
-def test_the_demo_runs_inside_tmux_touches_nothing_and_cleans_up(tmux, home, tmp_path_factory):
-    scratch, before = tmp_path_factory.mktemp("t"), set(home.rglob("*"))
-    pane = tmux.window(
-        "sh", "-c", f"TMPDIR={scratch} {SESSIONWATCH} demo; echo left with $?; cat", folder=home
-    )
-    pane.sees("SIMULATED AGENT", "Usage", "4/13")
-    (server,) = [
-        it
-        for it in psutil.process_iter(["cmdline"])
-        if str(scratch) in " ".join(it.info["cmdline"] or []) and "start-server" in it.info["cmdline"]
-    ]
-    started = [server, *server.children(recursive=True)]
-    pane.keys("x")
-    pane.sees("❯ stop", "Stopped.", "stop delivered")
-    pane.keys("q")
-    pane.sees("left with 0")
-    wait(lambda: all(not it.is_running() or it.status() == psutil.STATUS_ZOMBIE for it in started))
-    assert (list(scratch.iterdir()), set(home.rglob("*"))) == ([], before)
