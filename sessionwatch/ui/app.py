@@ -51,11 +51,12 @@ class MonitorApp(App[None], inherit_bindings=False):
     def on_resize(self, event: events.Resize) -> None:
         self.dashboard.redraw(event.size)
 
-    def on_key(self, event: events.Key) -> None:
-        self._keyboard.on_key(event)
-
-    def on_paste(self) -> None:
-        self._keyboard.on_paste()
+    async def on_event(self, event: events.Event) -> None:
+        """Keys are taken as they arrive. Through the widgets' queues, one could overtake another."""
+        if isinstance(event, events.Paste):
+            self._keyboard.paste(event.text)
+        elif not (isinstance(event, events.Key) and not event.is_forwarded and self._keyboard.take(event)):
+            await super().on_event(event)
 
     @on(ViewChanged)
     def _draw(self, message: ViewChanged) -> None:

@@ -71,7 +71,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
 
     def open(self, sheet: Sheet) -> None:
         self.close()
-        self.sheet = sheet
+        self.sheet, self._flash = sheet, None
         if sheet.entry:
             from sessionwatch.ui.entry import EntryField
 
@@ -145,6 +145,8 @@ class Dashboard(Screen[None], inherit_bindings=False):
         look, view, (width, height) = self.look, self.view, area.size
         if name in self.panes.outlines:
             return self.panes.draw(look, view.snapshot, name, area.size)
+        if name == "footer" and self.field and self._flash:  # the field covers the outcome line
+            return draw_outcome(look, view, self._flash, width, 1)
         if name == "footer":
             hints = self.sheet.hints if self.sheet else main_hints(look, view)
             return draw_footer(look, hints, width, is_right=area.x > 0)

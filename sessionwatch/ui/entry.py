@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from textual import events
 from textual.widgets import Input
 
 from sessionwatch.core.text import clean_block
@@ -10,14 +9,18 @@ from sessionwatch.core.text import clean_block
 
 class EntryField(Input):
     def __init__(self, value: str, limit: int, on_change: Callable[[str], None]) -> None:
-        super().__init__(value, max_length=limit, compact=True)
+        super().__init__(value, max_length=limit, compact=True, select_on_focus=False)
         self.cursor_blink = False
+        self.select_all()  # now, and not once the focus comes, which may be after the first keys
         self._on_change = on_change
 
     def on_mount(self) -> None:
         self.watch(self, "value", self._on_change, init=False)
 
-    def on_paste(self, event: events.Paste) -> None:
-        """Textual would keep only the first line, and any control characters in it."""
-        event.prevent_default().stop()
-        self.replace(" ".join(clean_block(event.text.replace("\r", "\n")).splitlines()), *self.selection)
+    def take(self, text: str) -> bool:
+        """False if there is no room for it. Pasted lines become one, without their control characters."""
+        line = " ".join(clean_block(text.replace("\r", "\n")).splitlines())
+        fits = len(self.value) - len(self.selected_text) + len(line) <= (self.max_length or 0)
+        if fits:
+            self.replace(line, *self.selection)
+        return fits

@@ -1,16 +1,21 @@
 """Routes every key. Those that can act on the agent first pass the wrong-pane typing guard."""
 
 import time
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.timer import Timer
 
+from sessionwatch.control.orders import Status
 from sessionwatch.control.typing_guard import ALONE_FOR, Burst, Press, TypingGuard
 from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.core.message import msg
 from sessionwatch.ui.commands import Commands
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.sheets import Page, Picker, Question
+
+if TYPE_CHECKING:
+    from sessionwatch.ui.entry import EntryField
 
 _FAR = 1_000_000
 _ROWS = {"down": 1, "up": -1, "pagedown": 10, "pageup": -10, "end": _FAR, "home": -_FAR}
@@ -28,30 +33,46 @@ class Keyboard:
         self._guard = TypingGuard()
         self._timer: Timer | None = None
 
-    def on_key(self, event: events.Key) -> None:
-        is_letter = event.is_printable and event.key != "space"
-        key = event.character if is_letter and event.character else event.key
+    def take(self, event: events.Key) -> bool:
+        """False leaves the key to Textual: Ctrl+C, and those that edit the field."""
+        if event.key == "ctrl+c":
+            return False
         self._dashboard.touch_sheet()
         if field := self._dashboard.field:
-            if event.is_printable and event.character:  # it overtook the field's opening
-                field.insert_text_at_cursor(event.character)
-            self._while_typing(key)
-            return
+            return self._while_typing(field, event)
+        is_letter = event.is_printable and event.key != "space"
+        key = event.character if is_letter and event.character else event.key
         self._settle(event.time)
         if not (self._guard.is_quiet(event.time) and self._at_once(key)):
             self._hold(key, event.time)
+        return True
 
-    def on_paste(self) -> None:
-        self._dashboard.flash(msg("A paste does nothing here. Wrong pane?"))
+    def paste(self, text: str) -> None:
+        if field := self._dashboard.field:
+            self._enter(field, text)
+        else:
+            self._dashboard.flash(msg("A paste does nothing here. Wrong pane?"))
 
-    def _while_typing(self, key: str) -> None:
-        """The field has already taken the keys that edit its text."""
-        dashboard = self._dashboard
-        if key in ("enter", "escape"):
+    def _enter(self, field: "EntryField", text: str) -> None:
+        if not field.take(text):
+            self._dashboard.flash(
+                msg("Too long: {limit} characters fit.", limit=field.max_length), Status.FAILED
+            )
+
+    def _while_typing(self, field: "EntryField", event: events.Key) -> bool:
+        dashboard, key = self._dashboard, event.key
+        if event.is_printable and event.character:
+            self._enter(field, event.character)
+        elif key == "backspace":
+            field.action_delete_left()
+        elif key in ("enter", "escape"):
             dashboard.close(is_accepted=key == "enter")
-        elif key in _ROWS and dashboard.sheet:
+        elif key in _ROWS and key not in ("home", "end") and dashboard.sheet:
             dashboard.sheet.move(_ROWS[key])
             dashboard.redraw()
+        else:
+            return False
+        return True
 
     def _at_once(self, key: str) -> bool:
         """Keys that only move or open something need not wait to be judged."""

@@ -69,6 +69,23 @@ def test_a_slash_command_in_the_wrong_pane_hides_no_task(alone):
     monitor.sees("No task matches “compact”. Wrong pane?", "Article page")
 
 
+def test_keys_that_arrive_together_keep_their_order(alone):
+    monitor = alone()
+    for word in ("rss", "article", "comment", "markdown", "deploy"):
+        monitor.type(f"/x\x7f{word}\r")
+        monitor.sees(f" /{word} ")
+        monitor.loses("Filter")
+
+
+def test_a_paste_that_is_too_long_says_so_and_spoils_nothing(alone):
+    monitor = alone()
+    monitor.keys("n")
+    monitor.sees("Note")
+    monitor.paste("first\nsecond")
+    monitor.paste("x" * 600)
+    monitor.sees("Note first second", "Too long: 591 characters fit.")
+
+
 def test_e_opens_the_task_at_its_line(alone, project, tmp_path):
     fake_program(tmp_path, "my editor", f'printf "%s\\n" "$@" > {tmp_path}/opened')
     monitor = alone(f"EDITOR={shlex.quote(str(tmp_path / 'my editor'))} -w")
