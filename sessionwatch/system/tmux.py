@@ -151,4 +151,10 @@ def literal(text: str) -> str:
 
 def show_message(client: Client, text: str) -> None:
     message = argument(literal(text).replace("%", "%%"))  # it also goes through strftime
-    run("display", "-d", "5000", "-t", client.pane, "-c", client.name, "--", message)
+    display = ("display", "-d", "5000", "-t", client.pane)
+    try:
+        run(*display, "-c", client.name, "--", message)
+    except TmuxError as error:
+        if not str(error).startswith("usage:"):
+            raise
+        run(*display, "--", message)  # tmux 3.2 rejects `-c`, and picks a client itself

@@ -62,10 +62,11 @@ class Lab:
         self.set()
         for name in ("queue.jsonl", "api.jsonl"):
             (self.run / name).touch()
+        tools = ":".join(os.path.dirname(shutil.which(name)) for name in ("tmux", "node"))
         self.server = Server(
             "lab",
             {
-                "PATH": f"{programs}:{Path(shutil.which('node')).parent}:/usr/bin:/bin:/usr/sbin:/sbin",
+                "PATH": f"{programs}:{tools}:/usr/bin:/bin:/usr/sbin:/sbin",
                 "LANG": "C.UTF-8",
                 "SHELL": "/bin/bash",
                 "PS1": "$ ",

@@ -100,7 +100,10 @@ class Server:
         return Pane(self, self.run(verb, "-P", "-F", "#{pane_id}", *arguments).strip())
 
     def window(self, *command, folder, size=(120, 36)):
-        return self.pane("new-session", "-d", "-x", size[0], "-y", size[1], "-c", folder, *command)
+        shape = ("-x", size[0], "-y", size[1])
+        # tmux 3.2 ignores the size of a new session.
+        resize = (";", "resize-window", *shape, ";", "set", "-wu", "window-size")
+        return self.pane("new-session", "-d", *shape, "-c", folder, *command, *resize)
 
     def agent(self, project, *prompts, pace=0.05, size=(120, 36)):
         """Under a shell, which is what is left to receive keys when an agent dies."""
