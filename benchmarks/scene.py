@@ -16,6 +16,7 @@ from benchmarks import loads
 from benchmarks.loads import Load
 from benchmarks.measures import cpu_ms, cpu_percent, memory_mb, ms_until
 from sessionwatch.bridge.record import record_payload
+from tests.support.projects import write
 from tests.support.terminal import Pane, Server
 
 ENVIRONMENTS = Path(__file__).resolve().parent.parent / ".cache/bench"
@@ -44,6 +45,7 @@ class Scene:
         self.server = Server("bench")
         self._chance = random.Random(0)
         self._todo = self.project / "docs/todolist.md"
+        self._floors_todo = write(home / "floor/todolist.md", loads.todo_text(load, 10))
         loads.make_project(self.project, load)
         self.agent = self.server.agent(self.project)
         self.session_id = self.agent.status()["agent"]["session_id"]
@@ -55,7 +57,7 @@ class Scene:
             OURS: Contender([program(OURS, "sessionwatch-statusline")], [program(OURS, OURS)], "{}%".format),
             FLOOR: Contender(
                 [python, "-c", "import json, os"],
-                [python, str(Path(__file__).with_name("minimal_app.py")), str(self._todo)],
+                [python, str(Path(__file__).with_name("minimal_app.py")), str(self._floors_todo)],
                 lambda _: "Task 20",
             ),
             "cc-context-stats": Contender(
@@ -120,11 +122,8 @@ class Scene:
                 self._reading_delay(contender, pane, percent, is_peer=name != OURS) for percent in changes
             ]
             results["New reading to screen, ms"][name] = median(delays)
-        if name in (OURS, FLOOR):
-            self._todo.write_text(loads.todo_text(self.load, 10))
-            delays = [self._tick_delay(pane, done) for done in range(11, 11 + CHANGES)]
-            results["Ticked task to screen, ms"][name] = median(delays)
         if name == OURS:
+            self._measure_ticks(pane)
             time.sleep(6)
             results["CPU while streaming, %"][name] = cpu_percent(process, self._stream)
         results["Memory, MB"][name] = memory_mb(process)
@@ -138,11 +137,22 @@ class Scene:
         cpu_ms(contender.status_line, json.dumps(self.payload(percent)))
         return ms_until(pane, [contender.shows(percent)], start)
 
-    def _tick_delay(self, pane: Pane, done: int) -> float:
+    def _measure_ticks(self, ours: Pane) -> None:
+        """In turn with the floor, each on a file of its own."""
+        floor, _ = self._open(FLOOR)
+        time.sleep(1)
+        delays = defaultdict(list)
+        for done in range(11, 11 + CHANGES):
+            for name, pane, file in ((OURS, ours, self._todo), (FLOOR, floor, self._floors_todo)):
+                delays[name].append(self._tick_delay(pane, file, done))
+        self._close(floor)
+        self.results["Ticked task to screen, ms"] = {name: median(it) for name, it in delays.items()}
+
+    def _tick_delay(self, pane: Pane, file: Path, done: int) -> float:
         text = loads.todo_text(self.load, done)
         time.sleep(self._chance.uniform(0.3, 0.6))
         start = time.perf_counter()
-        self._todo.write_text(text)
+        file.write_text(text)
         return ms_until(pane, [f"{done}/{self.load.tasks}"], start)
 
     def _stream(self) -> None:

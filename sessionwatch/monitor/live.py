@@ -15,8 +15,9 @@ from sessionwatch.system.files import signature
 from sessionwatch.system.watching import Watcher
 
 TICK = 2.0
+IDLE_TICK = 4.0
 POLLING_TICK = 0.5
-COALESCE = 0.002
+COALESCE = 0.001
 STREAMING_TICK = 1.0
 
 
@@ -46,7 +47,7 @@ class LiveMonitor:
         return (
             snapshot.conversation.last(EventKind.TOOL, EventKind.TURN_END, EventKind.INTERRUPT),
             [document.modified for document in snapshot.progress.documents],
-            [signature(path) for path in (snapshot.project, *sorted(self._git.sources))],
+            signature(snapshot.project),
         )
 
     def _with_history(self, snapshot: Snapshot) -> Snapshot:
@@ -70,7 +71,8 @@ class LiveMonitor:
         was_polling = self._watcher.is_polling
         if self._watcher.watch(watched) or was_polling != self._watcher.is_polling:
             return
-        tick = POLLING_TICK if self._watcher.is_polling else STREAMING_TICK if is_streaming else TICK
+        usual = IDLE_TICK if self._state is AgentState.IDLE else TICK
+        tick = POLLING_TICK if self._watcher.is_polling else STREAMING_TICK if is_streaming else usual
         if self._changed.wait(
             min(it for it in (at_most, self.monitor.look_again_in, tick) if it is not None)
         ):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sessionwatch.core.worktree import Worktree
 from sessionwatch.system import git
+from sessionwatch.system.files import Signature, signature
 
 PAUSE, LONGEST_PAUSE = 5.0, 60.0
 QUIET = 0.3
@@ -22,15 +23,16 @@ class WorktreeReader:
         self._project = Path()
         self._activity: object = None
         self.worktree: Worktree | None = None
-        self.sources: frozenset[Path] = frozenset()
-        """What a commit, a checkout or `git add` changes."""
+        self._read_at: dict[Path, Signature] = {}
+        """What a commit, a checkout or `git add` changes, as it was when git was last asked."""
         threading.Thread(target=self._run, name="git", daemon=True).start()
 
     def follow(self, project: Path, activity: object) -> None:
         """`activity` is any value that changes when the working tree may have."""
         if project != self._project:
-            self.worktree, self.sources = None, frozenset()
-        if (project, activity) != (self._project, self._activity):
+            self.worktree = None
+        has_moved = any(signature(path) != was for path, was in self._read_at.items())
+        if has_moved or (project, activity) != (self._project, self._activity):
             self._project, self._activity = project, activity
             self._wanted.set()
 
@@ -39,13 +41,15 @@ class WorktreeReader:
         self._wanted.set()
 
     def _run(self) -> None:
-        pause = 0.0
+        pause, folder, folder_of = 0.0, None, Path()
         while self._wanted.wait() and not self._closed.wait(pause):
             self._wanted.clear()
             project, began = self._project, time.monotonic()
-            worktree = git.read_worktree(project)
-            if worktree and not self.sources and (folder := git.git_folder(project)):
-                self.sources = frozenset({folder / "HEAD", folder / "index"})
+            if folder is None or folder_of != project:
+                folder, folder_of = git.git_folder(project), project
+            sources = (folder / "HEAD", folder / "index") if folder else ()
+            self._read_at = {path: signature(path) for path in sources}
+            worktree = git.read_worktree(project) if folder else None
             if project == self._project and worktree != self.worktree:
                 self.worktree = worktree
                 self._on_change()

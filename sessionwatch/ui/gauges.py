@@ -1,9 +1,11 @@
 """The three gauges."""
 
+from functools import lru_cache
+
 from rich.text import Text
 
 from sessionwatch.core.gauges import BAND_MARKS, Band, Gap, Gauge
-from sessionwatch.core.message import msg
+from sessionwatch.core.message import Words, msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import GAP_NAMES, age
 from sessionwatch.core.units import percent_text, span_text, tokens_text
@@ -13,24 +15,37 @@ from sessionwatch.ui.look import Look
 _LABEL, _NUMBER = 4, 7
 _SHORTEST_BAR = 4
 _ROOMY = 50
+_Asides = tuple[tuple[str, ...], tuple[str, ...]]
+"""Each gauge's detail, and each gauge's age."""
 
 
 def draw_usage(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
     if height < 3 or width < _LABEL + _NUMBER + 2 + _SHORTEST_BAR:
         return _numbers_only(look, snapshot, width, height)
+    gauges, now = tuple(snapshot.gauges.values()), snapshot.now
+    details = tuple(
+        _detail(gauge, now, is_spelled_out=width - (2 if height < 5 else 4) >= _ROOMY) for gauge in gauges
+    )
+    ages = tuple(age(gauge, now) or "" for gauge in gauges)
+    return _framed(look, gauges, (tuple(map(look.say, details)), tuple(map(look.say, ages))), width, height)
+
+
+@lru_cache(maxsize=1)
+def _framed(look: Look, gauges: tuple[Gauge, ...], asides: _Asides, width: int, height: int) -> list[Text]:
+    """Most redraws are for a task, and leave the gauges as they were."""
     if height < 5:
-        return [Text(" ") + row for row in _rows(look, snapshot, width - 2)]
-    rows = _rows(look, snapshot, width - 4)
+        return [Text(" ") + row for row in _rows(look, gauges, asides, width - 2)]
+    rows = _rows(look, gauges, asides, width - 4)
     if height >= 7:
         margin = [Text()] * ((height - 7) // 2)
         rows = [*margin, rows[0], Text(), rows[1], Text(), rows[2]]
     return frame(look, look.text(msg("Usage"), look.styles.strong), rows, (width, height))
 
 
-def _rows(look: Look, snapshot: Snapshot, width: int) -> list[Text]:
-    gauges, now, muted = list(snapshot.gauges.values()), snapshot.now, look.styles.muted
-    details = [_detail(look, gauge, now, is_spelled_out=width >= _ROOMY) for gauge in gauges]
-    ages = [look.text(age(gauge, now) or "", look.styles.bands[Band.YELLOW]) for gauge in gauges]
+def _rows(look: Look, gauges: tuple[Gauge, ...], asides: _Asides, width: int) -> list[Text]:
+    muted = look.styles.muted
+    details = [look.text(words, muted) for words in asides[0]]
+    ages = [look.text(words, look.styles.bands[Band.YELLOW]) for words in asides[1]]
     columns = [column for column in (details, ages) if any(cell.plain for cell in column)]
     while columns and width - _LABEL - _NUMBER - sum(map(_width, columns)) < _SHORTEST_BAR:
         del columns[0]  # an age matters more than a detail
@@ -55,15 +70,15 @@ def _width(column: list[Text]) -> int:
     return max(5, *(cell.cell_len for cell in column)) + 2
 
 
-def _detail(look: Look, gauge: Gauge, now: float, *, is_spelled_out: bool) -> Text:
-    reading, muted = gauge.reading, look.styles.muted
+def _detail(gauge: Gauge, now: float, *, is_spelled_out: bool) -> Words:
+    reading = gauge.reading
     if reading.tokens:
         tokens = tokens_text(reading.tokens)
-        return look.text(msg("{count} tokens", count=tokens) if is_spelled_out else tokens, muted)
+        return msg("{count} tokens", count=tokens) if is_spelled_out else tokens
     if reading.resets_at is None or reading.percent is None:
-        return Text()
+        return ""
     span = span_text(reading.resets_at - now)
-    return look.text(msg("resets in {span}", span=span), muted) if is_spelled_out else look.text(span, muted)
+    return msg("resets in {span}", span=span) if is_spelled_out else span
 
 
 def _number(look: Look, gauge: Gauge) -> Text:

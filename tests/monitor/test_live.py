@@ -45,6 +45,7 @@ class Watching:
 @pytest.fixture
 def watch(monkeypatch):
     monkeypatch.setattr(live, "TICK", 3600)
+    monkeypatch.setattr(live, "IDLE_TICK", 3600)
     started = []
     yield lambda project: started.append(Watching(project)) or started[-1]
     for watching in started:
