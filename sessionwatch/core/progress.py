@@ -12,16 +12,14 @@ from sessionwatch.core.message import Problem, Words
 from sessionwatch.core.tasks import Tally, Task, current_task, tally, walk
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(NamedTuple):
     """A titled part of the details view."""
 
     title: Words
     lines: tuple[Words, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Wording:
+class Wording(NamedTuple):
     """What an action types."""
 
     text: Words

@@ -8,8 +8,9 @@ from rich.text import Text
 
 from sessionwatch.ui.look import Look
 
-# Chinese can break after any character, but not before its punctuation.
-_UNBREAKABLE = re.compile(r"[\u2e80-\U0010ffff][，。、；：！？）”]? *|[^ \u2e80-\U0010ffff]+ *| +")
+# Chinese (U+2E80 on) can break after any character, but not before its punctuation.
+# The ranges name what lies below it, as a range takes time to compile by its size.
+_UNBREAKABLE = re.compile(r"[^\0-\u2e7f][，。、；：！？）”]? *|[\0-\x1f!-\u2e7f]+ *| +")
 
 
 def cut(look: Look, text: Text, width: int) -> Text:
