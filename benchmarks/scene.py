@@ -21,7 +21,7 @@ from tests.support.terminal import Pane, Server
 
 ENVIRONMENTS = Path(__file__).resolve().parent.parent / ".cache/bench"
 OURS, FLOOR = "sessionwatch", "floor"
-CALLS, STARTS, CHANGES, PEER_CHANGES = 31, 7, 21, 9
+CALLS, STARTS, CHANGES, PEER_CHANGES = 31, 41, 21, 9
 IDLE_SECONDS = 30
 LINES_A_SECOND = 20
 UPDATES = 10_000
