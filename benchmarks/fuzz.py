@@ -20,14 +20,14 @@ with atheris.instrument_imports(include=["sessionwatch"]):
     from sessionwatch.bridge.record import updated
     from sessionwatch.bridge.store import table
     from sessionwatch.core.conversation import Conversation
+    from sessionwatch.core.masking import mask_secrets
     from sessionwatch.core.text import clean_block
-    from sessionwatch.protocols.markdown.header import read_header
-    from sessionwatch.protocols.masking import mask_secrets
-    from sessionwatch.protocols.plan_file import parse_plan
-    from sessionwatch.protocols.source import Source
-    from sessionwatch.protocols.task_file import parse_todo
-    from sessionwatch.protocols.thresholds import parse_thresholds
-    from sessionwatch.protocols.track_session.session import parse_session
+    from sessionwatch.protocols.files.source import Source
+    from sessionwatch.protocols.formats.plan_file import parse_plan
+    from sessionwatch.protocols.formats.task_file import parse_todo
+    from sessionwatch.protocols.formats.thresholds import parse_thresholds
+    from sessionwatch.protocols.formats.track_session.session import parse_session
+    from sessionwatch.protocols.parsing.markdown.header import read_header
     from sessionwatch.system.lines import parse
 
 from benchmarks import loads

@@ -30,7 +30,8 @@ def command(scope: Scope, settings: Settings) -> None:
         if title:
             click.echo(f"\n[{title}]")
         for key, value in values.items():
-            click.echo(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+            if value is not None:
+                click.echo(f"{key} = {json.dumps(value, ensure_ascii=False)}")
     report([*settings.problems, *themes.problems, *project.own_settings.problems], settings, err=True)
 
 

@@ -18,8 +18,8 @@ from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import load_themes
-from sessionwatch.control.availability import unreachable
-from sessionwatch.control.guard import Guard
+from sessionwatch.control.sending.availability import unreachable
+from sessionwatch.control.sending.guard import Guard
 from sessionwatch.core.gauges import Gap
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.snapshot import Snapshot

@@ -15,8 +15,8 @@ from sessionwatch.core.gauges import Band, Gauge, GaugeName, Reading
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.units import percent_text
 from sessionwatch.monitor.project_reader import ProjectReader
+from sessionwatch.protocols.formats.sentences import is_ordinary_path
 from sessionwatch.protocols.locate import find_project
-from sessionwatch.protocols.sentences import is_ordinary_path
 
 Json = dict[str, Any]
 _FAR = 1e15

@@ -11,14 +11,14 @@ from sessionwatch.config.language import LANGUAGES, say
 from sessionwatch.config.settings import load_settings
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.protocols import generic, session_protocol, track_session
+from sessionwatch.protocols.files.project import Project
+from sessionwatch.protocols.formats import generic, session_protocol, track_session
+from sessionwatch.protocols.formats.protocol import Protocol
+from sessionwatch.protocols.formats.table import PROTOCOLS
+from sessionwatch.protocols.formats.track_session.archive import archive, finished_session
 from sessionwatch.protocols.locate import find_project
-from sessionwatch.protocols.project import Project
-from sessionwatch.protocols.protocol import Protocol
 from sessionwatch.protocols.reader import choose_protocol
 from sessionwatch.protocols.scaffold import FIRST_MILESTONE, Answers, write_files
-from sessionwatch.protocols.table import PROTOCOLS
-from sessionwatch.protocols.track_session.archive import archive, finished_session
 
 _STYLES = click.Choice(list(FIRST_MILESTONE), case_sensitive=False)
 

@@ -12,10 +12,10 @@ from sessionwatch.config.language import say
 from sessionwatch.config.settings import load_settings
 from sessionwatch.core.message import Refusal, msg
 from sessionwatch.core.text import clean_block
+from sessionwatch.protocols.files.project import Project
+from sessionwatch.protocols.files.source import shown_name
+from sessionwatch.protocols.formats.track_session import PROGRESS
 from sessionwatch.protocols.locate import find_project
-from sessionwatch.protocols.project import Project
-from sessionwatch.protocols.source import shown_name
-from sessionwatch.protocols.track_session import PROGRESS
 from sessionwatch.system.files import create_file
 
 PROGRESS_BAR_BYTES = 50_000_000

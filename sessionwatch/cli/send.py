@@ -8,21 +8,25 @@ import click
 from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.availability import unreachable
+from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.controller import Controller, Request
-from sessionwatch.control.cycle import Step
-from sessionwatch.control.orders import Obstacle, Status
-from sessionwatch.control.outbox import not_sent
+from sessionwatch.control.sending.availability import unreachable
+from sessionwatch.control.sending.outbox import not_sent
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.advice import mixup
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.orders import Obstacle, Status
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
 
 POLL = 0.1
-_ACTIONS = [action.value for action, spec in ACTIONS.items() if spec.sends and action is not Action.COMPACT]
+_ACTIONS = [
+    action.value
+    for action, spec in ACTIONS.items()
+    if spec.sends and action not in (Action.COMPACT, Action.CLEAR)
+]
 _SPELLINGS = {"auto on": "auto-on", "auto off": "auto-off"}
 
 
@@ -60,7 +64,7 @@ def command(
     run.step(Request(action, " ".join(words), is_forced=force and action is not Action.CYCLE))
     run.until_sent(action, wait)
     run.until_over()
-    if run.cycle_step is Step.UNSAVED and sys.stdin.isatty():
+    if run.cycle_step is CycleStep.UNSAVED and sys.stdin.isatty():
         risk = msg("The save wrote nothing, so compacting may lose work. Compact anyway?")
         if click.confirm(say(risk, settings.language), err=True):
             run.step(Request(Action.CYCLE, is_forced=True))
@@ -90,7 +94,7 @@ class _Run:
         self.snapshot = monitor.settled_snapshot(time.time())
 
     @property
-    def cycle_step(self) -> Step | None:
+    def cycle_step(self) -> CycleStep | None:
         cycle = self._controller.automation.cycle
         return cycle.step if cycle else None
 
@@ -107,7 +111,7 @@ class _Run:
 
     def until_sent(self, action: Action, wait: float) -> None:
         controller, deadline = self._controller, time.monotonic() + wait
-        while controller.outbox.waiting or self.cycle_step is Step.SAVE:
+        while controller.outbox.waiting or self.cycle_step is CycleStep.SAVE:
             courier = controller.outbox.waiting
             obstacle = courier.obstacle if courier else controller.automation.obstacle
             if self.snapshot.state is AgentState.WAITING:

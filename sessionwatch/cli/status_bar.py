@@ -10,8 +10,8 @@ from sessionwatch.core.text import to_ascii
 from sessionwatch.core.units import percent_text, span_text
 from sessionwatch.monitor.following import Following
 from sessionwatch.monitor.scope import Scope
-from sessionwatch.protocols.project import Project
-from sessionwatch.protocols.thresholds import read_thresholds
+from sessionwatch.protocols.files.project import Project
+from sessionwatch.protocols.formats.thresholds import read_thresholds
 
 
 def bar_line(scope: Scope, settings: Settings) -> str:

@@ -17,7 +17,7 @@ from sessionwatch.core.text import MAX_TYPED, MODE_PREFIXES, typeable
 REWORDABLE = [
     action
     for action, spec in ACTIONS.items()
-    if spec.sends and action not in (Action.AUTO, Action.NOTE, Action.INTERRUPT)
+    if spec.sends and action not in (Action.AUTO, Action.NOTE, Action.INTERRUPT, Action.CLEAR)
 ]
 _NAMED_KEY = re.compile(r"ctrl\+[abd-gkln-z]|f[1-9]|f1[0-2]|space|tab|enter|backspace|delete|insert")
 _TOKENS = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?([km])", re.IGNORECASE)
@@ -26,7 +26,9 @@ _TOKENS = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?([km])", re.IGNORECASE)
 def read_user_file(path: Path, defaults: Settings) -> Settings:
     file = TomlFile(path)
     root = file.root
-    root.allow(["theme", "language", "ascii", "thresholds", "keys", "wording", "alerts", "autopilot"])
+    root.allow(
+        ["theme", "language", "ascii", "thresholds", "keys", "wording", "alerts", "autopilot", "channel"]
+    )
     language = root.get("language", one_of("auto", *LANGUAGES), "auto")
     return Settings(
         theme=root.get("theme", _name, defaults.theme),
@@ -38,6 +40,7 @@ def read_user_file(path: Path, defaults: Settings) -> Settings:
         alerts=_alerts(root.table("alerts", AlertSettings._fields), defaults.alerts),
         max_steps=root.table("autopilot", ["max_steps"]).get("max_steps", _count, defaults.max_steps),
         problems=tuple(file.problems),
+        keys_only=root.get("channel", one_of("auto", "keys"), "auto") == "keys",
     )
 
 

@@ -21,6 +21,18 @@ class AlertSettings(NamedTuple):
     tmux: bool = True
     desktop: bool = False
     events: frozenset[AlertKind] = frozenset(AlertKind)
+    command: str | None = None
+
+
+class AutopilotSettings(NamedTuple):
+    max_quiet_turns: int = 3
+    """Turns in a row with no progress."""
+    max_turns_per_task: int = 10
+    """Turns in a row with no task finished."""
+    on_needs_you: str = "stop"
+    check: str | None = None
+    check_timeout: int = 900
+    restart: str | None = None
 
 
 class Settings(NamedTuple):
@@ -36,6 +48,9 @@ class Settings(NamedTuple):
     alerts: AlertSettings = AlertSettings()
     max_steps: int = 100
     problems: tuple[Problem, ...] = ()
+    keys_only: bool = False
+    """Never use an agent's own channel."""
+    autopilot: AutopilotSettings = AutopilotSettings()
 
 
 class ProjectSettings(NamedTuple):

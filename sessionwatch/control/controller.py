@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 from sessionwatch.agents.driver import Follower
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.automation import Automation
-from sessionwatch.control.availability import disabled, resolve, unreachable
-from sessionwatch.control.cycle import Step
-from sessionwatch.control.guard import Guard
+from sessionwatch.control.automating.automation import Automation
+from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.journal import Journal
-from sessionwatch.control.notes import MAX_NOTE, Notes
-from sessionwatch.control.orders import Order, Status
-from sessionwatch.control.outbox import Outbox, not_sent
+from sessionwatch.control.sending.availability import disabled, resolve, unreachable
+from sessionwatch.control.sending.guard import Guard
+from sessionwatch.control.sending.notes import MAX_NOTE, Notes
+from sessionwatch.control.sending.outbox import Outbox, not_sent
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.orders import Order, Status
+from sessionwatch.core.run import Bounds
 from sessionwatch.core.snapshot import Phrase, Snapshot
 from sessionwatch.core.text import typeable
 
@@ -25,6 +26,8 @@ class Request(NamedTuple):
     """A note's words."""
     is_forced: bool = False
     """Overrides the resume/continue check; for the cycle, confirms compacting unsaved work."""
+    bounds: Bounds = Bounds()
+    """For autopilot."""
 
 
 class Controller:
@@ -104,7 +107,7 @@ class Controller:
             self._copy(order, reason)
             return
         if order.needs_idle and cycle and self.automation.is_cycling:
-            if cycle.step is not Step.SAVE:
+            if cycle.step is not CycleStep.SAVE:
                 raise Refusal(msg("the cycle is under way"))
             self.automation.cancel_cycle(msg("a newer action replaced it"))
         self.outbox.put(order, self._guard, snapshot, is_forced=request.is_forced)

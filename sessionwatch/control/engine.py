@@ -10,11 +10,11 @@ from typing import Protocol
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.alerting import raise_alerts
 from sessionwatch.control.controller import Controller, Request
-from sessionwatch.control.orders import Status
 from sessionwatch.control.view import View, view_of
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.alerts import alerts_between
 from sessionwatch.core.message import msg
+from sessionwatch.core.orders import Status
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.monitor.live import LiveMonitor
 from sessionwatch.monitor.monitor import Monitor
@@ -107,7 +107,9 @@ class Engine:
 
     def _publish(self, view: View, audience: Audience) -> None:
         shown_at = self.view.snapshot.now
-        is_same = self.view == view._replace(snapshot=view.snapshot._replace(now=shown_at))
+        is_same = self.view == view._replace(
+            snapshot=view.snapshot._replace(now=shown_at, monotonic=self.view.snapshot.monotonic)
+        )
         if not is_same or abs(view.snapshot.now - shown_at) >= REDRAW_AGES_EVERY:
             self.view = view
             audience.show(view)

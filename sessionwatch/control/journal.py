@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 from sessionwatch.bridge import store
-from sessionwatch.control.notes import project_key
-from sessionwatch.control.orders import Outcome, Status
 from sessionwatch.core.message import Message
+from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.journal.file import project_key
 
 MAX_ENTRIES = 100
 MAX_BYTES = 256 << 10

@@ -2,20 +2,20 @@
 
 from typing import NamedTuple
 
+from sessionwatch.control.automating.cycle import CycleStep, can_compact_anyway
 from sessionwatch.control.controller import Controller
-from sessionwatch.control.cycle import Step, can_compact_anyway
-from sessionwatch.control.notes import Note
-from sessionwatch.control.orders import Obstacle, Outcome
+from sessionwatch.control.sending.notes import Note
 from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Message
+from sessionwatch.core.orders import Obstacle, Outcome
 from sessionwatch.core.snapshot import Snapshot
 
 
 class View(NamedTuple):
     snapshot: Snapshot
     waiting: tuple[Action, Obstacle] | None = None
-    cycle: Step | None = None
+    cycle: CycleStep | None = None
     """While it runs, and while the offer to compact unsaved work stands."""
     on_autopilot: bool = False
     pause: Message | None = None
@@ -33,7 +33,7 @@ def view_of(controller: Controller, snapshot: Snapshot) -> View:
         obstacle = Obstacle.DIALOG
     # Between two steps the agent is busy for a moment, and the way then has to settle. Neither is news.
     is_passing = obstacle is Obstacle.SETTLING or (
-        obstacle is Obstacle.BUSY and not (cycle and cycle.step is Step.SAVE)
+        obstacle is Obstacle.BUSY and not (cycle and cycle.step is CycleStep.SAVE)
     )
     return View(
         snapshot,

@@ -41,6 +41,10 @@ class Action(StrEnum):
     PALETTE = "palette"
     HELP = "help"
     QUIT = "quit"
+    CLEAR = "clear"
+    REPORT = "report"
+    PICK_LIST = "pick-list"
+    OVERVIEW = "overview"
 
 
 class Kind(Enum):
@@ -91,11 +95,15 @@ ACTIONS: dict[Action, ActionSpec] = {
     Action.CYCLE: ActionSpec("C", _IDLE, msg("cycle"), msg("Save, compact, resume")),
     Action.INTERRUPT: ActionSpec("X", _NOW, msg("interrupt"), msg("Interrupt the turn"), halts=True),
     Action.COMPACT: ActionSpec(None, _IDLE, msg("compact"), msg("Compact the conversation")),
+    Action.CLEAR: ActionSpec(None, _IDLE, msg("clear"), msg("Begin a new conversation")),
     Action.AUTOPILOT: ActionSpec("A", _STEERS, msg("autopilot"), msg("Autopilot on or off"), asks_first=True),
     Action.CANCEL: ActionSpec("backspace", _STEERS, msg("cancel"), msg("Cancel what is waiting")),
     Action.CHOOSE: ActionSpec("w", _STEERS, msg("agent"), msg("Choose the agent")),
     Action.CONNECT: ActionSpec("S", _STEERS, msg("connect"), msg("Connect the status line")),
     Action.DETAILS: ActionSpec("enter", _VIEWS, msg("details"), msg("Show the details")),
+    Action.REPORT: ActionSpec("R", _VIEWS, msg("report"), msg("Show the latest autopilot run")),
+    Action.OVERVIEW: ActionSpec("o", _VIEWS, msg("overview"), msg("Show every agent")),
+    Action.PICK_LIST: ActionSpec("p", _VIEWS, msg("list"), msg("Choose the task list")),
     Action.EDIT: ActionSpec("e", _VIEWS, msg("edit"), msg("Open the task in $EDITOR")),
     Action.DOWN: ActionSpec("j", _MOVES, msg("down"), msg("Move down")),
     Action.UP: ActionSpec("k", _MOVES, msg("up"), msg("Move up")),

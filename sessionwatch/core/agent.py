@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from sessionwatch.core.activity import Activity, Job
 from sessionwatch.core.conversation import Conversation
 from sessionwatch.core.gauges import GaugeName, Reading
+
+if TYPE_CHECKING:
+    from sessionwatch.core.progress import Document
 
 
 class AgentState(StrEnum):
@@ -34,3 +38,19 @@ class Session(NamedTuple):
     conversation: Conversation = Conversation()
     readings: Mapping[GaugeName, Reading] = {}
     in_vim_insert: bool = False
+    activity: Activity | None = None
+    jobs: tuple[Job, ...] = ()
+    heard_at: float | None = None
+    """The latest sign of life from the conversation or one of its subagents."""
+    model: str | None = None
+    compactions: int | None = None
+    """None unless the whole conversation has been counted."""
+    cache_cold_at: float | None = None
+    window_tokens: int | None = None
+    """The model's real context window."""
+    asks_permission: str | None = None
+    """The name of the permission mode in force, if it is one that opens dialogs."""
+    continues_after_limit: bool = False
+    """The client goes on by itself once a 5h limit has reset."""
+    own_list: "Document | None" = None
+    """The task list or plan that the client itself keeps."""

@@ -35,6 +35,25 @@ class Limit(NamedTuple):
     is_weekly: bool = False
 
 
+class Failure(NamedTuple):
+    """An API error that ended a turn."""
+
+    text: str
+    is_permanent: bool = False
+    """A matter of login, billing or a bad request, which no retry mends."""
+
+
+class ToolCall(NamedTuple):
+    position: int
+    at: float
+    path: str = ""
+    """The file that it reads or writes."""
+    command: str = ""
+    """The shell command that it runs."""
+    writes: bool = False
+    """It writes `path`."""
+
+
 class Conversation(NamedTuple):
     events: tuple[Event, ...] = ()
     """The latest ones. Of several tool calls in a row, only the last is kept."""
@@ -48,6 +67,12 @@ class Conversation(NamedTuple):
     """The last `auto on` or `auto off`; None while unknown."""
     work: tuple[tuple[float, float], ...] = ()
     """Spans of time in which the agent was working."""
+    failure: Failure | None = None
+    """The API error that ended the latest turn."""
+    last_message: str | None = None
+    """The end of what the agent last said in the latest turn, masked; None if that cannot be read."""
+    tools: tuple[ToolCall, ...] = ()
+    """The latest tool calls, apart from those that only keep the client's own task list."""
 
     @property
     def position(self) -> int:

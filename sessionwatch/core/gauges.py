@@ -71,6 +71,8 @@ class Reading(NamedTuple):
     resets_at: float | None = None
     as_of: float | None = None
     gap: Gap | None = None
+    compacts_at: float | None = None
+    """For ctx: the percentage at which the client compacts by itself, where that is known."""
 
     def at(self, now: float) -> "Reading":
         """A window that has ended says nothing about the one after it."""

@@ -48,6 +48,14 @@ class Document:
     acted_on: Mapping[str, str] = field(default_factory=dict)
     """Note id -> what was done about it."""
     sections: tuple[Section, ...] = ()
+    is_partial: bool = False
+    """It was cut short, or holds open work that could not be counted. It is never called complete."""
+    is_agents_own: bool = False
+    """The client's own list, which is no file of the project's."""
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.is_partial and 0 < self.tally.done == self.tally.total
 
     @cached_property
     def tally(self) -> Tally:

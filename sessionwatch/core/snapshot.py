@@ -38,6 +38,22 @@ class Snapshot(NamedTuple):
     problems: tuple[Problem, ...] = ()
     warnings: tuple[Message, ...] = ()
     """What keeps the monitor itself from working fully."""
+    monotonic: float | None = None
+    """The monotonic clock at `now`."""
+    direct_channel: str | None = None
+    """The name of the agent's own channel, while that works and the user allows it."""
+
+    @property
+    def clock(self) -> float:
+        """For measuring durations: setting the time does not move it."""
+        return self.now if self.monotonic is None else self.monotonic
+
+    @property
+    def channel(self) -> str | None:
+        """How words would reach the agent."""
+        if self.agent is None:
+            return None
+        return self.direct_channel or ("keys" if self.in_tmux and self.agent.pane else None)
 
     @property
     def state(self) -> AgentState:

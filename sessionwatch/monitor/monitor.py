@@ -1,5 +1,6 @@
 """Makes Snapshots. Every reader keeps what it read, so asking again costs only what has changed."""
 
+import time
 from pathlib import Path
 
 from sessionwatch.agents.registry import DRIVERS
@@ -48,6 +49,7 @@ class Monitor:
             in_tmux=tmux.is_inside(),
             problems=(*self._settings.problems, *project.own_settings.problems, *progress.problems),
             warnings=(selection.warning,) if selection.warning else (),
+            monotonic=time.monotonic(),
         )
 
     def settled_snapshot(self, now: float) -> Snapshot:

@@ -27,5 +27,5 @@ def phrases(progress: Progress, settings: Settings, *, has_skills: bool) -> dict
             return Phrase(save, sentence)
         return Phrase(sentence if text.startswith("/") and not has_skills else text, sentence, wording.pauses)
 
-    offered = {**progress.wording, Action.COMPACT: Wording("/compact")}
+    offered = {**progress.wording, Action.COMPACT: Wording("/compact"), Action.CLEAR: Wording("/clear")}
     return {action: phrase(action, wording) for action, wording in offered.items()}

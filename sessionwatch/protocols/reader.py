@@ -8,12 +8,12 @@ from pathlib import Path
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Progress
-from sessionwatch.protocols import generic
-from sessionwatch.protocols.project import Project, modified
-from sessionwatch.protocols.protocol import Protocol
-from sessionwatch.protocols.table import PROTOCOLS
-from sessionwatch.protocols.task_file import find_todo
-from sessionwatch.protocols.thresholds import read_thresholds
+from sessionwatch.protocols.files.project import Project, modified
+from sessionwatch.protocols.formats import generic
+from sessionwatch.protocols.formats.protocol import Protocol
+from sessionwatch.protocols.formats.table import PROTOCOLS
+from sessionwatch.protocols.formats.task_file import find_todo
+from sessionwatch.protocols.formats.thresholds import read_thresholds
 
 _NO_CHOICE = FileChoice()
 

@@ -11,12 +11,12 @@ from string import Template
 from sessionwatch.config.language import say
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.text import typeable
-from sessionwatch.protocols.decoding import encoding_of
-from sessionwatch.protocols.project import Project
-from sessionwatch.protocols.protocol import Protocol
-from sessionwatch.protocols.session_memory import current_folder
-from sessionwatch.protocols.session_protocol import INSTRUCTIONS, has_rules
-from sessionwatch.protocols.source import load_source, read_bytes, shown_name
+from sessionwatch.protocols.files.decoding import encoding_of
+from sessionwatch.protocols.files.project import Project
+from sessionwatch.protocols.files.source import load_source, read_bytes, shown_name
+from sessionwatch.protocols.formats.protocol import Protocol
+from sessionwatch.protocols.formats.session_memory import current_folder
+from sessionwatch.protocols.formats.session_protocol import INSTRUCTIONS, has_rules
 from sessionwatch.system.files import create_file
 from sessionwatch.system.git import read_worktree
 

@@ -9,17 +9,17 @@ from rich.text import Text
 from textual.app import SuspendNotSupported
 
 from sessionwatch.config.themes import Themes
-from sessionwatch.control.autopilot import why_not
-from sessionwatch.control.availability import disabled, words_for
+from sessionwatch.control.automating.autopilot import why_not
+from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.controller import Request
-from sessionwatch.control.cycle import Step
 from sessionwatch.control.engine import Engine
-from sessionwatch.control.notes import MAX_NOTE, NoteState
-from sessionwatch.control.orders import Status
+from sessionwatch.control.sending.availability import disabled, words_for
+from sessionwatch.control.sending.notes import MAX_NOTE, NoteState
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.core.advice import mixup
 from sessionwatch.core.message import Message, msg
+from sessionwatch.core.orders import Status
 from sessionwatch.system.desktop import editor_command
 from sessionwatch.ui import pickers
 from sessionwatch.ui.connect import offer_to_connect
@@ -77,7 +77,7 @@ class Commands:
         if wrong := mixup(action, snapshot):
             instead = msg("Send {action} instead?", action=ACTIONS[wrong.instead].label)
             return _ask(msg("Wrong word"), [wrong.why, instead], partial(self._send, wrong.instead))
-        if action is Action.CYCLE and view.cycle is Step.UNSAVED:
+        if action is Action.CYCLE and view.cycle is CycleStep.UNSAVED:
             risk = msg("The save wrote nothing, so compacting may lose work. Compact anyway?")
             forget = partial(self._send, Action.CANCEL)
             return _ask(msg("Unsaved"), [risk], partial(send, is_forced=True), forget)

@@ -6,10 +6,10 @@ from pathlib import Path
 from rich.text import Text
 
 from sessionwatch.bridge.record import claude_home
-from sessionwatch.control.orders import Status
 from sessionwatch.control.view import View
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.orders import Status
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.lines import wrap
 from sessionwatch.ui.look import Look

@@ -12,9 +12,9 @@ from textual.geometry import Region, Size
 from textual.screen import Screen
 from textual.timer import Timer
 
-from sessionwatch.control.orders import Outcome, Status
 from sessionwatch.control.view import View
 from sessionwatch.core.message import Message
+from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.ui.footer import OUTCOME_LINES, draw_footer, draw_outcome, main_hints
 from sessionwatch.ui.gauges import draw_usage
 from sessionwatch.ui.header import draw_header

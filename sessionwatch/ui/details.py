@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.text import Text
 
 from sessionwatch.agents.registry import DRIVERS
-from sessionwatch.control.notes import Note, NoteState
+from sessionwatch.control.sending.notes import Note, NoteState
 from sessionwatch.control.view import View
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Problem, Words, msg

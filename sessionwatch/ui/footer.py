@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from sessionwatch.control.availability import disabled
-from sessionwatch.control.orders import Outcome, Status
+from sessionwatch.control.sending.availability import disabled
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Words, msg
+from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.units import clock_text
 from sessionwatch.ui.lines import cut, spread, wrap
 from sessionwatch.ui.look import Look

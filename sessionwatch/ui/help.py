@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from sessionwatch.control.availability import disabled, words_for
+from sessionwatch.control.sending.availability import disabled, words_for
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.core.gauges import Band

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.timer import Timer
 
-from sessionwatch.control.orders import Status
 from sessionwatch.control.typing_guard import ALONE_FOR, Burst, Press, TypingGuard
 from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.core.message import msg
+from sessionwatch.core.orders import Status
 from sessionwatch.ui.commands import Commands
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.sheets import Page, Picker, Question

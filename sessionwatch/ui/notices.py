@@ -6,8 +6,8 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from sessionwatch.control.availability import disabled
-from sessionwatch.control.cycle import Step
+from sessionwatch.control.automating.cycle import CycleStep
+from sessionwatch.control.sending.availability import disabled
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.advice import Advice, advise, band_advice, needs_you
@@ -25,9 +25,9 @@ STALE_AFTER = 1800
 LINES_EACH = 3
 _ADVICE_MARKS = {Band.GREEN: "→", Band.YELLOW: "!", Band.RED: "▲"}
 _CYCLE_STEPS = (
-    (msg("save"), (Step.SAVE, Step.SAVING)),
-    (msg("compact"), (Step.COMPACT, Step.COMPACTING)),
-    (msg("resume"), (Step.RESUME, Step.RESUMING)),
+    (msg("save"), (CycleStep.SAVE, CycleStep.SAVING)),
+    (msg("compact"), (CycleStep.COMPACT, CycleStep.COMPACTING)),
+    (msg("resume"), (CycleStep.RESUME, CycleStep.RESUMING)),
 )
 
 
@@ -78,7 +78,7 @@ def notices_of(look: Look, view: View, width: int) -> Iterator[Notice]:
     snapshot, styles = view.snapshot, look.styles
     advice = advise(snapshot, on_autopilot=view.on_autopilot)
     question, hints = needs_you(snapshot), list(_hints(look, snapshot))
-    if view.cycle is Step.UNSAVED:
+    if view.cycle is CycleStep.UNSAVED:
         offer = look.hint(look.key(Action.CYCLE), msg("compact anyway"))
         yield _warning(look, msg("The save wrote nothing."))._replace(offer=offer)
     elif view.cycle:
@@ -118,7 +118,7 @@ def _warning(look: Look, text: Message) -> Notice:
     return Notice(look.sign("▲", loud + Style(reverse=True)), look.text(text, loud), is_essential=True)
 
 
-def _cycle(look: Look, step: Step, width: int) -> Notice:
+def _cycle(look: Look, step: CycleStep, width: int) -> Notice:
     styles = look.styles
     at = next(index for index, (_, steps) in enumerate(_CYCLE_STEPS) if step in steps)
     looks = (

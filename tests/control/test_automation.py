@@ -1,9 +1,9 @@
 import pytest
 
-from sessionwatch.control.orders import Order
 from sessionwatch.core.actions import Action
 from sessionwatch.core.gauges import Gap
 from sessionwatch.core.message import Refusal
+from sessionwatch.core.orders import Order
 from tests.support.snapshots import PHRASES
 from tests.support.world import World
 

@@ -9,9 +9,9 @@ import pytest
 
 from sessionwatch.agents.claude import driver
 from sessionwatch.agents.registry import find_agents
-from sessionwatch.control.guard import Guard
-from sessionwatch.control.orders import Obstacle, Order
+from sessionwatch.control.sending.guard import Guard
 from sessionwatch.core.actions import Action
+from sessionwatch.core.orders import Obstacle, Order
 from sessionwatch.core.snapshot import Phrase
 from sessionwatch.system import tmux as system_tmux
 from tests.support.projects import fake_program, write

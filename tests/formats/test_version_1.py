@@ -12,7 +12,7 @@ from sessionwatch.agents.claude.setup import plan_change, read_settings
 from sessionwatch.bridge.store import state_root
 from sessionwatch.config.settings import config_folder, load_project_settings, load_settings
 from sessionwatch.config.themes import load_themes
-from sessionwatch.control.notes import Notes
+from sessionwatch.control.sending.notes import Notes
 from sessionwatch.core.conversation import Conversation
 from sessionwatch.monitor.history import History
 

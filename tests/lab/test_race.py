@@ -8,10 +8,10 @@ import pytest
 
 from sessionwatch.agents.claude import driver
 from sessionwatch.agents.registry import find_agents
-from sessionwatch.control.guard import Guard
-from sessionwatch.control.orders import Order
+from sessionwatch.control.sending.guard import Guard
 from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import AgentState
+from sessionwatch.core.orders import Order
 from sessionwatch.core.snapshot import Phrase
 from sessionwatch.system import tmux
 from tests.lab.lab import bash

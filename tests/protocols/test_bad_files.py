@@ -5,7 +5,7 @@ import os
 import pytest
 
 from sessionwatch.core.tasks import walk
-from sessionwatch.protocols.source import MAX_BYTES, MAX_LINES, MAX_PROBLEMS
+from sessionwatch.protocols.files.source import MAX_BYTES, MAX_LINES, MAX_PROBLEMS
 
 SPOILERS = {
     "pipe": os.mkfifo,

@@ -11,11 +11,11 @@ import pytest
 from sessionwatch.config.language import LANGUAGES, say
 from sessionwatch.core.actions import Action
 from sessionwatch.core.choice import PROTOCOL_NAMES
-from sessionwatch.protocols import task_file
+from sessionwatch.protocols.files.newest import SURVEY_SECONDS
+from sessionwatch.protocols.formats import task_file
+from sessionwatch.protocols.formats.table import PROTOCOLS
 from sessionwatch.protocols.locate import find_project
-from sessionwatch.protocols.newest import SURVEY_SECONDS
 from sessionwatch.protocols.reader import ProgressReader
-from sessionwatch.protocols.table import PROTOCOLS
 from sessionwatch.system.files import signature
 
 TASK = "## Plan\n- [ ] a"

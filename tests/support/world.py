@@ -1,12 +1,11 @@
 """An agent with no terminal and no files, for driving the controller's parts through any order of events."""
 
-from sessionwatch.control.automation import Automation
-from sessionwatch.control.guard import Look
+from sessionwatch.control.automating.automation import Automation
 from sessionwatch.control.journal import Journal
-from sessionwatch.control.orders import Obstacle
-from sessionwatch.control.outbox import Outbox
+from sessionwatch.control.sending.outbox import Outbox
 from sessionwatch.core.conversation import Conversation, Event, Limit
 from sessionwatch.core.conversation import EventKind as Kind
+from sessionwatch.core.orders import Clearance, Obstacle
 from tests.support.snapshots import AGENT, NOW, TALKED, checklist, gauges, snapshot
 
 
@@ -55,7 +54,7 @@ class World:
     def inspect(self, order):
         """Blind to dialogs, so that the machines alone must keep out of them."""
         is_blocked = order.needs_idle and self.state == "busy"
-        return Look(Obstacle.BUSY if is_blocked else Obstacle.DRAFT if self.draft else None, self.draft)
+        return Clearance(Obstacle.BUSY if is_blocked else Obstacle.DRAFT if self.draft else None, self.draft)
 
     def last_key_at(self):
         return 0

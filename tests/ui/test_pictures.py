@@ -3,14 +3,14 @@
 import pytest
 
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.cycle import Step
-from sessionwatch.control.notes import Note, NoteState
-from sessionwatch.control.orders import Obstacle, Outcome, Status
+from sessionwatch.control.automating.cycle import CycleStep
+from sessionwatch.control.sending.notes import Note, NoteState
 from sessionwatch.core.actions import Action
 from sessionwatch.core.conversation import Conversation, EventKind
 from sessionwatch.core.forecast import Sample
 from sessionwatch.core.gauges import Gap
 from sessionwatch.core.message import msg
+from sessionwatch.core.orders import Obstacle, Outcome, Status
 from tests.support.snapshots import AGENT, NOW, events, gauges
 
 HISTORY = tuple(
@@ -37,7 +37,7 @@ PICTURES = {
     },
     "chinese": (MIXED, {"settings": Settings(language="zh")}),
     "ascii": (MIXED, {"settings": Settings(ascii=True), "case": "slips"}),
-    "cycle": ((72,), {"view": {"cycle": Step.COMPACTING, "on_autopilot": True}, "state": "busy"}),
+    "cycle": ((72,), {"view": {"cycle": CycleStep.COMPACTING, "on_autopilot": True}, "state": "busy"}),
     "waiting": ((), {"view": {"waiting": (Action.SAVE, Obstacle.DIALOG)}, "state": "waiting"}),
     "compacted-unsaved": ((None,), {"conversation": UNSAVED}),
     "needs-you": ((), {"case": "track"}),

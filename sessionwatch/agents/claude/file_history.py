@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sessionwatch.agents.claude.file_tools import FILE_TOOLS, Edit, effect_of
 from sessionwatch.bridge.store import tables
 from sessionwatch.core.message import Message, msg
-from sessionwatch.protocols.stamps import read_stamp
+from sessionwatch.protocols.parsing.stamps import read_stamp
 
 
 class Step(NamedTuple):

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 from sessionwatch.agents.claude.file_history import FileHistory, time_of
 from sessionwatch.bridge.record import claude_home
+from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.protocols.markdown.inline import shorten
-from sessionwatch.protocols.masking import mask_secrets
+from sessionwatch.protocols.parsing.markdown.inline import shorten
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 

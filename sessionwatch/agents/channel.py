@@ -1,0 +1,32 @@
+"""One interface for getting words to an agent. The tmux keys implement it, and so may an agent's package."""
+
+from typing import Protocol, runtime_checkable
+
+from sessionwatch.core.orders import Clearance, Obstacle, Order
+
+
+class Channel(Protocol):
+    def look(self) -> Clearance:
+        """Whether anything could go now. Read afresh."""
+
+    def inspect(self, order: Order) -> Clearance:
+        """Whether this order could go now."""
+
+    def submit(self, order: Order) -> str | Obstacle:
+        """The text that the client now holds, or why it holds none. Compacting is an order too."""
+
+    def interrupt(self) -> Obstacle | None: ...
+
+    def last_key_at(self) -> float:
+        """When the user last typed something that a send could spoil; 0 if it cannot."""
+
+
+@runtime_checkable
+class TurnControl(Protocol):
+    """What a channel inside the client can also do. Neither call blocks."""
+
+    def hold_compaction(self, is_held: bool) -> None:
+        """Puts off an automatic compaction. The hold lapses unless it is renewed every few seconds."""
+
+    def end_turn(self) -> None:
+        """Ends the running turn at its next tool boundary, and no later turn."""

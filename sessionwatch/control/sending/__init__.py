@@ -1,0 +1,1 @@
+"""Getting one action to an agent, and proving that it arrived."""

@@ -1,0 +1,67 @@
+"""Tokens and private keys: found, and masked before anything else reads the text."""
+
+import re
+
+from sessionwatch.core.patterns import pattern
+
+MASK = "•••"
+
+# Each pattern is compiled only if its prefix occurs, which in most files is never.
+_TOKENS = {
+    "sk-": r"(?=[\w-]{0,80}[0-9])(?=[\w-]{0,40}[A-Za-z0-9]{16})[\w-]{20,}+",
+    "sk_live_": r"\w{16,}+",
+    **dict.fromkeys(("ghp_", "gho_", "ghs_", "ghu_", "github_pat_"), r"\w{20,}+"),
+    **dict.fromkeys(("hf_", "npm_"), r"[A-Za-z0-9]{30,}+"),
+    **dict.fromkeys(("glpat-", "nvapi-", "xoxb-", "xoxp-", "AIza", "pypi-Ag"), r"[\w-]{20,}+"),
+    **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
+    "eyJ": r"[\w-]{10,}+\.[\w-]{10,}+\.[\w-]{10,}+",
+    "Bearer ": r"(?=[\w.~+/-]{0,80}[0-9])[\w.~+/=-]{20,}+",
+}
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:\s|\\n|>)*+(?:[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++(?=\s*+-----END)|[\w-]{1,12}: [\w,-]++))*+"
+    r"(?:(?:\s|\\n|>)*+-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
+)
+_URL_PASSWORD = r"(?<=://)[^\s:/@]{1,64}+:([^\s/@$<{*]{8,200}+)(?=@)"
+_ASSIGNED = pattern(r"[=:：][ *\"'`]{0,4}+([A-Za-z0-9_+/=-]{16,}+)")
+_SECRET_NAME = (
+    r"(?i)(?:(?:api|access|secret|private)[ _-]?key|token|secret|password|passwd|密码|密钥|令牌)\W{0,3}$"
+)
+
+
+def mask_secrets(text: str) -> tuple[str, list[int]]:
+    """The text with as many lines as before, and the lines on which a secret began."""
+    spans = sorted(_secret_spans(text))
+    pieces: list[str] = []
+    lines: list[int] = []
+    position, line = 0, 1
+    for start, end in spans:
+        if start >= position:
+            line += text.count("\n", position, start)
+            breaks = text.count("\n", start, end)
+            pieces += text[position:start], MASK + "\n" * breaks
+            lines.append(line)
+            line += breaks
+        position = max(position, end)
+    return "".join(pieces) + text[position:], list(dict.fromkeys(lines))
+
+
+def _secret_spans(text: str) -> list[tuple[int, int]]:
+    shapes = [rf"{start}(?<![\w-]{start}){rest}" for start, rest in _TOKENS.items() if start in text]
+    if "PRIVATE KEY" in text:
+        shapes.append(_PRIVATE_KEY)
+    spans = [found.span() for shape in shapes for found in re.finditer(shape, text, re.ASCII)]
+    if "://" in text and "@" in text:
+        passwords = re.finditer(_URL_PASSWORD, text)
+        spans += (found.span(1) for found in passwords if _looks_random(found[1]))
+    for found in _ASSIGNED.finditer(text):
+        name = text[max(0, found.start() - 16) : found.start()]
+        if _looks_random(found[1]) and re.search(_SECRET_NAME, name):
+            spans.append(found.span(1))
+    return spans
+
+
+def _looks_random(value: str) -> bool:
+    """Not a word, a variable's name or a path: letters and digits in one long run."""
+    runs = re.findall("[A-Za-z0-9]{8,}", value[:200])
+    return any(not run.isalpha() and not run.isdigit() for run in runs)

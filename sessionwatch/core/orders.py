@@ -1,0 +1,95 @@
+"""What is asked for, what stands in its way, and what came of it."""
+
+from enum import Enum, StrEnum
+from typing import NamedTuple
+
+from sessionwatch.core.actions import Action
+from sessionwatch.core.message import Message, msg
+from sessionwatch.core.snapshot import Phrase
+
+
+class Order(NamedTuple):
+    action: Action
+    phrase: Phrase
+    needs_idle: bool = False
+    is_automatic: bool = False
+    """Nobody pressed a key for it."""
+
+
+class Receipt(NamedTuple):
+    """Enter has been pressed on `text`."""
+
+    action: Action
+    text: str
+    at: float
+    session_id: str | None
+    position: int
+    """Where the transcript stood before."""
+
+
+class Obstacle(Enum):
+    BUSY = msg("the agent is busy")
+    DIALOG = msg("a dialog is open")
+    DRAFT = msg("there is a draft in the prompt")
+    COPY_MODE = msg("the agent's pane is in copy mode")
+    NO_PROMPT = msg("the agent is not at its prompt")
+    UNKNOWN_STATE = msg("the agent's state is unknown")
+    TYPING = msg("you are typing in the agent's pane")
+    SETTLING = msg("the way has only just cleared")
+    LOCKED = msg("another monitor is sending")
+    WITHHELD = msg("Enter was withheld, and our text is still in the prompt")
+    NOT_TAKEN = msg("the agent did not take Enter, and our text is still in the prompt")
+    SYNCHRONIZED = msg("synchronize-panes is on")
+    INPUT_OFF = msg("the agent's pane takes no input")
+    LIMITED = msg("a usage limit is reached")
+    GONE = msg("the agent has exited or is suspended")
+    NO_TMUX = msg("tmux does not answer")
+    NOT_BUSY = msg("the agent is not busy")
+    UNSAFE_TEXT = msg("these words are too long, or would switch the agent's mode")
+    STOPPED_BY_YOU = msg("stopped by you: the agent takes nothing until you send it something")
+    REFUSED = msg("the client refused it")
+    NOT_COLLECTED = msg("the client did not collect it in time")
+    NO_RECEIPT = msg("the client took it and gave no receipt, so it may have arrived")
+
+    @property
+    def is_final(self) -> bool:
+        """Waiting would not help, or would surprise."""
+        return self in _FINAL
+
+
+_FINAL = {
+    Obstacle.NOT_TAKEN,
+    Obstacle.SYNCHRONIZED,
+    Obstacle.INPUT_OFF,
+    Obstacle.LIMITED,
+    Obstacle.GONE,
+    Obstacle.NO_TMUX,
+    Obstacle.NOT_BUSY,
+    Obstacle.UNSAFE_TEXT,
+    Obstacle.STOPPED_BY_YOU,
+    Obstacle.REFUSED,
+    Obstacle.NOT_COLLECTED,
+    Obstacle.NO_RECEIPT,
+}
+
+
+class Clearance(NamedTuple):
+    """Whether words could reach the agent now."""
+
+    obstacle: Obstacle | None
+    draft: str | None = None
+    is_busy: bool = False
+
+
+class Status(StrEnum):
+    WAITING = "waiting"
+    SENT = "sent"
+    DELIVERED = "delivered"
+    FAILED = "failed"
+    NOTICE = "notice"
+
+
+class Outcome(NamedTuple):
+    status: Status
+    text: Message
+    at: float

@@ -1,0 +1,1 @@
+"""What was asked, sent, proven and seen, and the folds over it."""

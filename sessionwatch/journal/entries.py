@@ -1,0 +1,94 @@
+"""One line of the journal. It holds a message's template and values, so any language can show it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sessionwatch.bridge.store import string, table
+from sessionwatch.core.message import Message
+
+VERSION = 1
+
+
+class EntryKind(StrEnum):
+    """With the names in `values`. An entry made during an autopilot run also has `run`, the run's id."""
+
+    ASKED = "asked"
+    """`action`, `request`."""
+    SENT = "sent"
+    """`action`, `words`, `channel`."""
+    PROVEN = "proven"
+    FAILED = "failed"
+    NOTICE = "notice"
+    TICK = "tick"
+    """`task` (its label), and the `ctx`, `5h` and `7d` percentages at that moment, or null."""
+    COMMIT = "commit"
+    """`hash`, `subject`."""
+    COMPACTION = "compaction"
+    """`saved`; and `cleared`, where a new conversation took its place."""
+    DIALOG = "dialog"
+    ERROR = "error"
+    """`error`."""
+    LIMIT = "limit"
+    """`resets_at`."""
+    RUN_STARTED = "run-started"
+    """`pid` of the agent, the bounds, and `ctx`, `5h` and `7d`."""
+    TURN = "turn"
+    """A turn of a run has ended: `last_message`, `files` (first changed in it), `ctx`, `5h`, `7d`."""
+    QUESTION = "question"
+    """`question`."""
+    CHECK = "check"
+    """`command`, `status` (null after a timeout)."""
+    WAITED = "waited"
+    """A wait has ended: `seconds`. The text says what for."""
+    RUN_ENDED = "run-ended"
+    """`reason`, `last_message`, and `needs_you`, a list of what is left for the user."""
+    RUN_SEEN = "run-seen"
+
+
+class Entry(NamedTuple):
+    at: float
+    kind: EntryKind
+    text: Message
+    agent: str | None = None
+    """Its kind and pid."""
+    conversation: str | None = None
+    values: Mapping[str, Any] = {}
+
+
+def entry_json(entry: Entry) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "time": datetime.fromtimestamp(entry.at).astimezone().isoformat(timespec="milliseconds"),
+        "agent": entry.agent,
+        "conversation": entry.conversation,
+        "kind": entry.kind,
+        "message": _message_json(entry.text),
+        "values": dict(entry.values),
+    }
+
+
+def parse_entry(line: Mapping[str, Any]) -> Entry | None:
+    """None for a line that is torn, or that a later release wrote in a way we do not know."""
+    try:
+        at = datetime.fromisoformat(line["time"]).timestamp()
+        kind, text = EntryKind(line["kind"]), _parse_message(line["message"])
+        str(text)  # its template must fit its values
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+        return None
+    agent, conversation = (string(line.get(key)) or None for key in ("agent", "conversation"))
+    entry = Entry(at, kind, text, agent, conversation, table(line.get("values")))
+    return entry if line.get("version") == VERSION else None
+
+
+def _message_json(message: Message) -> dict[str, Any]:
+    values = {name: it if isinstance(it, str) else _message_json(it) for name, it in message.values}
+    return {"template": message.template, "values": values}
+
+
+def _parse_message(stored: Mapping[str, Any]) -> Message:
+    values = (
+        (name, it if isinstance(it, str) else _parse_message(it)) for name, it in stored["values"].items()
+    )
+    return Message(stored["template"], tuple(values))

@@ -1,0 +1,130 @@
+"""A project's files, found in any letter case and remembered until they change."""
+
+import os
+import time
+from collections.abc import Callable, Hashable
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sessionwatch.protocols.files.source import Source, load_source
+from sessionwatch.system.files import signature
+
+Value = TypeVar("Value")
+
+MAX_LISTED = 5000
+# File times move in ticks of a few milliseconds, so a second write within one leaves the same signature.
+_SETTLED_NS = 20_000_000
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.now = 0.0
+        self.sources: set[Path] = set()
+        """What the reading in hand has depended on."""
+        self._kept: dict[Hashable, tuple[object, Any]] = {}
+        self._earlier: dict[Hashable, tuple[Any, Any]] = {}
+
+    def begin(self, now: float) -> None:
+        """Starts a reading. Whatever it does not ask for again is forgotten."""
+        self.now, self.sources = now, set()
+        self._earlier, self._kept = self._kept, {}
+
+    def end(self) -> None:
+        self._earlier = {}
+
+    def remember(self, key: Hashable, inputs: object, build: Callable[[], Value]) -> Value:
+        """The very same value as last time, unless the inputs differ."""
+        entry = self._kept.get(key) or self._earlier.get(key)
+        if entry is None or entry[0] != inputs:
+            entry = inputs, build()
+        self._kept[key] = entry
+        value: Value = entry[1]
+        return value
+
+    def version(self, path: Path) -> object:
+        """Equal to an earlier version only if the file or folder has not changed since."""
+        found = signature(path)
+        return object() if found and 0 <= time.time_ns() - found[3] < _SETTLED_NS else found
+
+    def find(self, relative: str, within: Path | None = None) -> Path | None:
+        """The file or folder of that name. The exact spelling wins over another letter case."""
+        path = within or self.root
+        for name in relative.split("/"):
+            folder, path = path, path / name
+            self.sources.add(path)
+            if not os.path.lexists(path):
+                self.sources.add(folder)
+                if (actual := self.listing(folder).get(name.casefold())) is None:
+                    return None
+                path = folder / actual
+                self.sources.add(path)
+        return path
+
+    def first(self, *relatives: str) -> Path | None:
+        return next(filter(None, map(self.find, relatives)), None)
+
+    def listing(self, folder: Path) -> dict[str, str]:
+        """Names by their lower-case form."""
+        return self.remember(("listing", folder), self.version(folder), lambda: _names(folder))
+
+    def subfolders(self, folder: Path) -> list[Path]:
+        self.sources.add(folder)
+        return self.remember(("subfolders", folder), self.version(folder), lambda: _subfolders(folder))
+
+    def load(self, path: Path) -> Source:
+        self.sources.add(path)
+        return self.remember(("source", path), self.version(path), lambda: load_source(path, self.root))
+
+    def parse(
+        self,
+        path: Path,
+        parser: Callable[..., Value],
+        *arguments: object,
+        amend: Callable[[Value, Source, Source], Value | None] | None = None,
+    ) -> Value:
+        """`parser(source, *arguments)`, run again only when one of them has changed.
+
+        `amend(value, old, new)` may make the last value fit a changed source more cheaply.
+        """
+        source, earlier = self.load(path), self._earlier.get((parser, path))
+
+        def build() -> Value:
+            if amend and earlier and earlier[0][1] == arguments:
+                return amend(earlier[1], earlier[0][0], source) or parser(source, *arguments)
+            return parser(source, *arguments)
+
+        return self.remember((parser, path), (source, arguments), build)
+
+
+def modified(path: Path | None) -> float:
+    """0 for a file that is not there."""
+    try:
+        return os.stat(path).st_mtime if path else 0.0
+    except (OSError, ValueError):
+        return 0.0
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(islice(entries, MAX_LISTED), key=lambda entry: entry.name)
+    except (OSError, ValueError):
+        return []
+
+
+def _names(folder: Path) -> dict[str, str]:
+    return {entry.name.casefold(): entry.name for entry in _entries(folder)}
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    visible = (entry for entry in _entries(folder) if not entry.name.startswith("."))
+    return [folder / entry.name for entry in visible if _is_folder(entry)]
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False

@@ -1,0 +1,94 @@
+"""One file from disk: decoded, cleaned and masked, or refused with the reason."""
+
+import os
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.core.masking import mask_secrets
+from sessionwatch.core.message import Message, Problem, Refusal, msg
+from sessionwatch.core.text import clean, clean_block
+from sessionwatch.protocols.files.decoding import encoding_of
+from sessionwatch.protocols.parsing.markdown.blocks import Finding
+
+MAX_BYTES = 5 * 1024 * 1024
+MAX_LINES = 300_000
+MAX_PROBLEMS = 200
+
+
+class Source(NamedTuple):
+    file: str
+    path: Path
+    modified: float = 0.0
+    text: str = ""
+    findings: tuple[Finding, ...] = ()
+    is_readable: bool = True
+
+    def problems(self, findings: Iterable[Finding]) -> tuple[Problem, ...]:
+        ordered = sorted(findings, key=lambda finding: finding[0])
+        if rest := ordered[MAX_PROBLEMS:]:
+            ordered[MAX_PROBLEMS:] = [
+                (rest[0][0], msg("{count} more problems from here on", count=len(rest)))
+            ]
+        return tuple(Problem(self.file, line, message) for line, message in ordered)
+
+
+def shown_name(path: Path, root: Path) -> str:
+    return clean(str(path.relative_to(root) if path.is_relative_to(root) else path))
+
+
+def load_source(path: Path, root: Path) -> Source:
+    file = shown_name(path, root)
+    try:
+        content, modified = read_bytes(path)
+        text, findings = _decode(content)
+    except Refusal as refusal:
+        return Source(file, path, findings=((1, refusal.reason),), is_readable=False)
+    text, secret_lines = mask_secrets(clean_block(text))
+    secret = msg("This line seems to hold a token, password or private key; remove it")
+    return Source(file, path, modified, text, (*findings, *((line, secret) for line in secret_lines)))
+
+
+def read_bytes(path: Path) -> tuple[bytes, float]:
+    """The content and its time. Never opens a pipe or a device, which could block for ever."""
+    try:
+        if refusal := _refusal_of(os.stat(path)):
+            raise Refusal(refusal)
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            status = os.fstat(file.fileno())
+            if refusal := _refusal_of(status):
+                raise Refusal(refusal)
+            return file.read(status.st_size), status.st_mtime
+    except FileNotFoundError:
+        is_link = os.path.islink(path)
+        raise Refusal(
+            msg("A link to a file that does not exist") if is_link else msg("No such file")
+        ) from None
+    except (OSError, ValueError) as error:
+        raise Refusal(msg("Cannot be read: {cause}", cause=getattr(error, "strerror", error))) from None
+
+
+def _refusal_of(status: os.stat_result) -> Message | None:
+    if stat.S_ISDIR(status.st_mode):
+        return msg("A folder, not a file")
+    if not stat.S_ISREG(status.st_mode):
+        return msg("A pipe, socket or device, not a regular file")
+    return msg("Larger than 5 MB, so it is not read") if status.st_size > MAX_BYTES else None
+
+
+def _decode(content: bytes) -> tuple[str, list[Finding]]:
+    encoding = encoding_of(content)
+    if encoding is None:
+        raise Refusal(msg("A binary file, not text; save it as UTF-8"))
+    findings = []
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        text = content.decode(encoding, "replace")
+        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
+        findings.append((line, msg("Some bytes are not valid {encoding} text", encoding=encoding.upper())))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise Refusal(msg("Longer than 300,000 lines, so it is not read"))
+    return text, findings

@@ -1,0 +1,52 @@
+"""The bench note: a few lines for the person, and the only receipts for their notes."""
+
+from dataclasses import dataclass, field
+
+from sessionwatch.core.message import Words, msg
+from sessionwatch.core.patterns import pattern
+from sessionwatch.protocols.parsing.markdown.blocks import Finding
+from sessionwatch.protocols.parsing.markdown.inline import shorten, split_field
+from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing
+
+_RECEIPT = pattern(r"(n_[a-z0-9]{5})(?: ?[,，] ?|$)(.*)")
+
+
+@dataclass(slots=True)
+class BenchNote:
+    next: str | None = None
+    needs_you: str | None = None
+    acted_on: dict[str, str] = field(default_factory=dict)
+    lines: list[Words] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def read_bench_note(body: Part) -> BenchNote:
+    note = BenchNote()
+    parts = body.parts("bench note")
+    note.findings += ((part.line, msg("A second bench note; only the first is read")) for part in parts[1:])
+    for entry in parts[0].entries if parts else ():
+        label, value = split_field(entry.text) or ("", "")
+        if label == "did":
+            note.lines.append(msg("Did: {text}", text=value))
+        elif label == "next":
+            note.next = note.next or value
+            note.lines.append(msg("Next: {text}", text=value))
+        elif label == "needs you":
+            if not says_nothing(value):
+                note.needs_you = f"{note.needs_you} {value}" if note.needs_you else value
+                note.lines.append(msg("Needs you: {text}", text=value))
+        elif label == "acted on" and (receipt := _RECEIPT.match(value)):
+            note.acted_on[receipt[1]] = receipt[2]
+            note.lines.append(msg("Acted on: {text}", text=value))
+        else:
+            if label == "acted on":
+                why = msg(
+                    "Acted on must begin with an id like n_ab12c and a comma: {text}", text=shorten(value)
+                )
+            else:
+                why = msg(
+                    "A bench line must be Did, Next, Needs you or Acted on: {text}", text=shorten(entry.text)
+                )
+            note.lines.append(entry.text)
+            note.findings.append((entry.line, why))
+    return note

@@ -1,0 +1,1 @@
+"""Text to tasks, whichever workflow wrote it."""

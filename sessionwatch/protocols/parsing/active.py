@@ -1,0 +1,49 @@
+"""Which task a line such as `Working on: …` names."""
+
+import re
+
+from sessionwatch.core.patterns import pattern
+from sessionwatch.protocols.parsing.checklist.marks import ACTIVE, OPEN
+from sessionwatch.protocols.parsing.checklist.nodes import Node
+
+_HEAD_END = pattern(r"[:：(（]| [-–—] ")
+_WORD = pattern(r"[\w.-]+", re.ASCII)
+
+
+def title_head(title: str) -> str:
+    """`phase 2` for `Phase 2: add the middleware`."""
+    return _HEAD_END.split(title, 1)[0].strip(" .。").casefold()
+
+
+def mark_active(tasks: list[Node], named: str | None) -> None:
+    """Marks the task that is named or else, unless the file marks one itself, the first that is ready."""
+    candidates = [task for task in tasks if task.state in (OPEN, ACTIVE)]
+    chosen = _find(candidates, named[:300]) if named else None
+    if chosen is None and all(task.state is OPEN for task in candidates):
+        chosen = next((task for task in candidates if not task.waits_for), None)
+    if chosen:
+        chosen.state = ACTIVE
+
+
+def _find(tasks: list[Node], named: str) -> Node | None:
+    ids = {word.rstrip(".") for word in _WORD.findall(named) if not word.rstrip(".").isdigit()}
+    if by_id := next((task for task in tasks if task.id in ids), None):
+        return by_id
+    text, head = named.strip(" .。").casefold(), title_head(named)
+    titles = [(task.title.strip(" .。").casefold(), task) for task in tasks]
+    if exact := next((task for title, task in titles if title == text), None):
+        return exact
+    quoted = [(len(title), -task.line, task) for title, task in titles if _contains(text, title)]
+    if quoted:
+        return max(quoted, key=lambda match: match[:2])[2]
+    within = next((task for title, task in titles if _contains(title, text)), None)
+    return within or next((task for title, task in titles if head and title_head(title) == head), None)
+
+
+def _contains(text: str, words: str) -> bool:
+    """As whole words, so that `Phase 1` is not found in `Phase 12`."""
+    start = text.find(words)
+    if start < 0 or len(words) < 2:
+        return False
+    neighbours = text[start - 1 : start] + text[start + len(words) : start + len(words) + 1]
+    return not any(character.isascii() and character.isalnum() for character in neighbours)

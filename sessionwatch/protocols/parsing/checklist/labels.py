@@ -1,0 +1,131 @@
+"""One heading, list item or table cell, taken apart into state, id, title and estimate."""
+
+import re
+from typing import NamedTuple
+
+from sessionwatch.core.patterns import pattern
+from sessionwatch.core.tasks import TaskState
+from sessionwatch.protocols.parsing.checklist.estimates import names_estimate, read_estimate, split_estimate
+from sessionwatch.protocols.parsing.checklist.ids import is_lettered, is_numbered, split_id
+from sessionwatch.protocols.parsing.checklist.marks import (
+    CHECKBOX,
+    LEADING_SYMBOL,
+    Evidence,
+    Marks,
+    leading_word,
+    word_state,
+)
+from sessionwatch.protocols.parsing.line_cache import per_line
+from sessionwatch.protocols.parsing.markdown.inline import plain, split_field
+
+STATUS_NAMES = ("status", "state", "状态", "狀態", "当前状态", "當前狀態", "完成状态", "完成情况")
+
+_SEPARATORS = " ,，-–—|·:：→"
+_BRACKETED_END = pattern(r"[(（\[【]([^(（\[【]{2,40})[)）\]】]$")
+_SEPARATED_END = pattern(r"(?: [-–—|·→] |[:：—] ?)([^:：—]{2,16})$")
+_GRAMMAR = frozenset(
+    {"as", "is", "are", "be", "to", "not", "when", "of", "the", "a", "and", "or", "get", "if"}
+)
+_STATUS_NAME_AT_END = pattern(r"(?:status|状态|狀態)$", re.IGNORECASE)
+
+
+class Label(NamedTuple):
+    title: str
+    id: str | None = None
+    state: TaskState | None = None
+    evidence: Evidence = Evidence.NONE
+    hours: float | None = None
+    numbered: bool = False
+    is_field: bool = False
+    """A `Status:` or `Estimate:` line, which describes the entry above it."""
+
+
+@per_line
+def read_label(written: str, marks: Marks) -> Label:
+    text = plain(written)
+    state, evidence = None, Evidence.NONE
+    if (box := CHECKBOX.match(text)) and written[0] not in "`\\" and (state := marks.of_checkbox(box)):
+        text, evidence = text[box.end() :], Evidence.CHECKBOX
+    elif field := _field(text, marks):
+        return field
+
+    symbol = LEADING_SYMBOL.match(text)
+    if symbol and symbol[1] in marks.states:
+        if not state:
+            state, evidence = marks.states[symbol[1]], Evidence.LEADING_EMOJI
+        text, symbol = text[symbol.end() :], None
+    bare = text[symbol.end() :] if symbol else text
+    task_id, rest = split_id(bare)
+    if task_id:
+        text = rest
+    if not state and task_id and (box := CHECKBOX.match(text)) and (state := marks.of_checkbox(box)):
+        text, evidence = text[box.end() :], Evidence.CHECKBOX
+
+    hours, text = split_estimate(text)
+    written_state, written_evidence, shorter = _split_status(text, marks, is_lettered(task_id))
+    # A word that the checkbox overrules still tells the reader something.
+    if written_state and (not state or written_state is state or written_evidence > Evidence.WORD):
+        text = shorter
+        if not state:
+            state, evidence = written_state, written_evidence
+        if hours is None:
+            hours, text = split_estimate(text)
+    if not state and symbol and is_lettered(task_id):
+        # An emoji that nobody explained is some state, and not a finished one.
+        state = TaskState.OPEN
+    return Label(text, task_id, state, evidence, hours, not task_id and is_numbered(bare))
+
+
+def _field(text: str, marks: Marks) -> Label | None:
+    if not (field := split_field(text)):
+        return None
+    name, value = field
+    if name in STATUS_NAMES and value:
+        state, evidence = marks.read_status(value)
+        hours = split_estimate(value)[0]
+        return Label(text, None, state or TaskState.OPEN, max(evidence, Evidence.WORD), hours, is_field=True)
+    is_entry = split_id(text)[0] or text[0] in marks.states or is_numbered(text)
+    if not is_entry and names_estimate(name) and (hours := read_estimate(name, value)) is not None:
+        return Label(text, hours=hours, is_field=True)
+    return None
+
+
+def _split_status(text: str, marks: Marks, has_id: bool) -> tuple[TaskState | None, Evidence, str]:
+    """A status after the id or at the end. One inside a sentence is only part of the title."""
+    if not text.isascii() and not marks.states.keys().isdisjoint(text):
+        for index in (0, *range(max(1, len(text) - 80), len(text))):
+            if text[index] in marks.states and (shorter := _without_mark(text, index)) is not None:
+                return marks.states[text[index]], Evidence.EMOJI, shorter
+    tail = max(0, len(text) - 44)
+    if ending := _BRACKETED_END.search(text, tail) or _SEPARATED_END.search(text, tail):
+        word = leading_word(ending[1])
+        if word and not ending[1][word[1] :].strip(" ,，:：0123456789%-/."):
+            return marks.read_status(ending[1])[0], Evidence.WORD, _trimmed(text[: ending.start()])
+    words = text.rsplit(" ", 2)
+    for count in (2, 1):
+        last = " ".join(words[-count:])
+        if len(words) > count and (state := word_state(last)):
+            before = text[: -len(last) - 1]
+            is_sentence = before.rpartition(" ")[2].lower() in _GRAMMAR
+            if not last.isascii() or last.isupper() or (has_id and not is_sentence):
+                return state, Evidence.WORD, _trimmed(before)
+    return None, Evidence.NONE, text
+
+
+def _without_mark(text: str, index: int) -> str | None:
+    before, after = text[:index].rstrip(), text[index + 1 :].lstrip()
+    word = leading_word(after)
+    if word and not after[word[1] : word[1] + 1].isalpha() and (before or not after[word[1] :]):
+        after = after[word[1] :].lstrip()
+    elif before and after[:1].isalpha():
+        return None
+    if before.endswith(tuple("(（[【")) and after.startswith(tuple(")）]】")):
+        before, after = before[:-1], after[1:]
+    return f"{_trimmed(before)} {after}".strip(_SEPARATORS if not before else " ")
+
+
+def _trimmed(title: str) -> str:
+    title = title.rstrip(_SEPARATORS)
+    name = _STATUS_NAME_AT_END.search(title, max(0, len(title) - 6))
+    is_apart = name and title[: name.start()].rstrip().endswith(tuple(_SEPARATORS.strip()))
+    return title[: name.start()].rstrip(_SEPARATORS) if name and is_apart else title

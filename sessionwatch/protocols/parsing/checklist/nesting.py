@@ -1,0 +1,121 @@
+"""Headings, list items and table rows nested as they are written, tasks or not."""
+
+from collections.abc import Sequence
+
+from sessionwatch.core.message import msg
+from sessionwatch.core.patterns import pattern
+from sessionwatch.protocols.parsing.checklist.ids import is_lettered
+from sessionwatch.protocols.parsing.checklist.labels import Label, read_label
+from sessionwatch.protocols.parsing.checklist.marks import Evidence, Marks
+from sessionwatch.protocols.parsing.checklist.nodes import Node
+from sessionwatch.protocols.parsing.checklist.tables import is_table, read_table
+from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, Block, Finding
+
+MAX_LEVELS = 64
+
+# Ranks order what can hold what: headings are 1 to 6, and a list item adds its indent.
+_BOLD_LINE_RANK = 7
+_ITEM_RANK = 10
+_BOLD_LINE = pattern(r"\*\*[^*]{1,80}\*\*[:：]?")
+
+
+def nest(blocks: Sequence[Block], marks: Marks) -> tuple[list[Node], list[Finding]]:
+    outline = _Nesting(marks)
+    index = 0
+    while index < len(blocks):
+        block = blocks[index]
+        end = index + 1
+        if block.kind is ROW and is_table(blocks[index : index + 2]):
+            while end < len(blocks) and blocks[end].kind is ROW and not is_table(blocks[end : end + 2]):
+                end += 1
+            outline.add_table(blocks[index:end])
+        elif block.kind is not CODE:
+            outline.add(block)
+        outline.last_line = blocks[end - 1].line
+        index = end
+    outline.close(1)
+    return outline.root.children, outline.findings
+
+
+class _Nesting:
+    def __init__(self, marks: Marks) -> None:
+        self.marks = marks
+        self.root = Node(HEADING, 0, "")
+        self.open: list[tuple[int, Node]] = [(0, self.root)]
+        self.last_line = 0
+        self.findings: list[Finding] = []
+
+    def add(self, block: Block) -> None:
+        label = read_label(block.text, self.marks)
+        kind, rank = block.kind, _ITEM_RANK + block.depth
+        if kind is HEADING:
+            rank = block.depth
+            label = Label(label.title) if label.is_field else label
+        elif kind is not ITEM and not label.is_field and not _is_item_without_bullet(label):
+            if block.depth or not _BOLD_LINE.fullmatch(block.text):
+                if block.line > self.last_line + 1:
+                    self.close(rank)
+                return
+            kind, rank = HEADING, _BOLD_LINE_RANK
+            label = label._replace(title=label.title.rstrip(":："))
+        if label.is_field:
+            if kind is ITEM or block.line > self.last_line + 1:
+                self.close(rank - 1)
+            self._describe(label)
+            return
+        # One space more than the item above is a slip, not a level.
+        self.close(rank if kind is HEADING else rank - 1)
+        if len(self.open) > MAX_LEVELS:
+            self._stay_at_deepest_level(block.line)
+        # `- ✅ Phase 2 shipped` is an emoji bullet like any other.
+        is_bullet = kind is not HEADING and label.evidence is Evidence.LEADING_EMOJI
+        numbered = block.numbered or (label.numbered and not is_bullet)
+        node = Node(
+            HEADING if kind is HEADING else ITEM,
+            block.line,
+            label.title,
+            label.id,
+            label.state,
+            label.evidence,
+            label.hours,
+            numbered,
+            block.comment,
+        )
+        self.open[-1][1].children.append(node)
+        self.open.append((rank, node))
+
+    def add_table(self, rows: Sequence[Block]) -> None:
+        self.close(_ITEM_RANK + rows[0].depth)
+        parent = self.open[-1][1]
+        for line, label, detail, is_summary in read_table(rows, parent.title, self.marks):
+            node = Node(ROW, line, label.title, label.id, label.state, label.evidence, label.hours)
+            node.detail, node.is_summary = detail, is_summary
+            parent.children.append(node)
+
+    def close(self, rank: int) -> None:
+        while self.open[-1][0] >= rank:
+            self.open.pop()[1].end = self.last_line
+
+    def _describe(self, field: Label) -> None:
+        """Applies a `Status:` or `Estimate:` line to the entry that it stands under."""
+        rank, node = self.open[-1]
+        if rank == _BOLD_LINE_RANK and not (node.id or node.numbered):
+            node = self.open[-2][1]
+        if field.evidence > node.evidence:
+            node.state, node.evidence = field.state, min(field.evidence, Evidence.EMOJI)
+        if node.hours is None:
+            node.hours = field.hours
+
+    def _stay_at_deepest_level(self, line: int) -> None:
+        self.open.pop()[1].end = self.last_line
+        if not self.findings:
+            too_deep = msg(
+                "Nested more than {limit} levels; deeper tasks are shown at that level", limit=MAX_LEVELS
+            )
+            self.findings.append((line, too_deep))
+
+
+def _is_item_without_bullet(label: Label) -> bool:
+    if label.evidence is Evidence.CHECKBOX:
+        return bool(label.title or label.id)
+    return label.evidence >= Evidence.EMOJI and is_lettered(label.id)

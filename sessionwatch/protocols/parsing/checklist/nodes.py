@@ -1,0 +1,110 @@
+"""Tasks while they are being put together, before they are frozen."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from textwrap import dedent
+
+from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.protocols.parsing.checklist.marks import (
+    ACTIVE,
+    BLOCKED,
+    CANCELLED,
+    DONE,
+    FINISHED,
+    OPEN,
+    Evidence,
+)
+from sessionwatch.protocols.parsing.markdown.blocks import BlockKind
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    kind: BlockKind
+    line: int
+    title: str
+    id: str | None = None
+    state: TaskState | None = None
+    evidence: Evidence = Evidence.NONE
+    hours: float | None = None
+    numbered: bool = False
+    comment: str = ""
+    end: int = 0
+    """The last line that belongs to it."""
+    children: list["Node"] = field(default_factory=list)
+    is_group: bool = False
+    is_summary: bool = False
+    detail: str = ""
+    waits_for: tuple[str, ...] = ()
+    failed_attempts: tuple[str, ...] = ()
+    is_linked: bool = False
+
+    @property
+    def finished(self) -> bool:
+        return self.state in FINISHED
+
+
+def flatten(nodes: Iterable[Node]) -> list[Node]:
+    """Every node, in the file's order."""
+    found = []
+    for node in nodes:
+        found.append(node)
+        if node.children:
+            found += flatten(node.children)
+    return found
+
+
+def task_nodes(nodes: Iterable[Node]) -> list[Node]:
+    return [node for node in flatten(nodes) if not node.is_group]
+
+
+def fill_details(nodes: Iterable[Node], lines: Sequence[str]) -> None:
+    """Gives each node the lines under it that belong to none of its children."""
+    for node in nodes:
+        if node.end <= node.line:
+            continue
+        own: list[str] = []
+        position = node.line
+        for child in node.children:
+            own += lines[position : child.line - 1]
+            position = max(child.line, child.end)
+        own += lines[position : node.end]
+        node.detail = dedent("\n".join(line.rstrip() for line in own if line.strip(" -|:"))).strip()
+        fill_details(node.children, lines)
+
+
+def freeze(nodes: Iterable[Node]) -> tuple[Task, ...]:
+    return tuple(map(_task, nodes))
+
+
+def _task(node: Node) -> Task:
+    children = freeze(node.children) if node.children else ()
+    return Task(
+        node.title,
+        group_state(children) if node.is_group else node.state or OPEN,
+        node.line,
+        node.id,
+        None if node.is_group else node.hours,
+        children,
+        node.is_group,
+        node.detail,
+        node.waits_for,
+        node.failed_attempts,
+        node.is_linked,
+    )
+
+
+def group_state(children: tuple[Task, ...]) -> TaskState:
+    states = _states_within(children) - {CANCELLED}
+    if len(states) <= 1:
+        return states.pop() if states else CANCELLED
+    if ACTIVE in states or states == {DONE, OPEN}:
+        return ACTIVE
+    return BLOCKED
+
+
+def _states_within(tasks: tuple[Task, ...]) -> set[TaskState]:
+    states = {task.state for task in tasks}
+    for task in tasks:
+        if task.children and not task.is_group:
+            states |= _states_within(task.children)
+    return states

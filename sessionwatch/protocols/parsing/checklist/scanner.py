@@ -1,0 +1,27 @@
+"""From the blocks of a file to its tree of tasks."""
+
+from collections.abc import Mapping, Sequence
+
+from sessionwatch.core.tasks import TaskState
+from sessionwatch.protocols.parsing.checklist.legend import read_legends
+from sessionwatch.protocols.parsing.checklist.marks import marks_with
+from sessionwatch.protocols.parsing.checklist.nesting import nest
+from sessionwatch.protocols.parsing.checklist.nodes import Node, fill_details
+from sessionwatch.protocols.parsing.checklist.selection import select_tasks
+from sessionwatch.protocols.parsing.checklist.ticks import Dialect
+from sessionwatch.protocols.parsing.checklist.tree import shape
+from sessionwatch.protocols.parsing.markdown.blocks import Block, Finding
+
+
+def scan(
+    blocks: Sequence[Block], lines: Sequence[str], own_marks: Mapping[str, TaskState] | None = None
+) -> tuple[list[Node], list[Finding], Dialect]:
+    """`own_marks` holds the marks that this kind of file uses differently. The file's own legend wins."""
+    meanings, legend_lines, has_legend = read_legends(blocks)
+    if legend_lines:
+        blocks = [block for block in blocks if block.line not in legend_lines]
+    marks = marks_with(tuple({**(own_marks or {}), **meanings}.items()))
+    entries, findings = nest(blocks, marks)
+    roots = select_tasks(entries)
+    fill_details(roots, lines)
+    return shape(roots), findings, Dialect(marks, has_legend)

@@ -1,0 +1,122 @@
+"""Lines sorted into headings, list items, table rows, code and text."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
+
+from sessionwatch.core.message import Message, msg
+from sessionwatch.core.patterns import pattern
+from sessionwatch.protocols.parsing.line_cache import per_line
+
+Finding: TypeAlias = tuple[int, Message]
+"""A problem and its line, before it is tied to a file."""
+
+
+class BlockKind(Enum):
+    HEADING = auto()
+    ITEM = auto()
+    ROW = auto()
+    CODE = auto()
+    TEXT = auto()
+
+
+HEADING, ITEM, ROW, CODE, TEXT = BlockKind
+
+
+class Block(NamedTuple):
+    kind: BlockKind
+    line: int
+    depth: int
+    """A heading's level, or the indent of anything else."""
+    text: str
+    comment: str = ""
+    """What the line's HTML comments say."""
+    numbered: bool = False
+
+
+_BULLET = pattern(
+    r"[-*+•－](?:\s+|(?=[\[［【✅⏳🔄]))|([0-9]{1,4})(?:[.)](?:\s+|(?=[\[［✅⏳🔄]))|[、．）]\s*)"
+)
+_HEADING = pattern(r"(#{1,6})(?:\s+|(?<=##)(?!#)|(?=[^\x00-\x7f]))")
+_FENCE = pattern(r"(`{3,}+)[^`]*+$|(~{3,}+)[^~]*+$")
+_MARGIN = " >\u00a0\u3000"
+_BULLET_STARTS = frozenset("-*+•－0123456789")
+
+
+def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], list[Finding]]:
+    """A fence or comment that never closes is reported and read as text, so that it hides no task."""
+    blocks: list[Block] = []
+    unclosed: dict[str, Finding] = {}
+    index = start
+    while index < len(lines):
+        raw = lines[index]
+        index += 1
+        text = raw.lstrip(_MARGIN)
+        if not text:
+            continue
+        indent = len(raw) - len(text)
+        if indent and "\u3000" in raw:
+            indent += raw.count("\u3000", 0, indent)
+        first = text[0]
+        if first in "`~" and first not in unclosed and (fence := _FENCE.match(text)):
+            end = _fence_end(lines, index, fence[1] or fence[2])
+            if end is not None:
+                blocks += (Block(CODE, at + 1, indent, lines[at]) for at in range(index, end))
+                index = end + 1
+                continue
+            unclosed[first] = index, msg("This code fence is never closed")
+        elif first == "<" and first not in unclosed and text.startswith("<!--") and "-->" not in text:
+            end = next((at for at in range(index, len(lines)) if "-->" in lines[at]), None)
+            if end is not None:
+                index = end + 1
+                continue
+            unclosed[first] = index, msg("This HTML comment is never closed")
+        elif first == "=" and not text.strip("= ") and _is_text_above(blocks, index):
+            blocks[-1] = blocks[-1]._replace(kind=HEADING, depth=1)
+            continue
+        if found := _classify(text):
+            kind, level, words, comment, numbered = found
+            blocks.append(Block(kind, index, level or indent, words, comment, numbered))
+    return blocks, list(unclosed.values())
+
+
+def _is_text_above(blocks: list[Block], line: int) -> bool:
+    return bool(blocks) and blocks[-1].kind is TEXT and blocks[-1].line == line - 1
+
+
+def _fence_end(lines: Sequence[str], start: int, fence: str) -> int | None:
+    for index in range(start, len(lines)):
+        if fence in lines[index] and not lines[index].strip(_MARGIN).strip(fence[0]):
+            return index
+    return None
+
+
+@per_line
+def _classify(text: str) -> tuple[BlockKind, int, str, str, bool] | None:
+    """A block's kind, heading level, text, comment and whether it is numbered."""
+    comment = ""
+    if "<!--" in text:
+        text, comment = _lift_comments(text)
+    text = text.strip()
+    if not text.strip("-*_ ") and not comment:
+        return None
+    first = text[:1]
+    if first in _BULLET_STARTS and (bullet := _BULLET.match(text)):
+        return ITEM, 0, text[bullet.end() :], comment, bullet[1] is not None
+    if first == "#" and (hashes := _HEADING.match(text)):
+        title = text[hashes.end() :]
+        closed = title.rstrip("#")
+        return HEADING, len(hashes[1]), closed.rstrip() if closed[-1:] == " " else title, comment, False
+    return (ROW if "|" in text else TEXT, 0, text, comment, False) if text else None
+
+
+def _lift_comments(text: str) -> tuple[str, str]:
+    kept, comments, position = [], [], 0
+    while (start := text.find("<!--", position)) >= 0 and (end := text.find("-->", start + 4)) >= 0:
+        if text[start - 1 : start] == "`":
+            kept.append(text[position : end + 3])
+        else:
+            kept.append(text[position:start])
+            comments.append(text[start + 4 : end])
+        position = end + 3
+    return "".join(kept) + text[position:], " ".join(comments).strip()

@@ -1,0 +1,125 @@
+"""A file as parts under headings, for the protocols that give headings a meaning."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sessionwatch.core.message import Words
+from sessionwatch.core.progress import Section
+from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block
+from sessionwatch.protocols.parsing.markdown.inline import plain, split_field
+
+_NOTHING = frozenset(
+    {"", "none", "none known", "none yet", "none currently", "nothing", "no", "n/a", "na", "no blockers"}
+    | {"未知", "无", "無", "暂无", "暫無", "没有", "沒有", "无已知", "目前无", "无阻碍"}
+)
+
+
+def says_nothing(text: str) -> bool:
+    """`None`, `无` and the like, which stand in for an empty list."""
+    return text.casefold().strip(" .。!()（）-—") in _NOTHING
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    line: int
+    level: int
+    blocks: Sequence[Block]
+
+    def parts(self, *names: str) -> list["Part"]:
+        """The outermost parts whose heading begins with one of these lower-case names, or all of them."""
+        found, resume = [], 0
+        for position, (index, title) in enumerate(self._headings):
+            if index < resume or (names and (index == self._title or not _is_named(title, names))):
+                continue
+            heading, resume = self.blocks[index], len(self.blocks)
+            for later in range(position + 1, len(self._headings)):
+                if self.blocks[self._headings[later][0]].depth <= heading.depth:
+                    resume = self._headings[later][0]
+                    break
+            found.append(Part(title, heading.line, heading.depth, self.blocks[index + 1 : resume]))
+        return found
+
+    def part(self, *names: str) -> "Part":
+        """The first such part, or an empty one."""
+        return next(iter(self.parts(*names)), Part("", 1, 0, ()))
+
+    @cached_property
+    def _headings(self) -> list[tuple[int, str]]:
+        return [
+            (index, plain(block.text)) for index, block in enumerate(self.blocks) if block.kind is HEADING
+        ]
+
+    @cached_property
+    def _title(self) -> int | None:
+        """A file called `# Notes app` is not one long part named Notes."""
+        top = [index for index, _ in self._headings if self.blocks[index].depth == 1]
+        return top[0] if len(top) == 1 and len(self._headings) > 1 else None
+
+    @cached_property
+    def opening(self) -> "Part":
+        """What comes before the first heading below the title."""
+        end = next((index for index, _ in self._headings if self.blocks[index].depth > 1), len(self.blocks))
+        return Part(self.title, self.line, self.level, self.blocks[:end])
+
+    @cached_property
+    def entries(self) -> list[Block]:
+        """The blocks in plain words, with each wrapped list item or paragraph on one line."""
+        return [
+            first if first.kind is CODE else first._replace(text=plain(" ".join(texts)))
+            for first, texts in self._runs()
+        ]
+
+    def _runs(self) -> Iterator[tuple[Block, list[str]]]:
+        first, texts = None, []
+        for block in self.blocks:
+            if first and _continues(first, len(texts), block):
+                texts.append(block.text)
+                continue
+            if first:
+                yield first, texts
+            first, texts = block, [block.text]
+        if first:
+            yield first, texts
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return tuple(
+            " " * min(entry.depth, 8) + entry.text if entry.kind is ITEM else entry.text
+            for entry in self.entries
+            if entry.text.strip("|-: ")
+        )
+
+    @property
+    def first_entry(self) -> str | None:
+        said = (entry.text for entry in self.entries if entry.kind in (ITEM, TEXT))
+        return next((text for text in said if not says_nothing(text)), None)
+
+    def field(self, *names: str) -> str | None:
+        """The value of the first `Name: value` line with one of these lower-case names."""
+        fields = (split_field(entry.text) for entry in self.entries if entry.kind is not CODE)
+        return next((field[1] for field in fields if field and field[0] in names and field[1]), None)
+
+
+def _continues(first: Block, length: int, block: Block) -> bool:
+    if block.kind not in (TEXT, ROW) or first.kind not in (ITEM, TEXT) or block.line != first.line + length:
+        return False
+    if first.kind is ITEM:
+        return block.depth > first.depth
+    return block.kind is TEXT and not split_field(plain(block.text[:60]))
+
+
+def _is_named(title: str, names: tuple[str, ...]) -> bool:
+    """A heading may have an emoji or a number before its name, and anything but more letters after it."""
+    start = next((index for index, character in enumerate(title[:12]) if character.isalpha()), 0)
+    words = title[start : start + 40].casefold()
+    return words.startswith(names) and any(
+        words.startswith(name) and not (name.isascii() and words[len(name) :].removeprefix(".")[:1].isalnum())
+        for name in names
+    )
+
+
+def sections(*candidates: tuple[Words, Sequence[Words]]) -> tuple[Section, ...]:
+    """The sections that have something to show."""
+    return tuple(Section(title, tuple(lines)) for title, lines in candidates if lines)
