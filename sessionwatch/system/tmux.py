@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.core.message import Refusal, msg
@@ -127,6 +129,30 @@ def press(pane: str, key: str) -> bool:
 def copy(text: str) -> None:
     """Into tmux's paste buffer and, where the terminal allows it, the system clipboard."""
     run("load-buffer", "-w", "-", stdin=text)
+
+
+def open_pane(beside: str | None, folder: Path, command: str, environment: Mapping[str, str]) -> str:
+    """Runs the user's shell command in a new pane, which does not take the focus. Returns its id.
+
+    The pane gets a window of its own if `beside` is gone or has no room.
+    """
+    variables = [f"-e{name}={value}" for name, value in environment.items()]
+    words = ["-d", "-P", "-F", "#{pane_id}", "-c", literal(str(folder)), *variables, "--", command]
+    words = [argument(word) for word in words]
+    if not folder.is_dir():  # tmux would start it in the home folder
+        raise TmuxError(f"no such folder: {folder}")
+    if beside is not None:
+        try:
+            return run("split-window", "-h", "-b", "-t", beside, *words).strip()
+        except TmuxError as error:
+            if not str(error).startswith(("can't find", "no space")):
+                raise  # it may have started all the same
+    return run("new-window", *words).strip()
+
+
+def jump_to(pane: str) -> None:
+    """Shows this pane, in its window and session, to the client that we were started from."""
+    run("select-window", "-t", pane, ";", "select-pane", "-t", pane, ";", "switch-client", "-t", pane)
 
 
 def list_clients() -> list[Client]:
