@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 DEV_READY := .venv/dev-ready
+NEW_TMUX := $(CURDIR)/.cache/clients/tmux/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test lint test-agents test-install test-race snapshots screenshots bench fuzz tmux
+.PHONY: run test lint test-agents test-new-tmux test-install test-race test-night snapshots screenshots bench fuzz tmux
 
 run: tmux $(READY)
 	@$(BIN)/sessionwatch demo
@@ -20,14 +21,22 @@ lint: $(DEV_READY)
 	$(BIN)/python tools/released_api.py
 
 test-agents: tmux $(DEV_READY)
-	tests/lab/install.sh
+	tests/lab/install.sh 2.1.240
 	$(BIN)/pytest -q -n 2 -m agents tests/lab
+
+test-new-tmux: tmux $(DEV_READY)
+	tests/lab/install.sh
+	@test -x $(NEW_TMUX)/tmux || { echo 'this needs micromamba, to install tmux 3.6 or later' >&2; exit 1; }
+	PATH="$(NEW_TMUX):$$PATH" $(BIN)/pytest -q -n 2 -m keys tests/lab
+
+test-night: tmux $(DEV_READY)
+	tests/lab/install.sh
+	$(BIN)/pytest -q -m night tests/lab
 
 test-install: tmux $(DEV_READY)
 	$(BIN)/pytest -q -m install tests/e2e
 
 test-race: tmux $(DEV_READY)
-	tests/lab/install.sh
 	tests/lab/install.sh 2.1.240
 	$(BIN)/pytest -q -m race tests/lab
 

@@ -23,6 +23,7 @@ TOKEN = "dummy-not-a-real-key-0000000000"
 WINDOW = 200_000
 CODEX_CONFIG = """model_provider = "mock"
 check_for_update_on_startup = false
+{own}
 [model_providers.mock]
 name = "mock"
 base_url = "{url}/v1"
@@ -56,6 +57,7 @@ class Lab:
         self.run = Path(tempfile.mkdtemp(prefix="lab-", dir="/tmp")).resolve()
         self.home, self.project = self.run / "home", self.run / "blog"
         self.config = self.home / ".claude"
+        self.own_config = self.home / ".config/sessionwatch/config.toml"
         for folder in (self.config, self.home / ".codex", self.run / "tmp"):
             folder.mkdir(parents=True)
         sample.create(self.project)
@@ -84,7 +86,31 @@ class Lab:
         )
         self._network = None
 
-    def start(self, *, allow=(), connect=True, api_key=False, vim=False, settings=None):
+    def start(
+        self,
+        *,
+        allow=(),
+        connect=True,
+        api_key=False,
+        vim=False,
+        settings=None,
+        channel="keys",
+        config="",
+        codex_config="",
+        environment=None,
+        arguments=(),
+        size=(140, 40),
+        in_tmux=True,
+        launch=True,
+    ):
+        """Starts the client in a pane, with a terminal attached.
+
+        `settings` are Claude Code's, `config` is sessionwatch's TOML and `codex_config` is Codex's. The
+        client gets `environment` and `arguments`. Without `in_tmux`, neither it nor `call` and `monitor`
+        know of tmux; `pane` still shows its screen and takes keys.
+        """
+        assert channel in ("keys", "mod")
+        self.in_tmux, self._arguments = in_tmux, arguments
         url = self._start_mock()
         trusted = {str(self.project): {"hasTrustDialogAccepted": True}}
         state = {"hasCompletedOnboarding": True, "theme": "dark", "projects": trusted}
@@ -96,14 +122,39 @@ class Lab:
             **(settings or {}),
         }
         (self.config / "settings.json").write_text(json.dumps(own, indent=2))
-        (self.home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url, project=self.project))
-        login = f"{'ANTHROPIC_API_KEY' if api_key else 'CLAUDE_CODE_OAUTH_TOKEN'}={TOKEN}"
-        shell = ("env", login, f"ANTHROPIC_BASE_URL={url}", "bash", "--norc", "--noprofile")
-        self.pane = self.server.window(*shell, folder=self.project, size=(140, 40))
+        (self.home / ".codex/config.toml").write_text(
+            CODEX_CONFIG.format(url=url, project=self.project, own=codex_config)
+        )
+        self.own_config.parent.mkdir(parents=True, exist_ok=True)
+        self.own_config.write_text(('channel = "keys"\n' if channel == "keys" else "") + config)
+        login = {"ANTHROPIC_API_KEY" if api_key else "CLAUDE_CODE_OAUTH_TOKEN": TOKEN}
+        self._variables = {**login, "ANTHROPIC_BASE_URL": url, **(environment or {})}
+        self.pane = self.shell(size)
+        self.terminal = self.server.attach(self.pane)
         if connect and self.kind == "claude":
-            assert self.pane.call("setup", "--yes").returncode == 0
-        self.launch()
+            result = self.call("setup", "--yes")
+            assert result.returncode == 0, result.stdout + result.stderr
+        if launch:
+            self.launch()
         return self
+
+    def shell(self, size=(140, 40)):
+        """A new window in which a client can be launched."""
+        variables = [f"{name}={value}" for name, value in self._variables.items()]
+        command = ("env", *self._hide_tmux(), *variables, "bash", "--norc", "--noprofile")
+        return self.server.window(*command, folder=self.project, size=size)
+
+    def _hide_tmux(self):
+        return () if self.in_tmux else ("-u", "TMUX", "-u", "TMUX_PANE", "-u", "TERM_PROGRAM")
+
+    def call(self, *arguments, timeout=60):
+        """`sessionwatch`, as from a shell beside the client."""
+        if self.in_tmux:
+            return self.pane.call(*arguments, timeout=timeout)
+        return self.server.call(*arguments, folder=self.project, timeout=timeout)
+
+    def status(self):
+        return json.loads(self.call("status", "--json").stdout)
 
     def _start_mock(self):
         mock = shlex.join([sys.executable, str(HERE / "mock_api.py"), str(self.run)])
@@ -118,8 +169,12 @@ class Lab:
         port = self.run / "port"
         return f"http://127.0.0.1:{wait(lambda: port.exists() and port.read_text())}"
 
-    def launch(self):
-        self.pane.type("claude --permission-mode default" if self.kind == "claude" else "codex")
+    def launch(self, *arguments, command=None):
+        """Runs the client in `pane`, or a shell `command` that runs it, and waits for its prompt."""
+        arguments = [*self._arguments, *arguments]
+        if self.kind == "claude" and "--permission-mode" not in arguments:
+            arguments += ["--permission-mode", "default"]
+        self.pane.type(command or shlex.join([self.kind, *map(str, arguments)]))
         self.pane.keys("Enter")
         wait(lambda: self.draft() == "", 90, self.pane.screen)
         if self.kind == "codex":
@@ -127,7 +182,7 @@ class Lab:
         self.await_state("idle")
 
     def monitor(self, *flags):
-        pane = self.pane.split(SESSIONWATCH, *flags, columns=50)
+        pane = self.pane.split("env", *self._hide_tmux(), SESSIONWATCH, *flags, columns=50)
         pane.sees("Usage", "●")
         return pane
 
@@ -156,7 +211,7 @@ class Lab:
         self.await_state("idle")
 
     def await_state(self, state):
-        wait(lambda: (self.pane.status()["agent"] or {}).get("state") == state, 60, self.pane.screen)
+        wait(lambda: (self.status()["agent"] or {}).get("state") == state, 60, self.pane.screen)
 
     def requests(self):
         lines = (self.run / "api.jsonl").read_text().split("\n")[:-1]

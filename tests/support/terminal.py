@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.attached import Terminal
+
 BIN = Path(sys.executable).parent
 SESSIONWATCH = str(BIN / "sessionwatch")
 
@@ -57,6 +59,10 @@ class Pane:
     def show(self, format):
         return self.server.run("display", "-p", "-t", self.id, format).rstrip("\n")
 
+    def focus(self):
+        """What an attached terminal types now comes here."""
+        self.server.run("select-window", "-t", self.id, ";", "select-pane", "-t", self.id)
+
     def process(self):
         return psutil.Process(int(self.show("#{pane_pid}")))
 
@@ -71,14 +77,7 @@ class Pane:
         return {"TMUX": self.show("#{socket_path},#{pid},0"), "TMUX_PANE": self.id}
 
     def call(self, *arguments, timeout=60):
-        return subprocess.run(
-            [SESSIONWATCH, *arguments],
-            env={**self.server.environment, **self.environment()},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-        )
+        return self.server.call(*arguments, variables=self.environment(), timeout=timeout)
 
     def status(self):
         return json.loads(self.call("status", "--json").stdout)
@@ -89,12 +88,25 @@ class Server:
         self.name = name
         self.environment = dict(os.environ if environment is None else environment)
         assert "TMUX" not in self.environment
+        self._terminals = []
 
     def run(self, *arguments):
         command = ["tmux", "-u", "-f", os.devnull, "-L", self.name, *map(str, arguments)]
         result = subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=20)
         assert result.returncode == 0, result.stderr
         return result.stdout
+
+    def call(self, *arguments, variables=None, folder=None, timeout=60):
+        """`sessionwatch`, outside tmux unless `variables` say otherwise."""
+        return subprocess.run(
+            [SESSIONWATCH, *arguments],
+            env={**self.environment, **(variables or {})},
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
 
     def pane(self, verb, *arguments):
         return Pane(self, self.run(verb, "-P", "-F", "#{pane_id}", *arguments).strip())
@@ -104,6 +116,13 @@ class Server:
         # tmux 3.2 ignores the size of a new session.
         resize = (";", "resize-window", *shape, ";", "set", "-wu", "window-size")
         return self.pane("new-session", "-d", *shape, "-c", folder, *command, *resize)
+
+    def attach(self, pane):
+        """A terminal that shows this pane's window, at the size that it has."""
+        size = tuple(map(int, pane.show("#{window_width} #{window_height}").split()))
+        self._terminals.append(terminal := Terminal(self, pane.id, size))
+        wait(lambda: terminal.name in self.run("list-clients", "-F", "#{client_name}").split())
+        return terminal
 
     def agent(self, project, *prompts, pace=0.05, size=(120, 36)):
         """Under a shell, which is what is left to receive keys when an agent dies."""
@@ -118,6 +137,8 @@ class Server:
             for process in started:
                 with contextlib.suppress(psutil.Error):
                     process.kill()
+        while self._terminals:
+            self._terminals.pop().close()
 
 
 def start_agent(pane, *prompts, pace=0.05):
