@@ -3,18 +3,35 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from sessionwatch.bridge.store import string
-from sessionwatch.core.conversation import Conversation, Event, EventKind, Limit
-from sessionwatch.core.text import MAX_TYPED
+from sessionwatch.core.conversation import Conversation, Event, EventKind, Failure, Limit, ToolCall
+from sessionwatch.core.masking import mask_secrets
+from sessionwatch.core.text import MAX_TYPED, clean, clean_block
 from sessionwatch.core.units import plausible_time
 
 MAX_EVENTS = 200
+MAX_TOOLS = 50
+MAX_MESSAGE = 2000
+MAX_SHOWN = 200
+_MARGIN = 8000
+"""Text is cut after it is masked, with room for a private key that straddles the cut."""
 PAUSE = 600
 """A longer silence inside a turn is a wait for the user, not work."""
 AUTO_WORDS = {"auto on": True, "auto off": False}
 _ENDS_TURN = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.LIMIT, EventKind.ERROR)
+
+
+def shown(text: str) -> str:
+    """The start of a client's text, fit for one line of the screen."""
+    return clean(mask_secrets(clean_block(text[:_MARGIN]))[0])[:MAX_SHOWN]
+
+
+@lru_cache(maxsize=1)
+def _ending(text: str) -> str:
+    return mask_secrets(clean_block(text))[0].strip()[-MAX_MESSAGE:]
 
 
 class Digest(ABC):
@@ -26,6 +43,8 @@ class Digest(ABC):
     def __init__(self) -> None:
         self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
         self._work: deque[tuple[float, float]] = deque(maxlen=MAX_EVENTS)
+        self._tools: deque[ToolCall] = deque(maxlen=MAX_TOOLS)
+        self._said: str | None = None
         self._position = 0
         self.at = 0.0
         self.is_skimming = False
@@ -35,6 +54,7 @@ class Digest(ABC):
         self.tokens_before_compaction: int | None = None
         self.replied_at: float | None = None
         self.limit: Limit | None = None
+        self.failure: Failure | None = None
         self.auto: bool | None = None
 
     @abstractmethod
@@ -67,10 +87,30 @@ class Digest(ABC):
 
     def start_turn(self) -> None:
         self._work.append((self.at, self.at))
-        self.is_in_turn = True
+        self.is_in_turn, self.failure = True, None
+        self._said = None if self.is_skimming else ""
+
+    def say(self, text: str, *, goes_on: bool = False) -> None:
+        """The agent's words to the user. `goes_on`: they are a further part of the same message."""
+        if text.strip():
+            self._said = (f"{self._said}\n{text}" if goes_on and self._said else text)[-_MARGIN:]
+
+    def miss_line(self) -> None:
+        """A line was too long to read, and may have been the agent's last word."""
+        self._said = None
+
+    def use_tool(self, *, path: str = "", command: str = "", writes: bool = False) -> None:
+        """Any call but one that only keeps the client's own task list. It is also a TOOL event."""
+        self._tools.append(ToolCall(self._position, self.at, path, command[:MAX_MESSAGE], writes))
+        self.note(EventKind.TOOL, path if writes else command)
+
+    def fail(self, text: str, *, is_permanent: bool = False) -> None:
+        """An API error has ended the turn. It is also an ERROR event."""
+        self.failure = Failure(shown(text), is_permanent)
+        self.note(EventKind.ERROR, self.failure.text)
 
     def reply(self, tokens: int) -> None:
-        self.tokens, self.replied_at, self.limit = tokens, self.at, None
+        self.tokens, self.replied_at, self.limit, self.failure = tokens, self.at, None, None
         self._keep_working()
         self.is_in_turn, self.is_skimming = True, False
 
@@ -89,4 +129,7 @@ class Digest(ABC):
             self.limit,
             self.auto,
             tuple(self._work),
+            self.failure,
+            self._said and _ending(self._said),
+            tuple(self._tools),
         )

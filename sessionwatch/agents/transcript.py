@@ -70,6 +70,8 @@ class Transcript(Generic[D]):
             self._offset = position
             if line:
                 self.digest.add(parse(line), position)
+            else:
+                self.digest.miss_line()
         self._last_bytes = self._bytes_before(file, self._offset)
 
     def _bytes_before(self, file: BinaryIO, offset: int) -> bytes:

@@ -58,6 +58,7 @@ def updated(previous: "dict[str, Any]", payload: "dict[str, Any]", now: float) -
         "transcript": transcript,
         "vim": string(table(payload.get("vim")).get("mode")),
         "api_ms": api_ms,
+        "window": number(context.get("context_window_size")),
         "ctx": stamped("ctx", {"percent": _reported(context.get("used_percentage")), "tokens": tokens}),
     }
     for name, key in WINDOWS.items():

@@ -54,3 +54,7 @@ class Session(NamedTuple):
     """The client goes on by itself once a 5h limit has reset."""
     own_list: "Document | None" = None
     """The task list or plan that the client itself keeps."""
+    has_crashed: bool = False
+    """The agent that we followed has gone, and nobody told it to."""
+    is_turn_over: bool = False
+    """It is busy only with a background subagent: its own turn has ended, and it takes a prompt."""

@@ -1,5 +1,6 @@
 """What an agent's transcript shows, in terms that do not depend on the agent."""
 
+import re
 from collections.abc import Collection
 from enum import Enum, auto
 from pathlib import Path
@@ -112,4 +113,9 @@ class Conversation(NamedTuple):
 
 def same_words(first: str, second: str) -> bool:
     """A prompt box wraps lines and a transcript trims them, so white space does not count."""
-    return "".join(first.split()) == "".join(second.split())
+    return _bare(first) == _bare(second)
+
+
+def _bare(text: str) -> str:
+    # A plugin's skill runs as /name, and is recorded as /plugin:name.
+    return "".join((re.sub(r"^/[\w.-]+:(?=\w)", "/", text) if text[:1] == "/" else text).split())

@@ -12,6 +12,8 @@ class Scope(NamedTuple):
     folder: Path | None = None
     pane: str | None = None
     files: FileChoice = FileChoice()
+    pid: int | None = None
+    """Pins one agent. Only a process that resumes its conversation can succeed it."""
 
     def project(self) -> Path:
         """Where we look until an agent shows its own project."""

@@ -8,7 +8,20 @@ from hypothesis import strategies as st
 from sessionwatch.agents.claude.digest import ClaudeDigest
 from sessionwatch.agents.transcript import SKIMMED, Transcript
 from sessionwatch.core.conversation import EventKind as Kind
-from tests.support.claude import append, compaction, limit, line, prompt, reply, turn_end
+from sessionwatch.core.conversation import same_words
+from sessionwatch.system.lines import MAX_LINE
+from tests.support.claude import (
+    api_error,
+    append,
+    calls,
+    compaction,
+    limit,
+    line,
+    prompt,
+    reply,
+    says,
+    turn_end,
+)
 from tests.support.snapshots import NOW
 from tests.support.strategies import damaged
 
@@ -16,6 +29,7 @@ PADDING = line("attachment", text="x" * 10_000)
 SKILL = (
     "<command-message>t</command-message>\n<command-name>/t</command-name>\n<command-args>save</command-args>"
 )
+MOD = {"kind": "plugin", "name": "sessionwatch", "asUser": True}
 EDIT = {"type": "tool_use", "name": "Edit", "input": {"file_path": "/p/plan.md"}}
 
 
@@ -34,6 +48,13 @@ MEANINGS = [
     (line("assistant", message={"content": [EDIT]}), (Kind.TOOL, "/p/plan.md")),
     (line("system", content="Unknown command: /t"), (Kind.UNKNOWN_COMMAND, "/t")),
     (line("system", content="<local-command-stderr>failed</local-command-stderr>"), (Kind.ERROR, "failed")),
+    (user("save", origin=MOD), (Kind.PROMPT, "save")),
+    (user(SKILL, origin=MOD), (Kind.PROMPT, "/t save")),
+    (
+        line("attachment", attachment={"type": "queued_command", "prompt": "x", "origin": MOD}),
+        (Kind.PROMPT, "x"),
+    ),
+    (user("save", origin={"kind": "plugin", "name": "another"}), (Kind.WAKE, "save")),
     (limit(NOW), (Kind.LIMIT, "")),
     (compaction(), (Kind.COMPACTION, "")),
     (turn_end(), (Kind.TURN_END, "")),
@@ -123,3 +144,45 @@ def test_damaged_lines_never_raise(entries):
     for position, entry in enumerate(entries):
         digest.add(entry, position)
     assert all(isinstance(event.text, str) for event in digest.conversation().events)
+
+
+def test_the_last_message_is_the_latest_turns_and_is_masked(transcript):
+    key = "ghp_" + "a1" * 15
+    append(transcript.path, prompt("go"), says("First.", "a"), says("Done.", "b"), says(f"Use {key}?", "b"))
+    assert transcript.refresh().last_message == "Done.\nUse •••?"
+    append(transcript.path, prompt("again"))
+    assert transcript.refresh().last_message == ""
+    append(transcript.path, says("Fine."), says("x" * MAX_LINE + "Shall I?"))
+    assert transcript.refresh().last_message is None
+
+
+def test_tool_calls_are_kept_apart_from_those_on_the_clients_own_list(transcript):
+    append(transcript.path, *[calls("Read", file_path="/a")] * 60, calls("TaskUpdate", taskId="1"))
+    append(transcript.path, calls("Write", file_path="/b"), calls("Bash", command="ls"))
+    tools = [(it.path, it.command, it.writes) for it in transcript.refresh().tools]
+    assert tools == [("/a", "", False)] * 48 + [("/b", "", True), ("", "ls", False)]
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "is_permanent"),
+    [
+        ("authentication_failed", 401, True),
+        ("billing_error", None, True),
+        ("invalid_request", 400, True),
+        ("unknown", 404, True),
+        ("server_error", 529, False),
+        ("rate_limit", 429, False),
+        ("unknown", None, False),
+    ],
+)
+def test_an_api_error_ends_the_turn_and_is_no_usage_limit(transcript, error, status, is_permanent):
+    append(transcript.path, prompt("go"), api_error("API Error", error, status))
+    seen = transcript.refresh()
+    assert (seen.failure, seen.limit, seen.events[-1].kind) == (("API Error", is_permanent), None, Kind.ERROR)
+    append(transcript.path, prompt("again"))
+    assert transcript.refresh().failure is None
+
+
+def test_a_plugins_skill_is_the_same_words_as_its_bare_name():
+    assert same_words("/tools:track-session save", "/track-session save")
+    assert not same_words("/tools:track-session save", "/tools save")

@@ -29,6 +29,25 @@ def reply(tokens=20_000, at=None, **fields):
     )
 
 
+def says(text, message_id="m", at=None):
+    message = {
+        "id": message_id,
+        "content": [{"type": "text", "text": text}],
+        "usage": {"input_tokens": 20_000},
+    }
+    return line("assistant", at, message=message)
+
+
+def calls(name, call_id="call", at=None, **given):
+    block = {"type": "tool_use", "id": call_id, "name": name, "input": given}
+    return line("assistant", at, message={"id": "m", "content": [block], "usage": {"input_tokens": 20_000}})
+
+
+def api_error(text, error="server_error", status=500, at=None):
+    message = {"model": "<synthetic>", "content": [{"type": "text", "text": text}]}
+    return line("assistant", at, message=message, isApiErrorMessage=True, error=error, apiErrorStatus=status)
+
+
 def turn_end(at=None):
     return line("system", at, subtype="turn_duration")
 

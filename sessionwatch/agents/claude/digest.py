@@ -3,19 +3,31 @@
 import re
 from typing import Any
 
+from sessionwatch.agents.claude.doings import Doings
 from sessionwatch.agents.digest import Digest
 from sessionwatch.bridge.record import input_tokens
-from sessionwatch.bridge.store import string, table, tables
+from sessionwatch.bridge.store import number, path_string, string, table, tables
 from sessionwatch.core.conversation import EventKind, Limit
 from sessionwatch.core.units import plausible_time
 
-_WRITES = ("Write", "Edit", "MultiEdit", "Bash")
+MOD_NAME = "sessionwatch"
+_WRITES = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_LIST_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TodoWrite")
+_PERMANENT_ERRORS = ("authentication_failed", "billing_error", "invalid_request")
+_PASSING_STATUSES = (408, 409, 429, 499)
 _CLIENT_TAGS = ("<local-command", "<bash-", "<system-reminder")
 
 
 class ClaudeDigest(Digest):
-    LANDMARKS = (b'"human"', b'"turn_duration"', b'"compact_boundary"')
+    LANDMARKS = (b'"human"', b'"turn_duration"', b'"compact_boundary"', b'"plugin"', *Doings.LANDMARKS)
     REPLY = b'"input_tokens"'
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.doings = Doings()
+        self.permission_mode = ""
+        self._speaking_in: object = None
+        """The id of the message that the agent last spoke in: each of its blocks is a line."""
 
     def time_of(self, line: dict[str, Any]) -> float | None:
         # An attachment is stamped when it was queued, which can be long before the model got it.
@@ -24,6 +36,8 @@ class ClaudeDigest(Digest):
     def interpret(self, line: dict[str, Any]) -> None:
         if line.get("isSidechain") is True or line.get("isMeta") is True or line.get("isCompactSummary"):
             return
+        self.permission_mode = string(line.get("permissionMode")) or self.permission_mode
+        self.doings.interpret(line, self.at)
         match line:
             case {"type": "assistant", "isApiErrorMessage": True}:
                 self._failure(line)
@@ -47,21 +61,34 @@ class ClaudeDigest(Digest):
         if tokens and message.get("model") != "<synthetic>":
             self.reply(tokens)
         for block in tables(message.get("content")):
-            if block.get("type") == "tool_use":
-                given = table(block.get("input")) if block.get("name") in _WRITES else {}
-                self.note(EventKind.TOOL, string(given.get("file_path")) or string(given.get("command")))
+            match block:
+                case {"type": "text", "text": str(text)} if message.get("model") != "<synthetic>":
+                    self.say(text, goes_on=message.get("id", "") == self._speaking_in)
+                    self._speaking_in = message.get("id")
+                case {"type": "tool_use", "name": name} if name in _LIST_TOOLS:
+                    self.note(EventKind.TOOL)
+                case {"type": "tool_use", "name": name}:
+                    given = table(block.get("input"))
+                    path = path_string(given.get("file_path") or given.get("notebook_path"))
+                    self.use_tool(path=path, command=string(given.get("command")), writes=name in _WRITES)
 
     def _failure(self, line: dict[str, Any]) -> None:
-        if line.get("error") != "rate_limit":
-            self.note(EventKind.ERROR, _text(table(line.get("message")).get("content")))
+        text, quota = _text(table(line.get("message")).get("content")), table(line.get("quotaLimits"))
+        # A passing 429 is a `rate_limit` too, but names no window that is used up.
+        is_used_up = quota.get("status", "rejected") == "rejected" if quota else "hit your" in text
+        if line.get("error") == "rate_limit" and is_used_up:
+            is_weekly = string(quota.get("rateLimitType")).startswith("seven_day")
+            self.limit = Limit(plausible_time(quota.get("resetsAt")), is_weekly)
+            self.note(EventKind.LIMIT)
             return
-        quota = table(line.get("quotaLimits"))
-        is_weekly = string(quota.get("rateLimitType")).startswith("seven_day")
-        self.limit = Limit(plausible_time(quota.get("resetsAt")), is_weekly)
-        self.note(EventKind.LIMIT)
+        status = number(line.get("apiErrorStatus")) or 0
+        is_refused = 400 <= status < 500 and status not in _PASSING_STATUSES
+        self.fail(text, is_permanent=is_refused or line.get("error") in _PERMANENT_ERRORS)
 
     def _user(self, text: str, line: dict[str, Any]) -> None:
         origin = table(line.get("origin")).get("kind")
+        if origin == "plugin" and line["origin"].get("name") == MOD_NAME:
+            origin = "human"  # it speaks for the user
         if text.startswith("[Request interrupted by user"):
             self.note(EventKind.INTERRUPT)
         elif text.startswith("<command-"):

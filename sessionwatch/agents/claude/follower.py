@@ -17,6 +17,7 @@ from sessionwatch.core.gauges import Gap, GaugeName, Reading
 from sessionwatch.system.tmux import Pane
 
 STATUS_LINE_DELAY = 10
+_ASKING_MODES = ("default", "acceptEdits", "plan")
 
 
 class _Reader:
@@ -68,7 +69,19 @@ class LiveFollower(_Reader):
         if session:
             sources.add(session_path(home, session.pid))
         is_in_insert = record.get("vim") == "INSERT"
-        seen = Session(state, self._session_id or None, conversation, readings, is_in_insert)
+        digest = self._transcript.digest if self._transcript else ClaudeDigest()
+        seen = Session(
+            state,
+            self._session_id or None,
+            conversation,
+            readings,
+            is_in_insert,
+            jobs=tuple(digest.doings.jobs.values()) if session and session.may_have_jobs else (),
+            heard_at=digest.at or None,
+            window_tokens=int(store.number(record.get("window")) or 0) or None,
+            asks_permission=digest.permission_mode if digest.permission_mode in _ASKING_MODES else None,
+            continues_after_limit=True,
+        )
         return self._observation(seen, frozenset(sources))
 
     def _transcript_path(self, record: Record) -> Path | None:

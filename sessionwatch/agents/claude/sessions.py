@@ -27,6 +27,11 @@ class SessionFile(NamedTuple):
     parked_job_id: str
     started_at: float | None
     start_tick: str
+    status: str = ""
+
+    @property
+    def may_have_jobs(self) -> bool:
+        return self.status != "idle"
 
     def is_written_by(self, process: Process) -> bool:
         """The file outlives a killed client, and its pid may since have gone to another program."""
@@ -54,6 +59,7 @@ def read_session(path: Path) -> SessionFile | None:
         parked_job_id=string(content.get("parkedJobId")),
         started_at=started and started / 1000,
         start_tick=str(content.get("procStart")),
+        status=string(content.get("status")),
     )
 
 
