@@ -19,6 +19,9 @@ class TaskState(StrEnum):
         return self in ("done", "cancelled")
 
 
+_UNDER_WAY = frozenset({TaskState.OPEN, TaskState.ACTIVE})
+
+
 class Tally(NamedTuple):
     total: int = 0
     done: int = 0
@@ -56,7 +59,8 @@ class Task:
 
     @cached_property
     def states_below(self) -> frozenset[TaskState]:
-        return frozenset(task.state for task in walk(self.children))
+        below = (task.states_below for task in self.children if task.children)
+        return frozenset(task.state for task in self.children).union(*below)
 
     @property
     def label(self) -> str:
@@ -89,16 +93,32 @@ def walk(tasks: Iterable[Task]) -> Iterator[Task]:
 
 
 def current_task(tasks: Sequence[Task]) -> Task | None:
-    """The innermost of the first active task, else the first open one that waits for nothing."""
-    active = _tasks_within(tasks, TaskState.ACTIVE)
-    ready = (task for task in _tasks_within(tasks, TaskState.OPEN) if not task.waits_for)
-    chosen = next(active, None) or next(ready, None)
-    return chosen and (current_task(chosen.children) or chosen)
+    """The innermost of the first active task, else the first open one. None if none can be worked on."""
+    return _first_active(tasks) or next(workable(tasks), None)
 
 
-def _tasks_within(tasks: Iterable[Task], state: TaskState) -> Iterator[Task]:
+def workable(tasks: Iterable[Task]) -> Iterator[Task]:
+    """The unfinished leaves that are not blocked and wait for nothing, nor lie under a task that does."""
     for task in tasks:
-        if task.state is state and not task.is_group:
+        if task.children:
+            if not _holds_back(task) and not task.states_below.isdisjoint(_UNDER_WAY):
+                yield from workable(task.children)
+        elif task.state in _UNDER_WAY and not (task.waits_for or task.is_group):
             yield task
-        if task.children and state in task.states_below:
-            yield from _tasks_within(task.children, state)
+
+
+def _holds_back(task: Task) -> bool:
+    """A group's state only sums up its tasks, so one blocked task does not hold back the others."""
+    return bool(task.waits_for) or (task.state is TaskState.BLOCKED and not task.is_group)
+
+
+def _first_active(tasks: Iterable[Task]) -> Task | None:
+    for task in tasks:
+        found = None
+        if task.children and TaskState.ACTIVE in task.states_below and not _holds_back(task):
+            found = _first_active(task.children)
+        if not found and task.state is TaskState.ACTIVE and not task.is_group:
+            found = next(workable([task]), None)
+        if found:
+            return found
+    return None
