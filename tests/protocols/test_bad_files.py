@@ -4,8 +4,10 @@ import os
 
 import pytest
 
+from sessionwatch.core.decoding import encoding_of
 from sessionwatch.core.tasks import walk
-from sessionwatch.protocols.files.source import MAX_BYTES, MAX_LINES, MAX_PROBLEMS
+from sessionwatch.protocols.files.decoding import MAX_LINES
+from sessionwatch.protocols.files.source import MAX_BYTES, MAX_PROBLEMS
 
 SPOILERS = {
     "pipe": os.mkfifo,
@@ -57,9 +59,29 @@ def test_a_stray_nul_does_not_make_a_file_binary(project):
     assert len(project.tasks("- [ ] A task\n" * 20 + "- [ ] From a log\0")) == 21
 
 
-def test_western_text_is_not_taken_for_gbk(project):
-    project.write("TODO.md", "- [ ] Réservation prête".encode("cp1252"))
-    assert project.read().todo.tasks[0].title == "Réservation prête"
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
+TITLES = {
+    "Größe prüfen": "cp1252",
+    "Réservation prête": "cp1252",
+    "It’s “quoted” – twice": "cp1252",
+    "写测试": "gbk",
+    "修复 API 的 bug": "gbk",
+}
+
+
+@pytest.mark.parametrize("others", [0, 50])
+@pytest.mark.parametrize("title", TITLES)
+def test_every_documented_encoding_reads_alike(project, title, others):
+    text = f"- [ ] {title}\r\n" + f"- [x] Some {title} too\r\n" * others
+    for content in (*map(text.encode, [*UNICODE, TITLES[title]]), f"\ufeff{text}".encode("utf-16-be")):
+        project.write("TODO.md", content)
+        progress = project.read()
+        assert (progress.todo.tasks[0].title, progress.problems) == (title, ())
+        assert (content + "!".encode(encoding_of(content))).decode(encoding_of(content)).endswith("\n!")
+
+
+def test_emoji_are_not_taken_for_western_letters(project):
+    assert [task.state for task in project.tasks("- ✅ a\n- ⏳ b\n- 🔄 c")] == ["done", "open", "active"]
 
 
 def test_tasks_past_the_deepest_level_are_still_shown(project):

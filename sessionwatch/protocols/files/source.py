@@ -9,11 +9,10 @@ from typing import NamedTuple
 from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import Message, Problem, Refusal, msg
 from sessionwatch.core.text import clean, clean_block
-from sessionwatch.protocols.files.decoding import encoding_of
+from sessionwatch.protocols.files.decoding import text_of
 from sessionwatch.protocols.parsing.markdown.blocks import Finding
 
 MAX_BYTES = 5 * 1024 * 1024
-MAX_LINES = 300_000
 MAX_PROBLEMS = 200
 
 
@@ -42,7 +41,7 @@ def load_source(path: Path, root: Path) -> Source:
     file = shown_name(path, root)
     try:
         content, modified = read_bytes(path)
-        text, findings = _decode(content)
+        text, findings = text_of(content)
     except Refusal as refusal:
         return Source(file, path, findings=((1, refusal.reason),), is_readable=False)
     text, secret_lines = mask_secrets(clean_block(text))
@@ -75,20 +74,3 @@ def _refusal_of(status: os.stat_result) -> Message | None:
     if not stat.S_ISREG(status.st_mode):
         return msg("A pipe, socket or device, not a regular file")
     return msg("Larger than 5 MB, so it is not read") if status.st_size > MAX_BYTES else None
-
-
-def _decode(content: bytes) -> tuple[str, list[Finding]]:
-    encoding = encoding_of(content)
-    if encoding is None:
-        raise Refusal(msg("A binary file, not text; save it as UTF-8"))
-    findings = []
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        text = content.decode(encoding, "replace")
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        findings.append((line, msg("Some bytes are not valid {encoding} text", encoding=encoding.upper())))
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n") > MAX_LINES:
-        raise Refusal(msg("Longer than 300,000 lines, so it is not read"))
-    return text, findings

@@ -1,0 +1,36 @@
+"""Bytes to text, whichever editor saved them."""
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
+_SAMPLE = 16_384
+
+
+def encoding_of(content: bytes) -> str | None:
+    """The codec that reads all of it and writes more of the same. None for damaged UTF-8 or binary."""
+    if content.isascii():
+        # There is nothing to tell apart, as in most settings files, so start-up is spared the import.
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(
+        content,
+        steps=1,
+        chunk_size=_SAMPLE,
+        cp_isolation=_ENCODINGS,
+        threshold=1.0,
+        preemptive_behaviour=False,
+    )
+    # Emoji score badly as language, but bytes that are valid UTF-8 are hardly ever meant otherwise.
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if best is None:
+        return None
+    name = best.encoding.replace("_", "-")
+    # Without its byte order, a codec would put a second mark before whatever is appended.
+    return f"{name}-{'le' if content[0] == 0xFF else 'be'}" if name in ("utf-16", "utf-32") else name
+
+
+def decode(content: bytes) -> tuple[str, int | None]:
+    """The text without its byte order mark, and the line of the first damaged byte if there is one."""
+    encoding = encoding_of(content)
+    text = content.decode(encoding or "utf-8", "replace").removeprefix("\ufeff")
+    damage = -1 if encoding else text.find("\ufffd")
+    return text, text.count("\n", 0, damage) + 1 if damage >= 0 else None
