@@ -18,6 +18,8 @@ class Observation(NamedTuple):
     """For what no file announces."""
     is_incomplete: bool = False
     """Older parts of the transcript are still being searched."""
+    folder: Path | None = None
+    """Where the agent works now, which need not be where it started."""
 
 
 class Follower(Protocol):
