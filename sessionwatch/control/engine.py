@@ -45,6 +45,7 @@ class Engine:
         self._errands: queue.SimpleQueue[Callable[[Audience], None]] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
         self._is_stopping = False
+        self._step_began: float | None = None
         self.view = View(self._live.snapshot(clock()))
 
     def start(self, audience: Audience) -> None:
@@ -58,6 +59,11 @@ class Engine:
         if self._thread:
             self._thread.join(3)
         self._live.close()
+
+    def stalled_for(self) -> float:
+        """How long the step under way has taken. Any thread may ask."""
+        began = self._step_began
+        return 0.0 if began is None else time.monotonic() - began
 
     def request(self, request: Request) -> None:
         self._requests.put(request)
@@ -77,7 +83,9 @@ class Engine:
         seen = self.view.snapshot
         while not self._is_stopping:
             try:
+                self._step_began = time.monotonic()
                 seen = self._step(audience, seen)
+                self._step_began = None
                 if self._requests.empty() and not self._is_stopping:
                     self._live.wait(self._tick())
             except Exception as error:
