@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.gauges import GaugeName, Threshold
-from sessionwatch.core.message import Problem, Words
+from sessionwatch.core.message import Message, Problem, Words
 from sessionwatch.core.tasks import Tally, Task, current_task, tally, walk
+
+ListPane: TypeAlias = Literal["plan", "todo"]
 
 
 class Section(NamedTuple):
@@ -52,6 +54,8 @@ class Document:
     """It was cut short, or holds open work that could not be counted. It is never called complete."""
     is_agents_own: bool = False
     """The client's own list, which is no file of the project's."""
+    parts: tuple[Path, ...] = ()
+    """Where `path` is a folder: the files in it that make up the list."""
 
     @property
     def is_complete(self) -> bool:
@@ -71,6 +75,23 @@ class Document:
         return hash(tuple(task.state for task in walk(self.tasks) if not task.is_group))
 
 
+class FoundList(NamedTuple):
+    """A list that could fill a pane."""
+
+    key: str
+    """What is stored when the user picks it."""
+    file: str
+    workflow: Words
+    pane: ListPane
+    why: Message | None = None
+    """Why it fills its pane, if it does."""
+    is_picked: bool = False
+
+    @property
+    def is_shown(self) -> bool:
+        return self.why is not None
+
+
 class Customs(NamedTuple):
     """How a protocol's way of working differs from the usual one."""
 
@@ -78,6 +99,8 @@ class Customs(NamedTuple):
     """The plan holds the session's tasks, and a todo list beside it is only a roadmap."""
     resumes_only_after_compaction: bool = False
     times_checkpoints: bool = False
+    after_completion: str | None = None
+    """The command that chooses the next piece of work."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +114,7 @@ class Progress:
     thresholds: Mapping[GaugeName, Threshold] = field(default_factory=dict)
     """Those that the project's protocol file states."""
     switch_a: bool | None = None
-    """Whether CLAUDE.md has the rules section. None outside session-protocol."""
+    """Whether a file that the agent reads has the rules section. None outside session-protocol."""
     checkpoint_files: tuple[Path, ...] = ()
     """The existing files that a save writes and a resume rereads."""
     checkpoint_at: float | None = None
@@ -99,6 +122,16 @@ class Progress:
     sources: frozenset[Path] = frozenset()
     """Every file and folder, present or not, whose change could change this reading."""
     customs: Customs = field(default_factory=Customs)
+    lists: tuple[FoundList, ...] = ()
+    """Every list that was found, with those that are shown first."""
+    save_file: str | None = None
+    """The file that a save will ask the agent to create. None once there is a progress file."""
+    asks_save_file: bool = False
+    """The user has yet to agree to `save_file`."""
+    rule_file: Path | None = None
+    """The file that turns switch A on."""
+    plan_leads: bool = False
+    """The agent's own list has ended, and the plan has more to do."""
 
     @property
     def documents(self) -> tuple[Document, ...]:
@@ -107,7 +140,8 @@ class Progress:
     @property
     def work(self) -> Document | None:
         """The list that the agent works through."""
-        order = (self.plan, self.todo) if self.customs.works_through_plan else (self.todo, self.plan)
+        is_plan_first = self.customs.works_through_plan or self.plan_leads
+        order = (self.plan, self.todo) if is_plan_first else (self.todo, self.plan)
         return next((document for document in order if document and document.tally.total), None)
 
     @property

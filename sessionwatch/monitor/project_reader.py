@@ -10,6 +10,7 @@ from sessionwatch.config.settings import (
     load_project_settings,
     thresholds_in_force,
 )
+from sessionwatch.core.agent import Session
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.gauges import GaugeName, Threshold
 from sessionwatch.core.progress import Progress
@@ -34,7 +35,7 @@ class ProjectReader:
         )
         self.steady = SteadyProgress(ProgressReader(self.root, choice))
 
-    def read(self, now: float) -> Progress:
+    def read(self, now: float, session: Session | None = None, kind: str | None = None) -> Progress:
         if (current := signature(self.settings_file)) != self._signature:
             self._signature = current
             self._use(load_project_settings(self.root))

@@ -106,6 +106,11 @@ def modified(path: Path | None) -> float:
         return 0.0
 
 
+def is_inside(path: Path, root: Path) -> bool:
+    """Also once links are followed."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
+
+
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:

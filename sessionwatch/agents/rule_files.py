@@ -1,0 +1,8 @@
+"""Where each agent reads a project's rules. Apart from the drivers, which the hook and `init` do not load."""
+
+from sessionwatch.core.choice import RuleFiles
+
+RULE_FILES = {
+    "claude": RuleFiles(("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), follows_imports=True),
+    "codex": RuleFiles(("AGENTS.md",), override="AGENTS.override.md"),
+}

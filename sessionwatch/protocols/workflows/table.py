@@ -1,0 +1,62 @@
+"""Every kind of list that is looked for."""
+
+from typing import NamedTuple
+
+from sessionwatch.core.progress import ListPane
+
+TODOLIST = "docs/todolist.md"
+LAST = 9
+
+
+class Pointer(NamedTuple):
+    """A file in which a workflow names its current list."""
+
+    file: str
+    target: str
+    """The list, with {} for what the file says."""
+    key: str | None = None
+    """Where it is JSON: the key of what it says."""
+
+
+class Workflow(NamedTuple):
+    name: str
+    places: tuple[str, ...]
+    """A `*` stands for any name. With a second `*` or a closing `/`, a whole folder is one list."""
+    reader: str | None = None
+    """The module here whose `read` reads it, unless it is one Markdown file."""
+    rank: int = LAST
+    """When nothing says which list is meant, the lowest rank wins, and within a rank the newest."""
+    pane: ListPane = "todo"
+    pointer: Pointer | None = None
+    programs: tuple[str, ...] = ()
+    """The commands through which an agent changes it, where it is not meant to edit the file."""
+
+
+_FEATURE = Pointer(".specify/feature.json", "{}/tasks.md", "feature_directory")
+_ACTIVE_PLAN = Pointer(".planning/.active_plan", ".planning/{}/task_plan.md")
+
+WORKFLOWS = (
+    Workflow("Markdown", ("docs/project-status.md",), rank=0, pane="plan"),
+    Workflow("planning-with-files", ("task_plan.md",), rank=1, pane="plan"),
+    Workflow("Markdown", ("PLAN.md",), rank=2, pane="plan"),
+    Workflow("planning-with-files", (".planning/*/task_plan.md",), pane="plan", pointer=_ACTIVE_PLAN),
+    Workflow("Markdown", (TODOLIST,), rank=0),
+    Workflow("spec-kit", ("specs/*/tasks.md",), rank=1, pointer=_FEATURE),
+    Workflow("Kiro", (".kiro/specs/*/tasks.md",), rank=1),
+    Workflow("OpenSpec", ("openspec/changes/*/tasks.md",), rank=1),
+    Workflow("Markdown", ("TODO.md",), rank=2),
+    Workflow("Markdown", ("ROADMAP.md",), rank=3),
+    Workflow("Markdown", ("tasks/todo.md",)),
+    Workflow("OpenSpec", ("openspec/changes/*/*/tasks.md",), "nested"),
+    Workflow("spec-workflow-mcp", (".spec-workflow/specs/*/tasks.md",)),
+    Workflow("GSD", (".planning/ROADMAP.md",)),
+    Workflow("ExecPlans", (".agent/plans/*.md",)),
+    Workflow("superpowers", ("docs/superpowers/plans/*.md", "docs/plans/*.md")),
+    Workflow("Ralph", ("IMPLEMENTATION_PLAN.md", "fix_plan.md", ".ralph/fix_plan.md")),
+    Workflow("Ralph", ("prd.json", "scripts/ralph/prd.json"), "ralph"),
+    Workflow("Cursor", (".cursor/plans/*.plan.md",), "cursor"),
+    Workflow("BMAD", ("_bmad-output/implementation-artifacts/sprint-status.yaml",), "bmad"),
+    Workflow("Task Master", (".taskmaster/tasks/tasks.json",), "task_master", programs=("task-master", "tm")),
+    Workflow("Backlog.md", ("backlog/tasks/", ".backlog/tasks/"), "backlog", programs=("backlog",)),
+    Workflow("Beads", (".beads/issues.jsonl",), "beads", programs=("bd", "br")),
+)
