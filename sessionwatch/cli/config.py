@@ -30,19 +30,19 @@ def command(scope: Scope, settings: Settings) -> None:
         if title:
             click.echo(f"\n[{title}]")
         for key, value in values.items():
-            if value is not None:
-                click.echo(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+            click.echo(f"{key} = {json.dumps('' if value is None else value, ensure_ascii=False)}")
     report([*settings.problems, *themes.problems, *project.own_settings.problems], settings, err=True)
 
 
 def _tables(
     settings: Settings, thresholds: Mapping[GaugeName, Threshold]
 ) -> Iterator[tuple[str, dict[str, object]]]:
-    yield "", {"theme": settings.theme, "language": settings.language, "ascii": settings.ascii}
+    look = {"theme": settings.theme, "language": settings.language, "ascii": settings.ascii}
+    yield "", {**look, "channel": "keys" if settings.keys_only else "auto"}
     for name, threshold in thresholds.items():
         yield f"thresholds.{name}", {"yellow": threshold.yellow, "red": threshold.red}
     yield "alerts", {**settings.alerts._asdict(), "events": sorted(settings.alerts.events)}
-    yield "autopilot", {"max_steps": settings.max_steps}
+    yield "autopilot", {"max_steps": settings.max_steps, **settings.autopilot._asdict()}
     yield "keys", {action.value: key for action, key in settings.keys.items()}
     for protocol in dict.fromkeys(protocol for protocol, _ in settings.wording):
         words: dict[str, object] = {

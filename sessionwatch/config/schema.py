@@ -5,7 +5,14 @@ import re
 from pathlib import Path
 
 from sessionwatch.config.language import LANGUAGES
-from sessionwatch.config.settings import ANY_PROTOCOL, PROJECT_FILE, AlertSettings, ProjectSettings, Settings
+from sessionwatch.config.settings import (
+    ANY_PROTOCOL,
+    PROJECT_FILE,
+    AlertSettings,
+    AutopilotSettings,
+    ProjectSettings,
+    Settings,
+)
 from sessionwatch.config.toml_file import Disallowed, Table, TomlFile, boolean, one_of
 from sessionwatch.core.actions import ACTIONS, DEFAULT_KEYS, Action
 from sessionwatch.core.alert_kinds import AlertKind
@@ -19,6 +26,8 @@ REWORDABLE = [
     for action, spec in ACTIONS.items()
     if spec.sends and action not in (Action.AUTO, Action.NOTE, Action.INTERRUPT, Action.CLEAR)
 ]
+_GIVING_WAY = (Action.REPORT, Action.OVERVIEW, Action.PICK_LIST)
+"""Their default keys came after the first release, so a config may have given them to other actions."""
 _NAMED_KEY = re.compile(r"ctrl\+[abd-gkln-z]|f[1-9]|f1[0-2]|space|tab|enter|backspace|delete|insert")
 _TOKENS = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?([km])", re.IGNORECASE)
 
@@ -30,6 +39,7 @@ def read_user_file(path: Path, defaults: Settings) -> Settings:
         ["theme", "language", "ascii", "thresholds", "keys", "wording", "alerts", "autopilot", "channel"]
     )
     language = root.get("language", one_of("auto", *LANGUAGES), "auto")
+    autopilot = root.table("autopilot", ["max_steps", *AutopilotSettings._fields])
     return Settings(
         theme=root.get("theme", _name, defaults.theme),
         language=defaults.language if language == "auto" else language,
@@ -38,9 +48,10 @@ def read_user_file(path: Path, defaults: Settings) -> Settings:
         keys=_keys(root.table("keys", DEFAULT_KEYS)),
         wording=_wording(root.table("wording", [*REWORDABLE, *PROTOCOL_NAMES])),
         alerts=_alerts(root.table("alerts", AlertSettings._fields), defaults.alerts),
-        max_steps=root.table("autopilot", ["max_steps"]).get("max_steps", _count, defaults.max_steps),
-        problems=tuple(file.problems),
+        max_steps=autopilot.get("max_steps", _count, defaults.max_steps),
         keys_only=root.get("channel", one_of("auto", "keys"), "auto") == "keys",
+        autopilot=_autopilot(autopilot, defaults.autopilot),
+        problems=tuple(file.problems),  # last, once every key has been read
     )
 
 
@@ -95,14 +106,17 @@ def _keys(table: Table) -> dict[Action, str]:
     keys = {action: table.get(action, _key, default) for action, default in DEFAULT_KEYS.items()}
     # Going back to a default can itself collide with another of the user's keys.
     while clashing := [
-        action
+        (action, other)
         for action, key in keys.items()
-        if key != DEFAULT_KEYS[action] and list(keys.values()).count(key) > 1
+        for other in keys
+        if key != DEFAULT_KEYS[action] and key == keys[other] and other is not action
     ]:
-        action = clashing[0]
-        other = next(other for other, key in keys.items() if key == keys[action] and other is not action)
-        table.reject(action, msg("a key that {action} does not have", action=other))
-        keys[action] = DEFAULT_KEYS[action]
+        action, other = clashing[0]
+        if other in _GIVING_WAY and keys[other] == DEFAULT_KEYS[other]:
+            del keys[other]
+        else:
+            table.reject(action, msg("a key that {action} does not have", action=other))
+            keys[action] = DEFAULT_KEYS[action]
     return keys
 
 
@@ -143,7 +157,25 @@ def _alerts(table: Table, defaults: AlertSettings) -> AlertSettings:
         tmux=table.get("tmux", boolean, defaults.tmux),
         desktop=table.get("desktop", boolean, defaults.desktop),
         events=table.get("events", _events, defaults.events),
+        command=table.get("command", _command, defaults.command),
     )
+
+
+def _autopilot(table: Table, defaults: AutopilotSettings) -> AutopilotSettings:
+    return AutopilotSettings(
+        max_quiet_turns=table.get("max_quiet_turns", _count, defaults.max_quiet_turns),
+        max_turns_per_task=table.get("max_turns_per_task", _count, defaults.max_turns_per_task),
+        on_needs_you=table.get("on_needs_you", one_of("stop", "park"), defaults.on_needs_you),
+        check=table.get("check", _command, defaults.check),
+        check_timeout=table.get("check_timeout", _count, defaults.check_timeout),
+        restart=table.get("restart", _command, defaults.restart),
+    )
+
+
+def _command(value: object) -> str | None:
+    if not isinstance(value, str) or "\0" in value:
+        raise Disallowed(msg('a shell command, or "" for none'))
+    return value.strip() or None
 
 
 def _events(value: object) -> frozenset[AlertKind]:

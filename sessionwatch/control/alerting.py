@@ -11,7 +11,11 @@ from sessionwatch.system import desktop, tmux
 
 
 def raise_alerts(
-    alerts: list[Alert], snapshot: Snapshot, settings: Settings, ring: Callable[[], None]
+    alerts: list[Alert],
+    snapshot: Snapshot,
+    settings: Settings,
+    ring: Callable[[], None],
+    runs_command: bool = True,
 ) -> None:
     """Alerts that come together ring once."""
     wanted = settings.alerts

@@ -10,3 +10,6 @@ class AlertKind(StrEnum):
     LIMIT = "limit"
     RESET = "reset"
     AUTOPILOT = "autopilot"
+    QUESTION = "question"
+    HANG = "hang"
+    LONG_TURN = "long-turn"

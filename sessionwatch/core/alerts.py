@@ -14,6 +14,8 @@ from sessionwatch.core.snapshot import Snapshot
 class Alert(NamedTuple):
     kind: AlertKind
     text: Message
+    is_urgent: bool = False
+    """Raised wherever the cursor is, and whichever events the user chose."""
 
 
 def alerts_between(before: Snapshot, after: Snapshot) -> Iterator[Alert]:

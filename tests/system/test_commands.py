@@ -1,0 +1,41 @@
+import psutil
+import pytest
+
+from sessionwatch.system.awake import Awake
+from sessionwatch.system.commands import UserCommand
+from tests.support.terminal import wait
+
+
+@pytest.mark.parametrize(("command", "status"), [("true", 0), ("exit 3", 3), ("kill -9 $$", 137)])
+def test_the_status_is_the_shell_s(tmp_path, command, status):
+    running = UserCommand(command, tmp_path, 60)
+    wait(running.poll)
+    assert running.status == status
+
+
+def test_it_gets_its_input_in_its_folder_and_prints_nothing(tmp_path, capfd):
+    assert UserCommand("tee got; echo oops >&2", tmp_path, 60, b"x" * 1_000_000).wait() == 0
+    assert ((tmp_path / "got").stat().st_size, *capfd.readouterr()) == (1_000_000, "", "")
+
+
+def test_a_missing_folder_is_a_failure(tmp_path):
+    assert UserCommand("true", tmp_path / "gone", 60).wait() == 127
+
+
+def test_a_timeout_also_ends_a_child_that_ignores_the_request(tmp_path):
+    running = UserCommand("trap '' TERM; sleep 600 & echo $! > new; mv new pid; wait", tmp_path, 0)
+    wait((tmp_path / "pid").exists)
+    child = psutil.Process(int((tmp_path / "pid").read_text()))
+    assert (running.poll(), running.status) == (True, None)
+    wait(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize("can", [True, False])
+def test_staying_awake_says_whether_it_worked_and_prints_nothing(monkeypatch, capfd, can):
+    monkeypatch.setenv("WAKEPY_FAKE_SUCCESS" if can else "WAKEPY_FORCE_FAILURE", "1")
+    monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS", raising=False)
+    monkeypatch.setattr("sessionwatch.system.awake.PATIENCE", 60)
+    awake = Awake()
+    assert awake.begin() is can
+    awake.end()
+    assert capfd.readouterr() == ("", "")
