@@ -15,13 +15,22 @@ from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.core.advice import advise, needs_you
 from sessionwatch.core.checkpoint import compacted_unsaved
-from sessionwatch.core.forecast import forecast
 from sessionwatch.core.gauges import Gap, Gauge
 from sessionwatch.core.message import Words, msg
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import BAND_NAMES, GAP_NAMES, STATE_NAMES, age, switches, welcome_back
+from sessionwatch.core.summary import (
+    BAND_NAMES,
+    GAP_NAMES,
+    STATE_NAMES,
+    activity_words,
+    age,
+    cache_warning,
+    job_counts,
+    outlook,
+    welcome_back,
+)
 from sessionwatch.core.text import clean
-from sessionwatch.core.units import percent_text, span_text, tokens_text
+from sessionwatch.core.units import brief_span_text, percent_text, span_text, tokens_text
 from sessionwatch.monitor.history import History
 from sessionwatch.monitor.monitor import Monitor, with_worktree
 from sessionwatch.monitor.scope import Scope
@@ -66,7 +75,7 @@ def _rows(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[Words, Words
         yield "?", question
     for name, gauge in snapshot.gauges.items():
         yield name.value, listed(*_gauge(gauge, snapshot.now))
-    for line in forecast(snapshot.history, snapshot.ctx, snapshot.five_hour, snapshot.now):
+    for line in outlook(snapshot):
         yield msg("Forecast"), line
     if advice.action and snapshot.agent:
         yield (
@@ -75,6 +84,11 @@ def _rows(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[Words, Words
         )
     else:
         yield msg("Advice"), advice.text
+    if snapshot.agent and (activity := snapshot.session.activity) and activity_words(activity):
+        since = brief_span_text(snapshot.now - activity.since) if activity.since else None
+        yield msg("Now"), listed(activity_words(activity), since, *job_counts(snapshot.session.jobs))
+    if cache := cache_warning(snapshot):
+        yield msg("Warning"), cache
     if compacted_unsaved(snapshot):
         yield msg("Warning"), msg("Compacted with no save before it: the files may be behind.")
     for warning in snapshot.warnings:
@@ -87,7 +101,8 @@ def _rows(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[Words, Words
     else:
         yield msg("Agent"), msg("no agent")
     protocol = snapshot.progress.protocol if snapshot.progress.documents else msg("no progress files")
-    yield msg("Project"), listed(clean(str(snapshot.project)), protocol, *switches(snapshot))
+    is_auto = snapshot.progress.switch_a and snapshot.conversation.auto
+    yield msg("Project"), listed(clean(str(snapshot.project)), protocol, msg("auto on") if is_auto else None)
     for problem in snapshot.problems[:5]:
         yield (
             msg("Problem"),

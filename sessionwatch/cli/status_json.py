@@ -5,11 +5,13 @@ from typing import Any
 
 from sessionwatch.config.language import say
 from sessionwatch.core.advice import advise
+from sessionwatch.core.agent import Session
 from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.forecast import five_hour_full_at, tasks_left
 from sessionwatch.core.gauges import Gauge, GaugeName
 from sessionwatch.core.progress import Document
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import has_work_ahead
 from sessionwatch.core.tasks import Task
 
 SCHEMA = 1
@@ -18,6 +20,7 @@ Json = dict[str, Any]
 
 def as_json(snapshot: Snapshot, language: str) -> Json:
     progress, agent, worktree, advice = snapshot.progress, snapshot.agent, snapshot.worktree, advise(snapshot)
+    history = snapshot.history if has_work_ahead(snapshot) else ()
     return {
         "schema": SCHEMA,
         "project": str(snapshot.project),
@@ -28,7 +31,9 @@ def as_json(snapshot: Snapshot, language: str) -> Json:
             "state": snapshot.state,
             "pane": agent.pane,
             "session_id": snapshot.session.id,
+            "channel": snapshot.channel,
         },
+        "activity": _activity(snapshot.session) if agent else None,
         "gauges": {name: _gauge(gauge) for name, gauge in snapshot.gauges.items()},
         "advice": {"reason": advice.reason, "action": advice.action, "text": say(advice.text, language)},
         "plan": progress.plan and _document(progress.plan),
@@ -43,8 +48,8 @@ def as_json(snapshot: Snapshot, language: str) -> Json:
             "compacted_unsaved": compacted_unsaved(snapshot),
         },
         "forecast": {
-            "tasks_left": tasks_left(snapshot.history, snapshot.ctx),
-            "5h_full_at": _time(five_hour_full_at(snapshot.history, snapshot.five_hour, snapshot.now)),
+            "tasks_left": tasks_left(history, snapshot.ctx),
+            "5h_full_at": _time(five_hour_full_at(history, snapshot.five_hour, snapshot.now)),
         },
         "git": worktree
         and {
@@ -55,10 +60,26 @@ def as_json(snapshot: Snapshot, language: str) -> Json:
     }
 
 
+def _activity(session: Session) -> Json | None:
+    activity = session.activity
+    return activity and {
+        "kind": activity.kind,
+        "text": activity.text,
+        "since": _time(activity.since),
+        "attempt": activity.attempt,
+        "jobs": [
+            {"kind": "subagent" if job.is_subagent else "shell", "name": job.name, "since": _time(job.since)}
+            for job in session.jobs
+        ],
+    }
+
+
 def _gauge(gauge: Gauge) -> Json:
     reading = gauge.reading
     own = (
-        {"tokens": reading.tokens} if gauge.name is GaugeName.CTX else {"resets_at": _time(reading.resets_at)}
+        {"tokens": reading.tokens, "compacts_at": reading.compacts_at}
+        if gauge.name is GaugeName.CTX
+        else {"resets_at": _time(reading.resets_at)}
     )
     return {
         "percent": reading.percent,
@@ -73,6 +94,8 @@ def _document(document: Document) -> Json:
     total, done, hours_left = document.tally
     return {
         "file": document.file,
+        "agents_own": document.is_agents_own,
+        "partial": document.is_partial,
         "status": document.status,
         "needs_you": document.needs_you,
         "total": total,

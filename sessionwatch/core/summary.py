@@ -1,11 +1,19 @@
 """The words in which the screen and `status` both describe a snapshot."""
 
+from collections.abc import Sequence
+
+from sessionwatch.core.activity import Activity, ActivityKind, Job
 from sessionwatch.core.agent import AgentState
+from sessionwatch.core.forecast import forecast
 from sessionwatch.core.gauges import OLD_AFTER, Band, Gap, Gauge
 from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.progress import Document
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.units import hours_text, span_text
+from sessionwatch.core.text import clean
+from sessionwatch.core.units import clock_text, hours_text, percent_text, span_text, tokens_text
+
+LARGE_CONTEXT = 100_000
+CACHE_NOTICE = 300
 
 BAND_NAMES = {
     Band.UNKNOWN: msg("unknown"),
@@ -28,6 +36,12 @@ GAP_NAMES = {
     Gap.NOT_REPORTED: msg("not reported"),
     Gap.IMPOSSIBLE: msg("invalid value"),
 }
+_ACTIVITY_NAMES: dict[ActivityKind, Words] = {
+    ActivityKind.THINKING: msg("Thinking"),
+    ActivityKind.TOOL: msg("Using a tool"),
+    ActivityKind.COMPACTING: msg("Compacting"),
+    ActivityKind.ASKING: msg("Asking you"),
+}
 _PLAN_STATUS = {
     "in-progress": msg("in progress"),
     "paused": msg("paused"),
@@ -45,15 +59,18 @@ def age(gauge: Gauge, now: float) -> Message | None:
 
 
 def switches(snapshot: Snapshot) -> list[Message]:
-    """session-protocol's stage, switch A and switch B."""
+    """What session-protocol's two switches mean for the agent now."""
     rules, auto = snapshot.progress.switch_a, snapshot.conversation.auto
     if rules is None:
         return []
-    switch_a = msg("A on") if rules else msg("A off")
-    if auto is None:
-        return [switch_a, msg("auto ?")]
-    stage = [] if auto and not rules else [msg("stage {number}", number=1 + rules + auto)]
-    return [*stage, switch_a, msg("auto on") if auto else msg("auto off")]
+    if not rules:
+        return [msg("It has no session rules, so it saves and wraps up only when told.")]
+    after_a_task = {
+        True: msg("auto is on: it takes the next task by itself."),
+        False: msg("auto is off: it waits for you after each task."),
+        None: msg("Whether auto is on is not known."),
+    }
+    return [msg("It has the session rules, so it saves by itself."), after_a_task[auto]]
 
 
 def idle_switch_b(snapshot: Snapshot) -> Message | None:
@@ -62,10 +79,82 @@ def idle_switch_b(snapshot: Snapshot) -> Message | None:
     return None
 
 
+def has_work_ahead(snapshot: Snapshot) -> bool:
+    work = snapshot.progress.work
+    return snapshot.agent is not None and not (work and work.is_complete)
+
+
+def outlook(snapshot: Snapshot) -> list[Message]:
+    """The forecast, while there is work for it to be about."""
+    if not has_work_ahead(snapshot):
+        return []
+    return forecast(snapshot.history, snapshot.ctx, snapshot.five_hour, snapshot.now)
+
+
+def activity_words(activity: Activity) -> Words:
+    if activity.kind is ActivityKind.RETRYING:
+        retry = msg("Retry {number}", number=activity.attempt) if activity.attempt else msg("Retrying")
+        return msg("{retry}: {error}", retry=retry, error=activity.text) if activity.text else retry
+    return activity.text or _ACTIVITY_NAMES.get(activity.kind, "")
+
+
+def job_counts(jobs: Sequence[Job]) -> list[Message]:
+    subagents = sum(job.is_subagent for job in jobs)
+    shells = len(jobs) - subagents
+    counts = (
+        (subagents, msg("1 subagent"), msg("{count} subagents", count=subagents)),
+        (shells, msg("1 shell"), msg("{count} shells", count=shells)),
+    )
+    return [one if count == 1 else several for count, one, several in counts if count]
+
+
+def cache_warning(snapshot: Snapshot) -> Message | None:
+    """Only while a word from the user could still spare a large context from being read again."""
+    cold_at, tokens = snapshot.session.cache_cold_at, snapshot.ctx.reading.tokens or 0
+    if cold_at is None or tokens < LARGE_CONTEXT or not has_work_ahead(snapshot):
+        return None
+    left, lifetime = cold_at - snapshot.now, cold_at - (snapshot.conversation.replied_at or 0)
+    # A cache that lasts five minutes would otherwise be warned of from its start.
+    is_near = 0 < left <= min(CACHE_NOTICE, lifetime / 2)
+    if not is_near or snapshot.state not in (AgentState.IDLE, AgentState.WAITING):
+        return None
+    return msg(
+        "The cache goes cold in {span}; then a reply rereads {count} tokens.",
+        span=span_text(left),
+        count=tokens_text(tokens),
+    )
+
+
+def conversation_facts(snapshot: Snapshot) -> list[tuple[Message, Words]]:
+    """Those that the client tells, as labels and values."""
+    session, compacts_at = snapshot.session, snapshot.ctx.reading.compacts_at
+    rows: list[tuple[Message, Words]] = []
+    if session.model:
+        rows.append((msg("Model"), clean(session.model)))
+    if session.compactions is not None:
+        rows.append((msg("Compactions"), str(session.compactions)))
+    if compacts_at is not None:
+        rows.append((msg("Auto-compact"), msg("at ctx {percent}", percent=percent_text(compacts_at))))
+    if (cold_at := session.cache_cold_at) is not None:
+        time = clock_text(cold_at, snapshot.now)
+        is_warm = cold_at > snapshot.now
+        cache = msg("goes cold at {time}", time=time) if is_warm else msg("cold since {time}", time=time)
+        rows.append((msg("Cache"), cache))
+    return rows
+
+
+def list_title(document: Document | None, *, is_plan: bool) -> Message:
+    if document and document.is_agents_own:
+        return msg("Agent's own plan") if is_plan else msg("Agent's own list")
+    return msg("Plan") if is_plan else msg("Todo")
+
+
 def done_of_total(document: Document) -> Message:
     total, done, hours = document.tally
     if not document.tasks:
         return msg("no tasks recognised")
+    if document.is_partial:
+        return msg("{done} of {total} done, and more that is not counted", done=done, total=total)
     if hours:
         return msg("{done} of {total} done, {hours} left", done=done, total=total, hours=hours_text(hours))
     return msg("{done} of {total} done", done=done, total=total)
@@ -77,9 +166,8 @@ def welcome_back(snapshot: Snapshot) -> list[tuple[Message, Words]]:
     rows: list[tuple[Message, Words]] = []
     if progress.plan and progress.plan.status:
         rows.append((msg("Status"), _PLAN_STATUS.get(progress.plan.status, progress.plan.status)))
-    for label, document in ((msg("Plan"), progress.plan), (msg("Todo"), progress.todo)):
-        if document:
-            rows.append((label, done_of_total(document)))
+    for document in progress.documents:
+        rows.append((list_title(document, is_plan=document is progress.plan), done_of_total(document)))
     if worktree:
         changed = msg("{branch}, {count} changed", branch=worktree.branch, count=len(worktree.changes))
         rows.append(

@@ -4,6 +4,8 @@ import time
 
 from sessionwatch.core.gauges import whole
 
+SECONDS_STEP = 5
+
 
 def percent_text(percent: float | None) -> str:
     return "--" if percent is None else f"{whole(percent)}%"
@@ -27,6 +29,15 @@ def span_text(seconds: float) -> str:
     if hours:
         return f"{hours}h{minutes % 60:02}m" if minutes % 60 and hours < 10 else f"{hours}h"
     return f"{minutes}m" if minutes else "<1m"
+
+
+def brief_span_text(seconds: float) -> str:
+    """For what is often over within a minute."""
+    if seconds >= 60:
+        return span_text(seconds)
+    return (
+        f"{int(seconds // SECONDS_STEP) * SECONDS_STEP}s" if seconds >= SECONDS_STEP else f"<{SECONDS_STEP}s"
+    )
 
 
 def clock_text(moment: float, now: float) -> str:

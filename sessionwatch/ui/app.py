@@ -1,5 +1,6 @@
 """The Textual app: joins the engine's thread to the screen and the keyboard."""
 
+import asyncio
 from typing import ClassVar
 
 from textual import events, on
@@ -17,6 +18,8 @@ from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.keyboard import Keyboard
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.pickers import pick_agent
+
+CHECK_ENGINE_EVERY = 2.0
 
 
 class ViewChanged(Message):
@@ -47,6 +50,13 @@ class MonitorApp(App[None], inherit_bindings=False):
 
     def on_ready(self) -> None:
         self._engine.start(self)
+        self._check_engine()
+
+    def _check_engine(self) -> None:
+        """Not on one of Textual's timers, which would cost an idle screen several times as much."""
+        if self.is_running:
+            self.dashboard.show_stall(self._engine.stalled_for())
+            asyncio.get_running_loop().call_later(CHECK_ENGINE_EVERY, self._check_engine)
 
     def on_resize(self, event: events.Resize) -> None:
         self.dashboard.redraw(event.size)

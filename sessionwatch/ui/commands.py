@@ -133,6 +133,9 @@ class Commands:
         if outline.document is None:
             dashboard.flash(msg("There is no file to open."))
             return
+        if outline.document.is_agents_own:
+            dashboard.flash(msg("The agent keeps this list itself, so there is no file to open."))
+            return
         failure: Exception | None = None
         try:
             command = editor_command(outline.document.path, outline.selected.line if outline.selected else 1)

@@ -13,23 +13,27 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from sessionwatch.control.view import View
+from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.message import Message
 from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.core.units import SECONDS_STEP
 from sessionwatch.ui.footer import OUTCOME_LINES, draw_footer, draw_outcome, main_hints
 from sessionwatch.ui.gauges import draw_usage
 from sessionwatch.ui.header import draw_header
-from sessionwatch.ui.layout import Needs, arrange
+from sessionwatch.ui.layout import Needs, arrange, notices_width
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.notices import Notice, draw_notices, notices_of
+from sessionwatch.ui.notices import Notice, draw_notices, notices_of, stall_notice
 from sessionwatch.ui.panel import Panel, place
 from sessionwatch.ui.panes import Panes
 from sessionwatch.ui.plot import draw_plot, has_plot
 from sessionwatch.ui.sheets import Sheet
+from sessionwatch.ui.tasks import extra_lines
 
 if TYPE_CHECKING:
     from sessionwatch.ui.entry import EntryField
 
 FLASH_FOR = 5.0
+STALLED_AFTER = 6.0
 SHEET_UNTOUCHED_FOR = 60.0
 WHEEL_ROWS = 2
 WIDEST_SHEET = 72
@@ -44,6 +48,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         self.panels = {name: Panel(name) for name in _PANELS}
         self.sheet: Sheet | None = None
         self.field: EntryField | None = None
+        self._stalled_for = 0.0
         self._notices: list[Notice] = []
         self._flash: Outcome | None = None
         self._expiries: dict[str, Timer] = {}
@@ -57,8 +62,14 @@ class Dashboard(Screen[None], inherit_bindings=False):
     def show(self, view: View) -> None:
         if view.log[-1:] != self.view.log[-1:] or view.waiting != self.view.waiting:
             self._flash = None
-        self.view = view
+        self.view, self._stalled_for = view, 0
         self.redraw()
+
+    def show_stall(self, seconds: float) -> None:
+        """`seconds`: how long the engine has been at its present step."""
+        before, self._stalled_for = self._stalled_for, seconds if seconds >= STALLED_AFTER else 0
+        if before or self._stalled_for:
+            self.redraw()
 
     def flash(self, text: Message, status: Status = Status.NOTICE) -> None:
         """Says something on the outcome line for a few seconds."""
@@ -111,8 +122,8 @@ class Dashboard(Screen[None], inherit_bindings=False):
         self.panes.update(view.snapshot.progress, time.monotonic())
         if self.panes.has_marks and "marks" not in self._expiries:
             self._later("marks", 1)
-        self._notices = list(notices_of(look, view, size.width))
-        regions = arrange(size, self._needs())
+        self._count_seconds()
+        regions = arrange(size, self._needs(size))
         self.panes.in_sight = [name for name in self.panes.outlines if name in regions]
         drawn = {name: (area, self._draw(name, area)) for name, area in regions.items() if area}
         drawn |= self._overlays(size, regions)
@@ -120,7 +131,26 @@ class Dashboard(Screen[None], inherit_bindings=False):
             area, lines = drawn.get(name, (Region(), []))
             panel.show(area, lines, look.styles.base)
 
-    def _needs(self) -> Needs:
+    def _elapsed(self) -> float:
+        made_at = self.view.snapshot.monotonic
+        return 0 if made_at is None else time.monotonic() - made_at
+
+    def _count_seconds(self) -> None:
+        """An activity's age moves on in its first minute, though the engine may have no news."""
+        activity, now = self.view.snapshot.session.activity, self.view.snapshot.now + self._elapsed()
+        if activity and activity.since and activity.kind is not ActivityKind.IDLE:
+            age = now - activity.since
+            if 0 <= age < 60 and "age" not in self._expiries:
+                self._later("age", SECONDS_STEP - age % SECONDS_STEP + 0.05)
+
+    def _needs(self, size: Size) -> Needs:
+        if self._stalled_for:
+            self._notices = [stall_notice(self.look, self._stalled_for)]
+        else:
+            self._notices = list(
+                notices_of(self.look, self.view, notices_width(size), elapsed=self._elapsed())
+            )
+
         def notice_lines(width: int) -> int:
             return len(draw_notices(self.look, self._notices, width))
 
@@ -133,7 +163,10 @@ class Dashboard(Screen[None], inherit_bindings=False):
 
         panes = self.panes
         return Needs(
-            panes.rows_wanted(),
+            {
+                name: rows + extra_lines(self.look, panes.outlines[name], size.width)
+                for name, rows in panes.rows_wanted().items()
+            },
             panes.focus,
             notice_lines,
             sum(notice.is_essential for notice in self._notices),
@@ -149,10 +182,10 @@ class Dashboard(Screen[None], inherit_bindings=False):
             return draw_outcome(look, view, self._flash, width, 1)
         if name == "footer":
             hints = self.sheet.hints if self.sheet else main_hints(look, view)
-            return draw_footer(look, hints, width, is_right=area.x > 0)
+            return draw_footer(look, hints, width, is_right=area.x > 0, height=height)
         draw = {
-            "header": partial(draw_header, look, view),
-            "usage": partial(draw_usage, look, view.snapshot),
+            "header": partial(draw_header, look, view, is_stalled=bool(self._stalled_for)),
+            "usage": partial(draw_usage, look, view.snapshot, is_stalled=bool(self._stalled_for)),
             "plot": partial(draw_plot, look, view.snapshot),
             "notices": partial(draw_notices, look, self._notices),
             "outcome": partial(draw_outcome, look, view, self._flash),

@@ -1,6 +1,7 @@
 """The details view: everything that the main screen has no room for."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from rich.text import Text
 
@@ -11,18 +12,20 @@ from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Problem, Words, msg
 from sessionwatch.core.progress import Document
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import STATE_NAMES, idle_switch_b, switches, welcome_back
+from sessionwatch.core.summary import STATE_NAMES, activity_words, conversation_facts, switches, welcome_back
 from sessionwatch.core.tasks import Task
 from sessionwatch.core.text import clean
-from sessionwatch.core.units import clock_text, hours_text
+from sessionwatch.core.units import brief_span_text, clock_text, hours_text
 from sessionwatch.ui.footer import outcome_parts
 from sessionwatch.ui.lines import fill, wrap
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.plot import has_plot, plot_rows
+from sessionwatch.ui.plot import has_plot, plot_rows, time_axis
 from sessionwatch.ui.tasks import task_mark
 
 MOST_LINES = 200
-LONGEST_LINE = 4000
+MOST_SECTIONS = 20
+LONGEST_SECTION = 400
+LONGEST_PAGE = 1500
 _NOTE_STATES = {
     NoteState.WAITING: (msg("waiting"), Band.YELLOW),
     NoteState.DELIVERED: (msg("delivered"), Band.UNKNOWN),
@@ -33,7 +36,10 @@ _NOTE_STATES = {
 def draw_details(look: Look, view: View, selected: tuple[Document, Task] | None, width: int) -> list[Text]:
     lines = list(labelled(look, welcome_back(view.snapshot), width))
     for title, body in _sections(look, view, selected, width):
-        if shown := list(body):
+        # The files' own sections could be endless, and ours come after them.
+        room = LONGEST_SECTION if len(lines) < LONGEST_PAGE else 20
+        if shown := list(islice(body, room + 1)):
+            shown[room:] = [look.sign("…", look.styles.muted)] if shown[room:] else []
             lines += [Text()] * bool(lines) + [heading(look, title), *shown]
     return lines
 
@@ -46,25 +52,26 @@ def labelled(look: Look, rows: Sequence[tuple[Message, Words]], width: int) -> I
     labels = [look.text(label, look.styles.muted) for label, _ in rows]
     column = max((label.cell_len for label in labels), default=0) + 1
     for label, (_, value) in zip(labels, rows, strict=True):
-        yield from wrap(look.text(value)[:LONGEST_LINE], width, fill(look, label, column))
+        yield from wrap(look.text(value), width, fill(look, label, column))
 
 
 def _sections(
     look: Look, view: View, selected: tuple[Document, Task] | None, width: int
 ) -> Iterator[tuple[Words, Iterable[Text]]]:
     snapshot = view.snapshot
+    yield msg("Now"), _now(look, snapshot, width) if snapshot.agent else ()
     if selected:
         yield msg("Selected task"), _task(look, *selected, width)
     yield msg("Problems"), _paragraphs(look, [_problem(problem) for problem in snapshot.problems], width)
     for document in snapshot.progress.documents:
-        for section in document.sections:
+        for section in document.sections[:MOST_SECTIONS]:
             yield section.title, _paragraphs(look, section.lines, width)
     yield msg("Notes sent"), (line for note in reversed(view.notes) for line in _note(look, note, width))
     yield (
         msg("Changed files"),
         _paragraphs(look, snapshot.worktree.changes if snapshot.worktree else (), width),
     )
-    yield msg("Context"), plot_rows(look, snapshot, width, 5) if has_plot(snapshot) else ()
+    yield msg("Context"), _plot(look, snapshot, width) if has_plot(snapshot) else ()
     yield msg("Session"), labelled(look, list(_session(look, snapshot)), width)
     yield msg("Log"), _log(look, view, width)
 
@@ -72,20 +79,39 @@ def _sections(
 def _paragraphs(look: Look, lines: Sequence[Words], width: int) -> Iterator[Text]:
     bullet = look.sign("· ", look.styles.muted) if len(lines) > 1 else None
     for line in lines[:MOST_LINES]:
-        yield from wrap(look.text(line)[:LONGEST_LINE], width, bullet)
+        yield from wrap(look.text(line), width, bullet)
     if len(lines) > MOST_LINES:
         yield look.text(msg("and {count} more", count=len(lines) - MOST_LINES), look.styles.muted)
 
 
+def _now(look: Look, snapshot: Snapshot, width: int) -> Iterator[Text]:
+    def with_age(words: Words, since: float | None) -> Text:
+        age = f" {brief_span_text(snapshot.now - since)}" if since else ""
+        return look.text(words) + look.text(age, look.styles.muted)
+
+    if (activity := snapshot.session.activity) and (words := activity_words(activity)):
+        yield from wrap(with_age(words, activity.since), width)
+    for job in snapshot.session.jobs:
+        words = (
+            msg("subagent: {name}", name=job.name) if job.is_subagent else msg("shell: {name}", name=job.name)
+        )
+        yield from wrap(with_age(words, job.since), width, look.sign("· ", look.styles.muted))
+
+
 def _task(look: Look, document: Document, task: Task, width: int) -> Iterator[Text]:
-    yield from wrap(look.text(task.label[:LONGEST_LINE], look.styles.strong), width, task_mark(look, task))
+    yield from wrap(look.text(task.label, look.styles.strong), width, task_mark(look, task))
     yield from _paragraphs(look, [line for line in task.detail.split("\n") if line.strip()], width)
-    rows: list[tuple[Message, Words]] = [(msg("File"), f"{clean(document.file)}:{task.line}")]
+    rows: list[tuple[Message, Words]] = []
+    rows += [] if document.is_agents_own else [(msg("File"), f"{clean(document.file)}:{task.line}")]
     rows += [(msg("Id"), task.id)] if task.id and task.has_hidden_id else []
     rows += [(msg("Estimate"), hours_text(task.hours))] if task.hours else []
-    rows += [(msg("After"), title) for title in task.waits_for]
-    rows += [(msg("Failed"), attempt) for attempt in task.failed_attempts]
+    rows += [(msg("After"), title) for title in task.waits_for[:MOST_LINES]]
+    rows += [(msg("Failed"), attempt) for attempt in task.failed_attempts[:MOST_LINES]]
     yield from labelled(look, rows, width)
+
+
+def _plot(look: Look, snapshot: Snapshot, width: int) -> list[Text]:
+    return [*plot_rows(look, snapshot, width, 5), time_axis(look, snapshot, width)]
 
 
 def _problem(problem: Problem) -> Message:
@@ -102,16 +128,15 @@ def _note(look: Look, note: Note, width: int) -> Iterator[Text]:
 def _session(look: Look, snapshot: Snapshot) -> Iterator[tuple[Message, Words]]:
     yield msg("Project"), clean(str(snapshot.project))
     yield msg("Protocol"), snapshot.progress.protocol
-    if modes := switches(snapshot):
-        yield msg("Switches"), ", ".join(map(look.say, modes))
-        yield (
-            msg("Note"),
-            idle_switch_b(snapshot) or msg("A change to switch A counts from the next conversation."),
-        )
     if agent := snapshot.agent:
         facts = (DRIVERS[agent.kind].TITLE, agent.pane, look.say(STATE_NAMES[snapshot.state]))
         yield msg("Agent"), ", ".join(filter(None, facts))
         yield msg("Account"), clean(str(agent.home))
+        if snapshot.channel:
+            yield msg("Channel"), snapshot.channel
+        yield from conversation_facts(snapshot)
+    if habits := switches(snapshot):
+        yield msg("Rules"), " ".join(map(look.say, habits))
 
 
 def _log(look: Look, view: View, width: int) -> Iterator[Text]:

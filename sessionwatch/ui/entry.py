@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from textual.widgets import Input
 
-from sessionwatch.core.text import clean_block
+from sessionwatch.core.text import typeable
 
 
 class EntryField(Input):
@@ -19,7 +19,8 @@ class EntryField(Input):
 
     def take(self, text: str) -> bool:
         """False if there is no room for it. Pasted lines become one, without their control characters."""
-        line = " ".join(clean_block(text.replace("\r", "\n")).splitlines())
+        # The bars keep the spaces and joiners at its ends, which belong to the text around it.
+        line = typeable("|" + " ".join(text.splitlines()) + "|")[1:-1]
         fits = len(self.value) - len(self.selected_text) + len(line) <= (self.max_length or 0)
         if fits:
             self.replace(line, *self.selection)

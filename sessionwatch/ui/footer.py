@@ -1,6 +1,7 @@
-"""The last two lines: what came of the last key, and the keys that matter now."""
+"""The last lines: what came of the last key, and the keys that matter now."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from rich.text import Text
 
@@ -23,8 +24,8 @@ _MARKS = {
     Status.NOTICE: ("·", Band.UNKNOWN),
 }
 _FOOTER = (
-    *(Action.SAVE, Action.STOP, Action.FINISH, Action.CYCLE, Action.CONTINUE, Action.RESUME),
-    *(Action.AUTOPILOT, Action.NOTE, Action.DETAILS, Action.FILTER, Action.THEME, Action.QUIT),
+    *(Action.SAVE, Action.STOP, Action.FINISH, Action.CYCLE, Action.AUTOPILOT, Action.DETAILS),
+    *(Action.NOTE, Action.OVERVIEW, Action.CONTINUE, Action.RESUME, Action.FILTER, Action.THEME, Action.QUIT),
 )
 
 
@@ -70,7 +71,7 @@ def main_hints(look: Look, view: View) -> list[tuple[str, Words]]:
     usable = [
         action
         for action in dict.fromkeys((*first, *_FOOTER, Action.HELP))
-        if not disabled(action, view.snapshot, read_only=look.settings.read_only)
+        if look.key(action) and not disabled(action, view.snapshot, read_only=look.settings.read_only)
     ]
     return [(look.key(action), label_of(action, view)) for action in usable]
 
@@ -82,12 +83,21 @@ def label_of(action: Action, view: View) -> Message:
     return msg("autopilot off") if action is Action.AUTOPILOT and view.on_autopilot else ACTIONS[action].label
 
 
-def draw_footer(look: Look, hints: Sequence[tuple[str, Words]], width: int, *, is_right: bool) -> list[Text]:
-    """As many as fit, and always the last."""
+def draw_footer(
+    look: Look, hints: Sequence[tuple[str, Words]], width: int, *, is_right: bool, height: int = 1
+) -> list[Text]:
+    """As many as fit, and always the last. They keep to the bottom row until it is full."""
     *parts, last = [look.hint(key, label) for key, label in hints]
-    if sum(part.cell_len + 2 for part in parts[:3]) + last.cell_len > width - 1 and len(parts) > 2:
+    lines = []
+    if height > 1:
+        count = 0 if _fitting([*parts, last], width) > len(parts) else _fitting(parts, width)
+        lines.append(Text(" ") + Text("  ").join(parts[:count]))
+        parts = parts[count:]
+    elif _fitting([last, *parts], width) <= 3 <= len(parts):
         last = last[: len(hints[-1][0])]  # three keys matter more than the word for help
-    while parts and sum(part.cell_len + 2 for part in parts) + last.cell_len > width - 1:
-        parts.pop()
-    line = Text("  ").join([*parts, last])
-    return [cut(look, Text(" " * max((width - 1 - line.cell_len) * is_right, 1)) + line, width)]
+    line = Text("  ").join([*parts[: max(_fitting([last, *parts], width) - 1, 0)], last])
+    return [*lines, cut(look, Text(" " * max((width - 1 - line.cell_len) * is_right, 1)) + line, width)]
+
+
+def _fitting(parts: Sequence[Text], width: int) -> int:
+    return sum(end <= width + 1 for end in accumulate(part.cell_len + 2 for part in parts))

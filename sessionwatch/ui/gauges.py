@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from sessionwatch.core.gauges import BAND_MARKS, Band, Gap, Gauge
+from sessionwatch.core.gauges import BAND_MARKS, Band, Gap, Gauge, Reading
 from sessionwatch.core.message import Words, msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import GAP_NAMES, age
@@ -19,7 +19,11 @@ _Asides = tuple[tuple[str, ...], tuple[str, ...]]
 """Each gauge's detail, and each gauge's age."""
 
 
-def draw_usage(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
+def draw_usage(
+    look: Look, snapshot: Snapshot, width: int, height: int, *, is_stalled: bool = False
+) -> list[Text]:
+    if is_stalled:
+        return _unknown(look, snapshot, width, height)
     if height < 3 or width < _LABEL + _NUMBER + 2 + _SHORTEST_BAR:
         return _numbers_only(look, snapshot, width, height)
     gauges, now = tuple(snapshot.gauges.values()), snapshot.now
@@ -28,6 +32,20 @@ def draw_usage(look: Look, snapshot: Snapshot, width: int, height: int) -> list[
     )
     ages = tuple(age(gauge, now) or "" for gauge in gauges)
     return _framed(look, gauges, (tuple(map(look.say, details)), tuple(map(look.say, ages))), width, height)
+
+
+def _unknown(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
+    """While nothing is being read, the last numbers must not pass for the present ones."""
+    if height < 5:
+        blank = {name: gauge._replace(reading=Reading()) for name, gauge in snapshot.gauges.items()}
+        return _numbers_only(look, snapshot._replace(gauges=blank), width, height)
+    rows = [
+        look.text(name.ljust(_LABEL), look.styles.strong)
+        + look.text("--  ", look.styles.muted)
+        + look.text(msg("was {percent}", percent=percent_text(gauge.reading.percent)), look.styles.muted)
+        for name, gauge in snapshot.gauges.items()
+    ]
+    return frame(look, look.text(msg("Usage"), look.styles.strong), rows, (width, height))
 
 
 @lru_cache(maxsize=1)
@@ -57,7 +75,7 @@ def _rows(look: Look, gauges: tuple[Gauge, ...], asides: _Asides, width: int) ->
             why = look.text(GAP_NAMES[gauge.reading.gap or Gap.NO_READING], muted)
             rows.append(row + look.text("--  ", muted) + fill(look, why, width - _LABEL - 4))
             continue
-        number = _number(look, gauge)
+        number = gauge_number(look, gauge)
         row += _bar(look, gauge, bar_width) + " " * (_NUMBER - number.cell_len) + number
         for column in columns:
             row += Text(" " * (_width(column) - column[index].cell_len)) + column[index]
@@ -81,7 +99,7 @@ def _detail(gauge: Gauge, now: float, *, is_spelled_out: bool) -> Words:
     return msg("resets in {span}", span=span) if is_spelled_out else span
 
 
-def _number(look: Look, gauge: Gauge) -> Text:
+def gauge_number(look: Look, gauge: Gauge) -> Text:
     style = look.styles.bands[gauge.band] + look.styles.strong
     return look.sign(f"{BAND_MARKS[gauge.band]} {percent_text(gauge.reading.percent)}".strip(), style)
 
@@ -97,11 +115,14 @@ def _bar(look: Look, gauge: Gauge, width: int) -> Text:
         bar += look.sign(
             "▂" * (min(end, width) - len(bar)), styles.tracks[band if gauge.zones else Band.UNKNOWN]
         )
+    if (compacts_at := gauge.reading.compacts_at) is not None:
+        cell = min(max(round(compacts_at * width / 100), 0), width - 1)
+        bar = bar[:cell] + look.sign("▼", styles.accent) + bar[cell + 1 :]
     return bar
 
 
 def _numbers_only(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
-    numbers = [_number(look, gauge) for gauge in snapshot.gauges.values()]
+    numbers = [gauge_number(look, gauge) for gauge in snapshot.gauges.values()]
     named = [Text(f"{name} ") + number for name, number in zip(snapshot.gauges, numbers, strict=True)]
     bare = [
         look.text(percent_text(it.reading.percent), look.styles.bands[it.band])

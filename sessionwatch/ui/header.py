@@ -1,4 +1,4 @@
-"""Project, branch, protocol and the agent's state."""
+"""Project, branch and the agent's state."""
 
 from rich.style import Style
 from rich.text import Text
@@ -7,7 +7,7 @@ from sessionwatch.control.view import View
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import msg
-from sessionwatch.core.summary import STATE_NAMES, switches
+from sessionwatch.core.summary import STATE_NAMES
 from sessionwatch.core.text import clean
 from sessionwatch.ui.lines import spread, widest_that_fits
 from sessionwatch.ui.look import Look
@@ -15,7 +15,7 @@ from sessionwatch.ui.look import Look
 _STATE_BANDS = {AgentState.IDLE: Band.GREEN, AgentState.WAITING: Band.YELLOW, AgentState.LIMITED: Band.RED}
 
 
-def draw_header(look: Look, view: View, width: int, height: int) -> list[Text]:
+def draw_header(look: Look, view: View, width: int, height: int, *, is_stalled: bool = False) -> list[Text]:
     snapshot, styles, room = view.snapshot, look.styles, width - 2
     place = [look.text(clean(snapshot.project.name or "/"), styles.strong)]
     if worktree := snapshot.worktree:
@@ -23,18 +23,21 @@ def draw_header(look: Look, view: View, width: int, height: int) -> list[Text]:
             look.sign(f" ±{len(worktree.changes)}", styles.bands[Band.YELLOW]) if worktree.changes else ""
         )
         place.append(look.text(worktree.branch, styles.muted) + changes)
-    protocol = look.text(snapshot.progress.protocol if snapshot.progress.documents else "", styles.muted)
-    modes = [look.text(switch, styles.muted) for switch in switches(snapshot)]
-    state = _state(look, view)
-    if height > 1:
-        fitting = [look.joined(modes), look.text(", ", styles.muted).join(modes), *modes[-1:]]
-        second = spread(look, protocol, widest_that_fits(fitting, room - protocol.cell_len - 2), room)
-        return [Text(" ") + spread(look, look.joined(place), state, room), Text(" ") + second]
-    spare = room - look.joined(place).cell_len - 1
-    extras = [protocol, *modes] if protocol.plain else []
-    options = [look.joined([*parts, state]) for parts in (extras, extras[:1] + modes[-1:], extras[:1])]
-    right = widest_that_fits(options, spare)
-    return [Text(" ") + spread(look, look.joined(place), right if right.plain else state, room)]
+    if is_stalled:
+        state = look.sign("▲ ", styles.bands[Band.RED]) + look.text(msg("stalled"), styles.bands[Band.RED])
+    else:
+        state = _state(look, view)
+    # Of the two switches, only this changes what the user expects: the agent will not stop after a task.
+    if snapshot.agent and snapshot.progress.switch_a and snapshot.conversation.auto:
+        fuller = look.joined([look.text(msg("auto on"), styles.muted), state])
+        state = widest_that_fits([fuller], room - look.joined(place).cell_len - 1) or state
+    return [Text(" ") + spread(look, look.joined(place), state, room)]
+
+
+def state_text(look: Look, state: AgentState) -> Text:
+    band = _STATE_BANDS.get(state)
+    style = look.styles.bands[band] if band else look.styles.accent
+    return look.sign("● ", style) + look.text(STATE_NAMES[state], style)
 
 
 def _state(look: Look, view: View) -> Text:
@@ -42,9 +45,7 @@ def _state(look: Look, view: View) -> Text:
     if snapshot.agent is None:
         state = look.sign("○ ", styles.muted) + look.text(msg("no agent"), styles.muted)
     else:
-        band = _STATE_BANDS.get(snapshot.state)
-        style = styles.bands[band] if band else styles.accent
-        state = look.sign("● ", style) + look.text(STATE_NAMES[snapshot.state], style)
+        state = state_text(look, snapshot.state)
     if view.on_autopilot:
         banner = styles.accent + Style(reverse=True, bold=True)
         return look.text(f" {look.say(msg('AUTOPILOT'))} ", banner) + " " + state

@@ -22,6 +22,7 @@ _HEADINGS = {
 _LEGEND = (
     msg("A letter acts only when it stands alone, so typing in the wrong pane does nothing."),
     msg("Beside a gauge: ! is yellow and ▲ red; then ctx's tokens, or the time until the window resets."),
+    msg("▼ on the ctx gauge is where the client compacts by itself."),
     msg("Tasks: ○ open, ▶ active, ✓ done, ⊘ blocked, - cancelled, ◆ just changed."),
 )
 

@@ -8,6 +8,7 @@ from textual.geometry import Region, Size
 FULL_WIDTH, FULL_HEIGHT = 30, 12
 STRIP_WIDTH, STRIP_HEIGHT = 64, 5
 WIDE_WIDTH, TALL_HEIGHT = 88, 18
+ONE_ROW_FOOTER = 72
 FRAME = 2
 PANE_MINIMUM = FRAME + 1
 
@@ -23,26 +24,36 @@ class Needs(NamedTuple):
     has_plot: bool
 
 
+def _is_strip(size: Size) -> bool:
+    return size.width >= STRIP_WIDTH and STRIP_HEIGHT <= size.height < TALL_HEIGHT
+
+
+def notices_width(size: Size) -> int:
+    return min(max(size.width * 2 // 5, 34), 56) if _is_strip(size) else size.width
+
+
 def arrange(size: Size, needs: Needs) -> dict[str, Region]:
     width, height = size
-    if width >= STRIP_WIDTH and STRIP_HEIGHT <= height < TALL_HEIGHT:
+    if _is_strip(size):
         return _strip(size, needs)
     if width < FULL_WIDTH or height < FULL_HEIGHT:
         return _tiny(size)
     is_wide = width >= WIDE_WIDTH
     has_plot = is_wide and needs.has_plot
     usage = (9 if height >= 34 else 7) if has_plot and height >= 24 else 5 if height >= 16 else 3
-    header = 2 if height >= 20 and not is_wide else 1
-    spare = height - header - usage - 2 - PANE_MINIMUM
+    tasks_wanted = sum(rows + FRAME for rows in needs.panes.values())
+    has_blank_rows = height > 3 + usage + needs.notice_lines(width) + tasks_wanted
+    footer = 2 if width < ONE_ROW_FOOTER and (height >= 20 or has_blank_rows) else 1
+    spare = height - footer - usage - 2 - PANE_MINIMUM
     notices = min(needs.notice_lines(width), max(spare // 2, min(spare, needs.essential_notices + 1)))
     outcome = min(needs.outcome_lines(width), 1 + spare - notices)
     heights = {
-        "header": header,
+        "header": 1,
         "usage": usage,
         "notices": notices,
         "tasks": None,
         "outcome": outcome,
-        "footer": 1,
+        "footer": footer,
     }
     regions = _stack(size.region, heights)
     if has_plot:
@@ -55,7 +66,7 @@ def _strip(size: Size, needs: Needs) -> dict[str, Region]:
     """Under the agent: the gauges and advice on the left, the tasks on the right."""
     width, height = size
     regions = _stack(size.region, {"header": int(height >= 6), "body": None, "last": 1})
-    left_width = min(max(width * 2 // 5, 34), 56)
+    left_width = notices_width(size)
     left, tasks = regions.pop("body").split_vertical(left_width)
     outcome_width = width // 2 if needs.outcome_lines(width // 2) == 1 else width - len(" ? help ")
     regions["outcome"], regions["footer"] = regions.pop("last").split_vertical(outcome_width)

@@ -61,6 +61,14 @@ def wrap(text: Text, width: int, prefix: Text | None = None) -> list[Text]:
     return [(Text(" " * prefix.cell_len) if index else prefix) + line for index, line in enumerate(lines)]
 
 
+def wrapped(look: Look, text: Text, width: int, most: int) -> list[Text]:
+    """On at most so many lines, of which the last is cut."""
+    lines = wrap(text[: (most + 1) * max(width, 1)], width)
+    if len(lines) > most:
+        lines[most - 1 :] = [cut(look, lines[most - 1] + " " + lines[most], width)]
+    return lines
+
+
 def frame(
     look: Look,
     title: Text,

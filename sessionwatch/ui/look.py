@@ -10,12 +10,14 @@ from rich.text import Span, Text
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import Theme
-from sessionwatch.core.actions import Action
+from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.gauges import Band
-from sessionwatch.core.message import Words
+from sessionwatch.core.message import Message, Words
 from sessionwatch.core.text import to_ascii
 
 TRACK_TINT = 0.45
+LONGEST_TEXT = 2000
+"""No more of any one text is measured or drawn, so that a huge one cannot stall the screen."""
 
 
 class Styles(NamedTuple):
@@ -41,7 +43,9 @@ class Look:
         return to_ascii(ours) if self.settings.ascii else ours
 
     def say(self, words: Words) -> str:
-        return words if isinstance(words, str) else self.glyphs(say(words, self.settings.language))
+        if isinstance(words, str):
+            return words[:LONGEST_TEXT]
+        return self.glyphs(say(_shortened(words), self.settings.language))
 
     def text(self, words: Words, style: Style | None = None) -> Text:
         said = self.say(words)
@@ -54,14 +58,26 @@ class Look:
         return self.sign(" · ", self.styles.muted).join(parts)
 
     def key(self, action: Action) -> str:
-        key = self.settings.keys[action]
+        """Empty for an action whose key has given way to one of the user's own."""
+        key = self.settings.keys.get(action, "")
         if key.startswith("ctrl+"):
             return key.replace("ctrl+", "^")
         return key if len(key) == 1 else "Bksp" if key == "backspace" else key.title()
 
+    def offer(self, action: Action, label: Words | None = None) -> Text:
+        """How to take an action: by its key, else through the palette."""
+        return self.hint(self.key(action) or self.key(Action.PALETTE), label or ACTIONS[action].label)
+
     def hint(self, key: str, label: Words) -> Text:
         styles = self.styles
         return Text.assemble((key, styles.accent + styles.strong), " ", (self.say(label), styles.muted))
+
+
+def _shortened(message: Message) -> Message:
+    values = (
+        (name, it[:LONGEST_TEXT] if isinstance(it, str) else _shortened(it)) for name, it in message.values
+    )
+    return Message(message.template, tuple(values))
 
 
 def _styles(theme: Theme) -> Styles:

@@ -6,18 +6,19 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.sending.availability import disabled
 from sessionwatch.control.view import View
-from sessionwatch.core.actions import ACTIONS, Action
+from sessionwatch.core.actions import Action
 from sessionwatch.core.advice import Advice, advise, band_advice, needs_you
 from sessionwatch.core.checkpoint import compacted_unsaved
-from sessionwatch.core.forecast import forecast
 from sessionwatch.core.gauges import Band, Gap
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import idle_switch_b
-from sessionwatch.core.units import span_text
+from sessionwatch.core.summary import cache_warning, idle_switch_b, outlook
+from sessionwatch.core.units import brief_span_text, span_text
+from sessionwatch.ui.activity import activity_line, is_pressing
 from sessionwatch.ui.lines import cut, widest_that_fits, wrap
 from sessionwatch.ui.look import Look
 
@@ -74,17 +75,29 @@ def _lines(look: Look, notice: Notice, width: int, limit: int) -> list[Text]:
     return lines
 
 
-def notices_of(look: Look, view: View, width: int) -> Iterator[Notice]:
+def stall_notice(look: Look, seconds: float) -> Notice:
+    return _warning(look, msg("Stalled for {span}: this may be out of date.", span=brief_span_text(seconds)))
+
+
+def no_agent_hint() -> Message:
+    titles = " / ".join(driver.TITLE for driver in DRIVERS.values())
+    return msg("No agent. Start {agents} in this window.", agents=titles)
+
+
+def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Iterator[Notice]:
+    """`elapsed`: the seconds since the view was made."""
     snapshot, styles = view.snapshot, look.styles
     advice = advise(snapshot, on_autopilot=view.on_autopilot)
     question, hints = needs_you(snapshot), list(_hints(look, snapshot))
     if view.cycle is CycleStep.UNSAVED:
-        offer = look.hint(look.key(Action.CYCLE), msg("compact anyway"))
+        offer = look.offer(Action.CYCLE, msg("compact anyway"))
         yield _warning(look, msg("The save wrote nothing."))._replace(offer=offer)
     elif view.cycle:
         yield _cycle(look, view.cycle, width)
     elif advice.reason != "needs-you" and not (advice.reason == "ok" and (hints and not snapshot.agent)):
         yield _advice(look, view, advice)
+    if line := activity_line(look, snapshot, width - 4, snapshot.now + elapsed):
+        yield Notice(*line, is_essential=is_pressing(snapshot.session.activity))
     if view.pause:
         waiting = look.text(msg("Waiting: {reason}", reason=view.pause), styles.accent)
         yield Notice(look.sign("…", styles.accent), waiting, is_essential=True)
@@ -94,12 +107,14 @@ def notices_of(look: Look, view: View, width: int) -> Iterator[Notice]:
     if compacted_unsaved(snapshot):
         yield _warning(look, msg("Compacted with no save before it: the files may be behind."))
     yield from hints
+    if not view.on_autopilot and (cache := cache_warning(snapshot)):
+        yield Notice(look.sign("!", styles.bands[Band.YELLOW]), look.text(cache))
     for other in band_advice(snapshot):
         if other.reason != advice.reason:
             style = styles.bands[other.urgency]
             yield Notice(look.sign(_ADVICE_MARKS[other.urgency], style), look.text(other.text, styles.muted))
-    for line in forecast(snapshot.history, snapshot.ctx, snapshot.five_hour, snapshot.now):
-        yield Notice(look.sign("·", styles.muted), look.text(line, styles.muted))
+    for words in outlook(snapshot):
+        yield Notice(look.sign("·", styles.muted), look.text(words, styles.muted))
 
 
 def _advice(look: Look, view: View, advice: Advice) -> Notice:
@@ -107,9 +122,9 @@ def _advice(look: Look, view: View, advice: Advice) -> Notice:
     style = styles.bands[advice.urgency]
     is_offered = view.snapshot.agent and not view.on_autopilot
     if action and is_offered and not disabled(action, view.snapshot, read_only=look.settings.read_only):
-        offer = look.hint(look.key(action), ACTIONS[action].label)
+        offer = look.offer(action)
     text = look.text(advice.text, styles.text if advice.urgency is Band.GREEN else style + styles.strong)
-    steps = offer and action is Action.CYCLE and look.hint(look.key(action), msg("save·compact·resume"))
+    steps = offer and action is Action.CYCLE and look.offer(action, msg("save·compact·resume"))
     return Notice(look.sign(_ADVICE_MARKS[advice.urgency], style), text, offer, True, steps or None)
 
 
@@ -138,19 +153,19 @@ def _hints(look: Look, snapshot: Snapshot) -> Iterator[Notice]:
     """Each odd state says what to do next."""
 
     def hint(text: Message, action: Action | None = None, *, is_essential: bool = False) -> Notice:
-        offer = look.hint(look.key(action), ACTIONS[action].label) if action else None
+        offer = look.offer(action) if action else None
         return Notice(look.sign("◆", look.styles.accent), look.text(text), offer, is_essential)
 
     agent, ctx = snapshot.agent, snapshot.ctx.reading
     for warning in snapshot.warnings:
         yield hint(warning, is_essential=True)
-    if not snapshot.in_tmux:
-        yield hint(msg("Not in tmux, so keys copy their words."), is_essential=True)
-    elif snapshot.choices:
+    if snapshot.choices:
         yield hint(msg("Which agent should get the keys?"), Action.CHOOSE, is_essential=True)
+    elif snapshot.channel is None and not snapshot.in_tmux:
+        yield hint(msg("Not in tmux, so keys copy their words."), is_essential=True)
     elif agent is None:
-        yield hint(msg("No agent. Start claude or codex in this window."), is_essential=True)
-    elif agent.pane is None:
+        yield hint(no_agent_hint(), is_essential=True)
+    elif snapshot.channel is None:
         yield hint(msg("The agent is outside this tmux, so keys copy their words."))
     if ctx.gap is Gap.NOT_CONNECTED and not look.settings.read_only:
         yield hint(msg("No status line yet."), Action.CONNECT, is_essential=True)

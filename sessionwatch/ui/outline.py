@@ -56,7 +56,10 @@ class Outline:
         self.document: Document | None = None
         self.rows: list[Row] = []
         self.cursor = self.top = 0
+        self.in_sight: list[int] = []
+        """The row that each line of the pane shows. The current task may take several."""
         self.current: Key = ()
+        self.current_row: int | None = None
         self.marked: dict[Key, float] = {}
         self._folds: dict[Key, bool] = {}
         self._branches: dict[Key, tuple[Task, object, list[Row]]] = {}
@@ -73,6 +76,10 @@ class Outline:
     @property
     def is_filtered(self) -> bool:
         return bool(self._query)
+
+    @property
+    def page(self) -> int:
+        return len(set(self.in_sight))
 
     def update(self, document: Document | None, now: float) -> None:
         before, self.document = self.document, document
@@ -132,14 +139,14 @@ class Outline:
         held_open = {key[:depth] for key in (*self.marked, self._chosen or ()) for depth in range(len(key))}
         offset = self.cursor - self.top
         self.rows = list(self._flatten(self.document.tasks if self.document else (), (), (), held_open))
-        wanted = self._chosen or self.current
-        self.cursor = self._nearest(wanted)
+        keys = [row.key for row in self.rows]
+        self.cursor = self._nearest(keys, self._chosen or self.current)
+        self.current_row = keys.index(self.current) if self.current in keys else None
         if self._chosen and not self._is_scrolled:
             self.top = self.cursor - offset
 
-    def _nearest(self, wanted: Key) -> int:
+    def _nearest(self, keys: list[Key], wanted: Key) -> int:
         """Its row, else that of the branch that hides it, else wherever the cursor was."""
-        keys = [row.key for row in self.rows]
         for depth in range(len(wanted), 0, -1):
             with contextlib.suppress(ValueError):
                 return keys.index(wanted[:depth])

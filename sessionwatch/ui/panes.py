@@ -6,10 +6,11 @@ from sessionwatch.core.actions import Action
 from sessionwatch.core.message import msg
 from sessionwatch.core.progress import Document, Progress
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import list_title
 from sessionwatch.core.tasks import Task
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.outline import Outline
-from sessionwatch.ui.tasks import TITLES, draw_pane, rows_wanted
+from sessionwatch.ui.tasks import draw_pane, rows_wanted
 
 
 class Panes:
@@ -83,8 +84,8 @@ class Panes:
 
     def click(self, name: str, row: int, now: float) -> None:
         self._chosen, outline = name, self.outlines[name]
-        if row >= 0 and outline.top + row < len(outline.rows):
-            outline.move_to(outline.top + row, now)
+        if 0 <= row < len(outline.in_sight):
+            outline.move_to(outline.in_sight[row], now)
             outline.fold(now)
 
     def draw(self, look: Look, snapshot: Snapshot, name: str, size: tuple[int, int]) -> list[Text]:
@@ -98,7 +99,7 @@ class Panes:
             if applies
         ]
         hidden = (other for other in self.present if other not in self.in_sight)
-        notes += [look.hint(look.key(Action.NEXT_PANE), TITLES[other]) for other in hidden]
+        notes += [look.offer(Action.NEXT_PANE, list_title(None, is_plan=other == "plan")) for other in hidden]
         outline = self.outlines[name]
         return draw_pane(
             look, snapshot, name, outline, size, has_focus=name == self.focus, note=look.joined(notes)

@@ -8,7 +8,7 @@ from rich.text import Text
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.config.themes import Themes, remember_theme
 from sessionwatch.control.view import View
-from sessionwatch.core.actions import ACTIONS, Action, Kind
+from sessionwatch.core.actions import ACTIONS, DEFAULT_KEYS, Action, Kind
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import msg
 from sessionwatch.core.text import clean
@@ -17,6 +17,7 @@ from sessionwatch.ui.footer import label_of
 from sessionwatch.ui.help import effect
 from sessionwatch.ui.lines import fill
 from sessionwatch.ui.look import Look
+from sessionwatch.ui.notices import no_agent_hint
 from sessionwatch.ui.sheets import Entry, Option, Picker
 
 
@@ -36,7 +37,7 @@ def pick_agent(dashboard: Dashboard, agents: list[Agent], choose: Callable[[Agen
         agents = sorted(agents, key=lambda agent: agent not in dashboard.view.snapshot.choices)
         dashboard.open(Picker(msg("Agent"), options))
     else:
-        dashboard.flash(msg("No agent. Start claude or codex in this window."))
+        dashboard.flash(no_agent_hint())
 
 
 def pick_theme(dashboard: Dashboard, themes: Themes) -> None:
@@ -71,7 +72,7 @@ def pick_action(dashboard: Dashboard, run: Callable[[Action], None]) -> None:
                 partial(run, action),
             )
             # Help comes first, so that a stray Enter sends nothing.
-            for action in sorted(look.settings.keys, key=lambda action: action is not Action.HELP)
+            for action in sorted(DEFAULT_KEYS, key=lambda action: action is not Action.HELP)
             if ACTIONS[action].kind is not Kind.MOVES and action is not Action.PALETTE
         ]
 

@@ -1,6 +1,7 @@
-"""ctx over the conversation's replies, with its compactions marked."""
+"""ctx over time, with its compactions marked."""
 
-from itertools import pairwise
+import time
+from itertools import accumulate, groupby, pairwise
 
 from rich.text import Text
 
@@ -8,13 +9,13 @@ from sessionwatch.core.forecast import Sample
 from sessionwatch.core.gauges import Threshold
 from sessionwatch.core.message import msg
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.ui.lines import frame
+from sessionwatch.ui.lines import cut, frame
 from sessionwatch.ui.look import Look
 
 POINTS_NEEDED = 3
+LONGEST_PERIOD = 8 * 3600
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _AXIS = 4
-_WIDEST_COLUMN = 3
 
 
 def points(history: tuple[Sample, ...]) -> list[float | None]:
@@ -33,31 +34,63 @@ def has_plot(snapshot: Snapshot) -> bool:
 
 
 def draw_plot(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
-    title = look.text(msg("Context"), look.styles.strong)
-    legend = look.sign("▼ ", look.styles.accent) + look.text(msg("compaction"), look.styles.muted)
-    corner = [legend] if None in points(snapshot.history) else []
-    return frame(
-        look, title, plot_rows(look, snapshot, width - 4, height - 2), (width, height), corner=corner
-    )
+    styles, inner = look.styles, width - 4
+    legend = look.sign("▼ ", styles.accent) + look.text(msg("compaction"), styles.muted)
+    corner = [legend] if None in _columns(snapshot.history, max(inner - _AXIS, 1)) else []
+    rows = plot_rows(look, snapshot, inner, height - 2)
+    lines = frame(look, look.text(msg("Context"), styles.strong), rows, (width, height), corner=corner)
+    # The times lie in the frame's lower edge, which spares a row.
+    lines[-1] = lines[-1][: 2 + _AXIS] + time_axis(look, snapshot, inner)[_AXIS:] + lines[-1][-2:]
+    return lines
+
+
+def _period(history: tuple[Sample, ...]) -> tuple[float, float]:
+    last = max((sample.at for sample in history), default=0)
+    first = min((sample.at for sample in history if last - sample.at <= LONGEST_PERIOD), default=0)
+    return first, max(last, first + 1)
+
+
+def _columns(history: tuple[Sample, ...], count: int) -> list[float | None]:
+    """ctx at the end of each equal slice of time, and None for a slice with a compaction."""
+    first, last = _period(history)
+    slices: dict[int, float] = {}
+    compacted = set()
+    for before, sample in zip((*history[:1], *history), history, strict=False):
+        index = max(round((sample.at - first) / (last - first) * (count - 1)), 0)
+        slices[index] = sample.ctx
+        if sample.compacted_at != before.compacted_at and sample.at > first:
+            compacted.add(max(index - 1, 0))
+    levels = accumulate(range(count), lambda level, index: slices.get(index, level), initial=0.0)
+    return [None if index in compacted else level for index, level in enumerate(list(levels)[1:])]
 
 
 def plot_rows(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
-    room = max(width - _AXIS, 1)
-    shown = points(snapshot.history)[-room:]
-    column = max(min(room // max(len(shown), 1), _WIDEST_COLUMN), 1)
+    columns = _columns(snapshot.history, max(width - _AXIS, 1))
     yellow, red = snapshot.ctx.zones or (101, 101)
     bands = Threshold(round(yellow), round(red))
     rows = []
     for level in reversed(range(height)):
         label = "100" if level == height - 1 else "0" if level == 0 else ""
         row = look.sign(f"{label:>3}{'┤' if label else '│'}", look.styles.muted)
-        for percent in shown:
+        for percent, run in groupby(columns):
             if percent is None:
-                row += look.sign("▼" if level == height - 1 else "┊", look.styles.accent)
+                glyph, style = "▼" if level == height - 1 else "┊", look.styles.accent
             else:
                 eighths = max(round(percent * height * 8 / 100), 1) - level * 8
-                row += look.sign(
-                    _LEVELS[min(max(eighths, 0), 8)] * column, look.styles.bands[bands.band(percent)]
-                )
+                glyph, style = _LEVELS[min(max(eighths, 0), 8)], look.styles.bands[bands.band(percent)]
+            row.append_text(look.sign(glyph * len(list(run)), style))
         rows.append(row)
     return rows
+
+
+def time_axis(look: Look, snapshot: Snapshot, width: int) -> Text:
+    """The times at the plot's start, middle and end."""
+    (first, last), room = _period(snapshot.history), width - _AXIS
+    pattern = "%H:%M:%S" if last - first < 300 else "%H:%M"
+    moments = (first, (first + last) / 2, last) if room >= 32 else (first, last)
+    labels = [look.text(time.strftime(pattern, time.localtime(it)), look.styles.muted) for it in moments]
+    spare, gaps = room - sum(map(len, labels)), len(labels) - 1
+    axis = Text(" " * _AXIS) + labels[0]
+    for index, label in enumerate(labels[1:]):
+        axis += look.sign(f" {'─' * ((spare + index) // gaps - 2)} ", look.styles.border) + label
+    return cut(look, axis, width)

@@ -27,6 +27,8 @@ class Sheet:
     entry: Entry | None = None
     hints: Sequence[tuple[str, Words]] = (("Enter", msg("accept")), ("Esc", msg("cancel")))
     fills_screen = False
+    page = 1
+    """The rows in sight when it was last drawn."""
 
     def may_expire(self) -> bool:
         """One that a stray key opened must not catch a key that is pressed much later."""
@@ -65,8 +67,9 @@ class Page(Sheet):
             self._drawn = (width, look, view), self._body(look, view, width - 4)
         lines = self._drawn[1]
         height = height if self.fills_screen else min(height, len(lines) + 2)
-        self._top = max(min(self._top, len(lines) - (height - 2)), 0)
-        foot = overflow(look, self._top, len(lines) - self._top - (height - 2))
+        self.page = height - 2
+        self._top = max(min(self._top, len(lines) - self.page), 0)
+        foot = overflow(look, self._top, len(lines) - self._top - self.page)
         foot = foot or Text("  ").join(look.hint(*hint) for hint in self.hints if not self.fills_screen)
         return frame(look, _title(look, self.title), lines[self._top :], (width, height), foot=foot)
 
@@ -112,7 +115,7 @@ class Picker(Sheet):
     def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
         options = self._options(look, view)
         self._shown = [it for it in options if self._query in f"{it.label.plain} {it.aside.plain}".casefold()]
-        room = max(min(height - 2, len(self._shown)), 1)
+        self.page = room = max(min(height - 2, len(self._shown)), 1)
         self._cursor = max(min(self._cursor, len(self._shown) - 1), 0)
         self._top = max(
             min(max(self._top, self._cursor + 1 - room), self._cursor, len(self._shown) - room), 0

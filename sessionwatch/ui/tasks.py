@@ -12,14 +12,15 @@ from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.progress import Document
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import list_title
 from sessionwatch.core.tasks import Task, TaskState, tally
 from sessionwatch.core.text import clean
 from sessionwatch.core.units import hours_text, span_text
-from sessionwatch.ui.lines import cut, frame, overflow, spread, with_sides, wrap
+from sessionwatch.ui.lines import cut, fill, frame, overflow, spread, with_sides, wrap, wrapped
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.outline import Outline
 
-TITLES = {"plan": msg("Plan"), "todo": msg("Todo")}
+CURRENT_TASK_LINES = 3
 TEXT_LINES = 200
 _MARKS = {
     TaskState.OPEN: "○",
@@ -57,35 +58,64 @@ def draw_pane(
 ) -> list[Text]:
     """`note` says how the rows are narrowed."""
     (width, height), styles, document = size, look.styles, outline.document
-    title = look.text(TITLES[name], styles.strong + styles.accent if has_focus else styles.strong)
+    title = look.text(
+        list_title(document, is_plan=name == "plan"),
+        styles.strong + styles.accent if has_focus else styles.strong,
+    )
     if document is None or not outline.rows:
         lines = _instead_of_tasks(look, snapshot, outline, width - 4)
-        window = outline.window(height - 2, len(lines))
+        window, outline.in_sight = outline.window(height - 2, len(lines)), []
         corner = (
             [look.text(msg("no tasks recognised"), styles.muted)] if document and not document.tasks else []
         )
         foot = note if note.plain else overflow(look, window.start, len(lines) - window.stop)
         return frame(look, title, lines[window.start :], size, corner=corner, foot=foot)
-    window = outline.window(height - 2, len(outline.rows))
-    is_tree = any(task.children for task in document.tasks)
-    body = []
-    for index in window:
-        row = outline.rows[index]
-        shape = _Shape(row.last_of, row.is_folded, is_tree, width)
-        stress = _Stress(
-            has_focus and index == outline.cursor, row.key == outline.current, row.key in outline.marked
-        )
-        body.append(_row(look, _Same(row.task), shape, stress))
+    extra = min(extra_lines(look, outline, width), max(height - 3, 0))
+    window = outline.window(height - 2 - extra, len(outline.rows))
+    if extra and outline.current_row not in window:
+        window, extra = outline.window(height - 2, len(outline.rows)), 0
+    is_tree = _is_tree(document)
+    drawn = [
+        (index, line)
+        for index in window
+        for line in _lines_of(look, outline, index, is_tree, width, has_focus, 1 + extra)
+    ]
+    outline.in_sight = [index for index, _ in drawn]
+    partial = look.text(msg("not all counted") if document.is_partial else "", styles.bands[Band.YELLOW])
     foot = look.joined(
-        [it for it in (note, overflow(look, window.start, len(outline.rows) - window.stop)) if it]
+        [it for it in (note, partial, overflow(look, window.start, len(outline.rows) - window.stop)) if it]
     )
+    body = [line for _, line in drawn]
     return frame(look, title, body, size, corner=_corner(look, snapshot, document), foot=foot, has_sides=True)
+
+
+def extra_lines(look: Look, outline: Outline, width: int) -> int:
+    """What the current task needs beyond its first line. It alone is wrapped, and the others are cut."""
+    index = outline.current_row
+    if index is None or outline.document is None:
+        return 0
+    return (
+        len(_lines_of(look, outline, index, _is_tree(outline.document), width, False, CURRENT_TASK_LINES)) - 1
+    )
+
+
+def _is_tree(document: Document) -> bool:
+    return any(task.children for task in document.tasks)
+
+
+def _lines_of(
+    look: Look, outline: Outline, index: int, is_tree: bool, width: int, has_focus: bool, most: int
+) -> list[Text]:
+    row, is_current = outline.rows[index], index == outline.current_row
+    shape = _Shape(row.last_of, row.is_folded, is_tree, width, most if is_current else 1)
+    stress = _Stress(has_focus and index == outline.cursor, is_current, row.key in outline.marked)
+    return _row(look, _Same(row.task), shape, stress)
 
 
 def _corner(look: Look, snapshot: Snapshot, document: Document) -> list[Text]:
     total, done, hours = document.tally
     progress, muted = snapshot.progress, look.styles.muted
-    parts = [look.text(f"{done}/{total}")]
+    parts = [look.text(f"{done}/{total}{'+' * document.is_partial}")]
     if hours:
         parts.append(look.text(msg("{hours} left", hours=hours_text(hours)), muted))
     if progress.checkpoint_at is not None and document is progress.documents[0]:
@@ -100,6 +130,7 @@ class _Shape(NamedTuple):
     is_folded: bool
     is_tree: bool
     width: int
+    most_lines: int
 
 
 class _Stress(NamedTuple):
@@ -122,7 +153,7 @@ class _Same:
 
 
 @lru_cache(maxsize=160)
-def _row(look: Look, same: _Same, shape: _Shape, stress: _Stress) -> Text:
+def _row(look: Look, same: _Same, shape: _Shape, stress: _Stress) -> list[Text]:
     styles, task, room = look.styles, same.task, shape.width - 4
     levels = shape.last_of[-max(room // 8, 1) :]  # deep trees keep room for their words
     guides = "".join("  " if is_last else "│ " for is_last in levels[:-1])
@@ -134,14 +165,21 @@ def _row(look: Look, same: _Same, shape: _Shape, stress: _Stress) -> Text:
     elif task.state is TaskState.CANCELLED:
         style += Style(strike=True)
     left = look.sign(guides, styles.border) + look.sign(arrow, styles.muted) + task_mark(look, task)
-    left += look.text(task.label[: shape.width], style)
+    label = look.text(task.label[: shape.width * shape.most_lines], style)
+    aside = _aside(look, task, room - left.cell_len - label.cell_len - 1, room)
+    parts = [label]
+    if shape.most_lines > 1:
+        beside = room - left.cell_len - aside.cell_len - bool(aside)
+        parts = wrapped(look, label, beside, shape.most_lines)
+    below = look.sign(guides.replace("├", "│").replace("└", " ").ljust(left.cell_len), styles.border)
+    rows = [spread(look, left + parts[0], aside, room), *(fill(look, below + it, room) for it in parts[1:])]
     gutter = look.sign("▌" if stress.has_cursor else " ", styles.accent)
     if stress.is_marked:
         gutter = look.sign("◆", styles.bands[Band.YELLOW])
-    line = gutter + spread(look, left, _aside(look, task, room - left.cell_len - 1, room), room) + " "
-    if stress.has_cursor:
+    lines = [gutter + row + " " for row in rows]
+    for line in lines if stress.has_cursor else ():
         line.stylize(styles.selection)
-    return with_sides(look, line, shape.width)
+    return [with_sides(look, line, shape.width) for line in lines]
 
 
 def _aside(look: Look, task: Task, spare: int, room: int) -> Text:
@@ -152,7 +190,9 @@ def _aside(look: Look, task: Task, spare: int, room: int) -> Text:
         both = look.sign(f"{hours} · {done}/{total}", muted)
         return both if hours and both.cell_len <= spare else look.text(f"{done}/{total}", muted)
     if task.waits_for and not task.state.finished:
-        after = look.text(msg("after: {tasks}", tasks=", ".join(task.waits_for)), muted)
+        after = look.text(
+            msg("after: {tasks}", tasks=", ".join(it[:room] for it in task.waits_for[:9])), muted
+        )
         return cut(look, after, max(spare - 1, room // 3))
     if task.is_linked:
         return look.text(msg("this plan"), look.styles.accent)
@@ -175,4 +215,4 @@ def _instead_of_tasks(look: Look, snapshot: Snapshot, outline: Outline, width: i
         return paragraph(msg("All finished. {key} shows them.", key=look.key(Action.HIDE_DONE)))
     lines = [clean(line[:400]) for line in document.text.split("\n", TEXT_LINES)[:TEXT_LINES]]
     advice = paragraph(msg("Add lines such as - [ ] task to {file}.", file=document.file))
-    return [*advice, *(look.text(line) for line in lines if line)]
+    return [*([] if document.is_agents_own else advice), *(look.text(line) for line in lines if line)]

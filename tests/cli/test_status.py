@@ -17,7 +17,13 @@ def test_json(blog):
     Conversation(blog).add(prompt("go"), reply(288_000), turn_end()).report(72, 35.2).run()
     status = json.loads(cli("status", "--json", "-C", blog).stdout)
     assert (status["schema"], status["project"], status["protocol"]) == (1, str(blog), "session-protocol")
-    assert status["agent"] == {"kind": "claude", "state": "idle", "pane": None, "session_id": "one"}
+    assert status["agent"] == {
+        "kind": "claude",
+        "state": "idle",
+        "pane": None,
+        "session_id": "one",
+        "channel": None,
+    }
     ctx, five_hour, seven_day = status["gauges"].values()
     assert (ctx["percent"], ctx["band"], ctx["tokens"], five_hour["percent"]) == (72, "red", 288_000, 35.2)
     assert (

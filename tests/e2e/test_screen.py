@@ -60,7 +60,7 @@ def test_moving_about(alone, tmux):
     monitor.keys("q")
     monitor.loses("Selected task")
     tmux.run("resize-window", "-t", monitor.id, "-x", 130, "-y", 8)
-    wait(lambda: re.search("ctx.*M1 Articles", monitor.screen()), describe=monitor.screen)
+    wait(lambda: re.search("(ctx|5h).*M1 Articles", monitor.screen()), describe=monitor.screen)
 
 
 def test_a_slash_command_in_the_wrong_pane_hides_no_task(alone):

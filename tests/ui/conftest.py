@@ -14,15 +14,20 @@ from sessionwatch.ui.app import MonitorApp
 from tests.support.projects import copy_case, write
 from tests.support.snapshots import AGENT, NOW, snapshot
 
+DEFAULTS = Settings()
+
 
 class StillEngine:
     """Holds one view still, and keeps what the screen asks of it."""
 
-    def __init__(self, view):
-        self.view, self.requests = view, []
+    def __init__(self, view, stall):
+        self.view, self.requests, self.stall = view, [], stall
 
     def start(self, audience):
         self.audience = audience
+
+    def stalled_for(self):
+        return self.stall
 
     def request(self, request):
         self.requests.append(request)
@@ -36,7 +41,7 @@ class StillEngine:
 
 @pytest.fixture
 def monitor(tmp_path):
-    def make(*percents, case="blog", todo=None, view=None, settings=Settings(), **fields):  # noqa: B008
+    def make(*percents, case="blog", todo=None, view=None, settings=DEFAULTS, doing=None, stall=0, **fields):
         shutil.rmtree(tmp_path / "project", ignore_errors=True)
         project = copy_case(case, tmp_path / "project") if case else tmp_path / "project"
         if todo is not None:
@@ -51,9 +56,12 @@ def monitor(tmp_path):
             "worktree": Worktree("main", ("M src/app.py", "?? notes.txt"), "3cf23e0 Add the article page"),
             "project": AGENT.folder,
         }
-        engine = StillEngine(View(snapshot(*percents, **defaults | fields), **view or {}))
+        seen = snapshot(*percents, **defaults | fields)
+        engine = StillEngine(
+            View(seen._replace(session=seen.session._replace(**doing or {})), **view or {}), stall
+        )
         app = MonitorApp(engine, settings, load_themes(settings))
-        app.requests = engine.requests
+        app.engine, app.requests = engine, engine.requests
         return app
 
     return make

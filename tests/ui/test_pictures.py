@@ -6,15 +6,17 @@ from sessionwatch.config.settings import Settings
 from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.sending.notes import Note, NoteState
 from sessionwatch.core.actions import Action
+from sessionwatch.core.activity import Activity, ActivityKind, Job
 from sessionwatch.core.conversation import Conversation, EventKind
 from sessionwatch.core.forecast import Sample
-from sessionwatch.core.gauges import Gap
+from sessionwatch.core.gauges import Gap, GaugeName
 from sessionwatch.core.message import msg
 from sessionwatch.core.orders import Obstacle, Outcome, Status
-from tests.support.snapshots import AGENT, NOW, events, gauges
+from sessionwatch.core.progress import Progress
+from tests.support.snapshots import AGENT, NOW, checklist, events, gauges
 
 HISTORY = tuple(
-    Sample(NOW, ctx, step // 3, 1.0 if step > 12 else None, None, None)
+    Sample(NOW - 7200 + step * 280, ctx, step // 3, 1.0 if step > 12 else None, None, None)
     for step, ctx in enumerate([*range(12, 77, 5), *range(15, 63, 4)])
 )
 DELIVERED = (Outcome(Status.DELIVERED, msg("{action} delivered", action="save"), NOW - 60),)
@@ -22,6 +24,22 @@ NOTES = (Note("n_ab12c", "Keep the old form", NOW, NoteState.ACTED_ON, "left it 
 MIXED = (59, 90, 35)
 NOTHING = (Gap.NO_READING,) * 3
 UNSAVED = Conversation(events("go", EventKind.TURN_END, EventKind.COMPACTION))
+JOBS = (Job(True, "Explore the tests", NOW - 200), Job(True, "Review", NOW - 90), Job(False, "npm run dev"))
+LONG_TASK = """- [x] Schema
+- [~] Page through the article list by cursor, and keep the old links working (2h)
+- [ ] Tags"""
+
+
+def doing(kind, text="", attempt=None, *, state="busy", size=(44, 24), **session):
+    activity = Activity(ActivityKind(kind), text, NOW - 150, attempt)
+    return {"state": state, "size": size, "doing": {"activity": activity, **session}}
+
+
+def compacting_at(percent):
+    found = gauges(40, 35, 10)
+    ctx = found[GaugeName.CTX]
+    return found | {GaugeName.CTX: ctx._replace(reading=ctx.reading._replace(compacts_at=percent))}
+
 
 PICTURES = {
     "green": ((20, 35, 10), {"state": "busy"}),
@@ -50,6 +68,17 @@ PICTURES = {
     "api-key": ((30, Gap.NOT_REPORTED, Gap.NOT_REPORTED), {}),
     "no-files": ((), {"case": None}),
     "no-tasks": ((), {"case": None, "todo": "# Ideas\n\nSome day, a [bold]search[/] box.\n"}),
+    "activity-tool": ((), doing("tool", "Bash: npm test -- --coverage src/articles", jobs=JOBS)),
+    "activity-wide": ((), doing("tool", "Bash: npm test -- --coverage", jobs=JOBS, size=(110, 20))),
+    "activity-retrying": ((), doing("retrying", "529 Overloaded", 6, size=(30, 12))),
+    "activity-asking": ((), doing("asking", "Bash: rm -rf build", state="waiting", size=(120, 9))),
+    "activity-idle": (
+        (48,),
+        doing("idle", "The tests pass. Shall I go on with the tags?", state="idle", cache_cold_at=NOW + 70),
+    ),
+    "wrapped-task": ((), {"case": None, "todo": LONG_TASK, "gauges": compacting_at(83)}),
+    "own-list": ((), {"progress": Progress(todo=checklist(1, 3, is_agents_own=True, is_partial=True))}),
+    "stalled": ((25,), {"stall": 130}),
     "old-reading": ((), {"gauges": gauges(40, Gap.RESET, 20, as_of=NOW - 7500)}),
 }
 

@@ -1,23 +1,8 @@
-import asyncio
-
 import pytest
 
 from sessionwatch.core.actions import Action
 from sessionwatch.ui import dashboard
-
-
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.01)
-
-
-def run(app, story):
-    async def drive():
-        async with app.run_test(size=(44, 24)) as pilot:
-            await story(pilot, app.dashboard)
-
-    asyncio.run(drive())
+from tests.ui.driving import run, until
 
 
 @pytest.mark.parametrize("key", ["f", "A", "t", "/", "n"])

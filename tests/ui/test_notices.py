@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import pytest
+
+from sessionwatch.core.conversation import Conversation
+from sessionwatch.core.progress import Progress
+from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.ui import app as monitor_app
+from sessionwatch.ui.details import LONGEST_SECTION, draw_details
+from sessionwatch.ui.look import LONGEST_TEXT
+from tests.support.snapshots import AGENT, NOW, TALKED, checklist
+from tests.ui.driving import run, screen_text, text_of, until
+from tests.ui.test_pictures import HISTORY, JOBS, doing
+
+
+@pytest.mark.parametrize("size", [(44, 24), (16, 3)])
+def test_a_stalled_engine_shows_no_number_as_fresh_until_it_goes_on(monitor, monkeypatch, size):
+    async def story(pilot, screen):
+        assert "25%" in text_of(screen) and "--" not in text_of(screen)
+        app.engine.stall = 9
+        await until(lambda: "ctx --" in text_of(screen))
+        assert "idle" not in text_of(screen).lower()
+        app.engine.stall = 0
+        await until(lambda: "--" not in text_of(screen))
+
+    monkeypatch.setattr(monitor_app, "CHECK_ENGINE_EVERY", 0.01)
+    run(app := monitor(25), story, size)
+
+
+def test_only_the_start_of_a_huge_text_is_ever_measured(monitor):
+    huge = "问题 word " * 40_000
+    task = Task(huge, TaskState.ACTIVE, 1, detail=f"{huge}\n" * 50, waits_for=(huge,) * 9000)
+    plan = replace(checklist(0, 1, needs_you=huge), tasks=(task,))
+
+    async def story(pilot, screen):
+        assert "Needs you: 问题" in text_of(screen)
+        assert max(len(notice.text) for notice in screen._notices) < 2 * LONGEST_TEXT
+        assert len(draw_details(screen.look, screen.view, (plan, task), 40)) < 2 * LONGEST_SECTION
+
+    run(monitor(progress=Progress(plan=plan), doing=doing("tool", huge)["doing"]), story)
+
+
+@pytest.mark.parametrize(
+    ("fields", "shown", "not_shown"),
+    [
+        ({"history": HISTORY}, "task of context left", "auto o"),
+        ({"history": HISTORY, "agent": None}, "No agent", "context left"),
+        ({"history": HISTORY, "case": None, "todo": "- [x] a"}, "Every task", "context left"),
+        ({"conversation": TALKED._replace(auto=True)}, "auto on · ● idle", "stage"),
+        ({"in_tmux": False}, "keys copy their words", "outside"),
+        ({"in_tmux": False, "direct_channel": "mod"}, "c continue", "copy"),
+        ({"agent": AGENT._replace(pane=None), "direct_channel": "mod"}, "c continue", "copy"),
+        ({"doing": {"jobs": JOBS[2:]}}, "· 1 shell", "subagent"),
+        ({"doing": doing("thinking")["doing"], "agent": None}, "No agent", "Thinking"),
+    ],
+)
+def test_a_line_shows_only_where_it_holds(monitor, fields, shown, not_shown):
+    text = screen_text(monitor(59, **fields))
+    assert shown in text and not_shown not in text, text
+
+
+def test_the_details_add_what_the_client_tells(monitor):
+    facts = {"model": "Sonnet 4.6", "compactions": 2, "cache_cold_at": NOW + 600, "jobs": JOBS}
+    text = screen_text(monitor(doing=facts, conversation=Conversation()), (70, 90), ["enter"])
+    wanted = ("Model Sonnet 4.6", "Compactions 2", "Cache goes cold at 08:10", "subagent: Review 1m")
+    assert all(it in text for it in (*wanted, "it waits for you after each task")), text
+
+
+def test_the_agents_own_list_has_no_file_to_edit(monitor):
+    async def story(pilot, screen):
+        await pilot.press("e")
+        await until(lambda: "The agent keeps this list itself" in text_of(screen))
+
+    run(monitor(progress=Progress(todo=checklist(1, 3, is_agents_own=True))), story)
