@@ -1,6 +1,6 @@
 """One interface for getting words to an agent. The tmux keys implement it, and so may an agent's package."""
 
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from sessionwatch.core.orders import Clearance, Obstacle, Order
 
@@ -30,3 +30,16 @@ class TurnControl(Protocol):
 
     def end_turn(self) -> None:
         """Ends the running turn at its next tool boundary, and no later turn."""
+
+
+class ChannelFacts(NamedTuple):
+    """What a channel inside the client tells, while it works."""
+
+    name: str
+    compacts_at: float | None = None
+    """The ctx percentage at which the client compacts by itself."""
+
+
+class ChannelProbe(Protocol):
+    def facts(self) -> ChannelFacts | None:
+        """Cheap enough for every look at the agent."""

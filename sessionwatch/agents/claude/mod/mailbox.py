@@ -1,0 +1,135 @@
+"""One client's mailbox: a private folder with the mod's heartbeat, a bell, and our orders and their receipts.
+
+Whatever can write there speaks as the user.
+"""
+
+import contextlib
+import json
+import os
+import stat
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.bridge import store
+from sessionwatch.bridge.store import number, read_json, string
+
+PROTOCOL = 1
+MAIL = "mail"
+FRESH_FOR = 60.0
+"""Four of the mod's heartbeats."""
+COLLECT_TIMEOUT = 10.0
+RECEIPT_TIMEOUT = 10.0
+
+NOT_COLLECTED, NO_RECEIPT = "not collected", "no receipt"
+
+
+class Heartbeat(NamedTuple):
+    load: str
+    """Names one load of the mod in one process."""
+    written_at: float
+    turn: str | None
+    is_stopped: bool
+    window_tokens: float | None
+    compacts_at: float | None
+    """On the status line's scale."""
+
+
+class Answer(NamedTuple):
+    result: str
+    reason: str = ""
+
+
+class Mailbox:
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        self.folder = Path(store.state_folder(MAIL), str(pid))
+
+    def is_private(self) -> bool:
+        try:
+            statuses = [os.lstat(self.folder), os.lstat(self.folder.parent)]
+        except OSError:
+            return False
+        return all(
+            stat.S_ISDIR(it.st_mode) and it.st_uid == os.getuid() and not it.st_mode & 0o077 for it in statuses
+        )
+
+    def heartbeat(self) -> Heartbeat | None:
+        """The latest, however old, while a mod that speaks our protocol listens at a private mailbox."""
+        if not self.is_private() or not self._ring(b""):
+            return None
+        path = self.folder / "heartbeat"
+        content = read_json(path)
+        try:
+            written_at = path.stat().st_mtime
+        except OSError:
+            return None
+        if content.get("protocol") != PROTOCOL:
+            return None
+        threshold, scale = number(content.get("threshold")), number(content.get("scale"))
+        return Heartbeat(
+            load=string(content.get("load")),
+            written_at=written_at,
+            turn=string(content.get("turn")) or None,
+            is_stopped=content.get("isStopped") is True,
+            window_tokens=number(content.get("window")),
+            compacts_at=100 * threshold / scale if threshold and scale and 0 < threshold <= scale else None,
+        )
+
+    def allow(self, commands: list[str]) -> None:
+        """The only slash commands that the mod will run."""
+        self._put("commands", commands)
+
+    def post(self, heartbeat: Heartbeat, order: dict[str, object]) -> str:
+        """Leaves an order for the load that wrote this heartbeat, and returns its name."""
+        self._sweep()
+        name = f"{time.monotonic_ns():020}-{os.getpid()}"
+        expires = (time.time() + COLLECT_TIMEOUT) * 1000
+        self._put(f"{name}.order", {**order, "load": heartbeat.load, "expires": expires})
+        self._ring(b"\n")
+        return name
+
+    def await_answer(self, name: str) -> Answer:
+        order, receipt = self.folder / f"{name}.order", self.folder / f"{name}.receipt"
+        self._await(receipt, COLLECT_TIMEOUT)
+        with contextlib.suppress(OSError):
+            order.unlink()
+            return Answer(NOT_COLLECTED)
+        self._await(receipt, RECEIPT_TIMEOUT)
+        content = read_json(receipt)
+        for path in (receipt, receipt.with_suffix(".taken")):
+            with contextlib.suppress(OSError):
+                path.unlink()
+        return Answer(string(content.get("result")) or NO_RECEIPT, string(content.get("reason")))
+
+    def _await(self, receipt: Path, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not receipt.exists() and time.monotonic() < deadline and self._ring(b""):
+            time.sleep(0.005)
+
+    def _ring(self, sound: bytes) -> bool:
+        """Whether the mod listens: a pipe with no reader cannot be opened. With no sound, nothing wakes."""
+        try:
+            bell = os.open(self.folder / "bell", os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        except OSError:
+            return False
+        try:
+            if sound:
+                with contextlib.suppress(OSError):  # a full pipe has been rung already
+                    os.write(bell, sound)
+            return stat.S_ISFIFO(os.fstat(bell).st_mode)
+        finally:
+            os.close(bell)
+
+    def _put(self, name: str, content: object) -> None:
+        temporary = self.folder / f"{name}.{os.getpid()}.tmp"
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            json.dump(content, file)
+        temporary.replace(self.folder / name)
+
+    def _sweep(self) -> None:
+        """Removes what nobody waited for, or what a sender that died left."""
+        for modified, path in store.files_by_age(str(self.folder)):
+            if "." in os.path.basename(path) and time.time() - modified > FRESH_FOR:
+                with contextlib.suppress(OSError):
+                    os.unlink(path)

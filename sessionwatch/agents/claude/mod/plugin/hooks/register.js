@@ -1,0 +1,142 @@
+// Carries out the orders that sessionwatch leaves in this client's mailbox. It decides what to send, and when.
+const PROTOCOL = 1
+const HEARTBEAT_MS = 15000
+// A prompt or command that the client has not refused by then is in its queue.
+const REFUSAL_MS = 400
+
+const load = crypto.randomUUID() // an order names it, so that none outlives a reload or a restart
+const state = { protocol: PROTOCOL, load, turn: null, isStopped: false }
+let mailbox = null
+let writing = Promise.resolve()
+let turnToEnd = null
+let hold = null
+let heldRequests = 0
+
+function ignore() {}
+
+async function put($, name, content) {
+  await $.fs.write(`${mailbox}/${name}.tmp`, JSON.stringify(content))
+  await $.fs.rename(`${mailbox}/${name}.tmp`, `${mailbox}/${name}`)
+}
+
+function beat($, changes) {
+  Object.assign(state, changes)
+  if (mailbox) writing = writing.then(() => put($, 'heartbeat', state)).catch(ignore)
+  return writing
+}
+
+async function measure($) {
+  const { window, breakdown } = (await $.session.usage({ breakdown: 'summary' })).context
+  await beat($, { window, scale: breakdown?.rawMaxTokens, threshold: breakdown?.autoCompactThreshold })
+}
+
+async function say($, { text, joinsTurn }) {
+  const { drop } = await $.prompt.submit({ text, asUser: true, wait: !joinsTurn })
+  if (drop !== undefined) throw new Error(drop)
+}
+
+async function run($, { command, args }) {
+  if (!JSON.parse(await $.fs.read(`${mailbox}/commands`)).includes(command)) throw new Error('not allowed')
+  await $.command.run({ command, args })
+}
+
+async function carryOut($, order) {
+  if (order.load !== load || !(Date.now() < order.expires)) return 'expired'
+  if (order.needsIdle && state.turn) return 'busy'
+  switch (order.do) {
+    case 'say':
+      await Promise.race([say($, order), $.clock.sleep(REFUSAL_MS)])
+      break
+    case 'run':
+      await Promise.race([run($, order), $.clock.sleep(REFUSAL_MS)])
+      break
+    case 'abort':
+      await $.turn.abort({ turnId: order.turn })
+      break
+    case 'end':
+      turnToEnd = order.turn
+      break
+    case 'hold':
+      hold = order
+      break
+    default:
+      throw new Error('unknown order')
+  }
+  return 'done'
+}
+
+async function take($, id) {
+  // Either this rename succeeds or the sender's withdrawal does, never both.
+  await $.fs.rename(`${mailbox}/${id}.order`, `${mailbox}/${id}.taken`)
+  const receipt = await carryOut($, JSON.parse(await $.fs.read(`${mailbox}/${id}.taken`))).then(
+    (result) => ({ result }),
+    (error) => ({ result: 'refused', reason: String(error?.message) }),
+  )
+  await writing
+  await put($, `${id}.receipt`, receipt)
+}
+
+async function collect($) {
+  const names = (await $.fs.list(mailbox)).map(({ name }) => name).filter((name) => name.endsWith('.order'))
+  for (const name of names.sort()) await take($, name.slice(0, -'.order'.length)).catch(ignore)
+}
+
+async function listen($) {
+  const { token } = await $.process.open({ argv: ['/bin/sh', `${$.plugin.root}/hooks/listen.sh`], cwd: '/' })
+  for (;;) {
+    const { exit, stream, text } = await $.process.read({ token })
+    if (exit) return
+    if (stream !== 'stdout') continue
+    if (mailbox) {
+      await collect($).catch(ignore)
+    } else {
+      mailbox = text.split('\n')[0]
+      beat($)
+      $.clock.every(HEARTBEAT_MS, () => beat($))
+      measure($).catch(ignore)
+    }
+  }
+}
+
+async function mayHold($) {
+  if (!hold || !(Date.now() < hold.until) || heldRequests >= hold.requests) return false
+  const { tokens } = (await $.session.usage()).context
+  return tokens < hold.belowTokens
+}
+
+export function register(on) {
+  on('session.start', ($, e, next) => {
+    if (e.isInteractive) listen($).catch(ignore)
+    return next(e)
+  })
+  on('session.measure', ($, e, next) => {
+    if (mailbox && e.changed.includes('context')) measure($).catch(ignore)
+    return next(e)
+  })
+  on('session.stop', ($, e, next) => {
+    beat($, { isStopped: true })
+    return next(e)
+  })
+  on('turn.start', ($, e, next) => {
+    if (!e.agentId) beat($, { turn: e.turnId, isStopped: false })
+    return next(e)
+  })
+  on('turn.complete', ($, e, next) => {
+    if (!e.agentId) beat($, { turn: null })
+    return next(e)
+  })
+  on('classic.PostToolBatch', async (_, e, next) => {
+    const result = await next(e)
+    const ends = !e.agent_id && state.turn && state.turn === turnToEnd
+    return ends ? { ...result, preventContinuation: true, stopReason: 'Paused by sessionwatch.' } : result
+  })
+  on('session.compact', { trigger: 'auto' }, async ($, e, next) => {
+    if (e.agentId) return next(e)
+    if (await mayHold($).catch(ignore)) {
+      heldRequests += 1
+      return { skip: 'sessionwatch is waiting for a save' }
+    }
+    heldRequests = 0
+    return next(e)
+  })
+}

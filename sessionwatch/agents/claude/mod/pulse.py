@@ -1,0 +1,42 @@
+"""Whether the mod is at work in an agent, cheaply enough for every look."""
+
+import time
+
+from sessionwatch.agents.channel import ChannelFacts
+from sessionwatch.agents.claude.mod.mailbox import FRESH_FOR, Heartbeat, Mailbox
+from sessionwatch.agents.claude.sessions import SessionFile, conversation_session
+from sessionwatch.core.agent import Agent
+from typing import NamedTuple
+
+NAME = "mod"
+GRACE = 30.0
+
+
+class Contact(NamedTuple):
+    session: SessionFile
+    mailbox: Mailbox
+    heartbeat: Heartbeat
+
+
+class Pulse:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._fresh_at = float("-inf")
+
+    def contact(self) -> Contact | None:
+        """The mod of the process that has the conversation, while its heartbeat is fresh."""
+        session = conversation_session(self._agent.home, self._agent.pid)
+        if session is None:
+            return None
+        mailbox = Mailbox(session.pid)
+        heartbeat = mailbox.heartbeat()
+        if heartbeat is None:
+            return None
+        if time.time() - heartbeat.written_at < FRESH_FOR:
+            self._fresh_at = time.monotonic()
+        # When the machine wakes or its clock is set, the last heartbeat looks old until the next.
+        return Contact(session, mailbox, heartbeat) if time.monotonic() - self._fresh_at < GRACE else None
+
+    def facts(self) -> ChannelFacts | None:
+        contact = self.contact()
+        return contact and ChannelFacts(NAME, contact.heartbeat.compacts_at)
