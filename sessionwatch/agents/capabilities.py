@@ -2,14 +2,17 @@
 
 import importlib
 from collections.abc import Collection
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from sessionwatch.agents.channel import Channel, ChannelProbe
 from sessionwatch.agents.driver import Follower
 from sessionwatch.core.agent import Agent
 
+if TYPE_CHECKING:
+    from sessionwatch.agents.connection import Connection
+
 _CHANNELS = {"claude": "sessionwatch.agents.claude.mod.channel"}
-_SETUPS = {"claude": "sessionwatch.agents.claude.setup"}
+_CONNECTIONS = {"claude": "sessionwatch.agents.claude.connection"}
 
 
 class OwnChannel(Protocol):
@@ -32,7 +35,13 @@ def channel_probe(agent: Agent) -> ChannelProbe | None:
 
 
 def has_setup(kind: str) -> bool:
-    return kind in _SETUPS
+    return kind in _CONNECTIONS
+
+
+def connections(agent: Agent | None) -> list["Connection"]:
+    """The set-up and diagnosis of this agent's kind; with no agent, of every kind that has them."""
+    paths = (path for kind, path in _CONNECTIONS.items() if agent is None or agent.kind == kind)
+    return [cast("Connection", importlib.import_module(path)) for path in paths]
 
 
 def _own_channel(kind: str) -> OwnChannel | None:

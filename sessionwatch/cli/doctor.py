@@ -1,19 +1,16 @@
 """`sessionwatch doctor`."""
 
-import os
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 import click
 
-from sessionwatch.agents.claude import settings as lines
-from sessionwatch.agents.claude.setup import obstructions, read_settings
+from sessionwatch.agents.capabilities import connections
+from sessionwatch.agents.connection import FAIL, NOTE, OK, Finding
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.bridge import store
-from sessionwatch.bridge.record import READINGS, claude_home
+from sessionwatch.bridge.record import READINGS
 from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
@@ -21,21 +18,14 @@ from sessionwatch.config.themes import load_themes
 from sessionwatch.control.sending.availability import unreachable
 from sessionwatch.control.sending.guard import Guard
 from sessionwatch.core.gauges import Gap
-from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.orders import Obstacle
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import GAP_NAMES, STATE_NAMES, done_of_total
 from sessionwatch.core.units import percent_text
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import tmux
-
-OK, NOTE, FAIL = ("ok", "green"), ("note", "yellow"), ("FAIL", "red")
-
-
-class Finding(NamedTuple):
-    level: tuple[str, str]
-    text: Message
-    remedy: Message | None = None
 
 
 @click.command("doctor")
@@ -46,9 +36,9 @@ def command(scope: Scope, settings: Settings) -> None:
     monitor = Monitor(scope, settings)
     snapshot = monitor.snapshot(time.time())
     findings = [
-        _tmux(),
+        _tmux(snapshot),
         *_agent(snapshot, monitor),
-        *(() if snapshot.agent and snapshot.agent.kind != "claude" else _status_line(snapshot)),
+        *(finding for it in connections(snapshot.agent) for finding in it.diagnose(snapshot, settings)),
         _state_folder(),
         *_readings(snapshot),
         *_files(snapshot, settings),
@@ -61,15 +51,18 @@ def command(scope: Scope, settings: Settings) -> None:
         raise Refusal(msg("{count} of {total} checks failed", count=failures, total=len(findings)))
 
 
-def _tmux() -> Finding:
+def _tmux(snapshot: Snapshot) -> Finding:
     try:
         tmux.require_installed()
         return Finding(OK, msg("inside tmux {version}", version=tmux.run("display", "-p", "#{version}")))
     except Refusal as refusal:
-        return Finding(FAIL, refusal.reason)
+        missing = Finding(FAIL, refusal.reason)
     except tmux.TmuxError as error:
         remedy = msg("Run the agent and sessionwatch in one tmux window; without tmux, keys only copy.")
-        return Finding(FAIL, msg("tmux: {reason}", reason=error), remedy)
+        missing = Finding(FAIL, msg("tmux: {reason}", reason=error), remedy)
+    if snapshot.direct_channel:
+        return Finding(OK, msg("no tmux, which the {channel} does not need", channel=snapshot.direct_channel))
+    return missing
 
 
 def _agent(snapshot: Snapshot, monitor: Monitor) -> Iterator[Finding]:
@@ -78,7 +71,8 @@ def _agent(snapshot: Snapshot, monitor: Monitor) -> Iterator[Finding]:
         panes = ", ".join(it.pane or str(it.pid) for it in snapshot.choices)
         yield Finding(FAIL, msg("several agents ({panes}); name one with --pane", panes=panes))
     elif agent is None:
-        remedy = msg("Start claude or codex in this window, and answer its trust dialog.")
+        programs = " / ".join(DRIVERS)
+        remedy = msg("Start an agent ({programs}) here, and answer its trust dialog.", programs=programs)
         yield Finding(FAIL, msg("no agent was found"), remedy)
     else:
         title, state = DRIVERS[agent.kind].TITLE, STATE_NAMES[snapshot.state]
@@ -87,41 +81,16 @@ def _agent(snapshot: Snapshot, monitor: Monitor) -> Iterator[Finding]:
         )
         if agent.pane and monitor.following.follower:
             obstacle = Guard(agent, agent.pane, monitor.following.follower).look().obstacle
-            blocked = obstacle and Finding(NOTE, msg("keys cannot go now: {reason}", reason=obstacle.value))
-            yield blocked or Finding(OK, msg("its prompt is recognised in pane {pane}", pane=agent.pane))
-        elif reason := unreachable(snapshot):
+            yield _keys(obstacle, agent.pane, are_needed=not snapshot.direct_channel)
+        elif not snapshot.direct_channel and (reason := unreachable(snapshot)):
             yield Finding(FAIL, reason, msg("Run it directly in a pane, not through ssh or an editor."))
 
 
-def _status_line(snapshot: Snapshot) -> Iterator[Finding]:
-    home = snapshot.agent.home if snapshot.agent else Path(claude_home())
-    try:
-        settings = read_settings(home)
-    except Refusal as refusal:
-        yield Finding(FAIL, refusal.reason, msg("Mend the file, then run sessionwatch setup."))
-        return
-    words = lines.our_words(settings.get("statusLine"), lines.STATUS_LINE)
-    remedy = msg("Run sessionwatch setup.")
-    if home != Path(claude_home()):
-        remedy = msg("Run sessionwatch setup with CLAUDE_CONFIG_DIR={folder}.", folder=home)
-    if not lines.has_status_line(settings):
-        yield Finding(FAIL, msg("the status line is not connected in {folder}", folder=home), remedy)
-    elif words and os.path.isabs(words[0]) and not os.access(words[0], os.X_OK):
-        yield Finding(FAIL, msg("the status line runs {program}, which is gone", program=words[0]), remedy)
-    else:
-        yield Finding(OK, msg("the status line is connected in {folder}", folder=home))
-    for obstruction in obstructions(home, snapshot.agent.folder if snapshot.agent else snapshot.project):
-        yield Finding(
-            FAIL,
-            obstruction,
-            msg("Remove that setting, or wrap it: sessionwatch-statusline --wrap 'COMMAND'."),
-        )
-    if lines.has_hooks(settings):
-        yield Finding(OK, msg("the hooks are installed"))
-    else:
-        yield Finding(
-            NOTE, msg("the agent is not told its numbers"), msg("Optional: sessionwatch setup --hooks.")
-        )
+def _keys(obstacle: Obstacle | None, pane: str, *, are_needed: bool) -> Finding:
+    if obstacle is None:
+        return Finding(OK, msg("its prompt is recognised in pane {pane}", pane=pane))
+    level = FAIL if obstacle.is_final and are_needed else NOTE
+    return Finding(level, msg("keys cannot go now: {reason}", reason=obstacle.value))
 
 
 def _state_folder() -> Finding:

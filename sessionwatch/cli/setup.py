@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from sessionwatch.agents.claude.setup import apply_change, obstructions, plan_change
-from sessionwatch.bridge.record import claude_home
+from sessionwatch.agents.capabilities import connections
 from sessionwatch.cli.options import folder_option, with_settings
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
@@ -17,40 +16,49 @@ _COLOURS = {"+": "green", "-": "red"}
 
 @click.command("setup")
 @click.option("--hooks", is_flag=True, help="Also tell the agent its numbers. With --undo: remove only that.")
-@click.option("--undo", is_flag=True, help="Put your own status line back, and remove our hooks.")
+@click.option("--no-mod", is_flag=True, help="Leave out the mod, which sends with no keystrokes and no tmux.")
+@click.option("--undo", is_flag=True, help="Put your own status line back, and remove our hooks and mod.")
 @click.option("--dry-run", is_flag=True, help="Show the change and write nothing.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 @folder_option
 @with_settings()
 def command(
-    hooks: bool, undo: bool, dry_run: bool, yes: bool, folder: Path | None, settings: Settings
+    hooks: bool,
+    undo: bool,
+    dry_run: bool,
+    yes: bool,
+    folder: Path | None,
+    settings: Settings,
+    no_mod: bool = False,
 ) -> None:
-    """Connect Claude Code's status line, keeping your own."""
+    """Connect the agent's status line, keeping your own, and install the mod."""
 
     def tell(text: Message, *, err: bool = False) -> None:
         click.echo(say(text, settings.language), err=err)
 
-    home = Path(claude_home())
-    change = plan_change(home, hooks=hooks, undo=undo)
-    for obstruction in () if undo else obstructions(home, Scope(folder).project()):
-        tell(msg("Warning: {text}", text=obstruction), err=True)
-    if not change.is_needed:
+    project = Scope(folder).project()
+    plans = [it.plan_setup(None, project, hooks=hooks, mod=not no_mod, undo=undo) for it in connections(None)]
+    edits = [edit for plan in plans for edit in plan.edits]
+    for warning in (warning for plan in plans for warning in plan.warnings):
+        tell(msg("Warning: {text}", text=warning), err=True)
+    if not edits:
         tell(msg("Nothing to undo.") if undo else msg("Already connected; nothing to change."))
         return
-    tell(msg("Changes to {file}:", file=change.path))
-    for line in change.diff():
-        click.secho(line, fg=_COLOURS.get(line[:1]))
+    for edit in edits:
+        tell(edit.title)
+        for line in edit.diff:
+            click.secho(line, fg=_COLOURS.get(line[:1]))
     if dry_run:
         return
     if not yes and not _agrees(say(msg("Write this?"), settings.language)):
         raise Refusal(msg("nothing was written; answer y, or use --yes"))
-    if backup := apply_change(change):
-        tell(msg("Backup: {file}", file=backup))
-    tell(
-        msg("Undone.")
-        if undo
-        else msg("Connected. Claude Code needs no restart; `setup --undo` reverses this.")
-    )
+    for edit in edits:
+        for backup in edit.apply():
+            tell(msg("Backup: {file}", file=backup))
+    tell(msg("Undone.") if undo else msg("Connected, with no restart needed; `setup --undo` reverses this."))
+    for edit in edits:
+        if edit.next_step:
+            tell(edit.next_step)
 
 
 def _agrees(question: str) -> bool:

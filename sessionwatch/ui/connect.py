@@ -1,14 +1,15 @@
 """`sessionwatch setup`, from inside the monitor."""
 
 import asyncio
-from pathlib import Path
+from collections.abc import Sequence
 
 from rich.text import Text
 
-from sessionwatch.bridge.record import claude_home
+from sessionwatch.agents.capabilities import connections
+from sessionwatch.agents.connection import Edit
 from sessionwatch.control.view import View
 from sessionwatch.core.gauges import Band
-from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.orders import Status
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.lines import wrap
@@ -17,46 +18,50 @@ from sessionwatch.ui.sheets import Question
 
 
 def offer_to_connect(dashboard: Dashboard) -> None:
-    from sessionwatch.agents.claude.setup import Change, apply_change, obstructions, plan_change
-
     snapshot = dashboard.view.snapshot
-    home = snapshot.agent.home if snapshot.agent else Path(claude_home())
-    project = snapshot.agent.folder if snapshot.agent else snapshot.project
+    agent = snapshot.agent
+
+    def plan() -> tuple[list[Edit], list[Message]]:
+        plans = [it.plan_setup(agent, snapshot.project) for it in connections(agent)]
+        return [edit for it in plans for edit in it.edits], [text for it in plans for text in it.warnings]
 
     async def ask() -> None:
         try:
-            change = await asyncio.to_thread(plan_change, home)
+            edits, warnings = await asyncio.to_thread(plan)
         except Refusal as refusal:
             dashboard.flash(refusal.reason, Status.FAILED)
             return
-        warnings = await asyncio.to_thread(obstructions, home, project)
 
         def body(look: Look, _: View, width: int) -> list[Text]:
             bands = look.styles.bands
-            paragraphs = [
-                look.text(msg("Change {file}? A backup is kept.", file=change.path)),
-                *(look.text(warning, bands[Band.YELLOW]) for warning in warnings),
-                *(look.text(line, bands[_DIFF_BANDS.get(line[:1], Band.UNKNOWN)]) for line in change.diff()),
-            ]
+            paragraphs = [look.text(msg("Make these changes? Your settings are backed up."))]
+            paragraphs += (look.text(warning, bands[Band.YELLOW]) for warning in warnings)
+            for edit in edits:
+                paragraphs.append(look.text(edit.title))
+                paragraphs += (
+                    look.text(it, bands[_DIFF_BANDS.get(it[:1], Band.UNKNOWN)]) for it in edit.diff
+                )
             return [line for paragraph in paragraphs for line in wrap(paragraph, width)]
 
         def agree() -> None:
-            dashboard.run_worker(write(change))
+            dashboard.run_worker(write(edits))
 
-        if change.is_needed:
-            dashboard.open(Question(msg("Connect the status line"), body, agree))
+        if edits:
+            dashboard.open(Question(msg("Connect the agent"), body, agree))
         elif warnings:
             dashboard.flash(warnings[0], Status.FAILED)
         else:
             dashboard.flash(msg("Already connected. If no reading comes, run sessionwatch doctor."))
 
-    async def write(change: Change) -> None:
+    async def write(edits: Sequence[Edit]) -> None:
         try:
-            await asyncio.to_thread(apply_change, change)
+            for edit in edits:
+                await asyncio.to_thread(edit.apply)
         except Refusal as refusal:
             dashboard.flash(refusal.reason, Status.FAILED)
-        else:
-            dashboard.flash(msg("Connected."), Status.DELIVERED)
+            return
+        step = next((edit.next_step for edit in edits if edit.next_step), None)
+        dashboard.flash(msg("Connected. {step}", step=step) if step else msg("Connected."), Status.DELIVERED)
 
     dashboard.run_worker(ask())
 

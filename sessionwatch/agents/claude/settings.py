@@ -68,7 +68,8 @@ def without_status_line(settings: ClaudeSettings) -> ClaudeSettings:
                 msg("statusLine calls {program} in a command of your own; edit it", program=STATUS_LINE)
             )
         return settings
-    if original:
+    # The client requires a command, so an entry that holds the user's options keeps an empty one.
+    if original or entry.keys() - {"type", "command"}:
         return {**settings, "statusLine": {**entry, "command": original}}
     return {key: value for key, value in settings.items() if key != "statusLine"}
 

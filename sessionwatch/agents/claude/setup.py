@@ -1,22 +1,26 @@
 """Changing Claude Code's settings file so that nothing in it is lost."""
 
+import contextlib
 import difflib
 import json
 import os
 import re
+import stat
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.agents.claude import settings as lines
-from sessionwatch.bridge.store import read_json
+from sessionwatch.agents.claude.overrides import find_overrides
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.text import clean_block
 from sessionwatch.system.files import create_file, replace_file
 
 _BOM = "\ufeff"
-_PROJECT_FILES = (".claude/settings.local.json", ".claude/settings.json")
 
 
 class Change(NamedTuple):
@@ -35,6 +39,13 @@ class Change(NamedTuple):
         ]
 
 
+@dataclass(frozen=True)
+class _Numeral:
+    """A number that Python would spell another way, such as 1e999 or 1.50."""
+
+    text: str
+
+
 def settings_path(home: Path) -> Path:
     return home / "settings.json"
 
@@ -42,7 +53,7 @@ def settings_path(home: Path) -> Path:
 def plan_change(home: Path, *, hooks: bool = False, undo: bool = False) -> Change:
     """With `undo`, `hooks` means the hooks alone."""
     path = settings_path(home)
-    before = _read(path)
+    before = read_file(path)
     settings = parse_settings(path, before)
     if undo:
         changed = lines.without_hooks(settings if hooks else lines.without_status_line(settings))
@@ -55,11 +66,11 @@ def plan_change(home: Path, *, hooks: bool = False, undo: bool = False) -> Chang
 
 def apply_change(change: Change) -> Path | None:
     """Returns the backup, if there was a file to back up."""
-    if _read(change.path) != change.before:
+    if read_file(change.path) != change.before:
         raise Refusal(msg("{file} changed meanwhile; nothing was written", file=change.path))
     try:
         change.path.parent.mkdir(parents=True, exist_ok=True)
-        backup = None if change.before is None else _back_up(change.path, change.before)
+        backup = None if change.before is None else back_up(change.path, change.before)
         replace_file(change.path, change.after or b"")
     except OSError as error:
         raise Refusal(msg("cannot write {file}: {reason}", file=change.path, reason=error.strerror)) from None
@@ -67,30 +78,23 @@ def apply_change(change: Change) -> Path | None:
 
 
 def read_settings(home: Path) -> lines.ClaudeSettings:
-    return parse_settings(settings_path(home), _read(settings_path(home)))
+    return parse_settings(settings_path(home), read_file(settings_path(home)))
 
 
 def obstructions(home: Path, project: Path) -> list[Message]:
     """Settings that would keep a connected status line from running."""
-    found = []
-    files = [
-        project / name
-        for name in _PROJECT_FILES
-        if (project / name).resolve() != settings_path(home).resolve()
-    ]
-    winner = next((file for file in files if read_json(file).get("statusLine")), None)
-    if winner and not lines.has_status_line(read_json(winner)):
-        found.append(msg("{file} has its own statusLine, which hides ours in this project", file=winner))
-    for file in (*files, settings_path(home)):
-        if read_json(file).get("disableAllHooks") is True:
-            found.append(msg("disableAllHooks in {file} also turns the status line off", file=file))
-    return found
+    return [override.reason for override in find_overrides(home, project) if override.hides_status_line]
 
 
 def parse_settings(path: Path, content: bytes | None) -> lines.ClaudeSettings:
     try:
         text = (content or b"").decode("utf-8-sig")
-        settings = json.loads((text.strip() and text) or "{}", object_pairs_hook=_without_repeats)
+        settings = json.loads(
+            (text.strip() and text) or "{}",
+            object_pairs_hook=_without_repeats,
+            parse_int=partial(_number, int),
+            parse_float=partial(_number, float),
+        )
         if not isinstance(settings, dict):
             raise ValueError("not a JSON object")
     except (ValueError, RecursionError) as error:
@@ -98,6 +102,13 @@ def parse_settings(path: Path, content: bytes | None) -> lines.ClaudeSettings:
             msg("cannot parse {file}, so it is left alone: {reason}", file=path, reason=error)
         ) from None
     return settings
+
+
+def _number(convert: Callable[[str], float], text: str) -> float | _Numeral:
+    with contextlib.suppress(ValueError):
+        if repr(number := convert(text)) == text:
+            return number
+    return _Numeral(text)
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -110,9 +121,9 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return seen
 
 
-def _read(path: Path) -> bytes | None:
+def read_file(path: Path) -> bytes | None:
     try:
-        if path.exists() and not path.is_file():
+        if not stat.S_ISREG(path.stat().st_mode):
             raise OSError(0, "not a regular file")
         return path.read_bytes()
     except FileNotFoundError:
@@ -125,13 +136,19 @@ def _in_style_of(original: bytes, settings: lines.ClaudeSettings) -> bytes:
     """The same indent, line ends and BOM, so that the diff shows our change alone."""
     old = original.decode()
     indent = re.search(r'\n([ \t]+)"', old)
-    text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False)
+    # The encoder cannot write raw text, so numerals pass through it as marked strings.
+    mark = os.urandom(16).hex()
+    text = json.dumps(
+        settings, indent=indent[1] if indent else 2, ensure_ascii=False, default=lambda it: mark + it.text
+    )
+    text = re.sub(f'"{mark}([^"]*)"', r"\1", text)
     text += "" if old.strip() and not old.endswith("\n") else "\n"
     text = text.replace("\n", "\r\n") if "\r\n" in old else text
     return ((_BOM if old.startswith(_BOM) else "") + text).encode(errors="backslashreplace")
 
 
-def _back_up(path: Path, content: bytes) -> Path:
+def back_up(path: Path, content: bytes) -> Path:
+    """Keeps the content under a new, dated name beside `path`."""
     stamp = time.strftime("%Y%m%d-%H%M%S")
     names = (f"{path}.sessionwatch-{stamp}{f'-{number}' if number else ''}.bak" for number in count())
     backup = Path(next(name for name in names if not os.path.lexists(name)))

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from sessionwatch.agents.claude.mod import mailbox
 from sessionwatch.agents.claude.mod.mailbox import Answer
@@ -112,7 +112,7 @@ class ModChannel:
             return Obstacle.UNSAFE_TEXT
         return _obstacle(self._ask(contact, {**order, "needsIdle": not is_busy})) or text
 
-    def _ask(self, contact: Contact, order: dict[str, object]) -> Answer:
+    def _ask(self, contact: Contact, order: Mapping[str, object]) -> Answer:
         try:
             if order["do"] == "run":
                 contact.mailbox.allow(self._commands)
@@ -121,7 +121,7 @@ class ModChannel:
             return Answer(mailbox.NOT_COLLECTED)
         return contact.mailbox.await_answer(name)
 
-    def _tell(self, contact: Contact, order: dict[str, object]) -> None:
+    def _tell(self, contact: Contact, order: Mapping[str, object]) -> None:
         with contextlib.suppress(OSError):
             contact.mailbox.post(contact.heartbeat, order)
 

@@ -8,6 +8,7 @@ import json
 import os
 import stat
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ NOT_COLLECTED, NO_RECEIPT = "not collected", "no receipt"
 class Heartbeat(NamedTuple):
     load: str
     """Names one load of the mod in one process."""
+    loaded_at: float
     written_at: float
     turn: str | None
     is_stopped: bool
@@ -51,7 +53,8 @@ class Mailbox:
         except OSError:
             return False
         return all(
-            stat.S_ISDIR(it.st_mode) and it.st_uid == os.getuid() and not it.st_mode & 0o077 for it in statuses
+            stat.S_ISDIR(it.st_mode) and it.st_uid == os.getuid() and not it.st_mode & 0o077
+            for it in statuses
         )
 
     def heartbeat(self) -> Heartbeat | None:
@@ -69,6 +72,7 @@ class Mailbox:
         threshold, scale = number(content.get("threshold")), number(content.get("scale"))
         return Heartbeat(
             load=string(content.get("load")),
+            loaded_at=(number(content.get("loadedAt")) or 0) / 1000,
             written_at=written_at,
             turn=string(content.get("turn")) or None,
             is_stopped=content.get("isStopped") is True,
@@ -80,7 +84,7 @@ class Mailbox:
         """The only slash commands that the mod will run."""
         self._put("commands", commands)
 
-    def post(self, heartbeat: Heartbeat, order: dict[str, object]) -> str:
+    def post(self, heartbeat: Heartbeat, order: Mapping[str, object]) -> str:
         """Leaves an order for the load that wrote this heartbeat, and returns its name."""
         self._sweep()
         name = f"{time.monotonic_ns():020}-{os.getpid()}"

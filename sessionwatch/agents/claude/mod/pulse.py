@@ -1,12 +1,12 @@
 """Whether the mod is at work in an agent, cheaply enough for every look."""
 
 import time
+from typing import NamedTuple
 
 from sessionwatch.agents.channel import ChannelFacts
 from sessionwatch.agents.claude.mod.mailbox import FRESH_FOR, Heartbeat, Mailbox
 from sessionwatch.agents.claude.sessions import SessionFile, conversation_session
 from sessionwatch.core.agent import Agent
-from typing import NamedTuple
 
 NAME = "mod"
 GRACE = 30.0

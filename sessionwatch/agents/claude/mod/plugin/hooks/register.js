@@ -5,7 +5,7 @@ const HEARTBEAT_MS = 15000
 const REFUSAL_MS = 400
 
 const load = crypto.randomUUID() // an order names it, so that none outlives a reload or a restart
-const state = { protocol: PROTOCOL, load, turn: null, isStopped: false }
+const state = { protocol: PROTOCOL, load, loadedAt: Date.now(), turn: null, isStopped: false }
 let mailbox = null
 let writing = Promise.resolve()
 let turnToEnd = null

@@ -1,0 +1,159 @@
+"""Connecting Claude Code: the status line and hooks in its settings, and the mod beside them."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from sessionwatch.agents.claude import settings as lines
+from sessionwatch.agents.claude.mod.installation import Installation
+from sessionwatch.agents.claude.mod.mailbox import Mailbox
+from sessionwatch.agents.claude.mod.pulse import Pulse
+from sessionwatch.agents.claude.overrides import Override, find_overrides
+from sessionwatch.agents.claude.sessions import session_path
+from sessionwatch.agents.claude.setup import apply_change, plan_change, read_settings
+from sessionwatch.agents.connection import FAIL, NOTE, OK, Edit, Finding, SetupPlan
+from sessionwatch.bridge.record import claude_home
+from sessionwatch.bridge.store import read_json, string
+from sessionwatch.config.settings import Settings
+from sessionwatch.core.agent import Agent
+from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.system.processes import Process
+
+FIRST_WITH_MODS = "2.1.287"
+_RELOAD = msg("In a Claude Code that is already running, type /reload-plugins.")
+
+
+def plan_setup(
+    agent: Agent | None, project: Path, *, hooks: bool = False, mod: bool = True, undo: bool = False
+) -> SetupPlan:
+    """With `undo`, `hooks` means the hooks alone."""
+    home = _home(agent)
+    edits, installation = [], Installation(home)
+    change = plan_change(home, hooks=hooks, undo=undo)
+    if change.is_needed:
+        title = msg("Changes to {file}:", file=change.path)
+        edits.append(Edit(title, change.diff(), lambda: list(filter(None, [apply_change(change)]))))
+    if undo:
+        removes_mod = mod and not hooks and installation.is_ours
+        return SetupPlan([*edits, _removal(installation)] if removes_mod else edits, [])
+    warnings = [it.reason for it in _overrides(agent, project) if mod or it.hides_status_line]
+    if mod and installation.is_foreign:
+        warnings.append(_not_ours(installation))
+    elif mod and installation.outdated():
+        edits.append(_installing(installation))
+    return SetupPlan(edits, warnings)
+
+
+def _installing(installation: Installation) -> Edit:
+    folder = installation.folder
+    title = msg(
+        "Install the mod, which lets sessionwatch send with no keystrokes, in {folder}:", folder=folder
+    )
+    if installation.is_ours:
+        title = msg("Update the mod in {folder}:", folder=folder)
+    return Edit(title, [f"+ {name}" for name in installation.outdated()], installation.install, _RELOAD)
+
+
+def _removal(installation: Installation) -> Edit:
+    title = msg("Remove the mod from {folder}:", folder=installation.folder)
+    return Edit(title, [f"- {name}" for name in installation.present()], installation.remove, _RELOAD)
+
+
+def diagnose(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
+    agent = snapshot.agent
+    home, overrides = _home(agent), _overrides(agent, snapshot.project)
+    yield from _check_settings(home)
+    for override in overrides:
+        yield Finding(FAIL if override.hides_status_line else NOTE, override.reason, override.remedy)
+    if settings.keys_only:
+        yield Finding(NOTE, msg('the mod is turned off by channel = "keys" in your config'))
+        return
+    installation = Installation(home)
+    installed = _check_installation(installation, _run_setup(home))
+    yield installed
+    if agent and installed.level is OK and not any(override.stops_mod for override in overrides):
+        yield _check_heartbeat(agent, installation)
+
+
+def _check_settings(home: Path) -> Iterator[Finding]:
+    try:
+        settings = read_settings(home)
+    except Refusal as refusal:
+        yield Finding(FAIL, refusal.reason, msg("Mend the file, then run sessionwatch setup."))
+        return
+    words, remedy = lines.our_words(settings.get("statusLine"), lines.STATUS_LINE), _run_setup(home)
+    if not lines.has_status_line(settings):
+        yield Finding(FAIL, msg("the status line is not connected in {folder}", folder=home), remedy)
+    elif words and os.path.isabs(words[0]) and not os.access(words[0], os.X_OK):
+        yield Finding(FAIL, msg("the status line runs {program}, which is gone", program=words[0]), remedy)
+    else:
+        yield Finding(OK, msg("the status line is connected in {folder}", folder=home))
+    if lines.has_hooks(settings):
+        yield Finding(OK, msg("the hooks are installed"))
+    else:
+        yield Finding(
+            NOTE, msg("the agent is not told its numbers"), msg("Optional: sessionwatch setup --hooks.")
+        )
+
+
+def _check_installation(installation: Installation, remedy: Message) -> Finding:
+    folder = installation.folder
+    if installation.is_foreign:
+        return Finding(NOTE, _not_ours(installation), msg("Move that folder, then run sessionwatch setup."))
+    if not installation.is_ours:
+        return Finding(
+            NOTE, msg("the mod is not installed, so sending needs tmux and an empty prompt"), remedy
+        )
+    try:
+        if installation.outdated():
+            return Finding(FAIL, msg("the mod in {folder} is outdated or was changed", folder=folder), remedy)
+    except Refusal as refusal:
+        return Finding(FAIL, refusal.reason, msg("Mend the file, then run sessionwatch setup."))
+    return Finding(OK, msg("the mod is installed in {folder}", folder=folder))
+
+
+def _check_heartbeat(agent: Agent, installation: Installation) -> Finding:
+    if contact := Pulse(agent).contact():
+        if contact.heartbeat.loaded_at < installation.installed_at():
+            return Finding(NOTE, msg("the agent still runs an earlier mod"), _RELOAD)
+        return Finding(OK, msg("the mod answers, so words go with no keystrokes"))
+    version = string(read_json(session_path(agent.home, agent.pid)).get("version"))
+    if version and _numbers(version) < _numbers(FIRST_WITH_MODS):
+        too_old = msg("Claude Code {version} is too old for the mod, so keys are used", version=version)
+        return Finding(
+            NOTE, too_old, msg("Update Claude Code to {version} or later.", version=FIRST_WITH_MODS)
+        )
+    mailbox = Mailbox(agent.pid)
+    if os.path.lexists(mailbox.folder) and not mailbox.is_private():
+        reason = msg("others can reach the mod's mailbox {folder}, so it is not used", folder=mailbox.folder)
+        return Finding(FAIL, reason, _RELOAD)
+    remedy = msg(
+        "Type /reload-plugins in the agent, and check that it has the same XDG_STATE_HOME as this shell."
+    )
+    return Finding(NOTE, msg("the mod gives no heartbeat, so keys are used"), remedy)
+
+
+def _home(agent: Agent | None) -> Path:
+    return agent.home if agent else Path(claude_home())
+
+
+def _overrides(agent: Agent | None, project: Path) -> list[Override]:
+    if agent is None:
+        return find_overrides(_home(agent), project)
+    return find_overrides(agent.home, agent.folder, Process(agent.pid).arguments())
+
+
+def _run_setup(home: Path) -> Message:
+    if home == Path(claude_home()):
+        return msg("Run sessionwatch setup.")
+    return msg("Run sessionwatch setup with CLAUDE_CONFIG_DIR={folder}.", folder=home)
+
+
+def _not_ours(installation: Installation) -> Message:
+    return msg("{folder} is not ours, so it is left alone and there is no mod", folder=installation.folder)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d{1,9}", version)]

@@ -1,0 +1,99 @@
+"""The mod's copy in Claude Code's config folder. It is a copy so that it needs nothing of sessionwatch."""
+
+import contextlib
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from sessionwatch.agents.claude.setup import back_up, read_file
+from sessionwatch.bridge.store import read_json
+from sessionwatch.core.message import Refusal, msg
+from sessionwatch.system.files import replace_file
+
+SOURCE = Path(__file__).with_name("plugin")
+FILES = ("hooks/listen.sh", "hooks/register.js", "hooks/hooks.json", ".claude-plugin/plugin.json")
+"""The manifest comes last, so that a client never loads half a mod."""
+RECORD = ".sessionwatch-files.json"
+"""Marks the folder as ours, and holds a digest of each file as we wrote it."""
+
+
+class Installation:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self.folder = home / "skills" / "sessionwatch"
+
+    @property
+    def is_ours(self) -> bool:
+        return os.path.isfile(self.folder / RECORD)
+
+    @property
+    def is_foreign(self) -> bool:
+        """Something of the same name that we did not put there. An empty folder is nobody's."""
+        try:
+            return not self.is_ours and bool(os.listdir(self.folder))
+        except OSError:
+            return os.path.lexists(self.folder)
+
+    def present(self) -> list[str]:
+        return [name for name in FILES if os.path.lexists(self.folder / name)]
+
+    def outdated(self) -> list[str]:
+        """The files that are missing, or differ from this release's."""
+        return [name for name in FILES if read_file(self.folder / name) != (SOURCE / name).read_bytes()]
+
+    def installed_at(self) -> float:
+        try:
+            return (self.folder / RECORD).stat().st_mtime
+        except OSError:
+            return 0
+
+    def install(self) -> list[Path]:
+        """Returns the backups of files that the user had changed."""
+        if self.is_foreign:
+            raise Refusal(msg("{file} changed meanwhile; nothing was written", file=self.folder))
+        names = self.outdated()
+        contents = {name: (SOURCE / name).read_bytes() for name in FILES}
+        contents[RECORD] = json.dumps({name: _digest(it) for name, it in contents.items()}).encode()
+        try:
+            backups = self._back_up_changes(names)
+            for name in (RECORD, *names):
+                (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+                replace_file(self.folder / name, contents[name])
+        except OSError as error:
+            raise self._failure(error) from None
+        return backups
+
+    def remove(self) -> list[Path]:
+        """Files that the user has added stay, and so does their folder."""
+        try:
+            backups = self._back_up_changes(self.present())
+            for name in (*reversed(FILES), RECORD):
+                (self.folder / name).unlink(missing_ok=True)
+        except OSError as error:
+            raise self._failure(error) from None
+        for folder in (
+            self.folder / "hooks",
+            self.folder / ".claude-plugin",
+            self.folder,
+            self.folder.parent,
+        ):
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+        return backups
+
+    def _back_up_changes(self, names: list[str]) -> list[Path]:
+        written = read_json(self.folder / RECORD)
+        contents = {name: read_file(self.folder / name) for name in names}
+        return [
+            back_up(self._home / os.path.basename(name), content)
+            for name, content in contents.items()
+            if content is not None and _digest(content) != written.get(name)
+        ]
+
+    def _failure(self, error: OSError) -> Refusal:
+        return Refusal(msg("cannot write {file}: {reason}", file=self.folder, reason=error.strerror))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

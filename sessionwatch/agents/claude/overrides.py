@@ -1,0 +1,121 @@
+"""Settings and flags that override the user's own, and so hide our status line or turn off the mod."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.agents.claude.settings import ClaudeSettings, has_status_line
+from sessionwatch.bridge.store import read_json, table
+from sessionwatch.core.message import Message, msg
+
+_PLUGIN_ID = "sessionwatch@skills-dir"
+_SWITCHES = ("--safe-mode", "--bare")
+
+
+class Override(NamedTuple):
+    reason: Message
+    remedy: Message
+    hides_status_line: bool = True
+    stops_mod: bool = True
+
+
+class _Layer(NamedTuple):
+    source: Path | str
+    settings: ClaudeSettings
+    is_managed: bool = False
+
+
+def find_overrides(home: Path, project: Path, arguments: Sequence[str] = ()) -> list[Override]:
+    """`arguments` are the running client's, if there is one."""
+    own = _Layer(home / "settings.json", read_json(home / "settings.json"))
+    above = [
+        *(_Layer(file, read_json(file), is_managed=True) for file in _managed_files(home)),
+        *(_given_layer(value, project) for value in _values_of("--settings", arguments)),
+        *(_Layer(it, read_json(it)) for it in _project_files(project) if not _is_same(it, own.source)),
+    ]
+    return [*_flags(arguments), *_other_status_line(above), *_switches([*above, own])]
+
+
+def _flags(arguments: Sequence[str]) -> Iterator[Override]:
+    flags = [flag for flag in _SWITCHES if flag in arguments]
+    sources = _values_of("--setting-sources", arguments)
+    if sources and "user" not in sources[-1].replace(" ", "").split(","):
+        flags.append(f"--setting-sources {sources[-1]}")
+    for flag in flags:
+        reason = msg(
+            "the agent was started with {flag}, which turns off our status line, hooks and mod", flag=flag
+        )
+        yield Override(reason, msg("Start it again without that."))
+
+
+def _other_status_line(layers: Sequence[_Layer]) -> Iterator[Override]:
+    winner = next((it for it in layers if "command" in table(it.settings.get("statusLine"))), None)
+    if winner and not has_status_line(winner.settings):
+        reason = msg("{file} has its own statusLine, which hides ours in this project", file=winner.source)
+        remedy = msg("Remove that setting, or wrap it: sessionwatch-statusline --wrap 'COMMAND'.")
+        yield Override(reason, _remedy(winner) if winner.is_managed else remedy, stops_mod=False)
+
+
+def _switches(layers: Sequence[_Layer]) -> Iterator[Override]:
+    """Of the layers that have a setting, the first decides."""
+    managed = [layer for layer in layers if layer.is_managed]
+    for name, readers in (("disableAllHooks", layers), ("allowManagedHooksOnly", managed)):
+        layer = next((it for it in readers if name in it.settings), None)
+        if layer and layer.settings[name] is True:
+            reason = msg(
+                "{setting} in {file} turns off our status line, hooks and mod",
+                setting=name,
+                file=layer.source,
+            )
+            yield Override(reason, _remedy(layer))
+    layer = next((it for it in managed if "allowManagedModsOnly" in it.settings), None)
+    if layer and layer.settings["allowManagedModsOnly"] is True:
+        yield _stops_mod("allowManagedModsOnly", layer)
+    layer = next((it for it in layers if _PLUGIN_ID in table(it.settings.get("enabledPlugins"))), None)
+    if layer and layer.settings["enabledPlugins"][_PLUGIN_ID] is False:
+        yield _stops_mod("enabledPlugins", layer)
+
+
+def _stops_mod(setting: str, layer: _Layer) -> Override:
+    reason = msg("{setting} in {file} turns off the mod", setting=setting, file=layer.source)
+    return Override(reason, _remedy(layer), hides_status_line=False)
+
+
+def _remedy(layer: _Layer) -> Message:
+    if layer.is_managed:
+        return msg("Ask whoever manages this machine's Claude Code settings.")
+    return msg("Remove that setting.")
+
+
+def _managed_files(home: Path) -> list[Path]:
+    """An organization's: what its server sent, then the machine's drop-ins, latest first, then their base."""
+    folder = Path(os.environ.get("CLAUDE_CODE_MANAGED_SETTINGS_PATH") or home)
+    drop_ins = sorted(folder.glob("managed-settings.d/*.json"), reverse=True)
+    return [home / "remote-settings.json", *drop_ins, folder / "managed-settings.json"]
+
+
+def _project_files(project: Path) -> list[Path]:
+    """From a subfolder, the client also reads the local settings of the repository's root."""
+    root = next((it for it in (project, *project.parents) if os.path.lexists(it / ".git")), project)
+    local = [folder / ".claude/settings.local.json" for folder in dict.fromkeys((root, project))]
+    return [*local, project / ".claude/settings.json"]
+
+
+def _given_layer(value: str, project: Path) -> _Layer:
+    """`--settings` takes a file, or the JSON itself."""
+    try:
+        return _Layer("--settings", table(json.loads(value)))
+    except (ValueError, RecursionError):
+        return _Layer(project / value, read_json(project / value))
+
+
+def _values_of(option: str, arguments: Sequence[str]) -> list[str]:
+    apart = [value for name, value in pairwise(arguments) if name == option]
+    return apart + [it.partition("=")[2] for it in arguments if it.startswith(f"{option}=")]
+
+
+def _is_same(one: Path | str, other: Path | str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
