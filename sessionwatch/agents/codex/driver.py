@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sessionwatch.agents.codex.follower import LiveFollower, PastFollower
 from sessionwatch.agents.codex.rollouts import codex_home
+from sessionwatch.agents.codex.screen import read_screen
 from sessionwatch.agents.driver import Follower
-from sessionwatch.agents.prompt_box import read_box
 from sessionwatch.core.agent import Agent
 from sessionwatch.system.processes import Process, running_in
 from sessionwatch.system.tmux import Pane
@@ -44,4 +44,4 @@ def follow_project(project: Path) -> Follower:
 
 
 def read_prompt(screen: str) -> str | None:
-    return read_box(screen, "› ", ("Press enter to confirm",))
+    return read_screen(screen).draft
