@@ -23,6 +23,7 @@ every_look = pytest.mark.parametrize("look", LOOKS)
         (["汉字汉字", "汉字"], "汉字汉字\n汉字"),
         (["⠂ braille"], "⠂ braille"),
         (["1. first"], "1. first"),
+        (["", "", ""], "…"),
     ],
 )
 def test_the_draft(look, rows, draft):
@@ -35,9 +36,7 @@ def test_sparkles_are_not_a_draft():
 
 
 @every_look
-@pytest.mark.parametrize(
-    "rows", [[""], ["", "", ""], ["", "", f"      {dim('↓')}"], [f"      {dim('↑')}", "", "save"]]
-)
+@pytest.mark.parametrize("rows", [["", "", f"      {dim('↓')}"], [f"      {dim('↑')}", "", "save"]])
 @pytest.mark.parametrize("footer", [[FOOTER], []])
 def test_a_draft_out_of_sight_is_neither_empty_nor_our_words(look, rows, footer):
     assert read_prompt(screen(*rows, look=look, footer=footer)) not in (None, "", "save")
@@ -62,7 +61,13 @@ def test_a_box_that_leads_elsewhere_is_no_prompt(look, row, footer):
 
 @pytest.mark.parametrize(("left", "right", "draft"), [(MARKER + EMPTY, "›", ""), ("›", MARKER + EMPTY, None)])
 def test_beside_a_side_chat_only_the_main_half_takes_keys(left, right, draft):
-    halves = [("", " Side chat"), ("", ""), (left, right), ("", ""), (f"  {FOOTER} · Main [default]", "  gpt")]
+    halves = [
+        ("", " Side chat"),
+        ("", ""),
+        (left, right),
+        ("", ""),
+        (f"  {FOOTER} · Main [default]", "  gpt"),
+    ]
     assert read_prompt("".join(f"{one}   {dim('│')}{other}\n" for one, other in halves)) == draft
 
 
@@ -75,6 +80,7 @@ def test_beside_a_side_chat_only_the_main_half_takes_keys(left, right, draft):
         screen(EMPTY) + "$ \n",
         f"\x1b[1;2m› \x1b[0msave\n\n  {FOOTER}\n",
         f"› save\n\n  {FOOTER}\n",
+        screen(EMPTY).replace(MARKER, "\x1b[1;2m› \x1b[0m"),
     ],
 )
 def test_other_screens_are_no_prompt(shown):
@@ -86,13 +92,21 @@ def test_other_screens_are_no_prompt(shown):
     [
         (screen(EMPTY, above=["• The build (2s) passed"]), None),
         (screen(EMPTY, above=["◦ Working (1m 02s • esc to interrupt)"]), ("thinking", "", None, None)),
-        (screen(EMPTY, above=["• Compacting context (1s • esc to interrupt)"]), ("compacting", "", None, None)),
         (
-            screen(EMPTY, above=["• Reconnecting... 3/5 (9s • esc to interrupt)", "  └ Too much", "    demand"]),
+            screen(EMPTY, above=["• Compacting context (1s • esc to interrupt)"]),
+            ("compacting", "", None, None),
+        ),
+        (
+            screen(
+                EMPTY, above=["• Reconnecting... 3/5 (9s • esc to interrupt)", "  └ Too much", "    demand"]
+            ),
             ("retrying", "Too much demand", None, 3),
         ),
         (approval("rm -r build"), ("asking", "rm -r build", None, None)),
-        ("• Queued\n\n  Drop it?\n\n    1. yes\n  › 2. no\n\n  enter submit\n", ("asking", "Drop it?", None, None)),
+        (
+            "• Queued\n\n  Drop it?\n\n    1. yes\n  › 2. no\n\n  enter submit\n",
+            ("asking", "Drop it?", None, None),
+        ),
     ],
 )
 def test_what_the_screen_says_of_the_turn(shown, activity):
@@ -100,5 +114,5 @@ def test_what_the_screen_says_of_the_turn(shown, activity):
 
 
 @given(st.lists(st.sampled_from(["\n", " ", MARKER, "──", dim("│"), dim("↓"), "1. ", "enter", "\x1b[", "x"])))
-def test_no_screen_is_empty_without_the_placeholder(pieces):
-    assert read_prompt("".join(pieces)) != ""
+def test_any_screen_is_read_as_text(pieces):
+    assert "\x1b[1m" not in (read_prompt("".join(pieces)) or "")

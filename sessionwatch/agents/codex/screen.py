@@ -12,8 +12,8 @@ from sessionwatch.core.activity import Activity, ActivityKind
 
 HIDDEN = "…"
 """Stands for a part of a draft that cannot be seen."""
-_PLACEHOLDER = "Ask Codex to do anything"
-"""A side chat and a subagent's view each have another."""
+_PLACEHOLDER = r"Ask (?:Codex|anything)"
+"""A side chat, a subagent's view and a question each have another."""
 _MARKERS = ("›", "»")
 _RULE = "──"
 _DIVIDER = "│"
@@ -55,8 +55,9 @@ def read_screen(screen: str) -> CodexScreen:
     if question := _question(lines, top):
         return CodexScreen(activity=Activity(ActivityKind.ASKING, question))
     marker = rows[top][0] if in_margin else _Glyph(" ")
-    # A sent prompt has the same marker, but dim.
-    if marker.character not in _MARKERS or not marker.is_bold or marker.is_dim:
+    # A sent prompt has the same marker, and so has a box without the keys: dim, or grey.
+    has_keys = marker.is_bold or (lines[top - 1].startswith(_RULE) and not marker.is_coloured)
+    if marker.character not in _MARKERS or marker.is_dim or not has_keys:
         return CodexScreen()
     end, footer = _box_end(lines, top)
     if re.search(_NOT_THE_MAIN_PROMPT, " ".join(footer)):
@@ -82,8 +83,8 @@ def _draft(rows: list[list[_Glyph]]) -> str | None:
     if typed:
         return typed
     if not hint:
-        return HIDDEN  # spaces and line breaks: only an empty box has a placeholder
-    return "" if hint == _PLACEHOLDER[: max(len(hint), len("Ask Codex"))] else None
+        return HIDDEN if len(rows) > 1 else ""
+    return "" if re.match(_PLACEHOLDER, hint) else None
 
 
 def _question(lines: list[str], top: int) -> str | None:
@@ -110,7 +111,7 @@ def _status(above: list[str]) -> Activity | None:
 
 
 def _left_half(rows: list[list[_Glyph]]) -> list[list[_Glyph]]:
-    """A side chat opens to the right of the conversation. Only the half with the keys has a bold marker."""
+    """A side chat opens to the right of the conversation."""
     dividers = [
         [index for index, glyph in enumerate(row) if glyph.character == _DIVIDER and glyph.is_dim]
         for row in rows
