@@ -1,0 +1,61 @@
+"""`sessionwatch log`."""
+
+import contextlib
+import json
+import time
+from pathlib import Path
+
+import click
+
+from sessionwatch.cli.options import folder_option, with_settings
+from sessionwatch.cli.paint import paint
+from sessionwatch.config.language import say
+from sessionwatch.config.settings import Settings
+from sessionwatch.core.message import msg
+from sessionwatch.core.text import clean
+from sessionwatch.journal.entries import Entry, EntryKind, entry_json
+from sessionwatch.journal.file import JournalReader
+from sessionwatch.journal.released_log import released_entries
+from sessionwatch.monitor.scope import Scope
+
+LOOK_EVERY = 0.25
+_COLOURS = {
+    **dict.fromkeys((EntryKind.FAILED, EntryKind.ERROR), "red"),
+    **dict.fromkeys((EntryKind.DIALOG, EntryKind.LIMIT, EntryKind.QUESTION), "yellow"),
+    **dict.fromkeys((EntryKind.TICK, EntryKind.COMMIT), "green"),
+}
+
+
+@click.command("log")
+@click.option("--json", "for_script", is_flag=True, help="One JSON object a line.")
+@click.option("--follow", "-f", is_flag=True, help="Go on printing what happens, until Ctrl+C.")
+@folder_option
+@with_settings()
+def command(for_script: bool, follow: bool, folder: Path | None, settings: Settings) -> None:
+    """Print the project's journal: what was sent, and what was seen."""
+
+    def show(entries: list[Entry]) -> None:
+        if entries:
+            click.echo("\n".join((_json if for_script else event_line)(it, settings) for it in entries))
+
+    project = Scope(folder).project()
+    journal = JournalReader(project)
+    past = [*released_entries(project), *journal.read()]
+    show(past)
+    if not past and not for_script:
+        nothing = msg("Nothing has been recorded for {project} yet.", project=project)
+        click.echo(say(nothing, settings.language), err=True)
+    with contextlib.suppress(KeyboardInterrupt):
+        while follow:
+            time.sleep(LOOK_EVERY)
+            show(journal.read())
+
+
+def event_line(entry: Entry, settings: Settings) -> str:
+    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at))
+    source, text = f"{stamp} {clean(entry.agent or '')}".strip(), clean(say(entry.text, settings.language))
+    return f"{paint(source, dim=True)}  {paint(text, _COLOURS.get(entry.kind))}"
+
+
+def _json(entry: Entry, settings: Settings) -> str:
+    return json.dumps({**entry_json(entry), "text": say(entry.text, settings.language)})
