@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
+
+LONGEST_TITLE = 1000
+LONGEST_ID = 100
+LONGEST_DETAIL = 10_000
+MOST_RELATED = 20
 
 
 class TaskState(StrEnum):
@@ -46,6 +53,23 @@ class Task:
     failed_attempts: tuple[str, ...] = ()
     is_linked: bool = False
     """The roadmap item that the plan works on."""
+    stated: TaskState | None = None
+    """Active or blocked, where a group's heading or `Status:` line says so."""
+    path: Path | None = None
+    """Its own file, in a list that is made of several."""
+
+    def __post_init__(self) -> None:
+        """Whoever wrote the file, and whichever reader read it, nothing here is too large to draw."""
+        if len(self.title) > LONGEST_TITLE:
+            object.__setattr__(self, "title", _cut(self.title, LONGEST_TITLE))
+        if self.id and len(self.id) > LONGEST_ID:
+            object.__setattr__(self, "id", _cut(self.id, LONGEST_ID))
+        if len(self.detail) > LONGEST_DETAIL:
+            object.__setattr__(self, "detail", _cut(self.detail, LONGEST_DETAIL))
+        if self.waits_for:
+            object.__setattr__(self, "waits_for", _few(self.waits_for))
+        if self.failed_attempts:
+            object.__setattr__(self, "failed_attempts", _few(self.failed_attempts))
 
     @cached_property
     def tally(self) -> Tally:
@@ -72,6 +96,14 @@ class Task:
         return self.id is not None and self.id[1:2] == "_"
 
 
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _few(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(_cut(text, LONGEST_TITLE) for text in islice(dict.fromkeys(texts), MOST_RELATED))
+
+
 def tally(tasks: Iterable[Task]) -> Tally:
     total = done = 0
     hours: float | None = None
@@ -94,7 +126,7 @@ def walk(tasks: Iterable[Task]) -> Iterator[Task]:
 
 def current_task(tasks: Sequence[Task]) -> Task | None:
     """The innermost of the first active task, else the first open one. None if none can be worked on."""
-    return _first_active(tasks) or next(workable(tasks), None)
+    return _first_active(tasks) or _first_in_active_group(tasks) or next(workable(tasks), None)
 
 
 def workable(tasks: Iterable[Task]) -> Iterator[Task]:
@@ -109,7 +141,16 @@ def workable(tasks: Iterable[Task]) -> Iterator[Task]:
 
 def _holds_back(task: Task) -> bool:
     """A group's state only sums up its tasks, so one blocked task does not hold back the others."""
-    return bool(task.waits_for) or (task.state is TaskState.BLOCKED and not task.is_group)
+    return bool(task.waits_for) or (task.stated if task.is_group else task.state) is TaskState.BLOCKED
+
+
+def _first_in_active_group(tasks: Iterable[Task]) -> Task | None:
+    for group in tasks:
+        if group.is_group and not group.state.finished and not _holds_back(group):
+            found = _first_in_active_group(group.children)
+            if found := found or (next(workable([group]), None) if group.stated else None):
+                return found
+    return None
 
 
 def _first_active(tasks: Iterable[Task]) -> Task | None:

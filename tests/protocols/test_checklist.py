@@ -60,13 +60,14 @@ def test_a_status_line_makes_a_numbered_entry_a_task(project):
            - Status: in_progress
         2. Export
            - Status: who knows
-        3. Only a step
+        3. Not begun
         ### Phase 2: Ship
         **Status:** complete
     """)
     assert [(task.title, task.state) for task in tasks] == [
         ("Import", "active"),
         ("Export", "open"),
+        ("Not begun", "open"),
         ("Phase 2: Ship", "done"),
     ]
 

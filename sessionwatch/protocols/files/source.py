@@ -23,6 +23,8 @@ class Source(NamedTuple):
     text: str = ""
     findings: tuple[Finding, ...] = ()
     is_readable: bool = True
+    is_damaged: bool = False
+    """Some bytes are no text, as when a file is cut short. They may have been a task's mark."""
 
     def problems(self, findings: Iterable[Finding]) -> tuple[Problem, ...]:
         ordered = sorted(findings, key=lambda finding: finding[0])
@@ -46,7 +48,8 @@ def load_source(path: Path, root: Path) -> Source:
         return Source(file, path, findings=((1, refusal.reason),), is_readable=False)
     text, secret_lines = mask_secrets(clean_block(text))
     secret = msg("This line seems to hold a token, password or private key; remove it")
-    return Source(file, path, modified, text, (*findings, *((line, secret) for line in secret_lines)))
+    secrets = ((line, secret) for line in secret_lines)
+    return Source(file, path, modified, text, (*findings, *secrets), is_damaged=bool(findings))
 
 
 def read_bytes(path: Path) -> tuple[bytes, float]:

@@ -7,13 +7,14 @@ from sessionwatch.core.message import msg
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
-from sessionwatch.protocols.formats.task_file import scan_page
+from sessionwatch.protocols.formats.task_file import amend_ticks, scan_page, with_remarks
 from sessionwatch.protocols.parsing.checklist.labels import read_label
 from sessionwatch.protocols.parsing.checklist.marks import marks_with
 from sessionwatch.protocols.parsing.checklist.nodes import freeze, task_nodes
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, ITEM, TEXT
-from sessionwatch.protocols.parsing.markdown.inline import plain, split_field
-from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
+from sessionwatch.protocols.parsing.markdown.inline import plain, shorten, split_field
+from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
+from sessionwatch.protocols.parsing.markdown.outline import Part, sections
 from sessionwatch.protocols.parsing.page import document_of, page_of
 from sessionwatch.protocols.parsing.roadmap import read_roadmap_items
 
@@ -27,26 +28,29 @@ _SHOWN_LINES = 200
 
 
 def read_plan(project: Project, path: Path | None) -> Parsed:
-    return project.parse(path, parse_plan) if path else Parsed()
+    return project.parse(path, parse_plan, amend=amend_ticks) if path else Parsed()
 
 
 def parse_plan(source: Source) -> Parsed:
     if not source.is_readable:
         return Parsed(None, source.problems(source.findings))
     page = page_of(source)
-    roots, findings, _ = scan_page(source, page)
+    roots, findings, dialect = scan_page(source, page)
     findings += read_roadmap_items(task_nodes(roots), None)
     upcoming = next_items(page.body)
+    notes = page.body.parts(*_NOTES)
     stamp = _date_stamp(page.body)
     shown = sections(
         (msg("Next items"), upcoming.lines),
-        *((part.title, part.lines) for part in page.body.parts(*_NOTES)),
+        *((part.title, part.lines) for part in notes),
         (msg("Last session"), [stamp] if stamp else []),
     )
     document = replace(
         document_of(source), tasks=freeze(roots), next_step=first_unfinished(upcoming), sections=shown
     )
-    return Parsed(document, source.problems(findings))
+    quoted = (block for part in (upcoming, *notes) for block in part.blocks)
+    document, dialect = with_remarks(document, page, dialect, quoted)
+    return Parsed(document, source.problems(findings), dialect)
 
 
 def next_items(body: Part) -> Part:
@@ -60,7 +64,7 @@ def first_unfinished(part: Part) -> str | None:
     for entry in entries or [entry for entry in part.entries if entry.kind is TEXT]:
         label = read_label(entry.text, marks_with())
         is_aside = label.title.startswith(("(", "（")) and label.title.endswith((")", "）"))
-        if not (is_aside or says_nothing(label.title) or (label.state and label.state.finished)):
+        if not (is_aside or says_no_work(label.title) or (label.state and label.state.finished)):
             return f"{label.id or ''} {label.title}".strip()
     return None
 
@@ -70,5 +74,5 @@ def _date_stamp(body: Part) -> str | None:
     for block in (*body.blocks[:15], *body.blocks[-5:]):
         field = split_field(plain(block.text)) if block.kind is not CODE else None
         if field and field[0] in _STAMP and field[1]:
-            return field[1]
+            return shorten(field[1], 200)
     return None

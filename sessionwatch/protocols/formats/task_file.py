@@ -1,11 +1,14 @@
 """Any file of tasks, and which one fills the Todo pane."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
+from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.protocols.files.newest import newest_folder
 from sessionwatch.protocols.files.project import Project, modified
@@ -14,9 +17,13 @@ from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.parsing.checklist.nodes import Node, freeze, task_nodes
 from sessionwatch.protocols.parsing.checklist.scanner import scan
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect, with_ticks
-from sessionwatch.protocols.parsing.markdown.blocks import Finding
-from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of
+from sessionwatch.protocols.parsing.markdown.blocks import Block, Finding
+from sessionwatch.protocols.parsing.markdown.inline import shorten
+from sessionwatch.protocols.parsing.needs import read_needs
+from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.roadmap import read_roadmap_items
+
+OwnMarks: TypeAlias = tuple[tuple[str, TaskState], ...]
 
 TODOLIST = "docs/todolist.md"
 SPEC_FOLDERS = ("specs", ".kiro/specs", "openspec/changes")
@@ -41,29 +48,50 @@ def _newest_spec(project: Project) -> Path | None:
     return max(lists, key=modified, default=None)
 
 
-def read_todo(project: Project, path: Path | None, linked_id: str | None = None) -> Parsed:
-    return project.parse(path, parse_todo, linked_id, amend=_amend) if path else Parsed()
+def read_todo(
+    project: Project, path: Path | None, linked_id: str | None = None, marks: OwnMarks = ()
+) -> Parsed:
+    """`marks` holds those that this kind of file uses differently."""
+    return project.parse(path, parse_todo, linked_id, marks, amend=amend_ticks) if path else Parsed()
 
 
-def parse_todo(source: Source, linked_id: str | None) -> Parsed:
+def parse_todo(source: Source, linked_id: str | None, marks: OwnMarks = ()) -> Parsed:
     if not source.is_readable:
         return Parsed(None, source.problems(source.findings))
-    roots, findings, dialect = scan_page(source, page_of(source))
+    page = page_of(source)
+    roots, findings, dialect = scan_page(source, page, marks)
     tasks = task_nodes(roots)
     findings += read_roadmap_items(tasks, linked_id) + _repeated_ids(tasks)
-    return Parsed(replace(document_of(source), tasks=freeze(roots)), source.problems(findings), dialect)
+    document = replace(document_of(source), tasks=freeze(roots))
+    document, dialect = with_remarks(document, page, dialect)
+    return Parsed(document, source.problems(findings), dialect)
 
 
-def _amend(parsed: Parsed, old: Source, new: Source) -> Parsed | None:
+def with_remarks(
+    document: Document, page: ParsedFile, dialect: Dialect, quoted: Iterable[Block] = ()
+) -> tuple[Document, Dialect]:
+    """Adds what any list may hold beside its tasks. `quoted` is what the document already shows of it."""
+    needs_you, asking = read_needs(page.body)
+    document = with_uncounted(replace(document, needs_you=needs_you), dialect.uncounted, page.lines)
+    return document, dialect._replace(quoted=frozenset(block.line for block in (*quoted, *asking)))
+
+
+def amend_ticks(parsed: Parsed, old: Source, new: Source) -> Parsed | None:
     if not (parsed.document and parsed.dialect and new.is_readable) or old.findings != new.findings:
         return None
     tasks = with_ticks(parsed.document.tasks, old.text, new.text, parsed.dialect)
-    return parsed._replace(document=replace(document_of(new), tasks=tasks)) if tasks else None
+    if not tasks:
+        return None
+    return parsed._replace(
+        document=replace(parsed.document, modified=new.modified, text=new.text, tasks=tasks)
+    )
 
 
-def scan_page(source: Source, page: ParsedFile) -> tuple[list[Node], list[Finding], Dialect]:
+def scan_page(
+    source: Source, page: ParsedFile, marks: OwnMarks = ()
+) -> tuple[list[Node], list[Finding], Dialect]:
     is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)
-    roots, findings, dialect = scan(page.body.blocks, page.lines, _KIRO if is_kiro else None)
+    roots, findings, dialect = scan(page.body.blocks, page.lines, dict(marks) or (_KIRO if is_kiro else None))
     return roots, page.findings + findings, dialect
 
 
@@ -75,6 +103,6 @@ def _repeated_ids(tasks: list[Node]) -> list[Finding]:
         if not task.id or not _UNIQUE_ID.match(task.id):
             continue
         if (first := first_lines.setdefault(task.id, task.line)) != task.line:
-            repeated = msg("Duplicate id {id}, first used on line {line}", id=task.id, line=first)
+            repeated = msg("Duplicate id {id}, first used on line {line}", id=shorten(task.id), line=first)
             findings.append((task.line, repeated))
     return findings

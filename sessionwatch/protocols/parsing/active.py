@@ -3,8 +3,8 @@
 import re
 
 from sessionwatch.core.patterns import pattern
-from sessionwatch.protocols.parsing.checklist.marks import ACTIVE, OPEN
-from sessionwatch.protocols.parsing.checklist.nodes import Node
+from sessionwatch.protocols.parsing.checklist.marks import ACTIVE, BLOCKED, OPEN
+from sessionwatch.protocols.parsing.checklist.nodes import Node, flatten
 
 _HEAD_END = pattern(r"[:：(（]| [-–—] ")
 _WORD = pattern(r"[\w.-]+", re.ASCII)
@@ -17,12 +17,31 @@ def title_head(title: str) -> str:
 
 def mark_active(tasks: list[Node], named: str | None) -> None:
     """Marks the task that is named or else, unless the file marks one itself, the first that is ready."""
-    candidates = [task for task in tasks if task.state in (OPEN, ACTIVE)]
+    candidates = [task for task in tasks if task.state in (OPEN, ACTIVE) and not task.is_group]
     chosen = _find(candidates, named[:300]) if named else None
     if chosen is None and all(task.state is OPEN for task in candidates):
-        chosen = next((task for task in candidates if not task.waits_for), None)
+        under_way = [node for node in tasks if node.is_group and node.state is ACTIVE]
+        chosen = _first_ready(under_way) or _first_ready(tasks)
     if chosen:
         chosen.state = ACTIVE
+
+
+def _first_ready(nodes: list[Node]) -> Node | None:
+    """`nodes` may list a node's children after it too. Each is looked at once."""
+    seen: set[Node] = set()
+    for node in nodes:
+        if node not in seen and not (node.finished and not node.children):
+            if ready := _ready_within(node):
+                return ready
+            seen.update(flatten(node.children))
+    return None
+
+
+def _ready_within(node: Node) -> Node | None:
+    if node.state is BLOCKED or node.waits_for:
+        return None
+    below = next(filter(None, map(_ready_within, node.children)), None)
+    return node if node.state is OPEN and not node.is_group and (below or not node.children) else below
 
 
 def _find(tasks: list[Node], named: str) -> Node | None:

@@ -7,6 +7,8 @@ from sessionwatch.protocols.parsing.checklist.selection import COMMENT_STATES
 from sessionwatch.protocols.parsing.markdown.blocks import Finding
 from sessionwatch.protocols.parsing.markdown.inline import attributes, shorten
 
+MOST_DEPENDENCIES = 100
+
 _DASH = pattern(" [-–—] ")
 
 
@@ -28,7 +30,7 @@ def read_roadmap_items(tasks: list[Node], linked_id: str | None) -> list[Finding
             )
             findings.append((task.line, unknown))
     for task, found in items:
-        needed = (by_id.get(name.strip()) for name in found.get("depends", "").split(","))
+        needed = (by_id.get(name.strip()) for name in found.get("depends", "").split(",")[:MOST_DEPENDENCIES])
         if not task.finished:
             task.waits_for = tuple(other.title for other in needed if other and not other.finished)
     return findings

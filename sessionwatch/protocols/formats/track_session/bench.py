@@ -6,7 +6,10 @@ from sessionwatch.core.message import Words, msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.protocols.parsing.markdown.blocks import Finding
 from sessionwatch.protocols.parsing.markdown.inline import shorten, split_field
-from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing
+from sessionwatch.protocols.parsing.markdown.outline import Part
+from sessionwatch.protocols.parsing.needs import asked_in, is_a_need, joined_needs
+
+MOST_RECEIPTS = 200
 
 _RECEIPT = pattern(r"(n_[a-z0-9]{5})(?: ?[,，] ?|$)(.*)")
 
@@ -21,7 +24,7 @@ class BenchNote:
 
 
 def read_bench_note(body: Part) -> BenchNote:
-    note = BenchNote()
+    note, needs = BenchNote(), []
     parts = body.parts("bench note")
     note.findings += ((part.line, msg("A second bench note; only the first is read")) for part in parts[1:])
     for entry in parts[0].entries if parts else ():
@@ -31,10 +34,10 @@ def read_bench_note(body: Part) -> BenchNote:
         elif label == "next":
             note.next = note.next or value
             note.lines.append(msg("Next: {text}", text=value))
-        elif label == "needs you":
-            if not says_nothing(value):
-                note.needs_you = f"{note.needs_you} {value}" if note.needs_you else value
-                note.lines.append(msg("Needs you: {text}", text=value))
+        elif (asked := asked_in(entry.text)) is not None:
+            if is_a_need(asked):
+                needs.append(asked)
+                note.lines.append(msg("Needs you: {text}", text=asked))
         elif label == "acted on" and (receipt := _RECEIPT.match(value)):
             note.acted_on[receipt[1]] = receipt[2]
             note.lines.append(msg("Acted on: {text}", text=value))
@@ -49,4 +52,6 @@ def read_bench_note(body: Part) -> BenchNote:
                 )
             note.lines.append(entry.text)
             note.findings.append((entry.line, why))
+    note.needs_you = joined_needs(needs, " ")
+    note.acted_on = dict(list(note.acted_on.items())[-MOST_RECEIPTS:])
     return note

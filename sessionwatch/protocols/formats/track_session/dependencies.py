@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
@@ -11,6 +13,7 @@ from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.line_cache import per_line
 from sessionwatch.protocols.parsing.markdown.blocks import Finding
 from sessionwatch.protocols.parsing.markdown.inline import attributes, shorten
+from sessionwatch.protocols.parsing.roadmap import MOST_DEPENDENCIES
 
 _VALID_ID = pattern(r"[tf]_[a-z0-9_-]{1,20}")
 _OLDER_SUFFIX = pattern(r" ?\[(?:dependency|depends on): ?([^\[\]]{1,100})\]", re.IGNORECASE)
@@ -24,8 +27,23 @@ def check_id(value: str, line: int, first_lines: dict[str, int]) -> Iterator[Fin
         yield line, msg("Duplicate id {id}, first used on line {line}", id=shorten(value), line=first)
 
 
+class Links(NamedTuple):
+    """All that no tick can change."""
+
+    needs: dict[Node, list[Node]]
+    first_lines: dict[str, int]
+    findings: list[Finding]
+    needs_ids: bool
+
+
 def link_tasks(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: bool) -> list[Finding]:
-    """Fills in `waits_for`. The older form has no ids, and names a dependency in a suffix."""
+    """Reads the links and applies them at once."""
+    links = read_links(tasks, first_lines, needs_ids=needs_ids)
+    return links.findings + apply_links(links)
+
+
+def read_links(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: bool) -> Links:
+    """The older form has no ids, and names a dependency in a suffix."""
     findings: list[Finding] = []
     by_id = {task.id: task for task in reversed(tasks) if task.id}
     needs = _older_dependencies(tasks)
@@ -46,36 +64,30 @@ def link_tasks(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: boo
                     "{id} depends on {dep}, which is not in the plan", id=_name(task), dep=shorten(name)
                 )
                 findings.append((task.line, dangling))
-    return findings + _apply(needs)
+    # A circle needs at least one task that depends on itself or on a later one.
+    if any(other.line >= task.line for task, needed in needs.items() for other in needed):
+        findings += _circles(needs)
+    return Links(needs, first_lines, findings, needs_ids)
 
 
 @per_line
 def _read_comment(comment: str) -> tuple[str | None, bool, tuple[str, ...]]:
     """A task's id, whether that is valid, and what its `dep:` names."""
     found = attributes(comment)
-    names = tuple(found.get("dep", "").replace(",", " ").split())
+    names = tuple(islice(dict.fromkeys(found.get("dep", "").replace(",", " ").split()), MOST_DEPENDENCIES))
     return found.get("id"), _VALID_ID.fullmatch(found.get("id", "")) is not None, names
 
 
-def _apply(needs: dict[Node, list[Node]]) -> list[Finding]:
+def apply_links(links: Links) -> list[Finding]:
+    """Fills in `waits_for` from the tasks' present states."""
     findings = []
-    # A circle needs at least one task that depends on itself or on a later one.
-    looks_ahead = False
-    for task, needed in needs.items():
-        waits_for = []
-        for other in needed:
-            looks_ahead = looks_ahead or other.line >= task.line
-            if other.state in FINISHED:
-                continue
-            if task.state is DONE:
-                early = msg(
-                    "{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(other)
-                )
-                findings.append((task.line, early))
-            elif task.state not in FINISHED:
-                waits_for.append(other.title)
-        task.waits_for = tuple(waits_for)
-    return [*findings, *_circles(needs)] if looks_ahead else findings
+    for task, needed in links.needs.items():
+        unfinished = [other for other in needed if other.state not in FINISHED]
+        task.waits_for = () if task.state in FINISHED else tuple([other.title for other in unfinished])
+        for other in unfinished if task.state is DONE else ():
+            early = msg("{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(other))
+            findings.append((task.line, early))
+    return findings
 
 
 def _name(task: Node) -> str:

@@ -1,25 +1,26 @@
 """The text of `SESSION_PROGRESS.md`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Document
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.plan_file import first_unfinished, next_items
 from sessionwatch.protocols.formats.track_session.bench import read_bench_note
-from sessionwatch.protocols.formats.track_session.dependencies import check_id, link_tasks
-from sessionwatch.protocols.parsing.active import mark_active
-from sessionwatch.protocols.parsing.checklist.nodes import Node, freeze, task_nodes
-from sessionwatch.protocols.parsing.checklist.scanner import scan
+from sessionwatch.protocols.formats.track_session.dependencies import Links, apply_links, check_id, read_links
+from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, Finding
 from sessionwatch.protocols.parsing.markdown.header import Header
 from sessionwatch.protocols.parsing.markdown.inline import attributes, shorten
 from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
-from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of
+from sessionwatch.protocols.parsing.needs import read_needs
+from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
+from sessionwatch.protocols.parsing.plan_part import PlanPart, read_plan_part
 
 STATUSES = ("in-progress", "paused", "completed", "blocked")
 
+_OTHER_PARTS = ("bench note", "decisions", "决策", "verification results", "验证结果")
 _HEADER_KEYS = ("schema:", "session_id:", "project:")
 
 
@@ -30,33 +31,39 @@ class TrackedSession:
     roadmap_ref: str | None = None
     last_updated: str | None = None
     last_updated_line: int = 1
+    kept: tuple[PlanPart, Links] | None = field(default=None, compare=False)
+    """For the next reading."""
 
 
-def parse_session(source: Source) -> TrackedSession:
+def amend_session(earlier: TrackedSession, _old: Source, new: Source) -> TrackedSession:
+    return parse_session(new, earlier)
+
+
+def parse_session(source: Source, earlier: TrackedSession | None = None) -> TrackedSession:
     if not source.is_readable:
         return TrackedSession(None, source.problems(source.findings))
     page = page_of(source)
     header = page.header
     body, findings = _first_session(page)
-    roots, has_plan, scan_findings = _read_plan(body, page)
-    tasks = task_nodes(roots)
+    plans = [plan for plan in body.parts("plan", "计划") if plan.level <= 2]
+    plan, links = _read_plan(plans, body, page, earlier.kept if earlier else None)
+    tasks = plan.tasks
     current = body.part("current status", "当前状态")
     failed = body.part("failed attempts", "失败的尝试", "失败尝试")
     completed = body.part("completed work", "已完成的工作")
     bench = read_bench_note(body)
 
-    first_lines: dict[str, int] = {}
-    findings += page.findings + scan_findings + bench.findings
-    findings += link_tasks(tasks, first_lines, needs_ids=has_plan and bool(header.end))
-    findings += [*_tie_to_tasks([failed, completed], tasks, first_lines), *_check_header(header, tasks)]
-    if has_plan:
-        mark_active(tasks, current.field("working on", "正在进行", "正在处理"))
+    findings += page.findings + plan.findings + bench.findings + links.findings + apply_links(links)
+    findings += _tie_to_tasks([failed, completed], tasks, dict(links.first_lines))
+    findings += _check_header(header, tasks)
+    if plan.has_heading:
+        plan.mark_active(current.field("working on", "正在进行", "正在处理"))
 
     document = replace(
         document_of(source),
-        tasks=freeze(roots),
+        tasks=plan.freeze(),
         status=shorten(header.values.get("status", "").lower()) or None,
-        needs_you=bench.needs_you,
+        needs_you=bench.needs_you or (None if header.end else read_needs(body)[0]),
         next_step=current.field("next", "下一步") or bench.next or first_unfinished(next_items(body)),
         branch=header.values.get("branch") or None,
         acted_on=bench.acted_on,
@@ -71,12 +78,14 @@ def parse_session(source: Source) -> TrackedSession:
         ),
     )
     reference = header.values.get("roadmap_ref", "")
+    known = [*plans, current, failed, completed, *body.parts(*_OTHER_PARTS)]
     return TrackedSession(
-        document,
+        with_uncounted(document, plan.uncounted(body, page.lines, known), page.lines),
         source.problems(findings),
         None if says_nothing(reference) or _is_list(reference) else shorten(reference),
         shorten(header.values.get("last_updated", "")) or None,
         header.lines.get("last_updated", 1),
+        (plan, links),
     )
 
 
@@ -91,14 +100,20 @@ def _first_session(page: ParsedFile) -> tuple[Part, list[Finding]]:
     return page.body, []
 
 
-def _read_plan(body: Part, page: ParsedFile) -> tuple[list[Node], bool, list[Finding]]:
-    """The tasks, and whether they come from `## Plan` rather than from a free-form file."""
-    plans = [plan for plan in body.parts("plan", "计划") if plan.level <= 2]
-    roots, findings, _ = scan([block for plan in plans for block in plan.blocks], page.lines)
-    if roots or (plans and page.header.end):
-        return roots, True, findings
-    roots, findings, _ = scan(body.blocks, page.lines)
-    return roots, False, findings
+def _read_plan(
+    plans: list[Part], body: Part, page: ParsedFile, kept: tuple[PlanPart, Links] | None
+) -> tuple[PlanPart, Links]:
+    """A file with no header and nothing under `## Plan` is a free-form one."""
+    has_header = bool(page.header.end)
+    plan = read_plan_part(plans, body, page.lines, kept[0] if kept else None)
+    if plans and not (plan.roots or has_header):
+        plan = read_plan_part((), body, page.lines)
+    needs_ids = plan.has_heading and has_header
+    if kept and plan is kept[0]:
+        if kept[1].needs_ids == needs_ids:
+            return kept
+        return _read_plan(plans, body, page, None)
+    return plan, read_links(plan.tasks, {}, needs_ids=needs_ids)
 
 
 def _tie_to_tasks(parts: list[Part], tasks: list[Node], first_lines: dict[str, int]) -> Iterator[Finding]:
@@ -117,9 +132,9 @@ def _tie_to_tasks(parts: list[Part], tasks: list[Node], first_lines: dict[str, i
                 )
             elif not says_nothing(value):
                 yield from check_id(value, entry.line, {})
-        for task_id in found.get("task", "").replace(",", " ").split():
+        for task_id in found.get("task", "")[:500].replace(",", " ").split():
             failures.setdefault(task_id, []).append(entry.text)
-    for task in tasks if failures else ():
+    for task in tasks:
         task.failed_attempts = tuple(failures.pop(task.id or "", ()))
 
 

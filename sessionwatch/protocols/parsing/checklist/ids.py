@@ -14,7 +14,7 @@ _LETTERED = (
 _QUANTITY = r" ?(?:%|(?:h|hours?|days?|min|ms|s|x|[kKMG]B)\b|小时|小時|天|秒|倍)"
 _NUMERIC = rf"[0-9]{{1,3}}{_DOTTED}(?!\w|{_QUANTITY})|[0-9]{{1,3}}(?=\. )"
 _ID = pattern(
-    rf"(?:[\[【(（]({_LETTERED})[\]】)）]|({_LETTERED}|{_NUMERIC}))"
+    rf"(?:[\[【(（]({_LETTERED}|(?![PV])[A-Z][0-9]{{1,3}})[\]】)）]|({_LETTERED}|{_NUMERIC}))"
     r"(?![A-Za-z0-9_/]|[.-][A-Za-z0-9])(?: ?[:：、.]| [-–—·|](?= ))? ?"
 )
 _NUMBER = pattern(

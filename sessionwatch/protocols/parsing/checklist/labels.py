@@ -23,6 +23,8 @@ STATUS_NAMES = ("status", "state", "状态", "狀態", "当前状态", "當前�
 _SEPARATORS = " ,，-–—|·:：→"
 _BRACKETED_END = pattern(r"[(（\[【]([^(（\[【]{2,40})[)）\]】]$")
 _SEPARATED_END = pattern(r"(?: [-–—|·→] |[:：—] ?)([^:：—]{2,16})$")
+_WORD_THEN_REMARK = pattern(r"(?: [-–—→] |— ?)([^-–—→(（]{2,16}?) ?([(（][^(（]{1,80}[)）])$")
+_LEADING_WORD = pattern(r"[\[【]([^\]】]{2,16})[\]】]:? ?|([A-Z][A-Z _-]{2,14}?)(?::| [-–—]) ")
 _GRAMMAR = frozenset(
     {"as", "is", "are", "be", "to", "not", "when", "of", "the", "a", "and", "or", "get", "if"}
 )
@@ -48,6 +50,8 @@ def read_label(written: str, marks: Marks) -> Label:
         text, evidence = text[box.end() :], Evidence.CHECKBOX
     elif field := _field(text, marks):
         return field
+    elif (word := _LEADING_WORD.match(text)) and (state := word_state(word[1] or word[2])):
+        text, evidence = text[word.end() :], Evidence.WORD
 
     symbol = LEADING_SYMBOL.match(text)
     if symbol and symbol[1] in marks.states:
@@ -83,7 +87,9 @@ def _field(text: str, marks: Marks) -> Label | None:
     if name in STATUS_NAMES and value:
         state, evidence = marks.read_status(value)
         hours = split_estimate(value)[0]
-        return Label(text, None, state or TaskState.OPEN, max(evidence, Evidence.WORD), hours, is_field=True)
+        return Label(
+            text, None, state or TaskState.OPEN, max(evidence, Evidence.UNCLEAR), hours, is_field=True
+        )
     is_entry = split_id(text)[0] or text[0] in marks.states or is_numbered(text)
     if not is_entry and names_estimate(name) and (hours := read_estimate(name, value)) is not None:
         return Label(text, hours=hours, is_field=True)
@@ -101,6 +107,9 @@ def _split_status(text: str, marks: Marks, has_id: bool) -> tuple[TaskState | No
         word = leading_word(ending[1])
         if word and not ending[1][word[1] :].strip(" ,，:：0123456789%-/."):
             return marks.read_status(ending[1])[0], Evidence.WORD, _trimmed(text[: ending.start()])
+    remarked = text.endswith((")", "）")) and _WORD_THEN_REMARK.search(text, max(0, len(text) - 110))
+    if remarked and (state := word_state(remarked[1])):
+        return state, Evidence.WORD, f"{_trimmed(text[: remarked.start()])} {remarked[2]}"
     words = text.rsplit(" ", 2)
     for count in (2, 1):
         last = " ".join(words[-count:])

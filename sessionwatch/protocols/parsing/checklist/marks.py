@@ -17,10 +17,12 @@ class Evidence(IntEnum):
     """How a state was written. The higher wins."""
 
     NONE = 0
-    WORD = 1
-    EMOJI = 2
-    LEADING_EMOJI = 3
-    CHECKBOX = 4
+    UNCLEAR = 1
+    """A `Status:` line that says something else than a state."""
+    WORD = 2
+    EMOJI = 3
+    LEADING_EMOJI = 4
+    CHECKBOX = 5
 
 
 def _by_name(names: Mapping[TaskState, str]) -> dict[str, TaskState]:

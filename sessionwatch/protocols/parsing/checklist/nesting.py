@@ -8,8 +8,10 @@ from sessionwatch.protocols.parsing.checklist.ids import is_lettered
 from sessionwatch.protocols.parsing.checklist.labels import Label, read_label
 from sessionwatch.protocols.parsing.checklist.marks import Evidence, Marks
 from sessionwatch.protocols.parsing.checklist.nodes import Node
+from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
 from sessionwatch.protocols.parsing.checklist.tables import is_table, read_table
-from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, Block, Finding
+from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block, Finding
+from sessionwatch.protocols.parsing.markdown.inline import split_field
 
 MAX_LEVELS = 64
 
@@ -52,9 +54,10 @@ class _Nesting:
             rank = block.depth
             label = Label(label.title) if label.is_field else label
         elif kind is not ITEM and not label.is_field and not _is_item_without_bullet(label):
-            if block.depth or not _BOLD_LINE.fullmatch(block.text):
+            if block.depth or not _serves_as_heading(block.text):
                 if block.line > self.last_line + 1:
                     self.close(rank)
+                self._add_prose(block.line, label)
                 return
             kind, rank = HEADING, _BOLD_LINE_RANK
             label = label._replace(title=label.title.rstrip(":："))
@@ -81,8 +84,25 @@ class _Nesting:
             numbered,
             block.comment,
         )
+        node.is_step = label.numbered and not is_bullet and not label.title[:1].isdigit()
+        if kind is HEADING:
+            node.stance = stance_of(block.text)
+            node.is_title, node.is_label = rank == 1, rank == _BOLD_LINE_RANK
+            if label.evidence is Evidence.LEADING_EMOJI and not (node.is_identified or node.finished):
+                # In `## 🔄 Git activity` it is an ornament.
+                node.state, node.evidence = None, Evidence.NONE
+        elif label.evidence is not Evidence.CHECKBOX:
+            node.stance = stance_of(block.text) if label.title.endswith((":", "：")) else None
+            node.is_struck, node.is_crossed = block.text.startswith("~~"), "❌" in block.text[:4]
         self.open[-1][1].children.append(node)
         self.open.append((rank, node))
+
+    def _add_prose(self, line: int, label: Label) -> None:
+        """Prose is never a task, but a section's first words, or `Remaining: …`, may tell of open work."""
+        parent = self.open[-1][1]
+        field = split_field(label.title)
+        if (parent.kind is HEADING and not parent.children) or (field and stance_of(field[0]) in UNFINISHED):
+            parent.children.append(Node(TEXT, line, label.title))
 
     def add_table(self, rows: Sequence[Block]) -> None:
         self.close(_ITEM_RANK + rows[0].depth)
@@ -113,6 +133,13 @@ class _Nesting:
                 "Nested more than {limit} levels; deeper tasks are shown at that level", limit=MAX_LEVELS
             )
             self.findings.append((line, too_deep))
+
+
+def _serves_as_heading(text: str) -> bool:
+    if _BOLD_LINE.fullmatch(text):
+        return True
+    is_label = len(text) < 40 and text.endswith((":", "："))
+    return is_label and stance_of(text) in (*UNFINISHED, Stance.DONE, Stance.NEXT)
 
 
 def _is_item_without_bullet(label: Label) -> bool:

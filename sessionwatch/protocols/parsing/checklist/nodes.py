@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import is_not
 from textwrap import dedent
 
 from sessionwatch.core.tasks import Task, TaskState
@@ -14,6 +15,7 @@ from sessionwatch.protocols.parsing.checklist.marks import (
     OPEN,
     Evidence,
 )
+from sessionwatch.protocols.parsing.checklist.stances import Stance
 from sessionwatch.protocols.parsing.markdown.blocks import BlockKind
 
 
@@ -37,6 +39,21 @@ class Node:
     waits_for: tuple[str, ...] = ()
     failed_attempts: tuple[str, ...] = ()
     is_linked: bool = False
+    stance: Stance | None = None
+    is_step: bool = False
+    """Numbered in words, as in `Phase 2`."""
+    is_title: bool = False
+    is_label: bool = False
+    """A line of text that serves as a heading."""
+    is_struck: bool = False
+    is_crossed: bool = False
+    is_task: bool = False
+    holds_tasks: bool = False
+    frozen: Task | None = None
+
+    @property
+    def is_identified(self) -> bool:
+        return bool(self.id) or self.numbered
 
     @property
     def finished(self) -> bool:
@@ -77,10 +94,21 @@ def freeze(nodes: Iterable[Node]) -> tuple[Task, ...]:
 
 
 def _task(node: Node) -> Task:
+    """The same task as last time, with its cached counts, unless a tick has changed it."""
+    old = node.frozen
     children = freeze(node.children) if node.children else ()
-    return Task(
+    if (
+        old
+        and (node.is_group or old.state is node.state)
+        and old.waits_for == node.waits_for
+        and old.failed_attempts == node.failed_attempts
+        and not (children and any(map(is_not, children, old.children)))
+    ):
+        return old
+    stated = node.state if node.is_group and node.state in (ACTIVE, BLOCKED) else None
+    node.frozen = Task(
         node.title,
-        group_state(children) if node.is_group else node.state or OPEN,
+        group_state(children, stated) if node.is_group else node.state or OPEN,
         node.line,
         node.id,
         None if node.is_group else node.hours,
@@ -90,11 +118,15 @@ def _task(node: Node) -> Task:
         node.waits_for,
         node.failed_attempts,
         node.is_linked,
+        stated,
     )
+    return node.frozen
 
 
-def group_state(children: tuple[Task, ...]) -> TaskState:
+def group_state(children: tuple[Task, ...], stated: TaskState | None = None) -> TaskState:
     states = _states_within(children) - {CANCELLED}
+    if stated and OPEN in states:
+        return stated
     if len(states) <= 1:
         return states.pop() if states else CANCELLED
     if ACTIVE in states or states == {DONE, OPEN}:

@@ -8,20 +8,28 @@ from sessionwatch.protocols.parsing.checklist.marks import marks_with
 from sessionwatch.protocols.parsing.checklist.nesting import nest
 from sessionwatch.protocols.parsing.checklist.nodes import Node, fill_details
 from sessionwatch.protocols.parsing.checklist.selection import select_tasks
+from sessionwatch.protocols.parsing.checklist.stances import Stance
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect
 from sessionwatch.protocols.parsing.checklist.tree import shape
 from sessionwatch.protocols.parsing.markdown.blocks import Block, Finding
 
 
 def scan(
-    blocks: Sequence[Block], lines: Sequence[str], own_marks: Mapping[str, TaskState] | None = None
+    blocks: Sequence[Block],
+    lines: Sequence[str],
+    own_marks: Mapping[str, TaskState] | None = None,
+    stance: Stance | None = None,
 ) -> tuple[list[Node], list[Finding], Dialect]:
-    """`own_marks` holds the marks that this kind of file uses differently. The file's own legend wins."""
+    """`own_marks` holds the marks that this kind of file uses differently. The file's own legend wins.
+
+    `stance` is that of the heading which the blocks were taken from.
+    """
     meanings, legend_lines, has_legend = read_legends(blocks)
     if legend_lines:
         blocks = [block for block in blocks if block.line not in legend_lines]
     marks = marks_with(tuple({**(own_marks or {}), **meanings}.items()))
     entries, findings = nest(blocks, marks)
-    roots = select_tasks(entries)
+    uncounted: list[Node] = []
+    roots = select_tasks(entries, uncounted, stance)
     fill_details(roots, lines)
-    return shape(roots), findings, Dialect(marks, has_legend)
+    return shape(roots), findings, Dialect(marks, has_legend, tuple(node.line for node in uncounted))

@@ -3,6 +3,10 @@
 from sessionwatch.protocols.parsing.checklist.ids import is_lettered, parent_id
 from sessionwatch.protocols.parsing.checklist.marks import ACTIVE, BLOCKED, CANCELLED, DONE, OPEN, Evidence
 from sessionwatch.protocols.parsing.checklist.nodes import Node, flatten
+from sessionwatch.protocols.parsing.checklist.repeats import Repeats
+from sessionwatch.protocols.parsing.checklist.stances import Stance
+from sessionwatch.protocols.parsing.checklist.uncounted import find_uncounted
+from sessionwatch.protocols.parsing.checklist.unmarked import STATE_UNDER, count_sections, count_series
 from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, ROW
 from sessionwatch.protocols.parsing.markdown.inline import attributes
 
@@ -16,14 +20,27 @@ COMMENT_STATES = {
 }
 
 
-def select_tasks(roots: list[Node]) -> list[Node]:
-    """The tasks and the groups above them."""
+def select_tasks(
+    roots: list[Node], uncounted: list[Node] | None = None, stance: Stance | None = None
+) -> list[Node]:
+    """The tasks and the groups above them. Open work that is neither is added to `uncounted`."""
     everything = flatten(roots)
     for node in everything:
         if node.comment and node.kind is ITEM:
             _apply_comment(node)
     _mark_summary_rows(everything)
-    return _kept(roots, _is_formal(everything))
+    is_formal = _is_formal(everything)
+    has_boxes = any(node.evidence is Evidence.CHECKBOX for node in everything)
+    root = Node(HEADING, 0, "", children=roots, stance=stance)
+    _mark_tasks(root, is_formal, has_boxes)
+    count_series(root, is_formal=is_formal)
+    _mark_holders(root)
+    repeats = Repeats([node for node in everything if node.is_task or node.holds_tasks])
+    count_sections(root, repeats, is_formal=is_formal)
+    _mark_holders(root)
+    if uncounted is not None:
+        uncounted += find_uncounted(root, repeats)
+    return _kept(roots)
 
 
 def _apply_comment(node: Node) -> None:
@@ -53,9 +70,12 @@ def _mark_summary_rows(everything: list[Node]) -> None:
     stands_alone = not any(
         node.state and not node.is_summary and node.kind is not HEADING for node in everything
     )
+    repeats = Repeats([node for node in everything if node.kind is not ROW and _holds_a_state(node)])
     for row in rows:
         if is_lettered(row.id):
             row.is_summary = row.id in spelled_out or (row.is_summary and not stands_alone)
+        elif row.state and not row.is_summary:
+            row.is_summary = repeats.has(row)
 
 
 def _holds_a_state(node: Node) -> bool:
@@ -81,30 +101,44 @@ def _is_formal(everything: list[Node]) -> bool:
     return dotted > 1
 
 
-def _kept(nodes: list[Node], is_formal: bool) -> list[Node]:
-    kept = []
-    for node in nodes:
+def _mark_tasks(parent: Node, is_formal: bool, has_boxes: bool) -> None:
+    for node in parent.children:
         if node.children:
-            node.children = _kept(node.children, is_formal)
-        if _is_task(node, is_formal):
-            kept.append(node)
-        elif node.children:
-            node.is_group = True
-            kept.append(node)
-    return kept
+            _mark_tasks(node, is_formal, has_boxes)
+        node.is_task = _is_task(node, is_formal, has_boxes)
+        parent.holds_tasks |= node.is_task or node.holds_tasks
 
 
-def _is_task(node: Node, is_formal: bool) -> bool:
+def _mark_holders(parent: Node) -> bool:
+    below = [_mark_holders(node) for node in parent.children if node.children]
+    parent.holds_tasks = any(below) or any(node.is_task for node in parent.children)
+    return parent.holds_tasks
+
+
+def _is_task(node: Node, is_formal: bool, has_boxes: bool) -> bool:
     if node.state is None or node.is_summary:
         return False
     if node.kind is ROW:
         return bool(node.id) or not is_formal or node.evidence is Evidence.CHECKBOX
-    is_identified = bool(node.id) or node.numbered
-    if node.kind is HEADING:
-        is_marked = node.evidence is Evidence.CHECKBOX or (is_identified and node.evidence > Evidence.NONE)
-        return is_marked and not node.children
     if node.evidence is Evidence.CHECKBOX:
-        return True
+        return node.kind is ITEM or not node.holds_tasks
+    # Beside checkboxes, a bare number is only the numbering of notes.
+    is_named = node.is_step or is_lettered(node.id)
+    if node.kind is HEADING:
+        is_clear = node.evidence > (Evidence.UNCLEAR if has_boxes and not is_named else Evidence.NONE)
+        return node.is_identified and is_clear and not (node.holds_tasks or node.stance in STATE_UNDER)
+    is_identified = (is_named or bool(node.id)) if has_boxes else node.is_identified
     if node.evidence is Evidence.LEADING_EMOJI:
         return is_identified or not is_formal
-    return is_identified and not node.children
+    return is_identified and not node.holds_tasks
+
+
+def _kept(nodes: list[Node]) -> list[Node]:
+    kept = [node for node in nodes if node.is_task or node.holds_tasks]
+    for node in kept:
+        if node.children:
+            node.children = _kept(node.children)
+        if not node.is_task:
+            node.is_group = True
+            node.state = node.state or (STATE_UNDER.get(node.stance) if node.stance else None)
+    return kept

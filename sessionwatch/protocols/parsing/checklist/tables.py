@@ -49,6 +49,7 @@ _TITLE_NAMES = (
 _PROGRESS_NAMES = ("done", "progress", "完成", "进度", "進度")
 _DEPENDENCY = pattern(r"依[赖賴]|前置|depend|\bdeps?\b|after|blocked by|requires")
 _COUNT = pattern(r"任[务務][数數]|[总總](?:任[务務]|[数數计計])|[数數]量|完成率|\b(?:total|count)\b")
+_FRACTION = pattern(r"\| *[0-9]{1,3} ?/ ?(?:[0-9]{1,3}|TBD|\?) *\|")
 _SUMMARY = pattern(r"汇总|彙總|匯總|统计|統計|\b(?:summary|statistics)\b", re.IGNORECASE)
 
 
@@ -76,18 +77,22 @@ def is_table(rows: Sequence[Block]) -> bool:
 
 
 def read_table(rows: Sequence[Block], heading: str, marks: Marks) -> Iterator[TableRow]:
-    """The rows that are tasks. `rows` begins with the header and the rule under it."""
+    """The rows that may be tasks. `rows` begins with the header and the rule under it."""
     layout = _layout(rows, heading, marks)
     if layout is None:
         return
-    has_counts = any(_COUNT.search(name.casefold()) for name in layout.header)
+    has_counts = any(_COUNT.search(name.casefold()) for name in layout.header) or _has_fractions(rows)
     is_under_summary = _SUMMARY.search(heading[:100]) is not None
     for row in rows[2:]:
         if task := _read_row(row.text, layout, marks):
             label, detail = task
-            yield TableRow(
-                row.line, label, detail, has_counts or (is_under_summary and not is_lettered(label.id))
-            )
+            is_loose = not is_lettered(label.id) and (is_under_summary or layout.status is None)
+            yield TableRow(row.line, label, detail, has_counts or is_loose)
+
+
+def _has_fractions(rows: Sequence[Block]) -> bool:
+    """A column of `2/3` sums up tasks that are listed elsewhere."""
+    return all(_FRACTION.search(row.text) for row in rows[2 : 2 + SAMPLED_ROWS])
 
 
 def _layout(rows: Sequence[Block], heading: str, marks: Marks) -> _Layout | None:
@@ -124,10 +129,9 @@ def _read_row(text: str, layout: _Layout, marks: Marks) -> tuple[Label, str] | N
     if status is not None:
         state, evidence = marks.read_status(plain(cells[status]))
         state = state or TaskState.OPEN
-    elif not is_lettered(task_id):
-        return None
-    state = state or state_of_heading
-    if not state or not (task_id or words):
+    elif is_lettered(task_id):
+        state = state or state_of_heading
+    if not (task_id or words):
         return None
     hours = label.hours if estimate is None else read_estimate(header[estimate], plain(cells[estimate]))
     rest = (index for index, cell in enumerate(cells) if cell and index not in (identity, title, estimate))

@@ -2,11 +2,12 @@
 
 from bisect import bisect_right
 from dataclasses import replace
-from operator import attrgetter
+from itertools import compress, count
+from operator import attrgetter, ne
 from typing import NamedTuple
 
 from sessionwatch.core.patterns import pattern
-from sessionwatch.core.tasks import Task
+from sessionwatch.core.tasks import Task, TaskState
 from sessionwatch.protocols.parsing.checklist.labels import read_label
 from sessionwatch.protocols.parsing.checklist.marks import SYMBOL, Evidence, Marks
 from sessionwatch.protocols.parsing.checklist.nodes import group_state
@@ -14,27 +15,40 @@ from sessionwatch.protocols.parsing.checklist.nodes import group_state
 MOST_TICKS = 20
 
 _MARK = rf"\[[^\]]\]|{SYMBOL}"
-_MARKED_ITEM = pattern(rf"( *[-*+] )({_MARK})( .*)")
+_MARKED_ITEM = pattern(rf"( *(?:[-*+]|[0-9]{{1,4}}[.)]) )({_MARK})( .*)")
+_COMMENT = pattern(r"(?<= )<!--[^<>]*-->")
 _COMPLICATION = pattern(rf"{_MARK}|<!--|-->|\|")
 
 
 class Dialect(NamedTuple):
+    """What a scan learnt about the file as a whole."""
+
     marks: Marks
     has_legend: bool
+    uncounted: tuple[int, ...] = ()
+    """The lines of open work that could not be counted."""
+    quoted: frozenset[int] = frozenset()
+    """The lines that are also shown outside the tree, where a tick would not reach them."""
 
 
 def with_ticks(tasks: tuple[Task, ...], old: str, new: str, dialect: Dialect) -> tuple[Task, ...] | None:
     """What a scan of `new` would give, or None if only a scan can tell. Other branches stay as they are."""
     old_lines, new_lines = old.split("\n"), new.split("\n")
-    if len(old_lines) != len(new_lines):
-        return None
-    changed = [index for index, line in enumerate(new_lines) if line != old_lines[index]]
-    if len(changed) > MOST_TICKS:
+    changed = changed_lines(old_lines, new_lines)
+    if changed is None or not dialect.quoted.isdisjoint(index + 1 for index in changed):
         return None
     ticked: tuple[Task, ...] | None = tasks
     for index in changed:
         ticked = ticked and _ticked(ticked, index + 1, old_lines[index], new_lines[index], dialect)
     return ticked or None
+
+
+def changed_lines(old: list[str], new: list[str]) -> list[int] | None:
+    """Their indexes, or None if the edit is more than a few ticks could be."""
+    if len(old) != len(new):
+        return None
+    changed = list(compress(count(), map(ne, old, new)))
+    return changed if len(changed) <= MOST_TICKS else None
 
 
 def _ticked(
@@ -45,28 +59,28 @@ def _ticked(
         return None
     branch = tasks[index]
     if branch.line == line and not branch.is_group:
-        task = _remarked(branch, old, new, dialect)
+        # A comment may hold dependencies, and the tasks that wait would have to change too.
+        states = None if "<!--" in new else read_tick(old, new, dialect)
+        task = replace(branch, state=states[1]) if states and states[0] is branch.state else None
     elif old.strip() not in branch.detail and (children := _ticked(branch.children, line, old, new, dialect)):
-        task = replace(
-            branch, children=children, state=group_state(children) if branch.is_group else branch.state
-        )
+        state = group_state(children, branch.stated) if branch.is_group else branch.state
+        task = replace(branch, children=children, state=state)
     else:
         return None
     return (*tasks[:index], task, *tasks[index + 1 :]) if task else None
 
 
-def _remarked(task: Task, old: str, new: str, dialect: Dialect) -> Task | None:
+def read_tick(old: str, new: str, dialect: Dialect) -> tuple[TaskState, TaskState] | None:
+    """A task's state before and after, if nothing else about its line has changed."""
     before, after = _MARKED_ITEM.fullmatch(old), _MARKED_ITEM.fullmatch(new)
-    if not (before and after) or before.group(1, 3) != after.group(1, 3) or _COMPLICATION.search(after[3]):
+    if not (before and after) or before.group(1, 3) != after.group(1, 3):
         return None
-    was, now = (read_label((item[2] + item[3]).strip(), dialect.marks) for item in (before, after))
-    is_plain = was.state is task.state and was.evidence >= Evidence.LEADING_EMOJI
+    words = _COMMENT.sub("", after[3], 1)
+    if _COMPLICATION.search(words):
+        return None
+    was, now = (read_label((item[2] + words).strip(), dialect.marks) for item in (before, after))
+    least = Evidence.LEADING_EMOJI if words == after[3] else Evidence.CHECKBOX
+    if not (was.state and now.state) or was.evidence < least or now._replace(state=was.state) != was:
+        return None
     # With another mark, a line with no id could become part of a legend.
-    if (
-        not is_plain
-        or now.state is None
-        or now._replace(state=was.state) != was
-        or (dialect.has_legend and not was.id)
-    ):
-        return None
-    return replace(task, state=now.state)
+    return None if dialect.has_legend and not was.id else (was.state, now.state)

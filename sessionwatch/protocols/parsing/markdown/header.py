@@ -43,7 +43,7 @@ def read_header(lines: Sequence[str], start: int = 0) -> Header:
 
     keys = {line: key for line, row in enumerate(inside, opening + 2) if (key := _KEY.match(row))}
     written = {key[1]: key[2].partition(" #")[0].rstrip() for key in keys.values()}
-    values = {name: clean(value).strip("\"'") for name, value in written.items()}
+    values = {name: clean(value[:1000]).strip("\"'") for name, value in written.items()}
     findings: tuple[Finding, ...] = ()
     if not is_closed:
         findings = ((opening + 1, msg("The YAML header has no closing ---")),)
@@ -87,7 +87,7 @@ def _load_yaml(text: str) -> dict[str, str] | int:
         return int(mark.line) if mark else 0
     if not isinstance(loaded, dict):
         return 0
-    return {clean(str(name)): _as_text(value) for name, value in loaded.items()}
+    return {clean(str(name)[:100]): _as_text(value) for name, value in loaded.items()}
 
 
 def _as_text(value: object) -> str:

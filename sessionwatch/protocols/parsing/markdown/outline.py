@@ -4,20 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sessionwatch.core.message import Words
+from sessionwatch.core.message import Words, msg
 from sessionwatch.core.progress import Section
+from sessionwatch.protocols.parsing.line_cache import per_line
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block
-from sessionwatch.protocols.parsing.markdown.inline import plain, split_field
+from sessionwatch.protocols.parsing.markdown.inline import plain, shorten, split_field
+from sessionwatch.protocols.parsing.markdown.nothing import says_nothing
 
-_NOTHING = frozenset(
-    {"", "none", "none known", "none yet", "none currently", "nothing", "no", "n/a", "na", "no blockers"}
-    | {"未知", "无", "無", "暂无", "暫無", "没有", "沒有", "无已知", "目前无", "无阻碍"}
-)
+__all__ = ["Part", "says_nothing", "sections"]
 
-
-def says_nothing(text: str) -> bool:
-    """`None`, `无` and the like, which stand in for an empty list."""
-    return text.casefold().strip(" .。!()（）-—") in _NOTHING
+LONGEST_ENTRY = 2000
+MOST_LINES = 1000
+MOST_SECTIONS = 50
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,9 @@ class Part:
     @cached_property
     def _headings(self) -> list[tuple[int, str]]:
         return [
-            (index, plain(block.text)) for index, block in enumerate(self.blocks) if block.kind is HEADING
+            (index, _entry_text(block.text, False))
+            for index, block in enumerate(self.blocks)
+            if block.kind is HEADING
         ]
 
     @cached_property
@@ -67,8 +67,8 @@ class Part:
     def entries(self) -> list[Block]:
         """The blocks in plain words, with each wrapped list item or paragraph on one line."""
         return [
-            first if first.kind is CODE else first._replace(text=plain(" ".join(texts)))
-            for first, texts in self._runs()
+            Block(kind, line, depth, _entry_text(" ".join(texts), kind is CODE), comment, numbered)
+            for (kind, line, depth, _, comment, numbered), texts in self._runs()
         ]
 
     def _runs(self) -> Iterator[tuple[Block, list[str]]]:
@@ -102,6 +102,11 @@ class Part:
         return next((field[1] for field in fields if field and field[0] in names and field[1]), None)
 
 
+@per_line
+def _entry_text(text: str, is_code: bool) -> str:
+    return shorten(text if is_code else plain(text[: 2 * LONGEST_ENTRY]), LONGEST_ENTRY)
+
+
 def _continues(first: Block, length: int, block: Block) -> bool:
     if block.kind not in (TEXT, ROW) or first.kind not in (ITEM, TEXT) or block.line != first.line + length:
         return False
@@ -121,5 +126,14 @@ def _is_named(title: str, names: tuple[str, ...]) -> bool:
 
 
 def sections(*candidates: tuple[Words, Sequence[Words]]) -> tuple[Section, ...]:
-    """The sections that have something to show."""
-    return tuple(Section(title, tuple(lines)) for title, lines in candidates if lines)
+    """The sections that have something to show, each no longer than a screen can bear."""
+    filled = [(title, lines) for title, lines in candidates if lines]
+    return tuple(Section(title, _bounded(lines)) for title, lines in filled[:MOST_SECTIONS])
+
+
+def _bounded(lines: Sequence[Words]) -> tuple[Words, ...]:
+    """The middle goes, since a log may have its newest entry at either end."""
+    if (extra := len(lines) - MOST_LINES) > 0:
+        half = MOST_LINES // 2
+        return *lines[:half], msg("… {count} more lines", count=extra), *lines[-half:]
+    return tuple(lines)

@@ -1,0 +1,63 @@
+"""Open work that is written in no countable form. While there is any, a list is not complete."""
+
+from collections.abc import Iterator
+
+from sessionwatch.core.patterns import pattern
+from sessionwatch.protocols.parsing.checklist.marks import DONE, Evidence
+from sessionwatch.protocols.parsing.checklist.nodes import Node
+from sessionwatch.protocols.parsing.checklist.repeats import Repeats
+from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
+from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, ROW, TEXT
+from sessionwatch.protocols.parsing.markdown.inline import split_field
+from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
+
+# A box that nobody explained or that was cut off, or an emoji that people use for waiting work.
+_UNKNOWN_MARK = pattern(r"\[[^\]]?(?:\] |\]?$)|[🔜📋⏸⏭⭕◻□○⚪🟡🟠🔴🔨🔧🕐⌛]")
+
+
+def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None) -> Iterator[Node]:
+    """`stance` is that of the section which `parent` lies in."""
+    stance = parent.stance or stance
+    beside = {(node.kind, node.is_step) for node in parent.children if node.is_task or node.holds_tasks}
+    for node in parent.children:
+        if node.stance is Stance.ASIDE:
+            continue
+        is_counted = node.is_task or node.holds_tasks
+        if not is_counted and _is_open_work(node, stance, beside) and not repeats.has(node):
+            yield node
+        elif node.children:
+            # What stands under an entry describes it, and so does a chapter under the file's title.
+            is_passed_on = (
+                node.kind is HEADING
+                and not (node.is_task or node.finished)
+                and (stance is Stance.NEXT or not node.holds_tasks)
+                and not (parent.is_title or stance is Stance.TASKS)
+            )
+            yield from find_uncounted(node, repeats, stance if is_passed_on else None)
+
+
+def _is_open_work(node: Node, stance: Stance | None, beside: set[tuple[object, bool]]) -> bool:
+    if node.finished or node.is_struck or (node.stance and node.children) or says_no_work(node.title):
+        return False
+    # A cross as often means "wrong" or "we don't do this".
+    if node.state and node.evidence >= Evidence.WORD and not (node.is_crossed or node.stance):
+        return True
+    if node.kind is HEADING:
+        is_bare_step = node.is_step and (HEADING, True) in beside and stance is not Stance.DONE
+        is_upcoming = node.is_identified and (stance is Stance.NEXT or stance in UNFINISHED)
+        return (is_bare_step or is_upcoming) and not any(child.state is DONE for child in node.children)
+    if field := split_field(node.title):
+        if stance_of(field[0]) in UNFINISHED:
+            return not says_no_work(field[1])
+        if stance is not Stance.NEXT and beside:
+            return False
+    if node.kind is TEXT:
+        return stance in UNFINISHED and not beside
+    is_beside_tasks = any(kind is ITEM for kind, _ in beside)
+    if (
+        node.kind is not ROW
+        and is_beside_tasks
+        and (stance is Stance.TASKS or _UNKNOWN_MARK.match(node.title))
+    ):
+        return True
+    return stance is Stance.NEXT or stance in UNFINISHED

@@ -1,0 +1,89 @@
+"""The tasks under a session file's `Plan` heading, kept from one reading to the next.
+
+An agent ticks a task and rewrites its notes in one edit. The notes are short and are read afresh;
+the plan may be long, and is scanned again only if more than its marks has changed.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from sessionwatch.core.tasks import Task
+from sessionwatch.protocols.parsing.active import mark_active
+from sessionwatch.protocols.parsing.checklist.nodes import flatten, freeze, task_nodes
+from sessionwatch.protocols.parsing.checklist.repeats import Repeats
+from sessionwatch.protocols.parsing.checklist.scanner import scan
+from sessionwatch.protocols.parsing.checklist.stances import Stance, stance_of
+from sessionwatch.protocols.parsing.checklist.ticks import changed_lines, read_tick
+from sessionwatch.protocols.parsing.markdown.blocks import HEADING, Block
+from sessionwatch.protocols.parsing.markdown.outline import Part
+
+
+class PlanPart:
+    def __init__(self, blocks: Sequence[Block], lines: list[str], *, has_heading: bool) -> None:
+        """With no heading, the blocks are the whole of a free-form file."""
+        self.has_heading = has_heading
+        self.roots, self.findings, self._dialect = scan(
+            blocks, lines, None, Stance.TASKS if has_heading else None
+        )
+        self._nodes = flatten(self.roots)
+        self.tasks = [node for node in self._nodes if not node.is_group]
+        self._written = {task.line: task.state for task in self.tasks}
+        self._blocks, self._lines = blocks, _span(blocks, lines)
+        self._repeats = Repeats(self._nodes)
+
+    def follow(self, blocks: Sequence[Block], lines: list[str]) -> bool:
+        """Takes on the new text if it differs only by ticks. After False, this object is of no more use."""
+        span = _span(blocks, lines)
+        changed = changed_lines(self._lines, span)
+        if changed is None or len(blocks) != len(self._blocks) or not blocks:
+            return False
+        ticked = {blocks[0].line + index: index for index in changed}
+        pairs = zip(self._blocks, blocks, strict=True)
+        if any(old.line != new.line or new.line not in ticked for old, new in pairs if old != new):
+            return False
+        for line, index in ticked.items():
+            states = read_tick(self._lines[index], span[index], self._dialect)
+            if not states or self._written.get(line) is not states[0]:
+                return False
+            self._written[line] = states[1]
+        for task in self.tasks:
+            task.state = self._written[task.line]
+        self._blocks, self._lines = blocks, span
+        return True
+
+    def mark_active(self, named: str | None) -> None:
+        mark_active(self._nodes, named)
+
+    def freeze(self) -> tuple[Task, ...]:
+        return freeze(self.roots)
+
+    def uncounted(self, body: Part, lines: list[str], known: Sequence[Part]) -> list[int]:
+        """Lines of open work within the plan, or in a chapter that is none of the `known` ones."""
+        found = set(self._dialect.uncounted)
+        known_lines = {part.line for part in known}
+        for chapter in _chapters(body) if self.has_heading else ():
+            if chapter.line not in known_lines and stance_of(chapter.title) is not Stance.ASIDE:
+                heading = Block(HEADING, chapter.line, 2, chapter.title)
+                roots, _, dialect = scan([heading, *chapter.blocks], lines)
+                left = (task for task in task_nodes(roots) if not (task.finished or self._repeats.has(task)))
+                found.update(dialect.uncounted, (task.line for task in left))
+        return sorted(found)
+
+
+def read_plan_part(
+    plans: Sequence[Part], body: Part, lines: list[str], earlier: PlanPart | None = None
+) -> PlanPart:
+    """The tasks in `plans` or, with none, in the whole body. `earlier` is used up."""
+    blocks = [block for plan in plans for block in plan.blocks] if plans else body.blocks
+    if earlier and earlier.has_heading == bool(plans) and earlier.follow(blocks, lines):
+        return earlier
+    return PlanPart(blocks, lines, has_heading=bool(plans))
+
+
+def _span(blocks: Sequence[Block], lines: list[str]) -> list[str]:
+    return lines[blocks[0].line - 1 : blocks[-1].line] if blocks else []
+
+
+def _chapters(body: Part) -> Iterator[Part]:
+    outermost = body.parts()
+    for part in outermost:
+        yield from part.parts() if part.level == 1 and len(outermost) == 1 else [part]
