@@ -70,12 +70,17 @@ def _mark_summary_rows(everything: list[Node]) -> None:
     stands_alone = not any(
         node.state and not node.is_summary and node.kind is not HEADING for node in everything
     )
-    repeats = Repeats([node for node in everything if node.kind is not ROW and _holds_a_state(node)])
+    repeats = Repeats([node for node in everything if node.kind is not ROW and _lists_work(node)])
     for row in rows:
         if is_lettered(row.id):
             row.is_summary = row.id in spelled_out or (row.is_summary and not stands_alone)
         elif row.state and not row.is_summary:
             row.is_summary = repeats.has(row)
+
+
+def _lists_work(node: Node) -> bool:
+    is_entry = node.state is not None and (node.kind is ITEM or node.is_identified)
+    return is_entry or any(child.state and child.kind is not ROW for child in node.children)
 
 
 def _holds_a_state(node: Node) -> bool:

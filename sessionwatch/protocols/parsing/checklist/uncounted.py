@@ -7,7 +7,7 @@ from sessionwatch.protocols.parsing.checklist.marks import DONE, Evidence
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.checklist.repeats import Repeats
 from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
-from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, ROW, TEXT
+from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, ROW, TEXT, BlockKind
 from sessionwatch.protocols.parsing.markdown.inline import split_field
 from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
 
@@ -36,7 +36,7 @@ def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None)
             yield from find_uncounted(node, repeats, stance if is_passed_on else None)
 
 
-def _is_open_work(node: Node, stance: Stance | None, beside: set[tuple[object, bool]]) -> bool:
+def _is_open_work(node: Node, stance: Stance | None, beside: set[tuple[BlockKind, bool]]) -> bool:
     if node.finished or node.is_struck or (node.stance and node.children) or says_no_work(node.title):
         return False
     # A cross as often means "wrong" or "we don't do this".

@@ -8,7 +8,7 @@ from sessionwatch.protocols.parsing.checklist.marks import ACTIVE, BLOCKED, DONE
 from sessionwatch.protocols.parsing.checklist.nodes import Node, flatten
 from sessionwatch.protocols.parsing.checklist.repeats import Repeats
 from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance
-from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, ROW, TEXT
+from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, ROW, TEXT, BlockKind
 from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
 
 STATE_UNDER = {
@@ -107,7 +107,7 @@ def _count_trailing_statuses(parent: Node) -> None:
                 _count(node, DONE if parent.stance is Stance.DONE else OPEN)
 
 
-def _series(node: Node) -> tuple[object, str] | None:
+def _series(node: Node) -> tuple[BlockKind, str] | None:
     """Plainly numbered headings make no series: they may be a document's chapters."""
     if node.kind is ROW:
         return None

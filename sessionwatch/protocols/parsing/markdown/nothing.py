@@ -5,7 +5,8 @@ from sessionwatch.core.patterns import pattern
 _WHEN = (
     r"(?:right now|now|yet|so far|currently|at (?:the moment|present|this (?:time|point|stage))|today"
     r"|for (?:now|the moment|you|this \w+)|from you|here|else|more|further|really|at all"
-    r"|to (?:do|report|decide)|known|identified|needed|required|pending|outstanding|open|blocking|urgent|left|remaining|remains?)"
+    r"|to (?:do|report|decide)|known|identified|needed|required"
+    r"|pending|outstanding|open|blocking|urgent|left|remaining|remains?)"
 )
 _THING = r"(?:blockers?|questions?|actions?|input|decisions?|issues?|needs?|tasks?|work|items?|steps?)"
 _WHEN_ZH = "(?:目前|[当當]前|[暂暫][时時]?|[现現]在|[现現][阶階]段)"
