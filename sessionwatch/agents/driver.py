@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from sessionwatch.core.agent import Agent, AgentState, Session
+from sessionwatch.core.orders import Obstacle
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
 
@@ -36,6 +37,7 @@ class Driver(Protocol):
 
     TITLE: str
     PROCESS_NAMES: tuple[str, ...]
+    """Shell patterns."""
     HAS_SKILLS: bool
     """Whether a protocol's slash commands can mean anything to it."""
 
@@ -48,3 +50,19 @@ class Driver(Protocol):
 
     def read_prompt(self, screen: str) -> str | None:
         """What is typed in the prompt box; None unless the screen is known to be safe to type into."""
+
+
+@runtime_checkable
+class KnowsObstacles(Protocol):
+    """A driver may also have this name."""
+
+    def key_obstacles(self, agent: Agent, screen: str) -> list[Obstacle]:
+        """All that its settings or its screen put in the way of keys. Asked at every look, so be quick."""
+
+
+@runtime_checkable
+class HasPlainHints(Protocol):
+    """A driver has this name if its client can draw a placeholder or a suggestion just like typed text."""
+
+    def may_be_hint(self, screen: str, cursor: tuple[int, int]) -> bool:
+        """Whether the box's text may be one. Only true with the cursor (column, row) before all of it."""

@@ -1,59 +1,116 @@
-"""Reading a prompt box from `capture-pane -e`: a rule, a marked line, any further lines, a rule."""
+"""Reading a prompt box from `capture-pane -e`."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
+
+UNSEEN = "\N{OBJECT REPLACEMENT CHARACTER}"
+"""Ends a draft that may hold more than its box shows, so that it is neither empty nor our own words."""
 
 _SGR = r"\x1b\[([0-9;:]*)m"
 _LINK = r"\x1b\]8;[^\x1b\x07\n]*(?:\x1b\\|\x07)"
-_COLOUR_ARGUMENTS = r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)"
+_SGR_CODE = r"[345]8;5;\d+|[345]8;2;\d+;\d+;\d+|[0-9:]+"
 _MENU_CURSOR = r" {0,8}[❯›] {1,4}\d{1,2}\. "
 _RULE = "──"
 
 
-class _Cell(NamedTuple):
+class Pen(NamedTuple):
+    is_bold: bool = False
+    is_dim: bool = False
+    is_inverse: bool = False
+    colour: str = ""
+    """As its SGR code, such as `38;5;244`. Empty for the terminal's own."""
+    background: str = ""
+
+
+class Cell(NamedTuple):
     character: str
-    is_dim: bool
-    is_inverse: bool
+    pen: Pen
+
+
+class Box(NamedTuple):
+    """A rule, one or more rows, and a rule."""
+
+    top: int
+    bottom: int
+
+
+def plain_rows(screen: str) -> list[str]:
+    return re.sub(f"{_LINK}|{_SGR}", "", screen).split("\n")
+
+
+def styled_rows(screen: str, start: int = 0, stop: int | None = None) -> list[list[Cell]]:
+    """These rows, character for character as in `plain_rows`. A pen carries over from row to row."""
+    rows: list[list[Cell]] = []
+    pen = Pen()
+    for number, line in enumerate(re.sub(_LINK, "", screen).split("\n")[:stop]):
+        cells: list[Cell] = []
+        for index, part in enumerate(re.split(_SGR, line)):
+            if index % 2:
+                for code in re.findall(_SGR_CODE, part) or ["0"]:
+                    pen = _changed(pen, code)
+            elif number >= start:
+                cells += [Cell(character, pen) for character in part]
+        rows.append(cells)
+    return rows[start:]
+
+
+def _changed(pen: Pen, code: str) -> Pen:
+    match re.split("[;:]", code)[0]:
+        case "0":
+            return Pen()
+        case "1":
+            return pen._replace(is_bold=True)
+        case "2":
+            return pen._replace(is_dim=True)
+        case "22":
+            return pen._replace(is_bold=False, is_dim=False)
+        case "7" | "27":
+            return pen._replace(is_inverse=code == "7")
+        case number if re.fullmatch(r"[39]\d", number):
+            return pen._replace(colour="" if code == "39" else code)
+        case number if re.fullmatch(r"(4|10)\d", number):
+            return pen._replace(background="" if code == "49" else code)
+    return pen
+
+
+def typed_text(rows: Sequence[Sequence[Cell]]) -> str:
+    """What is typed in a box's rows, which are given without the marker. Dim text is only a hint."""
+    cells = [cell for row in rows for cell in (*row, Cell("\n", Pen()))]
+    # A hint's first letter is under the cursor, and not dim.
+    text = "".join(
+        cell.character
+        for cell, following in zip(cells, [*cells[1:], cells[-1]], strict=True)
+        if not (cell.pen.is_dim or (cell.pen.is_inverse and following.pen.is_dim))
+    ).strip()
+    # A box scrolls, and not every client says so. Only the last row can be blank from wrapping.
+    has_blank_row = any(all(cell.character.isspace() for cell in row) for row in rows[:-1])
+    return text + UNSEEN if has_blank_row and (len(rows) > 2 or not text) else text
+
+
+def lowest_box(plain: Sequence[str]) -> Box | None:
+    rules = [index for index, line in enumerate(plain) if line.startswith(_RULE)]
+    return Box(*rules[-2:]) if len(rules) >= 2 and rules[-1] - rules[-2] > 1 else None
 
 
 def read_box(screen: str, marker: str, dialog_signs: tuple[str, ...] = ()) -> str | None:
     """The typed text in the lowest box. None without a box, or with a dialog around it."""
-    styled = re.sub(_LINK, "", screen).split("\n")
-    plain = [re.sub(_SGR, "", line) for line in styled]
-    rules = [index for index, line in enumerate(plain) if line.startswith(_RULE)]
-    if len(rules) < 2:
+    plain = plain_rows(screen)
+    if (box := lowest_box(plain)) is None:
         return None
-    top, bottom = rules[-2:]
-    first, *further = plain[top + 1 : bottom] or [""]
+    first, *further = plain[box.top + 1 : box.bottom]
     # tmux trims the space after the marker of an empty box.
-    if not (first + " ").startswith(marker) or any(line[:1].strip() for line in further):
+    is_marked = (first + " ").startswith(marker)
+    is_scrolled = re.match(r"─+ ↑ \d", plain[box.top]) is not None
+    indented = further if is_marked else [first, *further]
+    if not (is_marked or is_scrolled) or any(line[:1].strip() for line in indented):
         return None
-    around = [line for line in plain[:top] if line.strip()][-3:] + plain[bottom:]
+    around = [line for line in plain[: box.top] if line.strip()][-3:] + plain[box.bottom :]
     if any(sign in " ".join(" ".join(around).split()) for sign in dialog_signs):
         return None
-    if any(re.match(_MENU_CURSOR, line) for line in plain[bottom:]):
+    if any(re.match(_MENU_CURSOR, line) for line in plain[box.bottom :]):
         return None
-    cells = _cells("\n".join(styled[top:bottom]))[len(plain[top]) + 1 + len(marker) :]
-    # A suggestion is dim, except for its first letter, which is under the cursor.
-    is_ghost = [
-        cell.is_dim or (cell.is_inverse and index + 1 < len(cells) and _is_dim_text(cells[index + 1]))
-        for index, cell in enumerate(cells)
-    ]
-    return "".join(cell.character for cell, ghost in zip(cells, is_ghost, strict=True) if not ghost).strip()
-
-
-def _is_dim_text(cell: _Cell) -> bool:
-    return cell.is_dim and cell.character != "\n"
-
-
-def _cells(styled: str) -> list[_Cell]:
-    cells: list[_Cell] = []
-    is_dim = is_inverse = False
-    for index, part in enumerate(re.split(_SGR, styled)):
-        if index % 2 == 0:
-            cells += [_Cell(character, is_dim, is_inverse) for character in part]
-            continue
-        for code in re.sub(_COLOUR_ARGUMENTS, "39", part).split(";"):
-            is_dim = code == "2" or (is_dim and code not in ("", "0", "22"))
-            is_inverse = code == "7" or (is_inverse and code not in ("", "0", "27"))
-    return cells
+    head, *rest = styled_rows(screen, box.top + 1, box.bottom)
+    text = typed_text([head[len(marker) :], *rest])
+    hides_more = re.match(r"─+ ↓ \d", plain[box.bottom]) or (is_scrolled and not text)
+    return text.removesuffix(UNSEEN) + UNSEEN if hides_more else text

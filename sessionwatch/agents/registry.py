@@ -18,5 +18,5 @@ def find_agents(panes: Sequence[Pane]) -> list[Agent]:
     return [
         agent
         for driver in DRIVERS.values()
-        for agent in driver.find([pair for pair in running if pair[0].name() in driver.PROCESS_NAMES], panes)
+        for agent in driver.find([pair for pair in running if pair[0].is_named(driver.PROCESS_NAMES)], panes)
     ]

@@ -50,6 +50,11 @@ class Obstacle(Enum):
     REFUSED = msg("the client refused it")
     NOT_COLLECTED = msg("the client did not collect it in time")
     NO_RECEIPT = msg("the client took it and gave no receipt, so it may have arrived")
+    OTHER_CONVERSATION = msg("the agent's pane shows a subagent or a side conversation")
+    ENTER_REBOUND = msg("the agent's key bindings give Enter another job")
+    SCREEN_READER = msg("the agent is in screen-reader mode, which has no prompt box to check")
+    NO_TRANSCRIPT = msg("the agent keeps no transcript, so nothing could be seen to arrive")
+    GARBLED = msg("the prompt did not show these words as written, so they were taken back")
 
     @property
     def is_final(self) -> bool:
@@ -70,6 +75,10 @@ _FINAL = {
     Obstacle.REFUSED,
     Obstacle.NOT_COLLECTED,
     Obstacle.NO_RECEIPT,
+    Obstacle.ENTER_REBOUND,
+    Obstacle.SCREEN_READER,
+    Obstacle.NO_TRANSCRIPT,
+    Obstacle.GARBLED,
 }
 
 

@@ -1,6 +1,7 @@
 """Outside text made safe to draw: no escape sequences, and nothing that terminals measure differently."""
 
 import re
+import unicodedata
 
 MAX_TYPED = 600
 """Claude Code folds a longer paste into a label, which cannot be checked before Enter."""
@@ -9,13 +10,18 @@ MODE_PREFIXES = ("!", "#", "&", "?")
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
 _CONTROL = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff"
-_INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef"
+_FILLERS = "\u034f\u061c\u115f\u1160\u180e\u3164\uffa0"
+_INVISIBLE = f"\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef{_FILLERS}"
+_JOINERS = "\u200c\u200d"
 # Rich and tmux disagree on the width of variation selectors, keycaps and skin tones.
 _WIDTH_MODIFIERS = "\ufe00-\ufe0f\u20e3\U0001f3fb-\U0001f3ff"
-_UNSAFE = f"{_ESCAPE_SEQUENCE}|[{_CONTROL}{_INVISIBLE}{_WIDTH_MODIFIERS}]"
+_UNTYPEABLE = f"{_ESCAPE_SEQUENCE}|[{_CONTROL}{_INVISIBLE}]"
+_UNSAFE = f"{_UNTYPEABLE}|[{_JOINERS}{_WIDTH_MODIFIERS}]"
+# After ASCII these join nothing, except in a keycap, and Claude Code drops them from a prompt.
+_STRAY = f"(?<![^\x00-\x7f])[{_JOINERS}\ufe00-\ufe0f]+(?!\u20e3)"
 # Emoji newer than the C library's width table take no cell in tmux.
 _RECENT_EMOJI = "\U0001fa70-\U0001faff\U0001f6d8-\U0001f6df"
-_SUSPECT = f"[{_CONTROL}{_INVISIBLE}{_WIDTH_MODIFIERS}{_RECENT_EMOJI}]"
+_SUSPECT = f"[{_CONTROL}{_INVISIBLE}{_JOINERS}{_WIDTH_MODIFIERS}{_RECENT_EMOJI}]"
 
 
 def clean_block(text: str) -> str:
@@ -32,8 +38,13 @@ def clean(text: str) -> str:
 
 
 def typeable(text: str) -> str:
-    """One line with no control characters, so that pasting it cannot press a key."""
-    return " ".join(re.sub(_UNSAFE, "", text).split())
+    """One line with no control characters, so that pasting it cannot press a key.
+
+    Joiners stay: they are part of Persian and Indic spelling, and of many emoji.
+    """
+    if not (text.isascii() and text.isprintable()):
+        text = re.sub(_STRAY, "", " ".join(re.sub(_UNTYPEABLE, "", text).split()))
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 _ASCII_FOR = {

@@ -1,7 +1,10 @@
 """Questions about other processes. One that is gone or not ours answers None or False."""
 
+import operator
 import os
+import subprocess
 from collections.abc import Callable, Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,6 +13,13 @@ import psutil
 from sessionwatch.system.tmux import Pane
 
 T = TypeVar("T")
+
+_MOST_RELAYS = 4
+# Editors and multiplexers have terminals inside them, but decide for themselves where a key goes.
+_KEEP_KEYS = (
+    *("vi", "view", "vim*", "[gmn]vim*", "[Ee]macs*", "hx", "kak", "micro", "mc"),
+    *("tmux*", "screen*", "SCREEN*", "zellij", "dvtm", "mtm"),
+)
 
 
 def _ask(question: Callable[[], T]) -> T | None:
@@ -36,6 +46,13 @@ class Process:
     def name(self) -> str:
         return self._get(psutil.Process.name) or ""
 
+    def is_named(self, patterns: Iterable[str]) -> bool:
+        name = self.name()
+        return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    def parent_pid(self) -> int:
+        return self._get(psutil.Process.ppid) or 0
+
     def arguments(self) -> list[str]:
         return self._get(psutil.Process.cmdline) or []
 
@@ -52,35 +69,88 @@ class Process:
             return None
         return self._get(lambda it: (it.create_time() - psutil.boot_time()) * os.sysconf("SC_CLK_TCK"))
 
+    def variable(self, name: str) -> str:
+        """One at a time: the rest of an agent's environment holds its secrets."""
+        return (self._get(psutil.Process.environ) or {}).get(name, "")
+
     def config_folder(self, variable: str, default_name: str) -> Path | None:
-        """Reads two variables only: the rest of an agent's environment holds its secrets."""
-        environment = self._get(psutil.Process.environ) or {}
-        home = environment.get("HOME")
-        folder = environment.get(variable) or (home and os.path.join(home, default_name))
+        home = self.variable("HOME")
+        folder = self.variable(variable) or (home and os.path.join(home, default_name))
         return Path(os.path.realpath((self.folder() or Path()) / folder)) if folder else None
 
     def has_keyboard(self, pane: Pane) -> bool:
         """False once it is dead or suspended, when its screen remains but a shell reads the keys."""
+        relays = _relays(self.pid, {pane.pid})
+        return relays is not None and all(process._is_in_foreground() for process in (self, *relays))
+
+    def _is_in_foreground(self) -> bool:
         if not self.is_alive() or self._get(psutil.Process.status) == psutil.STATUS_STOPPED:
             return False
-        leader = Process(_ask(lambda: os.getpgid(self.pid)) or self.pid)
-        program = next(iter(leader.arguments()), "").split(" ")[0]
-        return pane.command in (leader.name(), os.path.basename(program).lstrip("-"))
+        return bool(_ask(lambda: os.getpgid(self.pid) == _foreground_group(self.pid)))
+
+    def _terminal_size(self) -> tuple[int, int] | None:
+        def measure(process: psutil.Process) -> tuple[int, int]:
+            terminal = os.open(_terminal_of(process), os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+            try:
+                columns, rows = os.get_terminal_size(terminal)
+            finally:
+                os.close(terminal)
+            return columns, rows
+
+        return self._get(measure)
+
+
+def _terminal_of(process: psutil.Process) -> str:
+    # psutil lists the terminals only once, and so misses any that were opened since.
+    return os.readlink(f"/proc/{process.pid}/fd/0") if psutil.LINUX else process.terminal() or ""
+
+
+def _foreground_group(pid: int) -> int:
+    """The process group that reads this process's terminal. psutil does not give it."""
+    if psutil.LINUX:
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[5])
+    return int(subprocess.run(["ps", "-o", "tpgid=", "-p", str(pid)], capture_output=True).stdout)
 
 
 def all_pids() -> set[int]:
     return set(psutil.pids())
 
 
+def _session(pid: int) -> int:
+    return _ask(lambda: os.getsid(pid)) or 0
+
+
+def _relays(pid: int, pane_pids: Collection[int]) -> list[Process] | None:
+    """The programs between a process and its pane that each keep a terminal of their own, innermost first.
+
+    None if it is in no pane. A terminal's first process leads its session, and that one's parent keeps it.
+    """
+    relays: list[Process] = []
+    while (session := _session(pid)) not in pane_pids:
+        pid = Process(session).parent_pid()
+        if pid <= 1 or len(relays) == _MOST_RELAYS:
+            return None
+        relays.append(Process(pid))
+    return relays
+
+
 def pane_of(pid: int, panes: Iterable[Pane]) -> Pane | None:
-    """A pane's first process leads the session of its terminal. An editor's or a nested tmux's is another."""
-    session = _ask(lambda: os.getsid(pid))
-    return next((pane for pane in panes if pane.pid == session), None)
+    """The pane whose keys go to this process's terminal, straight or through `script` and its like."""
+    by_pid = {pane.pid: pane for pane in panes}
+    relays = _relays(pid, by_pid)
+    pane = None if relays is None else by_pid.get(_session(relays[-1].pid if relays else pid))
+    if pane is None or not relays:
+        return pane
+    # A program that draws anything of its own gives its terminal less room. Some relays set no size.
+    size = Process(pid)._terminal_size()
+    fills_pane = size is not None and (size == (0, 0) or all(map(operator.ge, size, pane.size)))
+    return pane if fills_pane and not any(relay.is_named(_KEEP_KEYS) for relay in relays) else None
 
 
 def running_in(panes: Sequence[Pane], names: Collection[str]) -> list[tuple[Process, Pane]]:
-    """The processes with one of these names that are directly in one of these panes."""
-    found = [
-        (Process(pid), pane) for pid in (psutil.pids() if panes else ()) if (pane := pane_of(pid, panes))
-    ]
-    return [(process, pane) for process, pane in found if process.name() in names]
+    """The processes with one of these names that are in one of these panes."""
+    pane_pids = {pane.pid for pane in panes}
+    sessions = {pid: _session(pid) for pid in (psutil.pids() if panes else ())}
+    near = {session for session in set(sessions.values()) - {0} if _relays(session, pane_pids) is not None}
+    found = (Process(pid) for pid, session in sessions.items() if session in near)
+    return [(it, pane) for it in found if it.is_named(names) and (pane := pane_of(it.pid, panes))]

@@ -12,7 +12,7 @@ TIMEOUT = 2.0
 # A title can hold anything, so it comes last.
 _PANE_FIELDS = (
     "pane_id window_id session_id pane_pid pane_in_mode pane_synchronized pane_input_off "
-    "window_active pane_current_command pane_title"
+    "window_active pane_width pane_height cursor_x cursor_y pane_current_command pane_title"
 )
 _PANE_FORMAT = "\t".join(f"#{{{field}}}" for field in _PANE_FIELDS.split())
 
@@ -32,6 +32,9 @@ class Pane(NamedTuple):
     is_in_active_window: bool
     command: str
     title: str
+    size: tuple[int, int] = (0, 0)
+    """Columns and rows."""
+    cursor: tuple[int, int] = (0, 0)
 
 
 class Client(NamedTuple):
@@ -69,12 +72,25 @@ def run(*arguments: str, stdin: str = "") -> str:
 def _parse_panes(output: str) -> list[Pane]:
     panes = []
     for line in output.split("\n"):
-        match line.split("\t", 9):
-            case [pane, window, session, pid, modes, synchronized, input_off, active, command, title] if (
-                pid.isdigit()
-            ):
+        match line.split("\t", 13):
+            case [
+                pane,
+                window,
+                session,
+                pid,
+                modes,
+                synchronized,
+                input_off,
+                active,
+                *shape,
+                command,
+                title,
+            ] if len(shape) == 4 and all(map(str.isdecimal, (pid, *shape))):
+                width, height, x, y = map(int, shape)
                 flags = (modes != "0", synchronized == "1", input_off == "1", active == "1")
-                panes.append(Pane(pane, window, session, int(pid), *flags, command, title))
+                panes.append(
+                    Pane(pane, window, session, int(pid), *flags, command, title, (width, height), (x, y))
+                )
     return panes
 
 

@@ -79,9 +79,16 @@ def test_enter_is_withheld_and_the_same_order_then_submits_our_text(agent, tmux,
     after_paste(lambda: tmux.run("copy-mode", "-t", agent.id))
     assert guard.submit(SAVE) is Obstacle.WITHHELD
     agent.keys("-X", "cancel")
-    assert "draft" in agent.call("send", "status").stderr
     assert agent.call("send", "save").returncode == 0
     wait(lambda: prompts() == ["save"])
+
+
+def test_our_withheld_words_never_stand_in_the_way_of_stop(agent, tmux, guard, after_paste, prompts):
+    after_paste(lambda: tmux.run("copy-mode", "-t", agent.id))
+    assert guard.submit(SAVE) is Obstacle.WITHHELD
+    agent.keys("-X", "cancel")
+    assert agent.call("send", "stop").returncode == 0
+    wait(lambda: prompts() == ["stop"], describe=prompts)
 
 
 def test_text_typed_into_ours_is_never_submitted(agent, guard, after_paste, prompts):

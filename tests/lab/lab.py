@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from sessionwatch.agents.driver import HasPlainHints
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.demo import sample
 from tests.support.terminal import SESSIONWATCH, Server, wait
@@ -74,6 +75,7 @@ class Lab:
                 "PS1": "$ ",
                 "HOME": str(self.home),
                 "CLAUDE_CONFIG_DIR": str(self.config),
+                "CLAUDE_CODE_MANAGED_SETTINGS_PATH": str(self.run / "managed"),
                 "CODEX_HOME": str(self.home / ".codex"),
                 "XDG_CONFIG_HOME": str(self.home / ".config"),
                 "XDG_STATE_HOME": str(self.home / ".local/state"),
@@ -176,7 +178,7 @@ class Lab:
             arguments += ["--permission-mode", "default"]
         self.pane.type(command or shlex.join([self.kind, *map(str, arguments)]))
         self.pane.keys("Enter")
-        wait(lambda: self.draft() == "", 90, self.pane.screen)
+        wait(self.is_at_empty_prompt, 90, self.pane.screen)
         if self.kind == "codex":
             self.pane.sees("default ·", timeout=90)
         self.await_state("idle")
@@ -197,6 +199,14 @@ class Lab:
 
     def draft(self):
         return DRIVERS[self.kind].read_prompt(self.pane.screen("-e"))
+
+    def is_at_empty_prompt(self):
+        driver, cursor = (
+            DRIVERS[self.kind],
+            tuple(map(int, self.pane.show("#{cursor_x} #{cursor_y}").split())),
+        )
+        may_be_hint = isinstance(driver, HasPlainHints) and driver.may_be_hint(self.pane.screen("-e"), cursor)
+        return self.draft() == "" or (may_be_hint and self.draft() is not None)
 
     def say(self, text):
         """As the user, in the agent's own pane."""

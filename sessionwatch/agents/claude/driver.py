@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from sessionwatch.agents.claude import keyboard
 from sessionwatch.agents.claude.follower import LiveFollower, PastFollower
 from sessionwatch.agents.claude.sessions import live_sessions
 from sessionwatch.agents.driver import Follower
-from sessionwatch.agents.prompt_box import read_box
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.core.agent import Agent
 from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
 TITLE = "Claude Code"
-PROCESS_NAMES: tuple[str, ...] = ("claude", "claude.exe")
+# The native installer names the program by its version.
+PROCESS_NAMES: tuple[str, ...] = ("claude", "claude.exe", "[0-9]*.[0-9]*.[0-9]*")
 HAS_SKILLS = True
 
-# History, menus and the agents view put an ordinary space after the same sign.
-_MARKER = "❯\N{NO-BREAK SPACE}"
-_DIALOG_SIGNS = ("Send or clear your message to answer",)
+read_prompt = keyboard.read_prompt
+key_obstacles = keyboard.key_obstacles
+may_be_hint = keyboard.may_be_hint
 
 
 def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> list[Agent]:
@@ -42,7 +43,3 @@ def follow(agent: Agent) -> Follower:
 
 def follow_project(project: Path) -> Follower:
     return PastFollower(project)
-
-
-def read_prompt(screen: str) -> str | None:
-    return read_box(screen, _MARKER, _DIALOG_SIGNS)

@@ -2,13 +2,14 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
-from sessionwatch.agents.driver import Follower
+from sessionwatch.agents.driver import Follower, HasPlainHints, KnowsObstacles
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.bridge import store
+from sessionwatch.control.sending.echo import shows_all, shows_part
 from sessionwatch.core.agent import Agent, AgentState
-from sessionwatch.core.conversation import same_words
 from sessionwatch.core.orders import Clearance, Obstacle, Order
 from sessionwatch.core.text import MAX_TYPED, MODE_PREFIXES, typeable
 from sessionwatch.system import tmux
@@ -20,6 +21,15 @@ PASTE_TIMEOUT = 1.0
 ENTER_TIMEOUT = 3.0
 STATE_LAG = 0.3
 LOCK_TIMEOUT = 3.0
+_BUILT_IN_COMMANDS = ("/compact", "/clear")
+_NO_BAR_TO_ESCAPE = (Obstacle.ENTER_REBOUND, Obstacle.NO_TRANSCRIPT)
+
+
+class _Sight(NamedTuple):
+    clearance: Clearance
+    cursor: tuple[int, int] = (0, 0)
+    is_doubtful: bool = False
+    """The box reads as empty, but what looks like a hint in it could be a draft."""
 
 
 class Guard:
@@ -29,37 +39,55 @@ class Guard:
         self._lock = Lock(f"send-{agent.pid}", agent.home)
         self._pasted_file = store.state_file("pasted", str(agent.pid))
         self._pasted = ""
+        self._proven_draft: str | None = None
 
     def look(self) -> Clearance:
-        """Whether a key would reach the prompt box, and nothing else."""
+        """Whether words would reach the prompt box, and nothing else."""
+        return self._see().clearance
+
+    def _see(self, ignoring: Collection[Obstacle] = ()) -> _Sight:
         try:
             pane, screen = tmux.look(self._pane)
         except tmux.TmuxError:
-            return Clearance(Obstacle.NO_TMUX if self._process.is_alive() else Obstacle.GONE)
-        draft = DRIVERS[self.agent.kind].read_prompt(screen)
+            return _Sight(Clearance(self._why_no_pane()))
+        driver = DRIVERS[self.agent.kind]
+        draft = driver.read_prompt(screen)
+        if draft != self._proven_draft:
+            self._proven_draft = None
+        is_doubtful = bool(draft and not self._proven_draft) and (
+            isinstance(driver, HasPlainHints) and driver.may_be_hint(screen, pane.cursor)
+        )
+        own = driver.key_obstacles(self.agent, screen) if isinstance(driver, KnowsObstacles) else []
         has_keyboard = self._process.has_keyboard(pane)
         state = self._follower.state_now(pane)
         checks = (
             (Obstacle.GONE, not has_keyboard),
             (Obstacle.SYNCHRONIZED, pane.is_synchronized),
             (Obstacle.INPUT_OFF, pane.is_input_off),
+            *((obstacle, obstacle.is_final) for obstacle in own),
             (Obstacle.DIALOG, state is AgentState.WAITING),
             (Obstacle.COPY_MODE, pane.in_mode),
+            *((obstacle, True) for obstacle in own),
             (Obstacle.UNKNOWN_STATE, state is AgentState.UNKNOWN),
             (Obstacle.NO_PROMPT, draft is None),
         )
-        return Clearance(
-            next((obstacle for obstacle, holds in checks if holds), None), draft, state is AgentState.BUSY
-        )
+        obstacle = next((obstacle for obstacle, holds in checks if holds and obstacle not in ignoring), None)
+        clearance = Clearance(obstacle, "" if is_doubtful else draft, state is AgentState.BUSY)
+        return _Sight(clearance, pane.cursor, is_doubtful)
+
+    def _why_no_pane(self) -> Obstacle:
+        return Obstacle.NO_TMUX if self._process.is_alive() else Obstacle.GONE
 
     def inspect(self, order: Order) -> Clearance:
         """Whether this order could go now."""
-        look = self.look()
+        return self._judge(order, self.look())
+
+    def _judge(self, order: Order, look: Clearance) -> Clearance:
         if look.obstacle:
             return look
         if order.needs_idle and look.is_busy:
             return look._replace(obstacle=Obstacle.BUSY)
-        if look.draft and not self._leftover(order, look.draft):
+        if look.draft and not shows_all(look.draft, self._last_pasted()):
             return look._replace(obstacle=Obstacle.DRAFT)
         return look
 
@@ -70,42 +98,86 @@ class Guard:
         try:
             return self._submit(order)
         except tmux.TmuxError:
-            return Obstacle.NO_TMUX if self._process.is_alive() else Obstacle.GONE
+            return self._why_no_pane()
         finally:
             self._lock.release()
 
     def _submit(self, order: Order) -> str | Obstacle:
-        look = self.inspect(order)
+        sight = self._see()
+        look = self._judge(order, sight.clearance)
         if look.obstacle:
             return look.obstacle
-        text = self._leftover(order, look.draft) if look.draft else None
-        if text is None:
-            text = typeable(order.phrase.mid_turn if look.is_busy else order.phrase.idle)
-            if not text or len(text) > MAX_TYPED or text.startswith(MODE_PREFIXES):
-                return Obstacle.UNSAFE_TEXT
-            self._remember(text)
-            tmux.paste(self._pane, text + (" " if _would_open_a_menu(text) else ""))
-            look = self._await_paste(text)
-        if look.obstacle in (Obstacle.GONE, Obstacle.NO_TMUX):
-            return look.obstacle
-        is_clear = look.obstacle is None and not (order.needs_idle and look.is_busy)
-        if not (is_clear and same_words(look.draft or "", text) and tmux.press(self._pane, "Enter")):
-            return Obstacle.WITHHELD
-        return self._await_enter(text)
+        idle, mid_turn = typeable(order.phrase.idle), typeable(order.phrase.mid_turn)
+        text = mid_turn if look.is_busy else idle
+        if not text or len(text) > MAX_TYPED or text.startswith(MODE_PREFIXES):
+            return Obstacle.UNSAFE_TEXT
+        leftover = self._last_pasted() if look.draft else None
+        if leftover in (idle, mid_turn):
+            return self._enter(order, leftover, look)
+        if leftover or sight.is_doubtful:
+            obstacle = self._take_back(leftover) if leftover else self._rule_out_draft(sight.cursor)
+            if obstacle := obstacle or self.inspect(order).obstacle:
+                return obstacle
+        self._remember(text)
+        pasted_at = time.time()
+        tmux.paste(self._pane, text + (" " if _would_open_a_menu(text) else ""))
+        look = self._await_paste(text)
+        if look.draft and not look.obstacle and self._is_garbled(look.draft, text, pasted_at):
+            return Obstacle.WITHHELD if self._take_back(text, look.draft) else Obstacle.GARBLED
+        return self._enter(order, text, look)
+
+    def _rule_out_draft(self, start: tuple[int, int]) -> Obstacle | None:
+        """A pasted space replaces a hint, but only shifts a draft. Ctrl+U then erases just that space."""
+        tmux.paste(self._pane, " ")
+        _within(ENTER_TIMEOUT, lambda: self._see().cursor != start)
+        look, cursor, _ = self._see()
+        if look.obstacle or cursor != (start[0] + 1, start[1]) or not tmux.press(self._pane, "C-u"):
+            return look.obstacle or Obstacle.DRAFT
+        _within(ENTER_TIMEOUT, lambda: self._see().cursor == start)
+        if not look.draft:
+            return None
+        self._proven_draft = DRIVERS[self.agent.kind].read_prompt(tmux.look(self._pane)[1])
+        return Obstacle.DRAFT
+
+    def _is_garbled(self, draft: str, text: str, pasted_at: float) -> bool:
+        """The box shows something other than our words, though nobody has added to them."""
+        return not (shows_all(draft, text) or shows_part(text, draft) or self.last_key_at() >= pasted_at)
+
+    def _take_back(self, *ours: str) -> Obstacle | None:
+        """Erases row by row, for as long as the box shows nothing but one of these texts."""
+        look = self.look()
+        while look.draft and not look.obstacle:
+            draft = look.draft
+            is_ours = any(shows_part(draft, text) for text in ours)
+            if not (is_ours and tmux.press(self._pane, "C-u")):
+                break
+            deadline = time.monotonic() + ENTER_TIMEOUT
+            while (look := self.look()).draft in (draft, None) and time.monotonic() < deadline:
+                time.sleep(0.01)
+            if look.draft == draft:
+                break
+        if not look.obstacle:
+            self._remember("")  # anything that remains is the user's
+        return look.obstacle or (Obstacle.DRAFT if look.draft else None)
 
     def _await_paste(self, text: str) -> Clearance:
         deadline = time.monotonic() + PASTE_TIMEOUT
         while True:
             look = self.look()
-            is_ready = look.obstacle is None and same_words(look.draft or "", text)
+            is_ready = look.obstacle is None and shows_all(look.draft or "", text)
             # A half-drawn screen or a half-written session file is worth another look.
             is_blocked = look.obstacle not in (None, Obstacle.NO_PROMPT, Obstacle.UNKNOWN_STATE)
             if is_ready or is_blocked or time.monotonic() > deadline:
                 return look
             time.sleep(0.01)
 
-    def _await_enter(self, text: str) -> str | Obstacle:
-        if not _within(ENTER_TIMEOUT, lambda: not same_words(self.look().draft or "", text)):
+    def _enter(self, order: Order, text: str, look: Clearance) -> str | Obstacle:
+        if look.obstacle in (Obstacle.GONE, Obstacle.NO_TMUX):
+            return look.obstacle
+        is_clear = look.obstacle is None and not (order.needs_idle and look.is_busy)
+        if not (is_clear and shows_all(look.draft or "", text) and tmux.press(self._pane, "Enter")):
+            return Obstacle.WITHHELD
+        if not _within(ENTER_TIMEOUT, lambda: not shows_all(self.look().draft or "", text)):
             return Obstacle.NOT_TAKEN
         self._remember("")
         # The agent still reads as idle for a moment, and the next sender must not believe that.
@@ -117,7 +189,7 @@ class Guard:
         if not _within(LOCK_TIMEOUT, self._lock.acquire):
             return Obstacle.LOCKED
         try:
-            look = self.look()
+            look = self._see(ignoring=_NO_BAR_TO_ESCAPE).clearance
             if look.obstacle or not look.is_busy:
                 return look.obstacle or Obstacle.NOT_BUSY
             if not tmux.press(self._pane, "Escape"):
@@ -136,11 +208,9 @@ class Guard:
         except tmux.TmuxError:
             return 0
 
-    def _leftover(self, order: Order, draft: str) -> str | None:
-        """Our own text from an earlier try of this order. The user's draft never is, whatever it says."""
-        pasted = store.string(store.load(self._pasted_file).get("text", self._pasted))
-        is_this_order = any(same_words(pasted, words) for words in (order.phrase.idle, order.phrase.mid_turn))
-        return pasted if is_this_order and same_words(pasted, draft) else None
+    def _last_pasted(self) -> str:
+        """Our own text, which may still be in the box. The user's draft never is ours, whatever it says."""
+        return store.string(store.load(self._pasted_file).get("text", self._pasted))
 
     def _remember(self, text: str) -> None:
         self._pasted = text
@@ -151,7 +221,7 @@ class Guard:
 def _would_open_a_menu(text: str) -> bool:
     """Enter would then pick a completion, or after a backslash add a line. A space prevents both."""
     last_word = text.rpartition(" ")[2]
-    return text != "/compact" and (last_word[0] in "/@$:" or last_word.endswith("\\"))
+    return text not in _BUILT_IN_COMMANDS and (last_word[0] in "/@$:" or last_word.endswith("\\"))
 
 
 def _within(seconds: float, condition: Callable[[], bool]) -> bool:
