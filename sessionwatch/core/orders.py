@@ -1,16 +1,18 @@
 """What is asked for, what stands in its way, and what came of it."""
 
 from enum import Enum, StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message, msg
-from sessionwatch.core.snapshot import Phrase
+
+if TYPE_CHECKING:
+    from sessionwatch.core.snapshot import Phrase
 
 
 class Order(NamedTuple):
     action: Action
-    phrase: Phrase
+    phrase: "Phrase"
     needs_idle: bool = False
     is_automatic: bool = False
     """Nobody pressed a key for it."""
@@ -55,6 +57,7 @@ class Obstacle(Enum):
     SCREEN_READER = msg("the agent is in screen-reader mode, which has no prompt box to check")
     NO_TRANSCRIPT = msg("the agent keeps no transcript, so nothing could be seen to arrive")
     GARBLED = msg("the prompt did not show these words as written, so they were taken back")
+    NO_TURN = msg("no turn is running: only Escape in the agent stops a compaction or background work")
 
     @property
     def is_final(self) -> bool:
@@ -79,6 +82,7 @@ _FINAL = {
     Obstacle.SCREEN_READER,
     Obstacle.NO_TRANSCRIPT,
     Obstacle.GARBLED,
+    Obstacle.NO_TURN,
 }
 
 

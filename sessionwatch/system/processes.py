@@ -60,6 +60,9 @@ class Process:
         folder = self._get(psutil.Process.cwd)
         return Path(folder) if folder else None
 
+    def open_files(self) -> list[str]:
+        return [file.path for file in self._get(psutil.Process.open_files) or []]
+
     def started_at(self) -> float | None:
         return self._get(psutil.Process.create_time)
 
@@ -114,6 +117,11 @@ def _foreground_group(pid: int) -> int:
 
 def all_pids() -> set[int]:
     return set(psutil.pids())
+
+
+def named(names: Collection[str]) -> list[Process]:
+    """Every process with one of these names, in a pane or not."""
+    return [process for process in map(Process, psutil.pids()) if process.is_named(names)]
 
 
 def _session(pid: int) -> int:
