@@ -26,6 +26,8 @@ REWORDABLE = [
     for action, spec in ACTIONS.items()
     if spec.sends and action not in (Action.AUTO, Action.NOTE, Action.INTERRUPT, Action.CLEAR)
 ]
+MAX_NUMBER = 2**63 - 1
+"""As in TOML itself."""
 _GIVING_WAY = (Action.REPORT, Action.OVERVIEW, Action.PICK_LIST)
 """Their default keys came after the first release, so a config may have given them to other actions."""
 _NAMED_KEY = re.compile(r"ctrl\+[abd-gkln-z]|f[1-9]|f1[0-2]|space|tab|enter|backspace|delete|insert")
@@ -92,7 +94,7 @@ def _percent(value: object) -> tuple[int, bool]:
 
 
 def _percent_or_tokens(value: object) -> tuple[int, bool]:
-    if isinstance(value, int) and value >= 1000:
+    if isinstance(value, int) and 1000 <= value <= MAX_NUMBER:
         return value, True
     if isinstance(value, str) and (match := _TOKENS.fullmatch(value)):
         return round(float(match[1]) * (1000 if match[2] in "kK" else 1_000_000)), True
@@ -191,6 +193,6 @@ def _name(value: object) -> str:
 
 
 def _count(value: object) -> int:
-    if not isinstance(value, int) or isinstance(value, bool) or value < 1:
+    if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= MAX_NUMBER:
         raise Disallowed(msg("a whole number from 1 up"))
     return value

@@ -6,10 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sessionwatch.core.decoding import decode
 from sessionwatch.core.message import Message, Problem, Words, msg
 
 T = TypeVar("T")
 MAX_BYTES = 64 << 10
+MAX_PROBLEMS = 20
+MAX_SHOWN = 60
+# tomllib needs memory by the square of a dotted key's parts, and Python cannot print a longer number.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_TOO_LONG = (
+    rf"(?m)(?:^|[{{,])[ \t]*+\[{{0,2}}[ \t]*+(?:{_KEY_PART}\.[ \t]*+){{20}}"
+    r"|(?<!\w)[0-9][0-9a-fA-Fxo_]{3000}"
+)
 
 
 class Disallowed(Exception):
@@ -28,7 +37,16 @@ class TomlFile:
         try:
             if not path.is_file() or path.stat().st_size > MAX_BYTES:
                 raise ValueError(msg("not a text file of at most 64 kB"))
-            self._text = _decode(path.read_bytes())
+            self._text, damaged_line = decode(path.read_bytes())
+            if damaged_line:
+                damage = msg("Some bytes are not valid {encoding} text", encoding="UTF-8")
+                self.problems.append(Problem(self._name, damaged_line, damage))
+            if found := re.search(_TOO_LONG, self._text):
+                line_number = self._text.count("\n", 0, found.end()) + 1
+                self.problems.append(
+                    Problem(self._name, line_number, msg("a key or a number is far too long"))
+                )
+                return {}
             return tomllib.loads(self._text)
         except (OSError, ValueError, RecursionError) as error:
             line = re.search(r"at line (\d+)", str(error))
@@ -37,13 +55,16 @@ class TomlFile:
             return {}
 
     def report(self, key: str, message: Message) -> None:
-        self.problems.append(Problem(self._name, self._line_of(key), message))
+        if len(self.problems) < MAX_PROBLEMS:
+            self.problems.append(Problem(self._name, self._line_of(key), message))
+        elif len(self.problems) == MAX_PROBLEMS:
+            self.problems.append(Problem(self._name, self._line_of(key), msg("more problems from here on")))
 
     def _line_of(self, key: str) -> int:
         """tomllib keeps no positions, so look for each part of the dotted key in turn."""
         position = 0
         text = re.sub(r"(?m)^[ \t]*#.*", "", self._text)
-        for part in key.split("."):
+        for part in key[: 4 * MAX_SHOWN].split("."):
             found = re.compile(rf"(?<![\w-]){re.escape(part)}[\"']?[ \t]*[=.\]]").search(text, position)
             position = found.start() if found else position
         return text.count("\n", 0, position) + 1
@@ -60,7 +81,7 @@ class Table:
         allowed = list(keys)
         for key in self._values:
             if key not in allowed:
-                name = self._prefix + key
+                name = self._prefix + key[:MAX_SHOWN]
                 problem = msg(
                     "{key} is not a setting here; allowed: {allowed}", key=name, allowed=", ".join(allowed)
                 )
@@ -76,7 +97,7 @@ class Table:
             return default
 
     def reject(self, key: str, allowed: Words) -> None:
-        name, value = self._prefix + key, repr(self._values.get(key))[:60]
+        name, value = self._prefix + key, repr(self._values.get(key))[:MAX_SHOWN]
         problem = msg("{key} cannot be {value}; allowed: {allowed}", key=name, value=value, allowed=allowed)
         self._file.report(name, problem)
 
@@ -84,15 +105,6 @@ class Table:
         child = Table(self._file, f"{self._prefix}{key}.", self.get(key, _table, {}))
         child.allow(keys)
         return child
-
-
-def _decode(content: bytes) -> str:
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("gb18030", errors="replace")
 
 
 def _table(value: object) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Asks git on its own thread, and only after activity."""
 
+import resource
 import threading
 import time
 from collections.abc import Callable
@@ -44,7 +45,7 @@ class WorktreeReader:
         pause, folder, folder_of = 0.0, None, Path()
         while self._wanted.wait() and not self._closed.wait(pause):
             self._wanted.clear()
-            project, began = self._project, time.monotonic()
+            project, began, spent = self._project, time.monotonic(), _cpu_of_children()
             if folder is None or folder_of != project:
                 folder, folder_of = git.git_folder(project), project
             sources = (folder / "HEAD", folder / "index") if folder else ()
@@ -53,6 +54,12 @@ class WorktreeReader:
             if project == self._project and worktree != self.worktree:
                 self.worktree = worktree
                 self._on_change()
-            rest = (time.monotonic() - began) * REST_FOR_EACH_SECOND
+            # A busy machine makes git slow but not dear, and another child's end can add to the CPU time.
+            rest = min(time.monotonic() - began, _cpu_of_children() - spent) * REST_FOR_EACH_SECOND
             # A stream of activity is answered every few seconds; a single change almost at once.
             pause = min(max(PAUSE, rest), LONGEST_PAUSE) if self._wanted.wait(2) else QUIET
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

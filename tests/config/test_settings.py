@@ -1,6 +1,6 @@
 import pytest
 
-from sessionwatch.config.settings import config_file, load_settings
+from sessionwatch.config.settings import ProjectSettings, config_file, load_project_settings, load_settings
 from sessionwatch.core.actions import DEFAULT_KEYS, Action
 from sessionwatch.core.gauges import Threshold
 from sessionwatch.monitor.monitor import Monitor
@@ -30,6 +30,16 @@ def seen(project):
         ('[wording]\nsave = " !rm -r ."', 2, ["wording.save", "do not begin with !"]),
         ('[alerts]\nevents = ["fire"]', 2, ["alerts.events", "dialog"]),
         ("[autopilot]\nmax_steps = 0", 2, ["autopilot.max_steps", "from 1"]),
+        ('[autopilot]\non_needs_you = "guess"', 2, ["autopilot.on_needs_you", "stop, park"]),
+        ('[autopilot]\ncheck = ["make"]', 2, ["autopilot.check", "a shell command"]),
+        (f"[autopilot]\ncheck_timeout = {'9' * 400}", 2, ["autopilot.check_timeout", "from 1"]),
+        ('channel = "pigeon"', 1, ["channel", "auto, keys"]),
+        pytest.param(f"\nthresholds.ctx.red = {'9' * 5000}", 2, ["too long"], id="long number"),
+        pytest.param(f"\nthresholds.5h.red = 0x{'f' * 5000}", 2, ["too long"], id="long hex number"),
+        pytest.param(f"thresholds.ctx.red = {'9' * 400}", 1, ["tokens"], id="too many tokens"),
+        pytest.param("\n" + "a." * 30_000 + "a = 1", 2, ["too long"], id="long key"),
+        pytest.param("[" + "'a' . " * 9000 + "a]", 1, ["too long"], id="long table"),
+        pytest.param("x = {" + '"\\"".' * 9000 + "a = 1}", 1, ["too long"], id="long inline key"),
         ("keys = 3", 1, ["keys", "a table"]),
         ("ascii = true\ntheme = dark", 2, ["cannot be read"]),
     ],
@@ -51,6 +61,57 @@ def test_the_file_as_people_save_it(encoding):
 def test_two_keys_can_be_swapped():
     settings = configured('[keys]\nsave = "x"\nstop = "s"')
     assert (settings.keys[Action.SAVE], settings.keys[Action.STOP], settings.problems) == ("x", "s", ())
+
+
+@pytest.mark.parametrize(("key", "action"), [("R", "report"), ("o", "overview"), ("p", "pick-list")])
+def test_a_new_default_key_gives_way(key, action):
+    settings = configured(f'[keys]\nsave = "{key}"')
+    assert (settings.keys[Action.SAVE], action in settings.keys, settings.problems) == (key, False, ())
+    assert configured(cli("config").stdout).keys == settings.keys
+    assert configured(f'[keys]\nsave = "{key}"\n{action} = "f5"').keys[action] == "f5"
+    assert configured(f'[keys]\nsave = "f5"\n{action} = "f5"').problems
+
+
+def test_damaged_bytes_are_named_and_the_rest_counts():
+    write(config_file(), "").write_bytes("# 设置 ✓\n# ".encode() + b"\x81\xff\nascii = true\n")
+    settings = load_settings()
+    assert (settings.ascii, [problem.line for problem in settings.problems]) == (True, [2])
+
+
+def test_thousands_of_unknown_keys_give_a_few_problems(blog):
+    write(blog / ".sessionwatch.toml", "".join(f"k{n}=1\n" for n in range(7000)) + 'protocol = "generic"')
+    own = load_project_settings(blog)
+    assert (len(own.problems), own.files.protocol) == (21, "generic")
+
+
+COMMANDS = """channel = "keys"
+[alerts]
+command = "notify 'me'"
+[autopilot]
+max_quiet_turns = 4
+max_turns_per_task = 20
+on_needs_you = "park"
+check = "make test"
+check_timeout = 60
+restart = 'claude --resume "$SESSIONWATCH_SESSION_ID"'
+"""
+
+
+def test_commands_come_from_the_user_s_file_and_never_from_a_project_s(blog):
+    write(blog / ".sessionwatch.toml", COMMANDS)
+    own = load_project_settings(blog)
+    assert (len(own.problems), own._replace(problems=())) == (3, ProjectSettings())
+    configured(COMMANDS)
+    settings = configured(cli("config").stdout)
+    assert settings.autopilot == (
+        4,
+        20,
+        "park",
+        "make test",
+        60,
+        'claude --resume "$SESSIONWATCH_SESSION_ID"',
+    )
+    assert (settings.alerts.command, settings.keys_only) == ("notify 'me'", True)
 
 
 def test_the_language_follows_the_locale(monkeypatch):

@@ -1,10 +1,19 @@
+import os
+import shutil
+
+from sessionwatch.monitor import worktree
 from sessionwatch.monitor.worktree import WorktreeReader
-from tests.support.projects import commit_all, git
+from tests.support.projects import commit_all, fake_program, git
 from tests.support.terminal import wait
 
 
-def test_a_new_branch_is_noticed_with_no_other_activity(blog):
+def test_a_new_branch_is_noticed_with_no_other_activity_even_if_git_is_kept_waiting(
+    blog, tmp_path, monkeypatch
+):
     commit_all(blog)
+    slow = fake_program(tmp_path / "bin", "git", f'sleep 0.1; exec {shutil.which("git")} "$@"')
+    monkeypatch.setenv("PATH", f"{slow}:{os.environ['PATH']}")
+    monkeypatch.setattr(worktree, "PAUSE", 0)
     reader = WorktreeReader(lambda: None)
 
     def branch():

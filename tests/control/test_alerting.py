@@ -1,0 +1,77 @@
+import json
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from sessionwatch.config.settings import AlertSettings, Settings
+from sessionwatch.control import alerting
+from sessionwatch.core.alert_kinds import AlertKind
+from sessionwatch.core.alerts import Alert
+from sessionwatch.core.message import Message
+from sessionwatch.system.tmux import Client
+from tests.support.projects import cli
+from tests.support.snapshots import AGENT, snapshot
+
+QUESTION = Alert(AlertKind.QUESTION, Message("用 ghp_" + "a1" * 15 + "? $(touch ran)"))
+ENDED = Alert(AlertKind.AUTOPILOT, Message("done"), is_urgent=True)
+
+
+def rings(alerts, project, runs_command=True, **settings):
+    rung = []
+    wanted = Settings(alerts=AlertSettings(tmux=False, **settings))
+    alerting.raise_alerts(alerts, snapshot(project=project), wanted, lambda: rung.append(1), runs_command)
+    for thread in threading.enumerate():
+        if thread.name == "alert":
+            thread.join()
+    return len(rung)
+
+
+@pytest.fixture
+def looking(monkeypatch):
+    monkeypatch.setattr(alerting.tmux, "list_clients", lambda: [Client("tty", AGENT.pane, 0, True)])
+
+
+@pytest.mark.usefixtures("looking")
+def test_the_command_gets_masked_json_wherever_the_cursor_is(blog, home):
+    assert rings([QUESTION], blog, command="cat > got") == 0
+    assert json.loads((home / "got").read_text()) == {
+        "kind": "question",
+        "text": "用 •••? $(touch ran)",
+        "project": str(blog),
+        "at": "2027-01-15T08:00:00+00:00",
+    }
+
+
+def test_it_runs_for_each_wanted_alert_in_one_process_only(blog, home):
+    assert rings([QUESTION, ENDED], blog, command="cat >> got") == 1
+    assert rings([QUESTION], blog, command="cat >> got", events=frozenset()) == 0
+    assert rings([QUESTION], blog, runs_command=False, command="cat >> got") == 1
+    assert len((home / "got").read_text().splitlines()) == 2
+
+
+@pytest.mark.usefixtures("looking")
+def test_nothing_silences_the_end_of_a_run(blog):
+    assert rings([ENDED], blog, events=frozenset({AlertKind.DIALOG})) == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "timeout", "words"), [("exit 7", 60, "failed (exit 7)"), ("sleep 600", 0, "timed out")]
+)
+def test_a_failing_command_is_in_the_log(blog, monkeypatch, command, timeout, words):
+    monkeypatch.setattr(alerting, "COMMAND_TIMEOUT", timeout)
+    rings([ENDED], blog, command=command)
+    assert f"the alert command {words}" in cli("log", "-C", blog).stdout
+
+
+def test_it_neither_blocks_nor_is_lost_at_exit(home, pytestconfig):
+    script = """
+import pathlib
+from tests.control.test_alerting import *
+wanted = Settings(alerts=AlertSettings(command="until [ -e go ]; do sleep 0.05; done; cat > got"))
+alerting.raise_alerts([ENDED], snapshot(), wanted, print)
+(pathlib.Path.home() / "go").touch()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath, check=True)
+    assert json.loads((home / "got").read_text())["text"] == "done"
