@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from sessionwatch.bridge.store import string
 from sessionwatch.core.conversation import Conversation, Event, EventKind, Failure, Limit, ToolCall
@@ -21,7 +21,7 @@ _MARGIN = 8000
 PAUSE = 600
 """A longer silence inside a turn is a wait for the user, not work."""
 AUTO_WORDS = {"auto on": True, "auto off": False}
-_ENDS_TURN = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.LIMIT, EventKind.ERROR)
+ENDS_TURN = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.LIMIT, EventKind.ERROR)
 
 
 def shown(text: str) -> str:
@@ -37,6 +37,8 @@ def _ending(text: str) -> str:
 class Digest(ABC):
     LANDMARKS: ClassVar[tuple[bytes, ...]]
     """Bytes that mark prompts, ends of turns and compactions, for skimming older lines."""
+    FAR_LANDMARKS: ClassVar[tuple[bytes, ...]] = ()
+    """Bytes that mark compactions and whatever else `inherit` takes, which are sought back to the start."""
     REPLY: ClassVar[bytes]
     """Bytes that mark a line with a token count."""
 
@@ -56,6 +58,8 @@ class Digest(ABC):
         self.limit: Limit | None = None
         self.failure: Failure | None = None
         self.auto: bool | None = None
+        self.compactions: set[int] = set()
+        """Their positions."""
 
     @abstractmethod
     def interpret(self, line: dict[str, Any]) -> None: ...
@@ -65,7 +69,20 @@ class Digest(ABC):
         self.at = self.time_of(line) or self.at
         self.interpret(line)
 
+    def inherit(self, older: Self) -> None:
+        """Takes what still matters from the digest of some earlier lines."""
+        self.auto = older.auto if self.auto is None else self.auto
+        self.compactions |= older.compactions
+
+    def end_skim(self) -> None:
+        """From here on, no line is skipped."""
+        self._tools.clear()
+
     def time_of(self, line: dict[str, Any]) -> float | None:
+        return self.stamp_of(line)
+
+    @staticmethod
+    def stamp_of(line: dict[str, Any]) -> float | None:
         try:
             return plausible_time(datetime.fromisoformat(string(line.get("timestamp"))).timestamp())
         except (ValueError, OverflowError, OSError):
@@ -78,10 +95,11 @@ class Digest(ABC):
         if kind is EventKind.PROMPT:
             self.auto = AUTO_WORDS.get(text.strip().lower(), self.auto)
         if kind is EventKind.COMPACTION:
+            self.compactions.add(self._position)
             self.tokens_before_compaction, self.tokens = self.tokens or self.tokens_before_compaction, None
         if kind in (EventKind.PROMPT, EventKind.WAKE):
             self.start_turn()
-        elif kind in _ENDS_TURN and self.is_in_turn:
+        elif kind in ENDS_TURN and self.is_in_turn:
             self._keep_working()
             self.is_in_turn = False
 

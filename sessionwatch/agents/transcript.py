@@ -1,7 +1,7 @@
 """Follows a transcript of any size: the tail first, then only what is appended."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO, Generic, TypeVar
 
@@ -11,7 +11,9 @@ from sessionwatch.system.files import Signature, signature
 from sessionwatch.system.lines import line_start, lines_with, parse, whole_lines
 
 TAIL = 64 << 10
+READ_BEFORE_TAIL = 512 << 10
 SKIMMED = 4 << 20
+FAR_SEARCH_LIMIT = 64 << 20
 LONGEST_TAIL = 64 << 20
 AUTO_SEARCH_STEP = 4 << 20
 AUTO_SEARCH_LIMIT = 256 << 20
@@ -32,15 +34,24 @@ class Transcript(Generic[D]):
         self.conversation = Conversation()
         self._offset = self._unsearched = self._search_floor = 0
         self._last_bytes = b""
+        self._far_landmarks: tuple[bytes, ...] = ()
+        self._has_unread_past = False
         self._unskimmed_tail = 0
         """Where the tail begins, until the lines before it have been skimmed."""
 
     @property
     def is_searching(self) -> bool:
-        """The tail is enough for the gauges. The last prompt and switch B may lie further back."""
-        return bool(self._unskimmed_tail) or (
-            self.digest.auto is None and self._unsearched > self._search_floor
-        )
+        """The tail is enough for the gauges. The last prompt, switch B and more may lie further back."""
+        return bool(self._unskimmed_tail or (self._sought and self._unsearched > self._search_floor))
+
+    @property
+    def compactions(self) -> int | None:
+        """None unless the whole transcript has been counted."""
+        return None if self._has_unread_past or self.is_searching else len(self.digest.compactions)
+
+    @property
+    def _sought(self) -> tuple[bytes, ...]:
+        return self._far_landmarks + (b'"auto o',) * (self.digest.auto is None)
 
     def refresh(self) -> Conversation:
         current = signature(self.path)
@@ -65,7 +76,7 @@ class Transcript(Generic[D]):
         elif self._unskimmed_tail:
             self._skim(file)
         elif self.is_searching:
-            self._search_for_auto(file)
+            self._search_further(file)
         for position, line in whole_lines(file, self._offset, size):
             self._offset = position
             if line:
@@ -84,26 +95,30 @@ class Transcript(Generic[D]):
             start, end = max(start - (size - start), 0), start
         self._offset = self._unskimmed_tail = self._unsearched = line_start(file, start) if start else 0
         self._search_floor = max(size - AUTO_SEARCH_LIMIT, 0)
+        self._far_landmarks = self.digest.FAR_LANDMARKS if size <= FAR_SEARCH_LIMIT else ()
+        self._has_unread_past = size > SKIMMED and not self._far_landmarks
         self.digest.auto = None
 
     def _skim(self, file: BinaryIO) -> None:
         """The tail is then read again, so that the digest gets its lines in order."""
-        self.digest, self._offset, self._unskimmed_tail = self._new_digest(), self._unskimmed_tail, 0
+        start = max(self._unskimmed_tail - READ_BEFORE_TAIL, 0)
+        self.digest, self._offset, self._unskimmed_tail = self._new_digest(), line_start(file, start), 0
         self._unsearched = max(self._offset - SKIMMED, 0)
         for position, line in lines_with(file, self.digest.LANDMARKS, self._unsearched, self._offset):
             self.digest.is_skimming = True
             self.digest.add(parse(line), position)
+        self.digest.end_skim()
 
     def _has_reply(self, file: BinaryIO, start: int, end: int) -> bool:
-        return self._digest_of(file, self.digest.REPLY, start, end).replied_at is not None
+        return self._digest_of(file, [self.digest.REPLY], start, end).replied_at is not None
 
-    def _search_for_auto(self, file: BinaryIO) -> None:
+    def _search_further(self, file: BinaryIO) -> None:
         start = max(self._unsearched - AUTO_SEARCH_STEP, 0)
-        self.digest.auto = self._digest_of(file, b'"auto o', start, self._unsearched + _FINGERPRINT).auto
+        self.digest.inherit(self._digest_of(file, self._sought, start, self._unsearched + _FINGERPRINT))
         self._unsearched = start
 
-    def _digest_of(self, file: BinaryIO, marker: bytes, start: int, end: int) -> D:
+    def _digest_of(self, file: BinaryIO, markers: Sequence[bytes], start: int, end: int) -> D:
         digest = self._new_digest()
-        for position, line in lines_with(file, [marker], start, end):
+        for position, line in lines_with(file, markers, start, end):
             digest.add(parse(line), position)
         return digest

@@ -1,6 +1,6 @@
 """The status line for a user who has none."""
 
-from sessionwatch.bridge.record import WINDOWS, context_tokens
+from sessionwatch.bridge.record import WINDOWS, context_tokens, is_false_zero
 from sessionwatch.bridge.store import number, string, table
 
 TYPE_CHECKING = False
@@ -13,6 +13,8 @@ def default_line(payload: "dict[str, Any]", now: float) -> str:
     model = "".join(filter(str.isprintable, string(table(payload.get("model")).get("display_name"))))[:60]
     context = table(payload.get("context_window"))
     tokens, percent = context_tokens(context), context.get("used_percentage")
+    if is_false_zero(percent, tokens, context.get("context_window_size")):
+        percent = None
     parts = [
         model if model.startswith("Claude") else f"Claude {model}".strip(),
         f"ctx:{_percent(percent if tokens or percent else None)}",

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 READINGS = "readings"
 WINDOWS = {"5h": "five_hour", "7d": "seven_day"}
+LARGEST_WINDOW = 1_000_000
+_OTHER_LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_OTHER_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 
 
 def claude_home() -> str:
@@ -58,7 +61,12 @@ def updated(previous: "dict[str, Any]", payload: "dict[str, Any]", now: float) -
         "transcript": transcript,
         "vim": string(table(payload.get("vim")).get("mode")),
         "api_ms": api_ms,
+        "pid": os.environ.get("CLAUDE_PID", ""),
+        "model": string(table(payload.get("model")).get("display_name"))[:200],
         "window": number(context.get("context_window_size")),
+        "cache_cold_at": number(table(payload.get("prompt_cache")).get("expires_at")),
+        "compact_override": _compact_override(),
+        "task_list": os.environ.get("CLAUDE_CODE_TASK_LIST_ID", "")[:200],
         "ctx": stamped("ctx", {"percent": _reported(context.get("used_percentage")), "tokens": tokens}),
     }
     for name, key in WINDOWS.items():
@@ -70,7 +78,56 @@ def updated(previous: "dict[str, Any]", payload: "dict[str, Any]", now: float) -
                 record[name]["at"] = None  # inherited through /clear, so of unknown age
         elif name in previous:
             record[name] = previous[name]
+    reports_windows = any(table(payload.get("rate_limits")).get(key) for key in WINDOWS.values())
+    # A fork begins with its parent's numbers, before any prompt and any transcript.
+    is_fork = "version" in payload and "prompt_id" not in payload and not os.path.exists(transcript)
+    is_new_reply = has_activity and _has_reply(record) and not is_fork
+    record["has_quota"] = reports_windows or _quota_without_windows(previous, record["pid"], is_new_reply)
     return record
+
+
+def has_quota(record: "dict[str, Any]") -> bool | None:
+    """Whether the conversation draws on the account's 5h and 7d. None until that shows."""
+    if "has_quota" in record:
+        return record["has_quota"] if isinstance(record["has_quota"], bool) else None
+    if any(name in record for name in WINDOWS):
+        return True
+    return False if _has_reply(record) else None
+
+
+def _quota_without_windows(previous: "dict[str, Any]", pid: object, is_new_reply: bool) -> bool | None:
+    # A conversation can be resumed under another login, and then repeats its last reply's numbers.
+    is_resumed = previous.get("pid", pid) != pid
+    if not is_resumed and (known := has_quota(previous)) is not None:
+        return known
+    has_other_login = any(map(os.environ.get, _OTHER_LOGINS)) or any(map(_is_on, _OTHER_PROVIDERS))
+    return False if (is_new_reply and not is_resumed) or has_other_login else None
+
+
+def _has_reply(record: "dict[str, Any]") -> bool:
+    return bool(record.get("api_ms") and table(record.get("ctx")).get("tokens"))
+
+
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "true", "yes", "on")
+
+
+def _compact_override() -> float | None:
+    """We inherit the client's environment, including what its settings add."""
+    try:
+        percent = float(os.environ.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", ""))
+    except ValueError:
+        return None
+    return (
+        percent
+        if 0 < percent <= 100 and not any(map(_is_on, ("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT")))
+        else None
+    )
+
+
+def is_false_zero(percent: object, tokens: int | None, window: object) -> bool:
+    """The client has been seen to report 0% beside hundreds of thousands of tokens."""
+    return percent == 0 and (tokens or 0) > (number(window) or LARGEST_WINDOW) / 100
 
 
 def context_tokens(context: "dict[str, Any]") -> int | None:

@@ -116,8 +116,8 @@ def files_by_age(folder: str) -> list[tuple[float, str]]:
 
 def prune(folder: str) -> None:
     now = time.time()
-    # Notes are the user's own words, so age alone never removes them.
-    max_age = float("inf") if folder == state_folder("notes") else MAX_AGE
+    # Notes and picked lists are the user's own words and choices, so age alone never removes them.
+    max_age = float("inf") if folder in (state_folder("notes"), state_folder("lists")) else MAX_AGE
     for rank, (modified, path) in enumerate(files_by_age(folder)):
         if rank >= MAX_FILES or now - modified > (60 if path.endswith(".tmp") else max_age):
             _remove(path)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 EVENTS = ("UserPromptSubmit", "PostToolUse", "SessionStart")
+_PROGRESS_ENDINGS = (".md", ".json", ".jsonl", ".yaml", ".yml")
 
 
 def main() -> None:
@@ -40,7 +41,12 @@ def _respond(payload: "dict[str, Any]") -> None:
         if payload.get("tool_name") != "Read"
         else ""
     )
-    if told and event != "SessionStart" and not written.lower().endswith(".md") and _is_quiet(told, record):
+    if (
+        told
+        and event != "SessionStart"
+        and not written.lower().endswith(_PROGRESS_ENDINGS)
+        and _is_quiet(told, record)
+    ):
         return
     from sessionwatch.cli.hook_line import compose
 
@@ -51,11 +57,20 @@ def _respond(payload: "dict[str, Any]") -> None:
 
 
 def _is_quiet(told: "dict[str, Any]", record: "dict[str, Any]") -> bool:
+    if told.get("compacts_by") != compaction_settings(record):
+        return False
     for name, (field, low, high) in table(told.get("ranges")).items():
         value = number(table(record.get(name)).get(field))
         if value is not None and not low <= value < high:
             return False
     return all(modified(path) == stamp for path, stamp in table(told.get("files")).items())
+
+
+def compaction_settings(record: "dict[str, Any]") -> "list[float | None]":
+    """What moves the ctx thresholds: the percentage that the mod has recorded, and the user's override."""
+    beat = store.read_json(f"{store.state_file('mail', os.environ.get('CLAUDE_PID', ''), '')}/heartbeat")
+    threshold, scale = number(beat.get("threshold")), number(beat.get("scale"))
+    return [100 * threshold / scale if threshold and scale else None, number(record.get("compact_override"))]
 
 
 def modified(path: "str | os.PathLike[str]") -> int:

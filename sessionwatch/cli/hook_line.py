@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from sessionwatch.agents.claude.readings import WINDOWS, context_reading, window_reading
+from sessionwatch.bridge.record import has_quota
 from sessionwatch.bridge.store import number, string, table
-from sessionwatch.cli.hook import modified
+from sessionwatch.cli.hook import compaction_settings, modified
 from sessionwatch.config.settings import config_file, load_settings
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.conversation import Conversation
-from sessionwatch.core.gauges import Band, Gauge, GaugeName, Reading
+from sessionwatch.core.gauges import Band, Gauge, GaugeName, Reading, gauge_of
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.units import percent_text
 from sessionwatch.monitor.project_reader import ProjectReader
-from sessionwatch.protocols.formats.sentences import is_ordinary_path
+from sessionwatch.protocols.formats.typed_names import typed_paths
 from sessionwatch.protocols.locate import find_project
 
 Json = dict[str, Any]
@@ -36,13 +37,16 @@ def compose(payload: Json, written: str, told: Json, record: Json) -> tuple[str,
     now = time.time()
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or string(payload.get("cwd")) or os.getcwd()
     project = ProjectReader(find_project(Path(os.path.realpath(folder))), FileChoice(), load_settings())
-    progress = project.read(now)
+    progress = project.read(now, kind="claude")
     is_compacted = payload.get("hook_event_name") == "SessionStart" and payload.get("source") == "compact"
     compacted_at = now if is_compacted else number(told.get("compacted_at")) or 0
-    readings = {name: window_reading(table(record.get(name))) or Reading() for name in WINDOWS}
-    context = context_reading(record, Conversation())
-    readings[GaugeName.CTX] = context if (context.as_of or 0) > compacted_at else Reading()
-    gauges = [Gauge(name, readings[name].at(now), it) for name, it in project.thresholds(progress).items()]
+    windows = record if has_quota(record) else {}
+    readings = {name: window_reading(table(windows.get(name))) or Reading() for name in WINDOWS}
+    compacts_by = compaction_settings(record)
+    context = context_reading(record, Conversation()).compacting_by(compacts_by[0])
+    is_current = (context.as_of or 0) > compacted_at
+    readings[GaugeName.CTX] = context if is_current else Reading(compacts_at=context.compacts_at)
+    gauges = [gauge_of(name, readings[name].at(now), it) for name, it in project.thresholds(progress).items()]
 
     # An unknown gauge keeps the band that the model last heard of.
     heard = {gauge.name: table(told.get("bands")).get(gauge.name, Band.GREEN) for gauge in gauges}
@@ -60,6 +64,7 @@ def compose(payload: Json, written: str, told: Json, record: Json) -> tuple[str,
     return line, {
         "bands": bands,
         "compacted_at": compacted_at,
+        "compacts_by": compacts_by,
         "checkpoint_at": progress.checkpoint_at,
         "ranges": {gauge.name: _range(gauge, Band(bands[gauge.name])) for gauge in gauges},
         "files": {str(path): modified(path) for path in watched},
@@ -79,8 +84,7 @@ def _numbers(gauges: list[Gauge]) -> str:
 
 
 def _reread(progress: Progress, root: Path) -> str:
-    names = [os.path.relpath(path, root) for path in progress.checkpoint_files]
-    names = [name for name in names if is_ordinary_path(name)] + ["CLAUDE.md"] * (progress.switch_a is True)
+    names = typed_paths([*progress.checkpoint_files, *filter(None, [progress.rule_file])], root)
     return f"The conversation was compacted. Reread {', '.join(names)} before you go on." if names else ""
 
 

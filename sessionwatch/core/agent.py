@@ -50,7 +50,7 @@ class Session(NamedTuple):
     """The model's real context window."""
     asks_permission: str | None = None
     """The name of the permission mode in force, if it is one that opens dialogs."""
-    continues_after_limit: bool = False
+    continues_after_limit: bool = True
     """The client goes on by itself once a 5h limit has reset."""
     own_list: "Document | None" = None
     """The task list or plan that the client itself keeps."""

@@ -70,10 +70,10 @@ class Conversation(NamedTuple):
     """Spans of time in which the agent was working."""
     failure: Failure | None = None
     """The API error that ended the latest turn."""
-    last_message: str | None = None
+    last_message: str | None = ""
     """The end of what the agent last said in the latest turn, masked; None if that cannot be read."""
     tools: tuple[ToolCall, ...] = ()
-    """The latest tool calls, apart from those that only keep the client's own task list."""
+    """The latest tool calls with no gap between them, apart from those that only keep the client's own task list."""
 
     @property
     def position(self) -> int:

@@ -22,6 +22,8 @@ class Band(StrEnum):
 BAND_MARKS = {Band.UNKNOWN: "", Band.GREEN: "", Band.YELLOW: "!", Band.RED: "▲"}
 OLD_AFTER = 300
 """From this age on, a reading is shown with its age."""
+ROOM_FOR_A_SAVE = 8
+"""Red begins at least this many points of ctx before the client compacts by itself."""
 
 
 class Gap(StrEnum):
@@ -80,6 +82,10 @@ class Reading(NamedTuple):
             return Reading(resets_at=self.resets_at, as_of=self.as_of, gap=Gap.RESET)
         return self
 
+    def compacting_by(self, percent: float | None) -> "Reading":
+        """Of two points at which the client would compact, it reaches the lower."""
+        return self._replace(compacts_at=min(filter(None, (self.compacts_at, percent)), default=None))
+
 
 def checked_reading(
     percent: object, as_of: float, *, tokens: int | None = None, resets_at: float | None = None
@@ -109,3 +115,16 @@ class Gauge(NamedTuple):
             return None
         per_token = reading.percent / reading.tokens
         return threshold.yellow * per_token, threshold.red * per_token
+
+
+def gauge_of(name: GaugeName, reading: Reading, threshold: Threshold) -> Gauge:
+    """Where the client would compact before there was time to save, yellow and red come earlier."""
+    if reading.compacts_at is None:
+        return Gauge(name, reading, threshold)
+    latest = reading.compacts_at - min(ROOM_FOR_A_SAVE, reading.compacts_at / 4)
+    if threshold.in_tokens:
+        latest = latest * reading.tokens / reading.percent if reading.tokens and reading.percent else math.inf
+    if latest < threshold.red:
+        red = math.floor(latest)
+        threshold = threshold._replace(yellow=threshold.yellow * red // threshold.red, red=red)
+    return Gauge(name, reading, threshold)

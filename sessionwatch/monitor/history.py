@@ -19,7 +19,7 @@ class History:
             tuple(Sample(*row) for row in rows if _is_sample(row)) if isinstance(rows, list) else ()
         )
         self._saved = self.samples
-        self._saved_at = 0.0
+        self._saved_at = float("-inf")
 
     def record(self, snapshot: Snapshot) -> None:
         percent, five_hour, work = (
@@ -43,7 +43,7 @@ class History:
             self.samples = (*self.samples, sample)[-MAX_SAMPLES:]
 
     def save_if_due(self, now: float) -> None:
-        if abs(now - self._saved_at) >= SAVE_EVERY and self.samples is not self._saved:
+        if now - self._saved_at >= SAVE_EVERY and self.samples is not self._saved:
             self._saved_at = now
             self.save()
 

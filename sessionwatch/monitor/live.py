@@ -2,6 +2,7 @@
 
 import threading
 import time
+from pathlib import Path
 
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.conversation import EventKind
@@ -61,13 +62,13 @@ class LiveMonitor:
         self._history.record(snapshot)
         return snapshot._replace(history=self._history.samples)
 
-    def wait(self, at_most: float | None = None) -> None:
-        """Returns when there may be something new to see."""
+    def wait(self, at_most: float | None = None, also: frozenset[Path] = frozenset()) -> None:
+        """Returns when there may be something new to see, or one of the paths in `also` has changed."""
         if self._history:
-            self._history.save_if_due(time.time())
+            self._history.save_if_due(time.monotonic())
         transcript = self.monitor.following.observation.transcript
         is_streaming = self._stream.is_streaming(transcript, self._state, time.monotonic())
-        watched = self.monitor.sources | ({transcript} if transcript and not is_streaming else set())
+        watched = self.monitor.sources | also | ({transcript} if transcript and not is_streaming else set())
         was_polling = self._watcher.is_polling
         if self._watcher.watch(watched) or was_polling != self._watcher.is_polling:
             return

@@ -32,24 +32,30 @@ class Monitor:
     def snapshot(self, now: float) -> Snapshot:
         following = self.following
         following.refresh(now)
+        following.add_details(now)
         if following.project != self._project.root:
             self._project = ProjectReader(following.project, self._files, self._settings)
         project, agent, selection = self._project, following.agent, following.selection
-        progress = project.read(now)
+        session, channel = following.observation.session, following.channel
+        progress = project.read(now, session, agent.kind if agent else None)
+        has_skills = not agent or DRIVERS[agent.kind].HAS_SKILLS
         self.sources = progress.sources | following.observation.sources | {project.settings_file}
         return Snapshot(
             now=now,
             project=project.root,
             progress=progress,
             gauges=following.gauges(project.thresholds(progress), now),
-            phrases=phrases(progress, self._settings, has_skills=not agent or DRIVERS[agent.kind].HAS_SKILLS),
+            phrases=phrases(
+                progress, self._settings, has_skills=has_skills, is_installed=following.has_skill
+            ),
             agent=agent,
-            session=following.observation.session,
+            session=session,
             choices=selection.choices,
             in_tmux=tmux.is_inside(),
             problems=(*self._settings.problems, *project.own_settings.problems, *progress.problems),
             warnings=(selection.warning,) if selection.warning else (),
             monotonic=time.monotonic(),
+            direct_channel=channel.name if channel and not self._settings.keys_only else None,
         )
 
     def settled_snapshot(self, now: float) -> Snapshot:

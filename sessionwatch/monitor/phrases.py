@@ -1,17 +1,22 @@
 """A protocol's words, in the user's language and wording."""
 
+from collections.abc import Callable
+
 from sessionwatch.config.language import say
-from sessionwatch.config.settings import (
-    ANY_PROTOCOL,
-    Settings,
-)
+from sessionwatch.config.settings import ANY_PROTOCOL, Settings
 from sessionwatch.core.actions import Action
 from sessionwatch.core.progress import Progress, Wording
 from sessionwatch.core.snapshot import Phrase
 
 
-def phrases(progress: Progress, settings: Settings, *, has_skills: bool) -> dict[Action, Phrase]:
-    """The exact words of each action that is offered here."""
+def phrases(
+    progress: Progress,
+    settings: Settings,
+    *,
+    has_skills: bool,
+    is_installed: Callable[[str], bool] = lambda name: True,
+) -> dict[Action, Phrase]:
+    """The exact words of each action that is offered here. A skill that is missing gives way to a sentence."""
 
     def own_words(action: Action) -> str | None:
         return settings.wording.get((progress.protocol, action)) or settings.wording.get(
@@ -25,7 +30,13 @@ def phrases(progress: Progress, settings: Settings, *, has_skills: bool) -> dict
             return Phrase(own, sentence if own.startswith("/") else own)
         if action is Action.CYCLE and (save := own_words(Action.SAVE)):
             return Phrase(save, sentence)
-        return Phrase(sentence if text.startswith("/") and not has_skills else text, sentence, wording.pauses)
+        if (
+            text.startswith("/")
+            and wording.sentence
+            and not (has_skills and is_installed(text[1:].split()[0]))
+        ):
+            text = sentence
+        return Phrase(text, sentence, wording.pauses)
 
     offered = {**progress.wording, Action.COMPACT: Wording("/compact"), Action.CLEAR: Wording("/clear")}
     return {action: phrase(action, wording) for action, wording in offered.items()}

@@ -1,5 +1,6 @@
 """Which agent. With several that could be meant, none: the user is asked."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from sessionwatch.agents.registry import PROCESS_NAMES, find_agents
@@ -10,6 +11,7 @@ from sessionwatch.system import processes, tmux
 from sessionwatch.system.processes import Process
 
 SEARCH_AFTER_START = 20
+SEARCH_AFTER_CRASH = 900
 
 
 def candidates(agents: list[Agent], pane: str | None, window: str | None, project: Path) -> list[Agent]:
@@ -22,14 +24,14 @@ def candidates(agents: list[Agent], pane: str | None, window: str | None, projec
 class Selection:
     """Stays with its agent while that lives, and asks tmux again only when something has started or ended."""
 
-    def __init__(self, pane: str | None, project: Path) -> None:
+    def __init__(self, pane: str | None, project: Path, pid: int | None = None) -> None:
         self.agent: Agent | None = None
         self.choices: tuple[Agent, ...] = ()
         self.warning: Message | None = None
         self.project = project
         self.is_settled = False
         """The agent was named, chosen or found in this window. Any other yields to one that starts here."""
-        self._pane = pane
+        self._pane, self._pid = pane, pid
         self._process = Process(0)
         self._passed_over: set[int] = set()
         self._pids: set[int] = set()
@@ -45,22 +47,32 @@ class Selection:
         self._adopt(agent, self.everyone())
         self.is_settled = True
 
-    def refresh(self, now: float, *, has_news: bool) -> None:
-        """`has_news`: an agent's files have changed."""
+    def pin(self, agent: Agent) -> None:
+        """Takes an agent that the caller has found, with no search. Only its resumption can succeed it."""
+        self._pid = agent.pid
+        self._adopt(agent, [])
+        self.is_settled = True
+
+    def expect_return(self, now: float) -> None:
+        """A resumed conversation may be announced by no file that we watch."""
+        self._search_until = now + SEARCH_AFTER_CRASH
+
+    def refresh(self, now: float, *, has_news: bool, resumes: Callable[[Agent], bool] | None = None) -> None:
+        """`has_news`: an agent's files have changed. `resumes`: it holds our last agent's conversation."""
         is_alive = self.agent is not None and self._process.is_alive()
         self.is_settled &= is_alive
         if self.is_settled:
             self._pids = set()
             return
         if self._has_agent_started():
-            self._search_until = now + SEARCH_AFTER_START
+            self._search_until = max(self._search_until, now + SEARCH_AFTER_START)
         has_lost_one = (self.agent and not is_alive) or not all(
             Process(it.pid).is_alive() for it in self.choices
         )
-        is_due = abs(now - self._searched_at) >= 1 and (now < self._search_until or self.warning)
+        is_due = now - self._searched_at >= 1 and (now < self._search_until or self.warning)
         if has_lost_one or has_news or is_due:
             self._searched_at = now
-            self._search()
+            self._search(resumes)
 
     def _has_agent_started(self) -> bool:
         """A process is looked at twice, because it gets its name only when it has finished starting."""
@@ -69,26 +81,36 @@ class Selection:
         watched, self._pids, self._young = new | self._young, pids, new
         return any(Process(pid).name() in PROCESS_NAMES for pid in watched)
 
-    def _search(self) -> None:
+    def _search(self, resumes: Callable[[Agent], bool] | None) -> None:
         panes = self._panes()
         # A hiccup of tmux or a half-written file must not cost us an agent that is alive.
         is_alive = self.agent is not None and self._process.is_alive()
         if is_alive and self.warning:
             return
         agents = find_agents(panes)
-        window = tmux.own_window(panes)
-        found = candidates(agents, self._pane, window, self.project)
         # When our agent exits, keys must not quietly start going to one that was there all along.
-        fresh = [agent for agent in found if agent.pid not in self._passed_over]
+        newcomers = [agent for agent in agents if agent.pid not in self._passed_over]
+        if resumes and not is_alive and (heir := next(filter(resumes, newcomers), None)):
+            self._pane = self._pane and (heir.pane or self._pane)
+            self._adopt(heir, agents)
+            self.is_settled = True
+            return
+        window = tmux.own_window(panes)
+        if self._pid:
+            found = [agent for agent in agents if agent.pid == self._pid]
+        else:
+            found = candidates(agents, self._pane, window, self.project)
+        fresh = [agent for agent in found if agent in newcomers]
         if len(fresh) == 1:
             self._adopt(fresh[0], agents)
-            self.is_settled = bool(self._pane or (window and fresh[0].window == window))
+            self.is_settled = bool(self._pid or self._pane or (window and fresh[0].window == window))
         elif not is_alive:
             self.agent, self.choices = None, tuple(found)
 
     def _adopt(self, agent: Agent, everyone: list[Agent]) -> None:
         self.agent, self.choices, self._process = agent, (), Process(agent.pid)
         self._passed_over = {other.pid for other in everyone if other.pid != agent.pid}
+        self._pid = self._pid and agent.pid
 
     def _panes(self) -> list[tmux.Pane]:
         self.warning = None

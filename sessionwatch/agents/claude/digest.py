@@ -1,10 +1,11 @@
 """What the lines of a Claude Code transcript mean."""
 
 import re
-from typing import Any
+from typing import Any, Self
 
 from sessionwatch.agents.claude.doings import Doings
-from sessionwatch.agents.digest import Digest
+from sessionwatch.agents.claude.list_notes import ListNotes
+from sessionwatch.agents.digest import ENDS_TURN, Digest
 from sessionwatch.bridge.record import input_tokens
 from sessionwatch.bridge.store import number, path_string, string, table, tables
 from sessionwatch.core.conversation import EventKind, Limit
@@ -19,15 +20,39 @@ _CLIENT_TAGS = ("<local-command", "<bash-", "<system-reminder")
 
 
 class ClaudeDigest(Digest):
-    LANDMARKS = (b'"human"', b'"turn_duration"', b'"compact_boundary"', b'"plugin"', *Doings.LANDMARKS)
+    LANDMARKS = (
+        b'"human"',
+        b'"turn_duration"',
+        b'"compact_boundary"',
+        b'"plugin"',
+        *Doings.LANDMARKS,
+        *ListNotes.LANDMARKS,
+    )
+    FAR_LANDMARKS = (b'"compact_boundary"', *ListNotes.LANDMARKS)
     REPLY = b'"input_tokens"'
 
     def __init__(self) -> None:
         super().__init__()
         self.doings = Doings()
+        self.lists = ListNotes()
         self.permission_mode = ""
+        self.model = ""
+        self.continues_after_limit = True
         self._speaking_in: object = None
         """The id of the message that the agent last spoke in: each of its blocks is a line."""
+
+    def inherit(self, older: Self) -> None:
+        super().inherit(older)
+        self.lists.inherit(older.lists)
+
+    def end_skim(self) -> None:
+        super().end_skim()
+        self.doings.end_turn()
+
+    def note(self, kind: EventKind, text: str = "") -> None:
+        super().note(kind, text)
+        if kind in ENDS_TURN:
+            self.doings.end_turn()
 
     def time_of(self, line: dict[str, Any]) -> float | None:
         # An attachment is stamped when it was queued, which can be long before the model got it.
@@ -38,7 +63,16 @@ class ClaudeDigest(Digest):
             return
         self.permission_mode = string(line.get("permissionMode")) or self.permission_mode
         self.doings.interpret(line, self.at)
+        if result := table(line.get("toolUseResult")):
+            self.lists.interpret(result, self.at)
         match line:
+            case {"toolUseResult": {"backgroundedByTurnAbort": True}}:
+                self.note(EventKind.INTERRUPT)  # the only trace of an abort by the mod
+            case {
+                "type": "attachment",
+                "attachment": {"type": "plan_mode" | "plan_mode_exit" | "auto_mode" as mode},
+            }:
+                self._change_mode(mode)
             case {"type": "assistant", "isApiErrorMessage": True}:
                 self._failure(line)
             case {"type": "assistant", "message": dict(message)}:
@@ -56,10 +90,18 @@ class ClaudeDigest(Digest):
             case {"type": "system", "content": str(text)}:
                 self._notice(text)
 
+    def _change_mode(self, mode: str) -> None:
+        """A prompt states the mode; these come in mid-turn. Leaving plan mode does not say for which."""
+        if mode != "plan_mode_exit":
+            self.permission_mode = mode.removesuffix("_mode")
+        elif self.permission_mode == "plan":
+            self.permission_mode = ""
+
     def _assistant(self, message: dict[str, Any]) -> None:
         tokens = input_tokens(table(message.get("usage")))
         if tokens and message.get("model") != "<synthetic>":
             self.reply(tokens)
+            self.model, self.continues_after_limit = string(message.get("model")), True
         for block in tables(message.get("content")):
             match block:
                 case {"type": "text", "text": str(text)} if message.get("model") != "<synthetic>":
@@ -79,6 +121,7 @@ class ClaudeDigest(Digest):
         if line.get("error") == "rate_limit" and is_used_up:
             is_weekly = string(quota.get("rateLimitType")).startswith("seven_day")
             self.limit = Limit(plausible_time(quota.get("resetsAt")), is_weekly)
+            self.continues_after_limit = not is_weekly
             self.note(EventKind.LIMIT)
             return
         status = number(line.get("apiErrorStatus")) or 0
@@ -105,6 +148,8 @@ class ClaudeDigest(Digest):
     def _notice(self, text: str) -> None:
         if text.startswith(("Unknown command: ", "Unknown skill: ")):
             self.note(EventKind.UNKNOWN_COMMAND, text.partition(": ")[2])
+        elif text.startswith("Automatic continue cancelled"):
+            self.continues_after_limit = False
         elif text.startswith("<local-command-stderr>"):
             self.note(EventKind.ERROR, _tagged(text, "local-command-stderr"))
 

@@ -1,25 +1,89 @@
-"""What a Claude Code transcript shows to be under way."""
+"""What a Claude Code transcript shows to be under way: a request, tool calls and background jobs."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
-from sessionwatch.agents.digest import shown
-from sessionwatch.bridge.store import string
+from sessionwatch.bridge.store import number, string, table, tables
 from sessionwatch.core.activity import Job
+
+MAX_RUNNING = 100
+_TARGETS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
+
+
+class RunningTool(NamedTuple):
+    name: str
+    target: str
+    """What it runs, touches or asks, as the client wrote it."""
+    since: float
 
 
 class Doings:
-    LANDMARKS = (b'"backgroundTaskId"', b'"async_launched"', b"<task-id>")
+    LANDMARKS = (b'"backgroundTaskId"', b'"async_launched"', b"<task-id>", b'"task_type"')
 
     def __init__(self) -> None:
+        self.tools: dict[str, RunningTool] = {}
         self.jobs: dict[str, Job] = {}
+        """Their names are as the client wrote them."""
+        self.subagents_left = 0
+        """How many the client counted when the last turn ended."""
+        self.requested_at: float | None = None
+        """When the request that has no answer yet was first made."""
+        self.retries = 0
+        self._answering: object = None
+
+    def end_turn(self) -> None:
+        self.tools.clear()
+        self.requested_at, self.retries = None, 0
 
     def interpret(self, line: dict[str, Any], at: float) -> None:
         match line:
-            case {"toolUseResult": {"backgroundTaskId": str(job)}}:
-                self.jobs[job] = Job(False, "", at)
-            case {"toolUseResult": {"status": "async_launched", "agentId": str(job)} as result}:
-                self.jobs[job] = Job(True, shown(string(result.get("description"))), at)
-            case {"type": "queue-operation", "content": str(text)} if text.startswith("<task-notification>"):
-                for job in re.findall("<task-id>([^<]*)", text):
-                    self.jobs.pop(job, None)
+            case {"type": "api-request", "querySource": str(source)} if source.startswith("repl_main_thread"):
+                # No line says that a request failed, but its repeat adds no message to the one before.
+                if self.requested_at is not None and line.get("tail") == []:
+                    self.retries += 1
+                else:
+                    self.requested_at, self.retries = at, 0
+            case {"type": "assistant", "message": dict(message)}:
+                self._answer(message, at)
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                for block in tables(blocks):
+                    tool = self.tools.pop(string(block.get("tool_use_id")), None)
+                    self._result(table(line.get("toolUseResult")), tool or RunningTool("", "", at))
+            case {"type": "system", "subtype": "turn_duration"}:
+                self.subagents_left = int(number(line.get("pendingBackgroundAgentCount")) or 0)
+            case {"type": "queue-operation", "content": str(text)} | {"message": {"content": str(text)}}:
+                self._notification(text)
+
+    def _answer(self, message: dict[str, Any], at: float) -> None:
+        if message.get("id") != self._answering:
+            self.tools.clear()  # a result may have been too long to read
+        self._answering, self.requested_at, self.retries = message.get("id"), None, 0
+        for block in tables(message.get("content")):
+            if block.get("type") == "tool_use" and len(self.tools) < MAX_RUNNING:
+                tool = RunningTool(string(block.get("name")), _target(table(block.get("input"))), at)
+                self.tools[string(block.get("id"))] = tool
+
+    def _result(self, result: dict[str, Any], tool: RunningTool) -> None:
+        match result:
+            case {"backgroundTaskId": str(job)} | {"taskId": str(job), "persistent": _}:
+                self.jobs[job] = Job(False, tool.target, tool.since)
+            case {"status": "async_launched", "agentId": str(job)}:
+                self.jobs[job] = Job(True, string(result.get("description")), tool.since)
+            case {"task_id": str(job), "task_type": _}:  # stopped by the agent
+                self._end(job)
+
+    def _notification(self, text: str) -> None:
+        # A watch also notifies of each event, with no status.
+        if text.startswith("<task-notification>") and "<status>" in text:
+            for job in re.findall("<task-id>([^<]*)", text):
+                self._end(job)
+
+    def _end(self, job: str) -> None:
+        if (ended := self.jobs.pop(job, None)) and ended.is_subagent:
+            self.subagents_left = max(self.subagents_left - 1, 0)
+
+
+def _target(given: dict[str, Any]) -> str:
+    if questions := tables(given.get("questions")):
+        return string(questions[0].get("question"))
+    return next(filter(None, (string(given.get(key)) for key in _TARGETS)), "")

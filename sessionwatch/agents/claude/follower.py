@@ -1,35 +1,79 @@
 """Joins a Claude Code session file, its transcript and its recorded readings."""
 
 import os
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from sessionwatch.agents.claude import activity
 from sessionwatch.agents.claude.digest import ClaudeDigest
-from sessionwatch.agents.claude.readings import WINDOWS, Record, Records, all_readings
-from sessionwatch.agents.claude.sessions import conversation_session, session_path
+from sessionwatch.agents.claude.readings import WINDOWS, Record, Records, all_readings, context_reading
+from sessionwatch.agents.claude.sessions import SessionFile, conversation_session, session_path
+from sessionwatch.agents.claude.skills import Skills
+from sessionwatch.agents.digest import shown
 from sessionwatch.agents.driver import Observation
 from sessionwatch.agents.transcript import Transcript
 from sessionwatch.agents.usage import with_limit
 from sessionwatch.bridge import store
-from sessionwatch.bridge.record import claude_home, record_path
+from sessionwatch.bridge.record import claude_home, has_quota, record_path
+from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.agent import Agent, AgentState, Session
 from sessionwatch.core.conversation import Conversation, EventKind
 from sessionwatch.core.gauges import Gap, GaugeName, Reading
+from sessionwatch.core.units import plausible_time
+from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
+
+if TYPE_CHECKING:
+    from sessionwatch.agents.claude.lists import OwnLists
 
 STATUS_LINE_DELAY = 10
 _ASKING_MODES = ("default", "acceptEdits", "plan")
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, home: Path) -> None:
+        self._home = home
         self._records = Records()
+        self._record: Record = {}
         self._transcript: Transcript[ClaudeDigest] | None = None
+        self._lists: OwnLists | None = None
+
+    @property
+    def _digest(self) -> ClaudeDigest:
+        return self._transcript.digest if self._transcript else ClaudeDigest()
+
+    def with_details(self, observation: Observation, now: float) -> Observation:
+        session, record, digest = observation.session, self._record, self._digest
+        session = session._replace(
+            model=shown(store.string(record.get("model")) or digest.model) or None,
+            compactions=self._transcript.compactions if self._transcript else None,
+            cache_cold_at=plausible_time(record.get("cache_cold_at")),
+        )
+        lists = self._own_lists(session.id) if session.id else None
+        if lists is None:
+            return observation._replace(session=session)
+        session = session._replace(own_list=lists.read(digest.lists))
+        return observation._replace(session=session, sources=observation.sources | lists.sources)
+
+    def _own_lists(self, session_id: str) -> "OwnLists | None":
+        name = store.string(self._record.get("task_list")) or session_id
+        folder, notes = self._home / "tasks" / re.sub(r"[^A-Za-z0-9_-]", "-", name), self._digest.lists
+        if self._lists and self._lists.task_folder != folder:
+            self._lists = None
+        if self._lists is None and (notes.todos or notes.plan or os.path.isdir(folder)):
+            from sessionwatch.agents.claude.lists import OwnLists
+
+            self._lists = OwnLists(folder)
+        return self._lists
 
     def _conversation(self, path: Path | None) -> Conversation:
         if path is None:
             self._transcript = None
-        elif self._transcript is None or self._transcript.path != path:
+        elif self._transcript is None or self._transcript.path.name != path.name:
             self._transcript = Transcript(path, ClaudeDigest)
+        else:
+            self._transcript.path = path  # it moves with the agent
         return self._transcript.refresh() if self._transcript else Conversation()
 
     def _observation(self, session: Session, sources: frozenset[Path]) -> Observation:
@@ -42,77 +86,113 @@ class _Reader:
 
 class LiveFollower(_Reader):
     def __init__(self, agent: Agent) -> None:
-        super().__init__()
+        super().__init__(agent.home)
         self._agent = agent
+        self._process = Process(agent.pid)
+        self._session: SessionFile | None = None
         self._session_id = ""
-        self._was_connected = False
+        self._folder = agent.folder
+        self._activity = activity.ActivityReader(agent.pane)
+        self._skills: Skills | None = None
 
     def state_now(self, pane: Pane) -> AgentState:
-        session = conversation_session(self._agent.home, self._agent.pid)
+        session = conversation_session(self._home, self._agent.pid)
         return session.state if session else AgentState.UNKNOWN
 
+    def has_skill(self, name: str, project: Path) -> bool:
+        self._skills = self._skills or Skills(self._home, self._process.arguments(), self._agent.folder)
+        return self._skills.has(name, self._folder)
+
     def observe(self, now: float) -> Observation:
-        home = self._agent.home
-        session = conversation_session(home, self._agent.pid)
+        home, own_file = self._home, session_path(self._home, self._agent.pid)
+        self._session = session = conversation_session(home, self._agent.pid)
         self._session_id = (session and session.session_id) or self._session_id
+        self._folder = Path(session.folder) if session and session.folder else self._folder
         self._records.refresh()
         record = store.load(record_path(self._session_id))
         conversation = self._conversation(self._transcript_path(record))
-        if not record and self._was_connected and conversation.replied_at is None:
-            record = {"session_id": self._session_id}  # just after /clear
-        self._was_connected = bool(record)
-        readings = all_readings(self._records, record, home, conversation, now)
-        if _has_fallen_silent(readings[GaugeName.CTX], conversation, now):
-            readings[GaugeName.CTX] = all_readings(self._records, {}, home, conversation, now)[GaugeName.CTX]
-        state = with_limit(session.state if session else AgentState.UNKNOWN, conversation, now)
-        sources = {home / "sessions", session_path(home, self._agent.pid), self._records.folder}
-        if session:
-            sources.add(session_path(home, session.pid))
-        is_in_insert = record.get("vim") == "INSERT"
-        digest = self._transcript.digest if self._transcript else ClaudeDigest()
+        if not record and self._record and conversation.replied_at is None:
+            record = {
+                "session_id": self._session_id,
+                "has_quota": has_quota(self._record),
+            }  # just after /clear
+        self._record, digest = record, self._digest
         seen = Session(
-            state,
+            with_limit(session.state if session else AgentState.UNKNOWN, conversation, now),
             self._session_id or None,
             conversation,
-            readings,
-            is_in_insert,
-            jobs=tuple(digest.doings.jobs.values()) if session and session.may_have_jobs else (),
-            heard_at=digest.at or None,
+            self._readings(conversation, now),
+            record.get("vim") == "INSERT",
             window_tokens=int(store.number(record.get("window")) or 0) or None,
             asks_permission=digest.permission_mode if digest.permission_mode in _ASKING_MODES else None,
-            continues_after_limit=True,
+            continues_after_limit=digest.continues_after_limit,
+            # The client removes its file whenever it ends in order, also when its terminal closes.
+            has_crashed=not self._process.is_alive() and os.path.exists(own_file),
         )
-        return self._observation(seen, frozenset(sources))
+        sources = {home / "sessions", own_file, self._records.folder}
+        if session:
+            sources.add(session_path(home, session.pid))
+        return self._observation(seen, frozenset(sources))._replace(folder=self._folder)
+
+    def with_details(self, observation: Observation, now: float) -> Observation:
+        observation = super().with_details(observation, now)
+        seen, session, digest = observation.session, self._session, self._digest
+        if session is None or seen.has_crashed:
+            return observation
+        transcript, is_busy = observation.transcript, session.state is AgentState.BUSY
+        jobs = activity.running_jobs(digest.doings, session)
+        has_subagent = any(job.is_subagent for job in jobs)
+        is_turn_over = is_busy and has_subagent and activity.has_ended_turn(seen.conversation, session)
+        doing = self._activity.read(session, digest, transcript, now, is_turn_over=is_turn_over)
+        elsewhere = activity.subagents_heard_at(digest.doings, jobs, transcript) if transcript else 0
+        seen = seen._replace(
+            activity=doing,
+            jobs=jobs,
+            is_turn_over=is_turn_over and doing is not None and doing.kind is ActivityKind.IDLE,
+            heard_at=max(digest.at, session.state_since or 0, elsewhere) or None,
+        )
+        return observation._replace(session=seen)
+
+    def _readings(self, conversation: Conversation, now: float) -> dict[GaugeName, Reading]:
+        readings = all_readings(self._records, self._record, self._home, conversation, now)
+        if _has_fallen_silent(readings[GaugeName.CTX], conversation, now):
+            readings[GaugeName.CTX] = context_reading({}, conversation)
+        return readings
 
     def _transcript_path(self, record: Record) -> Path | None:
-        if recorded := store.path_string(record.get("transcript")):
+        recorded, name = store.path_string(record.get("transcript")), f"{self._session_id}.jsonl"
+        if recorded and os.path.isfile(recorded):
             return Path(recorded)
-        name = f"{self._session_id}.jsonl"
-        if self._transcript and self._transcript.path.name == name:
+        if self._transcript and self._transcript.path.name == name and os.path.isfile(self._transcript.path):
             return self._transcript.path
-        # Folder slugs are lossy and can be overridden, but a session id is unique.
-        projects = self._agent.home / "projects"
+        # It is not written yet, or has moved. Folder slugs are lossy, but a session id is unique.
+        projects = self._home / "projects"
         try:
-            paths = (f"{projects}/{slug}/{name}" for slug in os.listdir(projects))
-            return next((Path(path) for path in paths if os.path.isfile(path)), None)
+            paths = [f"{projects}/{slug}/{name}" for slug in os.listdir(projects)]
         except OSError:
-            return None
+            paths = []
+        found = next(filter(os.path.isfile, paths), recorded)
+        return Path(found) if found else None
 
 
 class PastFollower(_Reader):
     """The newest recorded conversation of a project in which no agent is alive."""
 
     def __init__(self, project: Path) -> None:
-        super().__init__()
+        super().__init__(Path(claude_home()))
         self._project = project
+        self._skills = Skills(self._home)
 
     def state_now(self, pane: Pane) -> AgentState:
         return AgentState.UNKNOWN
 
+    def has_skill(self, name: str, project: Path) -> bool:
+        return self._skills.has(name, project)
+
     def observe(self, now: float) -> Observation:
         self._records.refresh()
-        record = self._records.newest_in(self._project)
-        home = Path(store.path_string(record.get("account")) or claude_home())
+        self._record = record = self._records.newest_in(self._project)
+        self._home = home = Path(store.path_string(record.get("account")) or claude_home())
         transcript = store.path_string(record.get("transcript"))
         conversation = self._conversation(Path(transcript) if transcript else None)
         if record:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sessionwatch.agents.usage import recency
 from sessionwatch.bridge import store
-from sessionwatch.bridge.record import READINGS
+from sessionwatch.bridge.record import READINGS, has_quota, is_false_zero
 from sessionwatch.bridge.store import number, table
 from sessionwatch.core.conversation import Conversation, EventKind
 from sessionwatch.core.gauges import Gap, GaugeName, Reading, checked_reading
@@ -16,6 +16,9 @@ from sessionwatch.system.files import Signature, signature
 
 Record = dict[str, Any]
 WINDOWS = (GaugeName.FIVE_HOUR, GaugeName.SEVEN_DAY)
+SMALLEST_WINDOW = 100_000
+USUAL_WINDOW = 200_000
+KEPT_FOR_SUMMARY = 20_000
 
 
 class Records:
@@ -73,6 +76,18 @@ def window_reading(window: Record) -> Reading | None:
 
 
 def context_reading(record: Record, conversation: Conversation) -> Reading:
+    reading = _context_used(record, conversation)
+    if override := number(record.get("compact_override")):
+        # It is a share of the auto-compact window, less the room that the client keeps for the summary.
+        window = (
+            round(100 * reading.tokens / reading.percent, -5) if reading.tokens and reading.percent else 0
+        )
+        share = 1 - KEPT_FOR_SUMMARY / max(window or USUAL_WINDOW, SMALLEST_WINDOW)
+        return reading.compacting_by(round(override * share, 1))
+    return reading
+
+
+def _context_used(record: Record, conversation: Conversation) -> Reading:
     if not record:
         return Reading(tokens=conversation.tokens, as_of=conversation.replied_at, gap=Gap.NOT_CONNECTED)
     recorded = table(record.get("ctx"))
@@ -85,15 +100,16 @@ def context_reading(record: Record, conversation: Conversation) -> Reading:
         is_repeat = conversation.tokens is None and tokens == conversation.tokens_before_compaction
         if at <= compaction.at or (tokens and is_repeat):
             return Reading(gap=Gap.AWAITING_REPLY)
-    return checked_reading(percent, at, tokens=tokens)
+    is_false = is_false_zero(percent, tokens, record.get("window"))
+    return checked_reading(None if is_false else percent, at, tokens=tokens)
 
 
 def all_readings(
     records: Records, record: Record, account: Path, conversation: Conversation, now: float
 ) -> dict[GaugeName, Reading]:
     context = context_reading(record, conversation)
-    # An API key gets replies, but never a window. A resumed conversation has had no reply yet.
-    has_reply = context.tokens and record.get("api_ms")
-    gap = Gap.NOT_CONNECTED if not record else Gap.NOT_REPORTED if has_reply else Gap.AWAITING_REPLY
+    if has_quota(record) is False:  # an API key or a gateway, which may share a subscription's folder
+        return {GaugeName.CTX: context, **dict.fromkeys(WINDOWS, Reading(gap=Gap.NOT_REPORTED))}
+    gap = Gap.NOT_CONNECTED if not record else Gap.NOT_REPORTED if has_quota(record) else Gap.AWAITING_REPLY
     windows = {name: records.window(account, name, now) or Reading(gap=gap) for name in WINDOWS}
     return {GaugeName.CTX: context, **windows}

@@ -27,11 +27,11 @@ class SessionFile(NamedTuple):
     parked_job_id: str
     started_at: float | None
     start_tick: str
-    status: str = ""
-
-    @property
-    def may_have_jobs(self) -> bool:
-        return self.status != "idle"
+    has_shell: bool = False
+    """It is at the prompt, with a command running in the background."""
+    waiting_for: str = ""
+    state_since: float | None = None
+    prompted_at: float | None = None
 
     def is_written_by(self, process: Process) -> bool:
         """The file outlives a killed client, and its pid may since have gone to another program."""
@@ -46,7 +46,7 @@ class SessionFile(NamedTuple):
 
 def read_session(path: Path) -> SessionFile | None:
     content = read_json(path)
-    pid, started = content.get("pid"), number(content.get("startedAt"))
+    pid = content.get("pid")
     if not isinstance(pid, int) or content.get("spare"):
         return None
     return SessionFile(
@@ -57,10 +57,18 @@ def read_session(path: Path) -> SessionFile | None:
         is_interactive=content.get("kind") in ("interactive", None),
         job_id=string(content.get("jobId")),
         parked_job_id=string(content.get("parkedJobId")),
-        started_at=started and started / 1000,
+        started_at=_seconds(content.get("startedAt")),
         start_tick=str(content.get("procStart")),
-        status=string(content.get("status")),
+        has_shell=content.get("status") == "shell",
+        waiting_for=string(content.get("waitingFor")),
+        state_since=_seconds(content.get("statusUpdatedAt")),
+        prompted_at=_seconds(content.get("promptedAt")),
     )
+
+
+def _seconds(value: object) -> float | None:
+    milliseconds = number(value)
+    return milliseconds and milliseconds / 1000
 
 
 def live_sessions(home: Path) -> list[tuple[SessionFile, Process]]:
