@@ -1,6 +1,7 @@
 """What an agent's transcript shows, in terms that do not depend on the agent."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from enum import Enum, auto
 from pathlib import Path
@@ -73,7 +74,7 @@ class Conversation(NamedTuple):
     last_message: str | None = ""
     """The end of what the agent last said in the latest turn, masked; None if that cannot be read."""
     tools: tuple[ToolCall, ...] = ()
-    """The latest tool calls with no gap between them, apart from those that only keep the client's own task list."""
+    """The latest tool calls, with none missing but those that only keep the client's own task list."""
 
     @property
     def position(self) -> int:
@@ -118,4 +119,7 @@ def same_words(first: str, second: str) -> bool:
 
 def _bare(text: str) -> str:
     # A plugin's skill runs as /name, and is recorded as /plugin:name.
-    return "".join((re.sub(r"^/[\w.-]+:(?=\w)", "/", text) if text[:1] == "/" else text).split())
+    text = re.sub(r"^/[\w.-]+:(?=\w)", "/", text) if text[:1] == "/" else text
+    if not text.isascii():  # a client composes accents, and drops joiners that it finds pointless
+        text = unicodedata.normalize("NFC", re.sub("[\u200c\u200d\ufe00-\ufe0f]", "", text))
+    return "".join(text.split())

@@ -16,7 +16,7 @@ def phrases(
     has_skills: bool,
     is_installed: Callable[[str], bool] = lambda name: True,
 ) -> dict[Action, Phrase]:
-    """The exact words of each action that is offered here. A skill that is missing gives way to a sentence."""
+    """The exact words of each action that is offered here. A missing skill gives way to a sentence."""
 
     def own_words(action: Action) -> str | None:
         return settings.wording.get((progress.protocol, action)) or settings.wording.get(
@@ -30,13 +30,9 @@ def phrases(
             return Phrase(own, sentence if own.startswith("/") else own)
         if action is Action.CYCLE and (save := own_words(Action.SAVE)):
             return Phrase(save, sentence)
-        if (
-            text.startswith("/")
-            and wording.sentence
-            and not (has_skills and is_installed(text[1:].split()[0]))
-        ):
-            text = sentence
-        return Phrase(text, sentence, wording.pauses)
+        skill = text.split()[0][1:] if text.startswith("/") and wording.sentence else None
+        is_missing = skill is not None and not (has_skills and is_installed(skill))
+        return Phrase(sentence if is_missing else text, sentence, wording.pauses)
 
     offered = {**progress.wording, Action.COMPACT: Wording("/compact"), Action.CLEAR: Wording("/clear")}
     return {action: phrase(action, wording) for action, wording in offered.items()}

@@ -79,7 +79,7 @@ class Selection:
         pids = processes.all_pids() if tmux.is_inside() else set()
         new = pids - self._pids if self._pids else set()
         watched, self._pids, self._young = new | self._young, pids, new
-        return any(Process(pid).name() in PROCESS_NAMES for pid in watched)
+        return any(Process(pid).is_named(PROCESS_NAMES) for pid in watched)
 
     def _search(self, resumes: Callable[[Agent], bool] | None) -> None:
         panes = self._panes()

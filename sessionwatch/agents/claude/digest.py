@@ -53,6 +53,8 @@ class ClaudeDigest(Digest):
         super().note(kind, text)
         if kind in ENDS_TURN:
             self.doings.end_turn()
+        elif kind in (EventKind.PROMPT, EventKind.WAKE):
+            self.doings.tools.clear()  # a crash leaves a call with no result
 
     def time_of(self, line: dict[str, Any]) -> float | None:
         # An attachment is stamped when it was queued, which can be long before the model got it.

@@ -111,11 +111,8 @@ class LiveFollower(_Reader):
         self._records.refresh()
         record = store.load(record_path(self._session_id))
         conversation = self._conversation(self._transcript_path(record))
-        if not record and self._record and conversation.replied_at is None:
-            record = {
-                "session_id": self._session_id,
-                "has_quota": has_quota(self._record),
-            }  # just after /clear
+        if not record and self._record and conversation.replied_at is None:  # just after /clear
+            record = {"session_id": self._session_id, "has_quota": has_quota(self._record)}
         self._record, digest = record, self._digest
         seen = Session(
             with_limit(session.state if session else AgentState.UNKNOWN, conversation, now),

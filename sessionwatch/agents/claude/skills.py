@@ -51,7 +51,7 @@ class Skills:
 
 
 def _project_folders(folder: Path) -> Iterator[Path]:
-    """`.claude` in each folder up to the repository's root. The client's worktrees also have their parent's."""
+    """`.claude` in each folder up to the repository's root. The client's worktrees add their parent's."""
     for level in (folder, *folder.parents):
         yield level / ".claude"
         if os.path.lexists(level / ".git") and level.parent.parts[-2:] != (".claude", "worktrees"):
