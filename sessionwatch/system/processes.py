@@ -14,6 +14,7 @@ from sessionwatch.system.tmux import Pane
 
 T = TypeVar("T")
 
+_FOREGROUND_GROUP, _START_TICK = 8, 22
 _MOST_RELAYS = 4
 # Editors and multiplexers have terminals inside them, but decide for themselves where a key goes.
 _KEEP_KEYS = (
@@ -29,6 +30,13 @@ def _ask(question: Callable[[], T]) -> T | None:
         return None
 
 
+def _creation(pid: int) -> float:
+    return psutil.Process(pid).create_time()
+
+
+_OWN_CREATION = _creation(os.getpid())
+
+
 class Process:
     """One process, which is not mistaken for a later one with the same pid."""
 
@@ -42,6 +50,9 @@ class Process:
 
     def is_alive(self) -> bool:
         return bool(self._get(lambda it: it.is_running() and it.status() != psutil.STATUS_ZOMBIE))
+
+    def is_suspended(self) -> bool:
+        return self._get(psutil.Process.status) == psutil.STATUS_STOPPED
 
     def name(self) -> str:
         return self._get(psutil.Process.name) or ""
@@ -64,13 +75,16 @@ class Process:
         return [file.path for file in self._get(psutil.Process.open_files) or []]
 
     def started_at(self) -> float | None:
-        return self._get(psutil.Process.create_time)
+        """On macOS psutil adds any correction of the clock. Our own start shows how much that is."""
+        if psutil.LINUX:
+            return self._get(psutil.Process.create_time)
+        return self._get(lambda it: _creation(it.pid) - (_creation(os.getpid()) - _OWN_CREATION))
 
     def start_tick(self) -> float | None:
         """Linux's start time in clock ticks since boot, which no change of the clock moves."""
         if not psutil.LINUX:
             return None
-        return self._get(lambda it: (it.create_time() - psutil.boot_time()) * os.sysconf("SC_CLK_TCK"))
+        return self._get(lambda it: _stat_field(it.pid, _START_TICK))
 
     def variable(self, name: str) -> str:
         """One at a time: the rest of an agent's environment holds its secrets."""
@@ -87,7 +101,7 @@ class Process:
         return relays is not None and all(process._is_in_foreground() for process in (self, *relays))
 
     def _is_in_foreground(self) -> bool:
-        if not self.is_alive() or self._get(psutil.Process.status) == psutil.STATUS_STOPPED:
+        if not self.is_alive() or self.is_suspended():
             return False
         return bool(_ask(lambda: os.getpgid(self.pid) == _foreground_group(self.pid)))
 
@@ -108,10 +122,15 @@ def _terminal_of(process: psutil.Process) -> str:
     return os.readlink(f"/proc/{process.pid}/fd/0") if psutil.LINUX else process.terminal() or ""
 
 
+def _stat_field(pid: int, number: int) -> int:
+    """Numbered as in proc(5). The second field is a name, which can hold anything."""
+    return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[number - 3])
+
+
 def _foreground_group(pid: int) -> int:
     """The process group that reads this process's terminal. psutil does not give it."""
     if psutil.LINUX:
-        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[5])
+        return _stat_field(pid, _FOREGROUND_GROUP)
     return int(subprocess.run(["ps", "-o", "tpgid=", "-p", str(pid)], capture_output=True).stdout)
 
 

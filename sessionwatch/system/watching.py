@@ -5,6 +5,8 @@ tick of delay and never a wrong answer.
 """
 
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -12,6 +14,9 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from sessionwatch.system.files import signature
+
+POLL_EVERY = 0.2
 # Without the filter, our own reads come back as thousands of events a second.
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -24,11 +29,40 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 ]
 
 
-class Watcher(events.FileSystemEventHandler):
-    """Flat watches on the folders around a set of paths. `on_change` runs on watchdog's thread."""
+class _Poller:
+    """Compares the signatures of a few paths, on a thread. A folder's changes with its entries."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
+        self._signatures: dict[Path, object] = {}
+        self._stopped = threading.Event()
+        threading.Thread(target=self._run, name="poller", daemon=True).start()
+
+    def watch(self, sources: frozenset[Path]) -> bool:
+        known = self._signatures
+        if sources != known.keys():
+            self._signatures = {path: known[path] if path in known else signature(path) for path in sources}
+        return not sources <= known.keys()
+
+    def _run(self) -> None:
+        while not self._stopped.wait(POLL_EVERY):
+            known = self._signatures
+            latest = {path: signature(path) for path in known}
+            if latest != known:
+                known.update(latest)
+                self._on_change()
+
+    def close(self) -> None:
+        self._stopped.set()
+
+
+class Watcher(events.FileSystemEventHandler):
+    """Flat watches on the folders around a set of paths. `on_change` runs on another thread."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        # FSEvents has no flat watch: one on a project or a home folder hears every build under it.
+        self._poller = _Poller(on_change) if sys.platform == "darwin" else None
         self._observer = Observer()
         self._observer.start()
         self._watches: dict[str, tuple[ObservedWatch, int]] = {}
@@ -56,6 +90,8 @@ class Watcher(events.FileSystemEventHandler):
 
     def watch(self, sources: frozenset[Path]) -> bool:
         """Follow these files and folders. True if a watch was added, which may have missed a change."""
+        if self._poller:
+            return self._poller.watch(sources)
         if sources != self._sources or self._is_outdated:
             self._is_outdated = False
             self._sources = sources
@@ -83,6 +119,8 @@ class Watcher(events.FileSystemEventHandler):
         return folder in self._watches
 
     def close(self) -> None:
+        if self._poller:
+            self._poller.close()
         self._observer.stop()
 
 

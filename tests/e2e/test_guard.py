@@ -1,5 +1,6 @@
 """The guarded send, with things going wrong at its worst moment: just after the paste."""
 
+import json
 import os
 import signal
 import subprocess
@@ -20,12 +21,16 @@ from tests.support.terminal import SESSIONWATCH, wait
 SAVE = Order(Action.SAVE, Phrase("save", "save"))
 
 
-@pytest.fixture
-def guard(agent, monkeypatch):
+def guard_for(agent, monkeypatch):
     for name, value in agent.environment().items():
         monkeypatch.setenv(name, value)
     (found,) = find_agents(system_tmux.list_panes())
     return Guard(found, found.pane, driver.follow(found))
+
+
+@pytest.fixture
+def guard(agent, monkeypatch):
+    return guard_for(agent, monkeypatch)
 
 
 @pytest.fixture
@@ -145,13 +150,51 @@ def test_send_waits_when_asked_and_runs_a_cycle_to_its_end(agent, tmux, prompts)
     assert (run.returncode, prompts(), "Compacted." in agent.screen()) == (0, ["save", "resume"], True)
 
 
-def test_a_key_pressed_in_the_agents_pane_is_noticed(agent, tmux, guard, project):
+def test_a_key_pressed_in_the_agents_pane_is_noticed(agent, tmux, guard):
     assert guard.last_key_at() == 0
-    client = tmux.window(
-        "env", "-u", "TMUX", "tmux", "-L", tmux.name, "attach", "-t", agent.id, folder=project
-    )
-    client.sees("SIMULATED")
+    client = tmux.attach(agent)
     before = time.time()
     client.type("h")
     agent.sees("❯ h")
     assert guard.last_key_at() >= before
+
+
+def test_a_pane_whose_input_is_off_is_refused_before_pasting(agent, tmux, guard):
+    tmux.run("select-pane", "-d", "-t", agent.id)
+    assert guard.submit(SAVE) is Obstacle.INPUT_OFF
+
+
+def test_an_unknown_state_is_waited_out(agent, guard, home):
+    file = home / f".claude/sessions/{guard.agent.pid}.json"
+    write(file, file.read_text().replace("idle", "a status of a later version"))
+    assert (guard.submit(SAVE), guard.interrupt()) == (Obstacle.UNKNOWN_STATE,) * 2
+    assert "❯ save" not in agent.words()
+
+
+def test_words_that_would_switch_mode_or_fold_are_never_pasted(agent, guard, monkeypatch):
+    monkeypatch.setattr(system_tmux, "paste", lambda _, text: pytest.fail(f"pasted {text!r}"))
+    for words in ("!rm x", " \u200b!rm x", "# remember", "& later", "?", "", "\x1b[A", "x" * 601):
+        assert guard.submit(Order(Action.NOTE, Phrase(words, words))) is Obstacle.UNSAFE_TEXT
+
+
+def test_words_that_the_prompt_changes_are_taken_back(agent, guard, monkeypatch, prompts):
+    paste = system_tmux.paste
+    monkeypatch.setattr(system_tmux, "paste", lambda pane, text: paste(pane, "[Image #1]"))
+    assert (guard.submit(SAVE), guard.look().draft, prompts()) == (Obstacle.GARBLED, "", [])
+
+
+def test_what_the_user_makes_of_our_words_is_never_taken_back(agent, tmux, guard, after_paste):
+    terminal = tmux.attach(agent)
+    after_paste(lambda: (terminal.type("\x7f\x7fnd it"), agent.sees("sand it")))
+    assert (guard.submit(SAVE), guard.submit(SAVE)) == (Obstacle.WITHHELD, Obstacle.DRAFT)
+    assert guard.look().draft == "sand it"
+
+
+def test_escape_still_goes_when_enter_has_another_job(tmux, project, home, monkeypatch):
+    bindings = [{"context": "Chat", "bindings": {"Enter": None}}]
+    write(home / ".claude/keybindings.json", json.dumps({"bindings": bindings}))
+    agent = tmux.agent(project, "continue", pace=50)
+    agent.sees("Working")
+    guard = guard_for(agent, monkeypatch)
+    assert (guard.submit(SAVE), guard.interrupt()) == (Obstacle.ENTER_REBOUND, None)
+    agent.sees("Interrupted")

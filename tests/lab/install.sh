@@ -16,6 +16,7 @@ for version in 2.1.358 "$@"; do
   install "claude-$version" "@anthropic-ai/claude-code@$version"
 done
 install codex-0.177.3 @openai/codex@0.177.3
+install oxlint-1.99.0 oxlint@1.99.0
 if [ ! -x "$clients/tmux/bin/tmux" ] && command -v micromamba >/dev/null; then
   # conda reads 3.6a as a preview of 3.6, so this takes in both.
   micromamba create --quiet --yes --prefix "$clients/tmux" --channel conda-forge 'tmux>=3.6a'

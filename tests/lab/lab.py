@@ -13,8 +13,10 @@ from pathlib import Path
 import psutil
 
 from sessionwatch.agents.driver import HasPlainHints
-from sessionwatch.agents.registry import DRIVERS
+from sessionwatch.agents.registry import DRIVERS, find_agents
+from sessionwatch.control.sending.guard import Guard
 from sessionwatch.demo import sample
+from sessionwatch.system import tmux
 from tests.support.terminal import SESSIONWATCH, Server, wait
 
 HERE = Path(__file__).parent
@@ -52,7 +54,7 @@ def bash(command):
 class Lab:
     def __init__(self, kind="claude", version=None):
         self.kind = kind
-        programs = CLIENTS / f"{kind}-{version or VERSIONS[kind]}/node_modules/.bin"
+        self.programs = programs = CLIENTS / f"{kind}-{version or VERSIONS[kind]}/node_modules/.bin"
         assert (programs / kind).exists(), "run tests/lab/install.sh first"
         # The clients put sockets in their folders, and a socket's path must be short.
         self.run = Path(tempfile.mkdtemp(prefix="lab-", dir="/tmp")).resolve()
@@ -183,10 +185,22 @@ class Lab:
             self.pane.sees("default ·", timeout=90)
         self.await_state("idle")
 
+    def await_mod(self):
+        """The mod announces itself a moment after the prompt appears."""
+        wait(lambda: self.status()["agent"]["channel"] == "mod", 60, self.pane.screen)
+
     def monitor(self, *flags):
         pane = self.pane.split("env", *self._hide_tmux(), SESSIONWATCH, *flags, columns=50)
         pane.sees("Usage", "●")
         return pane
+
+    def guard(self, monkeypatch):
+        """The guarded send, in the test's own process."""
+        for name, value in self.pane.environment().items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("XDG_STATE_HOME", self.server.environment["XDG_STATE_HOME"])
+        (agent,) = find_agents(tmux.list_panes())
+        return Guard(agent, agent.pane, DRIVERS[self.kind].follow(agent))
 
     def set(self, **settings):
         """Replace the mock's standing settings."""

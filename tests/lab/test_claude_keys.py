@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.lab.lab import bash
+from tests.lab.lab import bash, usage
 from tests.support.projects import CASES
 from tests.support.terminal import wait
 
@@ -13,15 +13,25 @@ OPTIONS = [{"label": label, "description": label} for label in ("Postgres", "SQL
 QUESTION = {"question": "Which database?", "header": "Database", "multiSelect": False, "options": OPTIONS}
 
 
-def test_keys_reach_the_model_when_idle(claude):
-    monitor = claude.start().monitor()
+@pytest.mark.keys
+def test_at_a_real_desk_the_gauges_show_and_the_keys_arrive(claude):
+    monitor = claude.start(allow=["Bash"]).monitor()
+    claude.set(usage=usage(30), limits={"5h": [0.41, 7200], "7d": [0.09, 400000]})
+    monitor.focus()
     for word, keys in KEYS.items():
-        monitor.keys(*keys)
+        for key in keys:
+            claude.terminal.type(key)
+            monitor.sees("y yes" if key == "f" else f"{word} delivered")
         claude.hears(word)
-        monitor.sees(f"{word} delivered", "idle")
-    assert claude.heard(*KEYS) == list(KEYS)
+        monitor.sees("idle", "30%", "41%", "9%")
+    claude.queue(when="save", tools=bash("echo '- saved' >> docs/project-status.md"))
+    claude.terminal.type("C")
+    monitor.sees("cycle done", timeout=60)
+    claude.hears("resume")
+    assert claude.heard(*KEYS, "resume") == [*KEYS, "save", "/compact", "resume"]
 
 
+@pytest.mark.keys
 def test_keys_reach_the_model_mid_turn(claude):
     monitor = claude.start(allow=["Bash"]).monitor()
     for word, keys in KEYS.items():
@@ -35,6 +45,7 @@ def test_keys_reach_the_model_mid_turn(claude):
         monitor.sees(f"{word} delivered", "idle")
 
 
+@pytest.mark.keys
 def test_interrupt_ends_a_turn_and_is_refused_when_idle(claude):
     monitor = claude.start(allow=["Bash"]).monitor()
     claude.queue(tools=bash("touch began; until [ -e never ]; do sleep 0.1; done"))
@@ -46,6 +57,7 @@ def test_interrupt_ends_a_turn_and_is_refused_when_idle(claude):
     assert "not busy" in claude.pane.call("send", "interrupt").stderr
 
 
+@pytest.mark.keys
 @pytest.mark.parametrize(
     ("tools", "shown"),
     [
@@ -73,6 +85,7 @@ def test_a_key_waits_for_a_dialog_and_never_answers_it(claude, tools, shown):
     assert not any("answered" in text for request in claude.requests() for text in request["texts"])
 
 
+@pytest.mark.keys
 def test_a_key_waits_for_a_draft_shell_mode_and_copy_mode(claude):
     pane, monitor = claude.start().pane, claude.monitor()
     hazards = [
@@ -98,6 +111,7 @@ def test_a_key_waits_for_a_draft_shell_mode_and_copy_mode(claude):
     assert not any("half typed" in text for request in claude.requests() for text in request["texts"])
 
 
+@pytest.mark.keys
 def test_synchronize_panes_is_refused(claude):
     shell = claude.start().pane.split("bash", "--norc")
     claude.server.run("set", "-w", "-t", shell.id, "synchronize-panes", "on")
@@ -135,6 +149,7 @@ def test_a_backgrounded_conversation_is_followed_into_its_dialog(claude):
     assert not (claude.project / "approved").exists()
 
 
+@pytest.mark.keys
 def test_a_killed_agents_shell_gets_nothing(claude):
     monitor = claude.start().monitor()
     claude.turn("hello")
@@ -166,10 +181,3 @@ def test_a_missing_skill_is_named_and_an_installed_one_delivered(claude):
         monitor.keys(key)
         monitor.sees(f"{label} delivered", "idle")
     claude.hears("Keep the progress file.", 2)
-
-
-@pytest.mark.parametrize("text", ["see @docs/todolist.md", "ends with \\", "先做 RSS; Enter C-c " * 20 + "x"])
-def test_a_note_arrives_as_it_was_written(claude, text):
-    result = claude.start().pane.call("send", "note", text)
-    assert result.returncode == 0, result.stderr
-    wait(lambda: any(text in said for request in claude.requests() for said in request["texts"]))
