@@ -14,7 +14,7 @@ from sessionwatch.system.tmux import Pane
 
 T = TypeVar("T")
 
-_FOREGROUND_GROUP, _START_TICK = 8, 22
+_PARENT, _FOREGROUND_GROUP, _START_TICK = 4, 8, 22
 _MOST_RELAYS = 4
 # Editors and multiplexers have terminals inside them, but decide for themselves where a key goes.
 _KEEP_KEYS = (
@@ -61,9 +61,6 @@ class Process:
         name = self.name()
         return any(fnmatchcase(name, pattern) for pattern in patterns)
 
-    def parent_pid(self) -> int:
-        return self._get(psutil.Process.ppid) or 0
-
     def arguments(self) -> list[str]:
         return self._get(psutil.Process.cmdline) or []
 
@@ -98,14 +95,14 @@ class Process:
     def has_keyboard(self, pane: Pane) -> bool:
         """False once it is dead or suspended, when its screen remains but a shell reads the keys."""
         relays = _relays(self.pid, {pane.pid})
-        return relays is not None and all(process._is_in_foreground() for process in (self, *relays))
+        return relays is not None and all(it._is_in_foreground() for it in (self, *map(Process, relays)))
 
     def _is_in_foreground(self) -> bool:
         if not self.is_alive() or self.is_suspended():
             return False
         return bool(_ask(lambda: os.getpgid(self.pid) == _foreground_group(self.pid)))
 
-    def _terminal_size(self) -> tuple[int, int] | None:
+    def terminal_size(self) -> tuple[int, int] | None:
         def measure(process: psutil.Process) -> tuple[int, int]:
             terminal = os.open(_terminal_of(process), os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
             try:
@@ -124,7 +121,8 @@ def _terminal_of(process: psutil.Process) -> str:
 
 def _stat_field(pid: int, number: int) -> int:
     """Numbered as in proc(5). The second field is a name, which can hold anything."""
-    return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[number - 3])
+    with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+        return int(file.read(4096).rpartition(b")")[2].split()[number - 3])
 
 
 def _foreground_group(pid: int) -> int:
@@ -147,17 +145,22 @@ def _session(pid: int) -> int:
     return _ask(lambda: os.getsid(pid)) or 0
 
 
-def _relays(pid: int, pane_pids: Collection[int]) -> list[Process] | None:
+def _parent(pid: int) -> int:
+    """Asked of every session on the machine, and psutil takes ten times as long."""
+    return _ask(lambda: _stat_field(pid, _PARENT) if psutil.LINUX else psutil.Process(pid).ppid()) or 0
+
+
+def _relays(pid: int, pane_pids: Collection[int]) -> list[int] | None:
     """The programs between a process and its pane that each keep a terminal of their own, innermost first.
 
     None if it is in no pane. A terminal's first process leads its session, and that one's parent keeps it.
     """
-    relays: list[Process] = []
+    relays: list[int] = []
     while (session := _session(pid)) not in pane_pids:
-        pid = Process(session).parent_pid()
+        pid = _parent(session)
         if pid <= 1 or len(relays) == _MOST_RELAYS:
             return None
-        relays.append(Process(pid))
+        relays.append(pid)
     return relays
 
 
@@ -165,13 +168,13 @@ def pane_of(pid: int, panes: Iterable[Pane]) -> Pane | None:
     """The pane whose keys go to this process's terminal, straight or through `script` and its like."""
     by_pid = {pane.pid: pane for pane in panes}
     relays = _relays(pid, by_pid)
-    pane = None if relays is None else by_pid.get(_session(relays[-1].pid if relays else pid))
+    pane = None if relays is None else by_pid.get(_session(relays[-1] if relays else pid))
     if pane is None or not relays:
         return pane
     # A program that draws anything of its own gives its terminal less room. Some relays set no size.
-    size = Process(pid)._terminal_size()
+    size = Process(pid).terminal_size()
     fills_pane = size is not None and (size == (0, 0) or all(map(operator.ge, size, pane.size)))
-    return pane if fills_pane and not any(relay.is_named(_KEEP_KEYS) for relay in relays) else None
+    return pane if fills_pane and not any(Process(relay).is_named(_KEEP_KEYS) for relay in relays) else None
 
 
 def running_in(panes: Sequence[Pane], names: Collection[str]) -> list[tuple[Process, Pane]]:

@@ -42,6 +42,7 @@ def test_behind_a_second_terminal_a_program_has_the_keys_until_it_is_suspended(
     program = start_inside(pane, home, [sys.executable, "-c", RELAY])
     ((found, seen),) = processes.running_in(system_tmux.list_panes(), ["sl*p"])
     monkeypatch.setattr(psutil, "LINUX", psutil.LINUX and has_proc)
+    program = Process(program.pid)  # psutil tells processes apart by platform too
     assert (found.pid, seen.id, program.has_keyboard(seen)) == (program.pid, pane.id, True)
     os.kill(program.pid, signal.SIGSTOP)
     pane.sees("Stopped")
