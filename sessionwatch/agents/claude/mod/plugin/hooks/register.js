@@ -40,6 +40,21 @@ async function run($, { command, args }) {
   await $.command.run({ command, args })
 }
 
+async function leftRunning($) {
+  const results = (await $.session.messages({ last: 50 })).flatMap(({ toolUses }) => toolUses).map((it) => it.result)
+  return results.filter((it) => it?.backgroundedByTurnAbort).map((it) => it.backgroundTaskId)
+}
+
+// An abort moves a running command to the background, where Escape would have ended it.
+async function abort($, turnId) {
+  const earlier = await leftRunning($)
+  await $.turn.abort({ turnId })
+  for (let tries = 0; tries < 100 && state.turn === turnId; tries++) await $.clock.sleep(50)
+  for (const id of await leftRunning($)) {
+    if (!earlier.includes(id)) await $.tool.call({ tool: 'TaskStop', task_id: id }).catch(ignore)
+  }
+}
+
 async function carryOut($, order) {
   if (order.load !== load || !(Date.now() < order.expires)) return 'expired'
   if (order.needsIdle && state.turn) return 'busy'
@@ -51,7 +66,7 @@ async function carryOut($, order) {
       await Promise.race([run($, order), $.clock.sleep(REFUSAL_MS)])
       break
     case 'abort':
-      await $.turn.abort({ turnId: order.turn })
+      await abort($, order.turn)
       break
     case 'end':
       turnToEnd = order.turn
@@ -104,6 +119,11 @@ async function mayHold($) {
   return tokens < hold.belowTokens
 }
 
+function noteInput($, e, next) {
+  if (state.isStopped && ['composer', 'bridge'].includes(e.origin?.kind)) beat($, { isStopped: false })
+  return next(e)
+}
+
 export function register(on) {
   on('session.start', ($, e, next) => {
     if (e.isInteractive) listen($).catch(ignore)
@@ -117,8 +137,11 @@ export function register(on) {
     beat($, { isStopped: true })
     return next(e)
   })
+  on('prompt.submit', noteInput)
+  on('command.run', noteInput)
   on('turn.start', ($, e, next) => {
-    if (!e.agentId) beat($, { turn: e.turnId, isStopped: false })
+    // A shell command is the user's input too, and shows only as its turn.
+    if (!e.agentId) beat($, { turn: e.turnId, isStopped: state.isStopped && !e.text.startsWith('<bash-') })
     return next(e)
   })
   on('turn.complete', ($, e, next) => {
