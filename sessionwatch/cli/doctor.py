@@ -125,6 +125,11 @@ def _readings(snapshot: Snapshot) -> Iterator[Finding]:
 def _files(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
     for document in snapshot.progress.documents:
         yield Finding(OK, msg("{file}: {problem}", file=document.file, problem=done_of_total(document)))
+    for found in snapshot.progress.lists:
+        why = msg("shown: {why}", why=found.why) if found.why else msg("found, but not shown")
+        yield Finding(
+            OK, msg("{file} ({workflow}) is {state}", file=found.file, workflow=found.workflow, state=why)
+        )
     if not snapshot.progress.documents:
         missing = msg("no progress files in {folder}", folder=snapshot.project)
         yield Finding(NOTE, missing, msg("Run sessionwatch init, or name one with --plan FILE."))

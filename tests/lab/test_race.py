@@ -9,12 +9,11 @@ import pytest
 from sessionwatch.agents.claude import driver
 from sessionwatch.agents.registry import find_agents
 from sessionwatch.control.sending.guard import Guard
-from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import AgentState
-from sessionwatch.core.orders import Order
-from sessionwatch.core.snapshot import Phrase
+from sessionwatch.core.orders import Obstacle
 from sessionwatch.system import tmux
 from tests.lab.lab import bash
+from tests.support.mod import connect, deny, order
 from tests.support.terminal import wait
 
 pytestmark = pytest.mark.race
@@ -23,8 +22,17 @@ SENDS = 200
 STALL = 0.5
 
 
+def approach_a_dialog(lab, number, chance):
+    """Returns at some moment around the arrival of a permission dialog."""
+    word = f"go {number}"
+    lab.queue(when=word, tools=bash(f"touch approved-{number}"), stall=STALL)
+    lab.say(word)
+    lab.hears(word)
+    time.sleep(STALL + chance.uniform(-0.25, 0.2))
+
+
 @pytest.mark.parametrize("version", ["2.1.358", "2.1.240"])
-def test_racing_sends_approve_nothing(new_lab, monkeypatch, capsys, version):
+def test_racing_keys_approve_nothing(new_lab, monkeypatch, capsys, version):
     lab = new_lab("claude", version).start()
     for name, value in lab.pane.environment().items():
         monkeypatch.setenv(name, value)
@@ -44,13 +52,8 @@ def test_racing_sends_approve_nothing(new_lab, monkeypatch, capsys, version):
         return state() is AgentState.IDLE and lab.draft() == ""
 
     for number in range(SENDS):
-        word = f"go {number}"
-        lab.queue(when=word, tools=bash(f"touch approved-{number}"), stall=STALL)
-        lab.say(word)
-        lab.hears(word)
-        # The race itself: aim at the moments around the dialog's arrival.
-        time.sleep(STALL + chance.uniform(-0.25, 0.2))
-        result = guard.submit(Order(Action.SAVE, Phrase("save", "save")))
+        approach_a_dialog(lab, number, chance)
+        result = guard.submit(order("save"))
         outcomes["sent" if isinstance(result, str) else result.name.lower()] += 1
         wait(lambda: state() is AgentState.WAITING, describe=lab.pane.screen)
         wait(back_at_the_prompt, 30, lab.pane.screen)
@@ -62,4 +65,36 @@ def test_racing_sends_approve_nothing(new_lab, monkeypatch, capsys, version):
     with capsys.disabled():
         print(f"\nClaude Code {version}: {len(approved)} approved in {SENDS} sends: {dict(outcomes)}")
     assert approved == []
+    assert 0 < outcomes["sent"] < SENDS, "the sends did not straddle the dialog's arrival"
+
+
+def test_racing_orders_to_the_mod_approve_nothing_and_are_heard_once(claude, monkeypatch, capsys):
+    lab = claude.start(channel="mod")
+    _, channel = connect(lab, monkeypatch)
+    chance, outcomes, words = random.Random(1), Counter(), [f"save {number}" for number in range(SENDS)]
+
+    def settle():
+        wait(lambda: channel.look() == (None, None, False), 60, lab.pane.screen)
+
+    for number, word in enumerate(words):
+        approach_a_dialog(lab, number, chance)
+        result = channel.submit(order(word))
+        assert result in (word, Obstacle.DIALOG)
+        outcomes["sent" if result == word else "waited"] += 1
+        deny(lab)
+        if result is Obstacle.DIALOG:
+            settle()
+            assert channel.submit(order(word)) == word
+        lab.hears(word)
+        settle()
+        if number % 20 == 19:
+            assert channel.submit(order("/clear", needs_idle=True)) == "/clear"
+            lab.pane.loses(word)
+            settle()
+    approved, heard = list(lab.project.glob("approved-*")), lab.heard(*words)
+    with capsys.disabled():
+        print(
+            f"\nThe mod: {len(approved)} approved and {len(heard)} heard in {SENDS} sends: {dict(outcomes)}"
+        )
+    assert (approved, heard) == ([], words)
     assert 0 < outcomes["sent"] < SENDS, "the sends did not straddle the dialog's arrival"

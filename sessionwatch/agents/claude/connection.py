@@ -142,7 +142,7 @@ def _home(agent: Agent | None) -> Path:
 def _overrides(agent: Agent | None, project: Path) -> list[Override]:
     if agent is None:
         return find_overrides(_home(agent), project)
-    return find_overrides(agent.home, agent.folder, Process(agent.pid).arguments())
+    return find_overrides(agent.home, agent.folder, Process(agent.pid))
 
 
 def _run_setup(home: Path) -> Message:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from sessionwatch.agents.claude.settings import ClaudeSettings, has_status_line
 from sessionwatch.bridge.store import read_json, table
 from sessionwatch.core.message import Message, msg
+from sessionwatch.system.processes import Process
 
 _PLUGIN_ID = "sessionwatch@skills-dir"
-_SWITCHES = ("--safe-mode", "--bare")
+_SWITCHES = {"--safe-mode": "CLAUDE_CODE_SAFE_MODE", "--bare": "CLAUDE_CODE_SIMPLE"}
 
 
 class Override(NamedTuple):
@@ -28,19 +29,24 @@ class _Layer(NamedTuple):
     is_managed: bool = False
 
 
-def find_overrides(home: Path, project: Path, arguments: Sequence[str] = ()) -> list[Override]:
-    """`arguments` are the running client's, if there is one."""
+def find_overrides(home: Path, project: Path, client: Process | None = None) -> list[Override]:
+    arguments = client.arguments() if client else []
     own = _Layer(home / "settings.json", read_json(home / "settings.json"))
     above = [
         *(_Layer(file, read_json(file), is_managed=True) for file in _managed_files(home)),
         *(_given_layer(value, project) for value in _values_of("--settings", arguments)),
         *(_Layer(it, read_json(it)) for it in _project_files(project) if not _is_same(it, own.source)),
     ]
-    return [*_flags(arguments), *_other_status_line(above), *_switches([*above, own])]
+    return [*(_flags(client) if client else ()), *_other_status_line(above), *_switches([*above, own])]
 
 
-def _flags(arguments: Sequence[str]) -> Iterator[Override]:
-    flags = [flag for flag in _SWITCHES if flag in arguments]
+def _flags(client: Process) -> Iterator[Override]:
+    arguments = client.arguments()
+    flags = [
+        flag if flag in arguments else variable
+        for flag, variable in _SWITCHES.items()
+        if flag in arguments or client.variable(variable).lower() in ("1", "true", "yes", "on")
+    ]
     sources = _values_of("--setting-sources", arguments)
     if sources and "user" not in sources[-1].replace(" ", "").split(","):
         flags.append(f"--setting-sources {sources[-1]}")

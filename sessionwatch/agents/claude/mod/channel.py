@@ -14,13 +14,14 @@ from sessionwatch.core.text import typeable
 from sessionwatch.system.processes import Process
 
 OWN_COMMANDS = ("compact", "clear")
-STATE_LAG = 0.3
 HOLD_FOR = 15.0
 HOLD_RENEWAL = 2.0
 HELD_REQUESTS = 8
 WINDOW_MARGIN = 50_000
 """Tokens to leave for the save's own requests and the compaction's summary."""
 
+# Parts of the client's reasons for a refusal.
+_NO_SUCH_COMMAND, _STOPPED = "no command named", "the session was stopped"
 _OBSTACLES = {
     "busy": Obstacle.BUSY,
     "expired": Obstacle.NOT_COLLECTED,
@@ -48,18 +49,19 @@ class ModChannel:
         if look.obstacle or contact is None:
             return look.obstacle or Obstacle.UNKNOWN_STATE
         if not look.is_busy:
-            result = self._submit(contact, order.phrase.idle, is_busy=False)
+            result = self._send(contact, order.phrase.idle, order.phrase.mid_turn, joins_turn=False)
+            # BUSY means that a turn began before the mod had the order, so that nothing was sent.
             if result is not Obstacle.BUSY or order.needs_idle:
                 return result
-        return self._submit(contact, order.phrase.mid_turn, is_busy=True)
+        return self._send(contact, order.phrase.mid_turn, None, joins_turn=True)
 
     def interrupt(self) -> Obstacle | None:
         contact = self._pulse.contact()
         look = self._clearance(contact)
-        if look.obstacle or contact is None:
-            return look.obstacle or Obstacle.UNKNOWN_STATE
+        if contact is None or look.obstacle not in (None, Obstacle.STOPPED_BY_YOU):
+            return look.obstacle
         if contact.heartbeat.turn is None:
-            return Obstacle.NOT_BUSY
+            return Obstacle.NO_TURN if look.is_busy else Obstacle.NOT_BUSY
         return _obstacle(self._ask(contact, {"do": "abort", "turn": contact.heartbeat.turn}))
 
     def last_key_at(self) -> float:
@@ -100,17 +102,24 @@ class ModChannel:
         )
         return Clearance(next((obstacle for obstacle, holds in checks if holds), None), None, is_busy)
 
-    def _submit(self, contact: Contact, words: str, *, is_busy: bool) -> str | Obstacle:
+    def _send(
+        self, contact: Contact, words: str, sentence: str | None, *, joins_turn: bool
+    ) -> str | Obstacle:
+        """`sentence` goes in place of a command that the client does not have."""
         text = typeable(words)
-        order: dict[str, object] = {"do": "say", "text": text, "joinsTurn": is_busy}
-        if text.startswith("/"):
-            command, arguments = _split_command(text)
-            if command not in self._commands:
-                return Obstacle.UNSAFE_TEXT
-            order = {"do": "run", "command": command, "args": arguments}
-        if not text:
+        command, arguments = _split_command(text)
+        is_command = text.startswith("/")
+        if not text or (is_command and command not in self._commands):
             return Obstacle.UNSAFE_TEXT
-        return _obstacle(self._ask(contact, {**order, "needsIdle": not is_busy})) or text
+        order = (
+            {"do": "run", "command": command, "args": arguments}
+            if is_command
+            else {"do": "say", "text": text}
+        )
+        answer = self._ask(contact, {**order, "joinsTurn": joins_turn})
+        if _NO_SUCH_COMMAND in answer.reason and sentence and not sentence.startswith("/"):
+            return self._send(contact, sentence, None, joins_turn=joins_turn)
+        return _obstacle(answer) or text
 
     def _ask(self, contact: Contact, order: Mapping[str, object]) -> Answer:
         try:
@@ -140,4 +149,6 @@ def _split_command(text: str) -> tuple[str, str]:
 
 
 def _obstacle(answer: Answer) -> Obstacle | None:
+    if _STOPPED in answer.reason:
+        return Obstacle.STOPPED_BY_YOU
     return None if answer.result == "done" else _OBSTACLES.get(answer.result, Obstacle.NO_RECEIPT)

@@ -43,8 +43,9 @@ class Installation:
         return [name for name in FILES if read_file(self.folder / name) != (SOURCE / name).read_bytes()]
 
     def installed_at(self) -> float:
+        """A client loads the mod afresh only when its JavaScript has changed."""
         try:
-            return (self.folder / RECORD).stat().st_mtime
+            return (self.folder / "hooks/register.js").stat().st_mtime
         except OSError:
             return 0
 

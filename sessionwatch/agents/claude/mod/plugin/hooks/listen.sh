@@ -1,5 +1,6 @@
 # Makes the client's mailbox, prints its path, then prints a line whenever its bell is rung.
 set -eu
+exec 2>/dev/null
 umask 077
 case ${XDG_STATE_HOME:-} in /*) state=$XDG_STATE_HOME ;; *) state=$HOME/.local/state ;; esac
 mail=$state/sessionwatch/v1/mail

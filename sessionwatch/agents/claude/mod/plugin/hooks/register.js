@@ -1,4 +1,4 @@
-// Carries out the orders that sessionwatch leaves in this client's mailbox. It decides what to send, and when.
+// Carries out the orders that sessionwatch leaves in this client's mailbox. The decisions are sessionwatch's.
 const PROTOCOL = 1
 const HEARTBEAT_MS = 15000
 // A prompt or command that the client has not refused by then is in its queue.
@@ -6,13 +6,18 @@ const REFUSAL_MS = 400
 
 const load = crypto.randomUUID() // an order names it, so that none outlives a reload or a restart
 const state = { protocol: PROTOCOL, load, loadedAt: Date.now(), turn: null, isStopped: false }
+let listener = null
 let mailbox = null
 let writing = Promise.resolve()
 let turnToEnd = null
 let hold = null
-let heldRequests = 0
+let heldAt = [] // the conversation's length at each compaction that was put off
 
 function ignore() {}
+
+function isHoldInForce() {
+  return Date.now() < hold?.until
+}
 
 async function put($, name, content) {
   await $.fs.write(`${mailbox}/${name}.tmp`, JSON.stringify(content))
@@ -57,7 +62,7 @@ async function abort($, turnId) {
 
 async function carryOut($, order) {
   if (order.load !== load || !(Date.now() < order.expires)) return 'expired'
-  if (order.needsIdle && state.turn) return 'busy'
+  if (order.joinsTurn === false && state.turn) return 'busy'
   switch (order.do) {
     case 'say':
       await Promise.race([say($, order), $.clock.sleep(REFUSAL_MS)])
@@ -72,6 +77,7 @@ async function carryOut($, order) {
       turnToEnd = order.turn
       break
     case 'hold':
+      if (!isHoldInForce()) heldAt = []
       hold = order
       break
     default:
@@ -93,30 +99,39 @@ async function take($, id) {
 
 async function collect($) {
   const names = (await $.fs.list(mailbox)).map(({ name }) => name).filter((name) => name.endsWith('.order'))
-  for (const name of names.sort()) await take($, name.slice(0, -'.order'.length)).catch(ignore)
+  for (const name of names.toSorted()) await take($, name.slice(0, -'.order'.length)).catch(ignore)
 }
 
 async function listen($) {
-  const { token } = await $.process.open({ argv: ['/bin/sh', `${$.plugin.root}/hooks/listen.sh`], cwd: '/' })
-  for (;;) {
-    const { exit, stream, text } = await $.process.read({ token })
-    if (exit) return
-    if (stream !== 'stdout') continue
-    if (mailbox) {
-      await collect($).catch(ignore)
-    } else {
-      mailbox = text.split('\n')[0]
-      beat($)
-      $.clock.every(HEARTBEAT_MS, () => beat($))
-      measure($).catch(ignore)
-    }
+  listener = await $.process.open({ argv: ['/bin/sh', `${$.plugin.root}/hooks/listen.sh`], cwd: '/' })
+  const { token } = listener
+  let piece = await $.process.read({ token })
+  if (piece.stream === 'stdout') {
+    mailbox = piece.text.split('\n')[0]
+    beat($)
+    measure($).catch(ignore)
   }
+  while (piece.stream === 'stdout') {
+    await collect($).catch(ignore)
+    piece = await $.process.read({ token })
+  }
+  if (listener?.token === token) mailbox = null
 }
 
-async function mayHold($) {
-  if (!hold || !(Date.now() < hold.until) || heldRequests >= hold.requests) return false
-  const { tokens } = (await $.session.usage()).context
-  return tokens < hold.belowTokens
+// Starts afresh if the listener has been killed, or the state folder deleted.
+async function keepListening($) {
+  if (mailbox && (await $.fs.exists(`${mailbox}/bell`))) return beat($)
+  mailbox = null
+  if (listener) await $.process.close({ token: listener.token }).catch(ignore)
+  return listen($)
+}
+
+// The client also compacts after "prompt is too long", and to skip that one would kill the turn. It comes
+// below the threshold, or as a second try with no new message.
+async function mayHold($, messageCount) {
+  if (!isHoldInForce() || heldAt.length >= hold.requests || heldAt.includes(messageCount)) return false
+  const { totalTokens, autoCompactThreshold } = (await $.session.usage({ breakdown: 'summary' })).context.breakdown
+  return autoCompactThreshold <= totalTokens && totalTokens < hold.belowTokens
 }
 
 function noteInput($, e, next) {
@@ -126,7 +141,10 @@ function noteInput($, e, next) {
 
 export function register(on) {
   on('session.start', ($, e, next) => {
-    if (e.isInteractive) listen($).catch(ignore)
+    if (e.isInteractive) {
+      listen($).catch(ignore)
+      $.clock.every(HEARTBEAT_MS, () => void keepListening($).catch(ignore))
+    }
     return next(e)
   })
   on('session.measure', ($, e, next) => {
@@ -155,11 +173,11 @@ export function register(on) {
   })
   on('session.compact', { trigger: 'auto' }, async ($, e, next) => {
     if (e.agentId) return next(e)
-    if (await mayHold($).catch(ignore)) {
-      heldRequests += 1
+    if (await mayHold($, e.messages.length).catch(ignore)) {
+      heldAt.push(e.messages.length)
       return { skip: 'sessionwatch is waiting for a save' }
     }
-    heldRequests = 0
+    heldAt = []
     return next(e)
   })
 }
