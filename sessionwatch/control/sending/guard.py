@@ -19,6 +19,7 @@ from sessionwatch.system.processes import Process
 # Older clients hold a dialog back for a moment after typing. Enter must fall inside that moment.
 PASTE_TIMEOUT = 1.0
 ENTER_TIMEOUT = 3.0
+ERASE_WAIT = 0.1
 STATE_LAG = 0.3
 LOCK_TIMEOUT = 3.0
 _BUILT_IN_COMMANDS = ("/compact", "/clear")
@@ -129,9 +130,10 @@ class Guard:
     def _rule_out_draft(self, start: tuple[int, int]) -> Obstacle | None:
         """A pasted space replaces a hint, but only shifts a draft. Ctrl+U then erases just that space."""
         tmux.paste(self._pane, " ")
-        _within(ENTER_TIMEOUT, lambda: self._see().cursor != start)
+        after = (start[0] + 1, start[1])
+        _within(ENTER_TIMEOUT, lambda: self._see().cursor == after)
         look, cursor, _ = self._see()
-        if look.obstacle or cursor != (start[0] + 1, start[1]) or not tmux.press(self._pane, "C-u"):
+        if look.obstacle or cursor != after or not tmux.press(self._pane, "C-u"):
             return look.obstacle or Obstacle.DRAFT
         _within(ENTER_TIMEOUT, lambda: self._see().cursor == start)
         if not look.draft:
@@ -145,17 +147,14 @@ class Guard:
 
     def _take_back(self, *ours: str) -> Obstacle | None:
         """Erases row by row, for as long as the box shows nothing but one of these texts."""
-        look = self.look()
-        while look.draft and not look.obstacle:
-            draft = look.draft
-            is_ours = any(shows_part(draft, text) for text in ours)
-            if not (is_ours and tmux.press(self._pane, "C-u")):
+        look, changed_at = self.look(), time.monotonic()
+        while (draft := look.draft) and not look.obstacle and time.monotonic() - changed_at < ENTER_TIMEOUT:
+            if not (any(shows_part(draft, text) for text in ours) and tmux.press(self._pane, "C-u")):
                 break
-            deadline = time.monotonic() + ENTER_TIMEOUT
-            while (look := self.look()).draft in (draft, None) and time.monotonic() < deadline:
-                time.sleep(0.01)
-            if look.draft == draft:
-                break
+            # No change proves nothing: the row that scrolls in may read the same.
+            if _within(ERASE_WAIT, lambda: self.look().draft != draft):
+                changed_at = time.monotonic()
+            look = self.look()
         if not look.obstacle:
             self._remember("")  # anything that remains is the user's
         return look.obstacle or (Obstacle.DRAFT if look.draft else None)
