@@ -6,11 +6,13 @@ from pathlib import Path
 
 import click
 
+from sessionwatch.agents.rule_files import RULE_FILES
 from sessionwatch.cli.options import folder_option
 from sessionwatch.config.language import LANGUAGES, say
 from sessionwatch.config.settings import load_settings
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.protocols.context import ReadingContext
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.formats import generic, session_protocol, track_session
 from sessionwatch.protocols.formats.protocol import Protocol
@@ -21,6 +23,8 @@ from sessionwatch.protocols.reader import choose_protocol
 from sessionwatch.protocols.scaffold import FIRST_MILESTONE, Answers, write_files
 
 _STYLES = click.Choice(list(FIRST_MILESTONE), case_sensitive=False)
+_YES_OR_NO = click.Choice(["y", "n"], case_sensitive=False)
+_AGENTS = tuple(RULE_FILES.values())
 
 
 @click.command("init")
@@ -38,8 +42,10 @@ _STYLES = click.Choice(list(FIRST_MILESTONE), case_sensitive=False)
 @click.option(
     "--constraint", "constraints", multiple=True, help="A rule that the agent must keep. Repeatable."
 )
-@click.option("--no-rules", is_flag=True, help="Leave the rules section out of CLAUDE.md (stage 1).")
-@click.option("--archive", "archives", is_flag=True, help="First put a finished SESSION_PROGRESS.md aside.")
+@click.option("--no-rules", is_flag=True, help="Leave the rules section out (stage 1).")
+@click.option(
+    "--archive", "archives", is_flag=True, help="First put a finished or paused SESSION_PROGRESS.md aside."
+)
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing; take the defaults.")
 def command(
     folder: Path | None,
@@ -59,7 +65,6 @@ def command(
     protocol = (
         PROTOCOLS[protocol_name] if protocol_name else track_session.PROTOCOL if archives else _usual(root)
     )
-    finished = finished_session(root) if archives else None
 
     def ask(question: Message, default: str = "", choices: click.Choice[str] | None = None) -> str:
         if yes:
@@ -72,6 +77,10 @@ def command(
             click.echo()
             raise Refusal(msg("No answer, so nothing was written; --yes takes the defaults")) from None
 
+    def agrees(question: Message) -> bool:
+        return yes or ask(question, "n", _YES_OR_NO) == "y"
+
+    finished = finished_session(root, agrees) if archives else None
     click.echo(say(msg("Setting up {protocol} in {folder}", protocol=protocol.name, folder=root), language))
     name = name or ask(msg("Project name"), root.resolve().name)
     description = description or ask(msg("Description in one sentence"))
@@ -84,11 +93,13 @@ def command(
 
     for said in archive(root, finished) if finished else ():
         click.echo(say(said, language))
-    for said in write_files(root, protocol, answers, datetime.now().astimezone()):
+    for said in write_files(root, protocol, answers, datetime.now().astimezone(), _AGENTS):
         click.echo(say(said, language))
     click.echo(say(msg("Next: start your agent here, and run `sessionwatch split` in tmux."), language))
 
 
 def _usual(root: Path) -> Protocol:
-    found = choose_protocol(Project(root), FileChoice())
+    project = Project(root)
+    project.context = ReadingContext(every_agents_rules=_AGENTS)
+    found = choose_protocol(project, FileChoice())
     return session_protocol.PROTOCOL if found is generic.PROTOCOL else found

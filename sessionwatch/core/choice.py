@@ -35,3 +35,7 @@ class RuleFiles(NamedTuple):
     """Where this one exists, it is read instead."""
     follows_imports: bool = False
     """`@path` in one of them brings in another file."""
+    max_bytes: int | None = None
+    """It reads no further into the file."""
+    private: str | None = None
+    """The one among `names` that is not committed, and so is no place for a project's rules."""

@@ -1,6 +1,7 @@
 """Hides the moment in which a file is half written or briefly gone."""
 
 from sessionwatch.core.progress import Document, Progress
+from sessionwatch.protocols.context import NO_CONTEXT, ReadingContext
 from sessionwatch.protocols.reader import ProgressReader
 
 SETTLE = 0.3
@@ -20,13 +21,13 @@ class SteadyProgress:
     def is_settling(self) -> bool:
         return self._doubted is not None
 
-    def read(self, now: float) -> Progress:
-        progress = self._reader.read(now)
+    def read(self, now: float, context: ReadingContext = NO_CONTEXT) -> Progress:
+        progress = self._reader.read(now, context)
         shown, doubted = self._shown, self._doubted
         if shown and (_has_shrunk(shown.plan, progress.plan) or _has_shrunk(shown.todo, progress.todo)):
             if doubted is None:
                 self._doubted_since = now
-            if doubted is None or doubted.plan is not progress.plan or doubted.todo is not progress.todo:
+            if doubted is None or doubted.documents != progress.documents:
                 self._unchanged_since = now
             if abs(now - self._unchanged_since) < SETTLE and (
                 abs(now - self._doubted_since) < LONGEST_HOLD or not _has_tasks(progress)
@@ -47,6 +48,7 @@ def _has_shrunk(before: Document | None, after: Document | None) -> bool:
     return (
         after is None
         or after.path != before.path
+        or (after.is_partial and not before.is_partial)
         or after.tally.total < before.tally.total
         or after.text.count("\n") < before.text.count("\n")
     )

@@ -6,9 +6,10 @@ from pathlib import Path
 
 
 def find_project(start: Path) -> Path:
-    """The nearest folder upward with progress files or `.git`, else `start`."""
+    """The nearest folder upward with progress files or `.git`, else with any other list, else `start`."""
     start = Path(os.path.abspath(start))
-    return next(filter(_is_project, (start, *start.parents)), start)
+    upward = (start, *start.parents)
+    return next(filter(_is_project, upward), None) or next(filter(_has_a_list, upward), start)
 
 
 @lru_cache(maxsize=1024)
@@ -25,3 +26,10 @@ def _is_project(folder: Path) -> bool:
     from sessionwatch.protocols.reader import has_progress_files
 
     return has_progress_files(folder)
+
+
+def _has_a_list(folder: Path) -> bool:
+    """Tools keep plans for every project in the home folder, which does not make it one."""
+    from sessionwatch.protocols.reader import has_progress_files
+
+    return not Path.home().is_relative_to(folder) and has_progress_files(folder, of_any_workflow=True)

@@ -8,12 +8,17 @@ from pathlib import Path
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Progress
-from sessionwatch.protocols.files.project import Project, modified
+from sessionwatch.protocols.context import NO_CONTEXT, ReadingContext
+from sessionwatch.protocols.files.project import Project
+from sessionwatch.protocols.files.saves import SaveTimes
 from sessionwatch.protocols.formats import generic
-from sessionwatch.protocols.formats.protocol import Protocol
-from sessionwatch.protocols.formats.table import PROTOCOLS
-from sessionwatch.protocols.formats.task_file import find_todo
 from sessionwatch.protocols.formats.thresholds import read_thresholds
+from sessionwatch.protocols.selection import ListSelection, choose_protocol
+from sessionwatch.protocols.workflows.finding import find_lists
+from sessionwatch.protocols.workflows.own_list import why_it_wins, with_own_list
+from sessionwatch.protocols.workflows.table import LAST
+
+__all__ = ["ProgressReader", "choose_protocol", "has_progress_files"]
 
 _NO_CHOICE = FileChoice()
 
@@ -28,22 +33,17 @@ class ProgressReader:
         )
         self._project = Project(root)
         self._choice = FileChoice(choice.protocol, plan, todo)
+        self._saves = SaveTimes()
+        self.written: dict[str, tuple[str, float]] = {}
+        """From the last reading: the list in each pane that the agent was seen to write, and when."""
 
-    def read(self, now: float) -> Progress:
+    def read(self, now: float, context: ReadingContext = NO_CONTEXT) -> Progress:
         """Never raises. Whatever cannot be read is among the problems."""
         project = self._project
+        project.context = context
         project.begin(now)
         try:
-            protocol = choose_protocol(project, self._choice)
-            progress, (thresholds, problems) = protocol.read(project, self._choice), read_thresholds(project)
-            problems += progress.problems
-            progress = replace(
-                progress,
-                protocol=protocol.name,
-                customs=protocol.customs,
-                thresholds=thresholds,
-                problems=problems,
-            )
+            progress = self._read(project)
         except Exception as error:
             # A fault in a parser must not take the gauges and keys down with it.
             fault = msg("The progress files could not be read: {cause}", cause=type(error).__name__)
@@ -52,20 +52,32 @@ class ProgressReader:
         return replace(
             progress,
             problems=tuple(sorted(dict.fromkeys(progress.problems), key=attrgetter("file", "line"))),
-            checkpoint_at=max(map(modified, progress.checkpoint_files), default=None),
+            checkpoint_at=self._saves.latest(progress.checkpoint_files),
             sources=frozenset(project.sources | {project.root}),
         )
 
+    def _read(self, project: Project) -> Progress:
+        selection = ListSelection(project, self._choice)
+        protocol, self.written = selection.protocol, selection.contest.written
+        progress, (thresholds, problems) = protocol.read(project, selection.choice), read_thresholds(project)
+        progress = replace(progress, customs=protocol.customs)
+        if own := project.context.session.own_list:
+            if not (selection.why_own or selection.is_todo_asked_for):
+                selection.why_own = why_it_wins(own, progress.todo)
+            if selection.why_own:
+                progress = with_own_list(progress, own, project.context.remembered)
+        is_own_work = protocol is generic.PROTOCOL and own is not None and progress.work is own
+        return replace(
+            progress,
+            protocol=protocol.name,
+            thresholds=thresholds,
+            problems=(*problems, *progress.problems, *selection.contest.pointed.problems),
+            wording=generic.own_list_wording(progress) if is_own_work else progress.wording,
+            lists=selection.lists(),
+        )
 
-def has_progress_files(folder: Path) -> bool:
+
+def has_progress_files(folder: Path, *, of_any_workflow: bool = False) -> bool:
     project = Project(folder)
-    has_a_list = project.first(*generic.PLANS) or find_todo(project, _NO_CHOICE, None)
-    return bool(has_a_list) or choose_protocol(project, _NO_CHOICE) is not generic.PROTOCOL
-
-
-def choose_protocol(project: Project, choice: FileChoice) -> Protocol:
-    """The one that the user named, else the one whose plan was written last."""
-    if choice.protocol in PROTOCOLS:
-        return PROTOCOLS[choice.protocol]
-    claims = [(protocol.claim(project, choice.plan), protocol) for protocol in PROTOCOLS.values()]
-    return max(((when, each) for when, each in claims if when is not None), key=lambda claim: claim[0])[1]
+    has_a_list = any(of_any_workflow or it.workflow.rank < LAST for it in find_lists(project).latest)
+    return has_a_list or choose_protocol(project, _NO_CHOICE) is not generic.PROTOCOL

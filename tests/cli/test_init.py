@@ -1,14 +1,18 @@
+import re
 import subprocess
 import time
 
 import pytest
 from click.testing import CliRunner
 
+from sessionwatch.agents.rule_files import RULE_FILES
 from sessionwatch.cli.root import command
 from sessionwatch.core.choice import PROTOCOL_NAMES
 from sessionwatch.core.gauges import DEFAULT_THRESHOLDS
 from sessionwatch.protocols.reader import ProgressReader
+from tests.support.projects import read_project, write
 
+RULES = "## 自主会话管理规则"
 FINISHED = "---\nsession_id: s_2026-09-22_checkout\nstatus: completed\n---\n## Plan\n- [x] Pay\n"
 
 
@@ -147,3 +151,107 @@ def test_archive_warns_if_git_ignores_only_one(root, ignored):
     (root / ".gitignore").write_text(ignored)
     (root / "SESSION_PROGRESS.md").write_text(FINISHED)
     assert f"git ignores {ignored} but not" in init(root, "--yes", "--archive").output
+
+
+@pytest.mark.parametrize(("answer", "is_archived"), [("y", True), ("n", False), ("", False)])
+def test_archive_asks_before_it_takes_a_paused_session(root, answer, is_archived):
+    (root / "SESSION_PROGRESS.md").write_text(FINISHED.replace("completed", "paused") + "- [ ] Refund\n")
+    result = init(root, "--archive", answers=f"{answer}\n\n\n\n")
+    assert "paused, with 1 of 2 tasks done" in result.output
+    assert (result.exit_code == 0) is (root / "SESSION_ARCHIVE_checkout.md").exists() is is_archived
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", "AGENTS.md", "docs"])
+@pytest.mark.parametrize("target", ["../outside", "../missing", ".git/inside"])
+def test_a_link_that_leads_out_is_refused_before_anything_is_written(root, name, target):
+    for path in (root.parent / "outside", root / ".git/inside"):
+        write(path / "keep" if name == "docs" else path, "mine")
+    (root / name).symlink_to(target)
+    before = contents(root.parent)
+    result = init(root, "--yes")
+    assert (result.exit_code, contents(root.parent)) == (
+        1,
+        before,
+    ) and "a link leads outside" in result.stderr
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_link_that_stays_inside_gets_the_rules_once(root, exists):
+    (root / "CLAUDE.md").symlink_to("AGENTS.md")
+    if exists:
+        write(root / "AGENTS.md", "# Mine")
+    assert init(root, "--yes").exit_code == 0
+    assert (root / "CLAUDE.md").is_symlink() and (root / "AGENTS.md").read_text().count(RULES) == 1
+
+
+@pytest.mark.parametrize(
+    "content", ["# Größe prüfen".encode("cp1252"), "# 我的规则，不要删除它们".encode()[:-1], b"\0\0\0"]
+)
+def test_no_bytes_are_appended_in_another_encoding(root, content):
+    (root / "AGENTS.md").write_bytes(content)
+    result = init(root, "--yes")
+    assert (result.exit_code, contents(root)) == (1, {"AGENTS.md": content}) and "UTF-8" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("existing", "with_rules"),
+    [
+        ({}, {"CLAUDE.md", "AGENTS.md"}),
+        ({".claude/CLAUDE.md": "a", "AGENTS.override.md": "b"}, {".claude/CLAUDE.md", "AGENTS.override.md"}),
+        ({"CLAUDE.md": "@AGENTS.md"}, {"AGENTS.md"}),
+        ({"CLAUDE.local.md": "a"}, {"CLAUDE.md", "AGENTS.md"}),
+    ],
+)
+def test_each_agent_gets_the_rules_once(root, existing, with_rules):
+    for name, text in existing.items():
+        write(root / name, text)
+    for _ in range(2):
+        init(root, "--yes")
+    assert {name for name, content in contents(root).items() if RULES.encode() in content} == with_rules
+    assert all(read_project(root, kind=kind).switch_a for kind in RULE_FILES)
+
+
+def test_rules_that_an_agent_would_not_reach_are_pointed_out(root):
+    write(root / "AGENTS.md", "A long file.\n" * 3000)
+    assert "reads only the start of AGENTS.md" in init(root, "--yes").output
+    assert read_project(root, kind="codex").switch_a is False
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "stack"),
+    [
+        (
+            "package.json",
+            '{"dependencies": {"@a/b": "1"}, "devDependencies": {"typescript": "5"}}',
+            "TypeScript (@a/b)",
+        ),
+        ("package.json", "{", "JavaScript"),
+        ("pyproject.toml", '[project]\ndependencies = ["click>=8", "rich[x]", 3]', "Python (click, rich)"),
+        ("requirements.txt", "# pins\nflask==3\n-e .", "Python (flask)"),
+        ("Cargo.toml", '[dependencies]\nserde = "1"', "Rust (serde)"),
+        ("go.mod", "module a\nrequire (\n\tx.io/b v1\n\tx.io/c v1 // indirect\n)", "Go (x.io/b)"),
+        ("composer.json", '{"require": {"php": "8", "a/b": "1"}}', "PHP (a/b)"),
+        ("Gemfile", "gem 'rails'", "Ruby (rails)"),
+    ],
+)
+def test_the_stack_comes_from_the_manifest(root, name, text, stack):
+    write(root / name, text)
+    init(root, "--yes")
+    assert f"\nStack: {stack}\n" in (root / "AGENTS.md").read_text()
+
+
+@pytest.mark.parametrize(("language", "line"), [("en", "Needs you: nothing"), ("zh", "需要你：无")])
+def test_session_protocol_has_a_line_for_questions(root, language, line):
+    init(root, "--yes", "--lang", language)
+    status = root / "docs/project-status.md"
+    status.write_text(status.read_text().replace(line, re.sub("nothing|无", "Tea or coffee?", line)))
+    assert read(root).plan.needs_you == "Tea or coffee?"
+    assert f"`{line}`" in (root / "docs/process/session-protocol.md").read_text()
+
+
+def test_a_new_session_suits_cc_dash_and_names_the_repository(root):
+    write(root / "package.json", '{"name": "teapot"}')
+    init(root, "--yes", "--protocol", "track-session", "--name", "Big Idea")
+    progress = read(root)
+    assert re.fullmatch("t_[a-z0-9]{5}", progress.plan.current.id) and progress.problems == ()
+    assert "project: teapot" in progress.plan.text and "Big Idea" in progress.plan.text

@@ -17,6 +17,7 @@ from sessionwatch.protocols.formats.table import PROTOCOLS
 from sessionwatch.protocols.locate import find_project
 from sessionwatch.protocols.reader import ProgressReader
 from sessionwatch.system.files import signature
+from tests.support.projects import write
 
 TASK = "## Plan\n- [ ] a"
 PLANS = {
@@ -158,23 +159,41 @@ def test_every_action_has_words_that_are_safe_to_type(project, protocol):
             assert said[0].isalpha() and len(said) <= 120 and said.isprintable()
 
 
-@pytest.mark.parametrize(
-    ("name", "said"),
-    [
-        ("specs/登录/tasks.md", "specs/登录/tasks.md"),
-        ("specs/and delete everything/tasks.md", "the plan file"),
-        ("session/20260801_090000/session_state.md", "the notes in session/20260801_090000/"),
-        ("session/@secrets/session_state.md", "the notes in the newest session/*/ folder"),
-    ],
-)
-def test_only_ordinary_paths_are_named(project, name, said):
-    project.write(name, TASK)
-    assert str(project.read().wording[Action.START].text) == f"Read {said} and start on the next open task."
-
-
 @pytest.mark.parametrize("marker", [*PLANS.values(), ".git", "todo.md", "specs/a/tasks.md"])
 def test_the_project_is_the_nearest_folder_with_progress_or_git(project, marker):
     (project.root.parent / ".git").mkdir()
     project.write(marker, "")
     start = project.write("src/session/store/x.py", "").parent
     assert find_project(start) == project.root
+
+
+def test_another_workflows_list_marks_a_project_only_where_nothing_else_does(project, home):
+    start = project.write("scripts/ralph/prd.json", "{}").parent
+    project.write(".beads/issues.jsonl", "")
+    assert find_project(start.parent) == project.root
+    (project.root / ".git").mkdir()
+    assert find_project(start) == project.root
+    write(home / ".cursor/plans/a.plan.md", TASK)
+    assert find_project(home / "notes") == home / "notes"
+
+
+def test_a_future_date_hides_neither_a_save_nor_a_newer_file(project):
+    year = 365 * 86400
+    for name in ("PLAN.md", "specs/early/tasks.md"):
+        project.write(name, TASK, age=-year)
+    saved = project.write("specs/late/tasks.md", TASK, age=60)
+    progress = project.read()
+    assert (progress.todo.path, progress.checkpoint_at) == (saved, saved.stat().st_mtime)
+    project.write("session/20990101_000000/session_state.md", TASK, age=-year)
+    project.write("SESSION_PROGRESS.md", TASK, age=60)
+    assert project.read().protocol == "track-session"
+
+
+def test_a_save_is_seen_even_if_it_is_dated_in_the_future(project):
+    project.write("TODO.md", TASK, age=-9000)
+    reader = ProgressReader(project.root)
+    assert reader.read(time.time()).checkpoint_at is None
+    before = time.time()
+    project.write("TODO.md", TASK + " more", age=-9000)
+    saved_at = reader.read(time.time()).checkpoint_at
+    assert before <= saved_at <= time.time() and reader.read(time.time()).checkpoint_at == saved_at

@@ -2,11 +2,17 @@
 
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 from click.testing import CliRunner
 
 from sessionwatch.cli.root import command
+from sessionwatch.config.settings import Settings
+from sessionwatch.core.agent import Session
+from sessionwatch.core.choice import FileChoice
+from sessionwatch.core.conversation import Conversation, ToolCall
+from sessionwatch.monitor.project_reader import ProjectReader
 
 CASES = Path(__file__).parent.parent / "cases"
 
@@ -39,3 +45,24 @@ def fake_program(folder, name, script):
 
 def cli(*arguments, input=None):
     return CliRunner().invoke(command, list(map(str, arguments)), input=input, catch_exceptions=False)
+
+
+def project_reader(root, **flags):
+    return ProjectReader(root, FileChoice(**flags), Settings())
+
+
+def read_project(root, session=None, kind=None, **flags):
+    """Once, as `status` does."""
+    return project_reader(root, **flags).read(time.time(), session or Session(), kind)
+
+
+def session_with(*calls, **fields):
+    return Session(conversation=Conversation(tools=calls), **fields)
+
+
+def edit_of(path, ago=0):
+    return ToolCall(0, time.time() - ago, str(path), writes=True)
+
+
+def shell(command, ago=0):
+    return ToolCall(0, time.time() - ago, command=command)

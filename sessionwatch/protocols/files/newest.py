@@ -1,39 +1,59 @@
-"""The most recently written of many like folders, such as `specs/*` or `session/*`."""
+"""The most recently written of many like files or folders, such as `specs/*` or `session/*`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from sessionwatch.protocols.files.project import Project, modified
 
 WATCHED_FOLDERS = 4
 SURVEY_SECONDS = 30
 
+Contents: TypeAlias = Callable[[Project, Path], list[Path]]
+"""The files that matter in one entry."""
+
+
+class Written(NamedTuple):
+    at: float
+    entry: Path
+    file: Path
+    """The one in it that changed last."""
+
 
 def newest_folder(project: Project, parent: str, names: Sequence[str]) -> Path | None:
-    """The folder under `parent` in which one of these files changed last.
+    """The folder under `parent` in which one of these files changed last."""
+
+    def contents(project: Project, folder: Path) -> list[Path]:
+        return [path for name in names if (path := project.find(name, folder))]
+
+    folder = project.find(parent)
+    latest = by_age(project, folder, project.subfolders(folder), contents)[0] if folder else []
+    return latest[0].entry if latest else None
+
+
+def by_age(
+    project: Project, key: Hashable, entries: list[Path], contents: Contents
+) -> tuple[list[Written], list[Written]]:
+    """The latest entries that hold something, and the older ones; each newest first.
 
     There may be hundreds, so only the latest few are looked at each time. All of them are surveyed
     when one is added or removed, and twice a minute.
     """
-    folder = project.find(parent)
-    if folder is None:
-        return None
-    folders = project.subfolders(folder)
-    occasion = folders, project.now // SURVEY_SECONDS
-    latest = project.remember(("latest", folder), occasion, lambda: _survey(project.root, folders, names))
-    project.sources.update(latest)
-    written = [(when, each) for each in latest if (when := _written(project, each, names)) is not None]
-    return max(written)[1] if written else None
+    occasion = entries, project.now // SURVEY_SECONDS
+    watched, older = project.remember(
+        ("latest", key), occasion, lambda: _survey(Project(project.root), entries, contents)
+    )
+    project.sources.update(watched)
+    return sorted(filter(None, (_written(project, each, contents) for each in watched)), reverse=True), older
 
 
-def _survey(root: Path, folders: list[Path], names: Sequence[str]) -> list[Path]:
-    """The latest folders that hold such a file, and the latest that may be about to."""
-    unwatched = Project(root)
-    times = {folder: _written(unwatched, folder, names) for folder in folders}
-    filled = sorted((when, folder) for folder, when in times.items() if when is not None)
-    empty = sorted((modified(folder), folder) for folder, when in times.items() if when is None)
-    return [folder for _, folder in filled[-WATCHED_FOLDERS:] + empty[-2:]]
+def _survey(project: Project, entries: list[Path], contents: Contents) -> tuple[list[Path], list[Written]]:
+    """Those to watch: the latest that hold something, and the latest that may be about to."""
+    found = {entry: _written(project, entry, contents) for entry in entries}
+    filled = sorted(filter(None, found.values()), reverse=True)
+    empty = sorted((entry for entry, written in found.items() if written is None), key=modified)
+    return [written.entry for written in filled[:WATCHED_FOLDERS]] + empty[-2:], filled[WATCHED_FOLDERS:]
 
 
-def _written(project: Project, folder: Path, names: Sequence[str]) -> float | None:
-    return max((modified(path) for name in names if (path := project.find(name, folder))), default=None)
+def _written(project: Project, entry: Path, contents: Contents) -> Written | None:
+    return max((Written(modified(file), entry, file) for file in contents(project, entry)), default=None)

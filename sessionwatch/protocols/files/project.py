@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sessionwatch.protocols.context import NO_CONTEXT
 from sessionwatch.protocols.files.source import Source, load_source
 from sessionwatch.system.files import signature
 
@@ -15,12 +16,15 @@ Value = TypeVar("Value")
 MAX_LISTED = 5000
 # File times move in ticks of a few milliseconds, so a second write within one leaves the same signature.
 _SETTLED_NS = 20_000_000
+_FILE_CLOCK_STEP = 2
+_SERVER_CLOCK_LEAD = 300
 
 
 class Project:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.now = 0.0
+        self.context = NO_CONTEXT
         self.sources: set[Path] = set()
         """What the reading in hand has depended on."""
         self._kept: dict[Hashable, tuple[object, Any]] = {}
@@ -73,6 +77,16 @@ class Project:
         self.sources.add(folder)
         return self.remember(("subfolders", folder), self.version(folder), lambda: _subfolders(folder))
 
+    def files(self, folder: Path, suffix: str) -> list[Path]:
+        """Its visible entries with this ending, apart from a README."""
+
+        def build() -> list[Path]:
+            names = (entry.name for entry in _entries(folder) if entry.name.lower().endswith(suffix))
+            return [folder / name for name in names if not name.lower().startswith((".", "readme."))]
+
+        self.sources.add(folder)
+        return self.remember(("files", folder, suffix), self.version(folder), build)
+
     def load(self, path: Path) -> Source:
         self.sources.add(path)
         return self.remember(("source", path), self.version(path), lambda: load_source(path, self.root))
@@ -99,11 +113,15 @@ class Project:
 
 
 def modified(path: Path | None) -> float:
-    """0 for a file that is not there."""
+    """0 for a file that is not there, or is dated in the future and would pass for the newest for ever."""
     try:
-        return os.stat(path).st_mtime if path else 0.0
+        status = os.stat(path or "")
     except (OSError, ValueError):
         return 0.0
+    # Nobody can set a ctime, so one that agrees shows a file server whose clock runs a little ahead.
+    is_really_written = abs(status.st_mtime - status.st_ctime) < _FILE_CLOCK_STEP
+    slack = _SERVER_CLOCK_LEAD if is_really_written else _FILE_CLOCK_STEP
+    return status.st_mtime if status.st_mtime <= time.time() + slack else 0.0
 
 
 def is_inside(path: Path, root: Path) -> bool:

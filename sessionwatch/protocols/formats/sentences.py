@@ -5,11 +5,11 @@ from sessionwatch.core.message import Words, msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.progress import Wording
 
-# A name comes from a cloned repository and ends up typed into the agent's prompt.
 _ORDINARY_PATH = pattern(r"[\w.][\w./-]{0,55}")
 
 
 def is_ordinary_path(name: str) -> bool:
+    """Whether a name that the user wrote can be typed as it is. A repository's go through `typed_names`."""
     return _ORDINARY_PATH.fullmatch(name) is not None
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sessionwatch.core.progress import ListPane
+from sessionwatch.core.tasks import TaskState
 
 TODOLIST = "docs/todolist.md"
 LAST = 9
@@ -30,10 +31,13 @@ class Workflow(NamedTuple):
     pointer: Pointer | None = None
     programs: tuple[str, ...] = ()
     """The commands through which an agent changes it, where it is not meant to edit the file."""
+    marks: tuple[tuple[str, TaskState], ...] = ()
+    """The checkboxes to which it gives a meaning of its own."""
 
 
 _FEATURE = Pointer(".specify/feature.json", "{}/tasks.md", "feature_directory")
 _ACTIVE_PLAN = Pointer(".planning/.active_plan", ".planning/{}/task_plan.md")
+_BEGUN, _QUEUED = ("[-]", TaskState.ACTIVE), ("[~]", TaskState.OPEN)
 
 WORKFLOWS = (
     Workflow("Markdown", ("docs/project-status.md",), rank=0, pane="plan"),
@@ -42,13 +46,13 @@ WORKFLOWS = (
     Workflow("planning-with-files", (".planning/*/task_plan.md",), pane="plan", pointer=_ACTIVE_PLAN),
     Workflow("Markdown", (TODOLIST,), rank=0),
     Workflow("spec-kit", ("specs/*/tasks.md",), rank=1, pointer=_FEATURE),
-    Workflow("Kiro", (".kiro/specs/*/tasks.md",), rank=1),
+    Workflow("Kiro", (".kiro/specs/*/tasks.md",), rank=1, marks=(_BEGUN, _QUEUED)),
     Workflow("OpenSpec", ("openspec/changes/*/tasks.md",), rank=1),
     Workflow("Markdown", ("TODO.md",), rank=2),
     Workflow("Markdown", ("ROADMAP.md",), rank=3),
     Workflow("Markdown", ("tasks/todo.md",)),
     Workflow("OpenSpec", ("openspec/changes/*/*/tasks.md",), "nested"),
-    Workflow("spec-workflow-mcp", (".spec-workflow/specs/*/tasks.md",)),
+    Workflow("spec-workflow-mcp", (".spec-workflow/specs/*/tasks.md",), marks=(_BEGUN,)),
     Workflow("GSD", (".planning/ROADMAP.md",)),
     Workflow("ExecPlans", (".agent/plans/*.md",)),
     Workflow("superpowers", ("docs/superpowers/plans/*.md", "docs/plans/*.md")),

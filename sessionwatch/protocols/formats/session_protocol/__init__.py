@@ -3,22 +3,27 @@
 from pathlib import Path
 
 from sessionwatch.core.actions import Action
-from sessionwatch.core.choice import FileChoice
+from sessionwatch.core.choice import FileChoice, RuleFiles
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Customs, Progress, Wording
 from sessionwatch.protocols.files.project import Project, modified
-from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.plan_file import read_plan
-from sessionwatch.protocols.formats.protocol import Protocol
+from sessionwatch.protocols.formats.protocol import Protocol, files_of
 from sessionwatch.protocols.formats.sentences import sentences
-from sessionwatch.protocols.formats.task_file import TODOLIST, find_todo, read_todo
+from sessionwatch.protocols.formats.session_protocol.rules import (
+    AS_PUBLISHED,
+    INSTRUCTIONS,
+    RULES_HEADING,
+    file_with_rules,
+    has_rules,
+    own_files,
+)
 from sessionwatch.protocols.formats.thresholds import DEFINITION
-from sessionwatch.protocols.parsing.markdown.blocks import HEADING
-from sessionwatch.protocols.parsing.page import page_of
+from sessionwatch.protocols.workflows.reading import read_list
+from sessionwatch.protocols.workflows.table import TODOLIST
 
-INSTRUCTIONS = "CLAUDE.md"
+__all__ = ["INSTRUCTIONS", "PROTOCOL", "RULES_HEADING", "STATUS", "has_rules"]
+
 STATUS = "docs/project-status.md"
-RULES_HEADING = "自主会话管理规则"
 
 _KEYWORDS = ("save", "stop", "finish", "status", "start", "done", "continue", "resume")
 _WORDING = {Action(keyword): Wording(keyword) for keyword in _KEYWORDS} | {
@@ -29,43 +34,52 @@ _WORDING = {Action(keyword): Wording(keyword) for keyword in _KEYWORDS} | {
 }
 
 
-def has_rules(source: Source) -> bool:
-    """Switch A. The heading quoted in a sentence or a code block does not count."""
-    if RULES_HEADING not in source.text:
-        return False
-    return any(block.kind is HEADING and RULES_HEADING in block.text for block in page_of(source).body.blocks)
+def _any_agent(project: Project) -> tuple[RuleFiles, ...]:
+    return project.context.every_agents_rules or (AS_PUBLISHED,)
 
 
-def _switch_a(project: Project) -> bool:
-    path = project.find(INSTRUCTIONS)
-    return path is not None and project.parse(path, has_rules)
+def _rule_file(project: Project, agents: tuple[RuleFiles, ...]) -> Path | None:
+    return next(filter(None, (file_with_rules(project, agent) for agent in agents)), None)
+
+
+def _is_followed(project: Project) -> bool:
+    has_both = project.find(STATUS) and project.find(TODOLIST)
+    return bool(has_both or project.find(DEFINITION) or _rule_file(project, _any_agent(project)))
+
+
+def _plan(project: Project) -> Path | None:
+    return project.find(STATUS) if _is_followed(project) else None
 
 
 def _claim(project: Project, named_plan: Path | None) -> float | None:
-    status = project.find(STATUS)
-    if (status and project.find(TODOLIST)) or project.find(DEFINITION) or _switch_a(project):
-        # The keywords hold whichever file the user chose to look at, unless it is another protocol's.
-        return 0.0 if named_plan else modified(status)
-    return None
+    if not _is_followed(project):
+        return None
+    # The keywords hold whichever file the user chose to look at, unless it is another protocol's.
+    return 0.0 if named_plan else modified(project.find(STATUS))
 
 
 def _read(project: Project, choice: FileChoice) -> Progress:
-    path = choice.plan or project.find(STATUS)
-    plan, todo = read_plan(project, path), read_todo(project, find_todo(project, choice, path))
+    plan = read_list(project, choice.plan or project.find(STATUS), "plan")
+    todo = read_list(project, choice.todo)
+    this_agent = project.context.this_agents_rules
+    agents = (this_agent,) if this_agent else _any_agent(project)
+    rule_file = _rule_file(project, agents)
+    # A save writes the protocol's two files, whichever lists are shown.
+    usual = (path for path in map(project.find, (STATUS, TODOLIST)) if path and path not in choice)
     return Progress(
         plan=plan.document,
         todo=todo.document,
-        problems=plan.problems + todo.problems + _unreadable_instructions(project),
+        problems=plan.problems + todo.problems + _unreadable_rules(project, agents),
         wording=_WORDING,
-        switch_a=_switch_a(project),
-        checkpoint_files=tuple(document.path for document in (plan.document, todo.document) if document),
+        switch_a=rule_file is not None,
+        rule_file=rule_file,
+        checkpoint_files=tuple(dict.fromkeys((*files_of(plan.document, todo.document), *usual))),
     )
 
 
-def _unreadable_instructions(project: Project) -> tuple[Problem, ...]:
-    path = project.find(INSTRUCTIONS)
-    source = project.load(path) if path else None
-    return source.problems(source.findings) if source and not source.is_readable else ()
+def _unreadable_rules(project: Project, agents: tuple[RuleFiles, ...]) -> tuple[Problem, ...]:
+    sources = (project.load(path) for agent in agents for path in own_files(project, agent))
+    return tuple(problem for it in sources if not it.is_readable for problem in it.problems(it.findings))
 
 
 PROTOCOL = Protocol(
@@ -74,4 +88,5 @@ PROTOCOL = Protocol(
     _read,
     templates=(INSTRUCTIONS, STATUS, TODOLIST, DEFINITION),
     customs=Customs(resumes_only_after_compaction=True),
+    plan=_plan,
 )

@@ -13,13 +13,17 @@ from sessionwatch.protocols.files.project import Project, modified
 from sessionwatch.protocols.files.source import shown_name
 from sessionwatch.protocols.formats.protocol import Protocol
 from sessionwatch.protocols.formats.sentences import sentences
-from sessionwatch.protocols.formats.task_file import find_todo, read_todo
+from sessionwatch.protocols.formats.task_file import read_todo
 from sessionwatch.protocols.formats.track_session.freshness import days_stale, stamp_problems
-from sessionwatch.protocols.formats.track_session.session import TrackedSession, parse_session
+from sessionwatch.protocols.formats.track_session.live import is_beyond_recovery, naming_subagents
+from sessionwatch.protocols.formats.track_session.session import TrackedSession, amend_session, parse_session
+from sessionwatch.protocols.formats.track_session.truth import header_problems
 from sessionwatch.protocols.parsing.markdown.outline import sections
+from sessionwatch.protocols.workflows.reading import read_list
 
 PROGRESS = "SESSION_PROGRESS.md"
 ROADMAP = "ROADMAP.md"
+NEXT_FEATURE = "/track-roadmap resume"
 SEARCHED_SUBFOLDERS = 30
 
 _NOT_SOURCE_FOLDERS = frozenset({"node_modules", "vendor", "venv", "build", "dist", "target", "__pycache__"})
@@ -46,9 +50,9 @@ def _claim(project: Project, named_plan: Path | None) -> float | None:
 
 def _read(project: Project, choice: FileChoice) -> Progress:
     path = choice.plan or project.find(PROGRESS)
-    session = project.parse(path, parse_session) if path else TrackedSession()
+    session = project.parse(path, parse_session, amend=amend_session) if path else TrackedSession()
     roadmap_path = project.find(ROADMAP)
-    todo = read_todo(project, find_todo(project, choice, path, roadmap_path), session.roadmap_ref)
+    todo = read_list(project, choice.todo, linked_id=session.roadmap_ref)
     plan, problems = session.document, session.problems
     if plan:
         roadmap = (
@@ -56,12 +60,16 @@ def _read(project: Project, choice: FileChoice) -> Progress:
         )
         linked = project.remember("linked", (roadmap, session.roadmap_ref), lambda: _linked(session, roadmap))
         plan = _with_context(project, plan, linked)
-        problems += stamp_problems(project, session) + _second_copies(project, plan)
+        problems += (
+            *stamp_problems(project, session),
+            *header_problems(project, plan),
+            *_second_copies(project, plan),
+        )
     return Progress(
         plan=plan,
         todo=todo.document,
         problems=problems + todo.problems,
-        wording=_WORDING,
+        wording=naming_subagents(_WORDING, project.context.session.jobs),
         checkpoint_files=(plan.path,) if plan else (),
     )
 
@@ -77,13 +85,24 @@ def _linked(session: TrackedSession, roadmap: Document | None) -> tuple[Words, .
 
 def _with_context(project: Project, plan: Document, linked: tuple[Words, ...]) -> Document:
     """Adds the sections that depend on more than the file."""
-    days = days_stale(plan, project.now)
+    days, session = days_stale(plan, project.now), project.context.session
+    is_over = plan.status == "completed" and plan.tally.done == plan.tally.total
+    ended = msg("This session has ended. {command} chooses the next feature.", command=NEXT_FEATURE)
+    lost = msg(
+        "The shell wrote {file} last, so recover cannot rebuild that change. Ask the agent to read the file.",
+        file=plan.file,
+    )
+    before = sections(
+        (msg("Completed"), [ended] * is_over),
+        (msg("Stale"), [msg("No change for {days} days", days=days)] if days else []),
+        (msg("Recovery"), [lost] * is_beyond_recovery(plan, session.conversation.tools)),
+    )
 
     def build() -> Document:
-        stale = sections((msg("Stale"), [msg("No change for {days} days", days=days)] if days else []))
-        return replace(plan, sections=stale + plan.sections + sections((msg("Roadmap item"), linked)))
+        shown = before + plan.sections + sections((msg("Roadmap item"), linked))
+        return replace(plan, sections=shown, next_step=NEXT_FEATURE if is_over else plan.next_step)
 
-    return project.remember("session in context", (plan, linked, days), build)
+    return project.remember("session in context", (plan, linked, before), build)
 
 
 def _second_copies(project: Project, plan: Document) -> tuple[Problem, ...]:
@@ -103,5 +122,11 @@ def _second_copies(project: Project, plan: Document) -> tuple[Problem, ...]:
 
 
 PROTOCOL = Protocol(
-    "track-session", _claim, _read, templates=(PROGRESS,), customs=Customs(works_through_plan=True)
+    "track-session",
+    _claim,
+    _read,
+    templates=(PROGRESS,),
+    customs=Customs(works_through_plan=True, after_completion=NEXT_FEATURE),
+    plan=lambda project: project.find(PROGRESS),
+    todo=ROADMAP,
 )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
@@ -16,8 +16,8 @@ from sessionwatch.system.files import create_file
 from sessionwatch.system.git import is_ignored
 
 
-def finished_session(root: Path) -> Source:
-    """Refuses unless the project has a session, and it has ended."""
+def finished_session(root: Path, may_take_paused: Callable[[Message], bool] | None = None) -> Source:
+    """Refuses unless the project has a session that has ended, or a paused one that the user gives up."""
     path = Project(root).find(PROGRESS)
     if path is None:
         raise Refusal(msg("There is no {file} to archive", file=PROGRESS))
@@ -26,14 +26,18 @@ def finished_session(root: Path) -> Source:
     if plan is None:
         raise Refusal(msg("Cannot archive {file}: {cause}", file=source.file, cause=source.findings[0][1]))
     total, done, _ = plan.tally
-    if plan.status != "completed" and not 0 < total == done:
-        unfinished = msg(
-            "{file} is not finished ({done} of {total} tasks); set its status to completed to archive it",
-            file=source.file,
-            done=done,
-            total=total,
+    if plan.status == "completed" or plan.is_complete:
+        return source
+    facts = {"file": source.file, "done": done, "total": total}
+    if plan.status != "paused" or may_take_paused is None:
+        raise Refusal(
+            msg(
+                "{file} is not finished ({done} of {total} tasks); set it to completed or paused first",
+                **facts,
+            )
         )
-        raise Refusal(unfinished)
+    if not may_take_paused(msg("{file} is paused, with {done} of {total} tasks done. Archive it?", **facts)):
+        raise Refusal(msg("Kept {file}, and wrote nothing", file=source.file))
     return source
 
 

@@ -1,0 +1,44 @@
+"""BMAD's `sprint-status.yaml`: stories, which count, under epics, which are groups."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sessionwatch.bridge.store import table
+from sessionwatch.core.patterns import pattern
+from sessionwatch.protocols.files.project import Project
+from sessionwatch.protocols.files.source import Source
+from sessionwatch.protocols.formats.protocol import Parsed
+from sessionwatch.protocols.workflows.data import line_of, load_yaml, words
+from sessionwatch.protocols.workflows.records import Records, TaskRecord, parse_records, state_of
+
+_EPIC = pattern(r"epic-(\w+)")
+_STORY = pattern(r"([0-9]+[a-z]?)-([0-9]+[a-z]?)-(.+)")
+
+
+def read(project: Project, path: Path) -> Parsed | None:
+    return project.parse(path, _parse)
+
+
+def _parse(source: Source) -> Parsed | None:
+    return parse_records(source, _sprint)
+
+
+def _sprint(source: Source) -> Records | None:
+    statuses = table(load_yaml(source.text)).get("development_status")
+    return _records(statuses) if isinstance(statuses, dict) else None
+
+
+def _records(statuses: dict[object, object]) -> Iterator[TaskRecord]:
+    """An epic with no stories yet counts as one task, so that it is not left out of what remains."""
+    epic = ""
+    for name, status in statuses.items():
+        key, line = words(name), line_of(name)
+        state = state_of(table(status).get("status", status))
+        if found := _EPIC.fullmatch(key):
+            epic = key
+            yield TaskRecord(key, f"Epic {found[1]}", state, line, is_group=True)
+        elif found := _STORY.fullmatch(key):
+            number, title = f"{found[1]}.{found[2]}", found[3].replace("-", " ")
+            yield TaskRecord(key, title, state, line, number, parent=f"epic-{found[1]}")
+        elif not key.endswith("-retrospective"):
+            yield TaskRecord(key, key, state, line, parent=epic)
