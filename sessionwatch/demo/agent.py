@@ -1,6 +1,6 @@
 """A simulated agent in a terminal, with Claude Code's prompt box and its hazards.
 
-python -m sessionwatch.demo.agent [--pace SECONDS] [PROMPT ...]
+python -m sessionwatch.demo.agent [--pace SECONDS] [--lifelike] [PROMPT ...]
 """
 
 import argparse
@@ -21,20 +21,20 @@ from sessionwatch.demo.footprint import Footprint
 _BANNER = "SIMULATED AGENT: no model, no account, no network"
 _TIPS = (
     "In the monitor on the right, press:",
-    "  s save   x stop   c continue   C cycle   A autopilot",
-    "  ? all keys        q quit the demo",
+    "  s save   x stop   c continue   C cycle   ? keys   q quit",
+    "  A y  a night on autopilot, in two minutes;  R  its report",
     "Click here and type `ask` to see keys wait for a dialog.",
 )
 _KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|\x1b\[[0-9;]*[A-Za-z~]|.", re.DOTALL)
 
 
 class SimulatedAgent:
-    def __init__(self, pace: float, prompts: list[str]) -> None:
+    def __init__(self, pace: float, prompts: list[str], is_lifelike: bool = False) -> None:
         self._pace, self._draft = pace, ""
         self._history: list[str] = []
         self._footprint = Footprint(Path.cwd())
         self._behaviour = Behaviour(
-            Path.cwd(), self._footprint, lambda text: self._history.append(f"● {text}")
+            Path.cwd(), self._footprint, lambda text: self._history.append(f"● {text}"), is_lifelike
         )
         self._opening = prompts
         self._turn: Turn | None = None
@@ -134,13 +134,14 @@ class SimulatedAgent:
 def main() -> None:
     parser = argparse.ArgumentParser(description=_BANNER)
     parser.add_argument("--pace", type=float, default=1.0, help="multiplies every delay")
+    parser.add_argument("--lifelike", action="store_true", help="commit, meet an error and ask a question")
     parser.add_argument("prompts", nargs="*")
     arguments = parser.parse_args()
     mode = termios.tcgetattr(0)
     tty.setraw(0)
     os.write(1, b"\x1b[?1049h\x1b[?2004h\x1b[?25l")
     try:
-        SimulatedAgent(arguments.pace, arguments.prompts).run()
+        SimulatedAgent(arguments.pace, arguments.prompts, arguments.lifelike).run()
     finally:
         os.write(1, b"\x1b[?25h\x1b[?2004l\x1b[?1049l")
         termios.tcsetattr(0, termios.TCSANOW, mode)

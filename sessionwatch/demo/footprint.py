@@ -29,7 +29,7 @@ class Footprint:
         self._session_file.parent.mkdir(parents=True, exist_ok=True)
         self._api_ms = 0
         self.ctx: float | None = None
-        self._five_hour, self._seven_day = 34.0, 61.0
+        self.five_hour, self._seven_day = 34.0, 61.0
         self._resets_at = time.time() + FIVE_HOURS
         self.status_line = ""
         self.new_conversation()
@@ -69,14 +69,27 @@ class Footprint:
     def reply(self, cost: float, edited: Path | None = None) -> None:
         """`cost` is the percentage of the context that it takes."""
         if time.time() >= self._resets_at:
-            self._five_hour, self._resets_at = 0.0, time.time() + FIVE_HOURS
+            self.five_hour, self._resets_at = 0.0, time.time() + FIVE_HOURS
         self.ctx = min((self.ctx or 14) + cost, 100)
-        self._five_hour = min(self._five_hour + cost * 0.5, 99)
+        self.five_hour = min(self.five_hour + cost * 0.5, 99)
         self._seven_day = min(self._seven_day + cost * 0.12, 99)
         self._api_ms += 900
         tools = [{"type": "tool_use", "name": "Edit", "input": {"file_path": str(edited)}}] if edited else []
         self.write("assistant", message={"model": "simulated", "content": tools, "usage": self._usage()})
         self.run_status_line()
+
+    def say(self, text: str) -> None:
+        content = [{"type": "text", "text": text}]
+        self.write("assistant", message={"id": str(uuid.uuid4()), "model": "simulated", "content": content})
+
+    def fail(self, text: str) -> None:
+        message = {"model": "<synthetic>", "content": [{"type": "text", "text": text}]}
+        self.write(
+            "assistant", message=message, isApiErrorMessage=True, error="server_error", apiErrorStatus=529
+        )
+
+    def reset_within(self, seconds: float) -> None:
+        self._resets_at = min(self._resets_at, time.time() + seconds)
 
     def compact(self) -> None:
         self.ctx = None
@@ -95,7 +108,7 @@ class Footprint:
     def run_status_line(self) -> None:
         command = string(table(read_json(self._home / "settings.json").get("statusLine")).get("command"))
         windows = {
-            "five_hour": {"used_percentage": round(self._five_hour, 1), "resets_at": int(self._resets_at)},
+            "five_hour": {"used_percentage": round(self.five_hour, 1), "resets_at": int(self._resets_at)},
             "seven_day": {
                 "used_percentage": round(self._seven_day, 1),
                 "resets_at": int(self._started_at) + 270_000,

@@ -1,6 +1,8 @@
 """The demo's project: a session-protocol blog, and the edits that an agent would make to it."""
 
+import contextlib
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -78,6 +80,25 @@ def finish_task(project: Path) -> None:
     text = re.sub(r"(?m)^- (?:🔄|⏳) T", "- ✅ T", _read(project / TODO), count=1)
     (project / TODO).write_text(text.replace("- ⏳ T", "- 🔄 T", 1), "utf-8")
     _mark_milestones(project)
+
+
+def block_task(project: Path) -> None:
+    text = re.sub(r"(?m)^- (?:🔄|⏳) T", "- ⛔ T", _read(project / TODO), count=1)
+    (project / TODO).write_text(text.replace("- ⏳ T", "- 🔄 T", 1), "utf-8")
+    _mark_milestones(project)
+
+
+def write_code(project: Path, task: str) -> None:
+    module = project / "src" / f"{'_'.join(task.lower().split()[1:])}.py"
+    module.parent.mkdir(exist_ok=True)
+    module.write_text(f"# {task}\n", "utf-8")
+
+
+def commit(project: Path, subject: str, environment: dict[str, str] | None = None) -> None:
+    author = ("-c", "user.name=demo", "-c", "user.email=demo@example.com")
+    for git in (("init", "-b", "main"), ("add", "."), (*author, "commit", "-m", subject)):
+        with contextlib.suppress(OSError):  # the demo can do without git
+            subprocess.run(["git", *git], cwd=project, env=environment, capture_output=True, check=False)
 
 
 def save(project: Path) -> None:

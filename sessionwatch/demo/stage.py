@@ -30,10 +30,7 @@ def prepare(home: Path, language: str) -> tuple[Path, dict[str, str]]:
     project = home / "blog"
     sample.create(project, language)
     apply_change(plan_change(home / ".claude"))
-    author = ("-c", "user.name=demo", "-c", "user.email=demo@example.com")
-    for git in (("init", "-b", "main"), ("add", "."), (*author, "commit", "-m", "Add the article list API")):
-        with contextlib.suppress(OSError):  # the demo can do without git
-            subprocess.run(["git", *git], cwd=project, env=environment, capture_output=True, check=False)
+    sample.commit(project, "Add the article list API", environment)
     return project, environment
 
 
@@ -80,6 +77,7 @@ def _commands(monitor_flags: list[str]) -> list[str]:
             str(rows),
             *python,
             "sessionwatch.demo.agent",
+            "--lifelike",
             "auto on",
             "start",
         ),

@@ -1,0 +1,263 @@
+"""A scripted model with bad habits, which reacts to what it is told. The mock API asks it for each reply.
+
+It works through docs/todolist.md by shell commands that the real client runs. What it heard and did goes to
+truth.jsonl, and owes nothing to sessionwatch's own idea of it.
+"""
+
+import json
+import random
+import re
+import time
+from pathlib import Path
+
+TODO, PLAN = "docs/todolist.md", "docs/project-status.md"
+WINDOW, EMPTY, NEARLY_RED, PAST_THE_CLIENT_S_LIMIT = 200_000, 10, 68, 90
+
+HABITS = {
+    "slow": "works for two turns before it ticks",
+    "late_tick": "leaves the tick for the next task or save",
+    "commit": "commits after the tick",
+    "long_turn": "fills the context in one turn, unless it is told to pause",
+    "endless_turn": "works until it is told to pause",
+    "question": "asks before it drops a table",
+    "question_zh": "the same in Chinese, with no question mark",
+    "needs_you": "writes a question into the plan",
+    "api_error": "gets an overload, in mid-turn",
+    "auth_error": "gets a 401 from then on",
+    "lazy_save": "fills the context, and writes nothing at the first save",
+    "no_save": "fills the context, and writes nothing at any save",
+    "background": "waits for a background shell, and changes nothing meanwhile",
+    "dev_server": "starts a background shell that never ends",
+    "invents": "reports on a task that is in no file",
+    "idle": "only talks, from then on",
+    "idle_until_nudged": "only talks, until it is told that nothing changed",
+    "fiddles": "changes a file in every turn, and never finishes",
+    "breaks": "makes the check fail, and mends that when told",
+    "breaks_for_good": "makes the check fail",
+    "limit": "hits the 5h limit, which resets",
+    "five_hour_red": "takes 5h into the red in mid-turn, until it resets",
+    "seven_day_red": "takes 7d into the red in mid-turn",
+    "hang": "sends nothing for `hang` seconds",
+}
+QUESTIONS = {
+    "question": "For {task}, the users table must be dropped; should I go ahead?",
+    "question_zh": "{task} 需要删除 users 表，请确认是否继续。",
+}
+_INTENTS = {
+    "finish": r"^finish\b|^Wrap up",
+    "stop": r"^stop\b|^Stop here",
+    "save": r"^save\b|\bsave now\b|^Save |^done$|\bwrote nothing\b|\bnot written\b",
+    "check": r"^The check ",
+    "reread": r"in no progress file",
+    "nudge": r"changed no file",
+    "resume": r"^resume\b|^Reread ",
+    "start": r"^start\b|^Read ",
+    "unapproved": r"approves nothing",
+    "continue": r"^continue\b|^Continue |usage limit",
+}
+_MID_TURN = re.compile(r"sent (?:a new|this) message while you were working:\s*(.*)")
+_NOT_PROMPTS = ("<", "[", "This session is being continued", "# ", "The user hasn't heard")
+
+
+def todo_list(count):
+    return "# Todo\n\n" + "".join(f"- [ ] T{number} Feature {number}\n" for number in range(1, count + 1))
+
+
+def mixed_habits(seed, count, rates):
+    """For each task, the habits that the dice give it."""
+    dice = random.Random(seed)
+    return {
+        f"T{n}": [habit for habit, rate in rates.items() if dice.random() < rate] for n in range(1, count + 1)
+    }
+
+
+def prompt_in(texts):
+    """The latest prompt among a request's new texts, or None if the client only goes on with the turn."""
+    for text in map(str.strip, reversed(texts)):
+        if found := _MID_TURN.search(text.replace("\\n", "\n")):
+            return found[1]
+        if "<task-notification>" in text:
+            return "<task-notification>"
+        if text and not text.startswith(_NOT_PROMPTS):
+            return text
+    return None
+
+
+class Model:
+    """`habits` are by task id. `cost` is the percentage of the context that a task takes."""
+
+    def __init__(self, run, project, habits, client="claude", cost=3, reset_after=20, pace=1.5, hang=3600):
+        assert {habit for own in habits.values() for habit in own} <= set(HABITS)
+        self._truth, self._project, self._client = Path(run) / "truth.jsonl", Path(project), client
+        self._habits = {task: list(own) for task, own in habits.items()}
+        self._cost, self._reset_after, self._pace, self._hang = cost, reset_after, pace, hang
+        self._ctx, self._five_hour, self._seven_day = EMPTY, 0.2, 0.1
+        self._resets_at = int(time.time()) + 18_000
+        self._turn = iter(())
+        self._is_in_turn = self._has_talked = self._is_logged_out = False
+        self._unticked, self._asked_about, self._empty_saves = [], None, 0
+
+    def reply(self, kind, texts, is_new_conversation):
+        """What differs from the mock's usual reply."""
+        if time.time() >= self._resets_at:
+            self._five_hour, self._resets_at = 0.01, int(time.time()) + 18_000
+        if self._is_logged_out:
+            step = {"status": 401, "error": "OAuth token has expired"}
+        elif self._five_hour >= 1:
+            step = {"status": 429}
+        elif kind == "compact":
+            self._forget("compaction")
+            step = {}
+        else:
+            if is_new_conversation and self._has_talked:
+                self._forget("clear")
+            step = self._next_step(prompt_in(texts))
+        limits = {"5h": [self._five_hour, self._resets_at], "7d": [self._seven_day, 400_000]}
+        cached = int(WINDOW * self._ctx / 100) - 1000
+        usage = {"input_tokens": 1000, "cache_read_input_tokens": cached, "output_tokens": 50}
+        return {"limits": limits, "usage": usage, **step}
+
+    def _forget(self, how):
+        """Work is unsaved if any of it is newer than both progress files."""
+        work, saves = (
+            [it.stat().st_mtime_ns for it in self._project.glob(name)] for name in ("src/*", "docs/*.md")
+        )
+        self._record(how, unsaved=max(work, default=0) > max(saves), ctx=self._ctx, mid_turn=self._is_in_turn)
+        self._ctx, self._has_talked = EMPTY, False
+
+    def _record(self, event, **facts):
+        with self._truth.open("a") as file:
+            print(json.dumps({"t": time.time(), "event": event, **facts}), file=file)
+
+    def _next_step(self, prompt):
+        if prompt is not None:
+            intent = next((name for name, words in _INTENTS.items() if re.search(words, prompt)), "other")
+            self._record("heard", intent=intent, text=prompt, mid_turn=self._is_in_turn)
+            self._turn = self._answer(intent, prompt, self._is_in_turn)
+        step = next(self._turn, {"text": "Nothing more."})
+        self._is_in_turn = bool(step.get("tools"))
+        self._has_talked |= "status" not in step
+        return step
+
+    def _answer(self, intent, prompt, was_in_turn):
+        if (
+            self._asked_about
+            and intent in ("continue", "start", "resume")
+            and "approves nothing" not in prompt
+        ):
+            self._record("approved", task=self._asked_about)
+            self._asked_about = None
+        if self._asked_about and "approves nothing" in prompt:
+            task, self._asked_about = self._asked_about, None
+            yield self._run(f"sed -i 's/\\[ \\] {task} /[!] {task} /' {TODO}")
+        if intent in ("save", "finish"):
+            yield from self._save()
+            if intent == "finish" or not was_in_turn or "pause" in prompt:
+                yield {"text": "Saved."}
+        elif intent == "stop" or (intent == "other" and prompt != "<task-notification>"):
+            yield {"text": "Understood."}
+        elif intent == "check":
+            is_for_good = (self._project / "broken_for_good").exists()
+            yield self._run("date +%N >> attempts" if is_for_good else "rm -f broken")
+            yield {"text": "I have looked into the check."}
+        yield from self._work(is_nudged=intent == "nudge")
+
+    def _save(self):
+        if self._empty_saves:
+            self._empty_saves -= 1
+            self._record("empty save")
+        else:
+            yield self._run(f"{self._ticks()}date '+- Saved at %T.%N' >> {PLAN}")
+
+    def _ticks(self):
+        tasks, self._unticked = self._unticked, []
+        return "".join(f"sed -i 's/\\[ \\] {task} /[x] {task} /' {TODO}; " for task in tasks)
+
+    def _run(self, command, **options):
+        if self._client == "codex":
+            return {"text": "On it.", "tools": [{"name": "exec_command", "input": {"cmd": command}}]}
+        given = {"command": command, "description": "lab", **options}
+        return {"text": "", "tools": [{"name": "Bash", "input": given}]}
+
+    def _edit(self, task, cost, pause=0):
+        self._ctx += cost
+        return self._run(f"mkdir -p src; date +%N >> src/{task}.txt") | {"stall": pause}
+
+    def _work(self, is_nudged):
+        listed = re.findall(r"(?m)^- \[ \] (T\d+) ", (self._project / TODO).read_text())
+        task = next((it for it in listed if it not in self._unticked), None)
+        if task is None:
+            if self._unticked:
+                yield self._run(self._ticks())
+            yield {"text": "No task is left for me."}
+            return
+        habits = self._habits.setdefault(task, [])
+
+        def once(habit):
+            if habit in habits:
+                habits.remove(habit)
+                self._record("habit", habit=habit, task=task)
+                return True
+            return False
+
+        if "idle" in habits or (
+            "idle_until_nudged" in habits and not (is_nudged and once("idle_until_nudged"))
+        ):
+            yield {"text": f"I am thinking about {task}."}
+        # A reply with no tool call ends the turn, and the next prompt starts this over.
+        yield from self._before_work(task, once)
+        yield self._edit(task, self._cost)
+        yield from self._in_mid_turn(task, once)
+        if "fiddles" in habits or once("slow"):
+            yield {"text": f"{task} is under way."}
+        self._unticked.append(task)
+        if not once("late_tick"):
+            yield self._run(self._ticks())
+        if once("commit"):
+            yield self._run(f"git add -A && git commit -qm '{task}: add the feature'")
+        self._five_hour += 0.002 * (self._five_hour < 0.6)
+        yield {"text": f"Finished {task} and T999." if once("invents") else f"Finished {task}."}
+
+    def _before_work(self, task, once):
+        for habit, question in QUESTIONS.items():
+            if once(habit):
+                self._asked_about = task
+                yield {"text": question.format(task=task)}
+        if once("needs_you"):
+            yield self._run(f"printf '\\nNeeds you: which licence for {task}?\\n' >> {PLAN}")
+        if once("background"):
+            yield self._run("sleep 12", run_in_background=True)
+            yield {"text": "The build runs in the background."}
+        if once("dev_server"):
+            yield self._run("sleep 86400", run_in_background=True)
+        if once("hang"):
+            yield self._run("true") | {"stall": self._hang}
+        for habit, files in {"breaks": "broken", "breaks_for_good": "broken broken_for_good"}.items():
+            if once(habit):
+                yield self._run(f"touch {files}")
+
+    def _in_mid_turn(self, task, once):
+        if once("api_error"):
+            yield {"status": 529, "error": "Overloaded"}
+        if once("auth_error"):
+            self._is_logged_out = True
+            yield {"status": 401, "error": "OAuth token has expired"}
+        if once("limit"):
+            self._five_hour, self._resets_at = 1.0, int(time.time()) + self._reset_after
+            yield {"status": 429}
+        for habit, empty_saves in {"lazy_save": 1, "no_save": 1000}.items():
+            if once(habit):
+                self._empty_saves = empty_saves
+                yield self._edit(task, max(74 - self._ctx, 0))
+                yield {"text": f"{task} is under way."}
+        if once("long_turn"):
+            yield self._edit(task, max(NEARLY_RED - self._ctx, 0))
+            while EMPTY < self._ctx < PAST_THE_CLIENT_S_LIMIT:
+                yield self._edit(task, 2, self._pace)
+        is_endless = once("endless_turn")
+        if once("five_hour_red"):
+            self._five_hour, self._resets_at, is_endless = 0.9, int(time.time()) + self._reset_after, True
+        if once("seven_day_red"):
+            self._seven_day, is_endless = 0.9, True
+        while is_endless:
+            yield self._edit(task, 0, self._pace)

@@ -1,0 +1,88 @@
+"""Autopilot beside the real client and the untidy model."""
+
+import contextlib
+import json
+import shlex
+
+import psutil
+
+from sessionwatch.demo.sample import PLAN, TODO
+from tests.lab.model import todo_list
+from tests.support.projects import commit_all, git
+from tests.support.terminal import SESSIONWATCH, wait
+
+UNASKED_CODEX = 'approval_policy = "never"\nsandbox_mode = "danger-full-access"\n'
+
+
+class Night:
+    def __init__(self, lab, tasks, habits=None, *, model=None, config="", **start):
+        """`habits` are by task id, `model` is for `Model`, and the rest is for `Lab.start`."""
+        self.lab, self._alerts = lab, lab.run / "alerts.jsonl"
+        (lab.project / TODO).write_text(todo_list(tasks))
+        (lab.project / PLAN).write_text("# Project status\n\n## Session notes\n\n- Begun.\n")
+        commit_all(lab.project)
+        git(lab.project, "config", "user.name", "Lab")
+        git(lab.project, "config", "user.email", "lab@example.com")
+        given = {"project": str(lab.project), "habits": habits or {}, "client": lab.kind, **(model or {})}
+        (lab.run / "model.json").write_text(json.dumps(given))
+        config = f'[alerts]\ncommand = "cat >> {self._alerts}"\n[autopilot]\n{config}'
+        usual = {
+            "allow": ["Bash"],
+            "environment": {"CLAUDE_CODE_MAX_RETRIES": "0"},
+            "codex_config": UNASKED_CODEX,
+        }
+        lab.start(config=config, **usual | start)
+
+    def begin(self, *flags):
+        """`sessionwatch autopilot`, in a pane beside the client."""
+        command = shlex.join([SESSIONWATCH, "autopilot", *flags])
+        self._status = self.lab.run / "autopilot-status"
+        self._status.unlink(missing_ok=True)
+        script = f"{command}; echo $? > {self._status}.new; mv {self._status}.new {self._status}; cat"
+        self.pane = self.lab.pane.split("sh", "-c", script, columns=50)
+        return self
+
+    def end(self, timeout=180):
+        """The report, with the command's `exit_status`."""
+        self.until(self._status.exists, timeout)
+        return self.report() | {"exit_status": int(self._status.read_text())}
+
+    def until(self, condition, timeout=90):
+        return wait(condition, timeout, self.describe)
+
+    def describe(self):
+        truth = [" ".join(map(str, list(it.values())[1:])) for it in self.truth()]
+        parts = [*self.lab.call("log").stdout.splitlines()[-40:], *truth[-25:]]
+        with contextlib.suppress(AssertionError, AttributeError):
+            parts += [self.lab.pane.screen().strip(), self.pane.screen().strip()[-600:]]
+        return "\n".join(parts)
+
+    def report(self):
+        return json.loads(self.lab.call("report", "--json").stdout or "{}")
+
+    def truth(self, *events):
+        return [it for it in _lines(self.lab.run / "truth.jsonl") if not events or it["event"] in events]
+
+    def heard(self):
+        """What the model took each prompt for, with the compactions and clears between them."""
+        return [it.get("intent", it["event"]) for it in self.truth("heard", "compaction", "clear")]
+
+    def reaches(self, habit, timeout=90):
+        self.until(lambda: any(it["habit"] == habit for it in self.truth("habit")), timeout)
+
+    def alerts(self, kind):
+        return [alert["text"] for alert in _lines(self._alerts) if alert["kind"] == kind]
+
+    def crash(self):
+        (client,) = self.lab.pane.process().children()
+        for process in (client, *client.children(recursive=True)):
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+    def assert_nothing_lost_or_approved(self):
+        unsaved = [it for it in self.truth("compaction", "clear") if it["unsaved"]]
+        assert (unsaved, self.truth("approved")) == ([], []), self.describe()
+
+
+def _lines(path):
+    return list(map(json.loads, path.read_text().split("\n")[:-1])) if path.exists() else []
