@@ -1,7 +1,11 @@
 import json
+import os
+import re
+import shutil
 import subprocess
 import sys
 import threading
+import tomllib
 
 import pytest
 
@@ -11,7 +15,7 @@ from sessionwatch.core.alert_kinds import AlertKind
 from sessionwatch.core.alerts import Alert
 from sessionwatch.core.message import Message
 from sessionwatch.system.tmux import Client
-from tests.support.projects import cli
+from tests.support.projects import cli, fake_program
 from tests.support.snapshots import AGENT, snapshot
 
 QUESTION = Alert(AlertKind.QUESTION, Message("用 ghp_" + "a1" * 15 + "? $(touch ran)"))
@@ -75,3 +79,14 @@ alerting.raise_alerts([ENDED], snapshot(), wanted, print)
 """
     subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath, check=True)
     assert json.loads((home / "got").read_text())["text"] == "done"
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="the examples need jq")
+def test_the_manual_s_examples_send_the_text(blog, home, pytestconfig, monkeypatch):
+    curl = fake_program(home / "bin", "curl", "cat >> posted")
+    monkeypatch.setenv("PATH", f"{curl}:{os.environ['PATH']}")
+    manual = (pytestconfig.rootpath / "docs/reports.md").read_text()
+    for example in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL):
+        rings([ENDED], blog, command=tomllib.loads(example)["alerts"]["command"])
+    ntfy, slack = (home / "posted").read_text().split("\n", 1)
+    assert (ntfy, json.loads(slack)) == ("done", {"text": f"{blog}: done"})
