@@ -78,7 +78,9 @@ def fold_run(entries: Sequence[Entry], *, is_alive: bool) -> Report:
         errors=tuple(string(entry.values.get("error")) or str(entry.text) for entry in of[EntryKind.ERROR]),
         compactions=len(of[EntryKind.COMPACTION]),
         unsaved_compactions=sum(entry.values.get("saved") is False for entry in of[EntryKind.COMPACTION]),
-        waits=tuple((entry.text, number(entry.values.get("seconds")) or 0) for entry in of[EntryKind.WAITED]),
+        waits=tuple(
+            (_cause(entry), number(entry.values.get("seconds")) or 0) for entry in of[EntryKind.WAITED]
+        ),
         files=tuple(sorted(_strings(events, "files"))),
         last_message=said[-1] if said else None,
     )
@@ -87,10 +89,18 @@ def fold_run(entries: Sequence[Entry], *, is_alive: bool) -> Report:
 def _ending(end: Entry | None, is_alive: bool) -> tuple[EndReason | None, Message]:
     if end:
         reason = next((it for it in EndReason if it == end.values.get("reason")), EndReason.INTERRUPTED)
-        return reason, end.text
+        return reason, _cause(end)
     if is_alive:
         return None, msg("autopilot is running")
     return EndReason.INTERRUPTED, msg("autopilot's own process died, or the machine was shut down")
+
+
+def _cause(entry: Entry) -> Message:
+    """The log says "waited: X" and "autopilot off: X"; under the report's titles, X is enough."""
+    match entry.text.values:
+        case (("reason", Message() as reason),):
+            return reason
+    return entry.text
 
 
 def _strings(entries: Sequence[Entry], name: str) -> tuple[str, ...]:

@@ -15,9 +15,10 @@ class RecordedRun:
         """`minutes` after the entry before; `gauges` are ctx, 5h and 7d."""
         self.at += minutes * 60
         values |= dict(zip(("ctx", "5h", "7d"), gauges, strict=False), run=self.run)
-        append(
-            self.project, Entry(self.at, EntryKind(kind), Message(text or kind), self.agent, "one", values)
-        )
+        message = Message(text or kind)
+        if kind in ("waited", "run-ended"):
+            message = Message(f"{kind}: {{reason}}", (("reason", message),))
+        append(self.project, Entry(self.at, EntryKind(kind), message, self.agent, "one", values))
         return self
 
 
