@@ -152,3 +152,34 @@ def test_a_secret_is_reported_and_masked(project, secret):
 )
 def test_ordinary_text_is_no_secret(project, text):
     assert project.tasks(f"- [ ] {text}")[0].title == text
+
+
+LONG = "word " * 72_000
+HEADER = "---\nproject: x\n---\n"
+SWOLLEN = {
+    "one dep, repeated": f"## Plan\n- [ ] <!-- id:t_a --> {LONG}\n- [ ] <!-- id:t_b dep:{'t_a,' * 9000} --> b",
+    "many that wait": f"## Plan\n- [ ] <!-- id:t_a --> {LONG}\n" + "- [ ] <!-- id:t_b dep:t_a --> b\n" * 300,
+    "a roadmap": f"- <!-- id:r_a status:idea --> {LONG}\n- <!-- id:r_b status:idea depends:{'r_a,' * 9000} --> b",
+    "one question": f"## Bench note\nNeeds you: {LONG}\n## Blockers\n- {LONG}",
+    "many questions": "## Bench note\n" + "".join(f"- Needs you: thing {n}\n" for n in range(3000)),
+    "receipts": "## Bench note\n" + "".join(f"- Acted on: n_{n:05}, it\n" for n in range(3000)),
+    "next": f"## Next\n- {LONG}\n## Current Status\nNext: {LONG}\n" + "## Notes\n- a\n" * 3000,
+    "details": f"## Plan\n- [ ] <!-- id:T1{'1' * 9000} --> a\n" + "  more\n" * 3000,
+    "failures": "## Plan\n- [ ] <!-- id:t_a --> a\n## Failed Attempts\n"
+    + "".join(f"- <!-- task:t_a --> try {n}\n" for n in range(3000)),
+}
+
+
+@pytest.mark.parametrize("kind", SWOLLEN)
+@pytest.mark.parametrize("file", ["PLAN.md", "SESSION_PROGRESS.md", "session/1/session_state.md"])
+def test_nothing_that_is_shown_grows_without_bound(project, file, kind):
+    project.write(file, HEADER + SWOLLEN[kind])
+    progress = project.read()
+    plan, tasks = progress.plan, list(walk(progress.plan.tasks))
+    lines = [line for section in plan.sections for line in section.lines]
+    related = [texts for task in tasks for texts in (task.waits_for, task.failed_attempts)]
+    texts = [plan.needs_you, plan.next_step, *lines, *(problem.message for problem in progress.problems)]
+    texts += [*(task.label for task in tasks), *(text for each in related for text in each)]
+    assert max(len(str(text)) for text in texts) < 2100
+    assert len(lines) < 1100 and len(plan.acted_on) <= 200 and len(progress.problems) < 210
+    assert all(len(each) <= 20 for each in related) and all(len(task.detail) <= 10_000 for task in tasks)

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,32 +17,58 @@ LEGENDS = [
     "  - Status: done",
     "```",
     "- plain",
+    *("## Plan", "## Remaining", "## Next", "## Completed", "## Notes", "## Needs you", "## Blocked"),
+    *("### Phase 1", "- Status: in progress", "## Current Status\nWorking on: Plain words"),
+]
+TITLES = [
+    *("T1.1 Parse (2h)", "T1.2 Print", "2.1 Ship", "Plain words", "done", "进行中", "Fix ✅", "Needs you: x"),
+    *("<!-- id:t_a dep:none --> A", "<!-- id:t_b dep:t_a --> B", "<!-- id:r_a status:done --> C"),
+    "Roof [dependency: Plain words]",
 ]
 ITEMS = st.builds(
-    "{}- {} {}".format,
-    st.sampled_from(["", "", "  "]),
-    st.sampled_from(MARKS),
-    st.sampled_from(["T1.1 Parse (2h)", "T1.2 Print", "2.1 Ship", "Plain words", "done", "进行中", "Fix ✅"]),
+    "{} {} {}".format,
+    st.sampled_from(["-", "-", "  -", "1."]),
+    st.sampled_from(MARKS[:2] * 4 + MARKS),
+    st.sampled_from(TITLES),
 )
-LINES = st.lists(st.one_of(ITEMS, ITEMS, st.sampled_from(LEGENDS), st.sampled_from(OTHER_LINES)), max_size=12)
+LINES = st.lists(
+    st.one_of(ITEMS, ITEMS, st.sampled_from(LEGENDS), st.sampled_from(OTHER_LINES)), min_size=3, max_size=12
+)
+OPENINGS = ["", "## Plan\n", "---\nstatus: in-progress\n---\n## Plan\n"]
+ENDINGS = [
+    "",
+    "\n## Current Status\nWorking on: B\n## Current Subtask\nB",
+    "\n## Failed Attempts\n- <!-- id:f_a task:t_b --> It broke",
+]
+EDITS = st.tuples(st.integers(0, 11), st.sampled_from(MARKS[:2] * 4 + MARKS), st.sampled_from(ENDINGS))
+SESSION_FILES = ["SESSION_PROGRESS.md", "session/1/session_state.md"]
 
 
-def test_a_tick_reads_the_same_as_a_fresh_scan(tmp_path):
-    @settings(max_examples=500)
-    @given(LINES, st.lists(st.tuples(st.integers(0, 11), st.sampled_from(MARKS)), min_size=1, max_size=3))
-    def check(lines, ticks):
-        write(tmp_path / "TODO.md", "\n".join(lines))
+@pytest.mark.parametrize("name", ["TODO.md", "PLAN.md", *SESSION_FILES])
+def test_a_tick_reads_the_same_as_a_fresh_scan(tmp_path, name):
+    @settings(max_examples=120)
+    @given(st.sampled_from(OPENINGS), LINES, st.lists(EDITS, min_size=2, max_size=5))
+    def check(opening, lines, edits):
         reader = ProgressReader(tmp_path)
-        reader.read(0)
-        for index, mark in ticks if lines else ():
-            lines[index % len(lines)] = re.sub(
-                r"- \S( \])?\S*", f"- {mark}", lines[index % len(lines)], count=1
-            )
-            write(tmp_path / "TODO.md", "\n".join(lines))
+        for index, mark, ending in edits:
+            at = index % len(lines)
+            lines[at] = re.sub(r"(-|1\.) \S( \])?\S*", rf"\1 {mark}", lines[at], count=1)
+            write(tmp_path / name, opening + "\n".join(lines) + ending * (name in SESSION_FILES))
             followed, fresh = reader.read(0), ProgressReader(tmp_path).read(0)
-            assert (followed.todo, followed.problems) == (fresh.todo, fresh.problems)
+            assert (followed.documents, followed.problems) == (fresh.documents, fresh.problems)
 
     check()
+
+
+@pytest.mark.parametrize("name", ["PLAN.md", *SESSION_FILES])
+def test_a_tick_in_a_plan_keeps_the_other_tasks(tmp_path, name):
+    text = "## Plan\n- [x] <!-- id:t_a dep:none --> A\n- [ ] B\n- [ ] C\n- [ ] D\n"
+    reader = ProgressReader(tmp_path)
+    write(tmp_path / name, text)
+    before = reader.read(0).plan.tasks
+    write(tmp_path / name, text.replace("[ ] B", "[x] B") + "## Decisions\n- New" * (name in SESSION_FILES))
+    after = reader.read(0).plan.tasks
+    assert after[1].state == "done" and after[0] is before[0] and after[3] is before[3]
 
 
 def test_a_tick_leaves_the_other_branches_untouched(blog):

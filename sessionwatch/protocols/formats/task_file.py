@@ -17,7 +17,7 @@ from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.parsing.checklist.nodes import Node, freeze, task_nodes
 from sessionwatch.protocols.parsing.checklist.scanner import scan
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect, with_ticks
-from sessionwatch.protocols.parsing.markdown.blocks import Block, Finding
+from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, Block, Finding
 from sessionwatch.protocols.parsing.markdown.inline import shorten
 from sessionwatch.protocols.parsing.needs import read_needs
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
@@ -92,6 +92,14 @@ def scan_page(
 ) -> tuple[list[Node], list[Finding], Dialect]:
     is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)
     roots, findings, dialect = scan(page.body.blocks, page.lines, dict(marks) or (_KIRO if is_kiro else None))
+    if not roots and source.path.stem.casefold() in ("todo", "todolist"):
+        # The file's name serves as its heading.
+        listed = (
+            block._replace(depth=block.depth + 1)
+            for block in page.body.blocks
+            if block.kind in (HEADING, ITEM)
+        )
+        roots, findings, dialect = scan([Block(HEADING, 0, 1, "Todo"), *listed], page.lines)
     return roots, page.findings + findings, dialect
 
 

@@ -31,20 +31,18 @@ class PlanPart:
         self._repeats = Repeats(self._nodes)
 
     def follow(self, blocks: Sequence[Block], lines: list[str]) -> bool:
-        """Takes on the new text if it differs only by ticks. After False, this object is of no more use."""
+        """Takes on the new text if it differs only by ticks."""
         span = _span(blocks, lines)
         changed = changed_lines(self._lines, span)
         if changed is None or len(blocks) != len(self._blocks) or not blocks:
             return False
-        ticked = {blocks[0].line + index: index for index in changed}
-        pairs = zip(self._blocks, blocks, strict=True)
-        if any(old.line != new.line or new.line not in ticked for old, new in pairs if old != new):
+        ticks = {blocks[0].line + at: read_tick(self._lines[at], span[at], self._dialect) for at in changed}
+        moved = ((old, new) for old, new in zip(self._blocks, blocks, strict=True) if old != new)
+        if any(old.line != new.line or new.line not in ticks for old, new in moved):
             return False
-        for line, index in ticked.items():
-            states = read_tick(self._lines[index], span[index], self._dialect)
-            if not states or self._written.get(line) is not states[0]:
-                return False
-            self._written[line] = states[1]
+        if not all(states and self._written.get(line) is states[0] for line, states in ticks.items()):
+            return False
+        self._written.update((line, states[1]) for line, states in ticks.items() if states)
         for task in self.tasks:
             task.state = self._written[task.line]
         self._blocks, self._lines = blocks, span
@@ -72,7 +70,7 @@ class PlanPart:
 def read_plan_part(
     plans: Sequence[Part], body: Part, lines: list[str], earlier: PlanPart | None = None
 ) -> PlanPart:
-    """The tasks in `plans` or, with none, in the whole body. `earlier` is used up."""
+    """The tasks in `plans` or, with none, in the whole body. `earlier` may be changed and returned."""
     blocks = [block for plan in plans for block in plan.blocks] if plans else body.blocks
     if earlier and earlier.has_heading == bool(plans) and earlier.follow(blocks, lines):
         return earlier

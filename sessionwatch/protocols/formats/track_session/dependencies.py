@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.protocols.parsing.active import title_head
-from sessionwatch.protocols.parsing.checklist.marks import DONE, FINISHED
+from sessionwatch.protocols.parsing.checklist.marks import CANCELLED, DONE, FINISHED
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.line_cache import per_line
 from sessionwatch.protocols.parsing.markdown.blocks import Finding
@@ -82,11 +82,17 @@ def apply_links(links: Links) -> list[Finding]:
     """Fills in `waits_for` from the tasks' present states."""
     findings = []
     for task, needed in links.needs.items():
-        unfinished = [other for other in needed if other.state not in FINISHED]
-        task.waits_for = () if task.state in FINISHED else tuple([other.title for other in unfinished])
-        for other in unfinished if task.state is DONE else ():
-            early = msg("{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(other))
-            findings.append((task.line, early))
+        task.waits_for = ()
+        for other in needed:
+            if other.state in FINISHED:
+                continue
+            if task.state is DONE:
+                early = msg(
+                    "{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(other)
+                )
+                findings.append((task.line, early))
+            elif task.state is not CANCELLED:
+                task.waits_for += (other.title,)
     return findings
 
 

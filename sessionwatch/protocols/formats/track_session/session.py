@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import LONGEST_TITLE
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.plan_file import first_unfinished, next_items
 from sessionwatch.protocols.formats.track_session.bench import read_bench_note
@@ -132,10 +133,12 @@ def _tie_to_tasks(parts: list[Part], tasks: list[Node], first_lines: dict[str, i
                 )
             elif not says_nothing(value):
                 yield from check_id(value, entry.line, {})
+        text = shorten(entry.text, LONGEST_TITLE)
         for task_id in found.get("task", "")[:500].replace(",", " ").split():
-            failures.setdefault(task_id, []).append(entry.text)
+            failures.setdefault(task_id, []).append(text)
     for task in tasks:
-        task.failed_attempts = tuple(failures.pop(task.id or "", ()))
+        if task.id in failures or task.failed_attempts:
+            task.failed_attempts = tuple(failures.pop(task.id or "", ()))
 
 
 def _is_list(value: str) -> bool:

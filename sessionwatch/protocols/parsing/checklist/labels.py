@@ -25,6 +25,7 @@ _BRACKETED_END = pattern(r"[(（\[【]([^(（\[【]{2,40})[)）\]】]$")
 _SEPARATED_END = pattern(r"(?: [-–—|·→] |[:：—] ?)([^:：—]{2,16})$")
 _WORD_THEN_REMARK = pattern(r"(?: [-–—→] |— ?)([^-–—→(（]{2,16}?) ?([(（][^(（]{1,80}[)）])$")
 _LEADING_WORD = pattern(r"[\[【]([^\]】]{2,16})[\]】]:? ?|([A-Z][A-Z _-]{2,14}?)(?::| [-–—]) ")
+_NAME_WITH_STATUS = pattern(r"\*\*[^*(（]{1,80}[(（]([^*)）]{2,40})[)）]\*\* ?[-–—:：]")
 _GRAMMAR = frozenset(
     {"as", "is", "are", "be", "to", "not", "when", "of", "the", "a", "and", "or", "get", "if"}
 )
@@ -52,6 +53,8 @@ def read_label(written: str, marks: Marks) -> Label:
         return field
     elif (word := _LEADING_WORD.match(text)) and (state := word_state(word[1] or word[2])):
         text, evidence = text[word.end() :], Evidence.WORD
+    elif (name := _NAME_WITH_STATUS.match(written)) and (found := leading_word(name[1])):
+        state, evidence = found[0], Evidence.WORD
 
     symbol = LEADING_SYMBOL.match(text)
     if symbol and symbol[1] in marks.states:

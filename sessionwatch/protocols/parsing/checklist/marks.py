@@ -40,10 +40,12 @@ _MARKS = _by_name(
 )
 WORDS = _by_name(
     {
-        DONE: "done,complete,completed,finished,verified,已完成,完成,已验证,已驗證",
+        DONE: "done,complete,completed,finished,verified,implemented,"
+        "已完成,完成,已验证,已驗證,已实现,已實現,已修复,已修復",
         ACTIVE: "in progress,doing,wip,ongoing,partial,partially done,in review,"
         "进行中,進行中,开发中,開發中,部分完成",
-        OPEN: "todo,to do,pending,planned,not started,not done,incomplete,"
+        OPEN: "todo,to do,pending,planned,not started,not done,incomplete,not implemented,"
+        "待实现,待實現,未实现,未實現,待开发,待開發,"
         "待开始,待開始,未开始,未開始,待办,待辦,待完成,未完成,待处理,待處理,计划中,計劃中",
         BLOCKED: "blocked,阻塞,已阻塞,阻塞中,被阻塞,受阻",
         CANCELLED: "cancelled,canceled,skipped,dropped,已取消,取消,已跳过,已跳過",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
+from sessionwatch.core.tasks import LONGEST_TITLE
 from sessionwatch.protocols.parsing.checklist.ids import is_lettered
 from sessionwatch.protocols.parsing.checklist.labels import Label, read_label
 from sessionwatch.protocols.parsing.checklist.marks import Evidence, Marks
@@ -11,7 +12,7 @@ from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
 from sessionwatch.protocols.parsing.checklist.tables import is_table, read_table
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block, Finding
-from sessionwatch.protocols.parsing.markdown.inline import split_field
+from sessionwatch.protocols.parsing.markdown.inline import shorten, split_field
 
 MAX_LEVELS = 64
 
@@ -76,7 +77,8 @@ class _Nesting:
         node = Node(
             HEADING if kind is HEADING else ITEM,
             block.line,
-            label.title,
+            # Cut here, so that all the tasks that wait for it share one copy.
+            shorten(label.title, LONGEST_TITLE),
             label.id,
             label.state,
             label.evidence,
@@ -108,7 +110,15 @@ class _Nesting:
         self.close(_ITEM_RANK + rows[0].depth)
         parent = self.open[-1][1]
         for line, label, detail, is_summary in read_table(rows, parent.title, self.marks):
-            node = Node(ROW, line, label.title, label.id, label.state, label.evidence, label.hours)
+            node = Node(
+                ROW,
+                line,
+                shorten(label.title, LONGEST_TITLE),
+                label.id,
+                label.state,
+                label.evidence,
+                label.hours,
+            )
             node.detail, node.is_summary = detail, is_summary
             parent.children.append(node)
 

@@ -6,6 +6,7 @@ from operator import is_not
 from textwrap import dedent
 
 from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.protocols.parsing.checklist.ids import is_lettered
 from sessionwatch.protocols.parsing.checklist.marks import (
     ACTIVE,
     BLOCKED,
@@ -54,6 +55,11 @@ class Node:
     @property
     def is_identified(self) -> bool:
         return bool(self.id) or self.numbered
+
+    @property
+    def is_named(self) -> bool:
+        """By more than a bare number, which any chapter or note may have."""
+        return self.is_step or is_lettered(self.id)
 
     @property
     def finished(self) -> bool:

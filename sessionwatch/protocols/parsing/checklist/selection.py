@@ -6,7 +6,12 @@ from sessionwatch.protocols.parsing.checklist.nodes import Node, flatten
 from sessionwatch.protocols.parsing.checklist.repeats import Repeats
 from sessionwatch.protocols.parsing.checklist.stances import Stance
 from sessionwatch.protocols.parsing.checklist.uncounted import find_uncounted
-from sessionwatch.protocols.parsing.checklist.unmarked import STATE_UNDER, count_sections, count_series
+from sessionwatch.protocols.parsing.checklist.unmarked import (
+    STATE_UNDER,
+    count_chapters,
+    count_sections,
+    count_series,
+)
 from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, ROW
 from sessionwatch.protocols.parsing.markdown.inline import attributes
 
@@ -37,7 +42,9 @@ def select_tasks(
     _mark_holders(root)
     repeats = Repeats([node for node in everything if node.is_task or node.holds_tasks])
     count_sections(root, repeats, is_formal=is_formal)
-    _mark_holders(root)
+    if not _mark_holders(root):
+        count_chapters(root)
+        _mark_holders(root)
     if uncounted is not None:
         uncounted += find_uncounted(root, repeats)
     return _kept(roots)
@@ -107,10 +114,15 @@ def _is_formal(everything: list[Node]) -> bool:
 
 
 def _mark_tasks(parent: Node, is_formal: bool, has_boxes: bool) -> None:
+    # `Status: meter installed` is a task's state only where the headings beside it have real ones.
+    is_series = not has_boxes and any(node.evidence > Evidence.UNCLEAR for node in parent.children)
     for node in parent.children:
         if node.children:
             _mark_tasks(node, is_formal, has_boxes)
-        node.is_task = _is_task(node, is_formal, has_boxes)
+        is_note = (
+            node.kind is HEADING and node.evidence is Evidence.UNCLEAR and not (is_series or node.is_named)
+        )
+        node.is_task = not is_note and _is_task(node, is_formal, has_boxes)
         parent.holds_tasks |= node.is_task or node.holds_tasks
 
 
@@ -127,12 +139,11 @@ def _is_task(node: Node, is_formal: bool, has_boxes: bool) -> bool:
         return bool(node.id) or not is_formal or node.evidence is Evidence.CHECKBOX
     if node.evidence is Evidence.CHECKBOX:
         return node.kind is ITEM or not node.holds_tasks
-    # Beside checkboxes, a bare number is only the numbering of notes.
-    is_named = node.is_step or is_lettered(node.id)
     if node.kind is HEADING:
-        is_clear = node.evidence > (Evidence.UNCLEAR if has_boxes and not is_named else Evidence.NONE)
-        return node.is_identified and is_clear and not (node.holds_tasks or node.stance in STATE_UNDER)
-    is_identified = (is_named or bool(node.id)) if has_boxes else node.is_identified
+        is_marked = node.is_identified and node.evidence > Evidence.NONE
+        return is_marked and not (node.holds_tasks or node.stance in STATE_UNDER)
+    # Beside checkboxes, a list's own numbers only order some notes.
+    is_identified = (node.is_step or bool(node.id)) if has_boxes else node.is_identified
     if node.evidence is Evidence.LEADING_EMOJI:
         return is_identified or not is_formal
     return is_identified and not node.holds_tasks

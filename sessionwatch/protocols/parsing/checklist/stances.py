@@ -24,15 +24,16 @@ UNFINISHED = (Stance.OPEN, Stance.ACTIVE, Stance.BLOCKED)
 
 _WORK = (
     "(?:work|tasks?|items?|steps?|features?|phases?|milestones?|todos?|list|implementation|fixes|issues"
-    "|gaps|actions?|goals|priorities|stories|components|changes|summary)"
+    "|gaps|actions?|goals|priorities|stories|components|changes|summary"
+    "|activities|stages?|requirements|deliverables|workstreams)"
 )
 _WORK_ZH = (
-    "(?:工作|任[务務]|事[项項]|功能|[项項]目?|[内內]容|清[单單]|列表|[问問][题題]|步[骤驟]|[阶階]段"
+    "(?:工作|任[务務]|事[项項]|功能|[项項]目?|[内內]容|需求|清[单單]|列表|[问問][题題]|步[骤驟]|[阶階]段"
     "|模[块塊]|部分|[计計][划劃]|行[动動])"
 )
 _NAMES = {
     Stance.DONE: (
-        "completed?|done|finished|implemented|accomplished|accomplishments|shipped",
+        "completed?|done|finished|built|implemented|accomplished|accomplishments|shipped",
         "已完成|已[实實][现現]|完成",
     ),
     Stance.OPEN: (
@@ -41,18 +42,19 @@ _NAMES = {
         "|needs to be done|open(?= (?:work|tasks|items))",
         "[待未](?:完成|[开開][发發始]|[实實][现現]|[处處]理)|待[办辦做]|剩[余餘下]|[遗遺]留",
     ),
-    Stance.ACTIVE: ("in[ -]progress|doing|wip", "[进進]行中|正在[进進]行|[开開][发發]中"),
+    Stance.ACTIVE: ("in[ -]progress|ongoing|doing|wip", "[进進]行中|正在[进進]行|[开開][发發]中"),
     Stance.BLOCKED: ("blocked", "[已被]阻塞|阻塞中|受阻"),
     Stance.NEXT: (
         "next(?: up| session)?|up next|upcoming|planned|backlog|follow[ -]?ups?",
-        "下一步|下一[阶階]段|接下[来來]|[后後][续續]|待[续續]|[计計][划劃]中",
+        "下一步|下次[继繼][续續]|下一[阶階]段|接下[来來]|[后後][续續]|待[续續]|[计計][划劃]中",
     ),
     Stance.TASKS: ("plan|tasks|task list|steps|checklist", "[计計][划劃]|任[务務]"),
 }
 _LEAD = (
-    f"(?:(?:what(?:['’]s| is| was| has been)?|still|recent(?:ly)?|current(?:ly)?|immediate|{_WORK}) ){{0,2}}"
+    "(?:(?:what(?:['’]s| is| was| has been)?|still|recent(?:ly)?|current(?:ly)?|immediate|known|other|already"
+    f"|{_WORK}) ){{0,2}}"
 )
-_LEAD_ZH = "(?:[当當]前|目前|最近|本[轮輪次]|尚|仍|[还還])?"
+_LEAD_ZH = "(?:[当當]前|目前|最近|本[轮輪次]|尚|仍|[还還]|其他)?"
 _END = r"(?:$| ?[^\w\s]| (?:for|in|before|this|so far|and|today)\b| [0-9])"
 # Three patterns in all, since each costs a millisecond to compile.
 _NAMED = pattern(

@@ -17,7 +17,7 @@ MOST_TICKS = 20
 _MARK = rf"\[[^\]]\]|{SYMBOL}"
 _MARKED_ITEM = pattern(rf"( *(?:[-*+]|[0-9]{{1,4}}[.)]) )({_MARK})( .*)")
 _COMMENT = pattern(r"(?<= )<!--[^<>]*-->")
-_COMPLICATION = pattern(rf"{_MARK}|<!--|-->|\|")
+_COMPLICATION = pattern(rf"{_MARK}|<!--|-->|\||(?i:needs?[ -]you)|[你您]")
 
 
 class Dialect(NamedTuple):

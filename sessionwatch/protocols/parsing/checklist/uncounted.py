@@ -13,6 +13,7 @@ from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
 
 # A box that nobody explained or that was cut off, or an emoji that people use for waiting work.
 _UNKNOWN_MARK = pattern(r"\[[^\]]?(?:\] |\]?$)|[🔜📋⏸⏭⭕◻□○⚪🟡🟠🔴🔨🔧🕐⌛]")
+_HANDING_OVER = pattern(r"(?i)\b(?:a?wait(?:ing)?|ready (?:for|to)|hand[ -]?(?:off|over))\b|等待|等用户|交付")
 
 
 def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None) -> Iterator[Node]:
@@ -52,7 +53,8 @@ def _is_open_work(node: Node, stance: Stance | None, beside: set[tuple[BlockKind
         if stance is not Stance.NEXT and beside:
             return False
     if node.kind is TEXT:
-        return stance in UNFINISHED and not beside
+        is_next = stance is Stance.NEXT and not _HANDING_OVER.search(node.title[:200])
+        return (is_next or stance in UNFINISHED) and not beside
     is_beside_tasks = any(kind is ITEM for kind, _ in beside)
     if (
         node.kind is not ROW

@@ -33,7 +33,8 @@ def count_sections(root: Node, repeats: Repeats, *, is_formal: bool) -> None:
         if stance is Stance.NEXT and has_marks:
             entries = [entry for entry in entries if entry.kind is HEADING and not is_formal]
         entries = [entry for entry in entries if not (entry.holds_tasks or repeats.has(entry))]
-        counts_open_work |= bool(entries) or not (has_marks or section.holds_tasks)
+        is_emptied = all(says_no_work(node.title) for node in section.children)
+        counts_open_work |= bool(entries) or (is_emptied and not has_marks and stance is Stance.OPEN)
         by_headings |= any(entry.kind is HEADING for entry in entries)
         for entry in entries:
             _count(entry, STATE_UNDER[stance])
@@ -99,12 +100,28 @@ def count_series(parent: Node, *, is_formal: bool) -> None:
 def _count_trailing_statuses(parent: Node) -> None:
     """`- Pour the base - done` is a task where most of its list is written so."""
     items = [node for node in parent.children if node.kind is ITEM and not node.stance]
-    worded = sum(Evidence.WORD <= node.evidence <= Evidence.EMOJI for node in items)
     is_plan = parent.stance is Stance.TASKS or parent.stance in UNFINISHED
-    if worded and (is_plan or (worded > 1 and 2 * worded >= len(items))):
+    if _mostly_worded(items) or (is_plan and any(map(_is_worded, items))):
         for node in items:
             if not (node.is_task or node.holds_tasks or says_no_work(node.title)):
                 _count(node, DONE if parent.stance is Stance.DONE else OPEN)
+
+
+def count_chapters(root: Node) -> None:
+    """For a file with no other tasks, whose chapters are ticked off: `## Roof ✅`."""
+    title = next((node for node in root.children if node.is_title), root)
+    chapters = [node for node in title.children if node.kind is HEADING and not node.stance]
+    for node in chapters if _mostly_worded(chapters) else ():
+        _count(node, OPEN)
+
+
+def _is_worded(node: Node) -> bool:
+    return Evidence.WORD <= node.evidence <= Evidence.EMOJI
+
+
+def _mostly_worded(nodes: list[Node]) -> bool:
+    worded = sum(map(_is_worded, nodes))
+    return worded > 1 and 2 * worded >= len(nodes)
 
 
 def _series(node: Node) -> tuple[BlockKind, str] | None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.patterns import pattern
-from sessionwatch.protocols.parsing.line_cache import per_line
+from sessionwatch.protocols.parsing.line_cache import LONGEST_LINE, REMEMBERED_LINES, per_line
 
 Finding: TypeAlias = tuple[int, Message]
 """A problem and its line, before it is tied to a file."""
@@ -54,14 +55,15 @@ def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], lis
         text = raw.lstrip(_MARGIN)
         if not text:
             continue
-        indent = len(raw) - len(text)
-        if indent and "\u3000" in raw:
-            indent += raw.count("\u3000", 0, indent)
+        if text[0] == "-" and len(raw) <= LONGEST_LINE:
+            if item := _remembered_block(raw, index):
+                blocks.append(item)
+            continue
         first = text[0]
         if first in "`~" and first not in unclosed and (fence := _FENCE.match(text)):
             end = _fence_end(lines, index, fence[1] or fence[2])
             if end is not None:
-                blocks += (Block(CODE, at + 1, indent, lines[at]) for at in range(index, end))
+                blocks += (Block(CODE, at + 1, _indent(raw), lines[at]) for at in range(index, end))
                 index = end + 1
                 continue
             unclosed[first] = index, msg("This code fence is never closed")
@@ -74,10 +76,25 @@ def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], lis
         elif first == "=" and not text.strip("= ") and _is_text_above(blocks, index):
             blocks[-1] = blocks[-1]._replace(kind=HEADING, depth=1)
             continue
-        if found := _classify(text):
-            kind, level, words, comment, numbered = found
-            blocks.append(Block(kind, index, level or indent, words, comment, numbered))
+        if block := _block(raw, index):
+            blocks.append(block)
     return blocks, list(unclosed.values())
+
+
+def _block(raw: str, line: int) -> Block | None:
+    if not (found := _classify(raw.lstrip(_MARGIN))):
+        return None
+    kind, level, words, comment, numbered = found
+    return Block(kind, line, level or _indent(raw), words, comment, numbered)
+
+
+# Most of a long plan is list items that stay where they are from one reading to the next.
+_remembered_block = lru_cache(REMEMBERED_LINES)(_block)
+
+
+def _indent(raw: str) -> int:
+    margin = len(raw) - len(raw.lstrip(_MARGIN))
+    return margin + raw.count("\u3000", 0, margin)
 
 
 def _is_text_above(blocks: list[Block], line: int) -> bool:

@@ -28,6 +28,7 @@ _AFTERTHOUGHT = pattern(
 _ALL_DONE = pattern(
     r"(?:all|everything|(?:the |this )?(?:project|plan|work|implementation))(?: \w+){0,4} ?"
     r"\b(?:done|completed?|finished)\b(?: ?$| ?[^\w\s])|(?:done|completed?|finished|0)(?: tasks?)?\W*$"
+    r"|(?:no|nothing) (?:remaining|further|more|left|else)\b"
     r"|(?:全部|所有.{0,6}?|项目)[均都]?已?(?:全部)?完成(?:$|\W)|已完成\W*$"
 )
 _EDGE = pattern(r"[\W_]*")
