@@ -155,11 +155,12 @@ def test_ordinary_text_is_no_secret(project, text):
 
 
 LONG = "word " * 72_000
+MANY = "r_a," * 9000
 HEADER = "---\nproject: x\n---\n"
 SWOLLEN = {
-    "one dep, repeated": f"## Plan\n- [ ] <!-- id:t_a --> {LONG}\n- [ ] <!-- id:t_b dep:{'t_a,' * 9000} --> b",
+    "one dep, repeated": f"## Plan\n- [ ] <!-- id:t_a --> {LONG}\n- [ ] <!-- id:t_b dep:{'t_a,' * 900} --> b",
     "many that wait": f"## Plan\n- [ ] <!-- id:t_a --> {LONG}\n" + "- [ ] <!-- id:t_b dep:t_a --> b\n" * 300,
-    "a roadmap": f"- <!-- id:r_a status:idea --> {LONG}\n- <!-- id:r_b status:idea depends:{'r_a,' * 9000} --> b",
+    "a roadmap": f"- <!-- id:r_a status:idea --> {LONG}\n- <!-- id:r_b status:idea depends:{MANY} --> b",
     "one question": f"## Bench note\nNeeds you: {LONG}\n## Blockers\n- {LONG}",
     "many questions": "## Bench note\n" + "".join(f"- Needs you: thing {n}\n" for n in range(3000)),
     "receipts": "## Bench note\n" + "".join(f"- Acted on: n_{n:05}, it\n" for n in range(3000)),

@@ -84,6 +84,7 @@ FILES = ["PLAN.md", "SESSION_PROGRESS.md"]
         "- 待完成：屋顶",
         "## Remaining work\nThe roof still leaks.",
         "## Next steps\n1. Roof",
+        "## Remaining\n- Phase 1: the damp course",
         "## 下一步\n先做屋顶。",
         "## To do\n- [x] Door\n- Roof",
         "## Overview\n| Part | Total | Status |\n|-|-|-|\n| Roof | 3 | not started |",

@@ -64,7 +64,8 @@ def test_state_id_and_title(project, line, expected):
     ],
 )
 def test_lines_that_are_not_tasks(project, line):
-    assert project.tasks(line) == []
+    project.write("PLAN.md", line)
+    assert project.read().plan.tasks == ()
 
 
 @pytest.mark.parametrize(

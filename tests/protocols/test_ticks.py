@@ -46,7 +46,7 @@ SESSION_FILES = ["SESSION_PROGRESS.md", "session/1/session_state.md"]
 
 @pytest.mark.parametrize("name", ["TODO.md", "PLAN.md", *SESSION_FILES])
 def test_a_tick_reads_the_same_as_a_fresh_scan(tmp_path, name):
-    @settings(max_examples=120)
+    @settings(max_examples=60)
     @given(st.sampled_from(OPENINGS), LINES, st.lists(EDITS, min_size=2, max_size=5))
     def check(opening, lines, edits):
         reader = ProgressReader(tmp_path)

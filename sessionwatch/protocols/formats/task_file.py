@@ -92,7 +92,8 @@ def scan_page(
 ) -> tuple[list[Node], list[Finding], Dialect]:
     is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)
     roots, findings, dialect = scan(page.body.blocks, page.lines, dict(marks) or (_KIRO if is_kiro else None))
-    if not roots and source.path.stem.casefold() in ("todo", "todolist"):
+    is_named_todo = source.path.stem.casefold() in ("todo", "todolist")
+    if is_named_todo and not roots and any(block.kind is ITEM for block in page.body.blocks):
         # The file's name serves as its heading.
         listed = (
             block._replace(depth=block.depth + 1)

@@ -11,7 +11,7 @@ from sessionwatch.protocols.parsing.active import mark_active
 from sessionwatch.protocols.parsing.checklist.nodes import flatten, freeze, task_nodes
 from sessionwatch.protocols.parsing.checklist.repeats import Repeats
 from sessionwatch.protocols.parsing.checklist.scanner import scan
-from sessionwatch.protocols.parsing.checklist.stances import Stance, stance_of
+from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
 from sessionwatch.protocols.parsing.checklist.ticks import changed_lines, read_tick
 from sessionwatch.protocols.parsing.markdown.blocks import HEADING, Block
 from sessionwatch.protocols.parsing.markdown.outline import Part
@@ -59,11 +59,16 @@ class PlanPart:
         found = set(self._dialect.uncounted)
         known_lines = {part.line for part in known}
         for chapter in _chapters(body) if self.has_heading else ():
-            if chapter.line not in known_lines and stance_of(chapter.title) is not Stance.ASIDE:
-                heading = Block(HEADING, chapter.line, 2, chapter.title)
-                roots, _, dialect = scan([heading, *chapter.blocks], lines)
-                left = (task for task in task_nodes(roots) if not (task.finished or self._repeats.has(task)))
-                found.update(dialect.uncounted, (task.line for task in left))
+            stance = stance_of(chapter.title)
+            if chapter.line not in known_lines and stance is not Stance.ASIDE:
+                roots, _, dialect = scan(
+                    [Block(HEADING, chapter.line, 2, chapter.title), *chapter.blocks], lines
+                )
+                left = (task for task in task_nodes(roots) if not task.finished)
+                found.update(
+                    task.line for task in left if stance in UNFINISHED or not self._repeats.has(task)
+                )
+                found.update(dialect.uncounted)
         return sorted(found)
 
 

@@ -7,7 +7,7 @@ from sessionwatch.protocols.parsing.checklist.marks import DONE, Evidence
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.checklist.repeats import Repeats
 from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
-from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, ROW, TEXT, BlockKind
+from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, TEXT, BlockKind
 from sessionwatch.protocols.parsing.markdown.inline import split_field
 from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
 
@@ -24,7 +24,12 @@ def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None)
         if node.stance is Stance.ASIDE:
             continue
         is_counted = node.is_task or node.holds_tasks
-        if not is_counted and _is_open_work(node, stance, beside) and not repeats.has(node):
+        # Under `Remaining`, even the name of a ticked task says that something is left of it.
+        if (
+            not is_counted
+            and _is_open_work(node, stance, beside)
+            and (stance in UNFINISHED or not repeats.has(node))
+        ):
             yield node
         elif node.children:
             # What stands under an entry describes it, and so does a chapter under the file's title.
@@ -38,6 +43,9 @@ def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None)
 
 
 def _is_open_work(node: Node, stance: Stance | None, beside: set[tuple[BlockKind, bool]]) -> bool:
+    is_beside_tasks = node.kind is ITEM and any(kind is ITEM for kind, _ in beside)
+    if is_beside_tasks and _UNKNOWN_MARK.match(node.title):
+        return True
     if node.finished or node.is_struck or (node.stance and node.children) or says_no_work(node.title):
         return False
     # A cross as often means "wrong" or "we don't do this".
@@ -55,11 +63,4 @@ def _is_open_work(node: Node, stance: Stance | None, beside: set[tuple[BlockKind
     if node.kind is TEXT:
         is_next = stance is Stance.NEXT and not _HANDING_OVER.search(node.title[:200])
         return (is_next or stance in UNFINISHED) and not beside
-    is_beside_tasks = any(kind is ITEM for kind, _ in beside)
-    if (
-        node.kind is not ROW
-        and is_beside_tasks
-        and (stance is Stance.TASKS or _UNKNOWN_MARK.match(node.title))
-    ):
-        return True
-    return stance is Stance.NEXT or stance in UNFINISHED
+    return (is_beside_tasks and stance is Stance.TASKS) or stance is Stance.NEXT or stance in UNFINISHED
