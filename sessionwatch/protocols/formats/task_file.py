@@ -1,4 +1,4 @@
-"""Any file of tasks, and which one fills the Todo pane."""
+"""Any Markdown file of tasks."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,8 +10,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import TaskState
-from sessionwatch.protocols.files.newest import newest_folder
-from sessionwatch.protocols.files.project import Project, modified
+from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.parsing.checklist.nodes import Node, freeze, task_nodes
@@ -25,9 +24,7 @@ from sessionwatch.protocols.parsing.roadmap import read_roadmap_items
 
 OwnMarks: TypeAlias = tuple[tuple[str, TaskState], ...]
 
-TODOLIST = "docs/todolist.md"
-SPEC_FOLDERS = ("specs", ".kiro/specs", "openspec/changes")
-
+# The table of workflows gives a todo list its marks. This is for one that is named as the plan.
 _KIRO = {"[-]": TaskState.ACTIVE}
 _UNIQUE_ID = pattern(r"T-?[0-9]|r_")
 
@@ -35,17 +32,10 @@ _UNIQUE_ID = pattern(r"T-?[0-9]|r_")
 def find_todo(
     project: Project, choice: FileChoice, plan: Path | None, own: Path | None = None
 ) -> Path | None:
-    """`own` is the protocol's list, which comes after the todolist and before the generic ones."""
-    if choice.todo:
-        return choice.todo
-    found = project.find(TODOLIST) or own or _newest_spec(project) or project.first("TODO.md", "ROADMAP.md")
-    return None if found == plan else found
+    """The list that fills the Todo pane."""
+    from sessionwatch.protocols.workflows import choosing  # which reads its lists with this module
 
-
-def _newest_spec(project: Project) -> Path | None:
-    folders = (newest_folder(project, parent, ("tasks.md",)) for parent in SPEC_FOLDERS)
-    lists = (project.find("tasks.md", folder) for folder in folders if folder)
-    return max(lists, key=modified, default=None)
+    return choosing.find_todo(project, choice, plan, own)
 
 
 def read_todo(
