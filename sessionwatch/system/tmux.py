@@ -136,10 +136,11 @@ def paste(pane: str, text: str) -> None:
     )
 
 
-def press(pane: str, key: str) -> bool:
+def press(pane: str, key: str, times: int = 1) -> bool:
     """False if the key would have gone astray. tmux checks and presses in one step."""
     astray = "#{||:#{pane_in_mode},#{pane_synchronized}}"
-    return not run("if", "-F", "-t", pane, astray, "display -p astray", f"send-keys -t {pane} {key}").strip()
+    keys = f"send-keys -t {pane}" + f" {key}" * times
+    return not run("if", "-F", "-t", pane, astray, "display -p astray", keys).strip()
 
 
 def copy(text: str) -> None:

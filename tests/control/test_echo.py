@@ -1,7 +1,7 @@
 import pytest
 
 from sessionwatch.agents.prompt_box import UNSEEN
-from sessionwatch.control.sending.echo import shows_all, shows_part
+from sessionwatch.control.sending.echo import shows_all
 from sessionwatch.core.text import clean, typeable
 
 
@@ -30,11 +30,6 @@ from sessionwatch.core.text import clean, typeable
 )
 def test_whether_a_box_shows_our_words(draft, text, is_ours):
     assert shows_all(draft, text) is is_ours
-
-
-def test_a_part_of_our_words():
-    drafts = ("one", "two", "e two t", "one three", "one two three!")
-    assert [shows_part(draft, "one two three") for draft in drafts] == [True, True, True, False, False]
 
 
 @pytest.mark.parametrize(

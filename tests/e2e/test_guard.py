@@ -198,3 +198,20 @@ def test_escape_still_goes_when_enter_has_another_job(tmux, project, home, monke
     guard = guard_for(agent, monkeypatch)
     assert (guard.submit(SAVE), guard.interrupt()) == (Obstacle.ENTER_REBOUND, None)
     agent.sees("Interrupted")
+
+
+def test_erasing_ends_when_the_user_starts_typing(agent, tmux, guard, after_paste, monkeypatch):
+    after_paste(lambda: tmux.run("copy-mode", "-t", agent.id))
+    assert guard.submit(SAVE) is Obstacle.WITHHELD
+    agent.keys("-X", "cancel")
+    press = system_tmux.press
+
+    def type_before_the_rest_is_erased(*_, **__):
+        monkeypatch.setattr(system_tmux, "press", press)
+        tmux.attach(agent).type(" me")
+        agent.sees("save me")
+        return True
+
+    monkeypatch.setattr(system_tmux, "press", type_before_the_rest_is_erased)
+    assert guard.submit(Order(Action.STOP, Phrase("stop", "stop"))) is Obstacle.DRAFT
+    assert guard.look().draft == "save me"

@@ -46,8 +46,8 @@ def test_notes_a_hidden_draft_and_a_second_terminal(new_lab, monkeypatch, kind):
         lab.await_state("idle")
 
     with monkeypatch.context() as patch:
-        patch.setattr(tmux, "press", lambda *_: False)
-        assert guard.submit(order(Action.NOTE, CHINESE)) is Obstacle.WITHHELD
+        patch.setattr(tmux, "press", lambda *_, **__: False)
+        assert guard.submit(order(Action.NOTE, "哈" * 590)) is Obstacle.WITHHELD
     send(lab, "stop")
     lab.hears("stop")
     lab.await_state("idle")

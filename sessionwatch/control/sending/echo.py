@@ -28,15 +28,10 @@ def shows_all(draft: str, text: str) -> bool:
     return len(shown) in reached
 
 
-def shows_part(draft: str, text: str) -> bool:
-    """Some stretch of `text`, and nothing else."""
-    shown = _squeezed(draft)
-    reached: set[int] = set()
-    for character in reversed(_squeezed(text)):
-        reached = _step(reached | {0}, character, shown)
-        if len(shown) in reached:
-            return True
-    return False
+def shows_more(draft: str, text: str) -> bool:
+    """All of `text`, and something else."""
+    shown, ours = _squeezed(draft), _squeezed(text)
+    return ours in shown and ours != shown
 
 
 def _step(reached: set[int], character: str, shown: str) -> set[int]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sessionwatch.agents.driver import Follower, HasPlainHints, KnowsObstacles
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.bridge import store
-from sessionwatch.control.sending.echo import shows_all, shows_part
+from sessionwatch.control.sending.echo import shows_all, shows_more
 from sessionwatch.core.agent import Agent, AgentState
 from sessionwatch.core.orders import Clearance, Obstacle, Order
 from sessionwatch.core.text import MAX_TYPED, MODE_PREFIXES, typeable
@@ -19,7 +19,7 @@ from sessionwatch.system.processes import Process
 # Older clients hold a dialog back for a moment after typing. Enter must fall inside that moment.
 PASTE_TIMEOUT = 1.0
 ENTER_TIMEOUT = 3.0
-ERASE_WAIT = 0.1
+ERASE_TIMEOUT = 5.0
 STATE_LAG = 0.3
 LOCK_TIMEOUT = 3.0
 _BUILT_IN_COMMANDS = ("/compact", "/clear")
@@ -116,7 +116,7 @@ class Guard:
         if leftover in (idle, mid_turn):
             return self._enter(order, leftover, look)
         if leftover or sight.is_doubtful:
-            obstacle = self._take_back(leftover) if leftover else self._rule_out_draft(sight.cursor)
+            obstacle = self._take_back() if leftover else self._rule_out_draft(sight.cursor)
             if obstacle := obstacle or self.inspect(order).obstacle:
                 return obstacle
         self._remember(text)
@@ -124,7 +124,7 @@ class Guard:
         tmux.paste(self._pane, text + (" " if _would_open_a_menu(text) else ""))
         look = self._await_paste(text)
         if look.draft and not look.obstacle and self._is_garbled(look.draft, text, pasted_at):
-            return Obstacle.WITHHELD if self._take_back(text, look.draft) else Obstacle.GARBLED
+            return Obstacle.WITHHELD if self._take_back() else Obstacle.GARBLED
         return self._enter(order, text, look)
 
     def _rule_out_draft(self, start: tuple[int, int]) -> Obstacle | None:
@@ -143,18 +143,16 @@ class Guard:
 
     def _is_garbled(self, draft: str, text: str, pasted_at: float) -> bool:
         """The box shows something other than our words, though nobody has added to them."""
-        return not (shows_all(draft, text) or shows_part(text, draft) or self.last_key_at() >= pasted_at)
+        return not (shows_all(draft, text) or shows_more(draft, text) or self.last_key_at() >= pasted_at)
 
-    def _take_back(self, *ours: str) -> Obstacle | None:
-        """Erases row by row, for as long as the box shows nothing but one of these texts."""
-        look, changed_at = self.look(), time.monotonic()
-        while (draft := look.draft) and not look.obstacle and time.monotonic() - changed_at < ENTER_TIMEOUT:
-            if not (any(shows_part(draft, text) for text in ours) and tmux.press(self._pane, "C-u")):
+    def _take_back(self) -> Obstacle | None:
+        """Erases a draft that is known to be ours, unless the user starts typing."""
+        key_at, deadline = self.last_key_at(), time.monotonic() + ERASE_TIMEOUT
+        while (look := self.look()).draft and not look.obstacle and time.monotonic() < deadline:
+            # In Claude Code each Ctrl+U takes one row.
+            if self.last_key_at() > key_at or not tmux.press(self._pane, "C-u", times=8):
                 break
-            # No change proves nothing: the row that scrolls in may read the same.
-            if _within(ERASE_WAIT, lambda: self.look().draft != draft):
-                changed_at = time.monotonic()
-            look = self.look()
+            _within(0.3, lambda: not self.look().draft)
         if not look.obstacle:
             self._remember("")  # anything that remains is the user's
         return look.obstacle or (Obstacle.DRAFT if look.draft else None)
