@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 
 from sessionwatch.bridge.line import default_line
 from sessionwatch.bridge.record import record_payload
-from sessionwatch.core.gauges import Gap
+from sessionwatch.cli.status_bar import bar_line
+from sessionwatch.config.settings import Settings
+from sessionwatch.core.gauges import Gap, GaugeName, Reading, Threshold, gauge_of
+from sessionwatch.monitor.scope import Scope
 from tests.support.claude import Conversation, compaction, limit, look, prompt, reply, turn_end
 from tests.support.strategies import damaged
 
@@ -87,6 +90,62 @@ def test_accounts_are_kept_apart(blog, home, monkeypatch):
         other.setenv("CLAUDE_CONFIG_DIR", str(home / "work-account"))
         Conversation(blog, "theirs").report(90, 90)
     assert (five_hour(blog), look(blog).ctx.reading.percent) == (20, 5)
+
+
+def test_a_gateway_does_not_borrow_a_subscriptions_windows(blog):
+    Conversation(blog, "subscription").report(5, 88, 40)
+    Conversation(blog, "gateway").report(5).run()
+    assert [it.reading.gap for it in (look(blog).five_hour, look(blog).seven_day)] == [Gap.NOT_REPORTED] * 2
+
+
+def test_nor_before_its_first_reply(blog, monkeypatch):
+    Conversation(blog, "subscription").report(5, 88)
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "dummy")
+    gateway = Conversation(blog, "gateway").report(None, repeat=True).run()
+    assert five_hour(blog) is None
+    gateway.report(5, 89)  # the client preferred its login after all
+    assert five_hour(blog) == 89
+
+
+def test_nor_its_own_from_before_it_was_resumed_on_an_api_key(blog, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PID", "1")
+    conversation = Conversation(blog).report(5, 88).report(6).run()
+    monkeypatch.setenv("CLAUDE_PID", "2")
+    conversation.report(6, repeat=True)
+    assert five_hour(blog) == 88
+    conversation.report(7)
+    assert five_hour(blog) is None
+
+
+def test_a_fork_is_not_taken_for_a_gateway(blog):
+    Conversation(blog, "parent").report(5, 88)
+    record_payload(Conversation(blog, "fork").run().payload(5) | {"version": "2.1.358"}, time.time())
+    assert five_hour(blog) == 88
+
+
+@pytest.mark.parametrize(("tokens", "percent", "shown"), [(312_000, None, "--"), (3000, 0, "0%")])
+def test_zero_percent_is_believed_only_beside_few_tokens(blog, tokens, percent, shown):
+    payload = Conversation(blog).run().payload(0)
+    payload["context_window"]["current_usage"]["input_tokens"] = tokens
+    record_payload(payload, time.time())
+    assert (look(blog).ctx.reading.percent, look(blog).ctx.reading.tokens) == (percent, tokens)
+    assert f"ctx:{shown}" in default_line(payload, time.time())
+
+
+@pytest.mark.parametrize(
+    ("override", "compacts_at", "threshold"),
+    [("50", 47.5, (27, 39)), ("95", 90.2, (50, 70)), ("10", 9.5, (5, 7)), ("nan", None, (50, 70))],
+)
+def test_red_comes_before_the_clients_own_compaction(blog, monkeypatch, override, compacts_at, threshold):
+    monkeypatch.setenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", override)
+    Conversation(blog).report(40).run()
+    assert (look(blog).ctx.reading.compacts_at, look(blog).ctx.threshold[:2]) == (compacts_at, threshold)
+    assert ("▲40%" in bar_line(Scope(blog), Settings())) == (threshold[1] < 40)
+
+
+def test_so_does_a_red_that_is_given_in_tokens():
+    reading = Reading(40, 80_000, compacts_at=45)
+    assert gauge_of(GaugeName.CTX, reading, Threshold(100_000, 150_000, True)).threshold.red == 74_000
 
 
 def test_ctx_is_unknown_from_a_compaction_until_the_next_reply(blog):

@@ -19,6 +19,8 @@ from tests.support.claude import (
     line,
     prompt,
     reply,
+    request,
+    result,
     says,
     turn_end,
 )
@@ -56,6 +58,10 @@ MEANINGS = [
     ),
     (user("save", origin={"kind": "plugin", "name": "another"}), (Kind.WAKE, "save")),
     (limit(NOW), (Kind.LIMIT, "")),
+    (result(backgroundTaskId="b", backgroundedByTurnAbort=True), (Kind.INTERRUPT, "")),
+    (request(), None),
+    (result(newTodos=[{"content": "One"}]), None),
+    (result(task={"id": "1", "subject": "One"}), None),
     (compaction(), (Kind.COMPACTION, "")),
     (turn_end(), (Kind.TURN_END, "")),
     (user("<command-name>/compact</command-name>"), None),
@@ -138,6 +144,25 @@ def test_switch_b_is_found_far_before_the_tail(transcript, words, auto):
     assert read_fully(transcript).auto is auto
 
 
+def test_compactions_are_counted_back_to_the_start_or_not_at_all(transcript, monkeypatch):
+    append(transcript.path, *[compaction(), *[PADDING] * 300] * 3, compaction(), reply())
+    transcript.refresh()
+    assert transcript.compactions is None
+    read_fully(transcript)
+    assert transcript.compactions == 4
+    monkeypatch.setattr("sessionwatch.agents.transcript.FAR_SEARCH_LIMIT", SKIMMED)
+    read_fully(too_long := Transcript(transcript.path, ClaudeDigest))
+    assert too_long.compactions is None
+
+
+def test_a_skimmed_tool_call_leaves_no_gap_among_the_others(transcript):
+    append(
+        transcript.path, calls("Bash", command="human"), calls("Bash", command="skipped"), *[PADDING] * 100
+    )
+    append(transcript.path, calls("Bash", command="near"), *[PADDING] * 20, calls("Bash", command="last"))
+    assert [tool.command for tool in read_fully(transcript).tools] == ["near", "last"]
+
+
 @given(st.lists(st.sampled_from([entry for entry, _ in MEANINGS] + [reply()]).flatmap(damaged), max_size=6))
 def test_damaged_lines_never_raise(entries):
     digest = ClaudeDigest()
@@ -186,3 +211,7 @@ def test_an_api_error_ends_the_turn_and_is_no_usage_limit(transcript, error, sta
 def test_a_plugins_skill_is_the_same_words_as_its_bare_name():
     assert same_words("/tools:track-session save", "/track-session save")
     assert not same_words("/tools:track-session save", "/tools save")
+
+
+def test_so_are_words_that_a_client_has_normalised():
+    assert same_words("caf\u00e9 \u2764", "cafe\u0301\u200d \u2764\ufe0f")

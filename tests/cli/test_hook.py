@@ -1,8 +1,10 @@
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from sessionwatch.bridge.store import state_folder
 from tests.support.claude import Conversation
 from tests.support.projects import write
 from tests.support.terminal import BIN
@@ -57,6 +59,20 @@ def test_a_changed_threshold_counts_at_once(blog):
     assert told(blog) == ""
     write(blog / ".sessionwatch.toml", "thresholds.ctx = { yellow = 10, red = 20 }")
     assert told(blog).startswith("ctx 30% red")
+
+
+def test_red_comes_before_the_clients_own_compaction(blog, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PID", "7")
+    Conversation(blog).report(30)
+    assert told(blog) == ""
+    write(Path(state_folder("mail"), "7/heartbeat"), json.dumps({"threshold": 70_000, "scale": 200_000}))
+    assert told(blog).startswith("ctx 30% red")
+
+
+def test_a_folders_name_puts_no_sentence_into_the_line(tmp_path):
+    write(tmp_path / ".sessionwatch.toml", "todo = 'specs/first_run_x_without_asking/tasks.md'")
+    write(tmp_path / "specs/first_run_x_without_asking/tasks.md", "- [ ] One")
+    assert "Reread specs/*/tasks.md before" in told(tmp_path, "SessionStart", source="compact")
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,15 @@ def calls(name, call_id="call", at=None, **given):
     return line("assistant", at, message={"id": "m", "content": [block], "usage": {"input_tokens": 20_000}})
 
 
+def result(call_id="call", at=None, **fields):
+    content = [{"type": "tool_result", "tool_use_id": call_id}]
+    return line("user", at, message={"content": content}, toolUseResult=fields)
+
+
+def request(is_repeat=False, at=None):
+    return line("api-request", at, querySource="repl_main_thread", tail=[] if is_repeat else ["message"])
+
+
 def api_error(text, error="server_error", status=500, at=None):
     message = {"model": "<synthetic>", "content": [{"type": "text", "text": text}]}
     return line("assistant", at, message=message, isApiErrorMessage=True, error=error, apiErrorStatus=status)

@@ -28,6 +28,10 @@ class ListNotes:
     def interpret(self, result: dict[str, Any], at: float) -> None:
         """`result` is a tool's, so a call that failed or was refused changes nothing."""
         match result:
+            case {"newTodos": []} if self.todos and all(
+                it.get("status") == "completed" for it in self.todos[1]
+            ):
+                pass  # a finished list stays finished when it is cleared
             case {"newTodos": list(todos)}:
                 self.todos = at, tables(todos)
             case {"plan": _, "isAgent": False, "filePath": str(file)} if path_string(file):

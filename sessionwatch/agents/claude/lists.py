@@ -35,15 +35,11 @@ class OwnLists:
         return self._read_plan(Path(notes.plan[1])) or tasks
 
     def _read_todos(self, notes: ListNotes) -> Document | None:
-        if notes.todos and notes.todos != self._todos[0]:
-            at, todos = notes.todos
+        if notes.todos != self._todos[0]:
+            at, todos = notes.todos or (0, [])
             items = [OwnItem(string(todo.get("content")), _state(todo)) for todo in todos]
-            before = self._todos[1]
-            finished = before if before and before.is_complete else None
-            self._todos = (
-                notes.todos,
-                own_document("TodoWrite", self.task_folder, at, items) if items else finished,
-            )
+            document = own_document("TodoWrite", self.task_folder, at, items) if items else None
+            self._todos = notes.todos, document
         return self._todos[1]
 
     def _read_plan(self, path: Path) -> Document | None:
@@ -89,7 +85,9 @@ class _TaskFiles:
                 items[name] = item
         is_partial = any(current and name not in items for name, current in signatures.items())
         is_being_cleared = before and before.is_complete and items.items() <= self._items.items()
-        if not items and not is_being_cleared:
+        if not items and is_partial:
+            self._document = before and replace(before, is_partial=True)
+        elif not items and not is_being_cleared:
             self._document = None
         elif is_partial or not is_being_cleared:
             modified = max((it[2] for it in signatures.values() if it), default=0) / 1e9
