@@ -17,4 +17,5 @@ def with_limit(state: AgentState, conversation: Conversation, now: float) -> Age
     limit, event = conversation.limit, conversation.last(EventKind.LIMIT)
     if state is not AgentState.IDLE or limit is None or event is None:
         return state
-    return AgentState.LIMITED if now < (limit.resets_at or event.at + UNDATED_LIMIT_LASTS) else state
+    lasts_until = limit.resets_at or recency(event.at, now) + UNDATED_LIMIT_LASTS
+    return AgentState.LIMITED if now < lasts_until else state

@@ -17,6 +17,9 @@ from sessionwatch.monitor.selection import Selection
 from sessionwatch.protocols.locate import find_project
 from sessionwatch.system.files import Signature, signature
 
+ASK_STRANGERS_EVERY = 5.0
+"""Another agent may yet resume our conversation, but reading it is not cheap."""
+
 
 class Following:
     def __init__(self, scope: Scope) -> None:
@@ -35,6 +38,7 @@ class Following:
         """The one that made `observation`."""
         self._conversation: tuple[str, str] | None = None
         """The kind of the last agent that we followed, and its conversation's id."""
+        self._ask_again_at: dict[int, float] = {}
         self._agent_files: dict[Path, Signature] | None = None
 
     def refresh(self, now: float) -> None:
@@ -73,7 +77,7 @@ class Following:
         if agent is None and self.follower and self.follower.observe(now).session.has_crashed:
             self._crashed = self.follower
             self.selection.expect_return(time.monotonic())
-        self.agent, self._past = None, []
+        self.agent, self._past, self._ask_again_at = None, [], {}
         self.follower = DRIVERS[agent.kind].follow(agent) if agent else None
         self._probe = channel_probe(agent) if agent else None
 
@@ -90,6 +94,9 @@ class Following:
     def _resumes(self, agent: Agent, now: float) -> bool:
         if self._conversation is None or self._conversation[0] != agent.kind:
             return False
+        if time.monotonic() < self._ask_again_at.get(agent.pid, 0):
+            return False
+        self._ask_again_at[agent.pid] = time.monotonic() + ASK_STRANGERS_EVERY
         return DRIVERS[agent.kind].follow(agent).observe(now).session.id == self._conversation[1]
 
     def _have_agent_files_changed(self) -> bool:

@@ -104,7 +104,9 @@ def test_jobs_last_until_they_end_or_are_stopped(talk):
 
 
 def test_the_session_file_overrules_the_transcript_on_jobs(talk):
-    talk.add(calls("Bash", command="npm run dev"), result(backgroundTaskId="b"), turn_end())
+    talk.add(calls("Bash", command="npm run dev"), result(backgroundTaskId="b"))
+    talk.add(turn_end() | {"pendingBackgroundAgentCount": 1})
+    assert jobs(talk) == [(False, "npm run dev"), (True, "")]
     talk.run("idle", startedAt=1000)
     assert jobs(talk) == []
     talk.run("busy", startedAt=(time.time() + 1) * 1000)  # resumed by a new process

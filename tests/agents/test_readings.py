@@ -188,6 +188,11 @@ def test_a_limit_lasts_until_it_resets(blog):
     assert look(blog).state == "idle"
 
 
+def test_an_undated_limit_does_not_outlast_a_clock_that_was_set_back(blog):
+    Conversation(blog).add(prompt("go"), limit(None)).run()
+    assert (look(blog).state, look(blog, time.time() - 7200).state) == ("limited", "idle")
+
+
 def test_damaged_payloads_give_a_true_number_or_none(blog):
     conversation = Conversation(blog).run()
 

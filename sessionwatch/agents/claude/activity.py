@@ -26,21 +26,17 @@ _RETRY_BANNER = r"(?i)[^\w\s●⏺❯] (.+?) · retrying\b(?:.*· attempt (\d{1,
 
 def running_jobs(doings: Doings, session: SessionFile) -> tuple[Job, ...]:
     """The transcript names them. The session file says which kinds there can still be."""
-    is_at_prompt = session.state is AgentState.IDLE
-    for key, job in list(doings.jobs.items()):
-        began = job.since or 0
-        has_ended = is_at_prompt and (job.is_subagent or not session.has_shell)
-        if began < (session.started_at or 0) or (has_ended and began < (session.state_since or 0)):
-            del doings.jobs[key]
-    jobs = [job._replace(name=shown(job.name)) for job in doings.jobs.values()]
+    started_at, is_at_prompt = session.started_at or 0, session.state is AgentState.IDLE
+    rested_at = max(session.state_since or 0, started_at) if is_at_prompt else started_at
+    doings.forget_jobs(
+        subagents_before=rested_at, shells_before=started_at if session.has_shell else rested_at
+    )
+    jobs = tuple(job._replace(name=shown(job.name)) for job in doings.jobs.values())
     if is_at_prompt:
-        return (
-            tuple([job for job in jobs if not job.is_subagent] or [Job(False, "")])
-            if session.has_shell
-            else ()
-        )
+        shells = tuple(job for job in jobs if not job.is_subagent)
+        return shells or (Job(False, ""),) if session.has_shell else ()
     unnamed = doings.subagents_left - sum(job.is_subagent for job in jobs)
-    return (*jobs, *[Job(True, "")] * min(unnamed, 100))
+    return jobs + (Job(True, ""),) * unnamed
 
 
 def has_ended_turn(conversation: Conversation, session: SessionFile) -> bool:

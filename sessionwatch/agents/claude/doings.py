@@ -30,6 +30,17 @@ class Doings:
         """When the request that has no answer yet was first made."""
         self.retries = 0
         self._answering: object = None
+        self._counted_at = 0.0
+
+    def forget_jobs(self, *, subagents_before: float, shells_before: float) -> None:
+        """Those that began before these times have ended, though no line may say so."""
+        self.jobs = {
+            key: job
+            for key, job in self.jobs.items()
+            if (job.since or 0) >= (subagents_before if job.is_subagent else shells_before)
+        }
+        if self._counted_at < subagents_before:
+            self.subagents_left = 0
 
     def end_turn(self) -> None:
         self.tools.clear()
@@ -50,7 +61,8 @@ class Doings:
                     tool = self.tools.pop(string(block.get("tool_use_id")), None)
                     self._result(table(line.get("toolUseResult")), tool or RunningTool("", "", at))
             case {"type": "system", "subtype": "turn_duration"}:
-                self.subagents_left = int(number(line.get("pendingBackgroundAgentCount")) or 0)
+                count = int(number(line.get("pendingBackgroundAgentCount")) or 0)
+                self.subagents_left, self._counted_at = min(count, MAX_RUNNING), at
             case {"type": "queue-operation", "content": str(text)} | {"message": {"content": str(text)}}:
                 self._notification(text)
 

@@ -158,11 +158,11 @@ class LiveFollower(_Reader):
 
     def _transcript_path(self, record: Record) -> Path | None:
         recorded, name = store.path_string(record.get("transcript")), f"{self._session_id}.jsonl"
-        if recorded and os.path.isfile(recorded):
+        if recorded and (not store.table(record.get("ctx")).get("tokens") or os.path.isfile(recorded)):
             return Path(recorded)
         if self._transcript and self._transcript.path.name == name and os.path.isfile(self._transcript.path):
             return self._transcript.path
-        # It is not written yet, or has moved. Folder slugs are lossy, but a session id is unique.
+        # It was never recorded, or has moved. Folder slugs are lossy, but a session id is unique.
         projects = self._home / "projects"
         try:
             paths = [f"{projects}/{slug}/{name}" for slug in os.listdir(projects)]
