@@ -6,7 +6,22 @@ TYPE_CHECKING = False  # the status line imports this package, and importing typ
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
 
-__version__ = "0.1.0"
+    from sessionwatch.api import send, status
+    from sessionwatch.core.actions import Action
+    from sessionwatch.core.message import Refusal
+
+__version__ = "0.2.0"
+__all__ = ["Action", "Refusal", "send", "status"]
+
+_HOMES = {"Action": "core.actions", "Refusal": "core.message", "send": "api", "status": "api"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 class _MovedModules:

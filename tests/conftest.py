@@ -26,6 +26,7 @@ def home(tmp_path_factory, monkeypatch):
     for name, value in {
         "HOME": home,
         "CLAUDE_CONFIG_DIR": home / ".claude",
+        "CLAUDE_CODE_MANAGED_SETTINGS_PATH": home / "managed",
         "CODEX_HOME": home / ".codex",
         "XDG_CONFIG_HOME": home / ".config",
         "XDG_STATE_HOME": home / ".local/state",

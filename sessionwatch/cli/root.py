@@ -12,7 +12,21 @@ from sessionwatch.config.settings import Settings, load_settings
 from sessionwatch.core.message import Refusal
 from sessionwatch.monitor.scope import Scope
 
-COMMANDS = ("split", "demo", "status", "send", "setup", "doctor", "init", "check", "recover", "config")
+COMMANDS = (
+    "split",
+    "demo",
+    "status",
+    "send",
+    "autopilot",
+    "report",
+    "log",
+    "setup",
+    "doctor",
+    "init",
+    "check",
+    "recover",
+    "config",
+)
 
 
 class LazyGroup(click.Group):

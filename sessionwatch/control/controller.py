@@ -1,42 +1,40 @@
-"""Turns what the user asks for into sends. The monitor's keys and `sessionwatch send` share it."""
-
-from typing import NamedTuple
+"""Turns what anyone asks for into sends. The monitor's keys, `send` and `autopilot` share it."""
 
 from sessionwatch.agents.driver import Follower
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.automating.automation import Automation
-from sessionwatch.control.automating.cycle import CycleStep
+from sessionwatch.control.automating.cycle import CycleStep, can_compact_anyway
 from sessionwatch.control.journal import Journal
+from sessionwatch.control.owning.ownership import Ownership
+from sessionwatch.control.owning.seat import Doing, name_of
+from sessionwatch.control.request import Request as Request
 from sessionwatch.control.sending.availability import disabled, resolve, unreachable
-from sessionwatch.control.sending.guard import Guard
 from sessionwatch.control.sending.notes import MAX_NOTE, Notes
 from sessionwatch.control.sending.outbox import Outbox, not_sent
+from sessionwatch.control.sending.router import Router
+from sessionwatch.control.witness import Witness
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.core.orders import Order, Status
-from sessionwatch.core.run import Bounds
+from sessionwatch.core.orders import Obstacle, Order, Status
+from sessionwatch.core.run import EndReason
 from sessionwatch.core.snapshot import Phrase, Snapshot
 from sessionwatch.core.text import typeable
-
-
-class Request(NamedTuple):
-    action: Action
-    text: str = ""
-    """A note's words."""
-    is_forced: bool = False
-    """Overrides the resume/continue check; for the cycle, confirms compacting unsaved work."""
-    bounds: Bounds = Bounds()
-    """For autopilot."""
+from sessionwatch.journal.entries import EntryKind
 
 
 class Controller:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._guard: Guard | None = None
+    def __init__(self, settings: Settings, *, is_watching: bool = True, is_headless: bool = False) -> None:
+        """One that only runs an errand is not watching, and journals nothing that it sees."""
+        self._settings, self._is_watching, self._is_headless = settings, is_watching, is_headless
+        self._router: Router | None = None
+        self._agent: str | None = None
+        self._snapshot: Snapshot | None = None
         self.journal = Journal()
         self.outbox = Outbox(self.journal)
-        self.automation = Automation(self.journal, self.outbox)
+        self.automation = Automation(self.journal, self.outbox, settings)
+        self.ownership = Ownership(self.journal, self.outbox, self.automation, settings)
+        self.witness = Witness(self.journal)
         self.notes: Notes | None = None
         self.to_copy: str | None = None
         """Words for the clipboard, where there is no agent to type them into."""
@@ -44,73 +42,177 @@ class Controller:
     @property
     def is_working(self) -> bool:
         """Something depends on time passing, not only on files changing."""
-        return bool(self.outbox.waiting or self.automation.is_cycling or self.automation.obstacle)
+        automation = self.automation
+        return bool(
+            self.outbox.waiting or automation.is_cycling or automation.obstacle or self.ownership.is_waiting
+        )
 
     def step(self, snapshot: Snapshot, follower: Follower | None, request: Request | None = None) -> None:
-        self.journal.now, self.journal.project = snapshot.now, snapshot.project
+        self._snapshot = snapshot
+        self.journal.follow(snapshot)
         if self.notes is None or self.notes.project != snapshot.project:
             self.notes = Notes(snapshot.project)
         self.notes.follow(snapshot)
         self._aim(snapshot, follower)
+        self.ownership.follow(snapshot)
+        if self._is_watching:
+            is_run_elsewhere = (self.ownership.elsewhere() or Doing()).run is not None
+            self.witness.follow(
+                snapshot, is_run_here=self.automation.run is not None, is_run_elsewhere=is_run_elsewhere
+            )
+        request = self.ownership.next_request(
+            request and self._prepare(request, snapshot, self.notes), snapshot
+        )
         # After any send this snapshot is out of date, so only one party acts on it.
         if request:
-            try:
-                self._accept(request, snapshot, self.notes)
-            except Refusal as refusal:
-                self.journal.add(Status.FAILED, self._refusal_text(request.action, refusal.reason))
-            return
-        was_waiting = self.outbox.waiting
-        self.outbox.step(self._guard, snapshot)
-        if was_waiting is None or self.outbox.waiting:
-            self.automation.step(self._guard, snapshot)
+            self._answer(request, snapshot)
+        else:
+            waited = len(self.outbox.queue)
+            self.outbox.step(self._router, snapshot)
+            if len(self.outbox.queue) == waited and self.ownership.is_owner:
+                self.automation.step(self._router, snapshot)
+        self.ownership.keep(snapshot, self.doing(snapshot))
+
+    def doing(self, snapshot: Snapshot) -> Doing:
+        """What this process has under way."""
+        automation, courier = self.automation, self.outbox.waiting
+        cycle, run, obstacle = automation.cycle, automation.run, automation.obstacle
+        is_shown = cycle and (automation.is_cycling or can_compact_anyway(cycle, snapshot))
+        if automation.is_cycling and snapshot.state is AgentState.WAITING:
+            obstacle = Obstacle.DIALOG
+        # Between two steps the agent is busy for a moment, and the way then has to settle. Neither is news.
+        is_passing = obstacle is Obstacle.SETTLING or (
+            obstacle is Obstacle.BUSY and not (cycle and cycle.step is CycleStep.SAVE)
+        )
+        actions = [it.receipt.action for it in self.outbox.deliveries]
+        actions += (it.order.action for it, _ in self.outbox.queue)
+        pause = run.pilot.pause if run else None
+        return Doing(
+            waiting=(courier.order.action, courier.obstacle.name) if courier and courier.obstacle else None,
+            cycle=cycle.step if cycle and is_shown else None,
+            run=run.status(is_headless=self._is_headless) if run else None,
+            pause=obstacle.value if obstacle and not is_passing else pause,
+            is_note_under_way=Action.NOTE in actions,
+        )
+
+    def close(self, reason: Message, why: EndReason = EndReason.USER) -> None:
+        """Ends what this process asked for, and leaves the rest to those who did."""
+        snapshot, automation, is_mine = self._snapshot, self.automation, self.ownership.is_mine
+        self.ownership.withdraw_all()
+        if automation.run:
+            automation.halt(reason, why)
+        if automation.is_cycling and is_mine(automation.cycle_terms.request):
+            automation.cancel_cycle(reason)
+        self.outbox.drop(reason, only=lambda _, terms: is_mine(terms.request))
+        if snapshot:
+            automation.steer_turn(self._router, snapshot)
+            self.ownership.keep(snapshot, self.doing(snapshot))
+            self.ownership.hand_on(snapshot)
+        self.witness.close()
 
     def _aim(self, snapshot: Snapshot, follower: Follower | None) -> None:
         agent = snapshot.agent
-        if self._guard and self._guard.agent != agent:
-            self._guard = None
-            if agent:  # what was meant for one agent must not reach the next
-                self.outbox.drop(msg("the agent has changed"), Status.FAILED)
-                self.automation.halt(msg("the agent has changed"))
-        if self._guard is None and agent and agent.pane and follower:
-            self._guard = Guard(agent, agent.pane, follower)
+        if agent and self._agent not in (None, name_of(agent)):
+            # What was meant for one agent must not reach the next.
+            changed, run = msg("the agent has changed"), self.automation.run
+            self.outbox.drop(changed, Status.FAILED)
+            self.automation.cancel_cycle(changed)
+            if not (run and run.may_go_on_with(snapshot)):
+                self.automation.halt(changed, EndReason.AGENT_EXITED)
+        self._agent = name_of(agent) if agent else self._agent
+        if agent is None or follower is None:
+            self._router = None
+        elif self._router is None or self._router.agent != agent:
+            self._router = Router(agent, follower, self._may_send)
+        if self._router:
+            self._router.follow(snapshot)
 
-    def _accept(self, request: Request, snapshot: Snapshot, notes: Notes) -> None:
-        action, automation = resolve(request.action, snapshot), self.automation
+    def _may_send(self, order: Order) -> bool:
+        snapshot = self._snapshot
+        return snapshot is not None and self.ownership.may_send(order, snapshot, self.doing(snapshot))
+
+    def _prepare(self, request: Request, snapshot: Snapshot, notes: Notes) -> Request | None:
+        """Settles all that depends on the asker: its words, its language and what it can see."""
+        action = resolve(request.action, snapshot)
+        request = request._replace(action=action, id=request.id or self.ownership.new_id())
+        if action is Action.AUTOPILOT and not request.is_forced:
+            is_on = self.automation.run or (self.ownership.elsewhere() or Doing()).run
+            request = request._replace(
+                only_halts=request.only_halts or (bool(is_on) and not self._is_headless)
+            )
+        try:
+            if self._settings.read_only:
+                raise Refusal(msg("this monitor is read-only"))
+            is_note = action is Action.NOTE
+            phrase = self._note(request.text, snapshot, notes) if is_note else snapshot.phrases.get(action)
+        except Refusal as refusal:
+            self._refuse(request, refusal)
+            return None
+        asked = msg("asked for {action}", action=ACTIONS[action].label)
+        self.journal.record(EntryKind.ASKED, asked, action=action, request=request.id)
+        return request._replace(phrase=phrase)
+
+    def _answer(self, request: Request, snapshot: Snapshot) -> None:
+        try:
+            self._accept(request, snapshot)
+        except Refusal as refusal:
+            self._refuse(request, refusal)
+        self.automation.steer_turn(self._router, snapshot)
+
+    def _refuse(self, request: Request, refusal: Refusal) -> None:
+        text = not_sent(request.action, refusal.reason)
+        if request.action is Action.AUTOPILOT:
+            text = msg("autopilot cannot start: {reason}", reason=refusal.reason)
+        self.journal.add(Status.FAILED, text, request=request.id, is_refused=True)
+
+    def _accept(self, request: Request, snapshot: Snapshot) -> None:
+        action, automation = request.action, self.automation
         if ACTIONS[action].halts:
             pressed = msg("you pressed {action}", action=ACTIONS[action].label)
             automation.halt(pressed)
             self.outbox.drop(pressed)
         if action is Action.CANCEL:
-            self._cancel()
-        elif action is Action.AUTOPILOT and automation.pilot:
+            self._cancel(request)
+        elif request.only_halts:
             automation.halt(msg("you switched it off"))
-        elif reason := disabled(action, snapshot, read_only=self._settings.read_only):
+        elif action is Action.AUTOPILOT and request.is_forced and automation.run:
+            return  # it has been taken over
+        elif reason := disabled(action, snapshot, read_only=False):
             raise Refusal(reason)
         elif action is Action.AUTOPILOT:
-            automation.begin_autopilot(snapshot, self._settings.max_steps)
+            if automation.run or request.is_forced:
+                raise Refusal(
+                    msg("it is already driving this agent") if automation.run else msg("the run has ended")
+                )
+            automation.begin_autopilot(snapshot, self._settings.max_steps, request.bounds)
+            automation.keep_awake()
         elif action is Action.CYCLE:
-            automation.begin_cycle(snapshot, compact_anyway=request.is_forced)
-            self.outbox.drop(msg("a newer action replaced it"))
-        elif action is Action.INTERRUPT:
-            self._interrupt(snapshot)
-        else:
-            phrase = (
-                self._note(request.text, snapshot, notes)
-                if action is Action.NOTE
-                else snapshot.phrases[action]
+            if request.wait == 0 and snapshot.state in (AgentState.BUSY, AgentState.WAITING):
+                raise Refusal((Obstacle.BUSY if snapshot.state is AgentState.BUSY else Obstacle.DIALOG).value)
+            automation.begin_cycle(
+                snapshot, compact_anyway=request.is_forced, request=request.id, wait=request.wait
             )
+            self.outbox.drop(
+                msg("a newer action replaced it"), only=lambda order, _: order.action is not Action.NOTE
+            )
+        elif action is Action.INTERRUPT:
+            self._interrupt(request, snapshot)
+        else:
+            phrase = request.phrase or snapshot.phrases[action]
             self._post(Order(action, phrase, ACTIONS[action].waits_for_idle), request, snapshot)
 
     def _post(self, order: Order, request: Request, snapshot: Snapshot) -> None:
         cycle = self.automation.cycle
         if reason := unreachable(snapshot):
-            self._copy(order, reason)
+            self._copy(order, request, reason)
             return
         if order.needs_idle and cycle and self.automation.is_cycling:
-            if cycle.step is not CycleStep.SAVE:
+            if cycle.step is not CycleStep.SAVE or request.wait == 0:
                 raise Refusal(msg("the cycle is under way"))
             self.automation.cancel_cycle(msg("a newer action replaced it"))
-        self.outbox.put(order, self._guard, snapshot, is_forced=request.is_forced)
+        self.outbox.put(
+            order, self._router, snapshot, is_forced=request.is_forced, request=request.id, wait=request.wait
+        )
 
     def _note(self, text: str, snapshot: Snapshot, notes: Notes) -> Phrase:
         if not 0 < len(typeable(text)) <= MAX_NOTE:
@@ -120,36 +222,43 @@ class Controller:
             self.journal.add(Status.NOTICE, notes.failure)
         return Phrase(words, words)
 
-    def _cancel(self) -> None:
-        if not self.is_working:
-            self.automation.cycle = None
-            self.journal.add(Status.NOTICE, msg("Nothing is waiting."))
-            return
-        # Autopilot would only begin the cancelled step again.
-        if self.automation.is_cycling or not self.outbox.waiting:
-            self.automation.halt(msg("you cancelled it"))
-        self.outbox.drop(msg("you cancelled it"))
-
-    def _interrupt(self, snapshot: Snapshot) -> None:
-        if self._guard is None or snapshot.state is AgentState.LIMITED:
-            raise Refusal(msg("the agent is not busy"))
-        if obstacle := self._guard.interrupt():
-            raise Refusal(obstacle.value)
-        if not self._guard.look().is_busy:
-            self.journal.add(Status.DELIVERED, msg("turn interrupted"))
-        elif snapshot.session.in_vim_insert:
-            self.journal.add(Status.SENT, msg("Escape left vim's insert mode; interrupt once more"))
+    def _cancel(self, request: Request) -> None:
+        automation, outbox, cancelled = self.automation, self.outbox, msg("you cancelled it")
+        if request.text:
+            if automation.cycle_terms.request == request.text:
+                automation.cancel_cycle(cancelled)
+            outbox.drop(cancelled, only=lambda _, terms: terms.request == request.text)
+        elif outbox.waiting or automation.is_cycling or automation.obstacle:
+            # Autopilot would only begin the cancelled step again.
+            if automation.is_cycling or not outbox.waiting:
+                automation.halt(cancelled)
+            outbox.drop(cancelled)
         else:
-            self.journal.add(Status.SENT, msg("Escape sent, but the agent is still busy"))
+            automation.cycle = None
+            self.journal.add(Status.NOTICE, msg("Nothing is waiting."))
 
-    def _copy(self, order: Order, reason: Message) -> None:
-        words = order.phrase.idle
-        self.to_copy = words
+    def _interrupt(self, request: Request, snapshot: Snapshot) -> None:
+        if self._router is None or snapshot.state is AgentState.LIMITED:
+            raise Refusal(msg("the agent is not busy"))
+        if obstacle := self._router.interrupt():
+            raise Refusal(obstacle.value)
+        status, text = Status.DELIVERED, msg("turn interrupted")
+        if self._router.look().is_busy:
+            status, text = Status.SENT, msg("Escape sent, but the agent is still busy")
+            if snapshot.session.in_vim_insert and not snapshot.direct_channel:
+                text = msg("Escape left vim's insert mode; interrupt once more")
+        if jobs := snapshot.session.jobs:
+            text = msg(
+                "{outcome}; still running: {names}",
+                outcome=text,
+                names=", ".join(it.name for it in jobs)[:120],
+            )
+        self.journal.add(status, text, request=request.id, action=request.action, channel=snapshot.channel)
+
+    def _copy(self, order: Order, request: Request, reason: Message) -> None:
+        if request.wait is not None or not self.ownership.is_mine(request.id):
+            raise Refusal(reason)
+        words = self.to_copy = order.phrase.idle
         self.journal.add(
             Status.NOTICE, msg("Copied “{words}” to the clipboard: {reason}", words=words, reason=reason)
         )
-
-    def _refusal_text(self, action: Action, reason: Message) -> Message:
-        if action is Action.AUTOPILOT:
-            return msg("autopilot cannot start: {reason}", reason=reason)
-        return not_sent(action, reason)

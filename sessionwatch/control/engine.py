@@ -5,24 +5,31 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from typing import Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.alerting import raise_alerts
+from sessionwatch.control.announcing import announce
 from sessionwatch.control.controller import Controller, Request
 from sessionwatch.control.view import View, view_of
 from sessionwatch.core.agent import Agent
-from sessionwatch.core.alerts import alerts_between
-from sessionwatch.core.message import msg
+from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.orders import Status
+from sessionwatch.core.run import EndReason
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal.file import journal_file
 from sessionwatch.monitor.live import LiveMonitor
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import desktop, tmux
 
+if TYPE_CHECKING:
+    from sessionwatch.journal.report import Report, RunReader
+
 WORKING_TICK = 0.2
 AUTOPILOT_TICK = 0.5
+PAUSED_TICK = 2.0
 REDRAW_AGES_EVERY = 15.0
 
 
@@ -37,7 +44,8 @@ class Audience(Protocol):
 
 class Engine:
     def __init__(self, scope: Scope, settings: Settings, clock: Callable[[], float] = time.time) -> None:
-        self._settings, self._clock = settings, clock
+        self._scope, self._settings, self._clock = scope, settings, clock
+        self._runs: tuple[Path, RunReader] | None = None
         self._monitor = Monitor(scope, settings)
         self._live = LiveMonitor(self._monitor)
         self._controller = Controller(settings)
@@ -58,6 +66,9 @@ class Engine:
         self._live.wake()
         if self._thread:
             self._thread.join(3)
+        if not (self._thread and self._thread.is_alive()):
+            self._controller.close(msg("the monitor was closed"))
+            announce(self._controller, self.view.snapshot, self.view.snapshot, self._settings, lambda: None)
         self._live.close()
 
     def stalled_for(self) -> float:
@@ -68,6 +79,16 @@ class Engine:
     def request(self, request: Request) -> None:
         self._requests.put(request)
         self._live.wake()
+
+    def leave_autopilot_running(self) -> Message | None:
+        """Moves the run to a process of its own. Blocks until then, and returns why not if that fails."""
+        from sessionwatch.control.headless import detach
+
+        try:
+            detach(self._scope, self.view.snapshot, self._settings, None)
+        except Refusal as refusal:
+            return refusal.reason
+        return None
 
     def list_agents(self) -> None:
         self._errand(lambda audience: audience.offer_agents(self._monitor.following.selection.everyone()))
@@ -87,7 +108,7 @@ class Engine:
                 seen = self._step(audience, seen)
                 self._step_began = None
                 if self._requests.empty() and not self._is_stopping:
-                    self._live.wait(self._tick())
+                    self._live.wait(self._tick(), self._shared_files(seen))
             except Exception as error:
                 self._survive(error, audience)
 
@@ -96,22 +117,42 @@ class Engine:
             self._errands.get()(audience)
         request = None if self._requests.empty() else self._requests.get()
         controller, snapshot = self._controller, self._live.snapshot(self._clock())
+        if snapshot.progress.work is not before.progress.work and not request:
+            self._publish(
+                self.view._replace(snapshot=snapshot), audience
+            )  # a tick does not wait for the journal
         controller.step(snapshot, self._monitor.following.follower, request)
         if request:
             self._live.wake()
-        self._publish(view_of(controller, snapshot), audience)
+        self._publish(view_of(controller, snapshot)._replace(report=self._report(snapshot.project)), audience)
         if words := controller.to_copy:
             controller.to_copy = None
             audience.copy(words)
             with contextlib.suppress(tmux.TmuxError):
                 tmux.copy(words)
             desktop.copy(words)
-        # Another agent's or project's red gauge is not a change.
-        is_same = before.project == snapshot.project and before.agent == snapshot.agent
-        alerts = [*(alerts_between(before, snapshot) if is_same else ()), *controller.automation.alerts]
-        controller.automation.alerts.clear()
-        raise_alerts(alerts, snapshot, self._settings, audience.ring)
+        has_own_alerts = bool(controller.automation.alerts)
+        announce(controller, before, snapshot, self._settings, audience.ring)
+        calls = [
+            it
+            for it in controller.journal.take_news()
+            if it.kind in (EntryKind.RUN_ENDED, EntryKind.QUESTION)
+        ]
+        if calls and not has_own_alerts and self._settings.alerts.bell:
+            audience.ring()  # a detached run has no terminal of its own
         return snapshot
+
+    def _report(self, project: Path) -> "Report | None":
+        if not self._controller.journal.recent:
+            return None
+        if self._runs is None or self._runs[0] != project:
+            from sessionwatch.journal.report import RunReader
+
+            self._runs = project, RunReader(project)
+        return self._runs[1].latest()
+
+    def _shared_files(self, snapshot: Snapshot) -> frozenset[Path]:
+        return self._controller.ownership.sources | {Path(journal_file(snapshot.project))}
 
     def _publish(self, view: View, audience: Audience) -> None:
         shown_at = self.view.snapshot.now
@@ -126,12 +167,12 @@ class Engine:
         if self._controller.is_working:
             return WORKING_TICK
         pilot = self._controller.automation.pilot
-        return AUTOPILOT_TICK if pilot and not pilot.pause else None
+        return pilot and (PAUSED_TICK if pilot.pause else AUTOPILOT_TICK)
 
     def _survive(self, error: Exception, audience: Audience) -> None:
         """A frozen screen would go on looking right. Stop everything automatic, and say so."""
         fault = msg("internal error: {error}", error=repr(error))
-        self._controller.automation.halt(fault)
+        self._controller.automation.halt(fault, EndReason.INTERRUPTED)
         self._controller.outbox.drop(fault)
         self._controller.journal.add(Status.FAILED, fault)
         self._publish(view_of(self._controller, self.view.snapshot._replace(warnings=(fault,))), audience)

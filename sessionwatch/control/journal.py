@@ -1,42 +1,122 @@
-"""What was sent and why: on screen, and in a small log file that outlives the monitor."""
+"""One process's hand on the journal: it writes entries, and follows what everyone has written."""
 
-import contextlib
-import os
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
-from sessionwatch.bridge import store
-from sessionwatch.core.message import Message
+from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Outcome, Status
-from sessionwatch.journal.file import project_key
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal import file
+from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.released_log import log_file as log_file
+from sessionwatch.system.files import Signature, signature
 
 MAX_ENTRIES = 100
-MAX_BYTES = 256 << 10
-
-
-def log_file(project: Path) -> str:
-    return store.state_file("logs", project_key(project), ".log")
+MAX_BYTES = file.MAX_BYTES
+RECALLED_BYTES = 48 << 10
+_KINDS = {
+    Status.WAITING: EntryKind.NOTICE,
+    Status.SENT: EntryKind.SENT,
+    Status.DELIVERED: EntryKind.PROVEN,
+    Status.FAILED: EntryKind.FAILED,
+    Status.NOTICE: EntryKind.NOTICE,
+}
+_STATUSES = {kind: status for status, kind in _KINDS.items()} | {
+    EntryKind.RUN_STARTED: Status.NOTICE,
+    EntryKind.RUN_ENDED: Status.NOTICE,
+}
 
 
 class Journal:
     def __init__(self) -> None:
         self.entries: tuple[Outcome, ...] = ()
+        """What has come of anyone's requests to this agent since we began to look."""
+        self.recent: tuple[Entry, ...] = ()
+        """The project's latest entries of every kind, also from before we began."""
         self.project: Path | None = None
         self.now = 0.0
+        self.agent: str | None = None
+        self.conversation: str | None = None
+        self.run: str | None = None
+        self.run_projects: frozenset[Path] = frozenset()
+        """Where the run has been. Each gets all of it, so that none shows half a report."""
+        self._news: list[Entry] = []
+        self._reader: file.JournalReader | None = None
+        self._signature: Signature = None
 
-    def add(self, status: Status, text: Message) -> None:
-        self.entries = (*self.entries, Outcome(status, text, self.now))[-MAX_ENTRIES:]
-        if self.project:
-            with contextlib.suppress(OSError):
-                self._append(log_file(self.project), text)
+    def follow(self, snapshot: Snapshot) -> None:
+        self.now, self.conversation = snapshot.now, snapshot.session.id
+        if snapshot.agent:
+            self.agent = f"{snapshot.agent.kind}-{snapshot.agent.pid}"
+        if self.run and self.project and snapshot.project not in self.run_projects:
+            for entry in file.JournalReader(self.project).read():
+                if entry.values.get("run") == self.run:
+                    _try_append(snapshot.project, entry)
+            self.run_projects |= {snapshot.project}
+        self.project = snapshot.project
+        self._catch_up()
 
-    def _append(self, path: str, text: Message) -> None:
-        store.make_folder(os.path.dirname(path))
-        if not os.path.exists(path):
-            store.prune(os.path.dirname(path))
-        elif os.path.getsize(path) > MAX_BYTES:
-            os.replace(path, f"{path}.1")
-        with open(
-            os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w", encoding="utf-8"
-        ) as file:
-            file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(self.now))} {text}\n")
+    def add(self, status: Status, text: Message, **values: object) -> None:
+        self.record(_KINDS[status], text, **values)
+
+    def record(self, kind: EntryKind, text: Message, **values: object) -> None:
+        known = {
+            name: value for name, value in {"run": self.run, **values}.items() if value not in (None, "")
+        }
+        entry = Entry(self.now or time.time(), kind, text, self.agent, self.conversation, known)
+        self._catch_up()
+        for project in self.run_projects - {self.project}:
+            _try_append(project, entry)
+        if self.project and _try_append(self.project, entry):
+            self._catch_up()
+        else:
+            self._take([entry])
+
+    def record_commit(self, commit: str, subject: str) -> None:
+        text = msg("commit {hash} {subject}", hash=commit[:7], subject=subject)
+        self.record(EntryKind.COMMIT, text, hash=commit, subject=subject)
+
+    def begin_run(self, run_id: str, projects: Iterable[str] = ()) -> None:
+        self.run, self.run_projects = run_id, frozenset(filter(None, (self.project, *map(Path, projects))))
+
+    def end_run(self) -> None:
+        self.run, self.run_projects = None, frozenset()
+
+    def take_news(self) -> list[Entry]:
+        """This agent's entries since the last call, whoever wrote them."""
+        news, self._news = self._news, []
+        return news
+
+    def _catch_up(self) -> None:
+        if self.project is None:
+            return
+        path = file.journal_file(self.project)
+        current = signature(path)
+        if self._reader is None or self._reader.path != path:
+            self._reader = file.JournalReader(self.project, RECALLED_BYTES)
+            self.recent = tuple(self._reader.read())[-MAX_ENTRIES:]
+        elif current != self._signature:
+            self._take(self._reader.read())
+        self._signature = current
+
+    def _take(self, entries: list[Entry]) -> None:
+        ours = [it for it in entries if self.agent is None or it.agent in (self.agent, None)]
+        outcomes = [Outcome(_STATUSES[it.kind], _headline(it), it.at) for it in ours if it.kind in _STATUSES]
+        self.recent = (*self.recent, *entries)[-MAX_ENTRIES:]
+        self.entries = (*self.entries, *outcomes)[-MAX_ENTRIES:]
+        self._news = [*self._news, *ours][-10 * MAX_ENTRIES :]
+
+
+def _headline(entry: Entry) -> Message:
+    return (
+        msg("autopilot off: {reason}", reason=entry.text) if entry.kind is EntryKind.RUN_ENDED else entry.text
+    )
+
+
+def _try_append(project: Path, entry: Entry) -> bool:
+    try:
+        file.append(project, entry)
+    except OSError:
+        return False  # then only this process knows
+    return True

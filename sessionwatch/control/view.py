@@ -1,15 +1,19 @@
-"""A Snapshot together with what the controller is doing about it."""
+"""A Snapshot together with what its agent's owner is doing about it."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from sessionwatch.control.automating.cycle import CycleStep, can_compact_anyway
+from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.sending.notes import Note
 from sessionwatch.core.actions import Action
-from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Message
 from sessionwatch.core.orders import Obstacle, Outcome
+from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal.entries import Entry
+
+if TYPE_CHECKING:
+    from sessionwatch.journal.report import Report
 
 
 class View(NamedTuple):
@@ -21,28 +25,31 @@ class View(NamedTuple):
     pause: Message | None = None
     """What the cycle or autopilot is waiting for."""
     log: tuple[Outcome, ...] = ()
+    """What has come of anyone's requests since this monitor opened."""
     notes: tuple[Note, ...] = ()
     is_note_under_way: bool = False
+    run: RunStatus | None = None
+    is_run_here: bool = False
+    """It would end with this process."""
+    journal: tuple[Entry, ...] = ()
+    report: "Report | None" = None
+    """Of the project's latest run, ended or not."""
 
 
 def view_of(controller: Controller, snapshot: Snapshot) -> View:
-    automation, courier = controller.automation, controller.outbox.waiting
-    cycle, pilot, obstacle = automation.cycle, automation.pilot, automation.obstacle
-    is_shown = cycle and (automation.is_cycling or can_compact_anyway(cycle, snapshot))
-    if automation.is_cycling and snapshot.state is AgentState.WAITING:
-        obstacle = Obstacle.DIALOG
-    # Between two steps the agent is busy for a moment, and the way then has to settle. Neither is news.
-    is_passing = obstacle is Obstacle.SETTLING or (
-        obstacle is Obstacle.BUSY and not (cycle and cycle.step is CycleStep.SAVE)
-    )
+    own = controller.doing(snapshot)
+    doing = own if own.waiting else controller.ownership.elsewhere() or own
+    obstacle = doing.waiting and Obstacle.__members__.get(doing.waiting[1])
     return View(
         snapshot,
-        waiting=(courier.order.action, courier.obstacle) if courier and courier.obstacle else None,
-        cycle=cycle.step if cycle and is_shown else None,
-        on_autopilot=pilot is not None,
-        pause=obstacle.value if obstacle and not is_passing else pilot and pilot.pause,
+        waiting=(doing.waiting[0], obstacle) if doing.waiting and obstacle else None,
+        cycle=doing.cycle,
+        on_autopilot=doing.run is not None,
+        pause=doing.pause,
         log=controller.journal.entries,
         notes=controller.notes.all if controller.notes else (),
-        is_note_under_way=any(it.receipt.action is Action.NOTE for it in controller.outbox.deliveries)
-        or (courier is not None and courier.order.action is Action.NOTE),
+        is_note_under_way=doing.is_note_under_way,
+        run=doing.run,
+        is_run_here=own.run is not None,
+        journal=controller.journal.recent,
     )

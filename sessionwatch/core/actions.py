@@ -120,3 +120,5 @@ ACTIONS: dict[Action, ActionSpec] = {
 }
 
 DEFAULT_KEYS: dict[Action, str] = {action: spec.key for action, spec in ACTIONS.items() if spec.key}
+SENDABLE = tuple(action for action, spec in ACTIONS.items() if spec.sends and action is not Action.CLEAR)
+"""What a command or a script may ask for. Only autopilot clears, and only after a save."""

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sessionwatch.core.actions import Action
+from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.checkpoint import is_overdue
 from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.gauges import Band, GaugeName
 from sessionwatch.core.message import Message, msg
+from sessionwatch.core.priority import lightest, most_awaited
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.tasks import TaskState, walk
 from sessionwatch.core.units import clock_text
 
 BAND_ADVICE: dict[tuple[GaugeName, Band], Message] = {
@@ -27,6 +30,8 @@ class Advice(NamedTuple):
     text: Message
     action: Action | None = None
     urgency: Band = Band.GREEN
+    words: Message | None = None
+    """What autopilot says in place of the action's own words."""
 
 
 def advise(snapshot: Snapshot, *, on_autopilot: bool = False) -> Advice:
@@ -35,17 +40,33 @@ def advise(snapshot: Snapshot, *, on_autopilot: bool = False) -> Advice:
 
 def band_advice(snapshot: Snapshot) -> list[Advice]:
     """A few words for each yellow or red gauge."""
+    # Until the next reply, a high ctx can only be the one from before the compaction.
+    is_outdated = snapshot.conversation.is_just_compacted
     return [
-        Advice(f"{name}-{band}", text, urgency=band)
+        Advice(
+            f"{name}-{band}",
+            _with_task(text, band, snapshot) if name is GaugeName.SEVEN_DAY else text,
+            urgency=band,
+        )
         for (name, band), text in BAND_ADVICE.items()
-        if snapshot.gauges[name].band is band
+        if snapshot.gauges[name].band is band and not (name is GaugeName.CTX and is_outdated)
     ]
+
+
+def _with_task(advice: Message, band: Band, snapshot: Snapshot) -> Message:
+    work = snapshot.progress.work
+    task = work and (most_awaited if band is Band.RED else lightest)(work.tasks)
+    return msg("{advice}, such as {task}", advice=advice, task=task.label) if task else advice
+
+
+def question_for_user(snapshot: Snapshot) -> str | None:
+    return next((it.needs_you for it in snapshot.progress.documents if it.needs_you), None)
 
 
 def needs_you(snapshot: Snapshot) -> Message | None:
     plan = snapshot.progress.plan
-    if plan and plan.needs_you:
-        return msg("Needs you: {question}", question=plan.needs_you)
+    if question := question_for_user(snapshot):
+        return msg("Needs you: {question}", question=question)
     return msg("The plan is blocked.") if plan and plan.status == "blocked" else None
 
 
@@ -76,18 +97,46 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
         save = snapshot.phrases.get(Action.SAVE)
         action = Action.DONE if save and save.pauses else Action.SAVE
         yield Advice("unsaved", msg("Over 30 minutes of unsaved work."), action, Band.YELLOW)
-    if work and work.tally.done == work.tally.total:
-        yield Advice("complete", msg("Every task is done."), finish)
+    if work and work.current is None:
+        yield with_no_task_to_take(snapshot, finish)
+    if conversation.failure and state is AgentState.IDLE:
+        failure = conversation.failure
+        again = None if failure.is_permanent else Action.CONTINUE
+        yield Advice(
+            "error", msg("The last turn failed: {error}", error=failure.text[:120]), again, Band.YELLOW
+        )
     if work and state is AgentState.IDLE:
         if conversation.is_new:
             yield Advice("fresh", msg("A new conversation."), Action.START)
         if finish is None:
             yield Advice("fresh", msg("Wrapped up, with tasks left."), Action.START)
         yield Advice("idle", msg("Idle, with open tasks."), Action.CONTINUE)
+    activity = snapshot.session.activity
+    if state is AgentState.BUSY and activity and activity.kind is ActivityKind.RETRYING:
+        yield Advice("retrying", msg("The API is failing; the agent is retrying."), urgency=Band.YELLOW)
     yield from band_advice(snapshot)
     yield Advice(
         "ok", msg("Working. All is well.") if state is AgentState.BUSY else msg("Nothing to do now.")
     )
+
+
+def with_no_task_to_take(snapshot: Snapshot, finish: Action | None = None) -> Advice:
+    """Why a list that has tasks offers none to work on."""
+    work, command = snapshot.progress.work, snapshot.progress.customs.after_completion
+    if work and work.is_complete:
+        done = (
+            msg("Every task is done. Next: {command}", command=command)
+            if command
+            else msg("Every task is done.")
+        )
+        return Advice("complete", done, finish)
+    left = [it for it in walk(work.tasks if work else ()) if not it.is_group and not it.state.finished]
+    if not left:
+        text = msg("The counted tasks are done, but the list holds more that could not be counted.")
+        return Advice("uncounted", text, urgency=Band.YELLOW)
+    if all(task.children and task.state is not TaskState.BLOCKED for task in left):
+        return Advice("unticked", msg("Only the parents of finished tasks are left to tick."), Action.DONE)
+    return Advice("blocked", msg("Only blocked tasks are left."), urgency=Band.YELLOW)
 
 
 def limit_text(snapshot: Snapshot) -> Message:

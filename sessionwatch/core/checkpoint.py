@@ -1,12 +1,24 @@
 """Is my work saved?"""
 
 from sessionwatch.core.actions import Action
-from sessionwatch.core.conversation import Event, EventKind
+from sessionwatch.core.conversation import Event, EventKind, ToolCall
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.work import is_bookkeeping
 
 CHECKPOINT_DUE = 30 * 60
 WORK_WORTH_A_WARNING = 5 * 60
 FILE_CLOCK_LAG = 0.02
+_SAY_NOTHING_NEW = (
+    Action.SAVE,
+    Action.CYCLE,
+    Action.FINISH,
+    Action.DONE,
+    Action.START,
+    Action.CONTINUE,
+    Action.RESUME,
+    Action.STATUS,
+    Action.STOP,
+)
 
 
 def is_overdue(snapshot: Snapshot) -> bool:
@@ -28,6 +40,28 @@ def written_just_before(snapshot: Snapshot, prompt: Event) -> bool:
     )
 
 
+def calls_since_save(snapshot: Snapshot) -> list[ToolCall]:
+    written_at = snapshot.progress.checkpoint_at or 0
+    return [call for call in snapshot.conversation.tools if call.at > written_at + FILE_CLOCK_LAG]
+
+
+def is_saved(snapshot: Snapshot) -> bool:
+    """Nothing has been done or said since the last save, and the transcript shows enough to be sure."""
+    conversation, progress = snapshot.conversation, snapshot.progress
+    written_at = progress.checkpoint_at
+    if written_at is None:
+        return False
+    if not all(is_bookkeeping(call, progress.checkpoint_files) for call in calls_since_save(snapshot)):
+        return False
+    # A file that the user touched, or that git checked out, says nothing about the work before it.
+    is_agents_save = any(begin <= written_at <= stop + 1 for begin, stop in conversation.work)
+    is_seen_whole = any(call.at <= written_at + FILE_CLOCK_LAG for call in conversation.tools)
+    prompts = (it for it in conversation.events if it.kind is EventKind.PROMPT and it.at > written_at)
+    return (
+        is_agents_save and is_seen_whole and all(snapshot.is_action(it, *_SAY_NOTHING_NEW) for it in prompts)
+    )
+
+
 def compacted_unsaved(snapshot: Snapshot) -> bool:
     """The latest compaction came with no save before it, and nothing has been saved since."""
     conversation, written_at = snapshot.conversation, snapshot.progress.checkpoint_at
@@ -39,6 +73,9 @@ def compacted_unsaved(snapshot: Snapshot) -> bool:
     prompt = conversation.last(EventKind.PROMPT, before=compaction)
     if prompt is None or written_since(snapshot, prompt):
         return False
-    return not (
-        snapshot.is_action(prompt, Action.SAVE, Action.CYCLE) and written_just_before(snapshot, prompt)
-    )
+    if not snapshot.is_action(prompt, Action.SAVE, Action.CYCLE):
+        return True
+    events = tuple(event for event in conversation.events if event.position < compaction.position)
+    tools = tuple(call for call in conversation.tools if call.position < compaction.position)
+    session = snapshot.session._replace(conversation=conversation._replace(events=events, tools=tools))
+    return not (written_just_before(snapshot, prompt) or is_saved(snapshot._replace(session=session)))

@@ -1,18 +1,23 @@
 """What is asked for, what stands in its way, and what came of it."""
 
 from enum import Enum, StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message, msg
 
-if TYPE_CHECKING:
-    from sessionwatch.core.snapshot import Phrase
+
+class Phrase(NamedTuple):
+    """An action's words, ready to type into this agent."""
+
+    idle: str
+    mid_turn: str
+    pauses: bool = False
 
 
 class Order(NamedTuple):
     action: Action
-    phrase: "Phrase"
+    phrase: Phrase
     needs_idle: bool = False
     is_automatic: bool = False
     """Nobody pressed a key for it."""

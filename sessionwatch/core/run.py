@@ -1,7 +1,11 @@
 """An autopilot run: the bounds that it is given, and why it ends."""
 
+import re
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
+
+from sessionwatch.core.message import Message, Refusal, msg
 
 
 class Bounds(NamedTuple):
@@ -13,6 +17,39 @@ class Bounds(NamedTuple):
     """None leaves it to the user's config."""
     is_fresh: bool = False
     """Clear and start, in place of compact and resume."""
+
+
+def parse_time_of_day(text: str, now: float) -> float:
+    """The next moment at which the local clock shows it."""
+    found = re.fullmatch(r"([01]?[0-9]|2[0-3])[:：]([0-5][0-9])", text.strip())
+    if not found:
+        raise Refusal(msg("{text} is not a time such as 07:30", text=text))
+    today = datetime.fromtimestamp(now).replace(
+        hour=int(found[1]), minute=int(found[2]), second=0, microsecond=0
+    )
+    return (today if today.timestamp() > now else today + timedelta(days=1)).timestamp()
+
+
+def parse_span(text: str) -> float:
+    number = r"([0-9]{1,6}(?:\.[0-9]{1,3})?)"
+    found = re.fullmatch(
+        f"(?:{number}d)?(?:{number}h)?(?:{number}m(?:in)?)?(?:{number}s)?", text.lower().replace(" ", "")
+    )
+    seconds = (
+        sum(float(it or 0) * unit for it, unit in zip(found.groups(), (86400, 3600, 60, 1), strict=True))
+        if found
+        else 0
+    )
+    if not seconds:
+        raise Refusal(msg("{text} is not a length of time such as 8h, 90m or 1h30m", text=text))
+    return seconds
+
+
+def parse_percent(text: str) -> int:
+    found = re.fullmatch(r"(100|[1-9][0-9]?) ?%?", text.strip())
+    if not found:
+        raise Refusal(msg("{text} is not a whole percentage from 1 to 100", text=text))
+    return int(found[1])
 
 
 class EndReason(StrEnum):
@@ -40,3 +77,19 @@ class EndReason(StrEnum):
     def is_success(self) -> bool:
         """The list is done, or a bound is reached."""
         return self in ("complete", "deadline", "quota", "steps")
+
+
+class RunStatus(NamedTuple):
+    """A run that is under way, as any process can show it."""
+
+    id: str
+    started_at: float
+    bounds: Bounds
+    ends_at: float | None
+    """The earlier of the two bounds in time."""
+    steps_left: int
+    tasks_done: int
+    pid: int
+    """The process that runs it."""
+    is_headless: bool
+    pause: Message | None = None

@@ -1,25 +1,19 @@
 """Everything known at one moment. The screen, `status`, the cycle and autopilot all read this."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.conversation import Conversation, Event, same_words
+from sessionwatch.core.conversation import Conversation, Event, EventKind, same_words
 from sessionwatch.core.forecast import Sample
 from sessionwatch.core.gauges import Gauge, GaugeName
 from sessionwatch.core.message import Message, Problem
+from sessionwatch.core.orders import Phrase as Phrase
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.worktree import Worktree
-
-
-class Phrase(NamedTuple):
-    """An action's words, ready to type into this agent."""
-
-    idle: str
-    mid_turn: str
-    pauses: bool = False
 
 
 class Snapshot(NamedTuple):
@@ -81,4 +75,20 @@ class Snapshot(NamedTuple):
             return False
         phrases = [self.phrases[action] for action in actions if action in self.phrases]
         words = [*actions, *(phrase.idle for phrase in phrases), *(phrase.mid_turn for phrase in phrases)]
-        return any(same_words(prompt.text.lower(), text.lower()) for text in words)
+        return any(same_words(_gist(prompt.text), _gist(text)) for text in words)
+
+    def is_halt(self, event: Event) -> bool:
+        """Whether it is a prompt that tells the agent to stop or finish."""
+        is_prompt = event.kind in (EventKind.PROMPT, EventKind.QUEUED)
+        return is_prompt and self.is_action(event, Action.STOP, Action.FINISH)
+
+    @property
+    def is_left_unanswered(self) -> bool:
+        """Escape before any output leaves the agent idle, and no trace in the transcript."""
+        events = self.conversation.events
+        return self.state is AgentState.IDLE and bool(events) and events[-1].kind is EventKind.PROMPT
+
+
+def _gist(words: str) -> str:
+    """A closing remark in brackets differs from one sending to the next."""
+    return re.sub(r"[(（][^()（）]*[)）]\s*$", "", words.lower())

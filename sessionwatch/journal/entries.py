@@ -3,16 +3,19 @@
 from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sessionwatch.bridge.store import string, table
 from sessionwatch.core.message import Message
+
+if TYPE_CHECKING:
+    from sessionwatch.core.snapshot import Snapshot
 
 VERSION = 1
 
 
 class EntryKind(StrEnum):
-    """With the names in `values`. An entry made during an autopilot run also has `run`, the run's id."""
+    """With the names in `values`, where they are known. During an autopilot run, `run` is its id."""
 
     ASKED = "asked"
     """`action`, `request`."""
@@ -55,6 +58,10 @@ class Entry(NamedTuple):
     """Its kind and pid."""
     conversation: str | None = None
     values: Mapping[str, Any] = {}
+
+
+def usage_values(snapshot: "Snapshot") -> dict[str, object]:
+    return {name.value: gauge.reading.percent for name, gauge in snapshot.gauges.items()}
 
 
 def entry_json(entry: Entry) -> dict[str, Any]:

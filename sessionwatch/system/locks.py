@@ -8,8 +8,8 @@ from sessionwatch.bridge import store
 
 
 class Lock:
-    def __init__(self, name: str, fallback: Path) -> None:
-        """`fallback` is any readable folder, locked instead when the state folder cannot be written."""
+    def __init__(self, name: str, fallback: Path | None) -> None:
+        """When the state folder cannot be written, `fallback` is locked: any readable folder, or nothing."""
         self._path = store.state_file("locks", name, ".lock")
         self._fallback = fallback
         self._descriptor: int | None = None
@@ -19,7 +19,8 @@ class Lock:
         descriptor = None
         try:
             descriptor = self._open()
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if descriptor is not None:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
             if descriptor is not None:
                 os.close(descriptor)
@@ -27,14 +28,16 @@ class Lock:
         self._descriptor = descriptor
         return True
 
-    def _open(self) -> int:
+    def _open(self) -> int | None:
         try:
             store.make_folder(os.path.dirname(self._path))
+            is_new = not os.path.exists(self._path)
             Path(self._path).touch(0o600)
-            store.prune(os.path.dirname(self._path))
+            if is_new:
+                store.prune(os.path.dirname(self._path))
             return os.open(self._path, os.O_RDWR)
         except OSError:
-            return os.open(self._fallback, os.O_RDONLY)
+            return os.open(self._fallback, os.O_RDONLY) if self._fallback else None
 
     def release(self) -> None:
         if self._descriptor is not None:

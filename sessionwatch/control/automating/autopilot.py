@@ -1,55 +1,63 @@
-"""Takes the advice's action whenever the agent is idle, as a pure state machine."""
+"""Keeps an agent working through its list, as a pure state machine."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
-from sessionwatch.control.sending.delivery import holds_text
+from sessionwatch.config.settings import AutopilotSettings
+from sessionwatch.control.automating import listening
+from sessionwatch.control.automating.choosing import (
+    CONTEXT_HIGH,
+    FIVE_HOUR_HIGH,
+    Decision,
+    can_cycle,
+    choose,
+)
+from sessionwatch.control.automating.pilot import Autopilot, Check, Ending, Move
+from sessionwatch.control.automating.review import baseline, hear_question, review
 from sessionwatch.core.actions import Action
-from sessionwatch.core.advice import Advice, advise, needs_you
+from sessionwatch.core.advice import Advice, has_wrapped_up, needs_you
 from sessionwatch.core.agent import AgentState
-from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.gauges import Band, Gap
+from sessionwatch.core.gauges import Band, Gap, whole
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Receipt
+from sessionwatch.core.run import Bounds, EndReason
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.units import clock_text
+from sessionwatch.core.worktree import TreeState
+from sessionwatch.journal.entries import EntryKind
 
 SETTLE = 1.0
 """The status line and the progress files lag a little behind the end of a turn."""
 PATIENCE = 4.0
 OWN_CONTINUE_WITHIN = 180.0
-"""Claude Code continues by itself about a minute after a limit resets."""
+"""A client that continues by itself does so about a minute after a limit resets."""
+RESET_MARGIN = 5.0
+HOLDS_BACK_FOR = 120.0
+WRAPS_UP_WITHIN = 1800.0
+MAX_MISHAPS = 3
+_NO_BOUNDS, _USUAL_RULES = Bounds(), AutopilotSettings()
 
 
-class Move(NamedTuple):
-    action: Action
-    text: str
-    task_states: tuple[int, ...]
-    was_blind: bool
-    """Made on unknown ctx."""
+def begin(
+    snapshot: Snapshot,
+    max_steps: int,
+    bounds: Bounds = _NO_BOUNDS,
+    rules: AutopilotSettings = _USUAL_RULES,
+    tree: TreeState | None = None,
+) -> Autopilot:
+    pilot = Autopilot(max_steps, snapshot.session.id, snapshot.conversation.position, snapshot.clock - SETTLE)
+    pilot = pilot._replace(
+        bounds=bounds, rules=rules, began_at=snapshot.clock, headway=baseline(snapshot, tree)
+    )
+    if snapshot.state is not AgentState.IDLE:
+        return pilot
+    return hear_question(pilot._replace(is_unapproved=False), snapshot)
 
 
-class Autopilot(NamedTuple):
-    steps_left: int
-    session_id: str | None
-    position: int
-    active_at: float
-    last: Move | None = None
-    cycled_on: float | None = None
-    """The time of the ctx reading behind the last cycle."""
-    pause: Message | None = None
-    off: Message | None = None
-    """Why it has switched off."""
-
-
-def begin(snapshot: Snapshot, max_steps: int) -> Autopilot:
-    return Autopilot(max_steps, snapshot.session.id, snapshot.conversation.position, snapshot.now - SETTLE)
-
-
-def why_not(snapshot: Snapshot) -> Message | None:
-    """What rules autopilot out, whatever it did last."""
+def why_not(snapshot: Snapshot, rules: AutopilotSettings = _USUAL_RULES) -> Message | None:
+    """What rules autopilot out from the start."""
     if snapshot.agent is None:
         return msg("the agent has exited")
-    if question := needs_you(snapshot):
+    if rules.on_needs_you != "park" and (question := needs_you(snapshot)):
         return question
     if snapshot.ctx.band is Band.UNKNOWN and snapshot.ctx.reading.gap is Gap.NOT_CONNECTED:
         return msg("ctx is unknown until the status line is connected")
@@ -57,104 +65,192 @@ def why_not(snapshot: Snapshot) -> Message | None:
 
 
 def advance(
-    pilot: Autopilot, snapshot: Snapshot, *, is_occupied: bool = False
+    pilot: Autopilot,
+    snapshot: Snapshot,
+    *,
+    is_occupied: bool = False,
+    read_tree: Callable[[], TreeState | None] = lambda: None,
 ) -> tuple[Autopilot, Advice | None]:
-    """The new state, and the advice to act on now."""
+    """The new state, and the advice to act on now. `read_tree` is called only when a turn has ended."""
     if pilot.off:
         return pilot, None
-    pilot = _read_events(pilot._replace(pause=None), snapshot)
-    if reason := pilot.off or why_not(snapshot):
-        return pilot._replace(off=reason), None
-    if is_occupied or snapshot.state is not AgentState.IDLE:
-        return _while_occupied(pilot._replace(active_at=snapshot.now), snapshot), None
-    limit, idle_for = snapshot.conversation.limit, snapshot.now - pilot.active_at
-    if limit and limit.resets_at and snapshot.now < limit.resets_at + OWN_CONTINUE_WITHIN:
-        return pilot._replace(pause=msg("the agent should continue by itself")), None
+    after, advice = _decide(pilot._replace(pause=None), snapshot, is_occupied, read_tree)
+    if after.pause != pilot.pause or after.off:
+        after = after._replace(paused_at=snapshot.clock)
+        if pilot.pause and not pilot.check.is_due and (seconds := round(snapshot.clock - pilot.paused_at)):
+            after = after.note(
+                snapshot, EntryKind.WAITED, msg("waited: {reason}", reason=pilot.pause), seconds=seconds
+            )
+    return after, None if after.off else advice
+
+
+def _decide(
+    pilot: Autopilot, snapshot: Snapshot, is_occupied: bool, read_tree: Callable[[], TreeState | None]
+) -> Decision:
+    pilot = _with_bounds(pilot, snapshot)
+    if snapshot.agent is None:
+        return _end_if_bounded(listening.while_gone(pilot, snapshot)), None
+    if pilot.crash and (pilot := listening.on_return(pilot, pilot.crash, snapshot)).crash:
+        return pilot, None
+    pilot = listening.read_events(pilot, snapshot)
+    if pilot.off:
+        return pilot, None
+    if snapshot.ctx.band in (Band.GREEN, Band.YELLOW):
+        pilot = pilot._replace(cycled_on=None)
+    is_idle = snapshot.state is AgentState.IDLE or (
+        snapshot.state is AgentState.BUSY and snapshot.session.is_turn_over
+    )
+    if is_occupied or not is_idle:
+        return _while_occupied(pilot._replace(active_at=snapshot.clock), snapshot, is_occupied)
+    idle_for = snapshot.clock - pilot.active_at
     if idle_for < SETTLE:
         return pilot, None
-    advice = advise(snapshot, on_autopilot=True)
-    if advice.reason == "5h-red" and advice.action is None and snapshot.five_hour.reading.resets_at:
-        return _rest(pilot, snapshot, snapshot.five_hour.reading.resets_at), None
-    if objection := _objection(pilot, advice, snapshot):
-        # A late file or reading may still answer it.
-        return (pilot._replace(off=objection) if idle_for >= PATIENCE else pilot), None
-    return pilot, advice
+    if snapshot.is_left_unanswered and pilot.headway.is_turn_open and pilot.owed is None:
+        return (
+            pilot.end(EndReason.USER, msg("you interrupted the turn")) if idle_for >= PATIENCE else pilot
+        ), None
+    if pilot.unheard:
+        pilot = after_mishap(pilot, msg("{text} did not reach the model", text=pilot.unheard[0][:40]))
+    if pilot.headway.is_turn_open:
+        pilot = review(pilot, snapshot, read_tree())
+    return (pilot, None) if pilot.off else _while_idle(pilot, snapshot)
+
+
+def _with_bounds(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
+    left, most, used = (
+        pilot.seconds_left(snapshot),
+        pilot.bounds.max_seven_day,
+        snapshot.seven_day.reading.percent,
+    )
+    if pilot.ending:
+        return pilot
+    if left is not None and left <= 0:
+        ending = Ending(EndReason.DEADLINE, msg("the time is up"), snapshot.clock)
+    elif most is not None and used is not None and whole(used) >= most:
+        ending = Ending(
+            EndReason.QUOTA, msg("7d has reached {percent}%", percent=whole(used)), snapshot.clock
+        )
+    elif snapshot.seven_day.band is Band.RED:
+        ending = Ending(EndReason.QUOTA, msg("7d is high"), snapshot.clock)
+    else:
+        return pilot
+    return pilot._replace(ending=ending)
+
+
+def _end_if_bounded(pilot: Autopilot) -> Autopilot:
+    """For when no finish could be sent."""
+    return pilot.end(pilot.ending.reason, pilot.ending.text) if pilot.ending else pilot
+
+
+def _while_occupied(pilot: Autopilot, snapshot: Snapshot, is_sending: bool) -> Decision:
+    state, limit, ending = snapshot.state, snapshot.conversation.limit, pilot.ending
+    if state is AgentState.LIMITED:
+        if limit and limit.is_weekly:
+            return pilot.end(EndReason.QUOTA, msg("the weekly limit is reached")), None
+        return _end_if_bounded(pilot._replace(has_rested=True)).wait(_limit_pause(snapshot)), None
+    if ending and snapshot.clock - ending.at >= WRAPS_UP_WITHIN:
+        return _end_if_bounded(pilot), None
+    if state is AgentState.WAITING:
+        pilot = pilot if ending and ending.is_finish_sent else _end_if_bounded(pilot)
+        return pilot.wait(msg("a dialog is open")), None
+    if state is AgentState.UNKNOWN:
+        return _end_if_bounded(pilot).wait(msg("the agent's state is unknown")), None
+    if pilot.holds_from is not None:
+        pilot = pilot._replace(holds_from=snapshot.clock)
+    is_users_turn = pilot.typed_at is not None and snapshot.clock - pilot.typed_at < HOLDS_BACK_FOR
+    return pilot, None if is_sending or is_users_turn else _in_mid_turn(pilot, snapshot)
+
+
+def _limit_pause(snapshot: Snapshot) -> Message:
+    limit = snapshot.conversation.limit
+    if limit and limit.resets_at:
+        return msg("a usage limit resets at {time}", time=clock_text(limit.resets_at, snapshot.now))
+    return msg("a usage limit is reached")
+
+
+def _in_mid_turn(pilot: Autopilot, snapshot: Snapshot) -> Advice | None:
+    """What cannot wait for the end of a long turn."""
+    is_wrapping_up = has_wrapped_up(snapshot) or (pilot.ending and pilot.ending.is_finish_sent)
+    if pilot.steps_left <= 0 or is_wrapping_up:
+        return None
+    if pilot.ending:
+        return Advice("bound", pilot.ending.text, Action.FINISH)
+    if snapshot.five_hour.band is Band.RED:
+        return FIVE_HOUR_HIGH
+    is_red = snapshot.ctx.band is Band.RED and not snapshot.conversation.is_just_compacted
+    # While a retry is under way, the save would only fail with it.
+    return CONTEXT_HIGH if is_red and not pilot.errors and can_cycle(pilot, snapshot) else None
+
+
+def _while_idle(pilot: Autopilot, snapshot: Snapshot) -> Decision:
+    if pilot.ending and (decision := _wrap_up(pilot, pilot.ending, snapshot)):
+        return decision
+    pilot = pilot._replace(ending=None)
+    limit = snapshot.conversation.limit
+    margin = OWN_CONTINUE_WITHIN if snapshot.session.continues_after_limit else RESET_MARGIN
+    if limit and limit.resets_at and snapshot.now < limit.resets_at + margin:
+        own = snapshot.session.continues_after_limit
+        return pilot.wait(msg("the agent should continue by itself") if own else _limit_pause(snapshot)), None
+    if pilot.holds_from is not None and snapshot.clock - pilot.holds_from < HOLDS_BACK_FOR:
+        return pilot.wait(msg("two minutes after your own prompt")), None
+    return choose(pilot._replace(holds_from=None), snapshot)
+
+
+def _wrap_up(pilot: Autopilot, ending: Ending, snapshot: Snapshot) -> Decision | None:
+    """None if the list turns out not to be complete after all."""
+    work, check = snapshot.progress.work, pilot.check
+    if ending.reason is EndReason.COMPLETE and (check.is_due or not (work and work.is_complete)):
+        return None
+    has_nothing_to_record = snapshot.conversation.is_new or has_wrapped_up(snapshot)
+    if ending.is_finish_sent or has_nothing_to_record or pilot.steps_left <= 0:
+        return _end_if_bounded(pilot), None
+    return pilot, Advice(ending.reason, ending.text, Action.FINISH)
 
 
 def moved(pilot: Autopilot, action: Action, receipt: Receipt | None, snapshot: Snapshot) -> Autopilot:
     """Call when an action has been sent, or, with no receipt, when the cycle has begun."""
-    move = Move(
-        action, receipt.text if receipt else "", _task_states(snapshot), snapshot.ctx.band is Band.UNKNOWN
-    )
-    return pilot._replace(
+    states = tuple(document.task_states for document in snapshot.progress.documents)
+    move = Move(action, receipt.text if receipt else "", states, snapshot.ctx.band is Band.UNKNOWN)
+    is_work = action is Action.CONTINUE
+    is_reread = is_work and not pilot.check.failures and bool(pilot.unknown_ids)
+    pilot = pilot._replace(
         steps_left=pilot.steps_left - 1,
-        active_at=snapshot.now,
+        active_at=snapshot.clock,
         last=move,
         cycled_on=snapshot.ctx.reading.as_of if action is Action.CYCLE else pilot.cycled_on,
+        owed=None,
+        has_rested=False,
+        has_reread=pilot.has_reread or is_reread,
+        unknown_ids=() if is_reread else pilot.unknown_ids,
+        headway=pilot.headway._replace(counts=pilot.headway.counts or is_work, jobs_since=None),
+        ending=pilot.ending and pilot.ending._replace(is_finish_sent=action is Action.FINISH),
     )
+    return expecting(pilot, receipt) if receipt else pilot
 
 
-def _read_events(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
-    conversation = snapshot.conversation
-    if pilot.session_id != snapshot.session.id:
-        # A backgrounded conversation brings its history along, which is not news.
-        last = pilot.last if pilot.session_id is None else None
-        return pilot._replace(session_id=snapshot.session.id, position=conversation.position, last=last)
-    for event in conversation.after(pilot.position):
-        pilot = pilot._replace(position=event.position, active_at=snapshot.now)
-        is_ours = pilot.last is not None and pilot.last.text and holds_text(event, pilot.last.text)
-        is_typed = event.kind in (EventKind.PROMPT, EventKind.QUEUED) and not is_ours
-        if event.kind is EventKind.INTERRUPT:
-            return pilot._replace(off=msg("you interrupted the turn"))
-        if is_typed and snapshot.is_action(event, Action.STOP, Action.FINISH):
-            return pilot._replace(off=msg("you told the agent to stop"))
-        if event.kind is EventKind.LIMIT:
-            pilot = pilot._replace(last=None)  # a turn that was cut short proves nothing
-    return pilot
+def expecting(pilot: Autopilot, receipt: Receipt) -> Autopilot:
+    """So that its prompt is not taken for the user's."""
+    is_prompt = receipt.action not in (Action.COMPACT, Action.CLEAR)
+    return pilot._replace(unheard=(*pilot.unheard, receipt.text)) if is_prompt else pilot
 
 
-def _while_occupied(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
-    limit = snapshot.conversation.limit
-    if snapshot.state is AgentState.LIMITED and limit:
-        if limit.is_weekly:
-            return pilot._replace(off=msg("the weekly limit is reached"))
-        return pilot._replace(pause=msg("a usage limit is reached"))
-    return pilot._replace(pause=msg("a dialog is open")) if snapshot.state is AgentState.WAITING else pilot
+def after_mishap(pilot: Autopilot, text: Message) -> Autopilot:
+    """A send or a cycle came to nothing. The turn that it should have begun does not count."""
+    headway = pilot.headway._replace(counts=False)
+    pilot = pilot._replace(mishaps=pilot.mishaps + 1, unheard=(), last=None, cycled_on=None, headway=headway)
+    return pilot.end(EndReason.UNDELIVERED, text) if pilot.mishaps >= MAX_MISHAPS else pilot
 
 
-def _rest(pilot: Autopilot, snapshot: Snapshot, resets_at: float) -> Autopilot:
-    work = snapshot.progress.work
-    if work and work.tally.done == work.tally.total:
-        return pilot._replace(off=msg("every task is done"))
-    return pilot._replace(pause=msg("5h resets at {time}", time=clock_text(resets_at, snapshot.now)))
-
-
-def _objection(pilot: Autopilot, advice: Advice, snapshot: Snapshot) -> Message | None:
-    last, action, conversation = pilot.last, advice.action, snapshot.conversation
-    ending = conversation.events[-1].kind if conversation.events else None
-    if last and ending is EventKind.PROMPT:
-        return msg("you interrupted the turn")  # Escape before any output writes nothing
-    if last and last.action is Action.CONTINUE and last.task_states == _task_states(snapshot):
-        return msg("no task changed in the last turn")
-    if action is None:
-        return {
-            "complete": msg("every task is done"),
-            "7d-red": msg("7d is high"),
-            "5h-red": msg("5h is high, and its reset time is unknown"),
-        }.get(advice.reason, msg("there are no open tasks"))
-    if pilot.steps_left <= 0:
-        return msg("the step limit is reached")
-    is_repeat = last is not None and last.action is action
-    if action is Action.CYCLE and (is_repeat or pilot.cycled_on == snapshot.ctx.reading.as_of):
-        return msg("ctx is still high after a cycle")
-    if is_repeat and action not in (Action.CONTINUE, Action.RESUME):
-        return msg("{action} had no effect", action=action)
-    if snapshot.ctx.band is Band.UNKNOWN:
-        is_first_turn = conversation.is_just_compacted or conversation.is_new
-        if not is_first_turn or (last is not None and last.was_blind):
-            return msg("ctx is unknown")
-    return None
-
-
-def _task_states(snapshot: Snapshot) -> tuple[int, ...]:
-    return tuple(document.task_states for document in snapshot.progress.documents)
+def checked(pilot: Autopilot, status: int | None, snapshot: Snapshot) -> Autopilot:
+    """Call when the check has ended; with no status, it timed out."""
+    text = msg("the check passed")
+    if status != 0:
+        text = (
+            msg("the check timed out")
+            if status is None
+            else msg("the check failed with {status}", status=status)
+        )
+    check = Check(has_passed=True) if status == 0 else Check(failures=pilot.check.failures + 1, status=status)
+    return pilot._replace(check=check).note(
+        snapshot, EntryKind.CHECK, text, command=pilot.check_command, status=status
+    )

@@ -13,15 +13,18 @@ from sessionwatch.control.sending.delivery import (
 from sessionwatch.core.actions import Action
 from sessionwatch.core.advice import limit_text
 from sessionwatch.core.agent import AgentState
-from sessionwatch.core.checkpoint import written_just_before, written_since
+from sessionwatch.core.checkpoint import calls_since_save, is_saved, written_just_before, written_since
 from sessionwatch.core.conversation import Event, EventKind
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Order, Receipt
-from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.snapshot import Phrase, Snapshot
+from sessionwatch.core.work import changes_something, is_bookkeeping
 
 SAVE_MID_TURN_AFTER = 60.0
 FILES_LAG = 2.0
 TRANSCRIPT_LAG = 4.0
+CALLS_AFTER_A_SAVE = 3
+"""So many that do not touch the progress files show that the save is over."""
 
 
 class CycleStep(Enum):
@@ -33,7 +36,7 @@ class CycleStep(Enum):
     RESUMING = auto()
     DONE = auto()
     UNSAVED = auto()
-    """Stopped because the save wrote nothing. Only the user can take it on from here."""
+    """Stopped because the work is not saved. Only the user can take it on from here."""
     STOPPED = auto()
 
     @property
@@ -41,7 +44,16 @@ class CycleStep(Enum):
         return self in (CycleStep.DONE, CycleStep.UNSAVED, CycleStep.STOPPED)
 
 
+_AFTER_SENDING = {
+    CycleStep.SAVE: CycleStep.SAVING,
+    CycleStep.COMPACT: CycleStep.COMPACTING,
+    CycleStep.RESUME: CycleStep.RESUMING,
+}
+
+
 class Cycle(NamedTuple):
+    """Its times are the monotonic clock's."""
+
     step: CycleStep
     started_at: float
     session_id: str | None
@@ -52,13 +64,20 @@ class Cycle(NamedTuple):
     receipt: Receipt | None = None
     checkpoint_before: float | None = None
     reason: Message | None = None
+    is_automatic: bool = False
+    """Autopilot's: the save does not wait for the turn's end, and is asked for again if it writes nothing."""
+    is_fresh: bool = False
+    """Clears and starts, in place of compacting and resuming."""
+    has_asked_again: bool = False
+    has_seen_turn: bool = False
+    """The agent was working while the save waited."""
 
     def stop(self, reason: Message) -> "Cycle":
         return self._replace(step=CycleStep.STOPPED, reason=reason)
 
 
 def begin(snapshot: Snapshot, step: CycleStep = CycleStep.SAVE) -> Cycle:
-    return Cycle(step, snapshot.now, snapshot.session.id, snapshot.conversation.position, snapshot.now)
+    return Cycle(step, snapshot.clock, snapshot.session.id, snapshot.conversation.position, snapshot.clock)
 
 
 def can_compact_anyway(cycle: Cycle, snapshot: Snapshot) -> bool:
@@ -69,30 +88,41 @@ def can_compact_anyway(cycle: Cycle, snapshot: Snapshot) -> bool:
 
 def order_for(cycle: Cycle, snapshot: Snapshot) -> Order | None:
     """What to send now, if anything."""
-    action = {
-        CycleStep.SAVE: Action.CYCLE,
-        CycleStep.COMPACT: Action.COMPACT,
-        CycleStep.RESUME: Action.RESUME,
-    }.get(cycle.step)
-    if action is None or snapshot.state is AgentState.WAITING:
+    if snapshot.state is AgentState.WAITING or _may_be_interrupted(cycle, snapshot):
         return None
-    may_go_mid_turn = cycle.step is CycleStep.SAVE and snapshot.now - cycle.started_at >= SAVE_MID_TURN_AFTER
-    return Order(action, snapshot.phrases[action], needs_idle=not may_go_mid_turn)
+    if cycle.step is CycleStep.SAVE:
+        phrase = snapshot.phrases[Action.CYCLE]
+        is_due = cycle.is_automatic or snapshot.clock - cycle.started_at >= SAVE_MID_TURN_AFTER
+        sentence = Phrase(phrase.mid_turn, phrase.mid_turn)
+        return Order(Action.CYCLE, sentence if cycle.has_asked_again else phrase, needs_idle=not is_due)
+    shrink, go_on = (Action.CLEAR, Action.START) if cycle.is_fresh else (Action.COMPACT, Action.RESUME)
+    action = {CycleStep.COMPACT: shrink, CycleStep.RESUME: go_on}.get(cycle.step)
+    # A subagent in the background keeps the client busy, and must not keep the context full.
+    return Order(action, snapshot.phrases[action], not snapshot.session.is_turn_over) if action else None
+
+
+def is_sending(cycle: Cycle) -> bool:
+    return cycle.step in _AFTER_SENDING
 
 
 def sent(cycle: Cycle, receipt: Receipt, snapshot: Snapshot) -> Cycle:
-    step = {
-        CycleStep.SAVE: CycleStep.SAVING,
-        CycleStep.COMPACT: CycleStep.COMPACTING,
-        CycleStep.RESUME: CycleStep.RESUMING,
-    }[cycle.step]
     return cycle._replace(
-        step=step,
+        step=_AFTER_SENDING[cycle.step],
         receipt=receipt,
         position=receipt.position,
-        active_at=receipt.at,
+        active_at=snapshot.clock,
         checkpoint_before=snapshot.progress.checkpoint_at,
     )
+
+
+def has_gone_back_to_work(cycle: Cycle, snapshot: Snapshot) -> bool:
+    """The save is written, and the turn goes on with something else."""
+    prompt = cycle.step is CycleStep.SAVING and cycle.receipt and find_prompt(cycle.receipt, snapshot)
+    if not prompt or snapshot.state is not AgentState.BUSY or not _is_rewritten(cycle, prompt, snapshot):
+        return False
+    files = snapshot.progress.checkpoint_files
+    others = [call for call in calls_since_save(snapshot) if not (call.path and is_bookkeeping(call, files))]
+    return len(others) >= CALLS_AFTER_A_SAVE or _has_worked_since_save(snapshot)
 
 
 def advance(cycle: Cycle, snapshot: Snapshot) -> Cycle:
@@ -101,14 +131,17 @@ def advance(cycle: Cycle, snapshot: Snapshot) -> Cycle:
     if snapshot.agent is None:
         return cycle.stop(msg("the agent has exited"))
     if cycle.session_id not in (None, snapshot.session.id):
-        return cycle.stop(msg("the conversation was cleared or replaced"))
+        if not (cycle.is_fresh and cycle.step is CycleStep.COMPACTING):
+            return cycle.stop(msg("the conversation was cleared or replaced"))
+        cycle = cycle._replace(step=CycleStep.RESUME, position=-1)
     if snapshot.state is AgentState.LIMITED:
         return cycle.stop(limit_text(snapshot))
     if Action.CYCLE not in snapshot.phrases:
         return cycle.stop(msg("the progress files cannot be read"))
     cycle = cycle._replace(session_id=snapshot.session.id)
-    if snapshot.state in (AgentState.BUSY, AgentState.WAITING):
-        cycle = cycle._replace(active_at=snapshot.now)
+    is_over = snapshot.session.is_turn_over and cycle.step is not CycleStep.COMPACTING
+    if snapshot.state in (AgentState.BUSY, AgentState.WAITING) and not is_over:
+        cycle = cycle._replace(active_at=snapshot.clock, has_seen_turn=True)
     events = snapshot.conversation.after(cycle.position)
     if cycle.receipt and cycle.step is CycleStep.SAVING:
         return _await_save(cycle, cycle.receipt, snapshot)
@@ -117,15 +150,30 @@ def advance(cycle: Cycle, snapshot: Snapshot) -> Cycle:
             return cycle._replace(step=CycleStep.DONE)
         return _await_prompt(cycle, cycle.receipt, snapshot)
     if cycle.step is CycleStep.SAVE:
-        is_compacted = _first(events, EventKind.COMPACTION)
-        return cycle.stop(msg("the conversation was compacted meanwhile")) if is_compacted else cycle
+        return _before_save(cycle, events, snapshot)
     return _around_compaction(cycle, events, snapshot)
+
+
+def _before_save(cycle: Cycle, events: list[Event], snapshot: Snapshot) -> Cycle:
+    if _first(events, EventKind.COMPACTION):
+        return cycle.stop(msg("the conversation was compacted meanwhile"))
+    is_silent_escape = (
+        _may_be_interrupted(cycle, snapshot) and snapshot.clock - cycle.active_at > TRANSCRIPT_LAG
+    )
+    if is_silent_escape or _first(events, EventKind.INTERRUPT):
+        return cycle.stop(msg("the turn was interrupted"))
+    return cycle.stop(msg("you stopped the agent")) if any(map(snapshot.is_halt, events)) else cycle
+
+
+def _may_be_interrupted(cycle: Cycle, snapshot: Snapshot) -> bool:
+    is_waiting = cycle.step is CycleStep.SAVE and cycle.has_seen_turn
+    return is_waiting and snapshot.is_left_unanswered
 
 
 def _await_prompt(cycle: Cycle, receipt: Receipt, snapshot: Snapshot) -> Cycle:
     if missing := missing_skill(receipt, snapshot):
         return cycle.stop(missing)
-    if snapshot.now - cycle.active_at > LOST_AFTER:
+    if snapshot.clock - cycle.active_at > LOST_AFTER:
         return cycle.stop(msg("{text} did not reach the model", text=receipt.text))
     return cycle
 
@@ -139,24 +187,30 @@ def _await_save(cycle: Cycle, receipt: Receipt, snapshot: Snapshot) -> Cycle:
     events = snapshot.conversation.after(prompt.position)
     if reason := _disturbance(events, receipt):
         return cycle.stop(reason)
-    end, idle_for = _first(events, EventKind.TURN_END), snapshot.now - cycle.active_at
+    end, idle_for = _first(events, EventKind.TURN_END), snapshot.clock - cycle.active_at
     if end is None:
-        # Escape before any output leaves no trace in the transcript.
         return cycle.stop(msg("the turn was interrupted")) if idle_for > TRANSCRIPT_LAG else cycle
-    is_rewritten = snapshot.progress.checkpoint_at != cycle.checkpoint_before and written_since(
-        snapshot, prompt
-    )
-    is_compacted = _first(events, EventKind.COMPACTION)
-    if is_rewritten or written_just_before(snapshot, prompt):
-        return cycle._replace(
-            step=CycleStep.RESUME if is_compacted else CycleStep.COMPACT, position=end.position
-        )
-    if idle_for <= FILES_LAG:
+    is_compacted = _first(events, EventKind.COMPACTION) is not None
+    is_rewritten = _is_rewritten(cycle, prompt, snapshot)
+    is_behind = is_rewritten and not is_compacted and _has_worked_since_save(snapshot)
+    if not is_behind and (is_rewritten or written_just_before(snapshot, prompt) or is_saved(snapshot)):
+        step = CycleStep.RESUME if is_compacted else CycleStep.COMPACT
+        return cycle._replace(step=step, position=end.position, is_fresh=cycle.is_fresh and not is_compacted)
+    if idle_for <= FILES_LAG and not is_behind:
         return cycle
-    step = CycleStep.STOPPED if is_compacted else CycleStep.UNSAVED
-    return cycle._replace(
-        step=step, position=snapshot.conversation.position, reason=msg("the save wrote nothing")
-    )
+    cycle = cycle._replace(position=snapshot.conversation.position)
+    if (cycle.is_automatic or is_behind) and not (cycle.has_asked_again or is_compacted):
+        return cycle._replace(step=CycleStep.SAVE, has_asked_again=True, has_seen_turn=False)
+    reason = msg("the agent went back to work after the save") if is_behind else msg("the save wrote nothing")
+    return cycle._replace(step=CycleStep.STOPPED if is_compacted else CycleStep.UNSAVED, reason=reason)
+
+
+def _is_rewritten(cycle: Cycle, prompt: Event, snapshot: Snapshot) -> bool:
+    return snapshot.progress.checkpoint_at != cycle.checkpoint_before and written_since(snapshot, prompt)
+
+
+def _has_worked_since_save(snapshot: Snapshot) -> bool:
+    return any(changes_something(it, snapshot.progress.checkpoint_files) for it in calls_since_save(snapshot))
 
 
 def _around_compaction(cycle: Cycle, events: list[Event], snapshot: Snapshot) -> Cycle:
@@ -165,10 +219,11 @@ def _around_compaction(cycle: Cycle, events: list[Event], snapshot: Snapshot) ->
     if cycle.step is CycleStep.RESUME:
         return cycle
     if compaction := _first(events, EventKind.COMPACTION):
-        return cycle._replace(step=CycleStep.RESUME, position=compaction.position)
+        return cycle._replace(step=CycleStep.RESUME, position=compaction.position, is_fresh=False)
     if cycle.step is CycleStep.COMPACT and _first(events, EventKind.WAKE, EventKind.TOOL):
         return cycle.stop(msg("the agent went back to work after the save"))
-    if cycle.step is CycleStep.COMPACTING and snapshot.now - cycle.active_at > TRANSCRIPT_LAG:
+    patience = LOST_AFTER if cycle.is_fresh else TRANSCRIPT_LAG
+    if cycle.step is CycleStep.COMPACTING and snapshot.clock - cycle.active_at > patience:
         return cycle.stop(msg("the compaction was cancelled or refused"))
     return cycle
 

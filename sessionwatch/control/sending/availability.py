@@ -27,14 +27,14 @@ def words_for(action: Action, snapshot: Snapshot) -> str | None:
 
 
 def unreachable(snapshot: Snapshot) -> Message | None:
-    """Why no key can be typed into an agent."""
-    if not snapshot.in_tmux:
-        return msg("not inside tmux")
+    """Why no words can reach an agent."""
+    if snapshot.channel:
+        return None
     if snapshot.choices:
         return msg("no agent is chosen")
-    if snapshot.agent is None:
-        return msg("no agent was found")
-    return None if snapshot.agent.pane else msg("the agent is not in a pane of this tmux")
+    if not snapshot.in_tmux:
+        return msg("not inside tmux")
+    return msg("the agent is not in a pane of this tmux") if snapshot.agent else msg("no agent was found")
 
 
 def disabled(action: Action, snapshot: Snapshot, *, read_only: bool) -> Message | None:
@@ -47,8 +47,10 @@ def disabled(action: Action, snapshot: Snapshot, *, read_only: bool) -> Message 
     if action in (Action.CYCLE, Action.INTERRUPT, Action.AUTOPILOT) or (spec.sends and snapshot.choices):
         return unreachable(snapshot)
     if action is Action.CONNECT and snapshot.agent:
-        if snapshot.agent.kind != "claude":
+        from sessionwatch.agents.capabilities import has_setup
+
+        if not has_setup(snapshot.agent.kind):
             return msg("this agent needs no set-up")
-        if snapshot.ctx.reading.gap is not Gap.NOT_CONNECTED:
+        if snapshot.ctx.reading.gap is not Gap.NOT_CONNECTED and snapshot.direct_channel:
             return msg("the status line is already connected")
     return None

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.conversation import Event, EventKind, same_words
 from sessionwatch.core.message import Message, msg
@@ -36,24 +37,31 @@ def missing_skill(receipt: Receipt, snapshot: Snapshot) -> Message | None:
 class Delivery(NamedTuple):
     receipt: Receipt
     active_at: float
-    """When the agent was last seen doing something that could hold the text up."""
+    """When the agent was last seen doing something that could hold the text up, by the monotonic clock."""
     status: Status = Status.SENT
     failure: Message | None = None
+    request: str = ""
 
 
 def track(delivery: Delivery, snapshot: Snapshot) -> Delivery:
     receipt = delivery.receipt
-    if find_prompt(receipt, snapshot):
+    events = events_since(receipt, snapshot)
+    is_compacted = receipt.action is Action.COMPACT and any(it.kind is EventKind.COMPACTION for it in events)
+    if is_compacted or find_prompt(receipt, snapshot):
         return delivery._replace(status=Status.DELIVERED)
     failure = missing_skill(receipt, snapshot)
     if snapshot.agent is None:
         failure = msg("the agent has exited")
     elif snapshot.state in (AgentState.BUSY, AgentState.WAITING):
-        delivery = delivery._replace(active_at=snapshot.now)
-    elif failure is None and snapshot.now - delivery.active_at > LOST_AFTER:
-        failure = msg("it did not appear in the transcript")
-        if receipt.text.startswith("/"):
-            failure = msg(
-                "nothing came of {command}; is that skill installed?", command=receipt.text.split()[0]
-            )
+        delivery = delivery._replace(active_at=snapshot.clock)
+    elif failure is None and snapshot.clock - delivery.active_at > LOST_AFTER:
+        failure = _why_lost(receipt)
     return delivery._replace(status=Status.FAILED, failure=failure) if failure else delivery
+
+
+def _why_lost(receipt: Receipt) -> Message:
+    if receipt.action is Action.COMPACT:
+        return msg("the compaction was cancelled or refused")
+    if receipt.text.startswith("/"):
+        return msg("nothing came of {command}; is that skill installed?", command=receipt.text.split()[0])
+    return msg("it did not appear in the transcript")

@@ -1,8 +1,11 @@
 """The notes sent in a project, kept across restarts."""
 
+import contextlib
+import fcntl
+import os
 import random
 import string
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +17,7 @@ from sessionwatch.core.message import Message, msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.text import MAX_TYPED, typeable
 from sessionwatch.journal.file import project_key
+from sessionwatch.system.files import Signature, signature
 
 MAX_NOTES = 200
 MAX_NOTE = MAX_TYPED - len("n_xxxxx: ")
@@ -23,6 +27,9 @@ class NoteState(StrEnum):
     WAITING = "waiting"
     DELIVERED = "delivered"
     ACTED_ON = "acted-on"
+
+
+_STATES = list(NoteState)
 
 
 class Note(NamedTuple):
@@ -43,6 +50,7 @@ class Notes:
         self._path = store.state_file("notes", project_key(project))
         self.all: tuple[Note, ...] = ()
         self.failure: Message | None = None
+        self._signature: Signature = None
         self._merge()
 
     def write(self, text: str, now: float) -> Note:
@@ -58,6 +66,8 @@ class Notes:
         return note
 
     def follow(self, snapshot: Snapshot) -> None:
+        if signature(self._path) != self._signature:
+            self._merge()
         plan = snapshot.progress.plan
         notes = tuple(_followed(note, snapshot, plan.acted_on if plan else {}) for note in self.all)
         if notes != self.all:
@@ -65,19 +75,35 @@ class Notes:
 
     def _store(self, notes: tuple[Note, ...]) -> None:
         self.all = notes
-        self._merge()
         try:
-            store.save(self._path, {"notes": [note._asdict() for note in self.all]})
+            with _alone_in(os.path.dirname(self._path)):
+                self._merge()
+                store.save(self._path, {"notes": [note._asdict() for note in self.all]})
             self.failure = None
         except OSError as error:
             self.failure = msg("cannot write {file}: {reason}", file=self._path, reason=error.strerror)
 
     def _merge(self) -> None:
         """Another monitor or `send` may have added its own."""
+        self._signature = signature(self._path)
         rows = store.load(self._path).get("notes")
         stored = (_parse(store.table(row)) for row in rows) if isinstance(rows, list) else ()
-        merged = {note.id: note for note in (*stored, *self.all) if note}
+        merged: dict[str, Note] = {}
+        for note in filter(None, (*stored, *self.all)):
+            merged[note.id] = max(note, merged.get(note.id, note), key=lambda it: _STATES.index(it.state))
         self.all = tuple(merged.values())[-MAX_NOTES:]
+
+
+@contextlib.contextmanager
+def _alone_in(folder: str) -> Iterator[None]:
+    """Two writers that had both read the file would each drop the other's note."""
+    store.make_folder(folder)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _parse(row: Mapping[str, object]) -> Note | None:

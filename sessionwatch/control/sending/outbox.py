@@ -1,12 +1,18 @@
-"""The one waiting action, and the sent ones whose delivery is still to be seen."""
+"""The waiting actions, and the sent ones whose delivery is still to be seen."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sessionwatch.agents.channel import Channel
 from sessionwatch.control.journal import Journal
 from sessionwatch.control.sending.courier import Courier
 from sessionwatch.control.sending.delivery import Delivery, track
-from sessionwatch.control.sending.guard import Guard
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.advice import mixup
 from sessionwatch.core.agent import AgentState
+from sessionwatch.core.checkpoint import is_saved
+from sessionwatch.core.conversation import EventKind
+from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Order, Receipt, Status
 from sessionwatch.core.snapshot import Snapshot
@@ -16,54 +22,115 @@ def not_sent(action: Action, reason: Message) -> Message:
     return msg("{action} not sent: {reason}", action=ACTIONS[action].label, reason=reason)
 
 
+def sent_values(receipt: Receipt, snapshot: Snapshot) -> dict[str, object]:
+    return {"action": receipt.action, "words": mask_secrets(receipt.text)[0], "channel": snapshot.channel}
+
+
+class Terms(NamedTuple):
+    """On what terms an order waits."""
+
+    request: str = ""
+    is_forced: bool = False
+    deadline: float | None = None
+    """By the monotonic clock."""
+    session_id: str | None = None
+    position: int = -1
+    """Where the transcript stood when it was asked for."""
+
+    @property
+    def asker(self) -> str:
+        return self.request.rpartition("-")[0]
+
+
 class Outbox:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._is_forced = False
-        self.waiting: Courier | None = None
+        self.queue: list[tuple[Courier, Terms]] = []
+        """At most one for each asker."""
         self.deliveries: list[Delivery] = []
 
-    def put(self, order: Order, guard: Guard | None, snapshot: Snapshot, *, is_forced: bool) -> None:
-        """One that goes at once leaves the waiting one in its place, unless that is the same action."""
-        courier = Courier(order)
-        if self.waiting and self.waiting.order.action is order.action and order.action is not Action.NOTE:
-            self.waiting = None
-        if not self._attempt(courier, guard, snapshot, is_forced):
-            self.drop(msg("a newer action replaced it"))
-            self.waiting, self._is_forced = courier, is_forced
+    @property
+    def waiting(self) -> Courier | None:
+        return self.queue[0][0] if self.queue else None
 
-    def drop(self, reason: Message, status: Status = Status.NOTICE) -> None:
-        if self.waiting:
-            self._journal.add(status, not_sent(self.waiting.order.action, reason))
-            self.waiting = None
+    def put(
+        self,
+        order: Order,
+        guard: Channel | None,
+        snapshot: Snapshot,
+        *,
+        is_forced: bool,
+        request: str = "",
+        wait: float | None = None,
+    ) -> None:
+        """It replaces its asker's waiting one if it must wait too, or is the same action and has gone."""
+        deadline = None if wait is None else snapshot.clock + wait
+        terms = Terms(request, is_forced, deadline, snapshot.session.id, snapshot.conversation.position)
+        courier, sent_before = Courier(order), len(self.deliveries)
+        is_over = self._attempt(courier, terms, guard, snapshot)
+        repeated = (
+            order.action if len(self.deliveries) > sent_before and order.action is not Action.NOTE else None
+        )
+        self.drop(
+            msg("a newer action replaced it"),
+            only=lambda old, its: its.asker == terms.asker and (not is_over or old.action is repeated),
+        )
+        if not is_over:
+            self.queue.append((courier, terms))
 
-    def step(self, guard: Guard | None, snapshot: Snapshot) -> None:
+    def drop(
+        self,
+        reason: Message,
+        status: Status = Status.NOTICE,
+        only: Callable[[Order, Terms], bool] = lambda *_: True,
+    ) -> None:
+        for courier, terms in [it for it in self.queue if only(it[0].order, it[1])]:
+            self.queue.remove((courier, terms))
+            text = not_sent(courier.order.action, reason)
+            self._journal.add(status, text, request=terms.request, is_refused=True)
+
+    def step(self, guard: Channel | None, snapshot: Snapshot) -> None:
         self._follow_deliveries(snapshot)
-        if self.waiting and self._attempt(self.waiting, guard, snapshot, self._is_forced):
-            self.waiting = None
+        self.drop(
+            msg("you stopped the agent"),
+            only=lambda order, terms: order.needs_idle and _has_user_stopped(terms, snapshot),
+        )
+        for courier, terms in self.queue:
+            if self._attempt(courier, terms, guard, snapshot):
+                self.queue.remove((courier, terms))
+                return  # after a send this snapshot is out of date
 
-    def _attempt(self, courier: Courier, guard: Guard | None, snapshot: Snapshot, is_forced: bool) -> bool:
+    def _attempt(self, courier: Courier, terms: Terms, channel: Channel | None, snapshot: Snapshot) -> bool:
         """True once the order has gone or failed."""
         action = courier.order.action
-        # A compaction can turn the right word into the wrong one while it waits.
-        wrong = None if is_forced else mixup(action, snapshot)
-        if guard and not wrong and (receipt := courier.attempt(guard, snapshot)):
-            self.expect(receipt, snapshot)
-            return True
-        failure = wrong.why if wrong else courier.failure if guard else msg("the agent has exited")
+        failure = None if terms.is_forced else _objection(action, snapshot)
+        if channel is None:
+            failure = failure or msg("the agent has exited")
+        elif failure is None:
+            if receipt := courier.attempt(channel, snapshot):
+                self.expect(receipt, snapshot, terms.request)
+                return True
+            failure = courier.failure
+        if (
+            not failure
+            and courier.obstacle
+            and terms.deadline is not None
+            and snapshot.clock >= terms.deadline
+        ):
+            failure = courier.obstacle.value
         if failure:
-            self._journal.add(Status.FAILED, not_sent(action, failure))
+            self._journal.add(
+                Status.FAILED, not_sent(action, failure), request=terms.request, is_refused=True
+            )
         return failure is not None
 
-    def expect(self, receipt: Receipt, snapshot: Snapshot) -> None:
+    def expect(self, receipt: Receipt, snapshot: Snapshot, request: str = "") -> None:
         label = ACTIONS[receipt.action].label
-        self.deliveries.append(Delivery(receipt, receipt.at))
+        self.deliveries.append(Delivery(receipt, snapshot.clock, request=request))
+        text = msg("{action} sent", action=label)
         if snapshot.state is AgentState.BUSY:
-            self._journal.add(
-                Status.SENT, msg("{action} sent; waiting for the agent to read it", action=label)
-            )
-        else:
-            self._journal.add(Status.SENT, msg("{action} sent", action=label))
+            text = msg("{action} sent; waiting for the agent to read it", action=label)
+        self._journal.add(Status.SENT, text, request=request, **sent_values(receipt, snapshot))
 
     def _follow_deliveries(self, snapshot: Snapshot) -> None:
         tracked = [track(delivery, snapshot) for delivery in self.deliveries]
@@ -72,6 +139,22 @@ class Outbox:
             label = ACTIONS[delivery.receipt.action].label
             if delivery.failure:
                 failure = msg("{action} failed: {reason}", action=label, reason=delivery.failure)
-                self._journal.add(Status.FAILED, failure)
+                self._journal.add(Status.FAILED, failure, request=delivery.request, is_refused=True)
             elif delivery.status is Status.DELIVERED:
-                self._journal.add(Status.DELIVERED, msg("{action} delivered", action=label))
+                self._journal.add(
+                    Status.DELIVERED, msg("{action} delivered", action=label), request=delivery.request
+                )
+
+
+def _has_user_stopped(terms: Terms, snapshot: Snapshot) -> bool:
+    """In the agent's own pane. What waited for the turn's end must not start it again."""
+    events = snapshot.conversation.after(terms.position) if terms.session_id == snapshot.session.id else []
+    return any(event.kind is EventKind.INTERRUPT or snapshot.is_halt(event) for event in events)
+
+
+def _objection(action: Action, snapshot: Snapshot) -> Message | None:
+    """Asked at each try: a compaction or more work can make an action wrong while it waits."""
+    if action is Action.COMPACT and snapshot.state is AgentState.IDLE and not is_saved(snapshot):
+        return msg("the work is not saved; send save first, or use --force")
+    wrong = mixup(action, snapshot)
+    return wrong.why if wrong else None

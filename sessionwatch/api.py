@@ -1,0 +1,57 @@
+"""What `sessionwatch` offers to a script."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from sessionwatch.config.language import say
+from sessionwatch.config.settings import load_settings
+from sessionwatch.core.actions import SENDABLE, Action
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.scope import Scope
+
+Folder = str | os.PathLike[str] | None
+
+
+def status(folder: Folder = None, *, pane: str | None = None) -> dict[str, Any]:
+    """One reading, as `sessionwatch status --json` prints it."""
+    from sessionwatch.cli.status_json import as_json
+
+    settings = load_settings()
+    reading = as_json(
+        Monitor(_scope(folder, pane), settings).settled_snapshot(time.time()), settings.language
+    )
+    plain: dict[str, Any] = json.loads(json.dumps(reading))
+    return plain
+
+
+def send(
+    action: Action | str,
+    text: str = "",
+    *,
+    folder: Folder = None,
+    pane: str | None = None,
+    wait: float = 0,
+    force: bool = False,
+) -> str:
+    """What `sessionwatch send` does. Returns the outcome in words, or raises Refusal with the reason."""
+    from sessionwatch.control.errand import run_errand
+    from sessionwatch.control.request import Request
+
+    if action not in SENDABLE:
+        raise ValueError(f"{action!r} is not one of {', '.join(SENDABLE)}")
+    if bool(text) != (action == Action.NOTE):
+        raise ValueError(f"{action} takes no text" if text else "a note needs its text")
+    settings = load_settings()
+    request = Request(Action(action), text, is_forced=force and action != Action.CYCLE)
+    return say(
+        run_errand(Monitor(_scope(folder, pane), settings), settings, request, wait), settings.language
+    )
+
+
+def _scope(folder: Folder, pane: str | None) -> Scope:
+    if folder is not None and not Path(folder).is_dir():
+        raise NotADirectoryError(f"{os.fspath(folder)} is not a folder")
+    return Scope(None if folder is None else Path(folder), pane)

@@ -1,0 +1,139 @@
+"""`sessionwatch autopilot`."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+import click
+
+from sessionwatch.cli.log import event_line
+from sessionwatch.cli.options import with_scope, with_settings
+from sessionwatch.config.language import say
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.automating.forewarning import forewarnings
+from sessionwatch.control.controller import Controller
+from sessionwatch.control.headless import detach, run_headless
+from sessionwatch.control.owning.seat import run_status
+from sessionwatch.control.request import Request
+from sessionwatch.control.sending.availability import unreachable
+from sessionwatch.core.actions import Action
+from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.run import Bounds, parse_percent, parse_span, parse_time_of_day
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.runs import is_running
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.remembered import remember_save_file
+from sessionwatch.monitor.scope import Scope
+
+STOPS_WITHIN = 20.0
+_NOT_PRINTED = (EntryKind.ASKED, EntryKind.TURN, EntryKind.RUN_SEEN)
+
+
+def _parsed_by(
+    parse: Callable[[str], float],
+) -> Callable[[click.Context, click.Parameter, str | None], float | None]:
+    def callback(_: click.Context, __: click.Parameter, value: str | None) -> float | None:
+        try:
+            return None if value is None else parse(value)
+        except Refusal as refusal:
+            raise click.BadParameter(str(refusal.reason)) from None
+
+    return callback
+
+
+@click.command("autopilot")
+@click.option(
+    "--until",
+    metavar="HH:MM",
+    callback=_parsed_by(lambda text: parse_time_of_day(text, time.time())),
+    help="Wrap up when the clock next shows this time.",
+)
+@click.option(
+    "--for",
+    "seconds",
+    metavar="SPAN",
+    callback=_parsed_by(parse_span),
+    help="Wrap up after 8h, 90m or 1h30m.",
+)
+@click.option(
+    "--max-7d",
+    "most",
+    metavar="PERCENT",
+    callback=_parsed_by(parse_percent),
+    help="Wrap up when 7d reaches this.",
+)
+@click.option("--check", metavar="COMMAND", help="Must pass after each turn that ticks a task.")
+@click.option("--fresh", is_flag=True, help="Clear and start, in place of compact and resume.")
+@click.option(
+    "--detach", "is_detached", is_flag=True, help="Run in the background, and outlive this terminal."
+)
+@click.option("--stop", is_flag=True, help="Stop the run that is under way, wherever it runs.")
+@with_scope()
+@with_settings()
+def command(
+    until: float | None,
+    seconds: float | None,
+    most: float | None,
+    check: str | None,
+    fresh: bool,
+    is_detached: bool,
+    stop: bool,
+    scope: Scope,
+    settings: Settings,
+) -> None:
+    """Keep the agent working through its list, with no screen.
+
+    Exits 0 when the list is done or a bound is reached, else 1. `sessionwatch report` tells what happened.
+    """
+
+    def tell(text: Message, *, err: bool = False) -> None:
+        click.echo(say(text, settings.language), err=err)
+
+    def print_event(entry: Entry) -> None:
+        if entry.kind not in _NOT_PRINTED:
+            with contextlib.suppress(OSError):  # a closed pipe must not end the night
+                click.echo(event_line(entry, settings))
+
+    bounds = Bounds(until, seconds, None if most is None else int(most), check, fresh)
+    monitor = Monitor(scope, settings)
+    snapshot = monitor.settled_snapshot(time.time())
+    if snapshot.choices:
+        panes = ", ".join(agent.pane or str(agent.pid) for agent in snapshot.choices)
+        raise Refusal(msg("several agents ({panes}); name one with --pane", panes=panes))
+    if stop:
+        if is_detached or bounds != Bounds():
+            raise click.UsageError("--stop takes no bounds")
+        tell(_stop(monitor, snapshot, settings))
+        return
+    if reason := unreachable(snapshot):
+        raise Refusal(msg("autopilot cannot start: {reason}", reason=reason))
+    for problem in settings.problems:
+        place = f"{problem.file}:{problem.line}"
+        tell(
+            msg("Warning: {text}", text=msg("{file}: {problem}", file=place, problem=problem.message)),
+            err=True,
+        )
+    for warning in forewarnings(snapshot, settings, bounds):
+        tell(msg("Warning: {text}", text=warning), err=True)
+    if snapshot.progress.asks_save_file and snapshot.progress.save_file:
+        remember_save_file(snapshot.project, snapshot.progress.save_file)
+    if is_detached:
+        pid = detach(scope, snapshot, settings, bounds)
+        tell(msg("Autopilot runs as process {pid}. Stop it with: sessionwatch autopilot --stop", pid=pid))
+    elif not run_headless(monitor, settings, bounds, print_event).is_success:
+        raise click.exceptions.Exit(1)
+
+
+def _stop(monitor: Monitor, snapshot: Snapshot, settings: Settings) -> Message:
+    run = run_status(snapshot)
+    if run is None:
+        raise Refusal(msg("autopilot is not running here"))
+    controller, deadline = Controller(settings, is_watching=False), time.monotonic() + STOPS_WITHIN
+    controller.step(snapshot, monitor.following.follower, Request(Action.AUTOPILOT, only_halts=True))
+    controller.close(msg("you switched it off"))
+    while is_running(run.id):
+        if time.monotonic() > deadline:
+            raise Refusal(msg("process {pid} does not answer; it will stop when it wakes", pid=run.pid))
+        time.sleep(0.05)
+    return msg("autopilot off: {reason}", reason=msg("you switched it off"))

@@ -1,0 +1,24 @@
+"""What a key, a command or a script asks for. It may be handed to another process."""
+
+from typing import NamedTuple
+
+from sessionwatch.core.actions import Action
+from sessionwatch.core.run import Bounds
+from sessionwatch.core.snapshot import Phrase
+
+
+class Request(NamedTuple):
+    action: Action
+    text: str = ""
+    """A note's words. For CANCEL, the id of the one request to withdraw."""
+    is_forced: bool = False
+    """Overrides the resume/continue check, or confirms compacting unsaved work."""
+    bounds: Bounds = Bounds()
+    """For autopilot."""
+    wait: float | None = None
+    """How long it may wait for the way to clear. None waits as a key does."""
+    id: str = ""
+    phrase: Phrase | None = None
+    """The asker's own words for the action, which follow its flags and language."""
+    only_halts: bool = False
+    """Cancels what is under way, and sends nothing."""
