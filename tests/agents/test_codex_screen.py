@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from sessionwatch.agents.codex.driver import read_prompt
 from sessionwatch.agents.codex.screen import read_screen
+from sessionwatch.agents.prompt_box import UNSEEN
 from tests.support.codex import EMPTY, FOOTER, LOOKS, MARKER, approval, dim, screen
 
 SPARKLE = "\x1b[38;2;90;90;101m⠂\x1b[39m"
@@ -18,12 +19,13 @@ every_look = pytest.mark.parametrize("look", LOOKS)
         ([dim("Ask Codex to d")], ""),
         (["save"], "save"),
         (["Ask Codex to do anything"], "Ask Codex to do anything"),
-        (["one", "", "two"], "one\n\ntwo"),
-        (["", "", "late"], "late"),
+        (["one", "", "two"], "one\n\ntwo" + UNSEEN),
+        (["", "", "late"], "late" + UNSEEN),
         (["汉字汉字", "汉字"], "汉字汉字\n汉字"),
         (["⠂ braille"], "⠂ braille"),
         (["1. first"], "1. first"),
-        (["", "", ""], "…"),
+        (["", "", ""], UNSEEN),
+        ([f"the end   {dim('↑')}", "of a note"], "the end   \nof a note"),
     ],
 )
 def test_the_draft(look, rows, draft):

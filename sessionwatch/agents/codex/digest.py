@@ -1,9 +1,14 @@
 """What the lines of a Codex rollout mean."""
 
-from typing import Any
+import math
+import os
+from typing import Any, Self
 
+from sessionwatch.agents.codex.calls import Call, is_refusal_of_plan, read_call
+from sessionwatch.agents.codex.errors import is_permanent, is_usage_limit, stated_reset, words_of
+from sessionwatch.agents.codex.under_way import UnderWay
 from sessionwatch.agents.digest import Digest
-from sessionwatch.bridge.store import number, string, table
+from sessionwatch.bridge.store import number, path_string, string, table, tables
 from sessionwatch.core.conversation import EventKind, Limit
 from sessionwatch.core.gauges import Gap, GaugeName, Reading, checked_reading
 from sessionwatch.core.units import plausible_time
@@ -12,41 +17,143 @@ BASELINE_TOKENS = 12_000
 """Codex leaves its fixed instructions out of the percentage that it shows."""
 # Either window can arrive as `primary`, so only its length says which it is.
 _WINDOW_MINUTES = {GaugeName.FIVE_HOUR: 300, GaugeName.SEVEN_DAY: 10_080}
+_LONGEST_SHORT_WAIT = 5 * 3600 + 120
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_SETTINGS = ("model", "cwd", "approval_policy", "approvals_reviewer")
+
+
+def percent_used(tokens: float, window: int) -> float:
+    return round(100 * max(tokens - BASELINE_TOKENS, 0) / (window - BASELINE_TOKENS), 2)
 
 
 class CodexDigest(Digest):
-    LANDMARKS = (b'"UserMessage"', b'"user_message"', b'"task_', b'"turn_aborted"', b'"compacted"')
+    FAR_LANDMARKS = (b'"compacted"', b"update_plan", b'"turn_context"')
+    LANDMARKS = (
+        *FAR_LANDMARKS,
+        *(b'"UserMessage"', b'"user_message"', b'"task_started"', b'"task_complete"', b'"turn_aborted"'),
+        b'"SubAgentActivity"',
+    )
     REPLY = b'"token_count"'
 
-    def __init__(self) -> None:
+    def __init__(self, folder: str = "", end: float = math.inf) -> None:
+        """`folder` is where the thread began. A fork shares its parent's lines only up to `end`."""
         super().__init__()
         self.context = Reading(gap=Gap.AWAITING_REPLY)
         self.windows: dict[GaugeName, Reading] = {}
+        self.window_tokens: int | None = None
+        self.settings: dict[str, Any] = {}
+        """Of the latest turn."""
+        self.under_way = UnderWay()
+        self.plan: Call | None = None
+        """The latest call that set the plan."""
+        self.turn_seen_at = 0.0
+        self._first_folder, self._end = folder, end
+        self._plan_before: Call | None = None
         self._spent: object = None
+        self._patched: set[str] = set()
+        self._has_spoken = self._has_asked = False
+
+    @property
+    def folder(self) -> str:
+        return path_string(self.settings.get("cwd")) or self._first_folder
+
+    def add(self, line: dict[str, Any], position: int) -> None:
+        if position <= self._end:
+            super().add(line, position)
+            self.turn_seen_at = self.at if self.is_in_turn and _is_work(line) else self.turn_seen_at
+
+    def inherit(self, older: Self) -> None:
+        super().inherit(older)
+        self.plan, self.settings = self.plan or older.plan, self.settings or older.settings
+
+    def end_skim(self) -> None:
+        super().end_skim()
+        self.under_way.calls.clear()
 
     def interpret(self, line: dict[str, Any]) -> None:
         payload = table(line.get("payload"))
         match line.get("type"), payload:
             case "compacted", _:
-                self.context = Reading(gap=Gap.AWAITING_REPLY)
-                self.note(EventKind.COMPACTION)
-            case "response_item", {"type": "function_call" | "custom_tool_call" | "local_shell_call"}:
-                self.note(EventKind.TOOL, string(payload.get("arguments")) or string(payload.get("input")))
-            case "event_msg", {"type": "task_started"}:
+                self._compact()
+            case ("turn_context", settings) | ("event_msg", {"thread_settings": dict(settings)}):
+                self.settings = self.settings | {key: settings[key] for key in _SETTINGS if key in settings}
+            case "response_item", {"type": kind} if kind in _CALLS:
+                self._call(read_call(payload, self.at))
+            case "response_item", {"type": "function_call_output" | "custom_tool_call_output"}:
+                self._output(string(payload.get("call_id")), _text_of(payload.get("output")))
+            case "world_state", {"state": {"command_sessions": {"sessions": dict(sessions)}}}:
+                self.under_way.list_shells(sessions)
+            case "event_msg", {"type": "item_completed", "item": dict(item)}:
+                self._item(item)
+            case "event_msg", _:
+                self._event(payload)
+
+    def _event(self, event: dict[str, Any]) -> None:
+        match event:
+            case {"type": "task_started"}:
                 self.start_turn()
-            case "event_msg", {"type": "user_message", "message": str(text)}:
+                self._take_window(event)
+                self.under_way.calls.clear()
+                self._has_spoken = self._has_asked = False
+            case {"type": "user_message", "message": str(text)}:
                 self.note(EventKind.PROMPT, text)
-            case "event_msg", {
-                "type": "item_completed",
-                "item": {"type": "UserMessage", "content": list(parts)},
-            }:
-                self.note(EventKind.PROMPT, "".join(string(table(part).get("text")) for part in parts))
-            case "event_msg", {"type": "token_count"}:
-                self._count(table(payload.get("info")), table(payload.get("rate_limits")))
-            case "event_msg", {"type": "turn_aborted"}:
+            case {"type": "agent_message", "message": str(text)}:
+                self._say(text)
+            case {"type": "token_count"}:
+                self._count(table(event.get("info")), table(event.get("rate_limits")))
+            case {"type": "turn_aborted"}:
                 self.note(EventKind.INTERRUPT)
-            case "event_msg", {"type": "task_complete"}:
-                self._complete(table(payload.get("error")))
+            case {"type": "task_complete"}:
+                if not self._has_spoken:
+                    self._say(string(event.get("last_agent_message")))
+                self._complete(table(event.get("error")))
+
+    def _item(self, item: dict[str, Any]) -> None:
+        match item:
+            case {"type": "UserMessage", "content": content}:
+                self.note(EventKind.PROMPT, _text_of(content))
+            case {"type": "AgentMessage", "content": content} | {"type": "Plan", "text": content}:
+                self._say(_text_of(content))
+                self._has_asked |= bool(item.get("questions"))
+            case {"type": "FileChange", "status": "completed", "changes": dict(changes)}:
+                for path in sorted(changes.keys() - self._patched):  # a script built this patch
+                    self.use_tool(path=path, writes=True)
+            case {"type": "ContextCompaction"} if self.tokens is not None:
+                self._compact()  # its own line was too long to read
+            case _:
+                self.under_way.note_item(item, self.at)
+
+    def _say(self, text: str) -> None:
+        # Codex can ask and work on. Nothing that it says later in the turn answers the question.
+        self.say(text, goes_on=self._has_asked)
+        self._has_spoken |= bool(text.strip())
+
+    def _compact(self) -> None:
+        self.context = Reading(gap=Gap.AWAITING_REPLY)
+        self.note(EventKind.COMPACTION)
+
+    def _call(self, call: Call) -> None:
+        self.under_way.begin(call)
+        paths = [os.path.normpath(os.path.join(self.folder, path)) for path in call.patched]
+        self._patched = set(paths)
+        for command in call.commands:
+            self.use_tool(command=command)
+        for path in paths:
+            self.use_tool(path=path, writes=True)
+        if call.plan is not None:
+            self._plan_before, self.plan = self.plan, call
+        elif not (call.commands or paths):
+            self.use_tool()
+        self.note(EventKind.TOOL, "\n".join((*paths, *call.commands)))
+
+    def _output(self, call_id: str, output: str) -> None:
+        self.under_way.end(call_id, output)
+        if self.plan and self.plan.id == call_id and is_refusal_of_plan(output):
+            self.plan = self._plan_before
+
+    def _take_window(self, values: dict[str, Any]) -> None:
+        window = int(number(values.get("model_context_window")) or 0)
+        self.window_tokens = window if window > 0 else None
 
     def _count(self, info: dict[str, Any], limits: dict[str, Any]) -> None:
         # A count is repeated at the start of a request, and estimated after a compaction.
@@ -57,7 +164,8 @@ class CodexDigest(Digest):
         self._spent = spent if info else self._spent
         if is_reply:
             self.reply(tokens)
-            self.context = self._context(tokens, number(info.get("model_context_window")))
+            self._take_window(info)
+            self.context = self._context(tokens, self.window_tokens)
         if limits.get("limit_id") not in (None, "codex"):
             return  # a single model's own quota
         for window in map(table, (limits.get("primary"), limits.get("secondary"))):
@@ -73,18 +181,33 @@ class CodexDigest(Digest):
             ):
                 self.windows[name] = reading
 
-    def _context(self, tokens: int, window: float | None) -> Reading:
+    def _context(self, tokens: int, window: int | None) -> Reading:
         if not window or window <= BASELINE_TOKENS:
             return Reading(tokens=tokens, as_of=self.at, gap=Gap.NOT_REPORTED)
-        percent = round(100 * max(tokens - BASELINE_TOKENS, 0) / (window - BASELINE_TOKENS), 2)
-        return checked_reading(percent, self.at, tokens=tokens)
+        return checked_reading(percent_used(tokens, window), self.at, tokens=tokens)
 
     def _complete(self, error: dict[str, Any]) -> None:
-        if error.get("codex_error_info") == "usage_limit_exceeded":
-            full = {name: it.resets_at for name, it in self.windows.items() if (it.percent or 0) >= 100}
-            self.limit = Limit(max(filter(None, full.values()), default=None), GaugeName.SEVEN_DAY in full)
+        resets = {
+            name: it.resets_at
+            for name, it in self.windows.items()
+            if (it.percent or 0) >= 100 and (it.resets_at or math.inf) > self.at
+        }
+        self.limit = None
+        if is_usage_limit(error, has_full_window=bool(resets)):
+            resets_at = max(filter(None, resets.values()), default=None) or stated_reset(error, self.at)
+            is_weekly = GaugeName.SEVEN_DAY in resets or (resets_at or 0) - self.at > _LONGEST_SHORT_WAIT
+            self.limit = Limit(resets_at, is_weekly)
             self.note(EventKind.LIMIT)
         elif error:
-            self.note(EventKind.ERROR, string(error.get("message")))
+            self.fail(words_of(error), is_permanent=is_permanent(error))
         else:
             self.note(EventKind.TURN_END)
+
+
+def _is_work(line: dict[str, Any]) -> bool:
+    """Resuming a thread writes its settings, which does not revive a turn that was cut off."""
+    return table(line.get("payload")).get("type") in ("task_started", "token_count", *_CALLS)
+
+
+def _text_of(content: object) -> str:
+    return string(content) or "".join(string(part.get("text")) for part in tables(content))

@@ -1,27 +1,34 @@
-"""Codex's state and gauges, from its rollout and its pane's title."""
+"""Codex's state and gauges, from its rollout and its pane."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from sessionwatch.agents.codex import rollouts
+from sessionwatch.agents.codex import pane as panes
+from sessionwatch.agents.codex import rollouts, threads
+from sessionwatch.agents.codex.activity import activity_of
 from sessionwatch.agents.codex.digest import CodexDigest
-from sessionwatch.agents.codex.rollouts import Rollout
+from sessionwatch.agents.codex.launch import CodexSettings, read_settings
+from sessionwatch.agents.codex.reader import OTHER_CONVERSATIONS, RolloutReader
+from sessionwatch.agents.codex.threads import CodexThread, Terminal
 from sessionwatch.agents.driver import Observation
-from sessionwatch.agents.transcript import Transcript
-from sessionwatch.agents.usage import recency, with_limit
+from sessionwatch.agents.usage import with_limit
+from sessionwatch.core.activity import Activity, ActivityKind, Job
 from sessionwatch.core.agent import Agent, AgentState, Session
 from sessionwatch.core.gauges import Gap, GaugeName, Reading
 from sessionwatch.protocols.locate import belongs_to
-from sessionwatch.system import tmux
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
 
-TITLE_LAG = 2.0
-OTHER_CONVERSATIONS = 3
+TITLE_LAG = 3.0
+"""The screen follows the files within this time."""
 PAST_ROLLOUTS_SEARCHED = 50
+_ACTIVE_POLL = 1.0
+_IDLE_POLL = 5.0
+_QUIT_TAKES = 10.0
 
 
 def state_in_title(title: str) -> AgentState | None:
@@ -31,118 +38,176 @@ def state_in_title(title: str) -> AgentState | None:
     return AgentState.BUSY if "\u2800" <= title[:1] <= "\u28ff" else None
 
 
-class _Reader:
+class _Hints:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._rollout: Rollout | None = None
-        self._transcripts: dict[Path, Transcript[CodexDigest]] = {}
-        self._hints: dict[Path, Signature] = {}
+        self.seen: dict[Path, Signature] = {}
 
-    def _hints_changed(self, now: float) -> bool:
-        before, self._hints = self._hints, {path: signature(path) for path in rollouts.hints(self._home, now)}
-        return before != self._hints
-
-    def _choose(self, rollout: Rollout | None, recent: Sequence[Rollout]) -> None:
-        """The other recent conversations may know the account's windows better."""
-        self._rollout = rollout
-        paths = [it.path for it in (rollout, *recent[:OTHER_CONVERSATIONS]) if it]
-        self._transcripts = {
-            path: self._transcripts.get(path) or Transcript(path, CodexDigest) for path in paths
-        }
-
-    def _own(self) -> CodexDigest:
-        for transcript in self._transcripts.values():
-            transcript.refresh()
-        return self._transcripts[self._rollout.path].digest if self._rollout else CodexDigest()
-
-    def _observation(self, state: AgentState, now: float, look_again_in: float | None = None) -> Observation:
-        own = self._own()
-        conversation = own.conversation()._replace(auto=own.auto if self._rollout else False)
-        readings = {GaugeName.CTX: own.context}
-        for name in (GaugeName.FIVE_HOUR, GaugeName.SEVEN_DAY):
-            known = [
-                it.digest.windows[name] for it in self._transcripts.values() if name in it.digest.windows
-            ]
-            missing = Reading(gap=Gap.NOT_REPORTED if own.replied_at else Gap.AWAITING_REPLY)
-            readings[name] = max(known, key=lambda it: recency(it.as_of, now), default=missing)
-        rollout = self._rollout
-        session = Session(
-            with_limit(state, conversation, now), rollout and rollout.id, conversation, readings
-        )
-        is_incomplete = any(it.is_searching for it in self._transcripts.values())
-        return Observation(
-            session, frozenset(self._hints), rollout and rollout.path, look_again_in, is_incomplete
-        )
+    def have_changed(self, now: float) -> bool:
+        before, self.seen = self.seen, {path: signature(path) for path in rollouts.hints(self._home, now)}
+        return before != self.seen
 
 
-class LiveFollower(_Reader):
-    def __init__(self, agent: Agent, others_in: Callable[[Sequence[Pane]], list[Agent]]) -> None:
-        super().__init__(agent.home)
-        self._agent = agent
-        self._others_in = others_in
-        self._started_at = Process(agent.pid).started_at() or 0
-        self._unsettled_until = self._looked_at = 0.0
-        self._title = ""
-        self._is_ambiguous = False
+class LiveFollower:
+    def __init__(self, agent: Agent, others_in: Callable[[Sequence[Pane]], list[Agent]] | None = None) -> None:
+        """`others_in` is not used: a rival can also run outside tmux."""
+        self._agent, self._process = agent, Process(agent.pid)
+        self._arguments = self._process.arguments()
+        self._reader, self._hints = RolloutReader(agent.home), _Hints(agent.home)
+        self._view = panes.PaneView()
+        self._on_screen: Activity | None = None
+        self._shown_folder: Path | None = None
+        self._thread: CodexThread | None = None
+        self._is_ambiguous = self._can_switch_unseen = self._was_in_turn = False
+        self._looked_at = self._unsettled_until = -_IDLE_POLL
 
     def state_now(self, pane: Pane) -> AgentState:
-        return self._state(pane.title)
+        now = time.time()
+        is_unsettled = self._is_unsettled(now)
+        if shown := state_in_title(pane.title):
+            return shown
+        self._look(now, is_unsettled=is_unsettled)
+        return self._state()
 
-    def _state(self, title: str) -> AgentState:
-        if shown := state_in_title(title):
+    def observe(self, now: float) -> Observation:
+        if not self._process.is_alive():
+            return self._last_observation(now)
+        is_unsettled = self._is_unsettled(now)
+        poll = self._poll(is_unsettled=is_unsettled)
+        if poll and time.monotonic() - self._looked_at >= poll / 2:
+            self._look(now, is_unsettled=is_unsettled)
+        state, own = self._state(), self._reader.own()
+        session = self._reader.session(now, read_settings(self._agent.home, self._arguments))
+        jobs, heard_at = self._jobs(own)
+        session = session._replace(
+            state=with_limit(state, session.conversation, now),
+            id=self._thread.id if self._thread else session.id,
+            activity=activity_of(state, own, session.conversation, self._on_screen),
+            jobs=jobs,
+            heard_at=max(session.heard_at or 0, heard_at) or None,
+        )
+        if self._is_ambiguous:
+            readings = {**session.readings, GaugeName.CTX: Reading(gap=Gap.NO_READING)}
+            session = session._replace(readings=readings, compactions=None)
+        return Observation(
+            session,
+            frozenset(self._hints.seen),
+            self._reader.rollout and self._reader.rollout.path,
+            self._poll(is_unsettled=is_unsettled),
+            self._reader.is_searching,
+            self._shown_folder or (Path(own.folder) if own.folder else None),
+        )
+
+    def _is_unsettled(self, now: float) -> bool:
+        """There has just been news. A turn's end is news too, since a dialog can follow it."""
+        was_in_turn, self._was_in_turn = self._was_in_turn, self._reader.own().is_in_turn
+        if self._hints.have_changed(now) or was_in_turn != self._was_in_turn:
+            self._unsettled_until, self._looked_at = time.monotonic() + TITLE_LAG, -_IDLE_POLL
+        return time.monotonic() < self._unsettled_until
+
+    def _poll(self, *, is_unsettled: bool) -> float | None:
+        """tmux is asked during a turn and just after news. While idle, only if no file would tell."""
+        if is_unsettled or self._state() in (AgentState.BUSY, AgentState.WAITING):
+            return _ACTIVE_POLL
+        return _IDLE_POLL if self._can_switch_unseen else None
+
+    def _state(self) -> AgentState:
+        if self._on_screen and self._on_screen.kind is ActivityKind.ASKING:
+            return AgentState.WAITING
+        shown = state_in_title(self._view.title)
+        # The title and the status row are those of whichever conversation has the keys.
+        if shown is AgentState.WAITING or (shown and not self._view.screen.shows_other_conversation):
             return shown
         if self._is_ambiguous:
             return AgentState.UNKNOWN
-        return AgentState.BUSY if self._own().is_in_turn else AgentState.IDLE
+        own = self._reader.own()
+        is_in_turn = own.is_in_turn and own.turn_seen_at >= self._loaded_at
+        return AgentState.BUSY if is_in_turn or self._on_screen else AgentState.IDLE
 
-    def observe(self, now: float) -> Observation:
-        is_news = self._hints_changed(now)
-        if is_news:
-            self._unsettled_until = now + TITLE_LAG
-        is_unsettled = 0 < self._unsettled_until - now <= TITLE_LAG
-        # tmux is asked during a turn and just after news, and never while idle.
-        is_active = is_unsettled or self._state(self._title) in (AgentState.BUSY, AgentState.WAITING)
-        if is_news or (is_active and abs(now - self._looked_at) >= 0.5):
-            self._look(now, also_for_rollout=is_unsettled)
-        return self._observation(self._state(self._title), now, 1.0 if is_active else None)
+    @property
+    def _loaded_at(self) -> float:
+        return self._thread.loaded_at - 1 if self._thread else 0
 
-    def _look(self, now: float, *, also_for_rollout: bool) -> None:
-        agent, self._looked_at = self._agent, now
-        try:
-            panes = tmux.list_panes()
-        except tmux.TmuxError:
-            panes = []
-        self._title = next((pane.title for pane in panes if pane.id == agent.pane), "")
-        if not also_for_rollout:
-            return
-        has_rival = any(it.pid != agent.pid and it.folder == agent.folder for it in self._others_in(panes))
+    def _look(self, now: float, *, is_unsettled: bool) -> None:
+        before, self._view = self._view, panes.view_of(self._agent.pane)
+        self._looked_at = time.monotonic()
+        seen, last = self._view.screen.activity, self._on_screen
+        self._on_screen = seen and seen._replace(since=last.since if last and last.kind is seen.kind else now)
+        if is_unsettled or _labels(before) != _labels(self._view):
+            self._find_thread()
+
+    def _find_thread(self) -> None:
+        agent, view = self._agent, self._view
+        if view.screen.shows_other_conversation:
+            if self._thread:
+                return
+            view = panes.PaneView()
+        ours = panes.terminal_of(self._process, self._shown_folder or agent.folder, agent.home, view)
+        loaded, followed = threads.loaded_threads(agent.home), self._thread
+        found = threads.candidates(loaded, ours, lambda: panes.other_terminals(agent), followed and followed.id)
+        if not view.screen.footer and followed in found:
+            found = [followed]  # a dialog hides the footer, and changes no thread
+        self._thread = found[0] if len(found) == 1 else None
+        rollout = self._thread and self._thread.rollout
+        self._is_ambiguous = not self._thread and any(it.rollout for it in found)
+        if not (agent.home / rollouts.LOCKS).is_dir():
+            rollout = self._match_by_title(ours)
+        if ours.labels.folder or (self._thread and self._thread.id) != (followed and followed.id):
+            self._shown_folder = ours.labels.folder
+        self._can_switch_unseen = len(loaded) > 1
+        self._reader.choose(rollout, list(islice(rollouts.recent_rollouts(agent.home), OTHER_CONVERSATIONS)))
+
+    def _match_by_title(self, ours: Terminal) -> rollouts.Rollout | None:
+        agent, title = self._agent, self._view.title
+        has_rival = any(it.folder == agent.folder for it in panes.other_terminals(agent))
         candidates = [
             rollout
-            for rollout in rollouts.recent_rollouts(agent.home, self._started_at - 1)
-            if rollout.is_users and os.path.realpath(rollout.folder) == str(agent.folder)
+            for rollout in rollouts.recent_rollouts(agent.home, ours.started_at - 1)
+            if rollout.is_users and os.path.realpath(rollout.folder) == str(ours.labels.folder or agent.folder)
         ]
         names = rollouts.thread_names(agent.home)
-        rollout = rollouts.match_rollout(candidates, names, self._title, agent.folder, has_rival=has_rival)
-        self._is_ambiguous = rollout is None and has_rival and " | " in self._title
-        self._choose(rollout, list(islice(rollouts.recent_rollouts(agent.home), OTHER_CONVERSATIONS)))
+        rollout = rollouts.match_rollout(candidates, names, title, agent.folder, has_rival=has_rival)
+        self._is_ambiguous = rollout is None and has_rival and bool(candidates)
+        return rollout
+
+    def _jobs(self, own: CodexDigest) -> tuple[tuple[Job, ...], float]:
+        """Also when a subagent last wrote to its own rollout."""
+        shells, subagents = own.under_way.shells, own.under_way.subagents
+        jobs = tuple(it for it in (*subagents.values(), *shells.values()) if (it.since or 0) >= self._loaded_at)
+        found = (rollouts.find_rollout(self._agent.home, thread) for thread in subagents)
+        return jobs, max((rollouts.modified_at(it.path) for it in found if it), default=0)
+
+    def _last_observation(self, now: float) -> Observation:
+        has_crashed = panes.shows_a_crash(self._agent.pane) if self._agent.pane else None
+        if has_crashed is None:
+            has_quit = rollouts.modified_at(self._agent.home / rollouts.COMMANDS_USED) >= now - _QUIT_TAKES
+            has_crashed = self._reader.own().is_in_turn and not has_quit
+        return Observation(self._reader.session(now, CodexSettings())._replace(has_crashed=has_crashed))
 
 
-class PastFollower(_Reader):
+def _labels(view: panes.PaneView) -> tuple[list[str], tuple[str, ...]]:
+    return rollouts.title_parts(view.title.rpartition("Action Required")[2]), view.screen.footer[:1]
+
+
+class PastFollower:
     """The newest rollout of a project in which no agent is alive."""
 
     def __init__(self, project: Path) -> None:
-        super().__init__(rollouts.codex_home())
-        self._project = project
+        self._home, self._project = rollouts.codex_home(), project
+        self._reader, self._hints = RolloutReader(self._home), _Hints(self._home)
 
     def state_now(self, pane: Pane) -> AgentState:
         return AgentState.UNKNOWN
 
     def observe(self, now: float) -> Observation:
-        if self._hints_changed(now):
+        reader = self._reader
+        if self._hints.have_changed(now):
             recent = list(islice(rollouts.recent_rollouts(self._home), PAST_ROLLOUTS_SEARCHED))
             ours = (it for it in recent if it.is_users and belongs_to(it.folder, self._project))
             rollout = next(ours, None)
-            self._choose(rollout, recent if rollout else [])
-        if self._rollout is None:
-            return Observation(Session(), frozenset(self._hints) if self._home.is_dir() else frozenset())
-        return self._observation(AgentState.UNKNOWN, now)
+            reader.choose(rollout, recent if rollout else [])
+        sources = frozenset(self._hints.seen) if self._home.is_dir() else frozenset()
+        if reader.rollout is None:
+            return Observation(Session(), sources)
+        session = reader.session(now, read_settings(self._home, ()))
+        return Observation(session, sources, reader.rollout.path, is_incomplete=reader.is_searching)

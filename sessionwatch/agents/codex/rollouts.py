@@ -1,18 +1,26 @@
-"""Finding a Codex process's rollout. A daemon holds the file, so nothing links the two directly."""
+"""Codex's folder: a rollout for each thread, as it calls a conversation, and the lists beside them."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sessionwatch.bridge.store import files_by_age, path_string, string, table
+from sessionwatch.bridge.store import files_by_age, number, path_string, string, table
 from sessionwatch.system.lines import MAX_LINE, parse, whole_lines
 
 DAYS_SEARCHED = 60
+LOCKS = "thread-writer-locks"
+"""Holds `<id>.lock` for each loaded thread, written anew when it is resumed."""
+TERMINAL_MARKS = "tui-thread-reference-capabilities"
+"""Holds `<id>` for each thread that a terminal has opened."""
+COMMANDS_USED = "slash_command_usage.json"
+"""Written at every slash command."""
 _INDEX_TAIL = 256 << 10
+_DAY = 86_400
 
 
 class Rollout(NamedTuple):
@@ -21,6 +29,10 @@ class Rollout(NamedTuple):
     folder: str
     is_users: bool
     """Not a subagent's, an editor's or `codex exec`'s."""
+    is_main: bool = True
+    """Not a subagent's or a side chat's. A terminal can resume it, whoever began it."""
+    forked_from: tuple[str, int] | None = None
+    """The thread whose history it goes on from, and how many bytes of that one's rollout it takes."""
 
 
 def codex_home() -> Path:
@@ -28,10 +40,17 @@ def codex_home() -> Path:
 
 
 def hints(home: Path, now: float) -> frozenset[Path]:
-    """One of these changes when a conversation begins, is named or gets a prompt."""
+    """One of these changes when a conversation begins, is resumed, is named or gets a prompt."""
     today = time.strftime("sessions/%Y/%m/%d", time.localtime(now))
-    names = (today, "history.jsonl", "session_index.jsonl", "tui-thread-reference-capabilities")
+    names = (today, "history.jsonl", "session_index.jsonl", TERMINAL_MARKS, LOCKS)
     return frozenset(home / name for name in names)
+
+
+def modified_at(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0.0
 
 
 def recent_rollouts(home: Path, since: float = 0) -> Iterator[Rollout]:
@@ -43,6 +62,18 @@ def recent_rollouts(home: Path, since: float = 0) -> Iterator[Rollout]:
                 yield _read_header(path)
             except (OSError, ValueError):
                 continue
+
+
+def find_rollout(home: Path, thread: str) -> Rollout | None:
+    """None until its first prompt. An id begins with its time of birth, which leads to its day's folder."""
+    try:
+        born_at = int(thread.replace("-", "")[:12], 16) / 1000
+        days = [time.strftime("%Y/%m/%d", time.gmtime(born_at + shift)) for shift in (0, _DAY, -_DAY)]
+        paths = (path for day in days for path in (home / "sessions" / day).glob("rollout-*.jsonl"))
+        path = next((path for path in paths if path.stem.endswith(thread)), None)
+        return path and _read_header(str(path))
+    except (OSError, ValueError, OverflowError):
+        return None
 
 
 def _folders(parent: str, depth: int) -> Iterator[str]:
@@ -60,41 +91,58 @@ def _read_header(path: str) -> Rollout:
         meta = table(parse(file.readline(MAX_LINE)).get("payload"))
     if not meta:
         raise ValueError(path)
-    is_users = (
-        meta.get("thread_source") in (None, "user")
-        and meta.get("originator") in (None, "codex-tui", "codex_cli_rs")
-        and not isinstance(meta.get("source"), dict)
-    )
-    return Rollout(Path(path), string(meta.get("id")), path_string(meta.get("cwd")), is_users)
+    is_main = meta.get("thread_source") in (None, "user") and not isinstance(meta.get("source"), dict)
+    is_users = is_main and meta.get("originator") in (None, "codex-tui", "codex_cli_rs")
+    base = table(meta.get("history_base"))
+    taken = int(number(base.get("end_byte_offset")) or 0)
+    forked_from = (string(base.get("thread_id")), taken) if taken > 0 else None
+    folder = path_string(meta.get("cwd"))
+    return Rollout(Path(path), string(meta.get("id")), folder, is_users, is_main, forked_from)
 
 
 def thread_names(home: Path) -> dict[str, str]:
-    try:
-        with open(home / "session_index.jsonl", "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            entries = [parse(line) for _, line in whole_lines(file, max(size - _INDEX_TAIL, 0), size)]
-    except OSError:
-        return {}
+    entries = _last_entries(home / "session_index.jsonl")
     return {string(entry.get("id")): string(entry.get("thread_name")) for entry in entries}
+
+
+def prompt_times(home: Path) -> dict[str, float]:
+    """When each thread was last typed into."""
+    entries = _last_entries(home / "history.jsonl")
+    return {string(entry.get("session_id")): number(entry.get("ts")) or 0 for entry in entries}
+
+
+def _last_entries(path: Path) -> list[dict[str, Any]]:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            return [parse(line) for _, line in whole_lines(file, max(size - _INDEX_TAIL, 0), size)]
+    except OSError:
+        return []
+
+
+def title_parts(title: str) -> list[str]:
+    """Without the spinner."""
+    return [part.strip() for part in re.sub("[\u2800-\u28ff]", "", title).split(" | ")]
 
 
 def match_rollout(
     candidates: Sequence[Rollout], names: dict[str, str], title: str, folder: Path, *, has_rival: bool
 ) -> Rollout | None:
-    """The pane's title is `thread name | folder`. With a rival in the folder, only a name proves a match."""
-    parts = [
-        part.strip() for part in title.lstrip("".join(map(chr, range(0x2800, 0x2900))) + " ").split(" | ")
-    ]
-    named = [it for it in candidates if any(_shortens(part, names.get(it.id, "")) for part in parts[:-1])]
+    """For a client that keeps no locks, by its title alone: `thread name | project`.
+
+    With a rival in the folder, only a name proves a match.
+    """
+    parts = title_parts(title)
+    named = [it for it in candidates if any(shortens(part, names.get(it.id, "")) for part in parts[:-1])]
     if has_rival:
         return named[0] if len(named) == 1 else None
     if named:
         return named[0]
     newest = candidates[0] if candidates else None
-    is_unnamed_thread = len(parts) == 1 and _shortens(parts[0], folder.name)
+    is_unnamed_thread = len(parts) == 1 and any(shortens(parts[0], it.name) for it in (folder, *folder.parents))
     return None if newest and names.get(newest.id) and is_unnamed_thread else newest
 
 
-def _shortens(shown: str, name: str) -> bool:
+def shortens(shown: str, name: str) -> bool:
     cut = shown.removesuffix("...").removesuffix("…")
     return bool(cut) and (name == shown or (cut != shown and name.startswith(cut)))

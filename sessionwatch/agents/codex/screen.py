@@ -5,37 +5,28 @@ marker and its place: lowest on the screen, with one empty row between it and th
 """
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from sessionwatch.agents.prompt_box import UNSEEN, Cell, plain_rows, styled_rows, typed_text
 from sessionwatch.core.activity import Activity, ActivityKind
 
-HIDDEN = "…"
-"""Stands for a part of a draft that cannot be seen."""
-_PLACEHOLDER = r"Ask (?:Codex|anything)"
-"""A side chat, a subagent's view and a question each have another."""
 _MARKERS = ("›", "»")
 _RULE = "──"
 _DIVIDER = "│"
-_SGR = r"\x1b\[([0-9;:]*)m"
-_LINK = r"\x1b\]8;[^\x1b\x07\n]*(?:\x1b\\|\x07)"
-_SGR_CODE = r"[345]8;(?:5;\d+|2;\d+;\d+;\d+)|[\d:]+|^$"
 _SPARKLES = "⠁⠂⠄⠈⠐⠠⡀⢀"
-_MENU_CURSOR = r" {0,4}› \d{1,2}\. "
-_NOT_THE_MAIN_PROMPT = (
-    r"reverse-i-search|Side (?:from|chat)|enter to confirm"
-    r"|· `/root/|· (?!Main )[A-Z]\w+ \[(?:default|explorer|worker)\]"
+"""They drift over an empty box, in colour."""
+_PLACEHOLDER = r"Ask (?:Codex|anything)"
+"""Of the main conversation. A side chat, a subagent's view and a question each have another."""
+_OTHER_CONVERSATION = (
+    r"Ask a follow-up|Viewing sub-agent|Side from|· `/root/|· (?!Main )[A-Z]\w+ \[(?:default|explorer|worker)\]"
 )
-_STATUS = r"(?:[•◦] )?(\S.*?) \((?:\d+[hms] ?)+(?:•|\)|…|$)"
+_OTHER_MODE = r"reverse-i-search|enter to confirm"
+_MENU_CURSOR = r" {0,4}› \d{1,2}\. "
+_STATUS = r"(?:[•◦] )?(\S.*?) \((?:\d+[hms] )+• \S+ to "
 _STATUS_ROWS = 12
 _FOOTER_ROWS = 5
-
-
-class _Glyph(NamedTuple):
-    character: str
-    is_bold: bool = False
-    is_dim: bool = False
-    is_coloured: bool = False
 
 
 class CodexScreen(NamedTuple):
@@ -45,24 +36,42 @@ class CodexScreen(NamedTuple):
     """The rows under that box."""
     activity: Activity | None = None
     """A dialog, or the status row of a running turn. Its text is as shown, not yet masked."""
+    shows_other_conversation: bool = False
 
 
+@lru_cache(maxsize=4)
 def read_screen(screen: str) -> CodexScreen:
-    rows = _left_half(_rows(screen))
-    lines = [_text(row) for row in rows]
-    in_margin = [index for index, line in enumerate(lines) if line[:1].strip() and not line.startswith(_RULE)]
-    top = in_margin[-1] if in_margin else 0
-    if question := _question(lines, top):
+    rows = plain_rows(screen.rstrip("\n"))
+    halves = [row.rpartition(_DIVIDER) for row in rows]
+    # A side chat opens to the right of the conversation.
+    is_split = all(divider for _, divider, _ in halves)
+    if is_split:
+        rows = [left for left, _, _ in halves]
+    seen = _read_rows(screen, rows)
+    if is_split and seen == CodexScreen():
+        return CodexScreen(shows_other_conversation="Side chat" in halves[0][2])
+    return seen
+
+
+def _read_rows(screen: str, rows: list[str]) -> CodexScreen:
+    lines = [re.sub(f"[{_SPARKLES}]", " ", row).rstrip() for row in rows]
+    in_margin = (index for index, line in enumerate(lines) if line[:1].strip() and not line.startswith(_RULE))
+    top = max(in_margin, default=0)
+    if (question := _question(lines, top)) is not None:
         return CodexScreen(activity=Activity(ActivityKind.ASKING, question))
-    marker = rows[top][0] if in_margin else _Glyph(" ")
-    # A sent prompt has the same marker, and so has a box without the keys: dim, or grey.
-    has_keys = marker.is_bold or (lines[top - 1].startswith(_RULE) and not marker.is_coloured)
-    if marker.character not in _MARKERS or marker.is_dim or not has_keys:
+    if not lines[top].startswith(_MARKERS):
         return CodexScreen()
     end, footer = _box_end(lines, top)
-    if re.search(_NOT_THE_MAIN_PROMPT, " ".join(footer)):
+    box = [cells[: len(row)] for cells, row in zip(styled_rows(screen, top, end), rows[top:end], strict=True)]
+    pen = box[0][0].pen
+    # A sent prompt has the same marker, and so has a box without the keys: dim, or grey.
+    if pen.is_dim or not (pen.is_bold or (lines[top - 1].startswith(_RULE) and not pen.colour)):
         return CodexScreen()
-    draft = _draft([row[2:] for row in rows[top:end]])
+    box = [[cell for cell in row[2:] if not (cell.pen.colour and cell.character in _SPARKLES)] for row in box]
+    hint = "".join(cell.character for row in box for cell in row if cell.pen.is_dim).strip()
+    if re.search(_OTHER_CONVERSATION, " ".join((hint, *footer))):
+        return CodexScreen(shows_other_conversation=True)
+    draft = None if re.search(_OTHER_MODE, " ".join(footer)) else _draft(box, hint)
     return CodexScreen() if draft is None else CodexScreen(draft, footer, _status(lines[:top]))
 
 
@@ -75,16 +84,12 @@ def _box_end(lines: list[str], top: int) -> tuple[int, tuple[str, ...]]:
     return gaps[-1], footer
 
 
-def _draft(rows: list[list[_Glyph]]) -> str | None:
-    typed = "\n".join(_text([glyph for glyph in row if not glyph.is_dim]) for row in rows).strip()
-    hint = " ".join(_text([glyph for glyph in row if glyph.is_dim]) for row in rows).strip()
-    if "↑" in hint or "↓" in hint:
-        return typed + HIDDEN
-    if typed:
-        return typed
-    if not hint:
-        return HIDDEN if len(rows) > 1 else ""
-    return "" if re.match(_PLACEHOLDER, hint) else None
+def _draft(box: list[list[Cell]], hint: str) -> str | None:
+    """Dim arrows say which way a draft has scrolled."""
+    typed = typed_text(box)
+    if "↓" in hint or ("↑" in hint and not typed):
+        return typed.removesuffix(UNSEEN) + UNSEEN
+    return typed if typed or not hint or re.match(_PLACEHOLDER, hint) else None
 
 
 def _question(lines: list[str], top: int) -> str | None:
@@ -94,12 +99,12 @@ def _question(lines: list[str], top: int) -> str | None:
         return None
     above = [line.strip() for line in takewhile(lambda it: not it[:1].strip(), reversed(lines[:cursor]))]
     command = next((line[2:] for line in reversed(above) if line.startswith("$ ")), None)
-    return command or next((line for line in above if line.endswith("?")), " ")
+    return command or next((line for line in above if line.endswith("?")), "")
 
 
 def _status(above: list[str]) -> Activity | None:
     for index in reversed(range(max(len(above) - _STATUS_ROWS, 0), len(above))):
-        if not (status := re.match(_STATUS, above[index])) or "esc to" not in above[index]:
+        if not (status := re.match(_STATUS, above[index])):
             continue
         if retry := re.match(r"Reconnecting\W*(\d{1,4})?", status[1]):
             detail = takewhile(lambda line: line.startswith("  "), above[index + 1 :])
@@ -108,45 +113,3 @@ def _status(above: list[str]) -> Activity | None:
         is_compacting = status[1].startswith("Compacting context")
         return Activity(ActivityKind.COMPACTING if is_compacting else ActivityKind.THINKING)
     return None
-
-
-def _left_half(rows: list[list[_Glyph]]) -> list[list[_Glyph]]:
-    """A side chat opens to the right of the conversation."""
-    dividers = [
-        [index for index, glyph in enumerate(row) if glyph.character == _DIVIDER and glyph.is_dim]
-        for row in rows
-    ]
-    if not all(dividers):
-        return rows
-    return [row[: found[0]] for row, found in zip(rows, dividers, strict=True)]
-
-
-def _text(row: list[_Glyph]) -> str:
-    return "".join(glyph.character for glyph in row).rstrip()
-
-
-def _rows(screen: str) -> list[list[_Glyph]]:
-    rows: list[list[_Glyph]] = [[]]
-    pen = _Glyph(" ")
-    for index, part in enumerate(re.split(_SGR, re.sub(_LINK, "", screen).rstrip("\n"))):
-        if index % 2:
-            pen = _restyled(pen, part)
-            continue
-        for character in part:
-            if character == "\n":
-                rows.append([])
-            elif pen.is_coloured and character in _SPARKLES:  # they drift over an empty box
-                rows[-1].append(_Glyph(" "))
-            else:
-                rows[-1].append(_Glyph(character, *pen[1:]))
-    return rows
-
-
-def _restyled(pen: _Glyph, codes: str) -> _Glyph:
-    _, is_bold, is_dim, is_coloured = pen
-    for code in re.findall(_SGR_CODE, codes):
-        is_reset = code in ("", "0")
-        is_bold = code == "1" or (is_bold and not is_reset and code != "22")
-        is_dim = code == "2" or (is_dim and not is_reset and code != "22")
-        is_coloured = code.startswith("38") or (is_coloured and not is_reset and code != "39")
-    return _Glyph(" ", is_bold, is_dim, is_coloured)

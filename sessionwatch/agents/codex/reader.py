@@ -1,0 +1,121 @@
+"""A Session from a thread's rollout, the rollouts that it was forked from, and the account's latest."""
+
+import math
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sessionwatch.agents.codex import rollouts
+from sessionwatch.agents.codex.calls import Call
+from sessionwatch.agents.codex.digest import BASELINE_TOKENS, CodexDigest, percent_used
+from sessionwatch.agents.codex.launch import CodexSettings, asking_policy
+from sessionwatch.agents.codex.rollouts import Rollout
+from sessionwatch.agents.digest import shown
+from sessionwatch.agents.transcript import Transcript
+from sessionwatch.agents.usage import recency
+from sessionwatch.bridge.store import string
+from sessionwatch.core.agent import Session
+from sessionwatch.core.conversation import Conversation
+from sessionwatch.core.gauges import Gap, GaugeName, Reading
+
+if TYPE_CHECKING:
+    from sessionwatch.core.progress import Document
+
+OTHER_CONVERSATIONS = 3
+_MOST_FORKS = 8
+# Codex reports 95% of the model's window, and compacts at 90% of it.
+_COMPACTS_AT = 90 / 95
+
+
+class RolloutReader:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self.rollout: Rollout | None = None
+        self._lineage: list[Transcript[CodexDigest]] = []
+        """The thread's own, then its parent's up to the fork, and so on."""
+        self._is_lineage_whole = True
+        self._others: dict[Path, Transcript[CodexDigest]] = {}
+        self._plan: tuple[Call, Document] | None = None
+
+    @property
+    def is_searching(self) -> bool:
+        return any(it.is_searching for it in self._lineage)
+
+    def choose(self, rollout: Rollout | None, recent: Sequence[Rollout]) -> None:
+        """The other recent conversations may know the account's windows better."""
+        if rollout != self.rollout:
+            self.rollout, self._lineage = rollout, []
+            end = math.inf
+            while rollout and len(self._lineage) < _MOST_FORKS:
+                self._lineage.append(Transcript(rollout.path, partial(CodexDigest, rollout.folder, end)))
+                parent, end = rollout.forked_from or ("", math.inf)
+                rollout = rollouts.find_rollout(self._home, parent) if parent else None
+            self._is_lineage_whole = end == math.inf and not rollout
+        paths = [it.path for it in recent[:OTHER_CONVERSATIONS] if it != self.rollout]
+        self._others = {path: self._others.get(path) or Transcript(path, CodexDigest) for path in paths}
+
+    def own(self) -> CodexDigest:
+        for transcript in self._lineage:
+            transcript.refresh()
+        return self._lineage[0].digest if self._lineage else CodexDigest()
+
+    def session(self, now: float, settings: CodexSettings) -> Session:
+        """All but what needs a living process: its state, activity and jobs."""
+        own = self.own()
+        digests = [it.digest for it in self._lineage] or [own]
+        # A fork has its parent's context until its own first reply.
+        counted = next((it for it in digests if it.replied_at or it.compactions), own)
+        conversation = self._lineage[0].conversation if self._lineage else Conversation()
+        counts = [it.compactions for it in self._lineage]
+        window = own.window_tokens or counted.window_tokens
+        return Session(
+            id=self.rollout and self.rollout.id,
+            conversation=conversation._replace(tokens=counted.tokens, replied_at=counted.replied_at),
+            readings={
+                GaugeName.CTX: counted.context._replace(compacts_at=_compacts_at(window, settings)),
+                **self._windows(digests, now),
+            },
+            heard_at=own.at or None,
+            model=shown(string(own.settings.get("model"))) or None,
+            compactions=sum(filter(None, counts)) if self._is_lineage_whole and None not in counts else None,
+            window_tokens=window,
+            asks_permission=asking_policy(own.settings) if own.settings else settings.asks_permission,
+            continues_after_limit=False,
+            own_list=self._own_list(next(filter(None, (it.plan for it in digests)), None)),
+        )
+
+    def _windows(self, lineage: list[CodexDigest], now: float) -> dict[GaugeName, Reading]:
+        for transcript in self._others.values():
+            transcript.refresh()
+        digests = lineage + [it.digest for it in self._others.values()]
+        # A conversation on an API key has no windows, whatever a subscription in the same folder reports.
+        has_none = bool(lineage[0].replied_at) and not lineage[0].windows
+        missing = Reading(gap=Gap.NOT_REPORTED if lineage[0].replied_at else Gap.AWAITING_REPLY)
+        return {
+            name: max(
+                (it.windows[name] for it in digests if name in it.windows and not has_none),
+                key=lambda reading: recency(reading.as_of, now),
+                default=missing,
+            )
+            for name in (GaugeName.FIVE_HOUR, GaugeName.SEVEN_DAY)
+        }
+
+    def _own_list(self, call: Call | None) -> "Document | None":
+        if not (call and call.plan and self.rollout):
+            return None
+        kept = self._plan
+        if not (kept and kept[0].plan == call.plan and kept[1].path == self.rollout.path):
+            from sessionwatch.agents.own_list import STATES, OwnItem, own_document
+            from sessionwatch.core.tasks import TaskState
+
+            items = [OwnItem(step.title, STATES.get(step.status, TaskState.OPEN)) for step in call.plan]
+            kept = self._plan = call, own_document("update_plan", self.rollout.path, call.at, items)
+        return kept[1]
+
+
+def _compacts_at(window: int | None, settings: CodexSettings) -> float | None:
+    if not window or window <= BASELINE_TOKENS:
+        return None
+    return percent_used(min(window * _COMPACTS_AT, settings.compaction_limit or math.inf), window)
