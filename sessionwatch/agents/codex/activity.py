@@ -26,7 +26,8 @@ def activity_of(
         return Activity(ActivityKind.THINKING, since=digest.turn_seen_at if digest.is_in_turn else None)
     if state is AgentState.UNKNOWN or not (end := conversation.last(*ENDS_TURN)):
         return None
-    return Activity(ActivityKind.IDLE, clean(conversation.last_message or "")[-MAX_SHOWN:], end.at)
+    words = clean(conversation.last_message or "")[-MAX_SHOWN:]
+    return Activity(ActivityKind.IDLE, conversation.failure.text if conversation.failure else words, end.at)
 
 
 def _label(call: Call) -> str:

@@ -84,7 +84,9 @@ def _read_script(call: Call, tokens: list[_Token]) -> Call:
     # The steps are in the last call, or else in a variable before it.
     plan = (_steps(tokens[plans[-1] :]) or _steps(tokens, is_alone=len(plans) == 1)) if plans else None
     return call._replace(
-        name=next((tool for _, tool in reversed(uses) if tool != _PLAN_TOOL), _PLAN_TOOL if plans else call.name),
+        name=next(
+            (tool for _, tool in reversed(uses) if tool != _PLAN_TOOL), _PLAN_TOOL if plans else call.name
+        ),
         commands=tuple(filter(None, _values(tokens, "cmd"))),
         patched=_patched([token.text for token in tokens if token.is_string]),
         plan=plan,
@@ -114,7 +116,9 @@ def _is_plain_value(before: _Token, value: _Token, after: _Token) -> bool:
 
 def _tokens(source: str) -> list[_Token]:
     return [
-        _Token(re.sub(_ESCAPE, _unescaped, found[0][1:-1], flags=re.S), True) if found[1] else _Token(found[0])
+        _Token(re.sub(_ESCAPE, _unescaped, found[0][1:-1], flags=re.S), True)
+        if found[1]
+        else _Token(found[0])
         for found in re.finditer(_TOKEN, source, re.S)
         if not found[0].startswith(("//", "/*"))
     ]

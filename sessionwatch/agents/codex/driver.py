@@ -22,7 +22,9 @@ def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> lis
     # A wrapper script can have the same name as the program that it starts.
     for process, pane in sorted(in_panes, key=lambda pair: pair[0].started_at() or 0):
         if folder := start_folder(process):
-            agents.setdefault(pane.id, Agent("codex", process.pid, folder, home_of(process), pane.id, pane.window))
+            agents.setdefault(
+                pane.id, Agent("codex", process.pid, folder, home_of(process), pane.id, pane.window)
+            )
     return list(agents.values())
 
 

@@ -29,7 +29,9 @@ def stated_reset(error: dict[str, Any], at: float) -> float | None:
         date, year, hour, minute, half = found.groups()
         with contextlib.suppress(ValueError, OverflowError, OSError):
             day = datetime.strptime(f"{date} {year}", "%b %d %Y") if date else datetime.fromtimestamp(at)
-            time = day.replace(hour=int(hour) % 12 + 12 * (half in "Pp"), minute=int(minute), second=0, microsecond=0)
+            time = day.replace(
+                hour=int(hour) % 12 + 12 * (half in "Pp"), minute=int(minute), second=0, microsecond=0
+            )
             return (time + timedelta(minutes=1)).timestamp()
     return None
 

@@ -49,7 +49,9 @@ class _Hints:
 
 
 class LiveFollower:
-    def __init__(self, agent: Agent, others_in: Callable[[Sequence[Pane]], list[Agent]] | None = None) -> None:
+    def __init__(
+        self, agent: Agent, others_in: Callable[[Sequence[Pane]], list[Agent]] | None = None
+    ) -> None:
         """`others_in` is not used: a rival can also run outside tmux."""
         self._agent, self._process = agent, Process(agent.pid)
         self._arguments = self._process.arguments()
@@ -58,6 +60,7 @@ class LiveFollower:
         self._on_screen: Activity | None = None
         self._shown_folder: Path | None = None
         self._thread: CodexThread | None = None
+        self._has_crashed: bool | None = None
         self._is_ambiguous = self._can_switch_unseen = self._was_in_turn = False
         self._looked_at = self._unsettled_until = -_IDLE_POLL
 
@@ -98,6 +101,9 @@ class LiveFollower:
             self._shown_folder or (Path(own.folder) if own.folder else None),
         )
 
+    def with_details(self, observation: Observation, now: float) -> Observation:
+        return self._reader.with_plan(observation)
+
     def _is_unsettled(self, now: float) -> bool:
         """There has just been news. A turn's end is news too, since a dialog can follow it."""
         was_in_turn, self._was_in_turn = self._was_in_turn, self._reader.own().is_in_turn
@@ -126,7 +132,8 @@ class LiveFollower:
 
     @property
     def _loaded_at(self) -> float:
-        return self._thread.loaded_at - 1 if self._thread else 0
+        """A time in the future was stamped before the clock was set back, and proves nothing."""
+        return self._thread.loaded_at - 1 if self._thread and self._thread.loaded_at <= time.time() else 0
 
     def _look(self, now: float, *, is_unsettled: bool) -> None:
         before, self._view = self._view, panes.view_of(self._agent.pane)
@@ -144,7 +151,9 @@ class LiveFollower:
             view = panes.PaneView()
         ours = panes.terminal_of(self._process, self._shown_folder or agent.folder, agent.home, view)
         loaded, followed = threads.loaded_threads(agent.home), self._thread
-        found = threads.candidates(loaded, ours, lambda: panes.other_terminals(agent), followed and followed.id)
+        found = threads.candidates(
+            loaded, ours, lambda: panes.other_terminals(agent), followed and followed.id
+        )
         if not view.screen.footer and followed in found:
             found = [followed]  # a dialog hides the footer, and changes no thread
         self._thread = found[0] if len(found) == 1 else None
@@ -163,7 +172,8 @@ class LiveFollower:
         candidates = [
             rollout
             for rollout in rollouts.recent_rollouts(agent.home, ours.started_at - 1)
-            if rollout.is_users and os.path.realpath(rollout.folder) == str(ours.labels.folder or agent.folder)
+            if rollout.is_users
+            and os.path.realpath(rollout.folder) == str(ours.labels.folder or agent.folder)
         ]
         names = rollouts.thread_names(agent.home)
         rollout = rollouts.match_rollout(candidates, names, title, agent.folder, has_rival=has_rival)
@@ -173,16 +183,20 @@ class LiveFollower:
     def _jobs(self, own: CodexDigest) -> tuple[tuple[Job, ...], float]:
         """Also when a subagent last wrote to its own rollout."""
         shells, subagents = own.under_way.shells, own.under_way.subagents
-        jobs = tuple(it for it in (*subagents.values(), *shells.values()) if (it.since or 0) >= self._loaded_at)
+        jobs = tuple(
+            it for it in (*subagents.values(), *shells.values()) if (it.since or 0) >= self._loaded_at
+        )
         found = (rollouts.find_rollout(self._agent.home, thread) for thread in subagents)
         return jobs, max((rollouts.modified_at(it.path) for it in found if it), default=0)
 
     def _last_observation(self, now: float) -> Observation:
-        has_crashed = panes.shows_a_crash(self._agent.pane) if self._agent.pane else None
-        if has_crashed is None:
+        if self._has_crashed is None:
+            self._has_crashed = panes.shows_a_crash(self._agent.pane) if self._agent.pane else None
+        if self._has_crashed is None:
             has_quit = rollouts.modified_at(self._agent.home / rollouts.COMMANDS_USED) >= now - _QUIT_TAKES
-            has_crashed = self._reader.own().is_in_turn and not has_quit
-        return Observation(self._reader.session(now, CodexSettings())._replace(has_crashed=has_crashed))
+            self._has_crashed = self._reader.own().is_in_turn and not has_quit
+        session = self._reader.session(now, CodexSettings())
+        return Observation(session._replace(has_crashed=self._has_crashed), frozenset(self._hints.seen))
 
 
 def _labels(view: panes.PaneView) -> tuple[list[str], tuple[str, ...]]:
@@ -211,3 +225,6 @@ class PastFollower:
             return Observation(Session(), sources)
         session = reader.session(now, read_settings(self._home, ()))
         return Observation(session, sources, reader.rollout.path, is_incomplete=reader.is_searching)
+
+    def with_details(self, observation: Observation, now: float) -> Observation:
+        return self._reader.with_plan(observation)

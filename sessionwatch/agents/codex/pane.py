@@ -39,24 +39,27 @@ def other_terminals(agent: Agent) -> list[Terminal]:
     others = [
         (process, folder)
         for process in processes.named([PROCESS_NAME])
-        if agent.pid not in (process.pid, process.parent_pid()) and (folder := start_folder(process))
+        if process.pid != agent.pid and (folder := start_folder(process))
         if home_of(process) == agent.home
     ]
     try:
         panes = tmux.list_panes() if others else []
     except tmux.TmuxError:
         panes = []
-    return [
-        terminal_of(process, folder, agent.home, view_of(pane and pane.id))
-        for process, folder in others
-        for pane in [processes.pane_of(process.pid, panes)]
-    ]
+    terminals = []
+    for process, folder in others:
+        pane = processes.pane_of(process.pid, panes)
+        if pane is None or pane.id != agent.pane:  # there, it is the program that our wrapper runs
+            terminals.append(terminal_of(process, folder, agent.home, view_of(pane.id if pane else None)))
+    return terminals
 
 
 def shows_a_crash(pane: str) -> bool | None:
     """Of a Codex that has gone: it clears its screen away when it quits. None if the pane went with it."""
     try:
-        output = tmux.run("capture-pane", "-p", "-t", pane, ";", "display", "-p", "-t", pane, "#{alternate_on}")
+        output = tmux.run(
+            "capture-pane", "-p", "-t", pane, ";", "display", "-p", "-t", pane, "#{alternate_on}"
+        )
     except tmux.TmuxError:
         return None
     screen, _, is_full_screen = output.rstrip().rpartition("\n")

@@ -1,18 +1,18 @@
 """A Session from a thread's rollout, the rollouts that it was forked from, and the account's latest."""
 
 import math
-
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sessionwatch.agents.codex import rollouts
-from sessionwatch.agents.codex.calls import Call
+from sessionwatch.agents.codex.calls import PlanStep
 from sessionwatch.agents.codex.digest import BASELINE_TOKENS, CodexDigest, percent_used
 from sessionwatch.agents.codex.launch import CodexSettings, asking_policy
 from sessionwatch.agents.codex.rollouts import Rollout
 from sessionwatch.agents.digest import shown
+from sessionwatch.agents.driver import Observation
 from sessionwatch.agents.transcript import Transcript
 from sessionwatch.agents.usage import recency
 from sessionwatch.bridge.store import string
@@ -37,7 +37,7 @@ class RolloutReader:
         """The thread's own, then its parent's up to the fork, and so on."""
         self._is_lineage_whole = True
         self._others: dict[Path, Transcript[CodexDigest]] = {}
-        self._plan: tuple[Call, Document] | None = None
+        self._plan: tuple[tuple[PlanStep, ...], Document] | None = None
 
     @property
     def is_searching(self) -> bool:
@@ -46,7 +46,7 @@ class RolloutReader:
     def choose(self, rollout: Rollout | None, recent: Sequence[Rollout]) -> None:
         """The other recent conversations may know the account's windows better."""
         if rollout != self.rollout:
-            self.rollout, self._lineage = rollout, []
+            self.rollout, self._lineage, self._plan = rollout, [], None
             end = math.inf
             while rollout and len(self._lineage) < _MOST_FORKS:
                 self._lineage.append(Transcript(rollout.path, partial(CodexDigest, rollout.folder, end)))
@@ -83,7 +83,6 @@ class RolloutReader:
             window_tokens=window,
             asks_permission=asking_policy(own.settings) if own.settings else settings.asks_permission,
             continues_after_limit=False,
-            own_list=self._own_list(next(filter(None, (it.plan for it in digests)), None)),
         )
 
     def _windows(self, lineage: list[CodexDigest], now: float) -> dict[GaugeName, Reading]:
@@ -102,17 +101,18 @@ class RolloutReader:
             for name in (GaugeName.FIVE_HOUR, GaugeName.SEVEN_DAY)
         }
 
-    def _own_list(self, call: Call | None) -> "Document | None":
+    def with_plan(self, observation: Observation) -> Observation:
+        """The same Document for as long as the plan is the same."""
+        call = next(filter(None, (it.digest.plan for it in self._lineage)), None)
         if not (call and call.plan and self.rollout):
-            return None
-        kept = self._plan
-        if not (kept and kept[0].plan == call.plan and kept[1].path == self.rollout.path):
+            return observation
+        if not self._plan or self._plan[0] != call.plan:
             from sessionwatch.agents.own_list import STATES, OwnItem, own_document
             from sessionwatch.core.tasks import TaskState
 
             items = [OwnItem(step.title, STATES.get(step.status, TaskState.OPEN)) for step in call.plan]
-            kept = self._plan = call, own_document("update_plan", self.rollout.path, call.at, items)
-        return kept[1]
+            self._plan = call.plan, own_document("update_plan", self.rollout.path, call.at, items)
+        return observation._replace(session=observation.session._replace(own_list=self._plan[1]))
 
 
 def _compacts_at(window: int | None, settings: CodexSettings) -> float | None:

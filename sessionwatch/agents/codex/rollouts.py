@@ -71,7 +71,7 @@ def find_rollout(home: Path, thread: str) -> Rollout | None:
         days = [time.strftime("%Y/%m/%d", time.gmtime(born_at + shift)) for shift in (0, _DAY, -_DAY)]
         paths = (path for day in days for path in (home / "sessions" / day).glob("rollout-*.jsonl"))
         path = next((path for path in paths if path.stem.endswith(thread)), None)
-        return path and _read_header(str(path))
+        return _read_header(str(path)) if path else None
     except (OSError, ValueError, OverflowError):
         return None
 
@@ -139,7 +139,9 @@ def match_rollout(
     if named:
         return named[0]
     newest = candidates[0] if candidates else None
-    is_unnamed_thread = len(parts) == 1 and any(shortens(parts[0], it.name) for it in (folder, *folder.parents))
+    is_unnamed_thread = len(parts) == 1 and any(
+        shortens(parts[0], it.name) for it in (folder, *folder.parents)
+    )
     return None if newest and names.get(newest.id) and is_unnamed_thread else newest
 
 

@@ -20,7 +20,8 @@ _SPARKLES = "⠁⠂⠄⠈⠐⠠⡀⢀"
 _PLACEHOLDER = r"Ask (?:Codex|anything)"
 """Of the main conversation. A side chat, a subagent's view and a question each have another."""
 _OTHER_CONVERSATION = (
-    r"Ask a follow-up|Viewing sub-agent|Side from|· `/root/|· (?!Main )[A-Z]\w+ \[(?:default|explorer|worker)\]"
+    r"Ask a follow-up|Viewing sub-agent|Side from"
+    r"|· (?:`/root/|(?!Main )[A-Z]\w+ \[(?:default|explorer|worker)\])"
 )
 _OTHER_MODE = r"reverse-i-search|enter to confirm"
 _MENU_CURSOR = r" {0,4}› \d{1,2}\. "

@@ -76,8 +76,8 @@ def held_by(open_files: Sequence[str]) -> frozenset[str]:
 
 def loaded_threads(home: Path) -> list[CodexThread]:
     """Those that a terminal could be showing, most recently used first."""
-    locks = [(at, Path(path)) for at, path in files_by_age(str(home / rollouts.LOCKS))]
-    locks = [(at, path.stem) for at, path in locks if not path.name.startswith(".")]
+    files = files_by_age(str(home / rollouts.LOCKS))
+    locks = [(at, Path(path).stem) for at, path in files if not Path(path).name.startswith(".")]
     names, prompts = (rollouts.thread_names(home), rollouts.prompt_times(home)) if locks else ({}, {})
     threads = []
     for loaded_at, thread in locks:
@@ -127,7 +127,9 @@ def _among_rivals(
 
 
 def _first_thread(terminal: Terminal, threads: Sequence[CodexThread]) -> str | None:
-    opened = [(it.opened_at, it.id) for it in threads if 0 <= it.opened_at - terminal.started_at <= _START_TAKES]
+    opened = [
+        (it.opened_at, it.id) for it in threads if 0 <= it.opened_at - terminal.started_at <= _START_TAKES
+    ]
     return min(opened)[1] if opened else None
 
 
