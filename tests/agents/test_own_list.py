@@ -89,7 +89,8 @@ def test_a_list_that_was_cleared_unseen_is_complete_only_if_the_transcript_says_
     file = desk.task(3)
     desk.own()
     file.unlink()
-    desk.talk.add(created(1), changed(1, "completed"), created(2), created(3), changed(2, "completed"))
+    desk.talk.add(created(1), changed(1, "completed"), created(2), line("attachment", text="x" * 100_000))
+    desk.talk.add(reply(), created(3), changed(2, "completed"))
     desk.talk.add(changed(3, last))
     for own in (desk.own(), look(desk.talk.project).session.own_list):
         assert (own and own.tally[:2]) == tally

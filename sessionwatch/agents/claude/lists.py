@@ -60,7 +60,7 @@ class _TaskFiles:
         self._signatures: dict[str, Signature] = {}
         self._items: dict[str, OwnItem] = {}
         self._document: Document | None = None
-        self._changes: object = None
+        self._recalled: tuple[object, Document | None] = None, None
 
     def read(self, notes: ListNotes) -> Document | None:
         try:
@@ -72,10 +72,7 @@ class _TaskFiles:
         if signatures != self._signatures or not self.sources:
             self.sources = frozenset({self._folder, *(self._folder / name for name in signatures)})
             self._load(signatures)
-        if not signatures and notes.task_changes is not self._changes:
-            self._changes = notes.task_changes
-            self._recall(notes)
-        return self._document
+        return self._document if self._document or signatures else self._recall(notes)
 
     def _load(self, signatures: dict[str, Signature]) -> None:
         before, items = self._document, {}
@@ -86,6 +83,7 @@ class _TaskFiles:
         is_partial = any(current and name not in items for name, current in signatures.items())
         is_being_cleared = before and before.is_complete and items.items() <= self._items.items()
         if not items and is_partial:
+            before = before or self._recalled[1]
             self._document = before and replace(before, is_partial=True)
         elif not items and not is_being_cleared:
             self._document = None
@@ -94,14 +92,17 @@ class _TaskFiles:
             self._document = own_document(
                 "tasks", self._folder, modified, [*items.values()], is_partial=is_partial
             )
-        self._signatures, self._items, self._changes = signatures, items, None
+        self._signatures, self._items = signatures, items
 
-    def _recall(self, notes: ListNotes) -> None:
+    def _recall(self, notes: ListNotes) -> Document | None:
         """We may never have seen the files in their last state."""
-        tasks = notes.last_tasks()
-        if self._document is None and tasks and all(task.status == "completed" for task in tasks):
-            items = [OwnItem(task.subject or "", TaskState.DONE, task.id) for task in tasks]
-            self._document = own_document("tasks", self._folder, notes.tasks_changed_at, items)
+        if notes.task_changes != self._recalled[0]:
+            tasks, document = notes.last_tasks(), None
+            if tasks and all(task.status == "completed" for task in tasks):
+                items = [OwnItem(task.subject or "", TaskState.DONE, task.id) for task in tasks]
+                document = own_document("tasks", self._folder, notes.tasks_changed_at, items)
+            self._recalled = notes.task_changes, document
+        return self._recalled[1]
 
 
 def _item(task: dict[str, Any]) -> OwnItem | None:
