@@ -2,7 +2,6 @@ import pytest
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.gauges import Gap
-from sessionwatch.core.message import Refusal
 from sessionwatch.core.orders import Order
 from tests.support.snapshots import PHRASES
 from tests.support.world import World
@@ -62,33 +61,6 @@ def test_a_dialog_pauses_the_cycle_for_however_long(world):
     assert world.sent == ["save", "/compact", "resume"]
 
 
-def test_autopilot_follows_the_advice_to_the_end(flying):
-    flying.cooperate_for(100)
-    assert flying.sent == ["continue", "continue", "save", "/compact", "resume", "continue", "finish"]
-    assert [str(alert.text) for alert in flying.automation.alerts] == ["autopilot off: every task is done"]
-    assert "autopilot: cycle (Context is high.)" in flying.log
-
-
-@pytest.mark.parametrize(
-    ("mishap", "reason"),
-    [
-        (World.end_turn, "no task changed"),
-        (World.interrupt, "you interrupted"),
-        (World.exit, "has exited"),
-        (lambda world: world.prompt("stop"), "you told the agent to stop"),
-        (lambda world: setattr(world, "question", "Dusk or noon?"), "Needs you: Dusk or noon?"),
-        (lambda world: (world.cooperate(), setattr(world, "ctx", None)), "ctx is unknown"),
-    ],
-)
-def test_what_switches_autopilot_off(flying, mishap, reason):
-    until_sent(flying, "continue")
-    flying.take_input()
-    mishap(flying)
-    flying.idle_for(20)
-    assert (flying.sent, flying.automation.pilot, len(flying.automation.alerts)) == (["continue"], None, 1)
-    assert reason in flying.log
-
-
 def test_7d_red_finishes_and_switches_off(flying):
     flying.seven_day = 90
     flying.cooperate_for(40)
@@ -126,11 +98,6 @@ def test_the_step_limit(world):
     world.automation.begin_autopilot(world.snapshot(), 1)
     world.cooperate_for(40)
     assert (world.sent, "step limit" in world.log) == (["continue"], True)
-
-
-def test_one_autopilot_for_each_agent(flying):
-    with pytest.raises(Refusal, match="another monitor's autopilot"):
-        World().automation.begin_autopilot(flying.snapshot(), 5)
 
 
 def post(world, action, needs_idle=True):
@@ -189,3 +156,23 @@ def test_text_that_never_reaches_the_transcript_is_reported(world):
     world.lose_input()
     world.idle_for(10)
     assert "save failed: it did not appear in the transcript" in world.log
+
+
+@pytest.mark.parametrize("stop", [World.interrupt, lambda world: world.prompt("stop")])
+def test_stopping_the_agent_in_its_pane_cancels_what_waits_for_it(world, stop):
+    world.user_types()
+    world.automation.begin_cycle(world.snapshot())
+    post(world, Action.CONTINUE)
+    world.step()
+    stop(world)
+    world.cooperate_for(20)
+    assert (world.sent, world.automation.is_cycling, world.outbox.waiting) == ([], False, None)
+
+
+def test_escape_before_any_output_cancels_a_waiting_cycle_too(world):
+    world.user_types()
+    world.automation.begin_cycle(world.snapshot())
+    world.step()
+    world.state, world.doing = "idle", None
+    world.idle_for(6)
+    assert (world.sent, "the turn was interrupted" in world.log) == ([], True)

@@ -16,6 +16,7 @@ TODO = Path("/home/user/blog/docs/todolist.md")
 PHRASES = {action: Phrase(action.value, action.value) for action in Action} | {
     Action.CYCLE: Phrase("save", "save, then pause"),
     Action.COMPACT: Phrase("/compact", "/compact"),
+    Action.CLEAR: Phrase("/clear", "/clear"),
 }
 
 
