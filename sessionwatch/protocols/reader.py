@@ -60,12 +60,17 @@ class ProgressReader:
         selection = ListSelection(project, self._choice)
         protocol, self.written = selection.protocol, selection.contest.written
         progress, (thresholds, problems) = protocol.read(project, selection.choice), read_thresholds(project)
+        own, why_own = project.context.session.own_list, None
+        if own:
+            why_own = selection.why_own or (
+                None if selection.is_todo_asked_for else why_it_wins(own, progress.todo)
+            )
+        if own and why_own:
+            if progress.todo:
+                # A save into the file that gave way would fill it with a copy, which would then win.
+                progress = protocol.read(project, selection.choice._replace(todo=None))
+            progress = with_own_list(progress, own, project.context.remembered)
         progress = replace(progress, customs=protocol.customs)
-        if own := project.context.session.own_list:
-            if not (selection.why_own or selection.is_todo_asked_for):
-                selection.why_own = why_it_wins(own, progress.todo)
-            if selection.why_own:
-                progress = with_own_list(progress, own, project.context.remembered)
         is_own_work = protocol is generic.PROTOCOL and own is not None and progress.work is own
         return replace(
             progress,
@@ -73,7 +78,7 @@ class ProgressReader:
             thresholds=thresholds,
             problems=(*problems, *progress.problems, *selection.contest.pointed.problems),
             wording=generic.own_list_wording(progress) if is_own_work else progress.wording,
-            lists=selection.lists(),
+            lists=selection.lists(why_own),
         )
 
 

@@ -73,6 +73,7 @@ def test_notes_and_other_peoples_json_are_not_lists(project):
     project.write("docs/plans/steps.md", TASK, age=60)
     design = project.write("docs/plans/design.md", "# Design\nOnly prose.")
     project.write("prd.json", '{"name": "something else"}')
+    project.write(".agent/plans/PLAN_TEMPLATE.md", TASK)
     progress = read_project(project.root, session_with(edit_of(design)))
     assert (progress.todo.file, progress.problems) == ("docs/plans/steps.md", ())
 

@@ -59,6 +59,7 @@ def test_its_end_is_not_the_end_of_a_larger_plan(project, plan, is_over):
 def test_a_todo_file_wins_while_it_has_work(project, todo, is_own):
     project.write("TODO.md", todo, age=60)
     assert read_project(project.root, with_list(1)).todo.is_agents_own is is_own
+    assert read_project(project.root, with_list(1)).save_file == ("PLAN.md" if is_own else None)
     assert not read_project(project.root, with_list(1), todo=Path("TODO.md")).todo.is_agents_own
 
 

@@ -197,3 +197,13 @@ def test_a_save_is_seen_even_if_it_is_dated_in_the_future(project):
     project.write("TODO.md", TASK + " more", age=-9000)
     saved_at = reader.read(time.time()).checkpoint_at
     assert before <= saved_at <= time.time() and reader.read(time.time()).checkpoint_at == saved_at
+
+
+def test_a_save_is_seen_after_the_clock_was_set_back(project, monkeypatch):
+    project.write("PLAN.md", TASK)
+    project.write("TODO.md", TASK)
+    reader, earlier = ProgressReader(project.root), time.time() - 3600
+    reader.read(time.time())
+    monkeypatch.setattr(time, "time", lambda: earlier)
+    project.write("TODO.md", TASK + " more", age=0)
+    assert reader.read(earlier).checkpoint_at == pytest.approx(earlier, abs=0.01)

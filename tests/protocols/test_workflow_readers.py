@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.core.tasks import walk
+from sessionwatch.core.tasks import walk, workable
 from sessionwatch.protocols.reader import ProgressReader
 from tests.support.projects import CASES
 
@@ -161,3 +161,20 @@ def test_a_named_file_in_an_unknown_format_is_a_problem(project, name, text):
 def test_kiro_has_marks_of_its_own(project):
     project.write(".kiro/specs/shed/tasks.md", "- [~] Roof\n- [-] Base")
     assert outline(project.read().todo) == [("Roof", "open"), ("Base", "active")]
+
+
+def test_spec_kit_gives_dependencies_in_words(project):
+    tasks = "- [ ] T003 Felt (depends on T001, T002)\n- [x] T001 Base\n- [ ] T002 Boards"
+    path = project.write("specs/001-shed/tasks.md", tasks)
+    reader = ProgressReader(project.root)
+    assert reader.read(time.time()).todo.current.id == "T002"
+    assert project.read().todo.tasks[0].waits_for == ("Boards",)
+    path.write_text(tasks.replace("[ ] T002", "[x] T002"))
+    assert reader.read(time.time()).todo.current.id == "T003"
+
+
+def test_a_gsd_phase_waits_for_the_one_that_it_depends_on(project):
+    phases = "## Phases\n- [ ] **Phase 1: Base**\n- [ ] **Phase 2: Roof**\n"
+    details = "## Phase Details\n### Phase 2: Roof\n**Depends on**: Phase 1\n- [ ] 02-01: Felt"
+    project.write(".planning/ROADMAP.md", phases + details)
+    assert [task.title for task in workable(project.read().todo.tasks)] == ["Phase 1: Base"]

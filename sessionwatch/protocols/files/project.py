@@ -3,10 +3,12 @@
 import os
 import time
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sessionwatch.core.patterns import pattern
 from sessionwatch.protocols.context import NO_CONTEXT
 from sessionwatch.protocols.files.source import Source, load_source
 from sessionwatch.system.files import signature
@@ -18,6 +20,7 @@ MAX_LISTED = 5000
 _SETTLED_NS = 20_000_000
 _FILE_CLOCK_STEP = 2
 _SERVER_CLOCK_LEAD = 300
+_NO_LIST = pattern(r"(?i)\.|(?:readme|plans|_?(?:(?:exec)?plan[_-])?template)\.")
 
 
 class Project:
@@ -27,16 +30,17 @@ class Project:
         self.context = NO_CONTEXT
         self.sources: set[Path] = set()
         """What the reading in hand has depended on."""
+        self._is_reading = False
         self._kept: dict[Hashable, tuple[object, Any]] = {}
         self._earlier: dict[Hashable, tuple[Any, Any]] = {}
 
     def begin(self, now: float) -> None:
         """Starts a reading. Whatever it does not ask for again is forgotten."""
-        self.now, self.sources = now, set()
+        self.now, self.sources, self._is_reading = now, set(), True
         self._earlier, self._kept = self._kept, {}
 
     def end(self) -> None:
-        self._earlier = {}
+        self._earlier, self._is_reading = {}, False
 
     def remember(self, key: Hashable, inputs: object, build: Callable[[], Value]) -> Value:
         """The very same value as last time, unless the inputs differ."""
@@ -56,13 +60,13 @@ class Project:
         """The file or folder of that name. The exact spelling wins over another letter case."""
         path = within or self.root
         for name in relative.split("/"):
-            folder, path = path, path / name
+            folder, path = path, _child(path, name)
             self.sources.add(path)
             if not os.path.lexists(path):
                 self.sources.add(folder)
                 if (actual := self.listing(folder).get(name.casefold())) is None:
                     return None
-                path = folder / actual
+                path = _child(folder, actual)
                 self.sources.add(path)
         return path
 
@@ -71,6 +75,9 @@ class Project:
 
     def listing(self, folder: Path) -> dict[str, str]:
         """Names by their lower-case form."""
+        if self._is_reading and (kept := self._kept.get(("listing", folder))):
+            names: dict[str, str] = kept[1]
+            return names
         return self.remember(("listing", folder), self.version(folder), lambda: _names(folder))
 
     def subfolders(self, folder: Path) -> list[Path]:
@@ -78,11 +85,11 @@ class Project:
         return self.remember(("subfolders", folder), self.version(folder), lambda: _subfolders(folder))
 
     def files(self, folder: Path, suffix: str) -> list[Path]:
-        """Its visible entries with this ending, apart from a README."""
+        """Its entries with this ending, apart from hidden ones and those that only explain the others."""
 
         def build() -> list[Path]:
             names = (entry.name for entry in _entries(folder) if entry.name.lower().endswith(suffix))
-            return [folder / name for name in names if not name.lower().startswith((".", "readme."))]
+            return [folder / name for name in names if not _NO_LIST.match(name)]
 
         self.sources.add(folder)
         return self.remember(("files", folder, suffix), self.version(folder), build)
@@ -127,6 +134,12 @@ def modified(path: Path | None) -> float:
 def is_inside(path: Path, root: Path) -> bool:
     """Also once links are followed."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
+
+
+@lru_cache(maxsize=1024)
+def _child(folder: Path, name: str) -> Path:
+    """Making and hashing a path costs more than asking whether it exists, and every reading asks the same."""
+    return folder / name
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

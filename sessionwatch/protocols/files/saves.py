@@ -15,11 +15,16 @@ class SaveTimes:
         self._seen: dict[Path, tuple[Signature, float]] = {}
 
     def latest(self, files: Iterable[Path]) -> float | None:
-        earlier, self._seen = self._seen, {}
-        for path in files:
-            current = signature(path)
-            last, at = earlier.get(path, (current, None))
-            if at is None or last != current:
-                at = modified(path) or (time.time() if current and last != current else 0.0)
+        earlier, self._seen, now = self._seen, {}, time.time()
+        signatures = {path: signature(path) for path in files}
+        changed = {
+            path for path, it in signatures.items() if it and path in earlier and earlier[path][0] != it
+        }
+        for path, current in signatures.items():
+            if path in changed or path not in earlier:
+                at = modified(path) or (now if path in changed else 0.0)
+            else:
+                # After the clock was set back, an earlier save must not stay ahead of this one.
+                at = min(earlier[path][1], now) if changed else earlier[path][1]
             self._seen[path] = current, at
         return max((at for _, at in self._seen.values()), default=0.0) or None

@@ -15,8 +15,9 @@ MAX_TITLE = 500
 MAX_DETAIL = 2000
 MAX_NAMES = 50
 
+_SHORTEST_SECRET = 16
 _LINE_KEY = "\0line"
-_NAMING_KEY = pattern(r'(?<!\\)(?="(?:id|title)" *:)')
+_NAMING_KEY = pattern(r'"(?<!\\")(?=(?:id|title)" *:)')
 _HEADER = pattern(r"\s*+---[ ]*\n")
 _HEADER_END = pattern(r"(?m)^(?:---|\.\.\.) *$")
 
@@ -35,7 +36,7 @@ class LocatedText(str):
 def load_json(text: str, first_line: int = 1) -> object:
     """The json module keeps no positions, so each object with an id or a title is given its line."""
     rows = (
-        _NAMING_KEY.sub(rf'"\\u0000line":{line},', row) if '"id"' in row or '"title"' in row else row
+        _NAMING_KEY.sub(rf'"\\u0000line":{line},"', row) if '"id"' in row or '"title"' in row else row
         for line, row in enumerate(text.split("\n"), first_line)
     )
     try:
@@ -94,6 +95,8 @@ def line_of(value: object, default: int = 1) -> int:
 
 def words(value: object) -> str:
     """One clean line. An escape can spell a control character or a secret that the file's text does not."""
+    if isinstance(value, str) and len(value) < _SHORTEST_SECRET:
+        return clean(value)
     return clean(paragraphs(value))[:MAX_TITLE]
 
 

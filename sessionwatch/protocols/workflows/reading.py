@@ -12,6 +12,7 @@ from sessionwatch.protocols.formats.plan_file import read_plan
 from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.formats.task_file import read_todo
 from sessionwatch.protocols.workflows.finding import list_at
+from sessionwatch.protocols.workflows.prose_links import with_prose_links
 from sessionwatch.protocols.workflows.table import WORKFLOWS
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -52,7 +53,8 @@ def _read(project: Project, path: Path, pane: ListPane, linked_id: str | None = 
     if known and known.workflow.reader and os.path.isdir(path):
         return None
     marks = known.workflow.marks if known else ()
-    parsed = read_plan(project, path) if pane == "plan" else read_todo(project, path, linked_id, marks)
+    plain = read_plan(project, path) if pane == "plan" else read_todo(project, path, linked_id, marks)
+    parsed = project.remember(("linked", pane, path), plain, lambda: with_prose_links(plain))
     is_foreign = parsed.document and not parsed.document.tasks
     return None if is_foreign and path.suffix.lower() not in _MARKDOWN else parsed
 

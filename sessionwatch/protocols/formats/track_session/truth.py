@@ -7,7 +7,6 @@ from pathlib import Path
 
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Document
-from sessionwatch.protocols.files.manifests import read_manifests
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.parsing.markdown.header import MAX_HEADER_BYTES, Header, read_header
@@ -38,6 +37,8 @@ def other_name(project: Project, written: str) -> str | None:
     folder = Path(os.path.realpath(project.root)).name
     if not written or _are_alike(written, folder):
         return None
+    from sessionwatch.protocols.files.manifests import read_manifests
+
     names = [manifest.name for manifest in read_manifests(project) if manifest.name]
     if (git := project.find(".git")) is not None:
         # A worktree's `.git` is a file that names the main folder; a clone's config names its origin.
