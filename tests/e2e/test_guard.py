@@ -4,13 +4,14 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
 
 import pytest
 
 from sessionwatch.agents.claude import driver
 from sessionwatch.agents.registry import find_agents
-from sessionwatch.control.sending.guard import Guard
+from sessionwatch.control.sending.guard import PASTE_TIMEOUT, Guard
 from sessionwatch.core.actions import Action
 from sessionwatch.core.orders import Obstacle, Order
 from sessionwatch.core.snapshot import Phrase
@@ -177,9 +178,9 @@ def test_words_that_would_switch_mode_or_fold_are_never_pasted(agent, guard, mon
         assert guard.submit(Order(Action.NOTE, Phrase(words, words))) is Obstacle.UNSAFE_TEXT
 
 
-def test_words_that_the_prompt_changes_are_taken_back(agent, guard, monkeypatch, prompts):
-    paste = system_tmux.paste
-    monkeypatch.setattr(system_tmux, "paste", lambda pane, text: paste(pane, "[Image #1]"))
+def test_words_that_the_prompt_changes_are_taken_back_even_if_it_is_slow(agent, guard, monkeypatch, prompts):
+    late = threading.Timer(PASTE_TIMEOUT + 0.3, system_tmux.paste, (agent.id, "[Image #1]"))
+    monkeypatch.setattr(system_tmux, "paste", lambda *_: late.start())
     assert (guard.submit(SAVE), guard.look().draft, prompts()) == (Obstacle.GARBLED, "", [])
 
 

@@ -123,7 +123,7 @@ class Guard:
         pasted_at = time.time()
         tmux.paste(self._pane, text + (" " if _would_open_a_menu(text) else ""))
         look = self._await_paste(text)
-        if look.draft and not look.obstacle and self._is_garbled(look.draft, text, pasted_at):
+        if not (look.obstacle or shows_all(look.draft or "", text)) and self._is_garbled(text, pasted_at):
             return Obstacle.WITHHELD if self._take_back() else Obstacle.GARBLED
         return self._enter(order, text, look)
 
@@ -141,8 +141,11 @@ class Guard:
         self._proven_draft = DRIVERS[self.agent.kind].read_prompt(tmux.look(self._pane)[1])
         return Obstacle.DRAFT
 
-    def _is_garbled(self, draft: str, text: str, pasted_at: float) -> bool:
+    def _is_garbled(self, text: str, pasted_at: float) -> bool:
         """The box shows something other than our words, though nobody has added to them."""
+        _within(ENTER_TIMEOUT, lambda: self.look().draft != "")  # a slow client shows them late
+        if not (draft := self.look().draft):
+            return False
         return not (shows_all(draft, text) or shows_more(draft, text) or self.last_key_at() >= pasted_at)
 
     def _take_back(self) -> Obstacle | None:
