@@ -99,6 +99,13 @@ def test_a_write_through_the_shell_or_a_tool_counts(project, name, text, command
     assert read_project(project.root, session_with(shell(command, 2))).todo.file == name
 
 
+def test_a_program_that_edits_one_file_of_a_folder_counts(project):
+    project.write("TODO.md", TASK)
+    os.utime(project.write("backlog/tasks/task-1 - a.md", "---\nstatus: Done\n---").parent, (1, 1))
+    session = session_with(shell("backlog task edit 1 -s Done", 2))
+    assert read_project(project.root, session).todo.file == "backlog/tasks"
+
+
 def test_two_agents_keep_their_own_lists_after_the_write_has_scrolled_away(project):
     readers = {name: project_reader(project.root) for name in ("a", "b")}
     for ago, name in ((9, "a"), (5, "b")):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def written_lists(project: Project, found: Sequence[Candidate]) -> list[Candidat
         if (known := _list_edited(path, project.root)) and modified(Path(path)) >= at - CLOCK_SLACK
     ]
     for candidate in found if calls else ():
-        written += (candidate._replace(at=at) for at in _commands(candidate, calls, project.root))
+        written += (candidate._replace(at=at) for at in _commands(project, candidate, calls))
     return sorted(written, key=lambda candidate: (-candidate.at, candidate.workflow.rank))
 
 
@@ -33,14 +33,18 @@ def _list_edited(path: str, root: Path) -> Candidate | None:
     return list_at(Path(path), root) or list_at(Path(os.path.realpath(path)), root)
 
 
-def _commands(candidate: Candidate, calls: Sequence[ToolCall], root: Path) -> Iterator[float]:
+def _commands(project: Project, candidate: Candidate, calls: Sequence[ToolCall]) -> list[float]:
     """Those just before its change that name it or its program. An MCP tool's call names nothing."""
-    programs = candidate.workflow.programs
-    for call in calls:
-        if call.path or not -CLOCK_SLACK <= candidate.at - call.at <= COMMAND_SECONDS:
-            continue
-        runs_program = programs and (
-            not call.command or set(programs) & set(re.findall(r"[\w-]+", call.command))
-        )
-        if runs_program or str(candidate.path.relative_to(root)) in call.command:
-            yield call.at
+    name, programs = str(candidate.path.relative_to(project.root)), set(candidate.workflow.programs)
+    naming = [it for it in calls if it.command and (name in it.command or programs & _words(it.command))]
+    unnamed = [it for it in calls if not (it.command or it.path)] if programs else []
+    changed = candidate.at
+    if naming and programs and os.path.isdir(candidate.path):
+        # Editing a file in place leaves its folder's time as it was.
+        changed = max([changed, *map(modified, project.files(candidate.path, ".md"))])
+    return [it.at for it in (*naming, *unnamed) if -CLOCK_SLACK <= changed - it.at <= COMMAND_SECONDS]
+
+
+@lru_cache(maxsize=256)
+def _words(command: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[\w-]+", command))
