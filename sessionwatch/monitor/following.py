@@ -61,7 +61,7 @@ class Following:
             self.observation = self._observer.with_details(self.observation, now)
 
     def has_skill(self, name: str) -> bool:
-        followers = self._past or [self._observer]
+        followers = (self._observer, *self._past)
         return any(isinstance(it, KnowsSkills) and it.has_skill(name, self.project) for it in followers)
 
     def gauges(self, thresholds: Mapping[GaugeName, Threshold], now: float) -> dict[GaugeName, Gauge]:

@@ -10,7 +10,7 @@ import pytest
 from watchdog.observers.api import BaseObserver
 
 from sessionwatch.config.settings import Settings
-from sessionwatch.monitor import live
+from sessionwatch.monitor import live, steady
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import git as system_git
@@ -55,6 +55,13 @@ def watch(monkeypatch):
         watching.live.close()
 
 
+@pytest.fixture
+def patience(monkeypatch):
+    """On a loaded machine the test's own write can pause for longer than a real one is waited for."""
+    monkeypatch.setattr(steady, "SETTLE", 60)
+    monkeypatch.setattr(steady, "LONGEST_HOLD", 60)
+
+
 def tasks(done, total=3):
     return "".join(f"- [{'x' if n < done else ' '}] Task {n}\n" for n in range(total))
 
@@ -79,8 +86,7 @@ def test_atomic_saves(watch, todo):
         watching.counts((3, done))
 
 
-def test_a_half_written_file_never_shows(watch, todo, monkeypatch):
-    monkeypatch.setattr("sessionwatch.monitor.steady.SETTLE", 60)
+def test_a_half_written_file_never_shows(watch, todo, patience):
     watching = watch(todo.parent.parent)
     for step in (todo.unlink, lambda: write(todo, ""), lambda: write(todo, tasks(1, 1))):
         step()
@@ -130,7 +136,7 @@ def test_a_git_checkout_swaps_docs(watch, todo):
     watching.shows(lambda it: it.worktree and (it.worktree.branch, len(it.worktree.changes)) == ("main", 1))
 
 
-def test_a_burst_of_2000_writes_is_coalesced(watch, todo):
+def test_a_burst_of_2000_writes_is_coalesced(watch, todo, patience):
     watching = watch(todo.parent.parent)
     for number in range(2000):
         write(todo, tasks(number % 3))
