@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -10,6 +11,10 @@ from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import Themes, load_themes
 from sessionwatch.core.message import Refusal, msg
 from sessionwatch.monitor.scope import Scope
+from sessionwatch.system.terminal import exit_on_hangup
+
+if TYPE_CHECKING:
+    from sessionwatch.ui.screens import GuardedApp
 
 
 def themes_with(flag: str | None, settings: Settings) -> Themes:
@@ -30,27 +35,35 @@ def require_terminal() -> None:
         raise Refusal(msg("this needs a terminal; a script can use sessionwatch status"))
 
 
-def run_monitor(scope: Scope, settings: Settings, theme: str | None) -> None:
+def prepare_screen(theme: str | None, settings: Settings) -> Themes:
+    """Comes before Textual is imported."""
     themes = themes_with(theme, settings)
     require_terminal()
     _prepare_environment()
     gc.disable()  # starting up makes next to no garbage, and looking for it costs a tenth of the time
+    return themes
+
+
+def run_screen(app: "GuardedApp") -> NoReturn:
+    exit_on_hangup()
+    gc.freeze()
+    gc.enable()
+    app.run()
+    sys.exit(app.return_code)
+
+
+def run_monitor(scope: Scope, settings: Settings, theme: str | None) -> None:
+    themes = prepare_screen(theme, settings)
 
     from sessionwatch.control.engine import Engine
-    from sessionwatch.system.terminal import exit_on_hangup
     from sessionwatch.ui.app import MonitorApp
 
     settings = settings._replace(problems=(*settings.problems, *themes.problems))
     engine = Engine(scope, settings)
-    app = MonitorApp(engine, settings, themes)
-    exit_on_hangup()
-    gc.freeze()
-    gc.enable()
     try:
-        app.run()
+        run_screen(MonitorApp(engine, settings, themes))
     finally:
         engine.stop()
-    sys.exit(app.return_code)
 
 
 def _prepare_environment() -> None:

@@ -16,6 +16,7 @@ COMMANDS = (
     "split",
     "demo",
     "status",
+    "overview",
     "send",
     "autopilot",
     "report",

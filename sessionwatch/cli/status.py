@@ -10,13 +10,15 @@ from rich.cells import cell_len
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.cli.status_bar import bar_line
-from sessionwatch.cli.status_json import as_json
+from sessionwatch.cli.status_json import Json, as_json, completed
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
+from sessionwatch.control.owning.seat import run_status
 from sessionwatch.core.advice import advise, needs_you
 from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.gauges import Gap, Gauge
 from sessionwatch.core.message import Words, msg
+from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import (
     BAND_NAMES,
@@ -27,57 +29,74 @@ from sessionwatch.core.summary import (
     cache_warning,
     job_counts,
     outlook,
+    run_facts,
     welcome_back,
 )
 from sessionwatch.core.text import clean
 from sessionwatch.core.units import brief_span_text, percent_text, span_text, tokens_text
-from sessionwatch.monitor.history import History
-from sessionwatch.monitor.monitor import Monitor, with_worktree
+from sessionwatch.journal.report import latest_run
+from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
-from sessionwatch.system.git import read_worktree
 
 
 @click.command("status")
 @click.option("--json", "for_script", is_flag=True, help="For a script.")
 @click.option("--tmux", "for_tmux", is_flag=True, help="One line for tmux's status bar.")
+@click.option("--all", "is_for_all", is_flag=True, help="Every agent, those that need you first.")
 @with_scope()
 @with_settings(ascii=True)
-def command(for_script: bool, for_tmux: bool, scope: Scope, settings: Settings) -> None:
+def command(
+    for_script: bool, for_tmux: bool, scope: Scope, settings: Settings, is_for_all: bool = False
+) -> None:
     """Print one reading."""
     if for_script and for_tmux:
         raise click.UsageError("--json and --tmux cannot be used together")
+    if is_for_all:
+        if scope != Scope():
+            raise click.UsageError("--all shows every agent, so it takes no project, pane or file")
+        from sessionwatch.cli.status_all import every_agent
+
+        click.echo(every_agent(settings, for_script=for_script, for_tmux=for_tmux))
+        return
     if for_tmux:
         click.echo(bar_line(scope, settings))
         return
-    snapshot = Monitor(scope, settings).settled_snapshot(time.time())
-    snapshot = with_worktree(snapshot, read_worktree(snapshot.project))
-    if snapshot.session.id:
-        snapshot = snapshot._replace(history=History(snapshot.session.id).samples)
     if for_script:
-        click.echo(json.dumps(as_json(snapshot, settings.language), indent=2))
+        click.echo(json.dumps(read_once(scope, settings), indent=2))
         return
+    snapshot = _snapshot(scope, settings)
     rows = [
         (say(label, settings.language), say(value, settings.language))
-        for label, value in _rows(snapshot, settings)
+        for label, value in _rows(snapshot, run_status(snapshot), settings)
     ]
     column = max(cell_len(label) for label, _ in rows) + 2
     for label, value in rows:
         click.echo(label + " " * (column - cell_len(label)) + value)
 
 
-def _rows(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[Words, Words]]:
+def read_once(scope: Scope, settings: Settings) -> Json:
+    """What `status --json` prints."""
+    snapshot = _snapshot(scope, settings)
+    return as_json(snapshot, settings.language, run_status(snapshot))
+
+
+def _snapshot(scope: Scope, settings: Settings) -> Snapshot:
+    return completed(Monitor(scope, settings).settled_snapshot(time.time()))
+
+
+def _rows(snapshot: Snapshot, run: RunStatus | None, settings: Settings) -> Iterator[tuple[Words, Words]]:
     def listed(*parts: Words | None) -> str:
         return ", ".join(say(part, settings.language) for part in parts if part)
 
     yield from welcome_back(snapshot)
-    advice = advise(snapshot)
+    advice = advise(snapshot, on_autopilot=run is not None)
     if advice.reason != "needs-you" and (question := needs_you(snapshot)):
         yield "?", question
     for name, gauge in snapshot.gauges.items():
         yield name.value, listed(*_gauge(gauge, snapshot.now))
     for line in outlook(snapshot):
         yield msg("Forecast"), line
-    if advice.action and snapshot.agent:
+    if advice.action and snapshot.agent and not run:
         yield (
             msg("Advice"),
             msg("{advice} (sessionwatch send {action})", advice=advice.text, action=advice.action),
@@ -87,6 +106,10 @@ def _rows(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[Words, Words
     if snapshot.agent and (activity := snapshot.session.activity) and activity_words(activity):
         since = brief_span_text(snapshot.now - activity.since) if activity.since else None
         yield msg("Now"), listed(activity_words(activity), since, *job_counts(snapshot.session.jobs))
+    if run:
+        yield msg("Autopilot"), listed(*run_facts(run, snapshot.now), run.pause)
+    elif (report := latest_run(snapshot.project)) and report.reason and not report.is_seen:
+        yield msg("Autopilot"), msg("ended: {reason} (sessionwatch report)", reason=report.text)
     if cache := cache_warning(snapshot):
         yield msg("Warning"), cache
     if compacted_unsaved(snapshot):

@@ -10,16 +10,27 @@ from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.forecast import five_hour_full_at, tasks_left
 from sessionwatch.core.gauges import Gauge, GaugeName
 from sessionwatch.core.progress import Document
+from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import has_work_ahead
 from sessionwatch.core.tasks import Task
+from sessionwatch.monitor.history import History
+from sessionwatch.monitor.monitor import with_worktree
+from sessionwatch.system.git import read_worktree
 
 SCHEMA = 1
 Json = dict[str, Any]
 
 
-def as_json(snapshot: Snapshot, language: str) -> Json:
-    progress, agent, worktree, advice = snapshot.progress, snapshot.agent, snapshot.worktree, advise(snapshot)
+def completed(snapshot: Snapshot) -> Snapshot:
+    """With what a live monitor gathers apart from the rest."""
+    history = History(snapshot.session.id).samples if snapshot.session.id else ()
+    return with_worktree(snapshot, read_worktree(snapshot.project))._replace(history=history)
+
+
+def as_json(snapshot: Snapshot, language: str, run: RunStatus | None = None) -> Json:
+    progress, agent, worktree = snapshot.progress, snapshot.agent, snapshot.worktree
+    advice = advise(snapshot, on_autopilot=run is not None)
     history = snapshot.history if has_work_ahead(snapshot) else ()
     return {
         "schema": SCHEMA,
@@ -51,6 +62,7 @@ def as_json(snapshot: Snapshot, language: str) -> Json:
             "tasks_left": tasks_left(history, snapshot.ctx),
             "5h_full_at": _time(five_hour_full_at(history, snapshot.five_hour, snapshot.now)),
         },
+        "autopilot": run and _run(run, language),
         "git": worktree
         and {
             "branch": worktree.branch,
@@ -71,6 +83,21 @@ def _activity(session: Session) -> Json | None:
             {"kind": "subagent" if job.is_subagent else "shell", "name": job.name, "since": _time(job.since)}
             for job in session.jobs
         ],
+    }
+
+
+def _run(run: RunStatus, language: str) -> Json:
+    return {
+        "started_at": _time(run.started_at),
+        "ends_at": _time(run.ends_at),
+        "max_7d": run.bounds.max_seven_day,
+        "check": run.bounds.check,
+        "fresh": run.bounds.is_fresh,
+        "tasks_done": run.tasks_done,
+        "steps_left": run.steps_left,
+        "waiting_for": run.pause and say(run.pause, language),
+        "pid": run.pid,
+        "headless": run.is_headless,
     }
 
 

@@ -8,6 +8,7 @@ from sessionwatch.core.forecast import forecast
 from sessionwatch.core.gauges import OLD_AFTER, Band, Gap, Gauge
 from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.progress import Document
+from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.text import clean
 from sessionwatch.core.units import clock_text, hours_text, percent_text, span_text, tokens_text
@@ -143,10 +144,27 @@ def conversation_facts(snapshot: Snapshot) -> list[tuple[Message, Words]]:
     return rows
 
 
+def run_facts(run: RunStatus, now: float) -> list[Message]:
+    facts = [msg("{count} done since {time}", count=run.tasks_done, time=clock_text(run.started_at, now))]
+    if run.ends_at:
+        facts.append(msg("until {time}", time=clock_text(run.ends_at, now)))
+    if run.bounds.max_seven_day:
+        facts.append(msg("max 7d {percent}", percent=percent_text(run.bounds.max_seven_day)))
+    return facts
+
+
+def waiting_count(count: int) -> Message:
+    return msg("{count} waiting", count=count)
+
+
 def list_title(document: Document | None, *, is_plan: bool) -> Message:
     if document and document.is_agents_own:
         return msg("Agent's own plan") if is_plan else msg("Agent's own list")
     return msg("Plan") if is_plan else msg("Todo")
+
+
+def tally_text(document: Document) -> str:
+    return f"{document.tally.done}/{document.tally.total}{'+' * document.is_partial}"
 
 
 def done_of_total(document: Document) -> Message:

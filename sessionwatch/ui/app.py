@@ -1,11 +1,6 @@
 """The Textual app: joins the engine's thread to the screen and the keyboard."""
 
-import asyncio
-from typing import ClassVar
-
 from textual import events, on
-from textual.app import App
-from textual.binding import Binding, BindingType
 from textual.message import Message
 
 from sessionwatch.config.settings import Settings
@@ -18,8 +13,7 @@ from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.keyboard import Keyboard
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.pickers import pick_agent
-
-CHECK_ENGINE_EVERY = 2.0
+from sessionwatch.ui.screens import GuardedApp, GuardedScreen, KeyTaker
 
 
 class ViewChanged(Message):
@@ -31,18 +25,14 @@ class ViewChanged(Message):
         return isinstance(message, ViewChanged)
 
 
-class MonitorApp(App[None], inherit_bindings=False):
-    TITLE = "sessionwatch"
+class MonitorApp(GuardedApp):
     CSS_PATH = "app.tcss"
-    ENABLE_COMMAND_PALETTE = False
-    AUTO_FOCUS = None
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(self, engine: Engine, settings: Settings, themes: Themes) -> None:
-        # Our themes bring their own colours, and may want the terminal's.
-        super().__init__(ansi_color=True)
+        look = Look(settings, themes.by_name[themes.chosen])
+        super().__init__(look)
         self._engine = engine
-        self.dashboard = Dashboard(engine.view, Look(settings, themes.by_name[themes.chosen]))
+        self.dashboard = Dashboard(engine.view, look)
         self._keyboard = Keyboard(self.dashboard, Commands(self.dashboard, engine, themes))
 
     def get_default_screen(self) -> Dashboard:
@@ -50,27 +40,23 @@ class MonitorApp(App[None], inherit_bindings=False):
 
     def on_ready(self) -> None:
         self._engine.start(self)
-        self._check_engine()
+        self.keep_checking(self._check_engine)
 
-    def _check_engine(self) -> None:
-        """Not on one of Textual's timers, which would cost an idle screen several times as much."""
-        if self.is_running:
-            self.dashboard.show_stall(self._engine.stalled_for())
-            asyncio.get_running_loop().call_later(CHECK_ENGINE_EVERY, self._check_engine)
+    def _check_engine(self) -> bool:
+        self.dashboard.show_stall(self._engine.stalled_for())
+        return True
 
     def on_resize(self, event: events.Resize) -> None:
         self.dashboard.redraw(event.size)
 
-    async def on_event(self, event: events.Event) -> None:
-        """Keys are taken as they arrive. Through the widgets' queues, one could overtake another."""
-        if isinstance(event, events.Paste):
-            self._keyboard.paste(event.text)
-        elif not (isinstance(event, events.Key) and not event.is_forwarded and self._keyboard.take(event)):
-            await super().on_event(event)
+    def key_taker(self) -> KeyTaker:
+        return self._keyboard if self.screen is self.dashboard else super().key_taker()
 
     @on(ViewChanged)
     def _draw(self, message: ViewChanged) -> None:
         self.dashboard.show(message.view)
+        if isinstance(self.screen, GuardedScreen):
+            self.screen.follow(message.view)
 
     # The engine calls these on its own thread, so they only post messages.
 

@@ -5,30 +5,28 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from rich.text import Text
 from textual.app import SuspendNotSupported
 
 from sessionwatch.config.themes import Themes
-from sessionwatch.control.automating.autopilot import why_not
 from sessionwatch.control.automating.cycle import CycleStep
-from sessionwatch.control.controller import Request
 from sessionwatch.control.engine import Engine
-from sessionwatch.control.sending.availability import disabled, words_for
+from sessionwatch.control.request import Request
+from sessionwatch.control.sending.availability import words_for
 from sessionwatch.control.sending.notes import MAX_NOTE, NoteState
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.core.advice import mixup
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Status
+from sessionwatch.core.run import Bounds
 from sessionwatch.system.desktop import editor_command
-from sessionwatch.ui import pickers
+from sessionwatch.ui import lists, pickers
 from sessionwatch.ui.connect import offer_to_connect
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.details import draw_details
+from sessionwatch.ui.footer import why_off
 from sessionwatch.ui.help import draw_help
-from sessionwatch.ui.lines import wrap
-from sessionwatch.ui.look import Look
-from sessionwatch.ui.sheets import Entry, Page, Prompt, Question
+from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, paragraphs
 
 
 class Commands:
@@ -40,6 +38,9 @@ class Commands:
             Action.CHOOSE: engine.list_agents,
             Action.CONNECT: partial(offer_to_connect, dashboard),
             Action.DETAILS: self._show_details,
+            Action.REPORT: self._show_report,
+            Action.OVERVIEW: self._show_overview,
+            Action.PICK_LIST: partial(lists.pick_list, dashboard),
             Action.EDIT: self._edit,
             Action.FOLD: lambda: panes.focused.fold(time.monotonic()),
             Action.NEXT_PANE: panes.switch,
@@ -50,13 +51,13 @@ class Commands:
             Action.THEME: partial(pickers.pick_theme, dashboard, themes),
             Action.PALETTE: partial(pickers.pick_action, dashboard, self.run),
             Action.HELP: lambda: dashboard.open(Page(msg("Keys"), draw_help)),
-            Action.QUIT: lambda: dashboard.app.exit(),
+            Action.QUIT: self._quit,
         }
 
     def run(self, action: Action, *, is_confirmed: bool = False) -> None:
         dashboard, spec = self._dashboard, ACTIONS[action]
-        view = dashboard.view
-        if reason := disabled(action, view.snapshot, read_only=dashboard.look.settings.read_only):
+        view, dashboard.awaited = dashboard.view, None
+        if reason := why_off(dashboard.look, view, action):
             dashboard.flash(msg("{action} is off: {reason}", action=spec.label, reason=reason), Status.FAILED)
             if (
                 view.snapshot.choices
@@ -67,10 +68,25 @@ class Commands:
         elif action in self._local:
             self._local[action]()
             dashboard.redraw()
-        elif question := self._question(action, view, is_confirmed):
-            dashboard.open(question)
+        elif _saves(action, view) and view.snapshot.progress.asks_save_file and not is_confirmed:
+            lists.ask_save_file(dashboard, partial(self._ask_or_send, action, is_confirmed))
         else:
-            self._engine.request(Request(action))
+            self._ask_or_send(action, is_confirmed)
+
+    def _ask_or_send(self, action: Action, is_confirmed: bool) -> None:
+        dashboard, view = self._dashboard, self._dashboard.view
+        is_start = action is Action.AUTOPILOT and not view.on_autopilot
+        if question := self._question(action, view, is_confirmed):
+            dashboard.open(question)
+        elif is_start and not is_confirmed:
+            from sessionwatch.ui.autopilot import offer_autopilot
+
+            offer_autopilot(dashboard, self._start_autopilot)
+        else:
+            self._engine.request(Request(action, only_halts=action is Action.AUTOPILOT and not is_start))
+
+    def _start_autopilot(self, bounds: Bounds) -> None:
+        self._engine.request(Request(Action.AUTOPILOT, bounds=bounds))
 
     def _question(self, action: Action, view: View, is_confirmed: bool) -> Question | None:
         snapshot, send = view.snapshot, partial(self._send, action)
@@ -89,12 +105,6 @@ class Commands:
                 [msg("Wrap up the session? This sends “{words}”.", words=words_for(action, snapshot))],
                 send,
             )
-        if action is Action.AUTOPILOT and not view.on_autopilot and not why_not(snapshot):
-            terms = msg(
-                "Follow the advice when the agent is idle, for up to {steps} steps? It answers no dialog.",
-                steps=self._dashboard.look.settings.max_steps,
-            )
-            return _ask(msg("Autopilot"), [terms], send)
         return None
 
     def _send(self, action: Action, text: str = "", *, is_forced: bool = False) -> None:
@@ -128,6 +138,31 @@ class Commands:
         page = Page(msg("Details"), lambda look, view, width: draw_details(look, view, panes.selected, width))
         self._dashboard.open(page)
 
+    def _quit(self) -> None:
+        if self._dashboard.view.run and not self._dashboard.look.settings.read_only:
+            from sessionwatch.ui.autopilot import ask_before_quitting
+
+            ask_before_quitting(self._dashboard, self._engine)
+        else:
+            self._dashboard.app.exit()
+
+    def _show_report(self) -> None:
+        from sessionwatch.ui.report import ReportScreen
+
+        dashboard, look = self._dashboard, self._dashboard.look
+        if dashboard.view.report:
+            dashboard.cover_with(ReportScreen(look, dashboard.view, self.run))
+        else:
+            dashboard.flash(msg("Autopilot has not run in this project."))
+
+    def _show_overview(self) -> None:
+        from sessionwatch.control.live_roster import LiveRoster
+        from sessionwatch.ui.overview.screen import Overview
+
+        look, agent = self._dashboard.look, self._dashboard.view.snapshot.agent
+        # A key pressed without looking still reaches the agent beside this monitor.
+        self._dashboard.cover_with(Overview(look, LiveRoster(look.settings), chosen=agent and agent.pid))
+
     def _edit(self) -> None:
         dashboard, outline = self._dashboard, self._dashboard.panes.focused
         if outline.document is None:
@@ -138,7 +173,8 @@ class Commands:
             return
         failure: Exception | None = None
         try:
-            command = editor_command(outline.document.path, outline.selected.line if outline.selected else 1)
+            task = outline.selected
+            command = editor_command((task and task.path) or outline.document.path, task.line if task else 1)
             with dashboard.app.suspend():
                 try:
                     subprocess.run(command, check=False)
@@ -151,9 +187,11 @@ class Commands:
 
 
 def _ask(
-    title: Message, paragraphs: list[Message], yes: Callable[[], None], no: Callable[[], None] | None = None
+    title: Message, texts: list[Message], yes: Callable[[], None], no: Callable[[], None] | None = None
 ) -> Question:
-    def body(look: Look, _: View, width: int) -> list[Text]:
-        return [line for paragraph in paragraphs for line in wrap(look.text(paragraph), width)]
+    return Question(title, paragraphs(*texts), yes, no)
 
-    return Question(title, body, yes, no)
+
+def _saves(action: Action, view: View) -> bool:
+    is_start = action is Action.AUTOPILOT and not view.on_autopilot
+    return is_start or action in (Action.SAVE, Action.CYCLE, Action.FINISH)

@@ -17,24 +17,22 @@ from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.message import Message
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.units import SECONDS_STEP
-from sessionwatch.ui.footer import OUTCOME_LINES, draw_footer, draw_outcome, main_hints
+from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, draw_outcome, main_hints
 from sessionwatch.ui.gauges import draw_usage
 from sessionwatch.ui.header import draw_header
 from sessionwatch.ui.layout import Needs, arrange, notices_width
-from sessionwatch.ui.look import Look
-from sessionwatch.ui.notices import Notice, draw_notices, notices_of, stall_notice
+from sessionwatch.ui.look import Look, css_colour
+from sessionwatch.ui.notices import STALLED_AFTER, Notice, draw_notices, notices_of, stall_notice
 from sessionwatch.ui.panel import Panel, place
 from sessionwatch.ui.panes import Panes
 from sessionwatch.ui.plot import draw_plot, has_plot
-from sessionwatch.ui.sheets import Sheet
+from sessionwatch.ui.screens import GuardedApp, GuardedScreen
+from sessionwatch.ui.sheets import UNTOUCHED_FOR, Sheet
 from sessionwatch.ui.tasks import extra_lines
 
 if TYPE_CHECKING:
     from sessionwatch.ui.entry import EntryField
 
-FLASH_FOR = 5.0
-STALLED_AFTER = 6.0
-SHEET_UNTOUCHED_FOR = 60.0
 WHEEL_ROWS = 2
 WIDEST_SHEET = 72
 _PANELS = ("header", "usage", "plot", "notices", "plan", "todo", "sheet", "outcome", "footer")
@@ -48,6 +46,8 @@ class Dashboard(Screen[None], inherit_bindings=False):
         self.panels = {name: Panel(name) for name in _PANELS}
         self.sheet: Sheet | None = None
         self.field: EntryField | None = None
+        self.awaited: tuple[Callable[[View], bool], Callable[[], None]] | None = None
+        """What to do as soon as a view meets a condition."""
         self._stalled_for = 0.0
         self._notices: list[Notice] = []
         self._flash: Outcome | None = None
@@ -63,6 +63,9 @@ class Dashboard(Screen[None], inherit_bindings=False):
         if view.log[-1:] != self.view.log[-1:] or view.waiting != self.view.waiting:
             self._flash = None
         self.view, self._stalled_for = view, 0
+        if (awaited := self.awaited) and awaited[0](view):
+            self.awaited = None
+            awaited[1]()
         self.redraw()
 
     def show_stall(self, seconds: float) -> None:
@@ -92,9 +95,14 @@ class Dashboard(Screen[None], inherit_bindings=False):
         self.touch_sheet()
         self.redraw()
 
+    def cover_with(self, screen: GuardedScreen) -> None:
+        assert isinstance(self.app, GuardedApp)
+        self.close()
+        self.app.open(screen)
+
     def touch_sheet(self) -> None:
         if self.sheet:
-            self._later("sheet", SHEET_UNTOUCHED_FOR, self._expire_sheet)
+            self._later("sheet", UNTOUCHED_FOR, self._expire_sheet)
 
     def _expire_sheet(self) -> None:
         if self.sheet and self.sheet.may_expire():
@@ -209,7 +217,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
                 self.field, Region(label.cell_len, outcome.y, max(outcome.width - label.cell_len - 1, 1), 1)
             )
             self.field.styles.color, self.field.styles.background = map(
-                _css, (look.theme.text, look.theme.background)
+                css_colour, (look.theme.text, look.theme.background)
             )
         return overlays
 
@@ -249,7 +257,3 @@ class Dashboard(Screen[None], inherit_bindings=False):
             if not self.sheet and self.panels[name].area.contains(event.screen_x, event.screen_y):
                 outline.scroll(rows, time.monotonic())
         self.redraw()
-
-
-def _css(colour: str) -> str:
-    return colour if colour.startswith("#") else f"ansi_{colour}"

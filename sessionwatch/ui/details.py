@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 
 from rich.text import Text
 
@@ -10,12 +11,22 @@ from sessionwatch.control.sending.notes import Note, NoteState
 from sessionwatch.control.view import View
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Problem, Words, msg
+from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.progress import Document
+from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import STATE_NAMES, activity_words, conversation_facts, switches, welcome_back
+from sessionwatch.core.summary import (
+    STATE_NAMES,
+    activity_words,
+    conversation_facts,
+    run_facts,
+    switches,
+    welcome_back,
+)
 from sessionwatch.core.tasks import Task
 from sessionwatch.core.text import clean
 from sessionwatch.core.units import brief_span_text, clock_text, hours_text
+from sessionwatch.journal.entries import EntryKind
 from sessionwatch.ui.footer import outcome_parts
 from sessionwatch.ui.lines import fill, wrap
 from sessionwatch.ui.look import Look
@@ -26,6 +37,13 @@ MOST_LINES = 200
 MOST_SECTIONS = 20
 LONGEST_SECTION = 400
 LONGEST_PAGE = 1500
+_UNLOGGED = (EntryKind.ASKED, EntryKind.TURN, EntryKind.RUN_SEEN)
+_LOG_MARKS = {
+    EntryKind.SENT: Status.SENT,
+    **dict.fromkeys((EntryKind.PROVEN, EntryKind.TICK), Status.DELIVERED),
+    **dict.fromkeys((EntryKind.FAILED, EntryKind.ERROR), Status.FAILED),
+    **dict.fromkeys((EntryKind.DIALOG, EntryKind.LIMIT, EntryKind.QUESTION), Status.WAITING),
+}
 _NOTE_STATES = {
     NoteState.WAITING: (msg("waiting"), Band.YELLOW),
     NoteState.DELIVERED: (msg("delivered"), Band.UNKNOWN),
@@ -60,6 +78,8 @@ def _sections(
 ) -> Iterator[tuple[Words, Iterable[Text]]]:
     snapshot = view.snapshot
     yield msg("Now"), _now(look, snapshot, width) if snapshot.agent else ()
+    if view.run:
+        yield msg("Autopilot"), _paragraphs(look, list(_run(view.run, snapshot.now)), width)
     if selected:
         yield msg("Selected task"), _task(look, *selected, width)
     yield msg("Problems"), _paragraphs(look, [_problem(problem) for problem in snapshot.problems], width)
@@ -102,7 +122,11 @@ def _task(look: Look, document: Document, task: Task, width: int) -> Iterator[Te
     yield from wrap(look.text(task.label, look.styles.strong), width, task_mark(look, task))
     yield from _paragraphs(look, [line for line in task.detail.split("\n") if line.strip()], width)
     rows: list[tuple[Message, Words]] = []
-    rows += [] if document.is_agents_own else [(msg("File"), f"{clean(document.file)}:{task.line}")]
+    file = document.file
+    if task.path and task.path != document.path:
+        is_within = task.path.is_relative_to(document.path)
+        file = str(Path(file, task.path.relative_to(document.path)) if is_within else task.path)
+    rows += [] if document.is_agents_own else [(msg("File"), f"{clean(file)}:{task.line}")]
     rows += [(msg("Id"), task.id)] if task.id and task.has_hidden_id else []
     rows += [(msg("Estimate"), hours_text(task.hours))] if task.hours else []
     rows += [(msg("After"), title) for title in task.waits_for[:MOST_LINES]]
@@ -128,6 +152,9 @@ def _note(look: Look, note: Note, width: int) -> Iterator[Text]:
 def _session(look: Look, snapshot: Snapshot) -> Iterator[tuple[Message, Words]]:
     yield msg("Project"), clean(str(snapshot.project))
     yield msg("Protocol"), snapshot.progress.protocol
+    for found in snapshot.progress.lists:
+        if found.why:
+            yield msg("List"), msg("{file}: {problem}", file=found.file, problem=found.why)
     if agent := snapshot.agent:
         facts = (DRIVERS[agent.kind].TITLE, agent.pane, look.say(STATE_NAMES[snapshot.state]))
         yield msg("Agent"), ", ".join(filter(None, facts))
@@ -139,9 +166,22 @@ def _session(look: Look, snapshot: Snapshot) -> Iterator[tuple[Message, Words]]:
         yield msg("Rules"), " ".join(map(look.say, habits))
 
 
+def _run(run: RunStatus, now: float) -> Iterator[Words]:
+    yield from run_facts(run, now)
+    yield msg("{count} steps left", count=run.steps_left)
+    if run.bounds.check:
+        yield msg("check: {command}", command=run.bounds.check)
+    if run.bounds.is_fresh:
+        yield msg("clear, not compact")
+    if run.is_headless:
+        yield msg("runs without a screen, as process {pid}", pid=run.pid)
+
+
 def _log(look: Look, view: View, width: int) -> Iterator[Text]:
-    for outcome in reversed(view.log):
-        mark, words = outcome_parts(look, outcome)
-        yield from wrap(
-            words, width, look.text(f"{clock_text(outcome.at, view.snapshot.now)} ", look.styles.muted) + mark
-        )
+    """The project's journal, newest first, which outlives the monitor."""
+    for entry in reversed(view.journal):
+        if entry.kind not in _UNLOGGED:
+            outcome = Outcome(_LOG_MARKS.get(entry.kind, Status.NOTICE), entry.text, entry.at)
+            mark, words = outcome_parts(look, outcome)
+            stamp = look.text(f"{clock_text(entry.at, view.snapshot.now)} ", look.styles.muted)
+            yield from wrap(words, width, stamp + mark)

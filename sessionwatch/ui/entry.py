@@ -19,8 +19,8 @@ class EntryField(Input):
 
     def take(self, text: str) -> bool:
         """False if there is no room for it. Pasted lines become one, without their control characters."""
-        # The bars keep the spaces and joiners at its ends, which belong to the text around it.
-        line = typeable("|" + " ".join(text.splitlines()) + "|")[1:-1]
+        # The dots stand for the text around it, so that a space or a joiner at either end is kept.
+        line = typeable(f"…{' '.join(text.splitlines())}…")[1:-1]
         fits = len(self.value) - len(self.selected_text) + len(line) <= (self.max_length or 0)
         if fits:
             self.replace(line, *self.selection)

@@ -15,6 +15,7 @@ from sessionwatch.core.units import clock_text
 from sessionwatch.ui.lines import cut, spread, wrap
 from sessionwatch.ui.look import Look
 
+FLASH_FOR = 5.0
 OUTCOME_LINES = 3
 _MARKS = {
     Status.WAITING: ("…", Band.YELLOW),
@@ -65,13 +66,23 @@ def _waiting(view: View) -> Outcome | None:
     return Outcome(Status.WAITING, text, view.snapshot.now)
 
 
+def why_off(look: Look, view: View, action: Action) -> Message | None:
+    """A run can be stopped even where its agent is out of reach, as after a crash."""
+    is_read_only, is_stop = look.settings.read_only, ACTIONS[action].halts or action is Action.AUTOPILOT
+    return (
+        None
+        if view.run and is_stop and not is_read_only
+        else disabled(action, view.snapshot, read_only=is_read_only)
+    )
+
+
 def main_hints(look: Look, view: View) -> list[tuple[str, Words]]:
     is_waiting = view.waiting or (view.cycle and not view.cycle.is_over)
     first = [Action.CANCEL] * bool(is_waiting) + [Action.AUTOPILOT] * view.on_autopilot
     usable = [
         action
         for action in dict.fromkeys((*first, *_FOOTER, Action.HELP))
-        if look.key(action) and not disabled(action, view.snapshot, read_only=look.settings.read_only)
+        if look.key(action) and not why_off(look, view, action)
     ]
     return [(look.key(action), label_of(action, view)) for action in usable]
 

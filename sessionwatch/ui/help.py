@@ -2,12 +2,13 @@
 
 from rich.text import Text
 
-from sessionwatch.control.sending.availability import disabled, words_for
+from sessionwatch.control.sending.availability import words_for
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import msg
 from sessionwatch.ui.details import heading
+from sessionwatch.ui.footer import why_off
 from sessionwatch.ui.lines import fill, wrap
 from sessionwatch.ui.look import Look
 
@@ -29,7 +30,7 @@ _LEGEND = (
 
 def effect(look: Look, view: View, action: Action) -> Text:
     """The words that it sends, or why it is disabled."""
-    if reason := disabled(action, view.snapshot, read_only=look.settings.read_only):
+    if reason := why_off(look, view, action):
         return look.text(msg("off: {reason}", reason=reason), look.styles.muted)
     words = "n_xxxxx: " + look.glyphs("…") if action is Action.NOTE else words_for(action, view.snapshot)
     return look.text(msg("“{words}”", words=words), look.styles.bands[Band.GREEN]) if words else Text()

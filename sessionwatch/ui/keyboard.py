@@ -34,9 +34,7 @@ class Keyboard:
         )
 
     def take(self, event: events.Key) -> bool:
-        """False leaves the key to Textual: Ctrl+C, and those that edit the field."""
-        if event.key == "ctrl+c":
-            return False
+        """False leaves the key to Textual, as it does those that edit the field."""
         self._dashboard.touch_sheet()
         if field := self._dashboard.field:
             return self._while_typing(field, event)
@@ -98,10 +96,9 @@ class Keyboard:
     def _act(self, press: Press) -> None:
         dashboard, action = self._dashboard, self._keys.actions.get(press.key)
         sheet = dashboard.sheet
-        if isinstance(sheet, Question) and press.key in ("y", "n"):
+        if isinstance(sheet, Question) and press.key in sheet.answers:
             dashboard.close()
-            if answer := sheet.yes if press.key == "y" else sheet.no:
-                answer()
+            sheet.answers[press.key].give()
         elif sheet and (press.key == "q" or action is Action.QUIT):
             dashboard.close()
         elif action:

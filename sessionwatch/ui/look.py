@@ -73,6 +73,10 @@ class Look:
         return Text.assemble((key, styles.accent + styles.strong), " ", (self.say(label), styles.muted))
 
 
+def css_colour(colour: str) -> str:
+    return colour if colour.startswith("#") else f"ansi_{colour}"
+
+
 def _shortened(message: Message) -> Message:
     values = (
         (name, it[:LONGEST_TEXT] if isinstance(it, str) else _shortened(it)) for name, it in message.values

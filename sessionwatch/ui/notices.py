@@ -16,12 +16,14 @@ from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.gauges import Band, Gap
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import cache_warning, idle_switch_b, outlook
+from sessionwatch.core.summary import cache_warning, idle_switch_b, outlook, run_facts
 from sessionwatch.core.units import brief_span_text, span_text
 from sessionwatch.ui.activity import activity_line, is_pressing
 from sessionwatch.ui.lines import cut, widest_that_fits, wrap
 from sessionwatch.ui.look import Look
 
+STALLED_AFTER = 6.0
+"""Longer than any guarded send takes."""
 STALE_AFTER = 1800
 LINES_EACH = 3
 _ADVICE_MARKS = {Band.GREEN: "→", Band.YELLOW: "!", Band.RED: "▲"}
@@ -79,8 +81,10 @@ def stall_notice(look: Look, seconds: float) -> Notice:
     return _warning(look, msg("Stalled for {span}: this may be out of date.", span=brief_span_text(seconds)))
 
 
-def no_agent_hint() -> Message:
+def no_agent_hint(*, anywhere: bool = False) -> Message:
     titles = " / ".join(driver.TITLE for driver in DRIVERS.values())
+    if anywhere:
+        return msg("No agent is running. Start {agents}, and it will show here.", agents=titles)
     return msg("No agent. Start {agents} in this window.", agents=titles)
 
 
@@ -101,6 +105,10 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
     if view.pause:
         waiting = look.text(msg("Waiting: {reason}", reason=view.pause), styles.accent)
         yield Notice(look.sign("…", styles.accent), waiting, is_essential=True)
+    if (report := view.report) and report.reason and not report.is_seen:
+        style = styles.bands[Band.GREEN if report.reason.is_success else Band.YELLOW]
+        ended = look.text(msg("Autopilot ended: {reason}", reason=report.text), style)
+        yield Notice(look.sign("◆", style), ended, look.offer(Action.REPORT), is_essential=True)
     if question:
         yellow = styles.bands[Band.YELLOW]
         yield Notice(look.sign("?", yellow + styles.strong), look.text(question, yellow), is_essential=True)
@@ -109,6 +117,10 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
     yield from hints
     if not view.on_autopilot and (cache := cache_warning(snapshot)):
         yield Notice(look.sign("!", styles.bands[Band.YELLOW]), look.text(cache))
+    if view.run:
+        facts = [look.text(fact, styles.muted) for fact in run_facts(view.run, snapshot.now)]
+        options = [look.joined(facts[:count]) for count in range(len(facts), 0, -1)]
+        yield Notice(look.sign("↻", styles.accent), widest_that_fits(options, width - 4) or facts[0])
     for other in band_advice(snapshot):
         if other.reason != advice.reason:
             style = styles.bands[other.urgency]

@@ -1,15 +1,16 @@
 """What can lie over the main screen: a page to read, a question, a list to pick from, a line to type."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
 
 from sessionwatch.control.view import View
 from sessionwatch.core.message import Message, Words, msg
-from sessionwatch.ui.lines import fill, frame, overflow, spread, with_sides
+from sessionwatch.ui.lines import fill, frame, overflow, spread, with_sides, wrap
 from sessionwatch.ui.look import Look
 
+UNTOUCHED_FOR = 60.0
 Body = Callable[[Look, View, int], list[Text]]
 
 
@@ -77,17 +78,37 @@ class Page(Sheet):
         self._top += rows
 
 
+def paragraphs(*texts: Words) -> Body:
+    return lambda look, _, width: [line for text in texts for line in wrap(look.text(text), width)]
+
+
+class Answer(NamedTuple):
+    give: Callable[[], None]
+    label: Message | None = None
+    """None for one that the question's own text offers."""
+
+
 class Question(Page):
     """Only `y` says yes. Enter is pressed too easily."""
 
-    hints: Sequence[tuple[str, Words]] = (("y", msg("yes")), ("n", msg("no")))
     fills_screen = False
 
     def __init__(
-        self, title: Message, body: Body, yes: Callable[[], None], no: Callable[[], None] | None = None
+        self,
+        title: Message,
+        body: Body,
+        yes: Callable[[], None],
+        no: Callable[[], None] | None = None,
+        others: Mapping[str, Answer] | None = None,
     ):
+        """`others`: further answers by their keys. They may also give `y` and `n` other labels."""
         super().__init__(title, body)
-        self.yes, self.no = yes, no
+        self.answers = {
+            "y": Answer(yes, msg("yes")),
+            "n": Answer(no or (lambda: None), msg("no")),
+            **(others or {}),
+        }
+        self.hints = [(key, answer.label) for key, answer in self.answers.items() if answer.label]
 
 
 class Option(NamedTuple):

@@ -12,7 +12,7 @@ from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.progress import Document
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import list_title
+from sessionwatch.core.summary import list_title, tally_text
 from sessionwatch.core.tasks import Task, TaskState, tally
 from sessionwatch.core.text import clean
 from sessionwatch.core.units import hours_text, span_text
@@ -113,9 +113,9 @@ def _lines_of(
 
 
 def _corner(look: Look, snapshot: Snapshot, document: Document) -> list[Text]:
-    total, done, hours = document.tally
+    hours = document.tally.hours_left
     progress, muted = snapshot.progress, look.styles.muted
-    parts = [look.text(f"{done}/{total}{'+' * document.is_partial}")]
+    parts = [look.text(tally_text(document))]
     if hours:
         parts.append(look.text(msg("{hours} left", hours=hours_text(hours)), muted))
     if progress.checkpoint_at is not None and document is progress.documents[0]:

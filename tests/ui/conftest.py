@@ -1,18 +1,23 @@
 import os
 import shutil
+from unittest import mock
 
 import pytest
 
 from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import load_themes
+from sessionwatch.control.roster import in_order
 from sessionwatch.control.view import View
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.worktree import Worktree
 from sessionwatch.monitor.phrases import phrases
 from sessionwatch.protocols.reader import ProgressReader
 from sessionwatch.ui.app import MonitorApp
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.overview.screen import Overview, OverviewApp
 from tests.support.projects import copy_case, write
 from tests.support.snapshots import AGENT, NOW, snapshot
+from tests.ui.everyone import EVERYONE
 
 DEFAULTS = Settings()
 
@@ -39,6 +44,34 @@ class StillEngine:
         self.requests.append(agent)
 
 
+class StillRoster(StillEngine):
+    """Shows the agents that it is given, and keeps what the overview asks of them."""
+
+    def start(self, show, fail):
+        self.show = show
+        show(in_order(self.view))
+
+    def stop(self):
+        pass
+
+    def send(self, agent, action, done):
+        self.requests.append((agent.pid, action))
+
+    def jump(self, pane, done):
+        self.requests.append(pane)
+
+
+@pytest.fixture
+def overview():
+    def make(agents=EVERYONE, settings=DEFAULTS):
+        themes, roster = load_themes(settings), StillRoster(agents, 0)
+        app = OverviewApp(Overview(Look(settings, themes.by_name[themes.chosen]), roster, clock=lambda: NOW))
+        app.roster, app.requests = roster, roster.requests
+        return app
+
+    return make
+
+
 @pytest.fixture
 def monitor(tmp_path):
     def make(*percents, case="blog", todo=None, view=None, settings=DEFAULTS, doing=None, stall=0, **fields):
@@ -48,7 +81,8 @@ def monitor(tmp_path):
             write(project / "TODO.md", todo)
         for path in project.rglob("*"):
             os.utime(path, (NOW - 720, NOW - 720))  # or the pictures would depend on today's date
-        progress = ProgressReader(project, FileChoice()).read(NOW)
+        with mock.patch("time.time", return_value=NOW):
+            progress = ProgressReader(project, FileChoice()).read(NOW)
         defaults = {
             "progress": progress,
             "problems": progress.problems,

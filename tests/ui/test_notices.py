@@ -5,7 +5,7 @@ import pytest
 from sessionwatch.core.conversation import Conversation
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.tasks import Task, TaskState
-from sessionwatch.ui import app as monitor_app
+from sessionwatch.ui import screens
 from sessionwatch.ui.details import LONGEST_SECTION, draw_details
 from sessionwatch.ui.look import LONGEST_TEXT
 from tests.support.snapshots import AGENT, NOW, TALKED, checklist
@@ -23,7 +23,7 @@ def test_a_stalled_engine_shows_no_number_as_fresh_until_it_goes_on(monitor, mon
         app.engine.stall = 0
         await until(lambda: "--" not in text_of(screen))
 
-    monkeypatch.setattr(monitor_app, "CHECK_ENGINE_EVERY", 0.01)
+    monkeypatch.setattr(screens, "CHECK_STALL_EVERY", 0.01)
     run(app := monitor(25), story, size)
 
 

@@ -10,7 +10,7 @@ def test_what_a_stray_key_opened_does_not_catch_a_later_one(monitor, monkeypatch
     async def story(pilot, screen):
         await pilot.press(key)
         await until(lambda: screen.sheet)
-        monkeypatch.setattr(dashboard, "SHEET_UNTOUCHED_FOR", 0.01)
+        monkeypatch.setattr(dashboard, "UNTOUCHED_FOR", 0.01)
         screen.touch_sheet()
         await until(lambda: screen.sheet is None)
         await pilot.press("s")

@@ -1,0 +1,107 @@
+"""The thread behind the overview: keeps the roster fresh, and does what is asked of one of its agents."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.errand import run_errand
+from sessionwatch.control.request import Request
+from sessionwatch.control.roster import Listed, Roster, monitor_of
+from sessionwatch.core.actions import Action
+from sessionwatch.core.agent import Agent
+from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.core.worktree import Worktree
+from sessionwatch.system import git, tmux
+from sessionwatch.system.files import Signature, signature
+
+TICK = 1.5
+SEND_WAIT = 5.0
+"""Enough for a keystroke to pass. A key is refused at a dialog, since nothing here could cancel its wait."""
+
+
+class Checkouts:
+    """git is asked about a project once, and again only when its branch changes."""
+
+    def __init__(self) -> None:
+        self._known: dict[Path, tuple[Path, Signature, Worktree | None]] = {}
+
+    def add_to(self, it: Listed) -> Listed:
+        project = it.snapshot.project
+        known = self._known.get(project)
+        if known is None or signature(known[0]) != known[1]:
+            folder = git.git_folder(project)
+            head = folder / "HEAD" if folder else project / ".git"
+            known = self._known[project] = (
+                head,
+                signature(head),
+                git.read_worktree(project) if folder else None,
+            )
+        return it._replace(snapshot=it.snapshot._replace(worktree=known[2]))
+
+
+class LiveRoster:
+    """Each callback comes on a thread of ours."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._stopped = threading.Event()
+        self._read_at = time.monotonic()
+
+    def start(self, show: Callable[[list[Listed]], None], fail: Callable[[Message], None]) -> None:
+        threading.Thread(target=self._run, args=(show, fail), name="roster", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def stalled_for(self) -> float:
+        return max(time.monotonic() - self._read_at - TICK, 0)
+
+    def _run(self, show: Callable[[list[Listed]], None], fail: Callable[[Message], None]) -> None:
+        roster, checkouts, shown = Roster(self._settings), Checkouts(), None
+        while not self._stopped.is_set():
+            try:
+                agents = roster.read(time.time())
+                if shown is None:
+                    show(agents)  # without waiting for git
+                if (agents := [checkouts.add_to(it) for it in agents]) != shown:
+                    show(shown := agents)
+                self._read_at = time.monotonic()
+            except Exception as error:  # a frozen table would go on looking right
+                fail(msg("internal error: {error}", error=repr(error)))
+            self._stopped.wait(TICK)
+
+    def send(self, agent: Agent, action: Action, done: Callable[[Outcome], None]) -> None:
+        """`done` hears of each step, and last of the outcome."""
+
+        def tell(status: Status, text: Message) -> None:
+            done(Outcome(status, text, time.time()))
+
+        def run() -> None:
+            monitor, progress = monitor_of(agent, self._settings), partial(tell, Status.WAITING)
+            try:
+                tell(
+                    Status.SENT,
+                    run_errand(monitor, self._settings, Request(action), SEND_WAIT, progress),
+                )
+            except Refusal as refusal:
+                tell(Status.FAILED, refusal.reason)
+
+        # Not a daemon, so that quitting never leaves pasted words in a prompt.
+        threading.Thread(target=run, name="errand").start()
+
+    def jump(self, pane: str, done: Callable[[Message | None], None]) -> None:
+        """`done` is told what went wrong, if anything."""
+
+        def run() -> None:
+            try:
+                tmux.jump_to(pane)
+            except tmux.TmuxError as error:
+                done(msg("tmux: {reason}", reason=error))
+            else:
+                done(None)
+
+        threading.Thread(target=run, name="jump", daemon=True).start()

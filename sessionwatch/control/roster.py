@@ -1,0 +1,170 @@
+"""Every agent at once. One thread looks after them all, and rereads only those whose files have changed."""
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.agents.registry import find_agents
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.owning.seat import Seat, name_of, run_status
+from sessionwatch.core.agent import Agent, AgentState
+from sessionwatch.core.attention import Need, Urgency, need_of, state_since
+from sessionwatch.core.gauges import Gauge
+from sessionwatch.core.message import msg
+from sessionwatch.core.run import EndReason, RunStatus
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal.file import journal_file
+from sessionwatch.journal.report import Report, RunReader
+from sessionwatch.monitor.arrivals import Arrivals
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.scope import Scope
+from sessionwatch.system import processes, tmux
+from sessionwatch.system.files import Signature, signature
+
+REREAD_EVERY, REREAD_BUSY_EVERY = 60.0, 4.0
+"""For what no file announces, such as a limit that has reset, a retry, or the death of a run."""
+SEARCH_EVERY, SEARCH_EAGERLY_EVERY = 15.0, 2.0
+EXPECTED_FOR = 10.0
+HUNCHES_EACH_READ = 3
+"""So that one busy agent does not have all the others reread."""
+_Stat = Callable[[str], Signature]
+
+
+class Listed(NamedTuple):
+    agent: Agent
+    snapshot: Snapshot
+    need: Need
+    run: RunStatus | None = None
+
+
+class Account(NamedTuple):
+    kind: str
+    home: Path
+    five_hour: Gauge
+    seven_day: Gauge
+
+
+def listed(
+    agent: Agent, snapshot: Snapshot, run: RunStatus | None = None, report: Report | None = None
+) -> Listed:
+    """`report` is of the project's latest run."""
+    need = need_of(snapshot, on_autopilot=run is not None)
+    is_news = report and not report.is_seen and report.agent == name_of(agent)
+    if report and is_news and report.reason not in (None, EndReason.USER) and need.urgency is Urgency.IDLE:
+        urgency = Urgency.IDLE if report.reason and report.reason.is_success else Urgency.ANSWER
+        need = Need(urgency, msg("Autopilot ended: {reason}", reason=report.text))
+    return Listed(agent, snapshot, need, run)
+
+
+def in_order(agents: Iterable[Listed]) -> list[Listed]:
+    """Those that need the user first, by how long they have waited. The rest keep their places."""
+
+    def place(it: Listed) -> tuple[int, float, Path, int]:
+        since = state_since(it.snapshot) if it.need.waits_for_user else 0
+        return it.need.urgency, float("inf") if since is None else since, it.snapshot.project, it.agent.pid
+
+    return sorted(agents, key=place)
+
+
+def accounts_of(agents: Sequence[Listed]) -> list[Account]:
+    """Each account once, with the newest of its agents' readings."""
+
+    def newest(gauges: Iterable[Gauge]) -> Gauge:
+        return max(gauges, key=lambda it: (it.reading.percent is not None, it.reading.as_of or 0))
+
+    accounts = []
+    for key in sorted({(it.agent.kind, it.agent.home) for it in agents}):
+        own = [it.snapshot for it in agents if (it.agent.kind, it.agent.home) == key]
+        accounts.append(Account(*key, newest(it.five_hour for it in own), newest(it.seven_day for it in own)))
+    return accounts
+
+
+def monitor_of(agent: Agent, settings: Settings) -> Monitor:
+    monitor = Monitor(Scope(pid=agent.pid), settings)
+    monitor.following.selection.pin(agent)
+    return monitor
+
+
+class _Member:
+    def __init__(self, agent: Agent, settings: Settings) -> None:
+        self.agent, self.process = agent, processes.Process(agent.pid)
+        self.listed: Listed | None = None
+        self._monitor = monitor_of(agent, settings)
+        self.read_at = self._due_at = 0.0
+        self._runs: tuple[Path, RunReader] | None = None
+        self._own: dict[str, Signature] = {}
+        self._shared: dict[str, Signature] = {}
+        """Folders outside the project, which every agent of an account writes to."""
+
+    def has_news(self, signature_of: _Stat) -> bool:
+        return time.monotonic() >= self._due_at or _differs(self._own, signature_of)
+
+    def may_have_news(self, signature_of: _Stat) -> bool:
+        return _differs(self._shared, signature_of)
+
+    def read(self, now: float, signature_of: _Stat) -> None:
+        monitor = self._monitor
+        before = {path: signature_of(path) for path in (*self._own, *self._shared)}
+        snapshot = monitor.settled_snapshot(now)
+        sources = {str(it) for it in (*monitor.sources, monitor.following.observation.transcript) if it}
+        sources |= {Seat(name_of(self.agent)).path, journal_file(snapshot.project)}
+        if self._runs is None or self._runs[0] != snapshot.project:
+            self._runs = snapshot.project, RunReader(snapshot.project)
+        agent, run = snapshot.agent, run_status(snapshot)
+        is_there = agent and agent.pid == self.agent.pid
+        self.listed = listed(agent, snapshot, run, self._runs[1].latest()) if agent and is_there else None
+        self._own, self._shared = {}, {}
+        for path in sources:
+            # Most are missing, and their folder tells when one appears.
+            if signature_of(path) or os.path.dirname(path) not in sources:
+                is_shared = not path.startswith(str(snapshot.project)) and os.path.isdir(path)
+                # A path that is new to us counts as changed, since it may have while we read.
+                (self._shared if is_shared else self._own)[path] = before.get(path)
+        usual = REREAD_BUSY_EVERY if snapshot.state is AgentState.BUSY or run else REREAD_EVERY
+        self.read_at = time.monotonic()
+        self._due_at = self.read_at + (monitor.look_again_in or usual)
+
+
+def _differs(signatures: Mapping[str, Signature], signature_of: _Stat) -> bool:
+    return any(signature_of(path) != was for path, was in signatures.items())
+
+
+class Roster:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._members: dict[int, _Member] = {}
+        self._arrivals = Arrivals()
+        self._expected: dict[int, float] = {}
+        """When each new process was noticed, until its client says that it is there."""
+        self._searched_at = float("-inf")
+
+    def read(self, now: float) -> list[Listed]:
+        clock, pids = time.monotonic(), processes.all_pids()
+        self._members = {pid: member for pid, member in self._members.items() if pid in pids}
+        self._expected = dict.fromkeys(self._arrivals.among(pids), clock) | {
+            pid: at for pid, at in self._expected.items() if pid in pids and clock - at < EXPECTED_FOR
+        }
+        is_expecting = bool(self._expected.keys() - self._members.keys())
+        if clock - self._searched_at >= (SEARCH_EAGERLY_EVERY if is_expecting else SEARCH_EVERY):
+            self._searched_at = clock
+            self._search()
+        signature_of = functools.cache(signature)  # agents of one account or project share most files
+        due = [it for it in self._members.values() if it.has_news(signature_of)]
+        others = (it for it in self._members.values() if it not in due and it.may_have_news(signature_of))
+        for member in (*due, *sorted(others, key=lambda it: it.read_at)[:HUNCHES_EACH_READ]):
+            member.read(now, signature_of)
+        return in_order(it.listed for it in self._members.values() if it.listed)
+
+    def _search(self) -> None:
+        panes: list[tmux.Pane] = []
+        with contextlib.suppress(tmux.TmuxError):
+            panes = tmux.list_panes()
+        # A hiccup of tmux or a half-written file must not cost us an agent that is alive.
+        self._members = {pid: it for pid, it in self._members.items() if it.process.is_alive()}
+        for agent in find_agents(panes):
+            if agent.pid not in self._members:
+                self._members[agent.pid] = _Member(agent, self._settings)

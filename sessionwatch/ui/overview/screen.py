@@ -1,0 +1,191 @@
+"""The overview: a row for each agent, and the keys that act on the selected one."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from sessionwatch.control.live_roster import LiveRoster
+from sessionwatch.control.roster import Listed
+from sessionwatch.control.sending.availability import disabled, words_for
+from sessionwatch.control.typing_guard import Press
+from sessionwatch.core.actions import ACTIONS, Action
+from sessionwatch.core.message import Message, Words, msg
+from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.ui.keys import rows_moved
+from sessionwatch.ui.lines import wrap
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.notices import STALLED_AFTER, draw_notices, no_agent_hint, stall_notice
+from sessionwatch.ui.overview.cells import grid_of, heading_lines, place_name
+from sessionwatch.ui.overview.table import AgentTable
+from sessionwatch.ui.screens import STYLES, GuardedApp, GuardedScreen, Lines
+from sessionwatch.ui.sheets import UNTOUCHED_FOR
+
+REDRAW_AGES_EVERY = 30.0
+_SENDS = (Action.SAVE, Action.STOP, Action.FINISH)
+
+
+class Overview(GuardedScreen):
+    def __init__(
+        self,
+        look: Look,
+        roster: LiveRoster,
+        *,
+        chosen: int | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        """`chosen`: the pid of the agent to select at first."""
+        super().__init__(look)
+        self.head, self.table = Lines("head"), AgentTable(chosen, look.sign("▌", look.styles.accent))
+        self._roster, self._clock = roster, clock
+        self._agents: list[Listed] | None = None
+        self._asked_about: Listed | None = None
+        self._asked_at = self._drawn_at = self._stalled_for = 0.0
+
+    def compose(self) -> ComposeResult:
+        yield from (self.head, self.table, self.foot)
+
+    def on_mount(self) -> None:
+        self._roster.start(self._later(self._show), self._later(partial(self.flash, status=Status.FAILED)))
+        assert isinstance(self.app, GuardedApp)
+        self.app.keep_checking(self._check)
+
+    def on_unmount(self) -> None:
+        self._roster.stop()
+
+    def _later(self, method: Callable[..., object]) -> Callable[..., None]:
+        """For another thread to call."""
+
+        def post(*arguments: object) -> None:
+            self.call_later(method, *arguments)
+
+        return post
+
+    def _show(self, agents: list[Listed]) -> None:
+        self._agents, self._stalled_for = agents, 0
+        self.redraw()
+
+    def _check(self) -> bool:
+        if not self.is_attached:
+            return False
+        seconds, clock = self._roster.stalled_for(), time.monotonic()
+        before, self._stalled_for = self._stalled_for, seconds if seconds >= STALLED_AFTER else 0
+        if self._asked_about and clock - self._asked_at > UNTOUCHED_FOR:
+            self._withdraw_question()
+        if before or self._stalled_for or clock - self._drawn_at >= REDRAW_AGES_EVERY:
+            self.redraw()
+        return True
+
+    def redraw(self) -> None:
+        super().redraw()
+        look, agents, width, now = self.look, self._agents or [], self.app.size.width, self._clock()
+        self._drawn_at = time.monotonic()
+        if self._stalled_for:
+            head = draw_notices(look, [stall_notice(look, self._stalled_for)], width)
+        elif agents:
+            head = [*heading_lines(look, agents, width, now), look.sign("─" * width, look.styles.border)]
+        else:
+            words = msg("Looking for agents…") if self._agents is None else no_agent_hint(anywhere=True)
+            head = wrap(look.text(words, look.styles.muted), width - 1, Text(" "))
+        self.head.show(head)
+        self.table.show(grid_of(look, agents, width, now))
+
+    @property
+    def _is_alone(self) -> bool:
+        return self.app.screen_stack[0] is self
+
+    def hints(self) -> Sequence[tuple[str, Words]]:
+        look = self.look
+        if self._asked_about:
+            return [("y", msg("yes")), ("n", msg("no"))]
+        sends = [] if look.settings.read_only else [(look.key(it), ACTIONS[it].label) for it in _SENDS]
+        leave = ("q", ACTIONS[Action.QUIT].label if self._is_alone else msg("close"))
+        return [("Enter", msg("go")), *sends, leave] if self._agents else [leave]
+
+    def take_at_once(self, key: str) -> bool:
+        if rows := rows_moved(key, self.keys.actions.get(key), self.table.page):
+            self._asked_about = None
+            self.end_flash()
+            self.table.move(rows)
+        elif key == "escape" and self._asked_about:
+            self._withdraw_question()
+        elif key == "escape":
+            self.leave()
+        elif key != "enter":
+            return False
+        elif not self._asked_about and (selected := self._selected()):
+            self._jump(selected)
+        return True
+
+    def act(self, press: Press) -> None:
+        action, asked_about = self.keys.actions.get(press.key), self._asked_about
+        self._withdraw_question()
+        if asked_about and press.key in ("y", "n", "q"):
+            if press.key == "y":
+                self._send(asked_about, Action.FINISH)
+        elif action in _SENDS and action and (selected := self._selected()):
+            self._ask_or_send(selected, action, press.is_confirmed)
+        elif press.key == "q" or action in (Action.QUIT, Action.OVERVIEW):
+            self.leave()
+
+    def _selected(self) -> Listed | None:
+        selected = next((it for it in self._agents or () if it.agent.pid == self.table.selected), None)
+        if selected is None:
+            self.flash(msg("No agent is selected."))
+        return selected
+
+    def _ask_or_send(self, it: Listed, action: Action, is_confirmed: bool) -> None:
+        if reason := disabled(action, it.snapshot, read_only=self.look.settings.read_only):
+            self.flash(
+                msg("{action} is off: {reason}", action=ACTIONS[action].label, reason=reason), Status.FAILED
+            )
+        elif ACTIONS[action].asks_first and not is_confirmed:
+            self._asked_about, self._asked_at = it, time.monotonic()
+            question = msg("Wrap up the session? This sends “{words}”.", words=words_for(action, it.snapshot))
+            self._tell(it, Outcome(Status.WAITING, question, 0))
+        else:
+            self._send(it, action)
+
+    def _withdraw_question(self) -> None:
+        if self._asked_about:
+            self._asked_about = None
+            self.end_flash()
+
+    def _send(self, it: Listed, action: Action) -> None:
+        self._roster.send(it.agent, action, self._later(partial(self._hear, it)))
+
+    def _hear(self, it: Listed, outcome: Outcome) -> None:
+        self._withdraw_question()  # it would no longer be in sight
+        self._tell(it, outcome)
+
+    def _tell(self, it: Listed, outcome: Outcome) -> None:
+        text = msg("{project}: {text}", project=place_name(it), text=outcome.text)
+        self.flash(text, outcome.status, stays=outcome.status in (Status.WAITING, Status.FAILED))
+
+    def _jump(self, it: Listed) -> None:
+        if it.agent.pane is None:
+            self._tell(it, Outcome(Status.FAILED, msg("the agent is not in a pane of this tmux"), 0))
+        else:
+            self._roster.jump(it.agent.pane, self._later(self._after_jump))
+
+    def _after_jump(self, failure: Message | None) -> None:
+        if failure:
+            self.flash(failure, Status.FAILED)
+        elif (
+            not self._is_alone or "TMUX_PANE" not in os.environ
+        ):  # a popup has no pane, and would hide the agent
+            self.leave()
+
+
+class OverviewApp(GuardedApp):
+    CSS_PATH = STYLES
+
+    def __init__(self, overview: Overview) -> None:
+        super().__init__(overview.look)
+        self._overview = overview
+
+    def get_default_screen(self) -> Overview:
+        return self._overview

@@ -1,0 +1,160 @@
+"""What the screens that are made of Textual's widgets share: the theme, the key guard and the last lines."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+from rich.text import Text
+from textual import events
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.timer import Timer
+from textual.widget import Widget
+
+from sessionwatch.control.typing_guard import Press
+from sessionwatch.control.view import View
+from sessionwatch.core.message import Message, Words, msg
+from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, outcome_parts
+from sessionwatch.ui.keys import GuardedKeys
+from sessionwatch.ui.lines import wrapped
+from sessionwatch.ui.look import Look, css_colour
+
+CHECK_STALL_EVERY = 2.0
+STYLES = Path(__file__).with_suffix(".tcss")
+
+
+class KeyTaker(Protocol):
+    def take(self, event: events.Key) -> bool:
+        """False leaves the key to Textual."""
+
+    def paste(self, text: str) -> None: ...
+
+
+class Lines(Widget):
+    """Lines that are already fitted to its width."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
+        self.lines: list[Text] = []
+
+    def show(self, lines: list[Text]) -> None:
+        if lines != self.lines:
+            self.lines, self.styles.height = lines, len(lines)
+            self.refresh()
+
+    def render(self) -> Text:
+        return Text("\n", no_wrap=True).join(self.lines)
+
+
+class GuardedScreen(Screen[None], inherit_bindings=False):
+    """Its widgets never have the focus: every key comes through `take`, and so past the typing guard."""
+
+    CSS_PATH = STYLES
+    AUTO_FOCUS = ""
+
+    def __init__(self, look: Look) -> None:
+        super().__init__()
+        self.look = look
+        self.set_class(look.settings.ascii, "ascii")
+        self.foot = Lines("foot")
+        self.keys = GuardedKeys(
+            self, look.settings.keys, at_once=self.take_at_once, act=self.act, complain=self.flash
+        )
+        self._flash: Outcome | None = None
+        self._flash_timer: Timer | None = None
+
+    def take(self, event: events.Key) -> bool:
+        self.keys.take(event)
+        return True
+
+    def paste(self, text: str) -> None:
+        self.flash(msg("A paste does nothing here. Wrong pane?"))
+
+    def take_at_once(self, key: str) -> bool:
+        """A key that sends nothing, and so need not wait to be judged. False for any other."""
+        raise NotImplementedError
+
+    def act(self, press: Press) -> None:
+        """A key that has stood alone."""
+        raise NotImplementedError
+
+    def follow(self, view: View) -> None:
+        """The monitor beneath has news."""
+
+    def hints(self) -> Sequence[tuple[str, Words]]:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        look, width, lines = self.look, self.app.size.width, []
+        if self._flash:
+            mark, words = outcome_parts(look, self._flash)
+            parts = wrapped(look, words, width - 4, OUTCOME_LINES)
+            lines = [Text(" ") + (Text("  ") if index else mark) + it for index, it in enumerate(parts)]
+        hints = [hint for hint in self.hints() if hint[0]]
+        self.foot.show([*(lines or [Text()]), *draw_footer(look, hints, width, is_right=False)])
+
+    def flash(self, text: Message, status: Status = Status.NOTICE, *, stays: bool = False) -> None:
+        self._flash = Outcome(status, text, 0)
+        if self._flash_timer:
+            self._flash_timer.stop()
+        self._flash_timer = None if stays else self.set_timer(FLASH_FOR, self.end_flash)
+        self.redraw()
+
+    def end_flash(self) -> None:
+        self._flash = None
+        self.redraw()
+
+    def leave(self) -> None:
+        if self.app.screen_stack[0] is self:
+            self.app.exit()
+        elif self.app.screen is self:
+            self.app.pop_screen()
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+
+class GuardedApp(App[None], inherit_bindings=False):
+    TITLE = "sessionwatch"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = None
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
+
+    def __init__(self, look: Look) -> None:
+        self._colours = look.theme
+        # Our themes bring their own colours, and may want the terminal's.
+        super().__init__(ansi_color=True)
+
+    def get_css_variables(self) -> dict[str, str]:
+        ours = {f"our-{name}": css_colour(colour) for name, colour in self._colours._asdict().items()}
+        return super().get_css_variables() | ours
+
+    def open(self, screen: GuardedScreen) -> None:
+        if screen.look.theme != self._colours:
+            self._colours = screen.look.theme
+            self.refresh_css(animate=False)
+        self.push_screen(screen)
+
+    def keep_checking(self, check: Callable[[], bool]) -> None:
+        """Until it returns False. One of Textual's timers would cost an idle screen several times as much."""
+        if self.is_running and check():
+            asyncio.get_running_loop().call_later(CHECK_STALL_EVERY, self.keep_checking, check)
+
+    def key_taker(self) -> KeyTaker:
+        assert isinstance(self.screen, GuardedScreen)
+        return self.screen
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys are taken as they arrive. Through the widgets' queues, one could overtake another."""
+        if isinstance(event, events.Paste):
+            self.key_taker().paste(event.text)
+        elif not (isinstance(event, events.Key) and self._is_taken(event)):
+            await super().on_event(event)
+
+    def _is_taken(self, event: events.Key) -> bool:
+        return not event.is_forwarded and event.key != "ctrl+c" and self.key_taker().take(event)

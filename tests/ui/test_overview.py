@@ -1,0 +1,104 @@
+import pytest
+from textual.events import Key
+
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.roster import accounts_of, in_order
+from sessionwatch.core.actions import Action
+from sessionwatch.core.attention import Urgency, need_of
+from sessionwatch.core.conversation import Failure
+from tests.support.snapshots import NOW, TALKED, checklist, gauges, snapshot
+from tests.ui.driving import run, until
+from tests.ui.everyone import EVERYONE, member
+
+
+def foot_of(screen):
+    return " ".join(" ".join(line.plain for line in screen.foot.lines).split())
+
+
+@pytest.mark.parametrize("size", [(44, 24), (110, 14)], ids=["narrow", "wide"])
+def test_picture(snap_compare, overview, size):
+    assert snap_compare(overview(), terminal_size=size)
+
+
+def test_those_that_need_you_come_first():
+    assert [it.snapshot.project.name for it in in_order(EVERYONE)] == [
+        "shop",
+        "api",
+        "docs",
+        "blog-rss",
+        "blog",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "on_autopilot", "urgency"),
+    [
+        (
+            {"conversation": TALKED._replace(last_message="Done. Let me know if you want more.")},
+            False,
+            Urgency.IDLE,
+        ),
+        ({"conversation": TALKED._replace(last_message="要删除用户表吗？")}, False, Urgency.ANSWER),
+        ({"conversation": TALKED._replace(last_message="Drop it?")}, True, Urgency.WORKING),
+        ({"conversation": TALKED._replace(failure=Failure("401"))}, False, Urgency.ANSWER),
+        ({"plan": checklist(0, 1, needs_you="Which host?"), "state": "busy"}, True, Urgency.ANSWER),
+        ({"state": "limited"}, False, Urgency.TROUBLE),
+        ({"state": "waiting"}, True, Urgency.DIALOG),
+    ],
+)
+def test_what_counts_as_needing_you(fields, on_autopilot, urgency):
+    assert need_of(snapshot(**fields), on_autopilot=on_autopilot).urgency is urgency
+
+
+def test_an_account_stands_once_with_its_newest_reading():
+    agents = [
+        member(1, "a main", "idle", gauges=gauges(10, 30, 5, as_of=NOW - 900)),
+        member(2, "b main", "idle", gauges=gauges(10, 44, 6)),
+        member(3, "c main", "idle", gauges=gauges(10, None, None)),
+    ]
+    assert [it.five_hour.reading.percent for it in accounts_of(agents)] == [44]
+
+
+def test_a_key_follows_its_agent_when_the_rows_reorder_and_reaches_no_other_when_it_exits(overview):
+    async def story(pilot, screen):
+        await until(lambda: screen.table.selected == 3)
+        await pilot.press("j")
+        app.roster.show(list(reversed(in_order(EVERYONE))))
+        await pilot.press("x")
+        await until(lambda: app.requests)
+        assert screen.table.cursor_row == 3
+        app.roster.show([it for it in EVERYONE if it.agent.pid != 4])
+        await pilot.press("x")
+        await until(lambda: "No agent is selected" in foot_of(screen))
+        await pilot.click(screen.table, (5, 2))
+        await pilot.press("enter")
+
+    run(app := overview(), story)
+    assert app.requests == [(4, Action.STOP), "%2"]
+
+
+def test_finish_asks_first_and_typing_does_nothing(overview):
+    async def story(pilot, screen):
+        await until(lambda: screen.table.selected)
+        for key in (Key(it, it) for it in [*"yes", "enter"]):
+            app.post_message(key)
+        await until(lambda: "Typing ignored" in foot_of(screen))
+        await pilot.press("f")
+        await until(lambda: "shop: Wrap up the session?" in foot_of(screen))
+        await pilot.press("enter")
+        assert app.requests == []
+        await pilot.press("y")
+        await until(lambda: app.requests)
+
+    run(app := overview(), story)
+    assert app.requests == [(3, Action.FINISH)]
+
+
+def test_read_only_sends_nothing(overview):
+    async def story(pilot, screen):
+        await until(lambda: screen.table.selected)
+        await pilot.press("s")
+        await until(lambda: "read-only" in foot_of(screen))
+
+    run(app := overview(settings=Settings(read_only=True)), story)
+    assert app.requests == []
