@@ -7,31 +7,11 @@ from hypothesis import strategies as st
 
 from sessionwatch.agents.codex.digest import CodexDigest
 from sessionwatch.agents.codex.follower import state_in_title
-from sessionwatch.agents.codex.rollouts import Rollout, codex_home, match_rollout
+from sessionwatch.agents.codex.rollouts import Rollout, match_rollout
 from sessionwatch.core.gauges import Gap
 from tests.support.claude import append, line, look
+from tests.support.codex import count, rollout, window
 from tests.support.strategies import damaged
-
-
-def window(minutes, used):
-    return {"window_minutes": minutes, "used_percent": used, "resets_at": int(time.time()) + 3600}
-
-
-def count(tokens, spent, primary=None, secondary=None, at=None):
-    last = {"input_tokens": tokens, "total_tokens": tokens}
-    info = {
-        "last_token_usage": last,
-        "total_token_usage": {"total_tokens": spent},
-        "model_context_window": 258_400,
-    }
-    limits = {"primary": primary, "secondary": secondary}
-    return line("event_msg", at, payload={"type": "token_count", "info": info, "rate_limits": limits})
-
-
-def rollout(folder, name, *lines):
-    path = codex_home() / f"sessions/2026/12/25/rollout-{name}.jsonl"
-    append(path, line("session_meta", payload={"id": name, "cwd": str(folder)}), *lines)
-    return path
 
 
 def test_ctx_is_the_percentage_that_codex_shows(blog):
@@ -58,6 +38,12 @@ def test_the_accounts_newest_activity_wins_over_a_repeat(blog, tmp_path):
     assert look(blog).five_hour.reading.percent == 88
 
 
+def test_a_conversation_on_an_api_key_borrows_no_windows(blog, tmp_path):
+    rollout(tmp_path / "other", "b", count(20_000, 1, window(300, 88)))
+    rollout(blog, "a", count(20_000, 1))
+    assert look(blog).five_hour.reading.gap is Gap.NOT_REPORTED
+
+
 @pytest.mark.parametrize(
     ("title", "state"),
     [("[ ! ] Action Required | a | p", "waiting"), ("⠙ a | p", "busy"), ("a | p", None), ("", None)],
@@ -79,7 +65,7 @@ def test_the_title_shows_what_the_rollout_does_not(title, state):
 def test_which_rollout(title, has_rival, chosen):
     candidates = [Rollout(Path(name), name, "/blog", True) for name in ("new", "old")]
     found = match_rollout(
-        candidates, {"new": "newer", "old": "older"}, title, Path("/blog"), has_rival=has_rival
+        candidates, {"new": "newer", "old": "older"}, title, Path("/blog/docs"), has_rival=has_rival
     )
     assert (found and found.id) == chosen
 

@@ -75,7 +75,7 @@ def test_gauges_and_the_keys(codex, look):
     monitor.keys("x")
     codex.hears("stop")
     codex.await_state("idle")
-    monitor.keys("f")
+    monitor.keys("f", "y")
     codex.hears("finish")
     codex.await_state("idle")
 
@@ -135,8 +135,7 @@ def test_words_go_nowhere_but_the_main_prompt(codex):
 
 
 def test_it_is_followed_from_thread_to_thread_with_no_name_on_show(codex, follow):
-    for line in ("init -q", "add -A", "-c user.name=a -c user.email=a@b commit -qm first"):
-        subprocess.run(["git", *line.split()], cwd=codex.project, check=True)
+    subprocess.run(["git", "init", "-q"], cwd=codex.project, check=True)
     until = follow(codex.start(codex_config=NO_NAMES, arguments=["-C", "docs"]))
     codex.queue(usage=usage(50), stall=3)
     codex.say("first")
@@ -144,12 +143,17 @@ def test_it_is_followed_from_thread_to_thread_with_no_name_on_show(codex, follow
     first = until(tokens(100_050)).id
     for fresh in ("/new", "/clear"):
         enter(codex, fresh)
+        if fresh == "/new":
+            until(doing("asking", "Where should the new conversation run?"))
+            codex.pane.keys("Enter")
         until(lambda it: it.conversation.is_new and it.readings["ctx"].tokens is None)
         enter(codex, "again")
         until(tokens(20_050))
     enter(codex, f"/resume {first}")
     assert until(tokens(100_050)).id == first
     enter(codex, "/fork")
+    until(doing("asking"))
+    codex.pane.keys("Enter")
     assert until(lambda it: it.id != first).readings["ctx"].tokens == 100_050
     enter(codex, "/quit")
     assert not until(lambda it: until.following.agent is None).has_crashed
@@ -203,6 +207,7 @@ def test_what_autopilot_and_the_activity_line_read(codex, follow):
     codex.say("ask")
     until(doing("asking", "touch approved"))
     codex.pane.keys("Escape")
+    until(doing("idle"))
     for status, is_permanent in ((429, False), (400, True), (401, True)):
         codex.set(status=status, error=f"error {status}")
         enter(codex, f"fail with {status}")

@@ -32,5 +32,5 @@ def activity_of(
 
 def _label(call: Call) -> str:
     if call.commands:
-        return f"shell: {'; '.join(call.commands)}"
-    return f"patch: {', '.join(call.patched)}" if call.patched else call.name
+        return f"Shell {'; '.join(call.commands)}"
+    return f"Edit {', '.join(call.patched)}" if call.patched else call.name

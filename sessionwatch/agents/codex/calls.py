@@ -82,7 +82,9 @@ def _read_script(call: Call, tokens: list[_Token]) -> Call:
     ]
     plans = [index for index, tool in uses if tool == _PLAN_TOOL]
     # The steps are in the last call, or else in a variable before it.
-    plan = (_steps(tokens[plans[-1] :]) or _steps(tokens, is_alone=len(plans) == 1)) if plans else None
+    plan = _steps(_arguments(tokens, plans[-1])) if plans else None
+    if len(plans) == 1 and not _values(_arguments(tokens, plans[0]), "step"):
+        plan = _steps(tokens[: plans[0]])
     return call._replace(
         name=next(
             (tool for _, tool in reversed(uses) if tool != _PLAN_TOOL), _PLAN_TOOL if plans else call.name
@@ -93,9 +95,19 @@ def _read_script(call: Call, tokens: list[_Token]) -> Call:
     )
 
 
-def _steps(tokens: list[_Token], *, is_alone: bool = True) -> tuple[PlanStep, ...]:
+def _arguments(tokens: list[_Token], call: int) -> list[_Token]:
+    depth = 0
+    for index in range(call + 1, len(tokens)):
+        depth += (tokens[index] == _Token("(")) - (tokens[index] == _Token(")"))
+        if depth <= 0:
+            return tokens[call:index]
+    return []
+
+
+def _steps(tokens: list[_Token]) -> tuple[PlanStep, ...]:
     titles, states = _values(tokens, "step"), _values(tokens, "status")
-    if not is_alone or len(titles) != len(states) or None in titles + states:
+    is_spread = any(tokens[index : index + 3] == [_Token(".")] * 3 for index in range(len(tokens)))
+    if is_spread or len(titles) != len(states) or None in titles + states:
         return ()
     return tuple(PlanStep(string(title), string(state)) for title, state in zip(titles, states, strict=True))
 
