@@ -35,3 +35,23 @@ def test_the_status_bar(blog):
         *HEAVY,
         "dataclasses",
     }
+
+
+def test_a_released_path_gives_the_very_class_that_moved():
+    from sessionwatch.control.cycle import Step
+    from sessionwatch.protocols.checklist import tables
+
+    from sessionwatch.control.automating.cycle import CycleStep
+    from sessionwatch.protocols.parsing.checklist.tables import TableRow
+
+    assert (Step, tables.Row) == (CycleStep, TableRow)
+    with pytest.raises(ModuleNotFoundError):
+        import sessionwatch.control.nothing  # noqa: F401
+
+
+def test_autopilot_with_no_screen():
+    script = (
+        "import sys, sessionwatch.cli.autopilot, sessionwatch.control.automating.run; print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert not {"textual", "rich", "watchdog"} & set(loaded.split())

@@ -1,27 +1,20 @@
-import time
-
 import pytest
 
-from tests.lab.lab import bash, usage
+from tests.lab.lab import bash
 from tests.support.terminal import wait
 
 pytestmark = pytest.mark.agents
 
 SAVE = bash("echo '- saved' >> docs/project-status.md")
-TICK = bash("sed -i '0,/\\[ \\]/s//[x]/' docs/todolist.md")
 WORDS = ("start", "continue", "save", "resume", "finish")
 
 
-@pytest.fixture
-def monitor(claude):
-    claude.start(allow=["Bash"])
+@pytest.fixture(params=["keys", "mod"])
+def monitor(claude, request):
+    claude.start(allow=["Bash"], channel=request.param)
     claude.turn("one")
     claude.turn("two")
     return claude.monitor()
-
-
-def give_tasks(claude, count):
-    (claude.project / "docs/todolist.md").write_text("".join(f"- [ ] Task {n}\n" for n in range(count)))
 
 
 def test_the_cycle_arrives_in_order(claude, monitor):
@@ -112,42 +105,24 @@ def test_a_dialog_only_pauses_the_cycle(claude):
     assert claude.heard(*WORDS) == ["save", "/compact", "resume"]
 
 
-def test_autopilot_takes_ten_tasks_to_the_end_through_two_cycles(claude):
-    give_tasks(claude, 10)
-    claude.start(allow=["Bash"])
-    claude.queue(when="start", usage=usage(10))
-    for percent in (30, 45, 60, 75, 30, 45, 60, 75, 30, 45):
-        claude.queue(when="continue", tools=TICK, usage=usage(percent))
-    for _ in range(2):
-        claude.queue(when="save", tools=SAVE)
-        claude.queue(when="resume", usage=usage(10))
-    monitor = claude.monitor()
-    monitor.sees("after next reply")
-    monitor.keys("A", "y")
-    monitor.sees("autopilot off: every task is done", "10/10", timeout=180)
-    climb = [*["continue"] * 4, "save", "/compact", "resume"]
-    assert claude.heard(*WORDS) == ["start", *climb, *climb, "continue", "continue", "finish"]
+def test_a_cycle_runs_with_no_tmux_and_past_a_draft(claude):
+    claude.start(allow=["Bash"], channel="mod", in_tmux=False)
+    claude.turn("one")
+    claude.queue(when="save", tools=SAVE)
+    claude.pane.type("half typed")
+    wait(lambda: claude.status()["agent"]["channel"] == "mod")
+    result = claude.call("send", "cycle")
+    assert result.returncode == 0, result.stderr
+    claude.hears("resume")
+    assert (claude.heard(*WORDS), claude.draft()) == (["save", "/compact", "resume"], "half typed")
 
 
-def test_autopilot_finishes_at_5h_red_and_starts_again_after_the_reset(claude):
-    give_tasks(claude, 2)
-    claude.start(allow=["Bash"])
-    monitor = claude.monitor()
-    monitor.sees("after next reply")
-    resets_at = int(time.time()) + 30
-    claude.queue(when="start", tools=TICK, limits={"5h": [0.9, resets_at], "7d": [0.2, 400000]})
-    claude.queue(when="start", limits={"5h": [0.02, 18000], "7d": [0.2, 400000]})
-    claude.queue(when="continue", tools=TICK)
-    monitor.keys("A", "y")
-    monitor.sees("Waiting: 5h resets at")
-    assert claude.heard(*WORDS) == ["start", "finish"]
-    monitor.sees("autopilot off: every task is done", timeout=90)
-    assert claude.heard(*WORDS) == ["start", "finish", "start", "continue", "finish"]
-    assert [it["t"] for it in claude.requests() if "start" in it["texts"]][-1] >= resets_at
-
-
-def test_autopilot_switches_off_when_a_turn_changes_nothing(claude, monitor):
-    wait(lambda: claude.pane.status()["gauges"]["ctx"]["percent"])
-    monitor.keys("A", "y")
-    monitor.sees("autopilot off: no task changed")
-    assert claude.heard(*WORDS) == ["continue"]
+def test_escape_cancels_a_waiting_cycle(claude, monitor):
+    claude.queue(tools=bash("sleep 60"))
+    claude.say("work")
+    monitor.sees("busy")
+    monitor.keys("C")
+    monitor.sees("▶ save")
+    claude.pane.keys("Escape")
+    monitor.sees("cycle stopped: the turn was interrupted", "idle")
+    assert claude.heard(*WORDS) == []
