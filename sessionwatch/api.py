@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,9 @@ Folder = str | os.PathLike[str] | None
 
 def status(folder: Folder = None, *, pane: str | None = None) -> dict[str, Any]:
     """One reading, as `sessionwatch status --json` prints it."""
-    from sessionwatch.cli.status_json import as_json
+    from sessionwatch.cli.status import read_once
 
-    settings = load_settings()
-    reading = as_json(
-        Monitor(_scope(folder, pane), settings).settled_snapshot(time.time()), settings.language
-    )
+    reading = read_once(_scope(folder, pane), load_settings())
     plain: dict[str, Any] = json.loads(json.dumps(reading))
     return plain
 

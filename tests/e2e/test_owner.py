@@ -65,7 +65,7 @@ def test_stop_from_anywhere_cancels_what_anyone_has_waiting(tmux, project, open_
     assert agent.call("send", "stop").returncode == 0
     agent.keys("Escape")
     second.keys("Enter")
-    wait(lambda: "continue not sent: you pressed stop" in agent.call("log").stdout)
+    wait(lambda: "continue not sent: you pressed stop" in agent.call("log", "-C", str(project)).stdout)
     first.loses("continue is waiting")
     assert "continue" not in prompts()
 
@@ -153,10 +153,10 @@ def test_a_script_reads_and_sends(agent, prompts):
 
 
 def test_autopilot_with_no_screen_finishes_the_list(agent, project):
-    (project / "docs/todolist.md").write_text("- [ ] T1 One\n- [ ] T2 Two\n")
+    (project / "docs/todolist.md").write_text("- 🔄 T1 One\n- ⏳ T2 Two\n")
     result = agent.call("autopilot", "--for", "1h", "--check", "true", timeout=120)
     assert (result.returncode, result.stdout.count("done: T")) == (0, 2), result
-    report = json.loads(agent.call("report", "--json").stdout)
+    report = json.loads(agent.call("report", "--json", "-C", str(project)).stdout)
     assert (report["reason"], len(report["tasks_done"])) == ("complete", 2)
 
 
@@ -183,5 +183,5 @@ def test_a_detached_run_shows_everywhere_and_ends_from_anywhere(tmux, project, o
     finally:
         if process.is_running():
             process.kill()
-    report = json.loads(agent.call("report", "--json").stdout)
+    report = json.loads(agent.call("report", "--json", "-C", str(project)).stdout)
     assert report["reason"] == ("interrupted" if ending == "kill" else "user")

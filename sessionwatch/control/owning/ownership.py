@@ -105,7 +105,7 @@ class Ownership:
         if left:
             parts = self._journal, self._outbox, self._automation
             take_over(left, content.get("owner", 0), parts, self._settings, snapshot)
-            self._store(snapshot, seat.doing())
+        self._store(snapshot, seat.doing())  # from here on, our death leaves a trace
 
     def _wants_the_seat(self, posted: Posted, snapshot: Snapshot) -> bool:
         """Autopilot runs in the process that asked for it."""
