@@ -1,10 +1,12 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+from sessionwatch.agents.claude.mod.installation import FILES, SOURCE
 from tests.support.projects import cli, write
 from tests.support.terminal import BIN
 
@@ -119,3 +121,96 @@ apply_change(change)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
     assert file.read_text() in (with_line("mine"), with_line(f"{BIN}/sessionwatch-statusline --wrap 'mine'"))
+
+
+@pytest.mark.parametrize("numeral", ["1e999", "-0", "1.50", "1E3", "9" * 5000, "0.1234567890123456789012"])
+def test_a_number_is_written_back_as_it_was(file, numeral):
+    before = f'{{\n  "a": [\n    {numeral}\n  ],\n  "b": "{numeral}"\n}}\n'
+    write(file, before)
+    assert cli("setup", "--yes").exit_code == 0
+    assert f"    {numeral}\n" in file.read_text()
+    cli("setup", "--yes", "--undo")
+    assert file.read_text() == before
+
+
+def test_undo_keeps_options_added_since(file):
+    cli("setup", "--yes")
+    options = {"padding": 2, "refreshInterval": 5}
+    connected = json.loads(file.read_text())["statusLine"] | options
+    write(file, json.dumps({"statusLine": connected}))
+    cli("setup", "--yes", "--undo")
+    assert json.loads(file.read_text())["statusLine"] == {"type": "command", "command": "", **options}
+    cli("setup", "--yes")
+    assert json.loads(file.read_text())["statusLine"] == connected
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "project/.claude",
+        "project/.claude/settings.json",
+        ".claude",
+        ".claude/settings.json",
+        ".claude/skills",
+        ".claude/skills/sessionwatch",
+    ],
+)
+def test_a_symlink_loop_gives_no_traceback(home, loop):
+    (home / loop).parent.mkdir(parents=True, exist_ok=True)
+    (home / "project").mkdir(exist_ok=True)
+    (home / loop).symlink_to(home / loop)
+    for arguments in (["setup", "--yes"], ["doctor"], ["setup", "--undo", "--yes"]):
+        result = cli(*arguments, "-C", home / "project")
+        assert isinstance(result.exception, SystemExit | None), arguments
+    assert (home / loop).is_symlink()
+
+
+@pytest.fixture
+def mod(home):
+    return home / ".claude/skills/sessionwatch"
+
+
+def test_the_mod_is_shown_installed_and_removed(file, mod):
+    shown = cli("setup", "--dry-run").stdout
+    assert (str(mod) in shown, "+ hooks/register.js" in shown, mod.exists()) == (True, True, False)
+    assert "/reload-plugins" not in cli("setup", "--yes", "--no-mod").stdout
+    assert (file.exists(), mod.exists()) == (True, False)
+    assert "/reload-plugins" in cli("setup", "--yes", "--hooks").stdout
+    shipped = {str(path.relative_to(SOURCE)): path.read_text() for path in SOURCE.rglob("*") if path.is_file()}
+    for keeps_it in (["--hooks"], ["--no-mod"]):
+        cli("setup", "--yes", "--undo", *keeps_it)
+        assert {name: (mod / name).read_text() for name in FILES} == shipped
+    assert "- hooks/register.js" in cli("setup", "--yes", "--undo").stdout
+    assert not mod.parent.exists()
+    assert "Nothing to undo" in cli("setup", "--undo").stdout
+
+
+@pytest.mark.parametrize("theirs", ["SKILL.md", "hooks/register.js", ".claude-plugin/plugin.json", ""])
+def test_a_folder_that_is_not_ours_is_left_alone(file, mod, theirs):
+    write(mod / theirs, '{"name": "sessionwatch"}')
+    before = list(mod.parent.rglob("*"))
+    result = cli("setup", "--yes")
+    assert (result.exit_code, "is not ours" in result.stderr, file.exists()) == (0, True, True)
+    cli("setup", "--yes", "--undo")
+    assert (list(mod.parent.rglob("*")), (mod / theirs).read_text()) == (before, '{"name": "sessionwatch"}')
+
+
+@pytest.mark.parametrize("flags", [[], ["--undo"]])
+def test_what_the_user_did_to_the_mod_is_kept(file, mod, flags):
+    cli("setup", "--yes")
+    write(mod / "hooks/register.js", "// mine")
+    write(mod / "notes.txt", "mine too")
+    assert "Backup" in cli("setup", "--yes", *flags).stdout
+    (backup,) = file.parent.glob("register.js.*.bak")
+    assert (backup.read_text(), (mod / "notes.txt").read_text()) == ("// mine", "mine too")
+
+
+def test_an_earlier_release_s_mod_is_spotted_and_replaced(file, mod, tmp_path, monkeypatch):
+    earlier = shutil.copytree(SOURCE, tmp_path / "earlier")
+    write(earlier / "hooks/register.js", "// earlier")
+    with monkeypatch.context() as patch:
+        patch.setattr("sessionwatch.agents.claude.mod.installation.SOURCE", earlier)
+        cli("setup", "--yes")
+    assert "is outdated" in cli("doctor").stdout
+    assert "Update the mod" in cli("setup", "--yes").stdout
+    assert ("the mod is installed" in cli("doctor").stdout, list(file.parent.glob("*.bak"))) == (True, [])

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from sessionwatch.agents.claude.mod.installation import FILES, SOURCE
+
 pytestmark = pytest.mark.install
 
 CHECKOUT = Path(__file__).parent.parent.parent
@@ -17,7 +19,7 @@ def run(*command):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_runs_outside_the_checkout_with_its_themes(source, tmux, tmp_path):
+def test_it_runs_outside_the_checkout_with_its_themes_and_mod(source, tmux, tmp_path, home):
     if source == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path, CHECKOUT)
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{CHECKOUT.as_uri()}"
@@ -32,3 +34,6 @@ def test_it_runs_outside_the_checkout_with_its_themes(source, tmux, tmp_path):
     pane.sees("left with 0")
     subprocess.run([programs / "sessionwatch", "init", "--yes", "-C", tmp_path], check=True)
     assert (tmp_path / "docs/process/session-protocol.md").stat().st_size > 0
+    subprocess.run([programs / "sessionwatch", "setup", "--yes"], check=True)
+    for name in FILES:
+        assert (home / ".claude/skills/sessionwatch" / name).read_text() == (SOURCE / name).read_text()

@@ -1,13 +1,57 @@
 """Driving the mod's channel from a test."""
 
+import json
+import os
 import time
 
 from sessionwatch.agents.capabilities import channel_probe, direct_channel
+from sessionwatch.agents.claude.mod.mailbox import Mailbox
 from sessionwatch.agents.registry import DRIVERS, find_agents
 from sessionwatch.core.actions import Action
 from sessionwatch.core.orders import Order
 from sessionwatch.core.snapshot import Phrase
 from tests.support.terminal import wait
+
+
+class PlayedMod:
+    """The mod's files, made by hand, for a process that is by default the test's own."""
+
+    def __init__(self, pid=None):
+        self.folder = Mailbox(pid or os.getpid()).folder
+        for folder in (self.folder.parent, self.folder):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        os.mkfifo(self.folder / "bell")
+        self._bell = open(self.folder / "bell", "r+b", buffering=0)  # noqa: SIM115
+        self.beat()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def close(self):
+        self._bell.close()
+
+    def beat(self, **fields):
+        usual = {"protocol": 1, "load": "one", "loadedAt": time.time() * 1000 + 1000}
+        usual |= {"window": 1_000_000, "scale": 200_000, "threshold": 167_000}
+        (self.folder / "heartbeat").write_text(json.dumps(usual | fields))
+
+    def orders(self):
+        return sorted(self.folder.glob("*.order"))
+
+    def take(self):
+        path = wait(self.orders)[0]
+        return path.rename(path.with_suffix(".taken"))
+
+    def answer(self, receipt):
+        """Returns the order."""
+        taken = self.take()
+        content = json.loads(taken.read_text())
+        taken.with_suffix(".tmp").write_text(json.dumps(receipt))
+        taken.with_suffix(".tmp").rename(taken.with_suffix(".receipt"))
+        return content
 
 
 def order(idle, mid_turn=None, needs_idle=False):

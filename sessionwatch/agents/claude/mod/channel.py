@@ -88,7 +88,7 @@ class ModChannel:
             self._tell(contact, {"do": "end", "turn": contact.heartbeat.turn})
 
     def _clearance(self, contact: Contact | None, needs_idle: bool = False) -> Clearance:
-        if not self._process.is_alive():
+        if not self._process.is_alive() or self._process.is_suspended():
             return Clearance(Obstacle.GONE)
         if contact is None:
             return Clearance(Obstacle.UNKNOWN_STATE)

@@ -120,7 +120,7 @@ async function listen($) {
 
 // Starts afresh if the listener has been killed, or the state folder deleted.
 async function keepListening($) {
-  if (mailbox && (await $.fs.exists(`${mailbox}/bell`))) return beat($)
+  if (mailbox && (await $.fs.exists(`${mailbox}/bell`))) return state.turn ? measure($).catch(() => beat($)) : beat($)
   mailbox = null
   if (listener) await $.process.close({ token: listener.token }).catch(ignore)
   return listen($)
