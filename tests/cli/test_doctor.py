@@ -53,7 +53,11 @@ def test_a_client_can_be_too_old_for_the_mod(connected, blog, version, is_old):
         ("managed/managed-settings.json", THEIRS, "has its own statusLine"),
         ("managed/managed-settings.d/10-it.json", {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
         ("managed/managed-settings.json", {"allowManagedModsOnly": True}, "turns off the mod"),
-        ("blog/src/.claude/settings.json", {"enabledPlugins": {"sessionwatch@skills-dir": False}}, "off the mod"),
+        (
+            "blog/src/.claude/settings.json",
+            {"enabledPlugins": {"sessionwatch@skills-dir": False}},
+            "off the mod",
+        ),
     ],
 )
 def test_doctor_and_setup_name_the_setting_in_the_way(connected, blog, monkeypatch, place, settings, said):
@@ -87,7 +91,7 @@ def test_it_names_the_client_s_flag_that_is_in_the_way(connected, blog, argument
     command = [sys.executable, "-c", "import sys; sys.stdin.read()", *arguments]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=variables) as client:
         connected.run(pid=client.pid)
-        assert said in doctor(blog).stdout
+        assert (said in doctor(blog).stdout, said in cli("setup", "-C", blog).stderr) == (True, True)
 
 
 def test_it_lists_the_task_lists_and_why_one_is_shown(connected, blog):

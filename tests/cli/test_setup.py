@@ -176,7 +176,9 @@ def test_the_mod_is_shown_installed_and_removed(file, mod):
     assert "/reload-plugins" not in cli("setup", "--yes", "--no-mod").stdout
     assert (file.exists(), mod.exists()) == (True, False)
     assert "/reload-plugins" in cli("setup", "--yes", "--hooks").stdout
-    shipped = {str(path.relative_to(SOURCE)): path.read_text() for path in SOURCE.rglob("*") if path.is_file()}
+    shipped = {
+        str(path.relative_to(SOURCE)): path.read_text() for path in SOURCE.rglob("*") if path.is_file()
+    }
     for keeps_it in (["--hooks"], ["--no-mod"]):
         cli("setup", "--yes", "--undo", *keeps_it)
         assert {name: (mod / name).read_text() for name in FILES} == shipped

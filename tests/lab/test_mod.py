@@ -190,6 +190,44 @@ def test_a_hold_and_the_end_of_a_turn(claude, monkeypatch):
     assert requests_of("next", tool, percent=10) == ["main", "main", "main"]
 
 
+def test_a_hold_knows_of_an_earlier_threshold(claude, monkeypatch):
+    lab = claude.start(
+        channel="mod", allow=["Bash"], settings={"env": {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}}
+    )
+    _, channel = connect(lab, monkeypatch)
+    monkeypatch.setattr(mod_channel, "HOLD_FOR", 600)
+    lab.turn("hello")
+    wait(lambda: lab.status()["gauges"]["ctx"]["compacts_at"] == 45)
+    channel.hold_compaction(True)
+    lab.queue(when="held", tools=bash("true"), usage=usage(50))
+    for word in ("held", "released"):
+        assert channel.submit(order(word)) == word
+        wait(lambda: len(lab.requests()) >= 3)
+        settle(lab, channel)
+        assert ("/compact" in lab.heard()) == (word == "released")
+        channel.hold_compaction(False)
+
+
+def test_an_older_client_ignores_the_mod_and_gets_keys(new_lab):
+    lab = new_lab("claude", "2.1.240").start(channel="mod")
+    assert lab.call("send", "save").returncode == 0
+    lab.hears("save")
+    assert lab.status()["agent"]["channel"] == "keys"
+    assert "too old for the mod" in lab.call("doctor").stdout
+
+
+def test_a_broken_mod_leaves_the_client_working(claude):
+    lab = claude.start(channel="mod", launch=False, allow=["Bash"])
+    write(lab.home / ".local/state/sessionwatch/v1/mail", "a file where the mailboxes belong")
+    lab.launch()
+    lab.queue(when="work", tools=bash("touch worked"), usage=usage(90))
+    lab.queue(usage=usage(10))
+    lab.turn("work")
+    lab.hears("/compact")
+    assert ((lab.project / "worked").exists(), lab.status()["agent"]["channel"]) == (True, "keys")
+    assert "sessionwatch" not in lab.pane.screen()
+
+
 def test_an_order_runs_at_most_once_and_only_where_it_was_meant(claude, monkeypatch):
     lab = claude.start(channel="mod")
     agent, channel = connect(lab, monkeypatch)

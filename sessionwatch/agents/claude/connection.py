@@ -10,7 +10,7 @@ from sessionwatch.agents.claude.mod.installation import Installation
 from sessionwatch.agents.claude.mod.mailbox import Mailbox
 from sessionwatch.agents.claude.mod.pulse import Pulse
 from sessionwatch.agents.claude.overrides import Override, find_overrides
-from sessionwatch.agents.claude.sessions import session_path
+from sessionwatch.agents.claude.sessions import live_sessions, session_path
 from sessionwatch.agents.claude.setup import apply_change, plan_change, read_settings
 from sessionwatch.agents.connection import FAIL, NOTE, OK, Edit, Finding, SetupPlan
 from sessionwatch.bridge.record import claude_home
@@ -120,7 +120,7 @@ def _check_heartbeat(agent: Agent, installation: Installation) -> Finding:
             return Finding(NOTE, msg("the agent still runs an earlier mod"), _RELOAD)
         return Finding(OK, msg("the mod answers, so words go with no keystrokes"))
     version = string(read_json(session_path(agent.home, agent.pid)).get("version"))
-    if version and _numbers(version) < _numbers(FIRST_WITH_MODS):
+    if [] < _numbers(version) < _numbers(FIRST_WITH_MODS):
         too_old = msg("Claude Code {version} is too old for the mod, so keys are used", version=version)
         return Finding(
             NOTE, too_old, msg("Update Claude Code to {version} or later.", version=FIRST_WITH_MODS)
@@ -140,9 +140,16 @@ def _home(agent: Agent | None) -> Path:
 
 
 def _overrides(agent: Agent | None, project: Path) -> list[Override]:
-    if agent is None:
-        return find_overrides(_home(agent), project)
-    return find_overrides(agent.home, agent.folder, Process(agent.pid))
+    if agent:
+        return find_overrides(agent.home, agent.folder, Process(agent.pid))
+    # Wherever in the project a client runs, or would if it were started here.
+    home, here = _home(None), Process(os.getpid()).folder() or project
+    running = [(Path(session.folder), process) for session, process in live_sessions(home)]
+    places = [(project, None), (here, None), *running]
+    found = (
+        find_overrides(home, folder, client) for folder, client in places if folder.is_relative_to(project)
+    )
+    return list(dict.fromkeys(override for overrides in found for override in overrides))
 
 
 def _run_setup(home: Path) -> Message:

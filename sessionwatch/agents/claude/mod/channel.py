@@ -7,7 +7,10 @@ from collections.abc import Collection, Mapping
 from sessionwatch.agents.claude.mod import mailbox
 from sessionwatch.agents.claude.mod.mailbox import Answer
 from sessionwatch.agents.claude.mod.pulse import Contact, Pulse
+from sessionwatch.agents.claude.readings import KEPT_FOR_SUMMARY
 from sessionwatch.agents.driver import Follower
+from sessionwatch.bridge import store
+from sessionwatch.bridge.record import record_path
 from sessionwatch.core.agent import Agent, AgentState
 from sessionwatch.core.orders import Clearance, Obstacle, Order
 from sessionwatch.core.text import typeable
@@ -79,6 +82,7 @@ class ModChannel:
                 "do": "hold",
                 "until": (time.time() + HOLD_FOR) * 1000 if is_held else 0,
                 "requests": HELD_REQUESTS,
+                "fromTokens": _overridden_threshold(contact),
                 "belowTokens": (contact.heartbeat.window_tokens or 0) - WINDOW_MARGIN,
             }
             self._tell(contact, hold)
@@ -141,6 +145,13 @@ def open_channel(agent: Agent, follower: Follower, commands: Collection[str]) ->
 
 def open_probe(agent: Agent) -> Pulse:
     return Pulse(agent)
+
+
+def _overridden_threshold(contact: Contact) -> float | None:
+    """The client's own figure leaves out CLAUDE_AUTOCOMPACT_PCT_OVERRIDE, which the status line records."""
+    percent = store.number(store.load(record_path(contact.session.session_id)).get("compact_override"))
+    scale = contact.heartbeat.scale_tokens
+    return percent / 100 * (scale - KEPT_FOR_SUMMARY) if percent and scale else None
 
 
 def _split_command(text: str) -> tuple[str, str]:

@@ -33,8 +33,15 @@ class Heartbeat(NamedTuple):
     turn: str | None
     is_stopped: bool
     window_tokens: float | None
-    compacts_at: float | None
-    """On the status line's scale."""
+    scale_tokens: float | None
+    """What the status line calls 100%."""
+    threshold_tokens: float | None
+    """Where the client compacts by itself; None if it never does."""
+
+    @property
+    def compacts_at(self) -> float | None:
+        threshold, scale = self.threshold_tokens, self.scale_tokens
+        return 100 * threshold / scale if threshold and scale and 0 < threshold <= scale else None
 
 
 class Answer(NamedTuple):
@@ -69,7 +76,6 @@ class Mailbox:
             return None
         if content.get("protocol") != PROTOCOL:
             return None
-        threshold, scale = number(content.get("threshold")), number(content.get("scale"))
         return Heartbeat(
             load=string(content.get("load")),
             loaded_at=(number(content.get("loadedAt")) or 0) / 1000,
@@ -77,7 +83,8 @@ class Mailbox:
             turn=string(content.get("turn")) or None,
             is_stopped=content.get("isStopped") is True,
             window_tokens=number(content.get("window")),
-            compacts_at=100 * threshold / scale if threshold and scale and 0 < threshold <= scale else None,
+            scale_tokens=number(content.get("scale")),
+            threshold_tokens=number(content.get("threshold")),
         )
 
     def allow(self, commands: list[str]) -> None:

@@ -131,7 +131,7 @@ async function keepListening($) {
 async function mayHold($, messageCount) {
   if (!isHoldInForce() || heldAt.length >= hold.requests || heldAt.includes(messageCount)) return false
   const { totalTokens, autoCompactThreshold } = (await $.session.usage({ breakdown: 'summary' })).context.breakdown
-  return autoCompactThreshold <= totalTokens && totalTokens < hold.belowTokens
+  return Math.min(autoCompactThreshold, hold.fromTokens ?? Infinity) <= totalTokens && totalTokens < hold.belowTokens
 }
 
 function noteInput($, e, next) {
