@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +13,7 @@ from sessionwatch.bridge.store import read_json, table
 from sessionwatch.core.message import Message, msg
 from sessionwatch.system.processes import Process
 
+_MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 _PLUGIN_ID = "sessionwatch@skills-dir"
 _SWITCHES = {"--safe-mode": "CLAUDE_CODE_SAFE_MODE", "--bare": "CLAUDE_CODE_SIMPLE"}
 
@@ -98,7 +100,7 @@ def _remedy(layer: _Layer) -> Message:
 
 def _managed_files(home: Path) -> list[Path]:
     """An organization's: what its server sent, then the machine's drop-ins, latest first, then their base."""
-    folder = Path(os.environ.get("CLAUDE_CODE_MANAGED_SETTINGS_PATH") or home)
+    folder = Path(os.environ.get("CLAUDE_CODE_MANAGED_SETTINGS_PATH") or _MANAGED)
     drop_ins = sorted(folder.glob("managed-settings.d/*.json"), reverse=True)
     return [home / "remote-settings.json", *drop_ins, folder / "managed-settings.json"]
 

@@ -18,7 +18,7 @@ from sessionwatch.system.processes import Process
 
 OWN_COMMANDS = ("compact", "clear")
 HOLD_FOR = 15.0
-HOLD_RENEWAL = 2.0
+HOLD_RENEWAL = 5.0
 HELD_REQUESTS = 8
 WINDOW_MARGIN = 50_000
 """Tokens to leave for the save's own requests and the compaction's summary."""
