@@ -216,10 +216,11 @@ def test_an_older_client_ignores_the_mod_and_gets_keys(new_lab):
     assert "too old for the mod" in lab.call("doctor").stdout
 
 
-def test_a_broken_mod_leaves_the_client_working(claude):
+def test_a_mod_with_no_mailbox_leaves_the_client_working(claude):
     lab = claude.start(channel="mod", launch=False, allow=["Bash"])
     write(lab.home / ".local/state/sessionwatch/v1/mail", "a file where the mailboxes belong")
     lab.launch()
+    lab.turn("hello")
     lab.queue(when="work", tools=bash("touch worked"), usage=usage(90))
     lab.queue(usage=usage(10))
     lab.turn("work")
@@ -246,8 +247,8 @@ def test_an_order_runs_at_most_once_and_only_where_it_was_meant(claude, monkeypa
     assert first.mailbox.await_answer(name).result == "expired"
     write(first.mailbox.folder / "torn.order", '{"do": "sa')
 
-    with (lab.config / "skills/sessionwatch/hooks/register.js").open("a") as source:
-        source.write("// another release\n")
+    source = lab.config / "skills/sessionwatch/hooks/register.js"
+    source.write_text(source.read_text().replace("HEARTBEAT_MS = 15000", "HEARTBEAT_MS = 1000"))
     assert "outdated" in lab.call("doctor").stdout
     lab.say("/reload-plugins")
     wait(lambda: (contact := pulse.contact()) and contact.heartbeat.load != first.heartbeat.load, 60)

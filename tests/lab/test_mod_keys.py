@@ -23,10 +23,13 @@ def claude(claude):
     return claude
 
 
-def spoke(lab):
+def senders(lab):
     """Who the transcript says sent each prompt."""
     lines = [line for it in lab.config.glob("projects/*/*.jsonl") for line in it.read_text().splitlines()]
-    return [it["origin"]["kind"] for it in map(json.loads, lines) if it["type"] == "user" and "origin" in it]
+    entries = (it.get("attachment", it) for it in map(json.loads, lines))
+    return [
+        it["origin"]["kind"] for it in entries if it["type"] in ("user", "queued_command") and "origin" in it
+    ]
 
 
 @pytest.mark.parametrize(
@@ -38,7 +41,7 @@ def spoke(lab):
 )
 def test_what_keys_do_the_mod_does(claude, test):
     test(claude)
-    assert "plugin" in spoke(claude)
+    assert "plugin" in senders(claude)
 
 
 def test_with_no_tmux_and_a_draft_every_key_works(claude):
@@ -67,14 +70,16 @@ def test_with_no_tmux_and_a_draft_every_key_works(claude):
     assert (claude.draft(), (claude.project / "approved").exists()) == ("half typed", False)
 
 
-@pytest.mark.parametrize("in_tmux", [True, False])
-def test_after_the_user_s_escape_only_tmux_can_carry_a_key(claude, in_tmux):
-    claude.start(in_tmux=in_tmux, allow=["Bash"])
+def test_after_the_user_s_escape_only_tmux_can_carry_a_key(claude):
+    claude.start(allow=["Bash"])
     claude.queue(tools=bash("touch began; sleep 300"))
     claude.say("work")
     wait((claude.project / "began").exists, 60)
     claude.pane.keys("Escape")
     claude.await_state("idle")
-    result = claude.call("send", "save")
-    assert (result.returncode, "stopped by you" in result.stderr) == ((0, False) if in_tmux else (1, True))
-    assert (claude.heard("save"), "plugin" in spoke(claude)) == (["save"] * in_tmux, False)
+    outside = claude.server.call("send", "save", folder=claude.project)
+    assert (outside.returncode, "stopped by you" in outside.stderr) == (1, True)
+    assert claude.call("send", "save").returncode == 0
+    claude.await_state("idle")
+    assert claude.server.call("send", "stop", folder=claude.project).returncode == 0
+    assert (claude.heard("save", "stop"), senders(claude)) == (["save", "stop"], ["human", "human", "plugin"])
