@@ -1,9 +1,11 @@
 import re
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sessionwatch.protocols.parsing.markdown.blocks import split_blocks
 from sessionwatch.protocols.reader import ProgressReader
 from tests.support.projects import CASES, write
 
@@ -78,3 +80,14 @@ def test_a_tick_leaves_the_other_branches_untouched(blog):
     after = reader.read(0).todo
     assert [old is new for old, new in zip(before.tasks, after.tasks, strict=True)] == [True, True, False]
     assert (after.tally, after.tasks[2].state) == ((8, 5, 7), "active")
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.sampled_from([*LEGENDS, "<!--", "-->", "===", "~~~", "text", "", " > - [ ] a"]), max_size=8)
+)
+def test_lines_mean_the_same_whether_or_not_they_are_read_as_a_run(middle):
+    lines = ["- [ ] a"] * 60 + middle + ["- [x] b"] * 130 + middle
+    as_runs = split_blocks(lines)
+    with mock.patch("sessionwatch.protocols.parsing.markdown.blocks._plain_run", return_value=None):
+        assert split_blocks(lines) == as_runs

@@ -15,7 +15,7 @@ def title_head(title: str) -> str:
     return _HEAD_END.split(title, 1)[0].strip(" .。").casefold()
 
 
-def mark_active(tasks: list[Node], named: str | None) -> None:
+def mark_active(tasks: list[Node], named: str | None) -> Node | None:
     """Marks the task that is named or else, unless the file marks one itself, the first that is ready."""
     candidates = [task for task in tasks if task.state in (OPEN, ACTIVE) and not task.is_group]
     chosen = _find(candidates, named[:300]) if named else None
@@ -24,6 +24,7 @@ def mark_active(tasks: list[Node], named: str | None) -> None:
         chosen = _first_ready(under_way) or _first_ready(tasks)
     if chosen:
         chosen.state = ACTIVE
+    return chosen
 
 
 def _first_ready(nodes: list[Node]) -> Node | None:
@@ -49,14 +50,18 @@ def _find(tasks: list[Node], named: str) -> Node | None:
     if by_id := next((task for task in tasks if task.id in ids), None):
         return by_id
     text, head = named.strip(" .。").casefold(), title_head(named)
-    titles = [(task.title.strip(" .。").casefold(), task) for task in tasks]
-    if exact := next((task for title, task in titles if title == text), None):
+    if exact := next((task for task in tasks if _folded(task) == text), None):
         return exact
-    quoted = [(len(title), -task.line, task) for title, task in titles if _contains(text, title)]
-    if quoted:
-        return max(quoted, key=lambda match: match[:2])[2]
-    within = next((task for title, task in titles if _contains(title, text)), None)
-    return within or next((task for title, task in titles if head and title_head(title) == head), None)
+    if quoted := [task for task in tasks if task.folded in text and _contains(text, task.folded)]:
+        return max(quoted, key=lambda task: len(task.folded))
+    within = next((task for task in tasks if text in task.folded and _contains(task.folded, text)), None)
+    alike = (task for task in tasks if task.folded.startswith(head) and title_head(task.folded) == head)
+    return within or (next(alike, None) if head else None)
+
+
+def _folded(task: Node) -> str:
+    task.folded = task.folded or task.title.strip(" .。").casefold()
+    return task.folded
 
 
 def _contains(text: str, words: str) -> bool:

@@ -5,6 +5,7 @@ the plan may be long, and is scanned again only if more than its marks has chang
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.parsing.active import mark_active
@@ -27,29 +28,31 @@ class PlanPart:
         self._nodes = flatten(self.roots)
         self.tasks = [node for node in self._nodes if not node.is_group]
         self._written = {task.line: task.state for task in self.tasks}
+        self._by_line = {task.line: task for task in self.tasks}
+        self._marked: list[int] = []
         self._blocks, self._lines = blocks, _span(blocks, lines)
         self._repeats = Repeats(self._nodes)
 
     def follow(self, blocks: Sequence[Block], lines: list[str]) -> bool:
         """Takes on the new text if it differs only by ticks."""
         span = _span(blocks, lines)
-        changed = changed_lines(self._lines, span)
-        if changed is None or len(blocks) != len(self._blocks) or not blocks:
+        changed, moved = changed_lines(self._lines, span), changed_lines(self._blocks, blocks)
+        if changed is None or moved is None or not blocks:
             return False
         ticks = {blocks[0].line + at: read_tick(self._lines[at], span[at], self._dialect) for at in changed}
-        moved = ((old, new) for old, new in zip(self._blocks, blocks, strict=True) if old != new)
-        if any(old.line != new.line or new.line not in ticks for old, new in moved):
+        if any(self._blocks[at].line != blocks[at].line or blocks[at].line not in ticks for at in moved):
             return False
         if not all(states and self._written.get(line) is states[0] for line, states in ticks.items()):
             return False
         self._written.update((line, states[1]) for line, states in ticks.items() if states)
-        for task in self.tasks:
-            task.state = self._written[task.line]
-        self._blocks, self._lines = blocks, span
+        for line in (*ticks, *self._marked):
+            self._by_line[line].state = self._written[line]
+        self._blocks, self._lines, self._marked = blocks, span, []
         return True
 
     def mark_active(self, named: str | None) -> None:
-        mark_active(self._nodes, named)
+        if chosen := mark_active(self._nodes, named):
+            self._marked.append(chosen.line)
 
     def freeze(self) -> tuple[Task, ...]:
         return freeze(self.roots)
@@ -76,7 +79,7 @@ def read_plan_part(
     plans: Sequence[Part], body: Part, lines: list[str], earlier: PlanPart | None = None
 ) -> PlanPart:
     """The tasks in `plans` or, with none, in the whole body. `earlier` may be changed and returned."""
-    blocks = [block for plan in plans for block in plan.blocks] if plans else body.blocks
+    blocks = list(chain.from_iterable(plan.blocks for plan in plans)) if plans else body.blocks
     if earlier and earlier.has_heading == bool(plans) and earlier.follow(blocks, lines):
         return earlier
     return PlanPart(blocks, lines, has_heading=bool(plans))

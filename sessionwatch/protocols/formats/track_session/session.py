@@ -93,6 +93,8 @@ def parse_session(source: Source, earlier: TrackedSession | None = None) -> Trac
 def _first_session(page: ParsedFile) -> tuple[Part, list[Finding]]:
     """A rule followed by a header's first key begins another session. Any other rule is only a rule."""
     blocks = page.body.blocks
+    if "---" not in map(str.rstrip, page.lines[page.header.end :]):
+        return page.body, []
     for index, block in enumerate(blocks):
         is_key = block.text.startswith(_HEADER_KEYS) and block.kind is not CODE
         if is_key and block.line > 1 and page.lines[block.line - 2].rstrip() == "---":
@@ -137,7 +139,7 @@ def _tie_to_tasks(parts: list[Part], tasks: list[Node], first_lines: dict[str, i
         for task_id in found.get("task", "")[:500].replace(",", " ").split():
             failures.setdefault(task_id, []).append(text)
     for task in tasks:
-        if task.id in failures or task.failed_attempts:
+        if task.failed_attempts or (failures and task.id in failures):
             task.failed_attempts = tuple(failures.pop(task.id or "", ()))
 
 

@@ -50,6 +50,8 @@ class Node:
     is_crossed: bool = False
     is_task: bool = False
     holds_tasks: bool = False
+    folded: str = ""
+    """Its title as it is compared, once that has been needed."""
     frozen: Task | None = None
 
     @property

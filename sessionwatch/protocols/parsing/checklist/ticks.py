@@ -1,6 +1,7 @@
 """The commonest edit changes nothing but marks. It is applied to the tree in place of a new scan."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress, count
 from operator import attrgetter, ne
@@ -43,7 +44,7 @@ def with_ticks(tasks: tuple[Task, ...], old: str, new: str, dialect: Dialect) ->
     return ticked or None
 
 
-def changed_lines(old: list[str], new: list[str]) -> list[int] | None:
+def changed_lines(old: Sequence[object], new: Sequence[object]) -> list[int] | None:
     """Their indexes, or None if the edit is more than a few ticks could be."""
     if len(old) != len(new):
         return None

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.patterns import pattern
-from sessionwatch.protocols.parsing.line_cache import LONGEST_LINE, REMEMBERED_LINES, per_line
+from sessionwatch.protocols.parsing.line_cache import LONGEST_LINE, per_line
 
 Finding: TypeAlias = tuple[int, Message]
 """A problem and its line, before it is tied to a file."""
@@ -40,6 +40,7 @@ _BULLET = pattern(
 )
 _HEADING = pattern(r"(#{1,6})(?:\s+|(?<=##)(?!#)|(?=[^\x00-\x7f]))")
 _FENCE = pattern(r"(`{3,}+)[^`]*+$|(~{3,}+)[^~]*+$")
+_RUN = 64
 _MARGIN = " >\u00a0\u3000"
 _BULLET_STARTS = frozenset("-*+•－0123456789")
 
@@ -50,14 +51,14 @@ def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], lis
     unclosed: dict[str, Finding] = {}
     index = start
     while index < len(lines):
+        if index % _RUN == 0 and (run := _plain_run(lines, index)) is not None:
+            blocks += run
+            index += _RUN
+            continue
         raw = lines[index]
         index += 1
         text = raw.lstrip(_MARGIN)
         if not text:
-            continue
-        if text[0] == "-" and len(raw) <= LONGEST_LINE:
-            if item := _remembered_block(raw, index):
-                blocks.append(item)
             continue
         first = text[0]
         if first in "`~" and first not in unclosed and (fence := _FENCE.match(text)):
@@ -88,8 +89,18 @@ def _block(raw: str, line: int) -> Block | None:
     return Block(kind, line, level or _indent(raw), words, comment, numbered)
 
 
-# Most of a long plan is list items that stay where they are from one reading to the next.
-_remembered_block = lru_cache(REMEMBERED_LINES)(_block)
+def _plain_run(lines: Sequence[str], start: int) -> tuple[Block, ...] | None:
+    """After a tick, most of a long plan stands where it stood, and is taken a run of lines at a time."""
+    run = tuple(lines[start : start + _RUN])
+    return _read_run(run, start) if len(run) == _RUN and sum(map(len, run)) <= _RUN * LONGEST_LINE else None
+
+
+@lru_cache(maxsize=128)
+def _read_run(run: tuple[str, ...], start: int) -> tuple[Block, ...] | None:
+    """None if the meaning of one of its lines depends on another line."""
+    if any(raw.lstrip(_MARGIN).startswith(("```", "~~~", "<!--", "=")) for raw in run):
+        return None
+    return tuple(block for line, raw in enumerate(run, start + 1) if (block := _block(raw, line)))
 
 
 def _indent(raw: str) -> int:
