@@ -91,3 +91,12 @@ def test_lines_mean_the_same_whether_or_not_they_are_read_as_a_run(middle):
     as_runs = split_blocks(lines)
     with mock.patch("sessionwatch.protocols.parsing.markdown.blocks._plain_run", return_value=None):
         assert split_blocks(lines) == as_runs
+
+
+@pytest.mark.parametrize(("heading", "field"), [("## Next", "next_step"), ("## Needs you", "needs_you")])
+def test_a_tick_reaches_what_is_shown_beside_the_tree(tmp_path, heading, field):
+    reader = ProgressReader(tmp_path)
+    write(tmp_path / "PLAN.md", f"{heading}\n- [ ] Felt\n- [ ] Door")
+    assert "Felt" in getattr(reader.read(0).plan, field)
+    write(tmp_path / "PLAN.md", f"{heading}\n- [x] Felt\n- [ ] Door")
+    assert getattr(reader.read(0).plan, field) == "Door"

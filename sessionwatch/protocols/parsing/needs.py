@@ -75,4 +75,5 @@ def _texts(place: list[Block]) -> list[str]:
     struck = {block.line for block in place if block.text.startswith("~~")}
     listed = [entry for entry in rest if entry.kind is ITEM] or [e for e in rest if e.kind is TEXT][:1]
     margin = min((entry.depth for entry in listed), default=0)
-    return [entry.text for entry in listed if entry.depth == margin and entry.line not in struck]
+    asked = (entry for entry in listed if entry.depth == margin and entry.line not in struck)
+    return [entry.text.removeprefix("[ ] ") for entry in asked]
