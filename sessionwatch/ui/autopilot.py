@@ -39,7 +39,7 @@ _FIELDS = {
     "max_seven_day": _Field(msg("max 7d"), msg("such as 80"), parse_percent),
     "check": _Field(msg("check"), msg("a command"), str),
 }
-"""By the names in `Bounds`. Each is set by the digit of its place, which no action has for its key."""
+"""By the names in `Bounds`. Each is set by the digit of its place."""
 _FRESH_KEY = str(len(_FIELDS) + 1)
 
 

@@ -11,7 +11,6 @@ from sessionwatch.config.themes import Themes
 from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.engine import Engine
 from sessionwatch.control.request import Request
-from sessionwatch.control.sending.availability import words_for
 from sessionwatch.control.sending.notes import MAX_NOTE, NoteState
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action, Kind
@@ -26,6 +25,7 @@ from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.details import draw_details
 from sessionwatch.ui.footer import why_off
 from sessionwatch.ui.help import draw_help
+from sessionwatch.ui.questions import finish_question
 from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, paragraphs
 
 
@@ -100,11 +100,7 @@ class Commands:
         if is_confirmed:
             return None
         if action is Action.FINISH:
-            return _ask(
-                msg("Finish"),
-                [msg("Wrap up the session? This sends “{words}”.", words=words_for(action, snapshot))],
-                send,
-            )
+            return _ask(msg("Finish"), [finish_question(snapshot)], send)
         return None
 
     def _send(self, action: Action, text: str = "", *, is_forced: bool = False) -> None:

@@ -14,6 +14,7 @@ from sessionwatch.core.text import clean
 from sessionwatch.monitor.remembered import remember_list, remember_save_file
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look
+from sessionwatch.ui.questions import save_file_question
 from sessionwatch.ui.sheets import Answer, Entry, Option, Picker, Prompt, Question, paragraphs
 
 LONGEST_NAME = 200
@@ -77,7 +78,7 @@ def ask_save_file(dashboard: Dashboard, go_on: Callable[[], None]) -> None:
     def type_name(name: str = suggested) -> None:
         dashboard.open(Prompt(Entry(msg("File"), name, LONGEST_NAME), use))
 
-    body = paragraphs(msg("There is no progress file yet. Have the agent save to {file}?", file=suggested))
+    body = paragraphs(save_file_question(dashboard.view.snapshot))
     dashboard.open(
         Question(msg("First save"), body, agree, others={"e": Answer(type_name, msg("another file"))})
     )

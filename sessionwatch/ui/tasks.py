@@ -208,7 +208,11 @@ def _instead_of_tasks(look: Look, snapshot: Snapshot, outline: Outline, width: i
         problem = snapshot.progress.problems[0]
         return paragraph(msg("{file}: {problem}", file=problem.file, problem=problem.message))
     if document is None:
-        return paragraph(msg("No progress files. Run sessionwatch init, or name one with --plan FILE."))
+        own = msg("No progress files. The agent's own list will show here when it makes one.")
+        return [
+            *paragraph(own),
+            *paragraph(msg("Or run sessionwatch init, or name a file with --plan FILE.")),
+        ]
     if document.tasks and outline.is_filtered:
         return paragraph(msg("No match. Esc clears the filter."))
     if document.tasks:

@@ -51,6 +51,22 @@ def test_json(blog):
     )
 
 
+def test_activity_and_all(blog):
+    said = reply()
+    said["message"]["content"] = [{"type": "text", "text": "Shall I drop the table?"}]
+    Conversation(blog).add(prompt("go"), said, turn_end()).report(30, 75).run()
+    activity = json.loads(cli("status", "--json", "-C", blog).stdout)["activity"]
+    assert (activity["kind"], activity["text"]) == ("idle", "Shall I drop the table?")
+    assert datetime.fromisoformat(activity["since"]).tzinfo
+    text = " ".join(cli("status", "--all").stdout.split())
+    assert "5h !75% 7d --" in text and "idle <1m ctx 30% 4/8 Shall I drop the table?" in text
+
+
+def test_all_with_no_agent():
+    assert json.loads(cli("status", "--all", "--json").stdout) == {"schema": 1, "agents": []}
+    assert cli("status", "--all", "--tmux").stdout == "0 waiting\n"
+
+
 def test_json_with_nothing_to_show():
     status = json.loads(cli("status", "--json").stdout)
     assert [status[key] for key in ("agent", "plan", "todo", "problems")] == [None, None, None, []]
@@ -110,6 +126,7 @@ def test_check_compares_the_recorded_branch_with_gits(tmp_path):
     [
         ["status", "--json", "--tmux"],
         ["status", "--pane", "left"],
+        ["status", "--all", "--pane", "%1"],
         ["status", "-C", "nowhere"],
         ["--ascii", "status"],
         ["send", "dance"],

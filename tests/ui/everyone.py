@@ -25,9 +25,9 @@ def member(pid, place, state, *percents, doing=None, said=None, kind="claude", r
 
 
 EVERYONE = (
-    member(1, "blog main", "busy", 34, 75, 40, doing=("tool", "Bash: npm test"), run=RUN),
+    member(1, "blog main", "busy", 34, 75, 40, doing=("tool", "Bash npm test"), run=RUN),
     member(2, "blog-rss feature/rss-feed", "idle", 22, 75, 40, done=3),
-    member(3, "shop refunds", "waiting", 58, 75, 40, doing=("asking", "Bash: rm -rf build")),
+    member(3, "shop refunds", "waiting", 58, 75, 40, doing=("asking", "Bash rm -rf build")),
     member(
         4,
         "api main",

@@ -2,10 +2,12 @@ import pytest
 from textual.events import Key
 
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.roster import accounts_of, in_order
+from sessionwatch.control.roster import accounts_of, in_order, listed
 from sessionwatch.core.actions import Action
 from sessionwatch.core.attention import Urgency, need_of
 from sessionwatch.core.conversation import Failure
+from sessionwatch.journal.report import latest_run
+from tests.support.journals import a_night
 from tests.support.snapshots import NOW, TALKED, checklist, gauges, snapshot
 from tests.ui.driving import run, until
 from tests.ui.everyone import EVERYONE, member
@@ -102,3 +104,11 @@ def test_read_only_sends_nothing(overview):
 
     run(app := overview(settings=Settings(read_only=True)), story)
     assert app.requests == []
+
+
+def test_a_run_that_stopped_early_needs_you_until_its_report_is_seen(tmp_path):
+    a_night(tmp_path, agent="claude-1")
+    report, seen = latest_run(tmp_path), snapshot()
+    assert listed(seen.agent, seen, None, report).need.waits_for_user
+    assert not listed(seen.agent, seen, None, report._replace(is_seen=True)).need.waits_for_user
+    assert not listed(seen.agent._replace(pid=2), seen, None, report).need.waits_for_user

@@ -68,10 +68,10 @@ PICTURES = {
     "api-key": ((30, Gap.NOT_REPORTED, Gap.NOT_REPORTED), {}),
     "no-files": ((), {"case": None}),
     "no-tasks": ((), {"case": None, "todo": "# Ideas\n\nSome day, a [bold]search[/] box.\n"}),
-    "activity-tool": ((), doing("tool", "Bash: npm test -- --coverage src/articles", jobs=JOBS)),
-    "activity-wide": ((), doing("tool", "Bash: npm test -- --coverage", jobs=JOBS, size=(110, 20))),
+    "activity-tool": ((), doing("tool", "Bash npm test -- --coverage src/articles", jobs=JOBS)),
+    "activity-wide": ((), doing("tool", "Bash npm test -- --coverage", jobs=JOBS, size=(110, 20))),
     "activity-retrying": ((), doing("retrying", "529 Overloaded", 6, size=(30, 12))),
-    "activity-asking": ((), doing("asking", "Bash: rm -rf build", state="waiting", size=(120, 9))),
+    "activity-asking": ((), doing("asking", "Bash rm -rf build", state="waiting", size=(120, 9))),
     "activity-idle": (
         (48,),
         doing("idle", "The tests pass. Shall I go on with the tags?", state="idle", cache_cold_at=NOW + 70),

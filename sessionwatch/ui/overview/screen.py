@@ -10,22 +10,32 @@ from textual.app import ComposeResult
 
 from sessionwatch.control.live_roster import LiveRoster
 from sessionwatch.control.roster import Listed
-from sessionwatch.control.sending.availability import disabled, words_for
+from sessionwatch.control.sending.availability import disabled
 from sessionwatch.control.typing_guard import Press
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.ui.keys import rows_moved
 from sessionwatch.ui.lines import wrap
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.notices import STALLED_AFTER, draw_notices, no_agent_hint, stall_notice
 from sessionwatch.ui.overview.cells import grid_of, heading_lines, place_name
 from sessionwatch.ui.overview.table import AgentTable
+from sessionwatch.ui.questions import finish_question, save_file_question
 from sessionwatch.ui.screens import STYLES, GuardedApp, GuardedScreen, Lines
 from sessionwatch.ui.sheets import UNTOUCHED_FOR
 
 REDRAW_AGES_EVERY = 30.0
 _SENDS = (Action.SAVE, Action.STOP, Action.FINISH)
+
+
+def _question_before(action: Action, snapshot: Snapshot) -> Message | None:
+    if action is Action.FINISH:
+        return finish_question(snapshot)
+    return (
+        save_file_question(snapshot) if action is Action.SAVE and snapshot.progress.asks_save_file else None
+    )
 
 
 class Overview(GuardedScreen):
@@ -42,7 +52,7 @@ class Overview(GuardedScreen):
         self.head, self.table = Lines("head"), AgentTable(chosen, look.sign("▌", look.styles.accent))
         self._roster, self._clock = roster, clock
         self._agents: list[Listed] | None = None
-        self._asked_about: Listed | None = None
+        self._question: tuple[Listed, Action] | None = None
         self._asked_at = self._drawn_at = self._stalled_for = 0.0
 
     def compose(self) -> ComposeResult:
@@ -73,7 +83,7 @@ class Overview(GuardedScreen):
             return False
         seconds, clock = self._roster.stalled_for(), time.monotonic()
         before, self._stalled_for = self._stalled_for, seconds if seconds >= STALLED_AFTER else 0
-        if self._asked_about and clock - self._asked_at > UNTOUCHED_FOR:
+        if self._question and clock - self._asked_at > UNTOUCHED_FOR:
             self._withdraw_question()
         if before or self._stalled_for or clock - self._drawn_at >= REDRAW_AGES_EVERY:
             self.redraw()
@@ -99,33 +109,33 @@ class Overview(GuardedScreen):
 
     def hints(self) -> Sequence[tuple[str, Words]]:
         look = self.look
-        if self._asked_about:
+        if self._question:
             return [("y", msg("yes")), ("n", msg("no"))]
         sends = [] if look.settings.read_only else [(look.key(it), ACTIONS[it].label) for it in _SENDS]
-        leave = ("q", ACTIONS[Action.QUIT].label if self._is_alone else msg("close"))
+        leave = (look.key(Action.QUIT), ACTIONS[Action.QUIT].label if self._is_alone else msg("close"))
         return [("Enter", msg("go")), *sends, leave] if self._agents else [leave]
 
     def take_at_once(self, key: str) -> bool:
         if rows := rows_moved(key, self.keys.actions.get(key), self.table.page):
-            self._asked_about = None
+            self._question = None
             self.end_flash()
             self.table.move(rows)
-        elif key == "escape" and self._asked_about:
+        elif key == "escape" and self._question:
             self._withdraw_question()
         elif key == "escape":
             self.leave()
         elif key != "enter":
             return False
-        elif not self._asked_about and (selected := self._selected()):
+        elif not self._question and (selected := self._selected()):
             self._jump(selected)
         return True
 
     def act(self, press: Press) -> None:
-        action, asked_about = self.keys.actions.get(press.key), self._asked_about
+        action, question = self.keys.actions.get(press.key), self._question
         self._withdraw_question()
-        if asked_about and press.key in ("y", "n", "q"):
+        if question and press.key in ("y", "n", "q"):
             if press.key == "y":
-                self._send(asked_about, Action.FINISH)
+                self._send(*question)
         elif action in _SENDS and action and (selected := self._selected()):
             self._ask_or_send(selected, action, press.is_confirmed)
         elif press.key == "q" or action in (Action.QUIT, Action.OVERVIEW):
@@ -142,16 +152,15 @@ class Overview(GuardedScreen):
             self.flash(
                 msg("{action} is off: {reason}", action=ACTIONS[action].label, reason=reason), Status.FAILED
             )
-        elif ACTIONS[action].asks_first and not is_confirmed:
-            self._asked_about, self._asked_at = it, time.monotonic()
-            question = msg("Wrap up the session? This sends “{words}”.", words=words_for(action, it.snapshot))
+        elif not is_confirmed and (question := _question_before(action, it.snapshot)):
+            self._question, self._asked_at = (it, action), time.monotonic()
             self._tell(it, Outcome(Status.WAITING, question, 0))
         else:
             self._send(it, action)
 
     def _withdraw_question(self) -> None:
-        if self._asked_about:
-            self._asked_about = None
+        if self._question:
+            self._question = None
             self.end_flash()
 
     def _send(self, it: Listed, action: Action) -> None:
