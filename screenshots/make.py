@@ -5,12 +5,14 @@ Needs fontconfig, DejaVu Sans Mono and WenQuanYi Micro Hei (Debian: fonts-dejavu
 
 import contextlib
 import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from screenshots.render import render
+from sessionwatch.demo import sample
 from sessionwatch.demo.stage import prepare
 from sessionwatch.ui.outline import MARKED_FOR
 from tests.support.projects import copy_case
@@ -83,6 +85,35 @@ def stills() -> None:
         save("chinese", monitor)
 
 
+def night() -> None:
+    with stage() as (server, project):
+        agent = server.agent(project, "--lifelike", pace=0.2, size=(106, 36))
+        monitor = agent.split(SESSIONWATCH, columns=64)
+        monitor.sees("A new conversation")
+        monitor.keys("A", "y")
+        monitor.sees("Autopilot ended", timeout=900)
+        monitor.keys("R")
+        monitor.sees("Why it ended")
+        save("report", monitor, settle=1)
+
+
+def overview() -> None:
+    with stage() as (server, project):
+        server.agent(project, "start").sees("T1.2")
+        for name, branch, prompts, pace in (
+            ("shop", "refunds", ("start", "ask"), 0.05),
+            ("api", "v2", ("start",), 30),
+        ):
+            other = project.with_name(name)
+            sample.create(other)
+            sample.commit(other, "Begin", server.environment)
+            subprocess.run(["git", "checkout", "-qb", branch], cwd=other, env=server.environment, check=True)
+            server.agent(other, *prompts, pace=pace)
+        pane = server.window("env", SESSIONWATCH, "overview", folder=project, size=(96, 10))
+        pane.sees("1 waiting", "refunds", "idle", "busy", timeout=60)
+        save("overview", pane, settle=3)
+
+
 def animation() -> None:
     with stage() as (server, project):
         agent = server.agent(project, "auto on", "start", pace=0.6, size=(106, 29))
@@ -101,4 +132,6 @@ def animation() -> None:
 
 if __name__ == "__main__":
     stills()
+    night()
+    overview()
     animation()

@@ -89,6 +89,8 @@ class LiveRoster:
                 )
             except Refusal as refusal:
                 tell(Status.FAILED, refusal.reason)
+            except Exception as error:  # or the key would seem to have done nothing
+                tell(Status.FAILED, msg("internal error: {error}", error=repr(error)))
 
         # Not a daemon, so that quitting never leaves pasted words in a prompt.
         threading.Thread(target=run, name="errand").start()

@@ -8,7 +8,7 @@ from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import activity_words, job_counts
-from sessionwatch.core.units import brief_span_text
+from sessionwatch.core.units import SECONDS_STEP, brief_span_text
 from sessionwatch.ui.lines import spread, widest_that_fits
 from sessionwatch.ui.look import Look
 
@@ -19,6 +19,19 @@ _LEAST_FOR_WORDS = 18
 def is_pressing(activity: Activity | None) -> bool:
     """The work stands still."""
     return activity is not None and activity.kind in (ActivityKind.RETRYING, ActivityKind.ASKING)
+
+
+def age_changes_in(snapshot: Snapshot, now: float) -> float | None:
+    """In its first minute an age moves on sooner than the engine redraws."""
+    activity = snapshot.session.activity
+    if (
+        activity
+        and activity.since
+        and activity.kind is not ActivityKind.IDLE
+        and 0 <= now - activity.since < 60
+    ):
+        return SECONDS_STEP - (now - activity.since) % SECONDS_STEP + 0.05
+    return None
 
 
 def activity_line(look: Look, snapshot: Snapshot, width: int, now: float) -> tuple[Text, Text] | None:

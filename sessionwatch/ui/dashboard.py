@@ -13,10 +13,9 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from sessionwatch.control.view import View
-from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.message import Message
 from sessionwatch.core.orders import Outcome, Status
-from sessionwatch.core.units import SECONDS_STEP
+from sessionwatch.ui.activity import age_changes_in
 from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, draw_outcome, main_hints
 from sessionwatch.ui.gauges import draw_usage
 from sessionwatch.ui.header import draw_header
@@ -62,7 +61,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
     def show(self, view: View) -> None:
         if view.log[-1:] != self.view.log[-1:] or view.waiting != self.view.waiting:
             self._flash = None
-        self.view, self._stalled_for = view, 0
+        self.view = view
         if (awaited := self.awaited) and awaited[0](view):
             self.awaited = None
             awaited[1]()
@@ -130,7 +129,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         self.panes.update(view.snapshot.progress, time.monotonic())
         if self.panes.has_marks and "marks" not in self._expiries:
             self._later("marks", 1)
-        self._count_seconds()
+        self._notices = self._notices_now(notices_width(size))
         regions = arrange(size, self._needs(size))
         self.panes.in_sight = [name for name in self.panes.outlines if name in regions]
         drawn = {name: (area, self._draw(name, area)) for name, area in regions.items() if area}
@@ -139,26 +138,16 @@ class Dashboard(Screen[None], inherit_bindings=False):
             area, lines = drawn.get(name, (Region(), []))
             panel.show(area, lines, look.styles.base)
 
-    def _elapsed(self) -> float:
-        made_at = self.view.snapshot.monotonic
-        return 0 if made_at is None else time.monotonic() - made_at
-
-    def _count_seconds(self) -> None:
-        """An activity's age moves on in its first minute, though the engine may have no news."""
-        activity, now = self.view.snapshot.session.activity, self.view.snapshot.now + self._elapsed()
-        if activity and activity.since and activity.kind is not ActivityKind.IDLE:
-            age = now - activity.since
-            if 0 <= age < 60 and "age" not in self._expiries:
-                self._later("age", SECONDS_STEP - age % SECONDS_STEP + 0.05)
+    def _notices_now(self, width: int) -> list[Notice]:
+        if self._stalled_for:
+            return [stall_notice(self.look, self._stalled_for)]
+        snapshot = self.view.snapshot
+        elapsed = 0 if snapshot.monotonic is None else time.monotonic() - snapshot.monotonic
+        if (wait := age_changes_in(snapshot, snapshot.now + elapsed)) and "age" not in self._expiries:
+            self._later("age", wait)
+        return list(notices_of(self.look, self.view, width, elapsed=elapsed))
 
     def _needs(self, size: Size) -> Needs:
-        if self._stalled_for:
-            self._notices = [stall_notice(self.look, self._stalled_for)]
-        else:
-            self._notices = list(
-                notices_of(self.look, self.view, notices_width(size), elapsed=self._elapsed())
-            )
-
         def notice_lines(width: int) -> int:
             return len(draw_notices(self.look, self._notices, width))
 
@@ -187,7 +176,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         if name in self.panes.outlines:
             return self.panes.draw(look, view.snapshot, name, area.size)
         if name == "footer" and self.field and self._flash:  # the field covers the outcome line
-            return draw_outcome(look, view, self._flash, width, 1)
+            return draw_outcome(look, view, self._flash, width, height)
         if name == "footer":
             hints = self.sheet.hints if self.sheet else main_hints(look, view)
             return draw_footer(look, hints, width, is_right=area.x > 0, height=height)
