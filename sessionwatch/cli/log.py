@@ -3,11 +3,11 @@
 import contextlib
 import json
 import time
-from pathlib import Path
 
 import click
 
-from sessionwatch.cli.options import folder_option, with_settings
+from sessionwatch.cli.journal_place import journal_project
+from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.cli.paint import paint
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
@@ -29,16 +29,16 @@ _COLOURS = {
 @click.command("log")
 @click.option("--json", "for_script", is_flag=True, help="One JSON object a line.")
 @click.option("--follow", "-f", is_flag=True, help="Go on printing what happens, until Ctrl+C.")
-@folder_option
+@with_scope()
 @with_settings()
-def command(for_script: bool, follow: bool, folder: Path | None, settings: Settings) -> None:
+def command(for_script: bool, follow: bool, scope: Scope, settings: Settings) -> None:
     """Print the project's journal: what was sent, and what was seen."""
 
     def show(entries: list[Entry]) -> None:
         if entries:
             click.echo("\n".join((_json if for_script else event_line)(it, settings) for it in entries))
 
-    project = Scope(folder).project()
+    project = journal_project(scope)
     journal = JournalReader(project)
     past = [*released_entries(project), *journal.read()]
     show(past)

@@ -5,12 +5,12 @@ import shutil
 import sys
 import time
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import click
 
-from sessionwatch.cli.options import folder_option, with_settings
+from sessionwatch.cli.journal_place import journal_project
+from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.cli.paint import paint
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
@@ -27,11 +27,11 @@ MAX_COLUMN = 44
 
 @click.command("report")
 @click.option("--json", "for_script", is_flag=True, help="For a script.")
-@folder_option
+@with_scope()
 @with_settings(ascii=True)
-def command(for_script: bool, folder: Path | None, settings: Settings) -> None:
+def command(for_script: bool, scope: Scope, settings: Settings) -> None:
     """Say what the latest autopilot run did, and why it ended."""
-    project = Scope(folder).project()
+    project = journal_project(scope)
     report = latest_run(project)
     if report is None:
         raise Refusal(

@@ -52,7 +52,9 @@ class Report(NamedTuple):
 
 def fold_run(entries: Sequence[Entry], *, is_alive: bool) -> Report:
     """`entries` are those of one run, and at least one."""
-    of = {kind: [entry for entry in entries if entry.kind is kind] for kind in EntryKind}
+    of: dict[EntryKind, list[Entry]] = {kind: [] for kind in EntryKind}
+    for entry in entries:
+        of[entry.kind].append(entry)
     events = [entry for entry in entries if entry.kind is not EntryKind.RUN_SEEN] or entries
     end = of[EntryKind.RUN_ENDED][-1] if of[EntryKind.RUN_ENDED] else None
     reason, text = _ending(end, is_alive)

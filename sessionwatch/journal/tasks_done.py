@@ -10,6 +10,7 @@ from sessionwatch.journal.entries import Entry, EntryKind
 
 TOGETHER = 0.5
 """Ticks closer than this came from one edit."""
+_GAUGES = tuple(GaugeName)
 
 
 class Commit(NamedTuple):
@@ -93,8 +94,8 @@ class _Meter:
     def read(self, entry: Entry) -> None:
         if entry.kind is EntryKind.COMPACTION:
             self._levels[GaugeName.CTX] = 0
-        for name in GaugeName:
-            if (level := number(entry.values.get(name))) is None:
+        for name in _GAUGES:
+            if name not in entry.values or (level := number(entry.values[name])) is None:
                 continue
             if (before := self._levels.get(name)) is not None:
                 has_reset = level < before / 2
