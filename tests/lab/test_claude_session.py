@@ -116,7 +116,7 @@ def test_its_approved_plan_and_then_todowrite(claude):
 def test_a_worktree_a_crash_and_an_early_compaction(claude):
     commit_all(claude.project)
     claude.start(environment={"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"})
-    monitor = claude.monitor()
+    monitor = claude.monitor("--pane", claude.pane.id)
     call(claude, "EnterWorktree", name="feat")
     claude.turn("move")
     write(claude.project / ".claude/worktrees/feat/docs/todolist.md", "- [ ] Only in the worktree\n")
