@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sessionwatch.agents.registry import PROCESS_NAMES, find_agents
+from sessionwatch.agents.registry import find_agents
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import Message, msg
+from sessionwatch.monitor.arrivals import Arrivals
 from sessionwatch.protocols.locate import belongs_to
 from sessionwatch.system import processes, tmux
 from sessionwatch.system.processes import Process
@@ -34,8 +35,7 @@ class Selection:
         self._pane, self._pid = pane, pid
         self._process = Process(0)
         self._passed_over: set[int] = set()
-        self._pids: set[int] = set()
-        self._young: set[int] = set()
+        self._arrivals = Arrivals()
         self._search_until = 0.0
         self._searched_at = float("-inf")
 
@@ -62,9 +62,9 @@ class Selection:
         is_alive = self.agent is not None and self._process.is_alive()
         self.is_settled &= is_alive
         if self.is_settled:
-            self._pids = set()
+            self._arrivals = Arrivals()
             return
-        if self._has_agent_started():
+        if tmux.is_inside() and self._arrivals.among(processes.all_pids()):
             self._search_until = max(self._search_until, now + SEARCH_AFTER_START)
         has_lost_one = (self.agent and not is_alive) or not all(
             Process(it.pid).is_alive() for it in self.choices
@@ -73,13 +73,6 @@ class Selection:
         if has_lost_one or has_news or is_due:
             self._searched_at = now
             self._search(resumes)
-
-    def _has_agent_started(self) -> bool:
-        """A process is looked at twice, because it gets its name only when it has finished starting."""
-        pids = processes.all_pids() if tmux.is_inside() else set()
-        new = pids - self._pids if self._pids else set()
-        watched, self._pids, self._young = new | self._young, pids, new
-        return any(Process(pid).is_named(PROCESS_NAMES) for pid in watched)
 
     def _search(self, resumes: Callable[[Agent], bool] | None) -> None:
         panes = self._panes()
