@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.lab.lab import bash, usage
-from tests.support.projects import CASES
+from tests.support.projects import CASES, write
 from tests.support.terminal import wait
 
 pytestmark = pytest.mark.agents
@@ -149,7 +149,6 @@ def test_a_backgrounded_conversation_is_followed_into_its_dialog(claude):
     assert not (claude.project / "approved").exists()
 
 
-@pytest.mark.keys
 def test_a_killed_agents_shell_gets_nothing(claude):
     monitor = claude.start().monitor()
     claude.turn("hello")
@@ -161,21 +160,19 @@ def test_a_killed_agents_shell_gets_nothing(claude):
     assert "save" not in claude.pane.screen()
 
 
-def test_a_missing_skill_is_named_and_an_installed_one_delivered(claude):
+def test_a_sentence_stands_in_for_a_missing_skill_and_a_plugins_skill_is_delivered(claude):
     shutil.rmtree(claude.project)
     shutil.copytree(CASES / "track", claude.project)
-    claude.start()
-    for action in ("start", "save"):
-        missing = claude.pane.call("send", action)
-        assert missing.returncode == 1
-        assert "/track-session" in missing.stderr
-        assert "skill" in missing.stderr
-    assert claude.requests() == []
-    skill = claude.project / ".claude/skills/track-session/SKILL.md"
-    skill.parent.mkdir(parents=True)
-    skill.write_text("---\nname: track-session\ndescription: Track\n---\nKeep the progress file.")
-    claude.say("/reload-skills")
-    claude.pane.sees("Reloaded")
+    monitor = claude.start().monitor()
+    monitor.keys("s")
+    monitor.sees("save delivered", "idle")
+    assert "Unknown command" not in claude.pane.screen()
+    plugin = claude.run / "plugin"
+    write(plugin / ".claude-plugin/plugin.json", '{"name": "kit"}')
+    header = "---\nname: track-session\ndescription: Track\nargument-hint: '[save]'\n---\n"
+    write(plugin / "skills/track-session/SKILL.md", header + "Keep the progress file.")
+    claude.pane = claude.shell()
+    claude.launch("--plugin-dir", plugin)
     monitor = claude.monitor()
     for key, label in (("s", "save"), ("b", "start")):
         monitor.keys(key)
