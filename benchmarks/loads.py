@@ -23,6 +23,7 @@ LOADS = {
     "extreme": Load(5000, 2000, 500, 100_000),
 }
 TASKS_IN_A_GROUP = 20
+LINES_A_SECOND = 20
 
 
 def todo_text(load: Load, done: int) -> str:
@@ -31,6 +32,16 @@ def todo_text(load: Load, done: int) -> str:
         group, place = divmod(number, TASKS_IN_A_GROUP)
         lines += [f"\n## M{group} Milestone {group}\n"] * (place == 0)
         lines.append(f"- [{'x' if number < done else ' '}] T{group}.{place} Build part {number} of it (2h)")
+    return "\n".join(lines) + "\n"
+
+
+def plan_text(load: Load, done: int) -> str:
+    """track-session's form, in which each task waits for the one before it in its group."""
+    lines = ["---\nschema: cc-dash/session@1\nproject: planned\nstatus: in-progress\n---\n\n## Plan\n"]
+    for number in range(load.tasks):
+        waits_for = f"t_{number - 1:05}" if number % TASKS_IN_A_GROUP else "none"
+        mark = "x" if number < done else " "
+        lines.append(f"- [{mark}] <!-- id:t_{number:05} dep:{waits_for} --> Build part {number} of it")
     return "\n".join(lines) + "\n"
 
 
@@ -59,6 +70,13 @@ def transcript_line(number: int, at: float) -> str:
         else {"type": "user", "message": result}
     )
     return json.dumps({**line, "timestamp": datetime.fromtimestamp(at, UTC).isoformat()}) + "\n"
+
+
+def stream(transcript: Path, seconds: int, *, has_turns: bool = True) -> None:
+    with transcript.open("a", buffering=1) as file:
+        for number in range(seconds * LINES_A_SECOND):
+            file.write(transcript_line(number if has_turns else 1 + number % 18, time.time()))
+            time.sleep(1 / LINES_A_SECOND)
 
 
 def make_transcript(path: Path, load: Load) -> None:

@@ -4,7 +4,7 @@ import os
 import resource
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import psutil
 
@@ -31,10 +31,15 @@ def ms_until(pane: Pane, texts: Sequence[str], since: float) -> float:
     return float("inf")
 
 
-def cpu_percent(process: psutil.Process, meanwhile: Callable[[], None]) -> float:
-    before, start = sum(process.cpu_times()[:4]), time.perf_counter()
+def cpu_percents(processes: Mapping[str, psutil.Process], meanwhile: Callable[[], None]) -> dict[str, float]:
+    before, start = {name: sum(it.cpu_times()[:4]) for name, it in processes.items()}, time.perf_counter()
     meanwhile()
-    return 100 * (sum(process.cpu_times()[:4]) - before) / (time.perf_counter() - start)
+    seconds = time.perf_counter() - start
+    return {name: 100 * (sum(it.cpu_times()[:4]) - before[name]) / seconds for name, it in processes.items()}
+
+
+def cpu_percent(process: psutil.Process, meanwhile: Callable[[], None]) -> float:
+    return cpu_percents({"": process}, meanwhile)[""]
 
 
 def memory_mb(process: psutil.Process) -> float:

@@ -1,17 +1,33 @@
-"""`make bench [LOADS="usual tenfold extreme"]`: prints one Markdown table for each load. Linux only."""
+"""`make bench [SCENES="usual overview"]`: prints one Markdown table. Linux only."""
 
+import contextlib
+import json
 import os
+import signal
 import subprocess
 import sys
-import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+from benchmarks import real_client, scene, unattended
 from benchmarks.loads import LOADS
-from benchmarks.scene import ENVIRONMENTS, FLOOR, OURS, measure, program
+from benchmarks.sandbox import ENVIRONMENTS, FLOOR, OURS, Results, program, sandbox
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 PEERS = {"cc-context-stats": "1.17.0", "claude-monitor": "4.0.0"}
-OFFLINE = "--offline"
+ONE_SCENE = "--scene"
+SCENES = {
+    **{name: partial(scene.measure, load=load) for name, load in LOADS.items()},
+    "overview": unattended.measure_overview,
+    "autopilot": unattended.measure_autopilot,
+    "mod-idle": real_client.measure_idle,
+    "report": unattended.measure_report,
+    "send": real_client.measure_sends,
+}
+MOSTLY_ASLEEP = ("overview", "autopilot", "mod-idle")
+"""These measure CPU time and memory, not delays, so they run beside the loads."""
 
 
 def install() -> None:
@@ -27,27 +43,69 @@ def install() -> None:
 def cell(value: float | None) -> str:
     if value is None:
         return ""
-    return (
-        "over 2 min"
-        if value == float("inf")
-        else f"{value:,.{0 if value >= 100 else 1 if value >= 3 else 2}f}"
-    )
+    if value == float("inf"):
+        return "over 2 min"
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 3 else 2}f}"
+
+
+class Scenes:
+    """Each in a process of its own, with no network: some peers would reach for it."""
+
+    def __init__(self) -> None:
+        self.results: dict[str, Results] = {}
+        self.failed: list[str] = []
+        self._running: list[subprocess.Popen[str]] = []
+        self._is_ending = False
+
+    def play(self, names: list[str]) -> None:
+        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+        for name in names:
+            if self._is_ending:
+                return
+            began = time.monotonic()
+            command = [*unshare, sys.executable, "-m", "benchmarks.run", ONE_SCENE, name]
+            process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True)
+            self._running.append(process)
+            output, _ = process.communicate()
+            if process.returncode:
+                self.failed.append(name)
+            else:
+                self.results[name] = json.loads(output)
+            print(f"{name}: {time.monotonic() - began:.0f} s", file=sys.stderr)
+
+    def end(self, *_: object) -> None:
+        self._is_ending = True
+        for process in self._running:
+            with contextlib.suppress(OSError):
+                process.terminate()
+
+
+def play_one(name: str) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    with sandbox() as home:
+        print(json.dumps(SCENES[name](home)))
 
 
 def main() -> None:
-    names = [name for name in sys.argv[1:] if name != OFFLINE] or list(LOADS)
-    if OFFLINE not in sys.argv:
-        install()
-        # Some peers would otherwise reach for the network.
-        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
-        os.execvp("unshare", [*unshare, sys.executable, "-m", "benchmarks.run", OFFLINE, *names])
+    if sys.argv[1:2] == [ONE_SCENE]:
+        return play_one(sys.argv[2])
+    names = sys.argv[1:] or list(SCENES)
+    if unknown := set(names) - set(SCENES):
+        sys.exit(f"{', '.join(unknown)}: the scenes are {', '.join(SCENES)}")
+    began, scenes = time.monotonic(), Scenes()
+    install()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, scenes.end)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(scenes.play, [name for name in names if name in MOSTLY_ASLEEP])
+        scenes.play([name for name in names if name not in MOSTLY_ASLEEP])
     columns = (OURS, FLOOR, *PEERS)
+    print(f"| Scene | Measure | {' | '.join(columns)} |\n|---|---|{'--:|' * len(columns)}")
     for name in names:
-        with tempfile.TemporaryDirectory(dir="/tmp") as home:
-            results = measure(Path(home), LOADS[name])
-        print(f"\n| {name} | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-        for title, values in results.items():
-            print(f"| {title} | {' | '.join(cell(values.get(column)) for column in columns)} |", flush=True)
+        for title, values in scenes.results.get(name, {}).items():
+            print(f"| {name} | {title} | {' | '.join(cell(values.get(column)) for column in columns)} |")
+    print(f"\nThe run took {(time.monotonic() - began) / 60:.1f} minutes.")
+    sys.exit(f"not measured: {', '.join(scenes.failed)}" if scenes.failed else 0)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,6 @@
 import json
 import os
 import random
-import shutil
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,21 +12,17 @@ from typing import NamedTuple
 
 from benchmarks import loads
 from benchmarks.loads import Load
-from benchmarks.measures import cpu_ms, cpu_percent, memory_mb, ms_until
+from benchmarks.measures import cpu_ms, cpu_percent, cpu_percents, memory_mb, ms_until
+from benchmarks.sandbox import FLOOR, OURS, SERVER, Results, program
 from sessionwatch.bridge.record import record_payload
 from tests.support.projects import write
 from tests.support.terminal import Pane, Server
 
-ENVIRONMENTS = Path(__file__).resolve().parent.parent / ".cache/bench"
-OURS, FLOOR = "sessionwatch", "floor"
-CALLS, STARTS, CHANGES, PEER_CHANGES = 31, 41, 21, 9
-IDLE_SECONDS = 30
-LINES_A_SECOND = 20
-UPDATES = 10_000
-
-
-def program(environment: str, name: str) -> str:
-    return str(ENVIRONMENTS / environment / "bin" / name)
+CALLS, STARTS, CHANGES, PEER_CHANGES = 21, 31, 21, 7
+IDLE_SECONDS = 20
+UPDATES = 3000
+SLOW_PEER = "claude-monitor"
+"""Its screen takes minutes to appear at the larger loads, so it is opened only at the usual one."""
 
 
 class Contender(NamedTuple):
@@ -41,10 +35,11 @@ class Contender(NamedTuple):
 class Scene:
     def __init__(self, home: Path, load: Load) -> None:
         self.load, self.project = load, home / "project"
-        self.results: dict[str, dict[str, float]] = defaultdict(dict)
-        self.server = Server("bench")
+        self.results: Results = defaultdict(dict)
+        self.server = Server(SERVER)
         self._chance = random.Random(0)
         self._todo = self.project / "docs/todolist.md"
+        self._plan = write(home / "planned/SESSION_PROGRESS.md", loads.plan_text(load, 10))
         self._floors_todo = write(home / "floor/todolist.md", loads.todo_text(load, 10))
         loads.make_project(self.project, load)
         self.agent = self.server.agent(self.project)
@@ -52,7 +47,7 @@ class Scene:
         self.transcript = next((home / ".claude/projects").iterdir()) / f"{self.session_id}.jsonl"
         loads.make_transcript(self.transcript, load)
         os.sync()
-        python, monitor = program(OURS, "python"), program("claude-monitor", "claude-monitor")
+        python, monitor = program(OURS, "python"), program(SLOW_PEER, SLOW_PEER)
         self.contenders = {
             OURS: Contender([program(OURS, "sessionwatch-statusline")], [program(OURS, OURS)], "{}%".format),
             FLOOR: Contender(
@@ -65,9 +60,7 @@ class Scene:
                 [program("cc-context-stats", "context-stats"), self.session_id, "graph"],
                 lambda percent: f"({100 - percent}",
             ),
-            "claude-monitor": Contender(
-                [monitor, "--statusline"], [monitor, "--theme", "dark"], "{}.0%".format
-            ),
+            SLOW_PEER: Contender([monitor, "--statusline"], [monitor, "--theme", "dark"], "{}.0%".format),
         }
 
     def payload(self, percent: int) -> dict[str, object]:
@@ -94,12 +87,27 @@ class Scene:
                 pane, elapsed = self._open(name)
                 starts[name].append(elapsed)
                 self._close(pane)
-        for name, contender in self.contenders.items():
-            pane, elapsed = self._open(name)
-            self.results["First useful frame, ms"][name] = median(starts[name] or [elapsed])
-            if elapsed < float("inf"):
-                self._measure_running(name, contender, pane)
-            self._close(pane)
+        is_usual, results = self.load is loads.LOADS["usual"], self.results
+        panes = {}
+        for name in [it for it in self.contenders if is_usual or it != SLOW_PEER]:
+            panes[name], elapsed = self._open(name)
+            results["First useful frame, ms"][name] = median(starts[name] or [elapsed])
+        time.sleep(5)
+        processes = {name: pane.process() for name, pane in panes.items()}
+        results["Idle CPU, % of a core"] = cpu_percents(processes, lambda: time.sleep(IDLE_SECONDS))
+        for name in reversed(panes):
+            if name != FLOOR:
+                self._measure_readings(name, panes[name])
+            if name not in (OURS, FLOOR):
+                results["Memory, MB"][name] = memory_mb(processes[name])
+                self._close(panes[name])
+        self._measure_ticks(panes[OURS], panes[FLOOR])
+        results["CPU while streaming, %"][OURS] = cpu_percent(
+            processes[OURS], lambda: loads.stream(self.transcript, IDLE_SECONDS)
+        )
+        results["Memory, MB"] |= {name: memory_mb(processes[name]) for name in (OURS, FLOOR)}
+        if is_usual:
+            self._soak(panes[OURS])
 
     def _open(self, name: str) -> tuple[Pane, float]:
         contender = self.contenders[name]
@@ -110,56 +118,50 @@ class Scene:
 
     def _close(self, pane: Pane) -> None:
         pane.process().kill()
-        time.sleep(0.3)
+        time.sleep(0.1)
 
-    def _measure_running(self, name: str, contender: Contender, pane: Pane) -> None:
-        results, process = self.results, pane.process()
-        time.sleep(5)
-        results["Idle CPU, % of a core"][name] = cpu_percent(process, lambda: time.sleep(IDLE_SECONDS))
-        if name != FLOOR:
-            changes = range(20, 20 + (CHANGES if name == OURS else PEER_CHANGES))
-            delays = [
-                self._reading_delay(contender, pane, percent, is_peer=name != OURS) for percent in changes
-            ]
-            results["New reading to screen, ms"][name] = median(delays)
-        if name == OURS:
-            self._measure_ticks(pane)
-            time.sleep(6)
-            results["CPU while streaming, %"][name] = cpu_percent(process, self._stream)
-        results["Memory, MB"][name] = memory_mb(process)
-        if name == OURS and self.load is loads.LOADS["usual"]:
-            self._soak(pane)
+    def _measure_readings(self, name: str, pane: Pane) -> None:
+        changes = CHANGES if name == OURS else 3 if name == SLOW_PEER else PEER_CHANGES
+        first = 20 + 25 * list(self.contenders).index(name) % 70  # each sees the others' readings too
+        delays = [
+            self._reading_delay(self.contenders[name], pane, percent, is_peer=name != OURS)
+            for percent in range(first, first + changes)
+        ]
+        self.results["New reading to screen, ms"][name] = median(delays)
 
     def _reading_delay(self, contender: Contender, pane: Pane, percent: int, *, is_peer: bool) -> float:
         """From the status line's start. The random pause keeps us out of step with anyone's polling."""
-        time.sleep(self._chance.uniform(0.2, 3 if is_peer else 0.5))
+        time.sleep(self._chance.uniform(0.2, 2 if is_peer else 0.4))
         start = time.perf_counter()
         cpu_ms(contender.status_line, json.dumps(self.payload(percent)))
         return ms_until(pane, [contender.shows(percent)], start)
 
-    def _measure_ticks(self, ours: Pane) -> None:
+    def _measure_ticks(self, ours: Pane, floor: Pane) -> None:
         """In turn with the floor, each on a file of its own."""
-        floor, _ = self._open(FLOOR)
+        planned = self.server.window(program(OURS, OURS), folder=self._plan.parent, size=(100, 45))
+        planned.sees(f"10/{self.load.tasks}")
         time.sleep(1)
+        screens = {
+            "list": (ours, self._todo, loads.todo_text),
+            "plan": (planned, self._plan, loads.plan_text),
+            FLOOR: (floor, self._floors_todo, loads.todo_text),
+        }
         delays = defaultdict(list)
         for done in range(11, 11 + CHANGES):
-            for name, pane, file in ((OURS, ours, self._todo), (FLOOR, floor, self._floors_todo)):
-                delays[name].append(self._tick_delay(pane, file, done))
-        self._close(floor)
-        self.results["Ticked task to screen, ms"] = {name: median(it) for name, it in delays.items()}
+            for name, (pane, file, text) in screens.items():
+                delays[name].append(self._tick_delay(pane, file, text(self.load, done), done))
+        self._close(planned)
+        for kind in ("list", "plan"):
+            self.results[f"Tick in a {kind} to screen, ms"] = {
+                OURS: median(delays[kind]),
+                FLOOR: median(delays[FLOOR]),
+            }
 
-    def _tick_delay(self, pane: Pane, file: Path, done: int) -> float:
-        text = loads.todo_text(self.load, done)
-        time.sleep(self._chance.uniform(0.3, 0.6))
+    def _tick_delay(self, pane: Pane, file: Path, text: str, done: int) -> float:
+        time.sleep(self._chance.uniform(0.15, 0.35))
         start = time.perf_counter()
         file.write_text(text)
         return ms_until(pane, [f"{done}/{self.load.tasks}"], start)
-
-    def _stream(self) -> None:
-        with self.transcript.open("a", buffering=1) as file:
-            for number in range(IDLE_SECONDS * LINES_A_SECOND):
-                file.write(loads.transcript_line(number, time.time()))
-                time.sleep(1 / LINES_A_SECOND)
 
     def _soak(self, pane: Pane) -> None:
         """Readings, with a ticked task for every twentieth, as fast as the screen shows them."""
@@ -173,16 +175,8 @@ class Scene:
                 self.results[f"Memory after {update:,} updates, MB"][OURS] = memory_mb(pane.process())
 
 
-def measure(home: Path, load: Load) -> dict[str, dict[str, float]]:
-    """Takes over this process's environment."""
-    path = f"{Path(sys.executable).parent}:{Path(shutil.which('tmux') or '').parent}:/usr/bin:/bin"
-    os.environ.clear()
-    os.environ.update(HOME=str(home), TMUX_TMPDIR=str(home), PATH=path, LANG="C.UTF-8", SHELL="/bin/sh")
-    (home / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
-    try:
-        scene = Scene(home, load)
-        scene.measure_calls()
-        scene.measure_screens()
-        return scene.results
-    finally:
-        Server("bench").stop()
+def measure(home: Path, load: Load) -> Results:
+    scene = Scene(home, load)
+    scene.measure_calls()
+    scene.measure_screens()
+    return scene.results

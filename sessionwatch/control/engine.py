@@ -1,6 +1,7 @@
 """The thread behind the screen. All reading, waiting and sending happens here."""
 
 import contextlib
+import math
 import queue
 import threading
 import time
@@ -19,7 +20,7 @@ from sessionwatch.core.run import EndReason
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.file import journal_file
-from sessionwatch.monitor.live import LiveMonitor
+from sessionwatch.monitor.live import IDLE_TICK, LiveMonitor
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import desktop, tmux
@@ -53,7 +54,7 @@ class Engine:
         self._errands: queue.SimpleQueue[Callable[[Audience], None]] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
         self._is_stopping = False
-        self._step_began: float | None = None
+        self._due_by: float | None = None
         self.view = View(self._live.snapshot(clock()))
 
     def start(self, audience: Audience) -> None:
@@ -72,9 +73,9 @@ class Engine:
         self._live.close()
 
     def stalled_for(self) -> float:
-        """How long the step under way has taken. Any thread may ask."""
-        began = self._step_began
-        return 0.0 if began is None else time.monotonic() - began
+        """For how long the next good step has been overdue. Any thread may ask."""
+        due_by = self._due_by
+        return 0.0 if due_by is None else max(time.monotonic() - due_by, 0.0)
 
     def request(self, request: Request) -> None:
         self._requests.put(request)
@@ -104,9 +105,9 @@ class Engine:
         seen = self.view.snapshot
         while not self._is_stopping:
             try:
-                self._step_began = time.monotonic()
+                self._due_by = min(self._due_by or math.inf, time.monotonic())
                 seen = self._step(audience, seen)
-                self._step_began = None
+                self._due_by = time.monotonic() + IDLE_TICK
                 if self._requests.empty() and not self._is_stopping:
                     self._live.wait(self._tick(), self._shared_files(seen))
             except Exception as error:
