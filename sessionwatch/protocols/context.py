@@ -14,5 +14,11 @@ class ReadingContext(NamedTuple):
     every_agents_rules: tuple[RuleFiles, ...] = ()
     this_agents_rules: RuleFiles | None = None
 
+    @property
+    def essentials(self) -> object:
+        """Without the parts of the session that no reading uses, and that change with every reply."""
+        session = self.session
+        return session.conversation.tools, session.jobs, session.own_list, self[1:]
+
 
 NO_CONTEXT = ReadingContext()

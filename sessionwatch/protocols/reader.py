@@ -1,6 +1,7 @@
 """Reads a project's progress files, again and again."""
 
 import os
+import time
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
@@ -9,8 +10,10 @@ from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Progress
 from sessionwatch.protocols.context import NO_CONTEXT, ReadingContext
+from sessionwatch.protocols.files.newest import SURVEY_SECONDS
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.saves import SaveTimes
+from sessionwatch.protocols.files.unchanged import SourceSignatures
 from sessionwatch.protocols.formats import generic
 from sessionwatch.protocols.formats.thresholds import read_thresholds
 from sessionwatch.protocols.selection import ListSelection, choose_protocol
@@ -34,11 +37,19 @@ class ProgressReader:
         self._project = Project(root)
         self._choice = FileChoice(choice.protocol, plan, todo)
         self._saves = SaveTimes()
+        self._last: tuple[object, SourceSignatures, Progress] | None = None
         self.written: dict[str, tuple[str, float]] = {}
         """From the last reading: the list in each pane that the agent was seen to write, and when."""
 
     def read(self, now: float, context: ReadingContext = NO_CONTEXT) -> Progress:
         """Never raises. Whatever cannot be read is among the problems."""
+        inputs = now // SURVEY_SECONDS, context.essentials
+        if not (self._last and self._last[0] == inputs and self._last[1].are_unchanged()):
+            began, progress = time.time_ns(), self._read_afresh(now, context)
+            self._last = inputs, SourceSignatures(progress.sources, began), progress
+        return self._last[2]
+
+    def _read_afresh(self, now: float, context: ReadingContext) -> Progress:
         project = self._project
         project.context = context
         project.begin(now)

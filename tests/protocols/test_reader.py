@@ -18,6 +18,7 @@ from sessionwatch.protocols.locate import find_project
 from sessionwatch.protocols.reader import ProgressReader
 from sessionwatch.system.files import signature
 from tests.support.projects import write
+from tests.support.terminal import wait
 
 TASK = "## Plan\n- [ ] a"
 PLANS = {
@@ -207,3 +208,19 @@ def test_a_save_is_seen_after_the_clock_was_set_back(project, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: earlier)
     project.write("TODO.md", TASK + " more", age=0)
     assert reader.read(earlier).checkpoint_at == pytest.approx(earlier, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["TODO.md", "PLAN.md", "docs/todolist.md", "specs/a/tasks.md", "specs/b/tasks.md", "elsewhere/target.md"],
+)
+def test_a_reading_is_repeated_only_until_something_changes(project, name):
+    project.write("TODO.md", TASK)
+    for folder in ("specs/a", "elsewhere"):
+        (project.root / folder).mkdir(parents=True)
+    if "target" in name:
+        (project.root / "PLAN.md").symlink_to(name)
+    reader, now = ProgressReader(project.root), time.time()
+    wait(lambda: reader.read(now) is reader.read(now))
+    project.write(name, "- [x] b")
+    assert any(document.is_complete for document in reader.read(now).documents)

@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 MAX_LISTED = 5000
 # File times move in ticks of a few milliseconds, so a second write within one leaves the same signature.
-_SETTLED_NS = 20_000_000
+SETTLED_NS = 20_000_000
 _FILE_CLOCK_STEP = 2
 _SERVER_CLOCK_LEAD = 300
 _NO_LIST = pattern(r"(?i)\.|(?:readme|plans|_?(?:(?:exec)?plan[_-])?template)\.")
@@ -54,7 +54,7 @@ class Project:
     def version(self, path: Path) -> object:
         """Equal to an earlier version only if the file or folder has not changed since."""
         found = signature(path)
-        return object() if found and 0 <= time.time_ns() - found[3] < _SETTLED_NS else found
+        return object() if found and 0 <= time.time_ns() - found[3] < SETTLED_NS else found
 
     def find(self, relative: str, within: Path | None = None) -> Path | None:
         """The file or folder of that name. The exact spelling wins over another letter case."""

@@ -17,12 +17,12 @@ COMMAND_SECONDS = 120
 def written_lists(project: Project, found: Sequence[Candidate]) -> list[Candidate]:
     """The latest first, each with the time of the call. An edit that was refused changed no file."""
     calls = project.context.session.conversation.tools
-    edits = {call.path: call.at for call in calls if call.writes and call.path}
-    written = [
-        known._replace(at=at)
-        for path, at in edits.items()
-        if (known := _list_edited(path, project.root)) and modified(Path(path)) >= at - CLOCK_SLACK
-    ]
+    written = []
+    for path, at in {call.path: call.at for call in calls if call.writes and call.path}.items():
+        if known := _list_edited(path, project.root):
+            project.sources.add(Path(path))  # the call is recorded before the file changes
+            if modified(Path(path)) >= at - CLOCK_SLACK:
+                written.append(known._replace(at=at))
     for candidate in found if calls else ():
         written += (candidate._replace(at=at) for at in _commands(project, candidate, calls))
     return sorted(written, key=lambda candidate: (-candidate.at, candidate.workflow.rank))
@@ -41,7 +41,8 @@ def _commands(project: Project, candidate: Candidate, calls: Sequence[ToolCall])
     changed = candidate.at
     if naming and programs and os.path.isdir(candidate.path):
         # Editing a file in place leaves its folder's time as it was.
-        changed = max([changed, *map(modified, project.files(candidate.path, ".md"))])
+        project.sources.update(files := project.files(candidate.path, ".md"))
+        changed = max([changed, *map(modified, files)])
     return [it.at for it in (*naming, *unnamed) if -CLOCK_SLACK <= changed - it.at <= COMMAND_SECONDS]
 
 
