@@ -18,7 +18,7 @@ class Finding(NamedTuple):
     remedy: Message | None = None
 
 
-class Edit(NamedTuple):
+class SetupEdit(NamedTuple):
     """One part of a set-up, to be shown before it is made."""
 
     title: Message
@@ -30,7 +30,7 @@ class Edit(NamedTuple):
 
 
 class SetupPlan(NamedTuple):
-    edits: Sequence[Edit]
+    edits: Sequence[SetupEdit]
     warnings: Sequence[Message]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from sessionwatch.agents.capabilities import connections
-from sessionwatch.agents.connection import Edit
+from sessionwatch.agents.connection import SetupEdit
 from sessionwatch.control.view import View
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Refusal, msg
@@ -21,7 +21,7 @@ def offer_to_connect(dashboard: Dashboard) -> None:
     snapshot = dashboard.view.snapshot
     agent = snapshot.agent
 
-    def plan() -> tuple[list[Edit], list[Message]]:
+    def plan() -> tuple[list[SetupEdit], list[Message]]:
         plans = [it.plan_setup(agent, snapshot.project) for it in connections(agent)]
         return [edit for it in plans for edit in it.edits], [text for it in plans for text in it.warnings]
 
@@ -53,7 +53,7 @@ def offer_to_connect(dashboard: Dashboard) -> None:
         else:
             dashboard.flash(msg("Already connected. If no reading comes, run sessionwatch doctor."))
 
-    async def write(edits: Sequence[Edit]) -> None:
+    async def write(edits: Sequence[SetupEdit]) -> None:
         try:
             for edit in edits:
                 await asyncio.to_thread(edit.apply)

@@ -12,7 +12,7 @@ from sessionwatch.agents.claude.mod.pulse import Pulse
 from sessionwatch.agents.claude.overrides import Override, find_overrides
 from sessionwatch.agents.claude.sessions import live_sessions, session_path
 from sessionwatch.agents.claude.setup import apply_change, plan_change, read_settings
-from sessionwatch.agents.connection import FAIL, NOTE, OK, Edit, Finding, SetupPlan
+from sessionwatch.agents.connection import FAIL, NOTE, OK, Finding, SetupEdit, SetupPlan
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.bridge.store import read_json, string
 from sessionwatch.config.settings import Settings
@@ -34,7 +34,7 @@ def plan_setup(
     change = plan_change(home, hooks=hooks, undo=undo)
     if change.is_needed:
         title = msg("Changes to {file}:", file=change.path)
-        edits.append(Edit(title, change.diff(), lambda: list(filter(None, [apply_change(change)]))))
+        edits.append(SetupEdit(title, change.diff(), lambda: list(filter(None, [apply_change(change)]))))
     if undo:
         removes_mod = mod and not hooks and installation.is_ours
         return SetupPlan([*edits, _removal(installation)] if removes_mod else edits, [])
@@ -46,19 +46,19 @@ def plan_setup(
     return SetupPlan(edits, warnings)
 
 
-def _installing(installation: Installation) -> Edit:
+def _installing(installation: Installation) -> SetupEdit:
     folder = installation.folder
     title = msg(
         "Install the mod, which lets sessionwatch send with no keystrokes, in {folder}:", folder=folder
     )
     if installation.is_ours:
         title = msg("Update the mod in {folder}:", folder=folder)
-    return Edit(title, [f"+ {name}" for name in installation.outdated()], installation.install, _RELOAD)
+    return SetupEdit(title, [f"+ {name}" for name in installation.outdated()], installation.install, _RELOAD)
 
 
-def _removal(installation: Installation) -> Edit:
+def _removal(installation: Installation) -> SetupEdit:
     title = msg("Remove the mod from {folder}:", folder=installation.folder)
-    return Edit(title, [f"- {name}" for name in installation.present()], installation.remove, _RELOAD)
+    return SetupEdit(title, [f"- {name}" for name in installation.present()], installation.remove, _RELOAD)
 
 
 def diagnose(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
