@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import time
 
@@ -216,13 +217,6 @@ def test_what_autopilot_and_the_activity_line_read(codex, follow):
         session = until(doing("idle", str(status)))
         assert (session.state, session.conversation.failure.is_permanent) == ("idle", is_permanent)
 
-    resets_at = int(time.time()) + 8
-    codex.set(status=429, limits={"5h": [1.0, resets_at]})
-    codex.say("hit the limit")
-    assert until(lambda it: it.state == "limited").conversation.limit.resets_at == resets_at
-    until(lambda it: it.state == "idle")
-    assert time.time() >= resets_at
-
     for size, compactions in ((244_000, 0), (245_000, 1)):
         codex.set(usage={"input_tokens": size, "cache_read_input_tokens": 0, "output_tokens": 0})
         enter(codex, f"grow to {size}")
@@ -233,6 +227,33 @@ def test_what_autopilot_and_the_activity_line_read(codex, follow):
         if compactions:
             until(doing("compacting"))
         assert until(tokens(20_050)).compactions == compactions
+
+
+def test_autopilot_carries_the_clients_own_plan_through_a_limit(codex):
+    def plan(*states):
+        steps = [{"step": title, "status": it} for title, it in zip(("Dig", "Build"), states, strict=True)]
+        return [function("update_plan", f"call-{time.time_ns()}", plan=steps)]
+
+    shutil.rmtree(codex.project)
+    codex.project.mkdir()
+    monitor = codex.start(codex_config='approval_policy = "never"\ntools.update_plan.enabled = true\n').monitor()
+    codex.queue(items=plan("in_progress", "pending"))
+    codex.turn("plan the shed")
+    monitor.sees("0/2", "Dig", "Build")
+    codex.queue(items=plan("completed", "in_progress"))
+    codex.turn("dig")
+    monitor.sees("1/2")
+
+    resets_at = int(time.time()) + 15
+    codex.queue(status=429, limits={"5h": [1.0, resets_at]})
+    codex.queue(items=plan("completed", "completed"))
+    monitor.keys("A", "y")
+    codex.await_state("limited")
+    monitor.sees("2/2", timeout=150)
+    requests = codex.requests()
+    after_limit = requests[[it["status"] for it in requests].index(429) + 1]
+    assert after_limit["t"] >= resets_at
+    print(monitor.screen(), codex.pane.screen(), codex.call("log").stdout)
 
 
 def test_two_in_one_folder_keep_their_own_numbers(codex):
