@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from datetime import datetime
 
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.agents.codex import driver
+from sessionwatch.agents.codex import driver, pane
 from sessionwatch.agents.codex.calls import read_call
 from sessionwatch.agents.codex.digest import CodexDigest
 from sessionwatch.agents.codex.rollouts import codex_home
@@ -102,6 +104,14 @@ def test_limited_until_the_full_window_resets(codex):
     assert codex.after(now=full["resets_at"]).state == "idle"
 
 
+def test_a_limit_is_never_seen_as_a_busy_agent_in_the_red(codex, monkeypatch):
+    monkeypatch.setattr(pane, "view_of", lambda _: pane.PaneView("⠙ a spinner that lags"))
+    session = codex.after(count(20_000, 1, window(300, 40)), count(20_000, 1, window(300, 100)))
+    assert (session.state, session.readings["5h"].percent) == ("busy", 40)
+    session = codex.after(ends("usage limit", "usage_limit_exceeded"))
+    assert (session.state, session.readings["5h"].percent) == ("limited", 100)
+
+
 @pytest.mark.parametrize(
     ("words", "reset", "is_weekly"),
     [
@@ -178,6 +188,19 @@ def test_a_turn_and_a_job_that_were_cut_off_do_not_outlive_a_resume(codex):
     settings = event("thread_settings_applied", thread_settings={"model": "gpt"})
     session = codex.after(call, output("call", "Process running with session ID 7"), settings)
     assert (session.state, session.jobs) == ("idle", ())
+
+
+def test_a_client_whose_threads_are_on_a_server_is_never_called_idle(blog):
+    with subprocess.Popen([sys.executable, "-c", "input()", "--cloud"], stdin=subprocess.PIPE) as client:
+        session = driver.follow(Agent("codex", client.pid, blog, codex_home())).observe(time.time()).session
+        client.communicate(b"\n")
+    assert session.state == "unknown"
+
+
+def test_an_older_client_is_matched_by_its_folder(blog):
+    rollout(blog, "old", event("task_started"), count(50_000, 1))
+    session = driver.follow(Agent("codex", os.getpid(), blog, codex_home())).observe(time.time()).session
+    assert (session.id, session.state) == ("old", "busy")
 
 
 def test_the_plan_ticks_and_is_one_object_while_unchanged(codex):

@@ -236,7 +236,9 @@ def test_autopilot_carries_the_clients_own_plan_through_a_limit(codex):
 
     shutil.rmtree(codex.project)
     codex.project.mkdir()
-    monitor = codex.start(codex_config='approval_policy = "never"\ntools.update_plan.enabled = true\n').monitor()
+    monitor = codex.start(
+        codex_config='approval_policy = "never"\ntools.update_plan.enabled = true\n'
+    ).monitor()
     codex.queue(items=plan("in_progress", "pending"))
     codex.turn("plan the shed")
     monitor.sees("0/2", "Dig", "Build")
@@ -253,7 +255,7 @@ def test_autopilot_carries_the_clients_own_plan_through_a_limit(codex):
     requests = codex.requests()
     after_limit = requests[[it["status"] for it in requests].index(429) + 1]
     assert after_limit["t"] >= resets_at
-    print(monitor.screen(), codex.pane.screen(), codex.call("log").stdout)
+    assert "Continue" in after_limit["texts"][0]
 
 
 def test_two_in_one_folder_keep_their_own_numbers(codex):

@@ -50,6 +50,7 @@ class CodexDigest(Digest):
         self._first_folder, self._end = folder, end
         self._plan_before: Call | None = None
         self._spent: object = None
+        self._refused: dict[GaugeName, Reading] = {}
         self._patched: set[str] = set()
         self._has_spoken = self._has_asked = False
 
@@ -164,6 +165,7 @@ class CodexDigest(Digest):
         self._spent = spent if info else self._spent
         if is_reply:
             self.reply(tokens)
+            self._refused = {}
             self._take_window(info)
             self.context = self._context(tokens, self.window_tokens)
         if limits.get("limit_id") not in (None, "codex"):
@@ -176,7 +178,10 @@ class CodexDigest(Digest):
             resets_at = plausible_time(window.get("resets_at"))
             reading = checked_reading(window.get("used_percent"), self.at, resets_at=resets_at)
             old = self.windows.get(name) if name else None
-            if name and (
+            if name and self.is_in_turn and not is_reply and (reading.percent or 0) >= 100:
+                # A refusal. Shown before its turn ends, it would pass for work that goes on in the red.
+                self._refused[name] = reading
+            elif name and (
                 is_reply or old is None or (old.percent, old.resets_at) != (reading.percent, resets_at)
             ):
                 self.windows[name] = reading
@@ -187,6 +192,7 @@ class CodexDigest(Digest):
         return checked_reading(percent_used(tokens, window), self.at, tokens=tokens)
 
     def _complete(self, error: dict[str, Any]) -> None:
+        self.windows, self._refused = self.windows | self._refused, {}
         resets = {
             name: it.resets_at
             for name, it in self.windows.items()

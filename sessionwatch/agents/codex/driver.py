@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sessionwatch.agents.codex.follower import LiveFollower, PastFollower
 from sessionwatch.agents.codex.launch import PROCESS_NAME, home_of, read_settings, start_folder
 from sessionwatch.agents.codex.screen import read_screen
 from sessionwatch.agents.driver import Follower
@@ -29,10 +28,15 @@ def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> lis
 
 
 def follow(agent: Agent) -> Follower:
+    # Imported here, so that the status bar of another agent does not pay for it.
+    from sessionwatch.agents.codex.follower import LiveFollower
+
     return LiveFollower(agent)
 
 
 def follow_project(project: Path) -> Follower:
+    from sessionwatch.agents.codex.follower import PastFollower
+
     return PastFollower(project)
 
 

@@ -10,9 +10,10 @@ from sessionwatch.agents.codex import pane as panes
 from sessionwatch.agents.codex import rollouts, threads
 from sessionwatch.agents.codex.activity import activity_of
 from sessionwatch.agents.codex.digest import CodexDigest
-from sessionwatch.agents.codex.launch import CodexSettings, read_settings
+from sessionwatch.agents.codex.launch import CodexSettings, read_settings, runs_elsewhere
 from sessionwatch.agents.codex.reader import OTHER_CONVERSATIONS, RolloutReader
 from sessionwatch.agents.codex.threads import CodexThread, Terminal
+from sessionwatch.agents.digest import ENDS_TURN
 from sessionwatch.agents.driver import Observation
 from sessionwatch.agents.usage import with_limit
 from sessionwatch.core.activity import Activity, ActivityKind, Job
@@ -62,25 +63,27 @@ class LiveFollower:
         self._thread: CodexThread | None = None
         self._has_crashed: bool | None = None
         self._is_ambiguous = self._can_switch_unseen = self._was_in_turn = False
-        self._looked_at = self._unsettled_until = -_IDLE_POLL
+        self._looked_at = self._chosen_at = self._unsettled_until = -_IDLE_POLL
 
     def state_now(self, pane: Pane) -> AgentState:
-        now = time.time()
-        is_unsettled = self._is_unsettled(now)
         if shown := state_in_title(pane.title):
             return shown
-        self._look(now, is_unsettled=is_unsettled)
+        now = time.time()
+        self._look(now, is_unsettled=self._read_news(now))
         return self._state()
 
     def observe(self, now: float) -> Observation:
         if not self._process.is_alive():
             return self._last_observation(now)
-        is_unsettled = self._is_unsettled(now)
+        is_unsettled = self._read_news(now)
         poll = self._poll(is_unsettled=is_unsettled)
         if poll and time.monotonic() - self._looked_at >= poll / 2:
             self._look(now, is_unsettled=is_unsettled)
-        state, own = self._state(), self._reader.own()
+        state, own = self._state(), self._reader.own
         session = self._reader.session(now, read_settings(self._agent.home, self._arguments))
+        end = session.conversation.last(*ENDS_TURN)
+        if state is AgentState.BUSY and not own.is_in_turn and end and abs(now - end.at) < TITLE_LAG:
+            state = AgentState.IDLE  # the screen has yet to catch up
         jobs, heard_at = self._jobs(own)
         session = session._replace(
             state=with_limit(state, session.conversation, now),
@@ -104,11 +107,13 @@ class LiveFollower:
     def with_details(self, observation: Observation, now: float) -> Observation:
         return self._reader.with_plan(observation)
 
-    def _is_unsettled(self, now: float) -> bool:
-        """There has just been news. A turn's end is news too, since a dialog can follow it."""
-        was_in_turn, self._was_in_turn = self._was_in_turn, self._reader.own().is_in_turn
+    def _read_news(self, now: float) -> bool:
+        """Whether there has just been any. A turn's end counts, since a dialog can follow it."""
+        self._reader.refresh()
+        was_in_turn, self._was_in_turn = self._was_in_turn, self._reader.own.is_in_turn
         if self._hints.have_changed(now) or was_in_turn != self._was_in_turn:
-            self._unsettled_until, self._looked_at = time.monotonic() + TITLE_LAG, -_IDLE_POLL
+            self._unsettled_until = time.monotonic() + TITLE_LAG
+            self._looked_at = self._chosen_at = -_IDLE_POLL
         return time.monotonic() < self._unsettled_until
 
     def _poll(self, *, is_unsettled: bool) -> float | None:
@@ -124,9 +129,9 @@ class LiveFollower:
         # The title and the status row are those of whichever conversation has the keys.
         if shown is AgentState.WAITING or (shown and not self._view.screen.shows_other_conversation):
             return shown
-        if self._is_ambiguous:
+        if self._is_ambiguous or runs_elsewhere(self._arguments):
             return AgentState.UNKNOWN
-        own = self._reader.own()
+        own = self._reader.own
         is_in_turn = own.is_in_turn and own.turn_seen_at >= self._loaded_at
         return AgentState.BUSY if is_in_turn or self._on_screen else AgentState.IDLE
 
@@ -140,7 +145,9 @@ class LiveFollower:
         self._looked_at = time.monotonic()
         seen, last = self._view.screen.activity, self._on_screen
         self._on_screen = seen and seen._replace(since=last.since if last and last.kind is seen.kind else now)
-        if is_unsettled or _labels(before) != _labels(self._view):
+        is_due = is_unsettled and self._looked_at - self._chosen_at >= _ACTIVE_POLL / 2
+        if is_due or _labels(before) != _labels(self._view):
+            self._chosen_at = self._looked_at
             self._find_thread()
 
     def _find_thread(self) -> None:
@@ -159,7 +166,7 @@ class LiveFollower:
         self._thread = found[0] if len(found) == 1 else None
         rollout = self._thread and self._thread.rollout
         self._is_ambiguous = not self._thread and any(it.rollout for it in found)
-        if not (agent.home / rollouts.LOCKS).is_dir():
+        if not found:
             rollout = self._match_by_title(ours)
         if ours.labels.folder or (self._thread and self._thread.id) != (followed and followed.id):
             self._shown_folder = ours.labels.folder
@@ -190,11 +197,12 @@ class LiveFollower:
         return jobs, max((rollouts.modified_at(it.path) for it in found if it), default=0)
 
     def _last_observation(self, now: float) -> Observation:
+        self._reader.refresh()
         if self._has_crashed is None:
             self._has_crashed = panes.shows_a_crash(self._agent.pane) if self._agent.pane else None
         if self._has_crashed is None:
             has_quit = rollouts.modified_at(self._agent.home / rollouts.COMMANDS_USED) >= now - _QUIT_TAKES
-            self._has_crashed = self._reader.own().is_in_turn and not has_quit
+            self._has_crashed = self._reader.own.is_in_turn and not has_quit
         session = self._reader.session(now, CodexSettings())
         return Observation(session._replace(has_crashed=self._has_crashed), frozenset(self._hints.seen))
 
@@ -215,6 +223,7 @@ class PastFollower:
 
     def observe(self, now: float) -> Observation:
         reader = self._reader
+        reader.refresh()
         if self._hints.have_changed(now):
             recent = list(islice(rollouts.recent_rollouts(self._home), PAST_ROLLOUTS_SEARCHED))
             ours = (it for it in recent if it.is_users and belongs_to(it.folder, self._project))

@@ -37,6 +37,11 @@ def start_folder(process: Process) -> Path | None:
     return Path(os.path.realpath(folder.joinpath(*_option_values(arguments, "-C", "--cd")[:1])))
 
 
+def runs_elsewhere(arguments: Sequence[str]) -> bool:
+    """Its threads are on a server, and leave no rollout here."""
+    return any(argument.partition("=")[0] in ("--remote", "--cloud") for argument in arguments)
+
+
 def home_of(process: Process) -> Path:
     return process.config_folder("CODEX_HOME", ".codex") or codex_home()
 

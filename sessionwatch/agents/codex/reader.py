@@ -53,17 +53,21 @@ class RolloutReader:
                 parent, end = rollout.forked_from or ("", math.inf)
                 rollout = rollouts.find_rollout(self._home, parent) if parent else None
             self._is_lineage_whole = end == math.inf and not rollout
+            self.refresh()
         paths = [it.path for it in recent[:OTHER_CONVERSATIONS] if it != self.rollout]
         self._others = {path: self._others.get(path) or Transcript(path, CodexDigest) for path in paths}
 
-    def own(self) -> CodexDigest:
+    def refresh(self) -> None:
         for transcript in self._lineage:
             transcript.refresh()
+
+    @property
+    def own(self) -> CodexDigest:
         return self._lineage[0].digest if self._lineage else CodexDigest()
 
     def session(self, now: float, settings: CodexSettings) -> Session:
         """All but what needs a living process: its state, activity and jobs."""
-        own = self.own()
+        own = self.own
         digests = [it.digest for it in self._lineage] or [own]
         # A fork has its parent's context until its own first reply.
         counted = next((it for it in digests if it.replied_at or it.compactions), own)
