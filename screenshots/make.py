@@ -87,7 +87,7 @@ def stills() -> None:
 
 def night() -> None:
     with stage() as (server, project):
-        agent = server.agent(project, "--lifelike", pace=0.2, size=(106, 36))
+        agent = server.agent(project, "--lifelike", pace=0.2, size=(106, 35))
         monitor = agent.split(SESSIONWATCH, columns=64)
         monitor.sees("A new conversation")
         monitor.keys("A", "y")
@@ -99,19 +99,22 @@ def night() -> None:
 
 def overview() -> None:
     with stage() as (server, project):
-        server.agent(project, "start").sees("T1.2")
-        for name, branch, prompts, pace in (
-            ("shop", "refunds", ("start", "ask"), 0.05),
-            ("api", "v2", ("start",), 30),
-        ):
-            other = project.with_name(name)
-            sample.create(other)
-            sample.commit(other, "Begin", server.environment)
-            subprocess.run(["git", "checkout", "-qb", branch], cwd=other, env=server.environment, check=True)
-            server.agent(other, *prompts, pace=pace)
+
+        def start(name: str, branch: str, *prompts: str, pace: float = 0.05) -> Pane:
+            folder = project.with_name(name)
+            sample.create(folder)
+            sample.commit(folder, "Begin", server.environment)
+            subprocess.run(["git", "checkout", "-qb", branch], cwd=folder, env=server.environment, check=True)
+            return server.agent(folder, *prompts, pace=pace)
+
+        server.agent(project, "start")
+        start("shop", "refunds", "start", "continue", "ask")
+        start("docs", "search", "auto on", "start")
+        start("api", "v2", "status", pace=2).call("autopilot", "--detach", "--for", "1m")
         pane = server.window("env", SESSIONWATCH, "overview", folder=project, size=(96, 10))
-        pane.sees("1 waiting", "refunds", "idle", "busy", timeout=60)
-        save("overview", pane, settle=3)
+        pane.sees("1 waiting", "refunds", "Context is high", "autopilot ·", timeout=60)
+        save("overview", pane, settle=6)
+        server.call("autopilot", "--stop", folder=project.with_name("api"))
 
 
 def animation() -> None:
