@@ -52,6 +52,7 @@ def test_a_draft_out_of_sight_is_neither_empty_nor_our_words(look, rows, footer)
         ("save", [FOOTER, dim("reverse-i-search: ") + "sa"]),
         (dim("Ask a follow-up question"), [FOOTER]),
         ("save", [FOOTER, "Side from main thread · ^/ to switch"]),
+        ("save", ["Waiting for startup · esc cancel"]),
         (dim("Viewing sub-agent"), [FOOTER]),
         (EMPTY, [f"{FOOTER} · `/root/scout`"]),
         (EMPTY, [f"{FOOTER} · Curie [explorer]"]),

@@ -15,10 +15,12 @@ from sessionwatch.agents.codex import driver, pane
 from sessionwatch.agents.codex.calls import read_call
 from sessionwatch.agents.codex.digest import CodexDigest
 from sessionwatch.agents.codex.rollouts import codex_home
+from sessionwatch.agents.codex.screen import read_screen
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.conversation import EventKind
 from tests.support.claude import append, line
 from tests.support.codex import (
+    EMPTY,
     count,
     ends,
     event,
@@ -29,6 +31,7 @@ from tests.support.codex import (
     response,
     rollout,
     says,
+    screen,
     script,
     thread_id,
     window,
@@ -197,6 +200,15 @@ def test_a_client_whose_threads_are_on_a_server_is_never_called_idle(blog):
     assert session.state == "unknown"
 
 
+def test_a_client_is_not_idle_until_it_has_started(blog, monkeypatch):
+    view = pane.PaneView("", read_screen(screen(EMPTY, footer=["? for shortcuts"])))
+    monkeypatch.setattr(pane, "view_of", lambda _: view)
+    follower = driver.follow(Agent("codex", os.getpid(), blog, codex_home()))
+    assert follower.observe(time.time()).session.state == "unknown"
+    load(ID)
+    assert follower.observe(time.time()).session.state == "idle"
+
+
 def test_an_older_client_is_matched_by_its_folder(blog):
     rollout(blog, "old", event("task_started"), count(50_000, 1))
     session = driver.follow(Agent("codex", os.getpid(), blog, codex_home())).observe(time.time()).session
@@ -291,3 +303,18 @@ def test_damaged_lines_leave_only_clean_text(entries):
         digest.add(entry, position)
     jobs = [*digest.under_way.shells.values(), *digest.under_way.subagents.values()]
     assert "\x1b" not in "".join([digest.conversation().last_message or "", *(job.name for job in jobs)])
+
+
+@pytest.mark.parametrize(
+    ("left", "has_crashed"),
+    [
+        ("  ? for shortcuts\nKilled\n$\n0", True),
+        ("$\n1", True),
+        ("thread 'main' panicked\n$\n0", True),
+        ("  ? for shortcuts\nKilled\n$ codex\nTo reconnect, run:\n  codex resume id\n$\n0", False),
+        ("$\n0", False),
+    ],
+)
+def test_a_crash_leaves_its_screen_behind(monkeypatch, left, has_crashed):
+    monkeypatch.setattr(pane.tmux, "run", lambda *_: left)
+    assert pane.shows_a_crash("%1") is has_crashed

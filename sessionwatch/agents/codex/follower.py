@@ -129,7 +129,8 @@ class LiveFollower:
         # The title and the status row are those of whichever conversation has the keys.
         if shown is AgentState.WAITING or (shown and not self._view.screen.shows_other_conversation):
             return shown
-        if self._is_ambiguous or runs_elsewhere(self._arguments):
+        is_starting = self._view.screen.may_be_starting and not (self._thread or self._reader.rollout)
+        if self._is_ambiguous or is_starting or runs_elsewhere(self._arguments):
             return AgentState.UNKNOWN
         own = self._reader.own
         is_in_turn = own.is_in_turn and own.turn_seen_at >= self._loaded_at

@@ -23,7 +23,7 @@ _OTHER_CONVERSATION = (
     r"Ask a follow-up|Viewing sub-agent|Side from"
     r"|· (?:`/root/|(?!Main )[A-Z]\w+ \[(?:default|explorer|worker)\])"
 )
-_OTHER_MODE = r"reverse-i-search|enter to confirm"
+_OTHER_MODE = r"reverse-i-search|enter to confirm|Waiting for startup"
 _MENU_CURSOR = r" {0,4}› \d{1,2}\. "
 _STATUS = r"(?:[•◦] )?(\S.*?) \((?:\d+[hms] )+• \S+ to "
 _STATUS_ROWS = 12
@@ -38,6 +38,11 @@ class CodexScreen(NamedTuple):
     activity: Activity | None = None
     """A dialog, or the status row of a running turn. Its text is as shown, not yet masked."""
     shows_other_conversation: bool = False
+
+    @property
+    def may_be_starting(self) -> bool:
+        """The box is drawn before there is a thread to give it a status line."""
+        return self.footer == ("? for shortcuts",)
 
 
 @lru_cache(maxsize=4)
