@@ -1,7 +1,10 @@
 """Turns what anyone asks for into sends. The monitor's keys, `send` and `autopilot` share it."""
 
+from collections.abc import Callable
+
 from sessionwatch.agents.driver import Follower
 from sessionwatch.config.settings import Settings
+from sessionwatch.control.announcing import Role, announce
 from sessionwatch.control.automating.automation import Automation
 from sessionwatch.control.automating.cycle import CycleStep, can_compact_anyway
 from sessionwatch.control.journal import Journal
@@ -56,9 +59,10 @@ class Controller:
         self._aim(snapshot, follower)
         self.ownership.follow(snapshot)
         if self._is_watching:
-            is_run_elsewhere = (self.ownership.elsewhere() or Doing()).run is not None
             self.witness.follow(
-                snapshot, is_run_here=self.automation.run is not None, is_run_elsewhere=is_run_elsewhere
+                snapshot,
+                is_run_here=self.automation.run is not None,
+                is_run_elsewhere=self._is_run_elsewhere(),
             )
         request = self.ownership.next_request(
             request and self._prepare(request, snapshot, self.notes), snapshot
@@ -94,6 +98,15 @@ class Controller:
             pause=obstacle.value if obstacle and not is_passing else pause,
             is_note_under_way=Action.NOTE in actions,
         )
+
+    def announce(self, before: Snapshot, after: Snapshot, ring: Callable[[], None]) -> None:
+        """Raises the alerts of the last step."""
+        own, self.automation.alerts = self.automation.alerts, []
+        role = Role(self.automation.run is not None, self._is_run_elsewhere(), self.witness.is_writing)
+        announce(own, before, after, role, self._settings, ring)
+
+    def _is_run_elsewhere(self) -> bool:
+        return (self.ownership.elsewhere() or Doing()).run is not None
 
     def close(self, reason: Message, why: EndReason = EndReason.USER) -> None:
         """Ends what this process asked for, and leaves the rest to those who did."""
@@ -136,7 +149,7 @@ class Controller:
         action = resolve(request.action, snapshot)
         request = request._replace(action=action, id=request.id or self.ownership.new_id())
         if action is Action.AUTOPILOT and not request.is_forced:
-            is_on = self.automation.run or (self.ownership.elsewhere() or Doing()).run
+            is_on = self.automation.run or self._is_run_elsewhere()
             request = request._replace(
                 only_halts=request.only_halts or (bool(is_on) and not self._is_headless)
             )

@@ -6,12 +6,12 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.announcing import announce
-from sessionwatch.control.controller import Controller, Request
+from sessionwatch.control.request import Request
 from sessionwatch.control.view import View, view_of
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import Message, Refusal, msg
@@ -26,6 +26,7 @@ from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import desktop, tmux
 
 if TYPE_CHECKING:
+    from sessionwatch.control.controller import Controller
     from sessionwatch.journal.report import Report, RunReader
 
 WORKING_TICK = 0.2
@@ -49,13 +50,19 @@ class Engine:
         self._runs: tuple[Path, RunReader] | None = None
         self._monitor = Monitor(scope, settings)
         self._live = LiveMonitor(self._monitor)
-        self._controller = Controller(settings)
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
         self._errands: queue.SimpleQueue[Callable[[Audience], None]] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
         self._is_stopping = False
         self._due_by: float | None = None
         self.view = View(self._live.snapshot(clock()))
+
+    @cached_property
+    def _controller(self) -> "Controller":
+        """Made on the engine's thread, so that the first frame does not wait for its import."""
+        from sessionwatch.control.controller import Controller
+
+        return Controller(self._settings)
 
     def start(self, audience: Audience) -> None:
         self._thread = threading.Thread(target=self._run, args=(audience,), name="engine", daemon=True)
@@ -69,7 +76,7 @@ class Engine:
             self._thread.join(3)
         if not (self._thread and self._thread.is_alive()):
             self._controller.close(msg("the monitor was closed"))
-            announce(self._controller, self.view.snapshot, self.view.snapshot, self._settings, lambda: None)
+            self._controller.announce(self.view.snapshot, self.view.snapshot, lambda: None)
         self._live.close()
 
     def stalled_for(self) -> float:
@@ -133,7 +140,7 @@ class Engine:
                 tmux.copy(words)
             desktop.copy(words)
         has_own_alerts = bool(controller.automation.alerts)
-        announce(controller, before, snapshot, self._settings, audience.ring)
+        controller.announce(before, snapshot, audience.ring)
         calls = [
             it
             for it in controller.journal.take_news()

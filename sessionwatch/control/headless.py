@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.config.settings import Settings, load_settings
-from sessionwatch.control.announcing import announce
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.owning.stored import from_json, to_json
 from sessionwatch.control.request import Request
@@ -61,7 +60,7 @@ def run_headless(
             controller.step(snapshot, monitor.following.follower, request if first else None)
         except Exception as error:
             controller.close(msg("internal error: {error}", error=repr(error)), EndReason.INTERRUPTED)
-            announce(controller, before, snapshot, settings, lambda: None)
+            controller.announce(before, snapshot, lambda: None)
             raise
         if run_id is None and controller.automation.run:
             run_id = controller.automation.run.id
@@ -75,7 +74,7 @@ def run_headless(
             tell(entry)
             if entry.kind is EntryKind.RUN_ENDED and entry.values.get("run") == run_id:
                 ended = EndReason(entry.values["reason"])
-        announce(controller, before, snapshot, settings, _ring)
+        controller.announce(before, snapshot, _ring)
         if signals:
             return ended or EndReason.USER
         if ended is None:

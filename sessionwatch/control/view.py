@@ -3,16 +3,16 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.control.automating.cycle import CycleStep
-from sessionwatch.control.controller import Controller
-from sessionwatch.control.sending.notes import Note
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message
 from sessionwatch.core.orders import Obstacle, Outcome
 from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.journal.entries import Entry
 
 if TYPE_CHECKING:
+    from sessionwatch.control.controller import Controller
+    from sessionwatch.control.sending.notes import Note
+    from sessionwatch.journal.entries import Entry
     from sessionwatch.journal.report import Report
 
 
@@ -26,17 +26,17 @@ class View(NamedTuple):
     """What the cycle or autopilot is waiting for."""
     log: tuple[Outcome, ...] = ()
     """What has come of anyone's requests since this monitor opened."""
-    notes: tuple[Note, ...] = ()
+    notes: "tuple[Note, ...]" = ()
     is_note_under_way: bool = False
     run: RunStatus | None = None
     is_run_here: bool = False
     """It would end with this process."""
-    journal: tuple[Entry, ...] = ()
+    journal: "tuple[Entry, ...]" = ()
     report: "Report | None" = None
     """Of the project's latest run, ended or not."""
 
 
-def view_of(controller: Controller, snapshot: Snapshot) -> View:
+def view_of(controller: "Controller", snapshot: Snapshot) -> View:
     own = controller.doing(snapshot)
     doing = own if own.waiting else controller.ownership.elsewhere() or own
     obstacle = doing.waiting and Obstacle.__members__.get(doing.waiting[1])
