@@ -35,4 +35,4 @@ def test_the_config_examples_are_valid(tmp_path):
 def test_every_link_leads_somewhere():
     pages = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
     links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
-    assert [link for link in links if not link.exists()] == []
+    assert [link for link in links if not link.exists() and "https:" not in link.parts] == []

@@ -4,6 +4,7 @@ from sessionwatch.core.activity import Job
 from sessionwatch.core.conversation import Failure
 from sessionwatch.core.gauges import Gap
 from sessionwatch.core.message import Refusal
+from sessionwatch.core.orders import Obstacle
 from sessionwatch.core.run import Bounds
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.journal.entries import EntryKind
@@ -254,3 +255,10 @@ def test_one_autopilot_for_each_agent(night, monkeypatch):
     night.begin()
     with pytest.raises(Refusal, match="another monitor's autopilot"):
         Night(monkeypatch).begin()
+
+
+def test_a_send_with_no_receipt_is_left_to_the_transcript(night):
+    submit = night.submit
+    night.submit = lambda order: submit(order) and Obstacle.NO_RECEIPT
+    night.begin()
+    assert ([night.turn(TICK), night.turn(TICK)], night.reason) == (["continue"] * 2, None)

@@ -13,10 +13,9 @@ from sessionwatch.control.owning.inbox import Inbox, Posted
 from sessionwatch.control.owning.seat import Doing, Seat, seat_for
 from sessionwatch.control.owning.stored import from_json
 from sessionwatch.control.request import Request
-from sessionwatch.control.sending.courier import receipt_for
+from sessionwatch.control.sending.courier import likely_words, receipt_for
 from sessionwatch.control.sending.outbox import Outbox, not_sent
 from sessionwatch.core.actions import ACTIONS, Action
-from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import msg
 from sessionwatch.core.orders import Order, Receipt, Status
 from sessionwatch.core.snapshot import Snapshot
@@ -172,8 +171,9 @@ class Ownership:
             _halts(it.request) for it in self._inbox.pending()
         ):
             return False
-        text = order.phrase.mid_turn if snapshot.state is AgentState.BUSY else order.phrase.idle
-        self._store(snapshot, doing, sending=(order, receipt_for(order, text, snapshot)))
+        self._store(
+            snapshot, doing, sending=(order, receipt_for(order, likely_words(order, snapshot), snapshot))
+        )
         return True
 
     def keep(self, snapshot: Snapshot, doing: Doing) -> None:
