@@ -47,7 +47,8 @@ screenshots: tmux $(DEV_READY)
 	$(BIN)/python -m screenshots.make
 
 bench: tmux $(DEV_READY)
-	$(BIN)/python -m benchmarks.run $(LOADS)
+	tests/lab/install.sh
+	exec $(BIN)/python -m benchmarks.run $(SCENES) $(LOADS)
 
 fuzz: $(DEV_READY)
 	$(PIP) 'atheris>=3,<4'

@@ -20,7 +20,6 @@ class Pen(NamedTuple):
     is_inverse: bool = False
     colour: str = ""
     """As its SGR code, such as `38;5;244`. Empty for the terminal's own."""
-    background: str = ""
 
 
 class Cell(NamedTuple):
@@ -69,8 +68,6 @@ def _changed(pen: Pen, code: str) -> Pen:
             return pen._replace(is_inverse=code == "7")
         case number if re.fullmatch(r"[39]\d", number):
             return pen._replace(colour="" if code == "39" else code)
-        case number if re.fullmatch(r"(4|10)\d", number):
-            return pen._replace(background="" if code == "49" else code)
     return pen
 
 
