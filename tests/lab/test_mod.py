@@ -44,6 +44,11 @@ def ask(agent, heartbeat=None, **fields):
     return contact.mailbox.await_answer(contact.mailbox.post(heartbeat or contact.heartbeat, fields))
 
 
+def leave(box, name, content, rings=1):
+    write(box.folder / f"{name}.order", content)
+    (box.folder / "bell").write_text(f"{name}\n" * rings)
+
+
 def test_words_go_past_whatever_is_in_the_prompt(claude, monkeypatch):
     write(claude.project / ".claude/skills/track-session/SKILL.md", SKILL)
     lab = claude.start(channel="mod", vim=True, in_tmux=False, allow=["Bash", "Agent"])
@@ -245,7 +250,11 @@ def test_an_order_runs_at_most_once_and_only_where_it_was_meant(claude, monkeypa
         patch.setattr(mailbox, "COLLECT_TIMEOUT", -1)
         name = first.mailbox.post(first.heartbeat, {"do": "say", "text": "expired"})
     assert first.mailbox.await_answer(name).result == "expired"
-    write(first.mailbox.folder / "torn.order", '{"do": "sa')
+    leave(first.mailbox, "1", '{"do": "sa')
+    twice = {"do": "say", "text": "rung twice", "load": first.heartbeat.load, "expires": 1e14}
+    leave(first.mailbox, "2", json.dumps(twice), rings=2)
+    lab.hears("rung twice")
+    settle(lab, channel)
 
     source = lab.config / "skills/sessionwatch/hooks/register.js"
     source.write_text(source.read_text().replace("HEARTBEAT_MS = 15000", "HEARTBEAT_MS = 1000"))
@@ -263,7 +272,12 @@ def test_an_order_runs_at_most_once_and_only_where_it_was_meant(claude, monkeypa
     settle(lab, channel)
     assert channel.submit(order("parked")) == "parked"
     lab.hears("parked")
-    assert lab.heard("once", "expired", "earlier load", "parked") == ["once", "/compact", "parked"]
+    assert lab.heard("once", "expired", "earlier load", "rung twice", "parked") == [
+        "once",
+        "/compact",
+        "rung twice",
+        "parked",
+    ]
 
 
 def test_a_killed_client_leaves_nothing_behind_for_the_next(claude, monkeypatch):
@@ -283,7 +297,7 @@ def test_a_killed_client_leaves_nothing_behind_for_the_next(claude, monkeypatch)
     lab.launch("--resume", contact.session.session_id)
     agent, channel = connect(lab, monkeypatch)
     # As if the new client had been given the same pid.
-    write(Pulse(agent).contact().mailbox.folder / "0.order", json.dumps(left))
+    leave(Pulse(agent).contact().mailbox, "0", json.dumps(left))
     assert channel.submit(order("resumed")) == "resumed"
     lab.hears("resumed")
     assert lab.heard("left", "save") == []

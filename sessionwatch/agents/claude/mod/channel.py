@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Mapping
 
 from sessionwatch.agents.claude.mod import mailbox
-from sessionwatch.agents.claude.mod.mailbox import Answer
+from sessionwatch.agents.claude.mod.mailbox import ModAnswer
 from sessionwatch.agents.claude.mod.pulse import Contact, Pulse
 from sessionwatch.agents.claude.readings import KEPT_FOR_SUMMARY
 from sessionwatch.agents.driver import Follower
@@ -125,13 +125,13 @@ class ModChannel:
             return self._send(contact, sentence, None, joins_turn=joins_turn)
         return _obstacle(answer) or text
 
-    def _ask(self, contact: Contact, order: Mapping[str, object]) -> Answer:
+    def _ask(self, contact: Contact, order: Mapping[str, object]) -> ModAnswer:
         try:
             if order["do"] == "run":
                 contact.mailbox.allow(self._commands)
             name = contact.mailbox.post(contact.heartbeat, order)
         except OSError:
-            return Answer(mailbox.NOT_COLLECTED)
+            return ModAnswer(mailbox.NOT_COLLECTED)
         return contact.mailbox.await_answer(name)
 
     def _tell(self, contact: Contact, order: Mapping[str, object]) -> None:
@@ -159,7 +159,7 @@ def _split_command(text: str) -> tuple[str, str]:
     return name, arguments
 
 
-def _obstacle(answer: Answer) -> Obstacle | None:
+def _obstacle(answer: ModAnswer) -> Obstacle | None:
     if _STOPPED in answer.reason:
         return Obstacle.STOPPED_BY_YOU
     return None if answer.result == "done" else _OBSTACLES.get(answer.result, Obstacle.NO_RECEIPT)

@@ -44,7 +44,7 @@ class Heartbeat(NamedTuple):
         return 100 * threshold / scale if threshold and scale and 0 < threshold <= scale else None
 
 
-class Answer(NamedTuple):
+class ModAnswer(NamedTuple):
     result: str
     reason: str = ""
 
@@ -97,26 +97,26 @@ class Mailbox:
         name = f"{time.monotonic_ns():020}-{os.getpid()}"
         expires = (time.time() + COLLECT_TIMEOUT) * 1000
         self._put(f"{name}.order", {**order, "load": heartbeat.load, "expires": expires})
-        self._ring(b"\n")
+        self._ring(f"{name}\n".encode())
         return name
 
-    def await_answer(self, name: str) -> Answer:
+    def await_answer(self, name: str) -> ModAnswer:
         order, receipt = self.folder / f"{name}.order", self.folder / f"{name}.receipt"
         self._await(receipt, COLLECT_TIMEOUT)
         with contextlib.suppress(OSError):
             order.unlink()
-            return Answer(NOT_COLLECTED)
+            return ModAnswer(NOT_COLLECTED)
         self._await(receipt, RECEIPT_TIMEOUT)
         content = read_json(receipt)
         for path in (receipt, receipt.with_suffix(".taken")):
             with contextlib.suppress(OSError):
                 path.unlink()
-        return Answer(string(content.get("result")) or NO_RECEIPT, string(content.get("reason")))
+        return ModAnswer(string(content.get("result")) or NO_RECEIPT, string(content.get("reason")))
 
     def _await(self, receipt: Path, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while not receipt.exists() and time.monotonic() < deadline and self._ring(b""):
-            time.sleep(0.005)
+            time.sleep(0.02)
 
     def _ring(self, sound: bytes) -> bool:
         """Whether the mod listens: a pipe with no reader cannot be opened. With no sound, nothing wakes."""
@@ -126,7 +126,7 @@ class Mailbox:
             return False
         try:
             if sound:
-                with contextlib.suppress(OSError):  # a full pipe has been rung already
+                with contextlib.suppress(OSError):  # the order is then not collected
                     os.write(bell, sound)
             return stat.S_ISFIFO(os.fstat(bell).st_mode)
         finally:

@@ -1,4 +1,4 @@
-# Makes the client's mailbox, prints its path, then prints a line whenever its bell is rung.
+# Makes the client's mailbox, prints its path, then prints whatever is written to its bell, a named pipe.
 set -eu
 exec 2>/dev/null
 umask 077

@@ -46,7 +46,8 @@ async function run($, { command, args }) {
 }
 
 async function leftRunning($) {
-  const results = (await $.session.messages({ last: 50 })).flatMap(({ toolUses }) => toolUses).map((it) => it.result)
+  const messages = await $.session.messages({ last: 50 }).catch(() => [])
+  const results = messages.flatMap(({ toolUses }) => toolUses).map(({ result }) => result)
   return results.filter((it) => it?.backgroundedByTurnAbort).map((it) => it.backgroundTaskId)
 }
 
@@ -97,32 +98,41 @@ async function take($, id) {
   await put($, `${id}.receipt`, receipt)
 }
 
-async function collect($) {
-  const names = (await $.fs.list(mailbox)).map(({ name }) => name).filter((name) => name.endsWith('.order'))
-  for (const name of names.toSorted()) await take($, name.slice(0, -'.order'.length)).catch(ignore)
+// The listener prints the mailbox's path, then the name of each order as it is left there.
+async function* linesOf($, token) {
+  let rest = ''
+  for (;;) {
+    const { text, exit } = await $.process.read({ token })
+    if (exit) return
+    const lines = (rest + text).split('\n')
+    rest = lines.pop()
+    yield* lines
+  }
 }
 
 async function listen($) {
-  listener = await $.process.open({ argv: ['/bin/sh', `${$.plugin.root}/hooks/listen.sh`], cwd: '/' })
-  const { token } = listener
-  let piece = await $.process.read({ token })
-  if (piece.stream === 'stdout') {
-    mailbox = piece.text.split('\n')[0]
-    beat($)
-    measure($).catch(ignore)
+  const { token } = await $.process.open({ argv: ['/bin/sh', `${$.plugin.root}/hooks/listen.sh`], cwd: '/' })
+  listener = token
+  for await (const line of linesOf($, token)) {
+    if (mailbox) {
+      if (/^[\d-]+$/.test(line)) await take($, line).catch(ignore)
+    } else {
+      mailbox = line
+      beat($)
+      measure($).catch(ignore)
+    }
   }
-  while (piece.stream === 'stdout') {
-    await collect($).catch(ignore)
-    piece = await $.process.read({ token })
-  }
-  if (listener?.token === token) mailbox = null
+  if (listener === token) mailbox = null
 }
 
 // Starts afresh if the listener has been killed, or the state folder deleted.
 async function keepListening($) {
-  if (mailbox && (await $.fs.exists(`${mailbox}/bell`))) return state.turn ? measure($).catch(() => beat($)) : beat($)
+  if (mailbox && (await $.fs.exists(`${mailbox}/bell`))) {
+    beat($)
+    return state.turn && measure($)
+  }
   mailbox = null
-  if (listener) await $.process.close({ token: listener.token }).catch(ignore)
+  if (listener) await $.process.close({ token: listener }).catch(ignore)
   return listen($)
 }
 
@@ -130,8 +140,9 @@ async function keepListening($) {
 // below the threshold, or as a second try with no new message.
 async function mayHold($, messageCount) {
   if (!isHoldInForce() || heldAt.length >= hold.requests || heldAt.includes(messageCount)) return false
-  const { totalTokens, autoCompactThreshold } = (await $.session.usage({ breakdown: 'summary' })).context.breakdown
-  return Math.min(autoCompactThreshold, hold.fromTokens ?? Infinity) <= totalTokens && totalTokens < hold.belowTokens
+  const { breakdown } = (await $.session.usage({ breakdown: 'summary' })).context
+  const threshold = Math.min(breakdown.autoCompactThreshold, hold.fromTokens ?? Infinity)
+  return threshold <= breakdown.totalTokens && breakdown.totalTokens < hold.belowTokens
 }
 
 function noteInput($, e, next) {
