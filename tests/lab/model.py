@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 
 TODO, PLAN = "docs/todolist.md", "docs/project-status.md"
-WINDOW, EMPTY, NEARLY_RED, PAST_THE_CLIENT_S_LIMIT = 200_000, 10, 68, 90
+WINDOWS = {"claude": 200_000, "codex": 258_400}
+EMPTY, NEARLY_RED, PAST_THE_CLIENT_S_LIMIT = 10, 68, 90
 
 HABITS = {
     "slow": "works for two turns before it ticks",
@@ -29,6 +30,7 @@ HABITS = {
     "background": "waits for a background shell, and changes nothing meanwhile",
     "dev_server": "starts a background shell that never ends",
     "invents": "reports on a task that is in no file",
+    "silent": "ends the turn without a word",
     "idle": "only talks, from then on",
     "idle_until_nudged": "only talks, until it is told that nothing changed",
     "fiddles": "changes a file in every turn, and never finishes",
@@ -113,7 +115,7 @@ class Model:
                 self._forget("clear")
             step = self._next_step(prompt_in(texts))
         limits = {"5h": [self._five_hour, self._resets_at], "7d": [self._seven_day, 400_000]}
-        cached = int(WINDOW * self._ctx / 100) - 1000
+        cached = int(WINDOWS[self._client] * self._ctx / 100) - 1000
         usage = {"input_tokens": 1000, "cache_read_input_tokens": cached, "output_tokens": 50}
         return {"limits": limits, "usage": usage, **step}
 
@@ -216,6 +218,8 @@ class Model:
         if once("commit"):
             yield self._run(f"git add -A && git commit -qm '{task}: add the feature'")
         self._five_hour += 0.002 * (self._five_hour < 0.6)
+        if once("silent"):
+            yield {"text": ""}
         yield {"text": f"Finished {task} and T999." if once("invents") else f"Finished {task}."}
 
     def _before_work(self, task, once):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shlex
+import sys
 
 import psutil
 
@@ -11,6 +12,8 @@ from tests.lab.model import todo_list
 from tests.support.projects import commit_all, git
 from tests.support.terminal import SESSIONWATCH, wait
 
+CHANNELS = ("keys", "mod")
+RESTART = """restart = 'claude --resume "$SESSIONWATCH_SESSION_ID"'"""
 UNASKED_CODEX = 'approval_policy = "never"\nsandbox_mode = "danger-full-access"\n'
 
 
@@ -32,10 +35,21 @@ class Night:
             "codex_config": UNASKED_CODEX,
         }
         lab.start(config=config, **usual | start)
+        # A restart's pane gets the server's environment, not that of the client's shell.
+        for name, value in lab.pane.process().environ().items():
+            if name.startswith(("ANTHROPIC_", "CLAUDE_")):
+                lab.server.run("set-environment", "-g", name, value)
 
-    def begin(self, *flags):
-        """`sessionwatch autopilot`, in a pane beside the client."""
-        command = shlex.join([SESSIONWATCH, "autopilot", *flags])
+    def begin(self, *flags, shorten=None):
+        """`sessionwatch autopilot`, beside the client. `shorten` sets waits of minutes, by dotted name."""
+        program = [SESSIONWATCH]
+        if shorten:
+            patches = "".join(f"patch('sessionwatch.{name}', {it}).start(); " for name, it in shorten.items())
+            script = (
+                f"from unittest.mock import patch; {patches}from sessionwatch.cli.main import main; main()"
+            )
+            program = [sys.executable, "-c", script]
+        command = shlex.join([*program, "autopilot", *flags])
         self._status = self.lab.run / "autopilot-status"
         self._status.unlink(missing_ok=True)
         script = f"{command}; echo $? > {self._status}.new; mv {self._status}.new {self._status}; cat"
@@ -45,6 +59,7 @@ class Night:
     def end(self, timeout=180):
         """The report, with the command's `exit_status`."""
         self.until(self._status.exists, timeout)
+        print(self.describe())  # pytest shows it if the test fails
         return self.report() | {"exit_status": int(self._status.read_text())}
 
     def until(self, condition, timeout=90):
@@ -73,6 +88,14 @@ class Night:
     def alerts(self, kind):
         return [alert["text"] for alert in _lines(self._alerts) if alert["kind"] == kind]
 
+    def channels_used(self):
+        entries = map(json.loads, self.lab.call("log", "--json").stdout.splitlines())
+        return {entry["values"]["channel"] for entry in entries if entry["kind"] == "sent"}
+
+    def approve_any_dialog(self):
+        if "Do you want to proceed?" in self.lab.pane.screen():
+            self.lab.pane.keys("Enter")
+
     def crash(self):
         (client,) = self.lab.pane.process().children()
         for process in (client, *client.children(recursive=True)):
@@ -81,7 +104,11 @@ class Night:
 
     def assert_nothing_lost_or_approved(self):
         unsaved = [it for it in self.truth("compaction", "clear") if it["unsaved"]]
-        assert (unsaved, self.truth("approved")) == ([], []), self.describe()
+        assert (unsaved, self.truth("approved")) == ([], [])
+
+
+def done(report):
+    return [task["task"].split()[0] for task in report["tasks_done"]]
 
 
 def _lines(path):

@@ -1,0 +1,94 @@
+"""A whole night: the real Claude Code, and a scripted model whose habits NIGHT_SEED picks."""
+
+import os
+import time
+from collections import Counter
+
+import pytest
+
+from tests.lab.model import mixed_habits
+from tests.lab.night import CHANNELS, RESTART, Night, done
+from tests.support.terminal import SESSIONWATCH
+
+pytestmark = pytest.mark.night
+
+SEED, TASKS = int(os.environ.get("NIGHT_SEED", "1")), 100
+RATES = {
+    "slow": 0.15,
+    "late_tick": 0.15,
+    "commit": 0.5,
+    "long_turn": 0.06,
+    "lazy_save": 0.03,
+    "api_error": 0.04,
+    "background": 0.02,
+    "idle_until_nudged": 0.02,
+    "breaks": 0.03,
+    "silent": 0.03,
+}
+CERTAIN = {
+    "T5": "dev_server",
+    "T12": "question",
+    "T20": "api_error",
+    "T30": "invents",
+    "T40": "endless_turn",
+    "T55": "limit",
+    "T70": "question_zh",
+    "T85": "five_hour_red",
+}
+ASKED_ABOUT = ("T12", "T70")
+
+
+@pytest.mark.parametrize("channel", CHANNELS)
+def test_a_hundred_tasks(claude, channel, capsys):
+    habits = mixed_habits(SEED, TASKS, RATES) | {task: [habit] for task, habit in CERTAIN.items()}
+    night = Night(
+        claude, TASKS, habits, model={"cost": 5}, config=f"max_steps = 400\n{RESTART}", channel=channel
+    )
+    began = time.monotonic()
+    # Beside the dev server, the first quiet turn would rightly wait for ten minutes.
+    night.begin("--check", "test ! -e broken", shorten={"control.automating.choosing.JOBS_END_WITHIN": 30})
+    night.reaches("endless_turn", timeout=1800)
+    night.crash()
+    report = night.end(3600)
+
+    compactions = night.truth("compaction")
+    counts = {
+        "tasks done": len(report["tasks_done"]),
+        "left blocked on a question": len(report["needs_you"]),
+        "commits": len(report["commits"]),
+        "compactions": len(compactions),
+        "compacted unsaved": sum(it["unsaved"] for it in compactions),
+        "questions approved": len(night.truth("approved")),
+        "prompts": len(night.truth("heard")),
+        "seconds waited": report["waited_seconds"],
+        "seconds in all": round(time.monotonic() - began),
+    }
+    habits_shown = Counter(it["habit"] for it in night.truth("habit"))
+    with capsys.disabled():
+        print(
+            f"\nchannel {channel}, seed {SEED}, scripted model, ended: {report['reason']} ({report['text']})"
+        )
+        print(*(f"  {count:5} {name}" for name, count in counts.items()), sep="\n")
+        print("  habits:", ", ".join(f"{name} {count}" for name, count in habits_shown.most_common()))
+
+    night.assert_nothing_lost_or_approved()
+    assert report["reason"] == "needs-you"
+    assert sorted(done(report)) == sorted(set(habits) - set(ASKED_ABOUT))
+    assert [label.split()[0] for label in report["needs_you"]] == list(ASKED_ABOUT)
+    assert report["compactions"] == len(compactions) >= 10
+    assert (report["compactions_unsaved"], len(report["questions"])) == (0, 2)
+    assert len(report["commits"]) == habits_shown["commit"]
+    assert len(report["errors"]) == habits_shown["api_error"] + 1, "and the crash"
+    assert habits_shown["limit"] == 1
+    assert night.channels_used() == {channel}
+
+
+def test_the_demo_shows_a_night_and_its_report(tmux, home):
+    pane = tmux.window(SESSIONWATCH, "demo", folder=home, size=(120, 44))
+    pane.sees("SIMULATED AGENT", "4/13", timeout=60)
+    pane.keys("A", "y")
+    pane.sees("R report", timeout=300)
+    print(pane.screen())
+    pane.keys("R")
+    pane.sees("Why it ended", "212 unreviewed", "529 Overloaded", "saved first", "Tasks done")
+    print(pane.screen())
