@@ -244,10 +244,13 @@ def test_words_that_never_arrive_are_not_called_stuck(night):
     assert night.reason == "undelivered"
 
 
-def test_unknown_ctx_stops_it(night):
+@pytest.mark.parametrize(("what", "unknown"), [("ctx", None), ("state", "unknown")])
+def test_what_stays_unknown_stops_it(night, what, unknown):
     night.begin().turn(TICK)
-    night.ctx = None
-    night.idle_for(6)
+    setattr(night, what, unknown)
+    night.idle_for(10)
+    assert night.reason is None
+    night.step(900)
     assert night.reason == "no-reading"
 
 

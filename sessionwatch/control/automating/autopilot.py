@@ -34,6 +34,8 @@ RESET_MARGIN = 5.0
 HOLDS_BACK_FOR = 120.0
 WRAPS_UP_WITHIN = 1800.0
 MAX_MISHAPS = 3
+UNKNOWN_FOR_AT_MOST = 900.0
+_STATE_UNKNOWN = msg("the agent's state is unknown")
 _NO_BOUNDS, _USUAL_RULES = Bounds(), AutopilotSettings()
 
 
@@ -75,6 +77,11 @@ def advance(
     if pilot.off:
         return pilot, None
     after, advice = _decide(pilot._replace(pause=None), snapshot, is_occupied, read_tree)
+    if (
+        after.pause == pilot.pause == _STATE_UNKNOWN
+        and snapshot.clock - pilot.paused_at >= UNKNOWN_FOR_AT_MOST
+    ):
+        after = after.end(EndReason.NO_READING, _STATE_UNKNOWN)
     if after.pause != pilot.pause or after.off:
         after = after._replace(paused_at=snapshot.clock)
         if pilot.pause and not pilot.check.is_due and (seconds := round(snapshot.clock - pilot.paused_at)):
@@ -154,7 +161,7 @@ def _while_occupied(pilot: Autopilot, snapshot: Snapshot, is_sending: bool) -> D
         pilot = pilot if ending and ending.is_finish_sent else _end_if_bounded(pilot)
         return pilot.wait(msg("a dialog is open")), None
     if state is AgentState.UNKNOWN:
-        return _end_if_bounded(pilot).wait(msg("the agent's state is unknown")), None
+        return _end_if_bounded(pilot).wait(_STATE_UNKNOWN), None
     if pilot.holds_from is not None:
         pilot = pilot._replace(holds_from=snapshot.clock)
     is_users_turn = pilot.typed_at is not None and snapshot.clock - pilot.typed_at < HOLDS_BACK_FOR

@@ -24,6 +24,7 @@ from sessionwatch.core.work import changes_something
 
 PATIENCE = 4.0
 """A late file or reading may still answer an objection."""
+PATIENCE_FOR_A_READING = 15.0
 FIRST_RETRY, LONGEST_RETRY, RETRIES_FOR = 15.0, 600.0, 7200.0
 JOBS_END_WITHIN = 600.0
 MAX_CHECK_FAILURES = 3
@@ -43,7 +44,8 @@ def choose(pilot: Autopilot, snapshot: Snapshot) -> Decision:
 
 
 def _object(pilot: Autopilot, snapshot: Snapshot, reason: EndReason, text: Message) -> Decision:
-    return (pilot.end(reason, text) if snapshot.clock - pilot.active_at >= PATIENCE else pilot), None
+    patience = PATIENCE_FOR_A_READING if reason is EndReason.NO_READING else PATIENCE
+    return (pilot.end(reason, text) if snapshot.clock - pilot.active_at >= patience else pilot), None
 
 
 def _after_errors(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
