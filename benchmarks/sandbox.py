@@ -33,7 +33,8 @@ def sandbox() -> Iterator[Path]:
         os.environ.update(HOME=folder, TMUX_TMPDIR=folder, PATH=path, LANG="C.UTF-8", SHELL="/bin/sh")
         os.environ["CLAUDE_CODE_MANAGED_SETTINGS_PATH"] = str(home / "managed")
         (home / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
+        server = Server(SERVER)
         try:
             yield home
         finally:
-            Server(SERVER).stop()
+            server.stop()

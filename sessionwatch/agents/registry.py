@@ -11,6 +11,7 @@ from sessionwatch.system.tmux import Pane
 
 DRIVERS: dict[str, Driver] = {"claude": claude, "codex": codex}
 PROCESS_NAMES = frozenset(name for driver in DRIVERS.values() for name in driver.PROCESS_NAMES)
+_CONFIG_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 def find_agents(panes: Sequence[Pane]) -> list[Agent]:
@@ -20,3 +21,9 @@ def find_agents(panes: Sequence[Pane]) -> list[Agent]:
         for driver in DRIVERS.values()
         for agent in driver.find([pair for pair in running if pair[0].is_named(driver.PROCESS_NAMES)], panes)
     ]
+
+
+def config_variable(agent: Agent) -> dict[str, str]:
+    """What a restart needs to find the conversation. Empty for the default folder, which differs if named."""
+    name = _CONFIG_VARIABLES.get(agent.kind)
+    return {name: str(agent.home)} if name and processes.Process(agent.pid).variable(name) else {}

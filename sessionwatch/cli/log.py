@@ -29,7 +29,7 @@ _COLOURS = {
 @click.command("log")
 @click.option("--json", "for_script", is_flag=True, help="One JSON object a line.")
 @click.option("--follow", "-f", is_flag=True, help="Go on printing what happens, until Ctrl+C.")
-@with_scope()
+@with_scope(files=False)
 @with_settings()
 def command(for_script: bool, follow: bool, scope: Scope, settings: Settings) -> None:
     """Print the project's journal: what was sent, and what was seen."""

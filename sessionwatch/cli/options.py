@@ -49,16 +49,18 @@ _SCREEN = (
 )
 
 
-def with_scope(*, pane: bool = True) -> Callable[[Command], Command]:
+def with_scope(*, pane: bool = True, files: bool = True) -> Callable[[Command], Command]:
     """Adds `-C`, `--pane`, `--plan`, `--todo` and `--protocol`, and passes them on as `scope`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def wrapper(folder: Path | None, plan: Path | None, todo: Path | None, **rest: Any) -> None:
-            files = FileChoice(rest.pop("protocol"), _located(plan, folder), _located(todo, folder))
-            command(scope=Scope(folder, rest.pop("pane", None), files), **rest)
+        def wrapper(
+            folder: Path | None, plan: Path | None = None, todo: Path | None = None, **rest: Any
+        ) -> None:
+            choice = FileChoice(rest.pop("protocol", None), _located(plan, folder), _located(todo, folder))
+            command(scope=Scope(folder, rest.pop("pane", None), choice), **rest)
 
-        return _decorated(wrapper, [folder_option, *[_PANE] * pane, *_FILES])
+        return _decorated(wrapper, [folder_option, *[_PANE] * pane, *(_FILES if files else ())])
 
     return decorate
 

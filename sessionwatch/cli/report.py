@@ -27,7 +27,7 @@ MAX_COLUMN = 44
 
 @click.command("report")
 @click.option("--json", "for_script", is_flag=True, help="For a script.")
-@with_scope()
+@with_scope(files=False)
 @with_settings(ascii=True)
 def command(for_script: bool, scope: Scope, settings: Settings) -> None:
     """Say what the latest autopilot run did, and why it ended."""

@@ -19,7 +19,6 @@ from sessionwatch.core.orders import Status
 from sessionwatch.core.run import EndReason
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.journal.entries import EntryKind
-from sessionwatch.journal.file import journal_file
 from sessionwatch.monitor.live import IDLE_TICK, LiveMonitor
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
 WORKING_TICK = 0.2
 AUTOPILOT_TICK = 0.5
 PAUSED_TICK = 2.0
+DRAWN_WITHIN = 0.04
 REDRAW_AGES_EVERY = 15.0
 
 
@@ -116,7 +116,8 @@ class Engine:
                 seen = self._step(audience, seen)
                 self._due_by = time.monotonic() + IDLE_TICK
                 if self._requests.empty() and not self._is_stopping:
-                    self._live.wait(self._tick(), self._shared_files(seen))
+                    controller = self._controller
+                    self._live.wait(self._tick(), controller.ownership.sources | controller.journal.sources)
             except Exception as error:
                 self._survive(error, audience)
 
@@ -126,9 +127,9 @@ class Engine:
         request = None if self._requests.empty() else self._requests.get()
         controller, snapshot = self._controller, self._live.snapshot(self._clock())
         if snapshot.progress.work is not before.progress.work and not request:
-            self._publish(
-                self.view._replace(snapshot=snapshot), audience
-            )  # a tick does not wait for the journal
+            # Telling which task was ticked can wait, and would take turns with the drawing.
+            self._publish(self.view._replace(snapshot=snapshot), audience)
+            time.sleep(DRAWN_WITHIN)
         controller.step(snapshot, self._monitor.following.follower, request)
         if request:
             self._live.wake()
@@ -158,9 +159,6 @@ class Engine:
 
             self._runs = project, RunReader(project)
         return self._runs[1].latest()
-
-    def _shared_files(self, snapshot: Snapshot) -> frozenset[Path]:
-        return self._controller.ownership.sources | {Path(journal_file(snapshot.project))}
 
     def _publish(self, view: View, audience: Audience) -> None:
         shown_at = self.view.snapshot.now

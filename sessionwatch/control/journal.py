@@ -43,7 +43,9 @@ class Journal:
         """Where the run has been. Each gets all of it, so that none shows half a report."""
         self._news: list[Entry] = []
         self._reader: file.JournalReader | None = None
+        self._read_project: Path | None = None
         self._signature: Signature = None
+        self.sources: frozenset[Path] = frozenset()
 
     def follow(self, snapshot: Snapshot) -> None:
         self.now, self.conversation = snapshot.now, snapshot.session.id
@@ -91,10 +93,12 @@ class Journal:
     def _catch_up(self) -> None:
         if self.project is None:
             return
-        path = file.journal_file(self.project)
-        current = signature(path)
-        if self._reader is None or self._reader.path != path:
-            self._reader = file.JournalReader(self.project, RECALLED_BYTES)
+        is_new = self._reader is None or self._read_project != self.project
+        if self._reader is None or is_new:
+            self._reader, self._read_project = file.JournalReader(self.project, RECALLED_BYTES), self.project
+            self.sources = frozenset({Path(self._reader.path)})
+        current = signature(self._reader.path)
+        if is_new:
             self.recent = tuple(self._reader.read())[-MAX_ENTRIES:]
         elif current != self._signature:
             self._take(self._reader.read())

@@ -1,7 +1,9 @@
 """What a run does outside its state machine: git, the check, a restart, and keeping the machine awake."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
+from sessionwatch.agents.registry import config_variable
 from sessionwatch.control.automating import autopilot as piloting
 from sessionwatch.control.automating.listening import with_restart_due
 from sessionwatch.control.automating.pilot import Autopilot
@@ -27,7 +29,8 @@ class Chores:
         self._project: Path = snapshot.project
         self._tree = tree
         self._files: list[str] = []
-        self._agent: Agent | None = snapshot.agent
+        self._agent: Agent | None = None
+        self._config_folder: Mapping[str, str] = {}
         self._check: UserCommand | None = None
         self._restarted_in: str | None = None
         self._looked_at = 0.0
@@ -51,7 +54,8 @@ class Chores:
         return files[:MAX_FILES] or None
 
     def attend(self, pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
-        self._agent = snapshot.agent or self._agent
+        if snapshot.agent and snapshot.agent != self._agent:
+            self._agent, self._config_folder = snapshot.agent, config_variable(snapshot.agent)
         if pilot.check.is_due and (command := pilot.check_command):
             self._check = self._check or UserCommand(command, snapshot.project, pilot.rules.check_timeout)
             if self._check.poll():
@@ -75,7 +79,7 @@ class Chores:
                 agent.pane if agent else None,
                 agent.folder if agent else snapshot.project,
                 command,
-                {"SESSIONWATCH_SESSION_ID": session_id},
+                {"SESSIONWATCH_SESSION_ID": session_id, **self._config_folder},
             )
         except tmux.TmuxError as error:
             return pilot.note(snapshot, EntryKind.FAILED, msg("the restart failed: {reason}", reason=error))
