@@ -34,10 +34,10 @@ def offer_to_connect(dashboard: Dashboard) -> None:
 
         def body(look: Look, _: View, width: int) -> list[Text]:
             bands = look.styles.bands
-            paragraphs = [look.text(msg("Make these changes? Your settings are backed up."))]
+            paragraphs = [look.text(msg("Change these? A backup is kept."))]
             paragraphs += (look.text(warning, bands[Band.YELLOW]) for warning in warnings)
             for edit in edits:
-                paragraphs.append(look.text(edit.title))
+                paragraphs += (Text(), look.text(edit.title))
                 paragraphs += (
                     look.text(it, bands[_DIFF_BANDS.get(it[:1], Band.UNKNOWN)]) for it in edit.diff
                 )

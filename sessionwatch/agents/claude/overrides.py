@@ -100,6 +100,7 @@ def _remedy(layer: _Layer) -> Message:
 
 def _managed_files(home: Path) -> list[Path]:
     """An organization's: what its server sent, then the machine's drop-ins, latest first, then their base."""
+    # The variable keeps tests away from the machine's own policy. The client is not known to follow it.
     folder = Path(os.environ.get("CLAUDE_CODE_MANAGED_SETTINGS_PATH") or _MANAGED)
     drop_ins = sorted(folder.glob("managed-settings.d/*.json"), reverse=True)
     return [home / "remote-settings.json", *drop_ins, folder / "managed-settings.json"]
