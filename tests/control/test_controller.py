@@ -12,6 +12,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.orders import Clearance, Obstacle, Order
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.file import JournalReader
+from sessionwatch.journal.report import latest_run
 from sessionwatch.monitor.scope import Scope
 from tests.support.snapshots import AGENT, PHRASES
 from tests.support.terminal import wait
@@ -157,3 +158,13 @@ def test_a_stalled_engine_can_be_told(blog, monkeypatch):
     go_on.set()
     wait(lambda: engine.stalled_for() == 0)
     engine.stop()
+
+
+def test_a_run_that_moves_to_a_worktree_is_whole_in_both_journals(night, desks, tmp_path):
+    first = night.folder
+    desks[0].step(Action.AUTOPILOT)
+    night.folder = tmp_path / "worktree"
+    desks[0].step()
+    desks[1].step(Action.STOP)
+    desks[0].step()
+    assert [latest_run(folder).reason for folder in (first, night.folder)] == ["user", "user"]

@@ -1,9 +1,11 @@
 """The real clients in a project that has no progress files to begin with."""
 
+import json
 import shutil
 
 import pytest
 
+from tests.lab.lab import usage
 from tests.support.projects import write
 from tests.support.terminal import wait
 
@@ -55,3 +57,24 @@ def test_claude_codes_own_list_survives_the_first_save_until_it_writes_a_list(cl
     claude.queue(tools=[steps])
     claude.turn("plan the door")
     wait(lambda: todo(claude) == ("docs/plans/door.md", 1, 2))
+
+
+def test_autopilot_works_through_the_agents_own_list_and_cycles_on_it(claude):
+    emptied(claude).start(
+        allow=["Write", "Edit"], channel="mod", environment={"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}
+    )
+    claude.queue(tools=[tool("TaskCreate", subject=title, description="lab") for title in ("Base", "Roof")])
+    claude.turn("plan the shed")
+    claude.await_mod()
+    done = [tool("TaskUpdate", taskId=number, status="completed") for number in "12"]
+    go_on = "Continue with the next open task in your task list."
+    claude.queue(when=go_on, tools=done[:1], usage=usage(75))
+    copy = tool("Write", file_path=str(claude.project / "PLAN.md"), content="- [x] Base\n- [ ] Roof\n")
+    claude.queue(
+        when="Save your progress to PLAN.md now, then pause and wait.", tools=[copy], usage=usage(20)
+    )
+    claude.queue(when=go_on, tools=done[1:])
+    result = claude.call("autopilot", timeout=180)
+    assert (result.returncode, "PLAN.md" in result.stderr) == (0, True), result.stdout
+    report = json.loads(claude.call("report", "--json").stdout)
+    assert ([it["task"] for it in report["tasks_done"]], report["compactions"]) == (["1 Base", "2 Roof"], 1)
