@@ -13,7 +13,7 @@ import psutil
 from benchmarks import loads
 from benchmarks.measures import cpu_ms, cpu_percent, memory_mb
 from benchmarks.sandbox import FLOOR, OURS, SERVER, Results, program
-from sessionwatch.config.settings import config_file
+from sessionwatch.config.settings import PROJECT_FILE, config_file
 from sessionwatch.demo import sample
 from sessionwatch.journal.file import MAX_BYTES, journal_file
 from tests.support.journals import RecordedRun
@@ -23,7 +23,7 @@ from tests.support.terminal import Server, wait
 AGENTS, TASKS, CALLS = 20, 100, 21
 SECONDS = 30
 # The simulated agent would use up its week long before the hundredth task.
-NO_QUOTA = "[thresholds.5h]\nred = 100\n[thresholds.7d]\nred = 100\n[autopilot]\nmax_steps = 1000\n"
+NO_QUOTA = "[thresholds.5h]\nred = 100\n[thresholds.7d]\nred = 100\n"
 
 
 def _connect() -> None:
@@ -45,13 +45,14 @@ def measure_overview(home: Path) -> Results:
 
 def measure_autopilot(home: Path) -> Results:
     _connect()
-    write(config_file(), NO_QUOTA)
+    write(config_file(), "[autopilot]\nmax_steps = 1000\n")
     server = Server(SERVER)
     return {**_beside_a_long_turn(server, home), **_through_a_list(server, home)}
 
 
 def _detach(server: Server, project: Path, pace: float) -> psutil.Process:
     sample.create(project)
+    write(project / PROJECT_FILE, NO_QUOTA)
     write(project / sample.TODO, "".join(f"- ⏳ T{number} Part {number}\n" for number in range(1, TASKS + 1)))
     environment = os.environ | server.agent(project, pace=pace).environment()
     command = [program(OURS, OURS), "autopilot", "--detach"]
