@@ -9,6 +9,7 @@ from rich.text import Text
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.control.sending.notes import Note, NoteState
 from sessionwatch.control.view import View
+from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Problem, Words, msg
 from sessionwatch.core.orders import Outcome, Status
@@ -77,7 +78,10 @@ def _sections(
     look: Look, view: View, selected: tuple[Document, Task] | None, width: int
 ) -> Iterator[tuple[Words, Iterable[Text]]]:
     snapshot = view.snapshot
-    yield msg("Now"), _now(look, snapshot, width) if snapshot.agent else ()
+    if snapshot.agent:
+        activity = snapshot.session.activity
+        is_said = activity and activity.kind is ActivityKind.IDLE and not snapshot.session.jobs
+        yield msg("The agent's last message") if is_said else msg("Now"), _now(look, snapshot, width)
     if view.run:
         yield msg("Autopilot"), _paragraphs(look, list(_run(view.run, snapshot.now)), width)
     if selected:

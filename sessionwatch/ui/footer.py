@@ -1,6 +1,7 @@
 """The last lines: what came of the last key, and the keys that matter now."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 from rich.text import Text
@@ -98,6 +99,13 @@ def draw_footer(
     look: Look, hints: Sequence[tuple[str, Words]], width: int, *, is_right: bool, height: int = 1
 ) -> list[Text]:
     """As many as fit, and always the last. They keep to the bottom row until it is full."""
+    return _footer(look, tuple(hints), width, is_right, height)
+
+
+@lru_cache(maxsize=1)
+def _footer(
+    look: Look, hints: Sequence[tuple[str, Words]], width: int, is_right: bool, height: int
+) -> list[Text]:
     *parts, last = [look.hint(key, label) for key, label in hints]
     lines = []
     if height > 1:

@@ -55,6 +55,7 @@ class Outline:
     def __init__(self) -> None:
         self.document: Document | None = None
         self.rows: list[Row] = []
+        self.is_tree = False
         self.cursor = self.top = 0
         self.in_sight: list[int] = []
         """The row that each line of the pane shows. The current task may take several."""
@@ -86,14 +87,38 @@ class Outline:
         marked = {key: at for key, at in self.marked.items() if now - at < MARKED_FOR}
         if document is before and len(marked) == len(self.marked):
             return
-        if before and document and before.path == document.path and before is not document:
-            marked |= dict.fromkeys(_changed(before.tasks, document.tasks), now)
         self.marked = marked
-        current = _key_of(document.current, document.tasks) if document and document.current else ()
+        if before and document and before.path == document.path:
+            if self._patch_flat_list(before, document, now):
+                return
+            marked |= dict.fromkeys(_changed(before.tasks, document.tasks), now)
+        self.is_tree = bool(document and any(task.children for task in document.tasks))
+        self._follow(_key_of(document.current, document.tasks) if document and document.current else (), now)
+        self._rebuild(keeps_branches=bool(before and document and len(before.text) == len(document.text)))
+
+    def _patch_flat_list(self, before: Document, after: Document, now: float) -> bool:
+        """With no branches to keep, a tick replaces one row. False if more than that has changed."""
+        if self.is_tree or self._query or self._hides_done or len(before.tasks) != len(after.tasks):
+            return False
+        pairs = zip(before.tasks, after.tasks, strict=True)
+        changed = [(index, was, task) for index, (was, task) in enumerate(pairs) if was is not task]
+        if any(task.children or (task.id, task.title) != (was.id, was.title) for _, was, task in changed):
+            return False
+        for index, was, task in changed:
+            self.rows[index] = self.rows[index]._replace(task=task)
+            if was.state is not task.state:
+                self.marked[self.rows[index].key] = now
+        current = after.current
+        self.current_row = next((index for index, task in enumerate(after.tasks) if task is current), None)
+        self._follow(() if self.current_row is None else self.rows[self.current_row].key, now)
+        if self._chosen is None and self.current_row is not None:
+            self.cursor = self.current_row
+        return True
+
+    def _follow(self, current: Key, now: float) -> None:
         if current != self.current and now - self._touched_at > BROWSING_FOR:
             self._chosen, self._is_scrolled = None, False
         self.current = current
-        self._rebuild(keeps_branches=bool(before and document and len(before.text) == len(document.text)))
 
     def narrow(self, query: str, *, hides_done: bool) -> None:
         if (query.casefold(), hides_done) != (self._query, self._hides_done):

@@ -31,9 +31,13 @@ class Panel(Widget):
             place(self, area)
             self.refresh()
             return
+        # A list that scrolls shows the same lines in other places.
+        rendered = {id(before[y]): strip for y, strip in self._strips.items() if y < len(before)}
         for y in range(area.height):
             if before[y : y + 1] != lines[y : y + 1]:
                 self._strips.pop(y, None)
+                if y < len(lines) and id(lines[y]) in rendered:
+                    self._strips[y] = rendered[id(lines[y])]
                 self.refresh(Region(0, y, area.width, 1))
 
     def render_line(self, y: int) -> Strip:

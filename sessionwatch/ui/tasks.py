@@ -74,11 +74,10 @@ def draw_pane(
     window = outline.window(height - 2 - extra, len(outline.rows))
     if extra and outline.current_row not in window:
         window, extra = outline.window(height - 2, len(outline.rows)), 0
-    is_tree = _is_tree(document)
     drawn = [
         (index, line)
         for index in window
-        for line in _lines_of(look, outline, index, is_tree, width, has_focus, 1 + extra)
+        for line in _lines_of(look, outline, index, width, has_focus, 1 + extra)
     ]
     outline.in_sight = [index for index, _ in drawn]
     partial = look.text(msg("not all counted") if document.is_partial else "", styles.bands[Band.YELLOW])
@@ -92,22 +91,14 @@ def draw_pane(
 def extra_lines(look: Look, outline: Outline, width: int) -> int:
     """What the current task needs beyond its first line. It alone is wrapped, and the others are cut."""
     index = outline.current_row
-    if index is None or outline.document is None:
+    if index is None:
         return 0
-    return (
-        len(_lines_of(look, outline, index, _is_tree(outline.document), width, False, CURRENT_TASK_LINES)) - 1
-    )
+    return len(_lines_of(look, outline, index, width, False, CURRENT_TASK_LINES)) - 1
 
 
-def _is_tree(document: Document) -> bool:
-    return any(task.children for task in document.tasks)
-
-
-def _lines_of(
-    look: Look, outline: Outline, index: int, is_tree: bool, width: int, has_focus: bool, most: int
-) -> list[Text]:
+def _lines_of(look: Look, outline: Outline, index: int, width: int, has_focus: bool, most: int) -> list[Text]:
     row, is_current = outline.rows[index], index == outline.current_row
-    shape = _Shape(row.last_of, row.is_folded, is_tree, width, most if is_current else 1)
+    shape = _Shape(row.last_of, row.is_folded, outline.is_tree, width, most if is_current else 1)
     stress = _Stress(has_focus and index == outline.cursor, is_current, row.key in outline.marked)
     return _row(look, _Same(row.task), shape, stress)
 

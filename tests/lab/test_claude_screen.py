@@ -27,7 +27,7 @@ def test_the_activity_line_and_the_overview_follow_the_real_client(claude):
     claude.hears("save")
     claude.await_state("idle")
 
-    claude.set(status=529)
+    claude.set(status=529, limits=None)
     claude.say("again")
     monitor.sees("↻ Retry", timeout=60)
     assert "All is well" not in monitor.words()

@@ -73,3 +73,19 @@ def test_scrolling_stays_until_the_user_jumps_back(read):
     assert outline.window(5, 101) == range(5)
     outline.go_to_current()
     assert 50 in outline.window(5, 101)
+
+
+@pytest.mark.parametrize(
+    "edit", [("[ ] b", "[x] b"), ("[ ] b", "[x] z"), ("- [ ] c", "  - [ ] c"), ("[ ]", "[x]")]
+)
+def test_an_edit_to_a_flat_list_gives_the_rows_of_a_fresh_reading(read, edit):
+    text, outline, fresh = "- [x] a\n- [ ] b\n- [ ] c\n", Outline(), Outline()
+    outline.update(read(text), 0)
+    for it in (outline, fresh):
+        it.update(read(text.replace(*edit)), 1)
+    assert (outline.rows, outline.current, outline.current_row) == (
+        fresh.rows,
+        fresh.current,
+        fresh.current_row,
+    )
+    assert outline.marked and (outline.cursor == fresh.cursor or not fresh.current)
