@@ -67,8 +67,13 @@ class LiveRoster:
                 agents = roster.read(time.time())
                 if shown is None:
                     show(agents)  # without waiting for git
-                if (agents := [checkouts.add_to(it) for it in agents]) != shown:
-                    show(shown := agents)
+                agents = [checkouts.add_to(it) for it in agents]
+                timeless = [
+                    it._replace(snapshot=it.snapshot._replace(now=0, monotonic=None)) for it in agents
+                ]
+                if timeless != shown:
+                    shown = timeless
+                    show(agents)
                 self._read_at = time.monotonic()
             except Exception as error:  # a frozen table would go on looking right
                 fail(msg("internal error: {error}", error=repr(error)))

@@ -25,7 +25,7 @@ from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import processes, tmux
 from sessionwatch.system.files import Signature, signature
 
-REREAD_EVERY, REREAD_BUSY_EVERY = 60.0, 4.0
+REREAD_EVERY, REREAD_BUSY_EVERY = 120.0, 4.0
 """For what no file announces, such as a limit that has reset, a retry, or the death of a run."""
 SEARCH_EVERY, SEARCH_EAGERLY_EVERY = 15.0, 2.0
 EXPECTED_FOR = 10.0
@@ -95,13 +95,18 @@ class _Member:
         self.listed: Listed | None = None
         self._monitor = monitor_of(agent, settings)
         self.read_at = self._due_at = 0.0
+        self._is_resting = False
         self._runs: tuple[Path, RunReader] | None = None
         self._own: dict[str, Signature] = {}
         self._shared: dict[str, Signature] = {}
         """Folders outside the project, which every agent of an account writes to."""
 
     def has_news(self, signature_of: _Stat) -> bool:
-        return time.monotonic() >= self._due_at or _differs(self._own, signature_of)
+        return (self.is_due and not self._is_resting) or _differs(self._own, signature_of)
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due_at
 
     def may_have_news(self, signature_of: _Stat) -> bool:
         return _differs(self._shared, signature_of)
@@ -124,9 +129,11 @@ class _Member:
                 is_shared = not path.startswith(str(snapshot.project)) and os.path.isdir(path)
                 # A path that is new to us counts as changed, since it may have while we read.
                 (self._shared if is_shared else self._own)[path] = before.get(path)
-        usual = REREAD_BUSY_EVERY if snapshot.state is AgentState.BUSY or run else REREAD_EVERY
+        wait = monitor.look_again_in or (
+            REREAD_BUSY_EVERY if snapshot.state is AgentState.BUSY or run else REREAD_EVERY
+        )
         self.read_at = time.monotonic()
-        self._due_at = self.read_at + (monitor.look_again_in or usual)
+        self._due_at, self._is_resting = self.read_at + wait, wait > REREAD_BUSY_EVERY
 
 
 def _differs(signatures: Mapping[str, Signature], signature_of: _Stat) -> bool:
@@ -153,9 +160,12 @@ class Roster:
             self._searched_at = clock
             self._search()
         signature_of = functools.cache(signature)  # agents of one account or project share most files
-        due = [it for it in self._members.values() if it.has_news(signature_of)]
-        others = (it for it in self._members.values() if it not in due and it.may_have_news(signature_of))
-        for member in (*due, *sorted(others, key=lambda it: it.read_at)[:HUNCHES_EACH_READ]):
+        members = sorted(self._members.values(), key=lambda it: it.read_at)
+        news = [it for it in members if it.has_news(signature_of)]
+        hunches = [it for it in members if it not in news and it.may_have_news(signature_of)]
+        # Those at rest take turns, so that twenty cost little more than one.
+        routine = [it for it in members if it.is_due][:1]
+        for member in dict.fromkeys((*news, *hunches[:HUNCHES_EACH_READ], *routine)):
             member.read(now, signature_of)
         return in_order(it.listed for it in self._members.values() if it.listed)
 

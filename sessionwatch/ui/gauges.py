@@ -39,12 +39,13 @@ def _unknown(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Te
     if height < 5:
         blank = {name: gauge._replace(reading=Reading()) for name, gauge in snapshot.gauges.items()}
         return _numbers_only(look, snapshot._replace(gauges=blank), width, height)
-    rows = [
-        look.text(name.ljust(_LABEL), look.styles.strong)
-        + look.text("--  ", look.styles.muted)
-        + look.text(msg("was {percent}", percent=percent_text(gauge.reading.percent)), look.styles.muted)
-        for name, gauge in snapshot.gauges.items()
-    ]
+    rows = []
+    for name, gauge in snapshot.gauges.items():
+        percent = gauge.reading.percent
+        was = "" if percent is None else look.say(msg("was {percent}", percent=percent_text(percent)))
+        rows.append(
+            look.text(name.ljust(_LABEL), look.styles.strong) + look.text(f"--  {was}", look.styles.muted)
+        )
     return frame(look, look.text(msg("Usage"), look.styles.strong), rows, (width, height))
 
 

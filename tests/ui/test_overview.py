@@ -2,11 +2,15 @@ import pytest
 from textual.events import Key
 
 from sessionwatch.config.settings import Settings
+from sessionwatch.config.themes import Theme
 from sessionwatch.control.roster import accounts_of, in_order, listed
 from sessionwatch.core.actions import Action
 from sessionwatch.core.attention import Urgency, need_of
 from sessionwatch.core.conversation import Failure
 from sessionwatch.journal.report import latest_run
+from sessionwatch.ui import screens
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.overview.cells import grid_of, heading_lines
 from tests.support.journals import a_night
 from tests.support.snapshots import NOW, TALKED, checklist, gauges, snapshot
 from tests.ui.driving import run, until
@@ -112,3 +116,28 @@ def test_a_run_that_stopped_early_needs_you_until_its_report_is_seen(tmp_path):
     assert listed(seen.agent, seen, None, report).need.waits_for_user
     assert not listed(seen.agent, seen, None, report._replace(is_seen=True)).need.waits_for_user
     assert not listed(seen.agent._replace(pid=2), seen, None, report).need.waits_for_user
+
+
+@pytest.mark.parametrize("settings", [Settings(ascii=True), Settings(language="zh")], ids=["ascii", "zh"])
+def test_every_line_fits_at_any_width(settings):
+    look = Look(settings, Theme())
+    for width in (30, 44, 87, 88, 200):
+        grid, head = grid_of(look, EVERYONE, width, NOW), heading_lines(look, EVERYONE, width, NOW)
+        cells = [pair for row in grid.rows.values() for pair in zip(row, grid.widths, strict=True)]
+        lines = [(line, room) for cell, room in cells for line in cell.split()] + [(it, width) for it in head]
+        assert sum(grid.widths) + 1 == width
+        assert all(line.cell_len <= room for line, room in lines)
+        assert not settings.ascii or all(line.plain.isascii() for line, _ in lines)
+
+
+def test_a_stalled_roster_says_so_and_shows_no_numbers(overview, monkeypatch):
+    async def story(pilot, screen):
+        await until(lambda: screen.table.selected)
+        app.roster.stall = 30
+        await until(lambda: "Stalled for 30s" in screen.head.lines[0].plain)
+        assert not screen.table.visible
+        app.roster.stall = 0
+        await until(lambda: screen.table.visible)
+
+    monkeypatch.setattr(screens, "CHECK_STALL_EVERY", 0.01)
+    run(app := overview(), story)

@@ -101,6 +101,7 @@ class Overview(GuardedScreen):
             words = msg("Looking for agents…") if self._agents is None else no_agent_hint(anywhere=True)
             head = wrap(look.text(words, look.styles.muted), width - 1, Text(" "))
         self.head.show(head)
+        self.table.visible = not self._stalled_for
         self.table.show(grid_of(look, agents, width, now))
 
     @property
@@ -143,8 +144,9 @@ class Overview(GuardedScreen):
 
     def _selected(self) -> Listed | None:
         selected = next((it for it in self._agents or () if it.agent.pid == self.table.selected), None)
-        if selected is None:
+        if selected is None or self._stalled_for:
             self.flash(msg("No agent is selected."))
+            return None
         return selected
 
     def _ask_or_send(self, it: Listed, action: Action, is_confirmed: bool) -> None:
