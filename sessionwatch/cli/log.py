@@ -53,7 +53,10 @@ def command(for_script: bool, follow: bool, scope: Scope, settings: Settings) ->
 
 def event_line(entry: Entry, settings: Settings) -> str:
     stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at))
-    source, text = f"{stamp} {clean(entry.agent or '')}".strip(), clean(say(entry.text, settings.language))
+    words = (
+        msg("autopilot off: {reason}", reason=entry.text) if entry.kind is EntryKind.RUN_ENDED else entry.text
+    )
+    source, text = f"{stamp} {clean(entry.agent or '')}".strip(), clean(say(words, settings.language))
     return f"{paint(source, dim=True)}  {paint(text, _COLOURS.get(entry.kind))}"
 
 

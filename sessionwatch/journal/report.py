@@ -91,14 +91,14 @@ def fold_run(entries: Sequence[Entry], *, is_alive: bool) -> Report:
 def _ending(end: Entry | None, is_alive: bool) -> tuple[EndReason | None, Message]:
     if end:
         reason = next((it for it in EndReason if it == end.values.get("reason")), EndReason.INTERRUPTED)
-        return reason, _cause(end)
+        return reason, end.text
     if is_alive:
         return None, msg("autopilot is running")
     return EndReason.INTERRUPTED, msg("autopilot's own process died, or the machine was shut down")
 
 
 def _cause(entry: Entry) -> Message:
-    """The log says "waited: X" and "autopilot off: X"; under the report's titles, X is enough."""
+    """The log says "waited: X"; under the report's own heading, X is enough."""
     match entry.text.values:
         case (("reason", Message() as reason),):
             return reason

@@ -58,7 +58,6 @@ _INTENTS = {
     "continue": r"^continue\b|^Continue |usage limit",
 }
 _MID_TURN = re.compile(r"sent (?:a new|this) message while you were working:\s*(.*)")
-_NOT_PROMPTS = ("<", "[", "This session is being continued", "# ", "The user hasn't heard")
 
 
 def todo_list(count):
@@ -73,14 +72,21 @@ def mixed_habits(seed, count, rates):
     }
 
 
+def intent_of(prompt):
+    return next((name for name, words in _INTENTS.items() if re.search(words, prompt)), "other")
+
+
 def prompt_in(texts):
-    """The latest prompt among a request's new texts, or None if the client only goes on with the turn."""
+    """The latest prompt among a request's new texts, or None if the client only goes on with the turn.
+
+    The client adds untagged notes of its own, so at the prompt only words with a known intent count.
+    """
     for text in map(str.strip, reversed(texts)):
         if found := _MID_TURN.search(text.replace("\\n", "\n")):
             return found[1]
         if "<task-notification>" in text:
             return "<task-notification>"
-        if text and not text.startswith(_NOT_PROMPTS):
+        if "\n" not in text and not text.startswith(("<", "[")) and intent_of(text) != "other":
             return text
     return None
 
@@ -133,7 +139,7 @@ class Model:
 
     def _next_step(self, prompt):
         if prompt is not None:
-            intent = next((name for name, words in _INTENTS.items() if re.search(words, prompt)), "other")
+            intent = intent_of(prompt)
             self._record("heard", intent=intent, text=prompt, mid_turn=self._is_in_turn)
             self._turn = self._answer(intent, prompt, self._is_in_turn)
         step = next(self._turn, {"text": "Nothing more."})

@@ -16,7 +16,7 @@ class RecordedRun:
         self.at += minutes * 60
         values |= dict(zip(("ctx", "5h", "7d"), gauges, strict=False), run=self.run)
         message = Message(text or kind)
-        if kind in ("waited", "run-ended"):
+        if kind == "waited":
             message = Message(f"{kind}: {{reason}}", (("reason", message),))
         append(self.project, Entry(self.at, EntryKind(kind), message, self.agent, "one", values))
         return self

@@ -108,7 +108,8 @@ def with_restart_due(pilot: Autopilot) -> Autopilot:
 def on_return(pilot: Autopilot, crash: Crash, snapshot: Snapshot) -> Autopilot:
     """Some agent is there after a crash. What it had in mind is lost, so it goes on from the files."""
     if snapshot.session.id != crash.session_id:
-        if snapshot.session.id is None and snapshot.clock - crash.at < RESUMED_WITHIN:
+        # A client that is about to resume shows an empty conversation first.
+        if snapshot.conversation.is_new and snapshot.clock - crash.at < RESUMED_WITHIN:
             return pilot.wait(msg("the agent crashed; its conversation may be resumed"))
         return pilot.end(
             EndReason.AGENT_EXITED, msg("the agent crashed, and another conversation took its place")
