@@ -167,6 +167,7 @@ def _session(look: Look, snapshot: Snapshot) -> Iterator[tuple[Message, Words]]:
             yield msg("Channel"), snapshot.channel
         yield from conversation_facts(snapshot)
     if habits := switches(snapshot):
+        habits.append(msg("A change to the rules counts from the next conversation."))
         yield msg("Rules"), " ".join(map(look.say, habits))
 
 
