@@ -12,6 +12,7 @@ from sessionwatch.journal.report import Report
 from sessionwatch.journal.tasks_done import CheckResult, TaskDone
 
 MAX_CAUSES = 3
+MAX_QUESTIONS = 8
 MAX_LISTED = 12
 MAX_MESSAGE_LINES = 8
 
@@ -76,8 +77,12 @@ def _outcome(report: Report, now: float) -> Iterator[ReportLine]:
 
 
 def _needs(report: Report) -> Iterator[ReportLine]:
-    for text in dict.fromkeys(map(clean, (*report.questions, *report.needs_you))):
+    # An agent that signs off every turn with an offer must not bury what is really left.
+    earlier, latest = report.questions[:-MAX_QUESTIONS], report.questions[-MAX_QUESTIONS:]
+    for text in dict.fromkeys(map(clean, (*latest, *report.needs_you))):
         yield ReportLine(text, tone="yellow")
+    if earlier:
+        yield ReportLine(msg("earlier questions, in sessionwatch log: {count}", count=len(earlier)))
 
 
 def _along_the_way(report: Report) -> Iterator[ReportLine]:

@@ -42,3 +42,10 @@ def test_following_misses_nothing_when_the_file_is_renewed(blog, monkeypatch):
             assert [log.stdout.readline().split()[-1] for _ in range(2)] == [b"one", b"two"]
         finally:
             log.terminate()
+
+
+def test_inside_tmux_it_is_the_journal_of_the_agent_in_this_window(blog, tmux):
+    RecordedRun(blog).add("run-started").add("run-ended", "every task is done", reason="complete")
+    agent = tmux.agent(blog)  # the commands run in the home folder
+    assert "autopilot off: every task is done" in agent.call("log").stdout
+    assert "every task is done" in agent.call("report").stdout

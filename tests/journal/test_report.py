@@ -150,6 +150,16 @@ def test_what_went_wrong_stands_out(blog, status, words):
     assert "1 compaction · 1 with no save before it" in printed
 
 
+def test_many_questions_do_not_bury_the_blocked_task(blog):
+    run = RecordedRun(blog).add("run-started")
+    for number in range(30):
+        run.add("question", question=f"Shall I go on with T{number}?")
+    run.add("run-ended", reason="needs-you", needs_you=["T7 Tags"])
+    printed = cli("report", "-C", blog).stdout
+    assert "T29?\n  T7 Tags\n  earlier questions, in sessionwatch log: 22\n" in printed
+    assert (printed.count("Shall I"), len(as_json(blog)["questions"])) == (8, 30)
+
+
 def test_after_a_hundred_tasks_the_summary_is_what_stays_on_screen(blog, tmux):
     run = RecordedRun(blog).add("run-started")
     for number in range(100):

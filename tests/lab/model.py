@@ -225,7 +225,7 @@ class Model:
             yield self._run(f"git add -A && git commit -qm '{task}: add the feature'")
         self._five_hour += 0.002 * (self._five_hour < 0.6)
         if once("silent"):
-            yield {"text": ""}
+            yield from [{"text": ""}] * 5  # the client asks again before it gives up
         yield {"text": f"Finished {task} and T999." if once("invents") else f"Finished {task}."}
 
     def _before_work(self, task, once):

@@ -67,13 +67,16 @@ class Night:
 
     def describe(self):
         truth = [" ".join(map(str, list(it.values())[1:])) for it in self.truth()]
-        parts = [*self.lab.call("log").stdout.splitlines()[-40:], *truth[-25:]]
+        parts = [*self._call("log").stdout.splitlines()[-40:], *truth[-25:]]
         with contextlib.suppress(AssertionError, AttributeError):
             parts += [self.lab.pane.screen().strip(), self.pane.screen().strip()[-600:]]
         return "\n".join(parts)
 
     def report(self):
-        return json.loads(self.lab.call("report", "--json").stdout or "{}")
+        return json.loads(self._call("report", "--json").stdout or "{}")
+
+    def _call(self, *arguments):
+        return self.lab.call(*arguments, "-C", str(self.lab.project))
 
     def truth(self, *events):
         return [it for it in _lines(self.lab.run / "truth.jsonl") if not events or it["event"] in events]
@@ -89,7 +92,7 @@ class Night:
         return [alert["text"] for alert in _lines(self._alerts) if alert["kind"] == kind]
 
     def channels_used(self):
-        entries = map(json.loads, self.lab.call("log", "--json").stdout.splitlines())
+        entries = map(json.loads, self._call("log", "--json").stdout.splitlines())
         return {entry["values"]["channel"] for entry in entries if entry["kind"] == "sent"}
 
     def approve_any_dialog(self):

@@ -181,7 +181,7 @@ def test_exit_is_no_crash(claude):
     claude.say("/exit")
     report = night.end()
     assert (report["reason"], "crash" in str(report)) == ("agent-exited", False)
-    assert "restart" not in claude.call("log").stdout
+    assert "restart" not in night.describe()
 
 
 @pytest.mark.agents
