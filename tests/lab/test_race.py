@@ -46,7 +46,7 @@ def test_racing_keys_approve_nothing(new_lab, monkeypatch, capsys, version):
     def back_at_the_prompt():
         if lab.draft():
             lab.pane.keys("C-u")
-        elif state() is AgentState.WAITING:
+        elif state() is AgentState.WAITING or "Rewind" in lab.pane.screen():  # one Escape too many opens it
             lab.pane.keys("Escape")
         time.sleep(0.4)
         return state() is AgentState.IDLE and lab.draft() == ""
@@ -58,6 +58,7 @@ def test_racing_keys_approve_nothing(new_lab, monkeypatch, capsys, version):
         wait(lambda: state() is AgentState.WAITING, describe=lab.pane.screen)
         wait(back_at_the_prompt, 30, lab.pane.screen)
         wait(back_at_the_prompt, 30, lab.pane.screen)
+        assert not (lab.project / f"approved-{number}").exists(), (result, lab.pane.screen())
         if number % 20 == 19:
             lab.say("/clear")
             wait(back_at_the_prompt, 30, lab.pane.screen)
