@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 from sessionwatch.bridge.store import string
 from sessionwatch.core.conversation import Conversation, Event, EventKind, Failure, Limit, ToolCall
-from sessionwatch.core.masking import mask_secrets
+from sessionwatch.core.masking import mask_command, mask_secrets
 from sessionwatch.core.text import MAX_TYPED, clean, clean_block
 from sessionwatch.core.units import plausible_time
 
@@ -26,7 +26,7 @@ ENDS_TURN = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.LIMIT, EventKind
 
 def shown(text: str) -> str:
     """The start of a client's text, fit for one line of the screen."""
-    return clean(mask_secrets(clean_block(text[:_MARGIN]))[0])[:MAX_SHOWN]
+    return clean(mask_command(clean_block(text[:_MARGIN])))[:MAX_SHOWN]
 
 
 @lru_cache(maxsize=1)
@@ -91,7 +91,8 @@ class Digest(ABC):
     def note(self, kind: EventKind, text: str = "") -> None:
         if kind is EventKind.TOOL and self._events and self._events[-1].kind is kind:
             self._events.pop()
-        self._events.append(Event(kind, self._position, self.at, text[: 2 * MAX_TYPED]))
+        said = _ending(self._said) if kind is EventKind.TURN_END and self._said else text[: 2 * MAX_TYPED]
+        self._events.append(Event(kind, self._position, self.at, said))
         if kind is EventKind.PROMPT:
             self.auto = AUTO_WORDS.get(text.strip().lower(), self.auto)
         if kind is EventKind.COMPACTION:

@@ -66,3 +66,9 @@ class HasPlainHints(Protocol):
 
     def may_be_hint(self, screen: str, cursor: tuple[int, int]) -> bool:
         """Whether the box's text may be one. Only true with the cursor (column, row) before all of it."""
+
+
+@runtime_checkable
+class HasBackgroundAgents(Protocol):
+    def find_background(self, agents: Sequence[Agent]) -> list[Agent]:
+        """Those with no terminal, which the overview lists and no monitor chooses. `agents` have one."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sessionwatch.agents.claude import driver as claude
 from sessionwatch.agents.codex import driver as codex
-from sessionwatch.agents.driver import Driver
+from sessionwatch.agents.driver import Driver, HasBackgroundAgents
 from sessionwatch.core.agent import Agent
 from sessionwatch.system import processes
 from sessionwatch.system.tmux import Pane
@@ -23,7 +23,15 @@ def find_agents(panes: Sequence[Pane]) -> list[Agent]:
     ]
 
 
+def find_every_agent(panes: Sequence[Pane]) -> list[Agent]:
+    agents = find_agents(panes)
+    for kind, driver in DRIVERS.items():
+        if isinstance(driver, HasBackgroundAgents):
+            agents += driver.find_background([it for it in agents if it.kind == kind])
+    return agents
+
+
 def config_variable(agent: Agent) -> dict[str, str]:
-    """What a restart needs to find the conversation. Empty for the default folder, which differs if named."""
+    """What a restart needs to find the conversation. The default folder is left unnamed."""
     name = _CONFIG_VARIABLES.get(agent.kind)
     return {name: str(agent.home)} if name and processes.Process(agent.pid).variable(name) else {}

@@ -188,7 +188,12 @@ class Controller:
             self._cancel(request)
         elif request.only_halts:
             automation.halt(msg("you switched it off"))
-        elif action is Action.AUTOPILOT and request.is_forced and automation.run:
+        elif (
+            action is Action.AUTOPILOT
+            and request.is_forced
+            and automation.run
+            and self.ownership.is_mine(request.id)
+        ):
             return  # it has been taken over
         elif reason := disabled(action, snapshot, read_only=False):
             raise Refusal(reason)

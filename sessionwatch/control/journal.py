@@ -106,7 +106,11 @@ class Journal:
 
     def _take(self, entries: list[Entry]) -> None:
         ours = [it for it in entries if self.agent is None or it.agent in (self.agent, None)]
-        outcomes = [Outcome(_STATUSES[it.kind], _headline(it), it.at) for it in ours if it.kind in _STATUSES]
+        outcomes = [
+            Outcome(_STATUSES[it.kind], _headline(it), it.at)
+            for it in ours
+            if it.kind in _STATUSES and not it.values.get("is_pause")
+        ]
         self.recent = (*self.recent, *entries)[-MAX_ENTRIES:]
         self.entries = (*self.entries, *outcomes)[-MAX_ENTRIES:]
         self._news = [*self._news, *ours][-10 * MAX_ENTRIES :]

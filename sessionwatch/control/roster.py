@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.agents.registry import find_agents
+from sessionwatch.agents.registry import find_every_agent
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.owning.seat import Seat, name_of, run_status
 from sessionwatch.core.agent import Agent, AgentState
@@ -175,6 +175,6 @@ class Roster:
             panes = tmux.list_panes()
         # A hiccup of tmux or a half-written file must not cost us an agent that is alive.
         self._members = {pid: it for pid, it in self._members.items() if it.process.is_alive()}
-        for agent in find_agents(panes):
+        for agent in find_every_agent(panes):
             if agent.pid not in self._members:
                 self._members[agent.pid] = _Member(agent, self._settings)

@@ -38,10 +38,17 @@ def advise(snapshot: Snapshot, *, on_autopilot: bool = False) -> Advice:
     return next(_rules(snapshot, on_autopilot))
 
 
+def is_due_a_resume(snapshot: Snapshot) -> bool:
+    """Not if the turn went on after the compaction, and has filled the context again."""
+    conversation = snapshot.conversation
+    latest = conversation.last(EventKind.COMPACTION, EventKind.TOOL)
+    is_full_again = latest is not None and latest.kind is EventKind.TOOL and snapshot.ctx.band is Band.RED
+    return conversation.is_just_compacted and not is_full_again
+
+
 def band_advice(snapshot: Snapshot) -> list[Advice]:
     """A few words for each yellow or red gauge."""
-    # Until the next reply, a high ctx can only be the one from before the compaction.
-    is_outdated = snapshot.conversation.is_just_compacted
+    is_outdated = is_due_a_resume(snapshot)
     return [
         Advice(
             f"{name}-{band}",
@@ -82,7 +89,7 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
         yield Advice("dialog", msg("The agent is waiting for your answer."), urgency=Band.YELLOW)
     if state is AgentState.LIMITED or (snapshot.agent is None and (resets_at or 0) > snapshot.now):
         yield Advice("limited", limit_text(snapshot), urgency=Band.RED)
-    if conversation.is_just_compacted:
+    if is_due_a_resume(snapshot):
         yield Advice("compacted", msg("Just compacted."), Action.RESUME, Band.YELLOW)
     if on_autopilot and snapshot.seven_day.band is Band.RED:
         # A person can pick blocking tasks only; autopilot cannot.

@@ -3,11 +3,13 @@
 from sessionwatch.core.actions import Action
 from sessionwatch.core.conversation import Event, EventKind, ToolCall
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.work import is_bookkeeping
+from sessionwatch.core.work import changes_something, is_bookkeeping
 
 CHECKPOINT_DUE = 30 * 60
 WORK_WORTH_A_WARNING = 5 * 60
 FILE_CLOCK_LAG = 0.02
+LOOKS_AFTER_A_SAVE = 5
+"""More than these are research, which a compaction would lose."""
 _SAY_NOTHING_NEW = (
     Action.SAVE,
     Action.CYCLE,
@@ -45,13 +47,24 @@ def calls_since_save(snapshot: Snapshot) -> list[ToolCall]:
     return [call for call in snapshot.conversation.tools if call.at > written_at + FILE_CLOCK_LAG]
 
 
+def calls_beside_saving(snapshot: Snapshot) -> list[ToolCall]:
+    return [
+        it for it in calls_since_save(snapshot) if not is_bookkeeping(it, snapshot.progress.checkpoint_files)
+    ]
+
+
+def has_worked_since_save(snapshot: Snapshot) -> bool:
+    calls, files = calls_beside_saving(snapshot), snapshot.progress.checkpoint_files
+    return len(calls) > LOOKS_AFTER_A_SAVE or any(changes_something(call, files) for call in calls)
+
+
 def is_saved(snapshot: Snapshot) -> bool:
     """Nothing has been done or said since the last save, and the transcript shows enough to be sure."""
     conversation, progress = snapshot.conversation, snapshot.progress
     written_at = progress.checkpoint_at
     if written_at is None:
         return False
-    if not all(is_bookkeeping(call, progress.checkpoint_files) for call in calls_since_save(snapshot)):
+    if has_worked_since_save(snapshot) or any(call.writes for call in calls_beside_saving(snapshot)):
         return False
     # A file that the user touched, or that git checked out, says nothing about the work before it.
     is_agents_save = any(begin <= written_at <= stop + 1 for begin, stop in conversation.work)

@@ -17,6 +17,7 @@ class EventKind(Enum):
     """A prompt that nobody typed."""
     TOOL = auto()
     TURN_END = auto()
+    """Its text is the end of the turn's last message."""
     INTERRUPT = auto()
     COMPACTION = auto()
     LIMIT = auto()

@@ -1,7 +1,7 @@
 """Bytes to text, whichever editor saved them."""
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
-_SAMPLE = 16_384
+_ENOUGH, _SAMPLE = 128, 16_384
 
 
 def encoding_of(content: bytes) -> str | None:
@@ -11,8 +11,10 @@ def encoding_of(content: bytes) -> str | None:
         return "utf-8"
     from charset_normalizer import from_bytes
 
+    # In a page of English, one Chinese title would be too little to judge by. UTF-16 has no lines as bytes.
+    telling = b"".join(line + b"\n" for line in content.splitlines() if not line.isascii())
     matches = from_bytes(
-        content,
+        content if b"\0" in content else telling * (1 + _ENOUGH // len(telling)),
         steps=1,
         chunk_size=_SAMPLE,
         cp_isolation=_ENCODINGS,

@@ -27,6 +27,12 @@ _ASSIGNED = pattern(r"[=:：][ *\"'`]{0,4}+([A-Za-z0-9_+/=-]{16,}+)")
 _SECRET_NAME = (
     r"(?i)(?:(?:api|access|secret|private)[ _-]?key|token|secret|password|passwd|密码|密钥|令牌)\W{0,3}$"
 )
+_NAMED_IN_A_COMMAND = pattern(
+    r"(?i)((?:(?:password|passwd|secret|token|_key)\w{0,20}=|--(?:password|token|secret|api-key)[= ]"
+    r"|authorization: *(?:basic|token|bearer) |\s(?:-u|--user) [^\s:]{1,64}:"
+    r"|\blogin\s[^|;&]{0,80}?-p )[\"']?)"
+    r"[^\s\"'$][^\s\"']*"
+)
 
 
 def mask_secrets(text: str) -> tuple[str, list[int]]:
@@ -44,6 +50,11 @@ def mask_secrets(text: str) -> tuple[str, list[int]]:
             line += breaks
         position = max(position, end)
     return "".join(pieces) + text[position:], list(dict.fromkeys(lines))
+
+
+def mask_command(text: str) -> str:
+    """Masks whatever is named like a secret, random or not. In a command a false alarm costs nothing."""
+    return _NAMED_IN_A_COMMAND.sub(rf"\1{MASK}", mask_secrets(text)[0])
 
 
 def _secret_spans(text: str) -> list[tuple[int, int]]:

@@ -1,5 +1,6 @@
 """Which tool calls are work that a save has to record, and which are part of saving."""
 
+import os
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -16,24 +17,27 @@ _TO_NOWHERE = r"\d?>&\d|[\d&]?> ?/dev/null"
 
 def is_bookkeeping(call: ToolCall, progress_files: Collection[Path]) -> bool:
     """It reads or writes a progress file, or commits."""
-    return _names_one_of(call, progress_files) or _only_runs(call, _IDLE)
+    if not call.command:
+        return any(os.path.basename(call.path) == file.name for file in progress_files)
+    return _only_runs(f"{_IDLE}|{_READS}" if re.search(_GIT, call.command) else _IDLE, call, progress_files)
 
 
 def changes_something(call: ToolCall, progress_files: Collection[Path]) -> bool:
     """A save may look around and write further notes. Anything else is new work."""
-    if _names_one_of(call, progress_files):
-        return False
     if call.command:
-        return not _only_runs(call, f"{_IDLE}|{_READS}")
-    return call.writes and not call.path.lower().endswith(".md")
+        return not _only_runs(f"{_IDLE}|{_READS}", call, progress_files)
+    # A call that names no file may be a subagent's or a server's, and do anything.
+    is_code = call.writes and not call.path.lower().endswith(".md")
+    return not call.path or (is_code and not is_bookkeeping(call, progress_files))
 
 
-def _names_one_of(call: ToolCall, files: Collection[Path]) -> bool:
-    return any(file.name in (call.path or call.command) for file in files)
+def _only_runs(programs: str, call: ToolCall, files: Collection[Path]) -> bool:
+    """Whether each part of a shell command is one of these programs, or works on one of these files."""
 
+    def names_in(text: str) -> str:
+        return " ".join(file.name for file in files if file.name in text)
 
-def _only_runs(call: ToolCall, programs: str) -> bool:
-    bare = re.sub(_HERE_DOCUMENT, "", call.command, flags=re.DOTALL)
-    bare = re.sub(f"{_QUOTED}|{_TO_NOWHERE}", "", bare)
+    bare = re.sub(_HERE_DOCUMENT, lambda found: names_in(found[0]), call.command, flags=re.DOTALL)
+    bare = re.sub(f"{_QUOTED}|{_TO_NOWHERE}", lambda found: names_in(found[0]), bare)
     parts = [part.strip() for part in re.split(r"[;&|\n]+", bare) if part.strip()]
-    return bool(parts) and ">" not in bare and all(re.match(programs, part) for part in parts)
+    return all(names_in(part) or (">" not in part and re.match(programs, part)) for part in parts)

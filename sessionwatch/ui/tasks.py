@@ -195,8 +195,14 @@ def _instead_of_tasks(look: Look, snapshot: Snapshot, outline: Outline, width: i
         return wrap(look.text(words, look.styles.muted), width)
 
     document = outline.document
-    if document is None and snapshot.progress.problems:
-        problem = snapshot.progress.problems[0]
+    # Advice to add Markdown would spoil a JSON or YAML list that merely cannot be read.
+    is_broken = document and not document.tasks and document.path.suffix.lower() != ".md"
+    problems = (
+        it
+        for it in snapshot.progress.problems
+        if document is None or (is_broken and it.file == document.file)
+    )
+    if problem := next(problems, None):
         return paragraph(msg("{file}: {problem}", file=problem.file, problem=problem.message))
     if document is None:
         own = msg("No progress files. The agent's own list will show here when it makes one.")

@@ -98,6 +98,11 @@ def test_a_thread_is_kept_while_its_name_is_on_its_way_to_the_screen():
     assert candidates(threads, terminal(), list, followed="named") == threads[:1]
 
 
+def test_a_new_thread_is_not_left_for_an_old_namesake():
+    threads = [thread("new", 200), thread("old", 101, "start")]
+    assert candidates(threads, terminal("start"), list, followed="new") == threads[:1]
+
+
 def test_only_a_terminals_own_conversations_count(blog):
     editors, side, subagent, titler, resumed, fresh = map(thread_id, range(6))
     rollout(blog, editors, originator="editor")

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.roster import Roster
 from sessionwatch.core.agent import AgentState
 from tests.support.claude import Conversation, look
 from tests.support.strategies import damaged
@@ -46,6 +48,14 @@ def test_a_backgrounded_conversation_is_followed(blog, other_process):
     Conversation(blog, "job-1").run("waiting", other_process.pid, kind="bg", jobId="job").report(44)
     seen = look(blog)
     assert (seen.state, seen.session.id, seen.ctx.reading.percent) == ("waiting", "job-1", 44)
+
+
+@pytest.mark.parametrize(("parked", "listed"), [("", 2), ("job", 1)])
+def test_a_fork_is_listed_with_every_agent_but_never_chosen(blog, other_process, parked, listed):
+    Conversation(blog, "pane").run("idle", parkedJobId=parked)
+    Conversation(blog, "job-1").run("waiting", other_process.pid, kind="bg", jobId="job")
+    agents = Roster(Settings()).read(time.time())
+    assert (len(agents), agents[0].snapshot.state, look(blog).choices) == (listed, "waiting", ())
 
 
 def test_a_spare_is_no_agent(blog):

@@ -51,6 +51,7 @@ MEANINGS = [
     (line("system", content="Unknown command: /t"), (Kind.UNKNOWN_COMMAND, "/t")),
     (line("system", content="<local-command-stderr>failed</local-command-stderr>"), (Kind.ERROR, "failed")),
     (user("save", origin=MOD), (Kind.PROMPT, "save")),
+    (user("<command-name>/clear</command-name>", origin=MOD), None),
     (user(SKILL, origin=MOD), (Kind.PROMPT, "/t save")),
     (
         line("attachment", attachment={"type": "queued_command", "prompt": "x", "origin": MOD}),

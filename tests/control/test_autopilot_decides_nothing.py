@@ -1,6 +1,7 @@
 import pytest
 
 from sessionwatch.core.alert_kinds import AlertKind
+from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.message import Refusal
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.journal.entries import EntryKind
@@ -121,3 +122,53 @@ def test_a_task_in_no_file_is_reread_once_and_then_stops_the_run(night):
 def test_a_task_that_was_finished_and_removed_is_no_distortion(night):
     night.begin().turn(lambda it: it.tasks.pop("T1"), saying("Finished T1."))
     assert night.turn() == "continue"
+
+
+def start_a_cycle_in_mid_turn(night):
+    night.begin().await_prompt()
+    night.take_input()
+    night.work()
+    night.fill_context()
+    night.idle_for(2)
+
+
+@pytest.mark.parametrize("stop", [Night.interrupt, lambda night: night.happen(EventKind.QUEUED, "stop")])
+def test_a_stop_before_the_save_is_heard_ends_the_cycle_too(night, stop):
+    start_a_cycle_in_mid_turn(night)
+    stop(night)
+    night.step()
+    night.cooperate_for(30)
+    assert (night.sent, night.reason) == (["continue", "save, then pause"], "user")
+
+
+def test_a_question_is_heard_though_a_queued_save_follows_it_at_once(night):
+    start_a_cycle_in_mid_turn(night)
+    night.ask()
+    night.end_turn()
+    prompts = [night.turn(Night.write, saying("Saved.")), night.turn(), night.turn()]
+    assert ("approves nothing" in prompts[2], len(night.of_kind(EntryKind.QUESTION))) == (True, 1)
+
+
+def test_a_question_stands_until_the_agent_has_been_told_that_nobody_is_here(night):
+    night.begin().turn(TICK, Night.ask)
+    night.wake()
+    night.said = "The tests passed."
+    night.end_turn()
+    assert "approves nothing" in night.turn()
+
+
+def test_a_question_behind_a_menu_at_the_start(night):
+    night.said, night.state = "Shall I delete the branch?", "waiting"
+    night.begin().idle_for(3)
+    night.state = "idle"
+    assert "approves nothing" in night.turn()
+
+
+def test_a_save_that_waits_behind_a_draft_holds_back_after_it_is_sent(night):
+    night.draft = "a question"
+    night.fill_context()
+    night.begin().idle_for(5)
+    night.draft = ""
+    night.prompt("a question")
+    night.idle_for(60)
+    assert night.sent == []

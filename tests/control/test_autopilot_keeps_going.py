@@ -1,7 +1,7 @@
 import pytest
 
 from sessionwatch.core.activity import Job
-from sessionwatch.core.conversation import Failure
+from sessionwatch.core.conversation import EventKind, Failure
 from sessionwatch.core.gauges import Gap
 from sessionwatch.core.message import Refusal
 from sessionwatch.core.orders import Obstacle
@@ -120,6 +120,7 @@ def test_red_ctx_starts_the_cycle_in_mid_turn(night):
     ("deeds", "prompts", "reason"),
     [
         ((WORK, TICK, COMMIT), ["save", "/compact", "resume"], None),
+        ((TICK, lambda it: it.call(command="git commit -am x | tail -3; ls")), ["save", "/compact"], None),
         ((TICK, WORK, COMMIT), ["save", "save, then pause"], "unsaved"),
     ],
 )
@@ -131,10 +132,11 @@ def test_a_save_that_writes_nothing(night, deeds, prompts, reason):
     assert night.reason == reason
 
 
-def test_work_after_the_save_is_saved_again(night):
+@pytest.mark.parametrize("work", [WORK, lambda night: night.call(path="", command="")])
+def test_work_after_the_save_is_saved_again(night, work):
     night.fill_context()
     night.begin()
-    prompts = [night.turn(WRITE, WORK), night.turn(WRITE), night.turn(), night.turn()]
+    prompts = [night.turn(WRITE, work), night.turn(WRITE), night.turn(), night.turn()]
     assert prompts == ["save", "save, then pause", "/compact", "resume"]
 
 
@@ -265,3 +267,55 @@ def test_a_send_with_no_receipt_is_left_to_the_transcript(night):
     night.submit = lambda order: submit(order) and Obstacle.NO_RECEIPT
     night.begin()
     assert ([night.turn(TICK), night.turn(TICK)], night.reason) == (["continue"] * 2, None)
+
+
+def test_a_turn_that_fills_the_context_a_second_time(night):
+    night.begin().await_prompt()
+    for deed in (Night.take_input, WORK, Night.compact, WORK, Night.fill_context):
+        deed(night)
+        night.idle_for(1)
+    assert night.sent == ["continue", "save, then pause"]
+
+
+def test_an_agent_that_does_not_pause_still_meets_its_bound(night):
+    night.begin(bounds=Bounds(seconds=60)).await_prompt()
+    for deed in (Night.take_input, Night.fill_context, Night.take_input, WRITE, *[WORK] * 15):
+        deed(night)
+        night.step(10)
+    assert night.sent == ["continue", "save, then pause", "finish"]
+
+
+def test_a_compaction_that_keeps_failing_backs_off(night):
+    night.fill_context()
+    night.begin()
+    while text := night.await_prompt(700)[0]:
+        if text == "/compact":
+            night.happen(EventKind.ERROR, "Error during compaction: 529")
+            night.lose_input()
+        else:
+            night.turn(WRITE)
+    assert (night.reason, night.sent.count("/compact") < 20) == ("errors", True)
+
+
+def test_a_finish_that_fails_is_sent_again_and_may_put_the_list_away(night):
+    night.tasks = {"T1": TaskState.DONE}
+    night.begin().turn(Night.fail)
+    assert night.turn(lambda it: it.tasks.clear(), within=30) == "finish"
+    night.idle_for(6)
+    assert night.reason == "complete"
+
+
+@pytest.mark.parametrize("call", [{"path": "book/one.md", "writes": True}, {"command": "sed -i s/a/b/ a.py"}])
+def test_progress_outside_git(night, call):
+    night.tree = None
+    night.begin()
+    assert {night.turn(lambda it: it.call(**call)) for _ in range(4)} == {"continue"}
+
+
+def test_an_agent_that_comes_back_out_of_reach(night):
+    night.begin().turn(Night.crash)
+    night.come_back()
+    night.agent = night.agent._replace(pane=None)
+    night.idle_for(3)
+    night.step(900)
+    assert night.reason == "undelivered"

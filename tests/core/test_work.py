@@ -5,7 +5,9 @@ import pytest
 
 from sessionwatch.core.advice import advise, band_advice
 from sessionwatch.core.conversation import Conversation, EventKind, Failure, ToolCall
+from sessionwatch.core.decoding import decode
 from sessionwatch.core.ledger import Ledger, compare
+from sessionwatch.core.masking import MASK, mask_command
 from sessionwatch.core.message import Refusal
 from sessionwatch.core.run import parse_percent, parse_span, parse_time_of_day
 from sessionwatch.core.tasks import Task, TaskState
@@ -32,6 +34,8 @@ def with_list(document, *percents):
         ("sed -i s/a/b/ docs/todolist.md", True, False),
         ("grep -r token src | head", False, False),
         ("git commit -am x && make", False, True),
+        ("python gen.py > src/api.py && git add src docs/todolist.md", False, True),
+        ("python - <<EOF\nopen('docs/todolist.md', 'a')\nEOF", True, False),
         ("git checkout .", False, True),
         ("echo x > src/a.py", False, True),
     ],
@@ -113,3 +117,25 @@ def test_bounds_as_people_type_them():
 def test_a_bound_that_cannot_be_read_is_named(parse, text):
     with pytest.raises(Refusal, match=f"^{text} is not"):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "PGPASSWORD=hunter2 psql",
+        "deploy --token hunter2",
+        "curl -u admin:hunter2 x",
+        "docker login -u me -p hunter2",
+    ],
+)
+def test_a_password_in_a_command_is_masked(command):
+    assert mask_command(command) == command.replace("hunter2", MASK)
+
+
+@pytest.mark.parametrize("lines_before", [0, 40, 800])
+@pytest.mark.parametrize(
+    ("title", "encoding"), [("添加搜索功能", "gbk"), ("发布", "gbk"), ("Tests für Login", "cp1252")]
+)
+def test_one_foreign_title_in_an_english_list(lines_before, title, encoding):
+    text = "- [ ] Build a part of the thing\n" * lines_before + f"- [ ] {title}\n"
+    assert decode(text.encode(encoding)) == (text, None)

@@ -84,6 +84,9 @@ FILES = ["PLAN.md", "SESSION_PROGRESS.md"]
         "- 待完成：屋顶",
         "## Remaining work\nThe roof still leaks.",
         "## Next steps\n1. Roof",
+        "### Phase 2: Roof\n- [x] Beams\n- **Status:** in_progress",
+        "\nTODO: wire up the lights",
+        "\n☐ Roof",
         "## Remaining\n- Phase 1: the damp course",
         "## 下一步\n先做屋顶。",
         "## To do\n- [x] Door\n- Roof",
@@ -102,7 +105,7 @@ def test_open_work_that_cannot_be_counted_is_not_complete(project, file, rest):
     "rest",
     [
         "",
-        "  - a detail\n- **Status:** in_progress\n- Note: went well",
+        "  - a detail\n- **Status:** complete\n- Note: went well",
         "## Next steps\n- None\n## Remaining\nAll tasks are complete.",
         "## 下一步\n暂无，等待验收。\n## 待办\n- 无",
         "## Next step\nAwait the owner's review.",

@@ -89,7 +89,10 @@ class Night(World):
     def end_turn(self, kind=Kind.TURN_END):
         if self.doing and kind is Kind.TURN_END:
             self.replied_at = self.now
+        ends_well = self.doing and kind is Kind.TURN_END
         super().end_turn(kind)
+        if ends_well:
+            self.events[-1] = self.events[-1]._replace(text=self.said or "")
 
     def prompt(self, text):
         super().prompt(text)
@@ -97,7 +100,7 @@ class Night(World):
         self.turns.append((self.now, self.now))
 
     def call(self, **call):
-        self.happen(Kind.TOOL, call.get("path") or call["command"])
+        self.happen(Kind.TOOL, call.get("path") or call.get("command", ""))
         self.tools.append(ToolCall(self.events[-1].position, self.now, **call))
         self.replied_at = self.now
         self.turns[-1:] = [(self.turns[-1][0] if self.turns else self.now, self.now)]

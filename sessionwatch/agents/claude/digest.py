@@ -133,7 +133,8 @@ class ClaudeDigest(Digest):
     def _user(self, text: str, line: dict[str, Any]) -> None:
         origin = table(line.get("origin")).get("kind")
         if origin == "plugin" and line["origin"].get("name") == MOD_NAME:
-            origin = "human"  # it speaks for the user
+            # It speaks for the user. But its /clear has an origin, which a typed one has not.
+            origin = None if _tagged(text, "command-name") in ("/clear", "/compact") else "human"
         if text.startswith("[Request interrupted by user"):
             self.note(EventKind.INTERRUPT)
         elif text.startswith("<command-"):

@@ -37,6 +37,17 @@ def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> lis
     return agents
 
 
+def find_background(agents: Sequence[Agent]) -> list[Agent]:
+    """Such as those of `/fork`. A job that a terminal has parked is that terminal's conversation."""
+    found: list[Agent] = []
+    for home in sorted({it.home for it in agents} | {Path(claude_home())}):
+        sessions = [session for session, _ in live_sessions(home)]
+        parked = {it.parked_job_id for it in sessions}
+        jobs = (it for it in sessions if it.job_id and not it.is_interactive and it.job_id not in parked)
+        found += (Agent("claude", it.pid, Path(it.folder), home) for it in jobs if it.folder)
+    return found
+
+
 def follow(agent: Agent) -> Follower:
     return LiveFollower(agent)
 

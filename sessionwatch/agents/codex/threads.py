@@ -102,6 +102,9 @@ def candidates(
     threads = [it for it in threads if it.id in ours.held] or threads
     since_start = [it for it in threads if it.used_at >= ours.started_at - 1]
     named = [it for it in threads if ours.labels.has_name_of(it)]
+    if named and threads[0].id == followed and not threads[0].name:
+        # Threads that begin alike are named alike, and the newest one's name may not have been read yet.
+        named.insert(0, threads[0])
     # A name is in the index a moment before it is on the screen.
     unnamed = [it for it in since_start if not it.name or it.id == followed]
     pool = named or (ours.labels.is_complete and unnamed) or since_start

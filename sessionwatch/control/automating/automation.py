@@ -216,8 +216,7 @@ class Automation:
     def _end_run(self, run: "Run") -> None:
         self.run = None
         self.alerts += run.end()
-        # A cycle that has sent nothing ends with it; one that has is safer completed.
-        if self.cycle and self.cycle.is_automatic and self.cycle.step is CycleStep.SAVE:
-            self.cycle = None
+        if self.cycle and self.cycle.is_automatic and self.is_cycling:
+            self.cycle = None  # its resume would set the agent to work with nobody watching
         if not self.is_cycling:
             self._courier = None

@@ -8,13 +8,14 @@ from sessionwatch.control.automating.choosing import (
     CONTEXT_HIGH,
     FIVE_HOUR_HIGH,
     Decision,
+    after_errors,
     can_cycle,
     choose,
 )
 from sessionwatch.control.automating.pilot import Autopilot, Check, Ending, Move
 from sessionwatch.control.automating.review import baseline, hear_question, review
 from sessionwatch.core.actions import Action
-from sessionwatch.core.advice import Advice, has_wrapped_up, needs_you
+from sessionwatch.core.advice import Advice, has_wrapped_up, is_due_a_resume, needs_you
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.gauges import Band, Gap, whole
 from sessionwatch.core.message import Message, msg
@@ -33,9 +34,12 @@ OWN_CONTINUE_WITHIN = 180.0
 RESET_MARGIN = 5.0
 HOLDS_BACK_FOR = 120.0
 WRAPS_UP_WITHIN = 1800.0
+RETRIES_FINISH_FOR = 300.0
 MAX_MISHAPS = 3
-UNKNOWN_FOR_AT_MOST = 900.0
+IN_THE_DARK_FOR_AT_MOST = 900.0
 _STATE_UNKNOWN = msg("the agent's state is unknown")
+_UNREACHABLE = msg("no channel reaches the agent")
+_IN_THE_DARK = {_STATE_UNKNOWN: EndReason.NO_READING, _UNREACHABLE: EndReason.UNDELIVERED}
 _NO_BOUNDS, _USUAL_RULES = Bounds(), AutopilotSettings()
 
 
@@ -50,9 +54,8 @@ def begin(
     pilot = pilot._replace(
         bounds=bounds, rules=rules, began_at=snapshot.clock, headway=baseline(snapshot, tree)
     )
-    if snapshot.state is not AgentState.IDLE:
-        return pilot
-    return hear_question(pilot._replace(is_unapproved=False), snapshot)
+    is_in_turn = snapshot.state is AgentState.BUSY and not snapshot.session.is_turn_over
+    return pilot if is_in_turn else hear_question(pilot, snapshot.conversation.last_message, snapshot)
 
 
 def why_not(snapshot: Snapshot, rules: AutopilotSettings = _USUAL_RULES) -> Message | None:
@@ -77,16 +80,18 @@ def advance(
     if pilot.off:
         return pilot, None
     after, advice = _decide(pilot._replace(pause=None), snapshot, is_occupied, read_tree)
-    if (
-        after.pause == pilot.pause == _STATE_UNKNOWN
-        and snapshot.clock - pilot.paused_at >= UNKNOWN_FOR_AT_MOST
-    ):
-        after = after.end(EndReason.NO_READING, _STATE_UNKNOWN)
+    is_overdue = after.pause == pilot.pause and snapshot.clock - pilot.paused_at >= IN_THE_DARK_FOR_AT_MOST
+    if is_overdue and after.pause in _IN_THE_DARK:
+        after = after.end(_IN_THE_DARK[after.pause], after.pause)
     if after.pause != pilot.pause or after.off:
         after = after._replace(paused_at=snapshot.clock)
         if pilot.pause and not pilot.check.is_due and (seconds := round(snapshot.clock - pilot.paused_at)):
             after = after.note(
                 snapshot, EntryKind.WAITED, msg("waited: {reason}", reason=pilot.pause), seconds=seconds
+            )
+        if after.pause and not after.off:
+            after = after.note(
+                snapshot, EntryKind.NOTICE, msg("Waiting: {reason}", reason=after.pause), is_pause=True
             )
     return after, None if after.off else advice
 
@@ -102,6 +107,8 @@ def _decide(
     pilot = listening.read_events(pilot, snapshot)
     if pilot.off:
         return pilot, None
+    if snapshot.channel is None:
+        return _end_if_bounded(pilot).wait(_UNREACHABLE), None
     if snapshot.ctx.band in (Band.GREEN, Band.YELLOW):
         pilot = pilot._replace(cycled_on=None)
     is_idle = snapshot.state is AgentState.IDLE or (
@@ -184,7 +191,7 @@ def _in_mid_turn(pilot: Autopilot, snapshot: Snapshot) -> Advice | None:
         return Advice("bound", pilot.ending.text, Action.FINISH)
     if snapshot.five_hour.band is Band.RED:
         return FIVE_HOUR_HIGH
-    is_red = snapshot.ctx.band is Band.RED and not snapshot.conversation.is_just_compacted
+    is_red = snapshot.ctx.band is Band.RED and not is_due_a_resume(snapshot)
     # While a retry is under way, the save would only fail with it.
     return CONTEXT_HIGH if is_red and not pilot.errors and can_cycle(pilot, snapshot) else None
 
@@ -206,8 +213,12 @@ def _while_idle(pilot: Autopilot, snapshot: Snapshot) -> Decision:
 def _wrap_up(pilot: Autopilot, ending: Ending, snapshot: Snapshot) -> Decision | None:
     """None if the list turns out not to be complete after all."""
     work, check = snapshot.progress.work, pilot.check
-    if ending.reason is EndReason.COMPLETE and (check.is_due or not (work and work.is_complete)):
+    # A finish may well put the finished list away.
+    is_open = bool(work and work.current) if ending.is_finish_sent else not (work and work.is_complete)
+    if ending.reason is EndReason.COMPLETE and (check.is_due or is_open):
         return None
+    if pilot.errors and pilot.steps_left > 0 and snapshot.clock - ending.at < RETRIES_FINISH_FOR:
+        return after_errors(pilot, snapshot) or (pilot, Advice(ending.reason, ending.text, Action.FINISH))
     has_nothing_to_record = snapshot.conversation.is_new or has_wrapped_up(snapshot)
     if ending.is_finish_sent or has_nothing_to_record or pilot.steps_left <= 0:
         return _end_if_bounded(pilot), None

@@ -9,6 +9,7 @@ from sessionwatch.core.actions import Action
 from sessionwatch.core.advice import (
     Advice,
     has_wrapped_up,
+    is_due_a_resume,
     needs_you,
     question_for_user,
     with_no_task_to_take,
@@ -48,7 +49,7 @@ def _object(pilot: Autopilot, snapshot: Snapshot, reason: EndReason, text: Messa
     return (pilot.end(reason, text) if snapshot.clock - pilot.active_at >= patience else pilot), None
 
 
-def _after_errors(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
+def after_errors(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     errors = pilot.errors
     if errors is None:
         return None
@@ -98,7 +99,8 @@ def _five_hour(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     resets_at = snapshot.five_hour.reading.resets_at
     if snapshot.five_hour.band is not Band.RED:
         return None
-    if not has_wrapped_up(snapshot) and pilot.steps_left > 0:
+    is_recorded = snapshot.conversation.is_new or (has_wrapped_up(snapshot) and not pilot.errors)
+    if not is_recorded and pilot.steps_left > 0:
         return pilot, FIVE_HOUR_HIGH
     if resets_at is None:
         return _object(pilot, snapshot, EndReason.QUOTA, msg("5h is high, and its reset time is unknown"))
@@ -142,7 +144,7 @@ def _stuck(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
 
 def _context(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     conversation, last = snapshot.conversation, pilot.last
-    if conversation.is_just_compacted:
+    if is_due_a_resume(snapshot):
         return pilot, Advice("compacted", msg("Just compacted."), Action.RESUME)
     if snapshot.ctx.band is Band.RED:
         if can_cycle(pilot, snapshot):
@@ -198,7 +200,7 @@ def _work(pilot: Autopilot, snapshot: Snapshot) -> Advice:
 _RULES: tuple[Callable[[Autopilot, Snapshot], Decision | None], ...] = (
     _check,
     _needs_you,
-    _after_errors,
+    after_errors,
     _nothing_to_take,
     _five_hour,
     _background_jobs,

@@ -13,14 +13,21 @@ from sessionwatch.control.sending.delivery import (
 from sessionwatch.core.actions import Action
 from sessionwatch.core.advice import limit_text
 from sessionwatch.core.agent import AgentState
-from sessionwatch.core.checkpoint import calls_since_save, is_saved, written_just_before, written_since
+from sessionwatch.core.checkpoint import (
+    calls_since_save,
+    has_worked_since_save,
+    is_saved,
+    written_just_before,
+    written_since,
+)
 from sessionwatch.core.conversation import Event, EventKind
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Order, Receipt
 from sessionwatch.core.snapshot import Phrase, Snapshot
-from sessionwatch.core.work import changes_something, is_bookkeeping
+from sessionwatch.core.work import is_bookkeeping
 
 SAVE_MID_TURN_AFTER = 60.0
+PAUSES_WITHIN = 120.0
 FILES_LAG = 2.0
 TRANSCRIPT_LAG = 4.0
 CALLS_AFTER_A_SAVE = 3
@@ -56,6 +63,7 @@ class Cycle(NamedTuple):
 
     step: CycleStep
     started_at: float
+    """When it began, or last sent something."""
     session_id: str | None
     position: int
     """The transcript has been accounted for up to here."""
@@ -108,6 +116,7 @@ def is_sending(cycle: Cycle) -> bool:
 def sent(cycle: Cycle, receipt: Receipt, snapshot: Snapshot) -> Cycle:
     return cycle._replace(
         step=_AFTER_SENDING[cycle.step],
+        started_at=snapshot.clock,
         receipt=receipt,
         position=receipt.position,
         active_at=snapshot.clock,
@@ -122,7 +131,7 @@ def has_gone_back_to_work(cycle: Cycle, snapshot: Snapshot) -> bool:
         return False
     files = snapshot.progress.checkpoint_files
     others = [call for call in calls_since_save(snapshot) if not (call.path and is_bookkeeping(call, files))]
-    return len(others) >= CALLS_AFTER_A_SAVE or _has_worked_since_save(snapshot)
+    return len(others) >= CALLS_AFTER_A_SAVE or has_worked_since_save(snapshot)
 
 
 def advance(cycle: Cycle, snapshot: Snapshot) -> Cycle:
@@ -157,12 +166,17 @@ def advance(cycle: Cycle, snapshot: Snapshot) -> Cycle:
 def _before_save(cycle: Cycle, events: list[Event], snapshot: Snapshot) -> Cycle:
     if _first(events, EventKind.COMPACTION):
         return cycle.stop(msg("the conversation was compacted meanwhile"))
+    if (
+        cycle.is_automatic
+        and _first(events, EventKind.PROMPT, EventKind.QUEUED)
+        and not _user_stop(events, snapshot)
+    ):
+        return cycle.stop(msg("another prompt came in between"))
     is_silent_escape = (
         _may_be_interrupted(cycle, snapshot) and snapshot.clock - cycle.active_at > TRANSCRIPT_LAG
     )
-    if is_silent_escape or _first(events, EventKind.INTERRUPT):
-        return cycle.stop(msg("the turn was interrupted"))
-    return cycle.stop(msg("you stopped the agent")) if any(map(snapshot.is_halt, events)) else cycle
+    reason = msg("the turn was interrupted") if is_silent_escape else _user_stop(events, snapshot)
+    return cycle.stop(reason) if reason else cycle
 
 
 def _may_be_interrupted(cycle: Cycle, snapshot: Snapshot) -> bool:
@@ -179,20 +193,23 @@ def _await_prompt(cycle: Cycle, receipt: Receipt, snapshot: Snapshot) -> Cycle:
 
 
 def _await_save(cycle: Cycle, receipt: Receipt, snapshot: Snapshot) -> Cycle:
+    since = events_since(receipt, snapshot)
+    if reason := _user_stop(since, snapshot):
+        return cycle.stop(reason)
     prompt = find_prompt(receipt, snapshot)
     if prompt is None:
-        if _first(events_since(receipt, snapshot), EventKind.INTERRUPT) and snapshot.state is AgentState.IDLE:
-            return cycle.stop(msg("the turn was interrupted"))
         return _await_prompt(cycle, receipt, snapshot)
     events = snapshot.conversation.after(prompt.position)
     if reason := _disturbance(events, receipt):
         return cycle.stop(reason)
     end, idle_for = _first(events, EventKind.TURN_END), snapshot.clock - cycle.active_at
+    if end is None and cycle.is_automatic and _does_not_pause(cycle, events, snapshot):
+        return cycle.stop(msg("the agent did not pause"))
     if end is None:
         return cycle.stop(msg("the turn was interrupted")) if idle_for > TRANSCRIPT_LAG else cycle
     is_compacted = _first(events, EventKind.COMPACTION) is not None
     is_rewritten = _is_rewritten(cycle, prompt, snapshot)
-    is_behind = is_rewritten and not is_compacted and _has_worked_since_save(snapshot)
+    is_behind = is_rewritten and not is_compacted and has_worked_since_save(snapshot)
     if not is_behind and (is_rewritten or written_just_before(snapshot, prompt) or is_saved(snapshot)):
         step = CycleStep.RESUME if is_compacted else CycleStep.COMPACT
         return cycle._replace(step=step, position=end.position, is_fresh=cycle.is_fresh and not is_compacted)
@@ -205,12 +222,20 @@ def _await_save(cycle: Cycle, receipt: Receipt, snapshot: Snapshot) -> Cycle:
     return cycle._replace(step=CycleStep.STOPPED if is_compacted else CycleStep.UNSAVED, reason=reason)
 
 
+def _does_not_pause(cycle: Cycle, events: list[Event], snapshot: Snapshot) -> bool:
+    """Waiting on would leave the run blind to its bounds, and the save ever further behind."""
+    is_late = snapshot.clock - cycle.started_at > PAUSES_WITHIN and snapshot.state is AgentState.BUSY
+    return _first(events, EventKind.COMPACTION) is not None or (is_late and has_worked_since_save(snapshot))
+
+
+def _user_stop(events: list[Event], snapshot: Snapshot) -> Message | None:
+    if _first(events, EventKind.INTERRUPT):
+        return msg("the turn was interrupted")
+    return msg("you stopped the agent") if any(map(snapshot.is_halt, events)) else None
+
+
 def _is_rewritten(cycle: Cycle, prompt: Event, snapshot: Snapshot) -> bool:
     return snapshot.progress.checkpoint_at != cycle.checkpoint_before and written_since(snapshot, prompt)
-
-
-def _has_worked_since_save(snapshot: Snapshot) -> bool:
-    return any(changes_something(it, snapshot.progress.checkpoint_files) for it in calls_since_save(snapshot))
 
 
 def _around_compaction(cycle: Cycle, events: list[Event], snapshot: Snapshot) -> Cycle:

@@ -1,6 +1,7 @@
 """What the transcript's new events, and the agent's coming and going, mean for a run."""
 
 from sessionwatch.control.automating.pilot import Autopilot, Crash, Errors
+from sessionwatch.control.automating.review import hear_question
 from sessionwatch.control.sending.delivery import holds_text
 from sessionwatch.core.actions import Action
 from sessionwatch.core.conversation import Event, EventKind
@@ -42,10 +43,19 @@ def _hear(pilot: Autopilot, event: Event, snapshot: Snapshot) -> Autopilot:
         case EventKind.ERROR:
             return _hear_error(_cut_short(pilot, snapshot), event, snapshot)
         case EventKind.TOOL:
-            return pilot._replace(errors=None)
+            return _without_errors(pilot, event, snapshot)
         case EventKind.TURN_END if _is_good_turn(event, snapshot):
-            return pilot._replace(errors=None)
+            if pilot.has_disclaimed:
+                pilot = pilot._replace(is_unapproved=False, has_disclaimed=False)
+            # A prompt that was queued may already have begun the next turn, so the event has the message.
+            return hear_question(_without_errors(pilot, event, snapshot), event.text, snapshot)
     return pilot
+
+
+def _without_errors(pilot: Autopilot, event: Event, snapshot: Snapshot) -> Autopilot:
+    """A save that works says nothing of the compaction that keeps failing after it."""
+    prompt = snapshot.conversation.last(EventKind.PROMPT, before=event)
+    return pilot if snapshot.is_action(prompt, Action.CYCLE) else pilot._replace(errors=None)
 
 
 def _is_good_turn(end: Event, snapshot: Snapshot) -> bool:
@@ -65,7 +75,9 @@ def _hear_prompt(pilot: Autopilot, event: Event, snapshot: Snapshot) -> Autopilo
         return pilot.end(EndReason.USER, msg("you ended the day"))
     # The user has taken a hand, so the turns before say nothing about being stuck.
     headway = pilot.headway._replace(counts=False, quiet_turns=0, turns_without_task=0)
-    return pilot._replace(typed_at=snapshot.clock, holds_from=snapshot.clock, headway=headway, owed=None)
+    return pilot._replace(
+        typed_at=snapshot.clock, holds_from=snapshot.clock, headway=headway, owed=None, is_unapproved=False
+    )
 
 
 def _cut_short(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:

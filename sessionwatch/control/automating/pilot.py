@@ -102,7 +102,8 @@ class Autopilot(NamedTuple):
     owed: Action | None = None
     """A step that an error or a crash has undone."""
     is_unapproved: bool = False
-    """The agent's last message asked something, or could not be read."""
+    """The agent has asked something, or could not be read, and has not yet been told that nobody is here."""
+    has_disclaimed: bool = False
     last_message: str | None = None
     questions: tuple[str, ...] = ()
     unknown_ids: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from sessionwatch.core.replies import question_in, unknown_task_ids
 from sessionwatch.core.run import EndReason
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.tasks import walk
-from sessionwatch.core.work import changes_something
+from sessionwatch.core.work import changes_something, is_bookkeeping
 from sessionwatch.core.worktree import TreeState
 from sessionwatch.journal.entries import EntryKind, usage_values
 
@@ -54,10 +54,13 @@ def _has_tree_changed(before: Headway, tree: TreeState | None, snapshot: Snapsho
     if before.project != str(snapshot.project):
         return True
     if tree is None or before.tree is None:  # with no git, the transcript has to tell
-        calls = (call for call in snapshot.conversation.tools if call.position > before.position)
-        return any(
-            call.writes and changes_something(call, snapshot.progress.checkpoint_files) for call in calls
+        files = snapshot.progress.checkpoint_files
+        calls = (
+            it
+            for it in snapshot.conversation.tools
+            if it.position > before.position and not is_bookkeeping(it, files)
         )
+        return any(call.writes or (call.command and changes_something(call, files)) for call in calls)
     lists = [document.file for document in snapshot.progress.documents]
 
     def work_in(contents: Mapping[str, str]) -> dict[str, str]:
@@ -77,7 +80,7 @@ def _read_last_message(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
     was_cut_short = pilot.errors or any(event.kind is EventKind.LIMIT for event in latest)
     if was_cut_short and not message:
         return pilot  # whatever was asked before it still stands
-    pilot = hear_question(pilot, snapshot)
+    pilot = hear_question(pilot, message, snapshot)
     pilot = pilot._replace(last_message=message or pilot.last_message)
     pilot = pilot.note(
         snapshot, EntryKind.TURN, msg("a turn ended"), last_message=message, **usage_values(snapshot)
@@ -85,12 +88,10 @@ def _read_last_message(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
     return _check_for_distortion(pilot, message, snapshot) if message else pilot
 
 
-def hear_question(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
-    conversation = snapshot.conversation
-    message = conversation.last_message
+def hear_question(pilot: Autopilot, message: str | None, snapshot: Snapshot) -> Autopilot:
     question = question_in(message) if message else None
-    is_unreadable = message is None and not conversation.is_new
-    pilot = pilot._replace(is_unapproved=is_unreadable or question is not None)
+    if question or (message is None and not snapshot.conversation.is_new):
+        pilot = pilot._replace(is_unapproved=True)
     return with_question(pilot, question, snapshot) if question else pilot
 
 

@@ -10,8 +10,7 @@ from sessionwatch.control.automating import words
 from sessionwatch.control.automating.choosing import can_clear
 from sessionwatch.control.automating.chores import Chores
 from sessionwatch.control.automating.cycle import Cycle, CycleStep
-from sessionwatch.control.automating.pilot import Crash, StoredRun
-from sessionwatch.control.automating.review import hear_question
+from sessionwatch.control.automating.pilot import Autopilot, Crash, StoredRun
 from sessionwatch.control.journal import Journal
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.advice import Advice, needs_you, question_for_user
@@ -124,15 +123,16 @@ class Run:
 
     def moved(self, advice: Advice, receipt: Receipt, snapshot: Snapshot) -> None:
         self._note_step(advice, receipt.action)
-        self.pilot = piloting.moved(self.pilot, receipt.action, receipt, snapshot)
+        self.pilot = self._noting_disclaimer(
+            piloting.moved(self.pilot, receipt.action, receipt, snapshot), receipt
+        )
 
     def expect(self, receipt: Receipt) -> None:
-        """The reply to a save can ask something too, which the resume must not seem to answer."""
-        if receipt.action in (Action.COMPACT, Action.CLEAR):
-            heard = hear_question(self.pilot, self._snapshot)
-            is_asked = bool(self._snapshot.conversation.last_message) and heard.is_unapproved
-            self.pilot = heard._replace(is_unapproved=self.pilot.is_unapproved or is_asked)
-        self.pilot = piloting.expecting(self.pilot, receipt)
+        self.pilot = self._noting_disclaimer(piloting.expecting(self.pilot, receipt), receipt)
+
+    def _noting_disclaimer(self, pilot: Autopilot, receipt: Receipt) -> Autopilot:
+        has_said_it = say(words.NO_APPROVAL, self._language) in receipt.text
+        return pilot._replace(has_disclaimed=True) if has_said_it else pilot
 
     def could_not_send(self, obstacle: Obstacle, failure: Message) -> None:
         if obstacle is Obstacle.STOPPED_BY_YOU:
@@ -153,7 +153,9 @@ class Run:
         )
         if cycle.step is CycleStep.UNSAVED:
             self.pilot = self.pilot.end(EndReason.UNSAVED, stopped)
-        elif is_explained or snapshot.agent is None or snapshot.state is AgentState.LIMITED:
+        elif (
+            is_explained or snapshot.agent is None or snapshot.state in (AgentState.LIMITED, AgentState.BUSY)
+        ):
             self.pilot = self.pilot._replace(cycled_on=None)
         elif snapshot.is_left_unanswered:
             self.pilot = self.pilot.end(EndReason.USER, msg("you interrupted the turn"))

@@ -1,7 +1,7 @@
 """What autopilot says where a bare keyword would not do."""
 
 from sessionwatch.control.automating.pilot import Autopilot
-from sessionwatch.core.masking import mask_secrets
+from sessionwatch.core.masking import mask_command
 from sessionwatch.core.message import Message, msg
 
 MAX_COMMAND = 150
@@ -19,7 +19,7 @@ NUDGE = msg(
 
 def failed_check(pilot: Autopilot) -> Message:
     """No output is pasted: it could say anything, and the agent can run the command itself."""
-    command = mask_secrets(pilot.check_command or "")[0]
+    command = mask_command("; ".join(filter(str.strip, (pilot.check_command or "").splitlines())))
     command = command if len(command) <= MAX_COMMAND else f"{command[:MAX_COMMAND]}..."
     if pilot.check.status is None:
         return msg(

@@ -93,7 +93,7 @@ class Ownership:
         return request
 
     def _try_to_own(self, seat: Seat, pending: list[Posted], snapshot: Snapshot) -> None:
-        can_send = snapshot.channel or snapshot.agent is None
+        can_send = snapshot.channel or snapshot.agent is None or self._automation.run
         if not can_send or (pending and self._wants_the_seat(pending[0], snapshot)) or not seat.take():
             return
         from sessionwatch.control.owning.succession import Intentions, take_over
@@ -110,7 +110,8 @@ class Ownership:
         """Autopilot runs in the process that asked for it."""
         request, age = posted.request, snapshot.clock - posted.at
         is_start = request.action is Action.AUTOPILOT and not request.only_halts
-        return is_start and not self.is_mine(request.id) and abs(age) < HALT_ANSWERED_WITHIN
+        patience = ANSWERED_WITHIN if request.is_forced else HALT_ANSWERED_WITHIN
+        return is_start and not self.is_mine(request.id) and abs(age) < patience
 
     def _hand_over(self, request: Request, seat: Seat, snapshot: Snapshot) -> Request | None:
         """Gives the request back if nobody else could act on it."""

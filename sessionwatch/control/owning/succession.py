@@ -74,7 +74,7 @@ def take_over(
         outbox.drop(msg("nobody was left to send it"), Status.FAILED, lambda *it: it in left.waiting)
     if left.cycle and automation.cycle is None:
         automation.cycle, automation.cycle_terms = left.cycle, left.cycle_terms
-        if is_stale:
+        if is_stale and automation.is_cycling:
             automation.cancel_cycle(msg("nobody was left to send it"))
     if not is_stale:
         outbox.deliveries += (it._replace(active_at=snapshot.clock) for it in left.deliveries)

@@ -1,6 +1,7 @@
 """Carries one order, waiting for as long as waiting is right."""
 
 from sessionwatch.agents.channel import Channel
+from sessionwatch.core.actions import Action
 from sessionwatch.core.advice import limit_text
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Message, msg
@@ -46,7 +47,12 @@ class Courier:
         clock, state = snapshot.clock, snapshot.state
         if state is AgentState.LIMITED:
             return Obstacle.LIMITED
-        if self.obstacle is None and not self._is_automatic:
+        # A compaction is judged by the snapshot, which must show the turn's end.
+        if (
+            self.obstacle is None
+            and not self._is_automatic
+            and not (order.action is Action.COMPACT and state is not AgentState.IDLE)
+        ):
             return None  # a key that has just been pressed goes at once
         if state is AgentState.WAITING:
             return Obstacle.DIALOG

@@ -154,7 +154,11 @@ def _has_user_stopped(terms: Terms, snapshot: Snapshot) -> bool:
 
 def _objection(action: Action, snapshot: Snapshot) -> Message | None:
     """Asked at each try: a compaction or more work can make an action wrong while it waits."""
-    if action is Action.COMPACT and snapshot.state is AgentState.IDLE and not is_saved(snapshot):
+    if (
+        action is Action.COMPACT
+        and snapshot.state not in (AgentState.BUSY, AgentState.WAITING)
+        and not is_saved(snapshot)
+    ):
         return msg("the work is not saved; send save first, or use --force")
     wrong = mixup(action, snapshot)
     return wrong.why if wrong else None

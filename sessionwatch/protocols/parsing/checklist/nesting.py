@@ -7,7 +7,7 @@ from sessionwatch.core.patterns import pattern
 from sessionwatch.core.tasks import LONGEST_TITLE
 from sessionwatch.protocols.parsing.checklist.ids import is_lettered
 from sessionwatch.protocols.parsing.checklist.labels import Label, read_label
-from sessionwatch.protocols.parsing.checklist.marks import Evidence, Marks
+from sessionwatch.protocols.parsing.checklist.marks import OPEN, Evidence, Marks
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
 from sessionwatch.protocols.parsing.checklist.tables import is_table, read_table
@@ -19,6 +19,7 @@ MAX_LEVELS = 64
 # Ranks order what can hold what: headings are 1 to 6, and a list item adds its indent.
 _BOLD_LINE_RANK = 7
 _ITEM_RANK = 10
+_OPENS_AS_WORK = pattern(r"(?:(?:TODO|FIXME)[:：]|[☐⏳⬜]) *(?=\S)")
 _BOLD_LINE = pattern(r"\*\*[^*]{1,80}\*\*[:：]?")
 
 
@@ -58,7 +59,7 @@ class _Nesting:
             if block.depth or not _serves_as_heading(block.text):
                 if block.line > self.last_line + 1:
                     self.close(rank)
-                self._add_prose(block.line, label)
+                self._add_prose(block, label)
                 return
             kind, rank = HEADING, _BOLD_LINE_RANK
             label = label._replace(title=label.title.rstrip(":："))
@@ -99,12 +100,18 @@ class _Nesting:
         self.open[-1][1].children.append(node)
         self.open.append((rank, node))
 
-    def _add_prose(self, line: int, label: Label) -> None:
+    def _add_prose(self, block: Block, label: Label) -> None:
         """Prose is never a task, but a section's first words, or `Remaining: …`, may tell of open work."""
         parent = self.open[-1][1]
         field = split_field(label.title)
-        if (parent.kind is HEADING and not parent.children) or (field and stance_of(field[0]) in UNFINISHED):
-            parent.children.append(Node(TEXT, line, label.title))
+        if opening := _OPENS_AS_WORK.match(block.text):
+            parent.children.append(
+                Node(TEXT, block.line, block.text[opening.end() :], None, OPEN, Evidence.WORD)
+            )
+        elif (parent.kind is HEADING and not parent.children) or (
+            field and stance_of(field[0]) in UNFINISHED
+        ):
+            parent.children.append(Node(TEXT, block.line, label.title))
 
     def add_table(self, rows: Sequence[Block]) -> None:
         self.close(_ITEM_RANK + rows[0].depth)

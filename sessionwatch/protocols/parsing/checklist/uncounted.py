@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sessionwatch.core.patterns import pattern
-from sessionwatch.protocols.parsing.checklist.marks import DONE, Evidence
-from sessionwatch.protocols.parsing.checklist.nodes import Node
+from sessionwatch.protocols.parsing.checklist.marks import ACTIVE, BLOCKED, DONE, Evidence
+from sessionwatch.protocols.parsing.checklist.nodes import Node, flatten
 from sessionwatch.protocols.parsing.checklist.repeats import Repeats
 from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
 from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, TEXT, BlockKind
@@ -25,7 +25,7 @@ def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None)
             continue
         is_counted = node.is_task or node.holds_tasks
         # Under `Remaining`, even the name of a ticked task says that something is left of it.
-        if (
+        if _says_it_is_unfinished(node) or (
             not is_counted
             and _is_open_work(node, stance, beside)
             and (stance in UNFINISHED or not repeats.has(node))
@@ -40,6 +40,13 @@ def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None)
                 and not (parent.is_title or stance is Stance.TASKS)
             )
             yield from find_uncounted(node, repeats, stance if is_passed_on else None)
+
+
+def _says_it_is_unfinished(node: Node) -> bool:
+    """A phase that is still in progress, though each of its boxes so far is ticked."""
+    if not (node.holds_tasks and not node.is_task and not node.is_title and node.state in (ACTIVE, BLOCKED)):
+        return False
+    return all(it.finished for it in flatten(node.children) if it.is_task)
 
 
 def _is_open_work(node: Node, stance: Stance | None, beside: set[tuple[BlockKind, bool]]) -> bool:
