@@ -32,6 +32,17 @@ def test_the_config_examples_are_valid(tmp_path):
     assert load_settings().problems == load_project_settings(tmp_path).problems == ()
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_anchor_is_a_heading():
+    pages = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
+    links = [(page, *it) for page in pages for it in re.findall(r"\]\(([\w./-]*)#([^)]+)", page.read_text())]
+    assert [it for it in links if it[2] not in anchors(it[0].parent / it[1] if it[1] else it[0])] == []
+
+
 def test_every_link_leads_somewhere():
     pages = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
     links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
