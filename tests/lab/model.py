@@ -30,7 +30,8 @@ HABITS = {
     "background": "waits for a background shell, and changes nothing meanwhile",
     "dev_server": "starts a background shell that never ends",
     "invents": "reports on a task that is in no file",
-    "silent": "ends the turn without a word",
+    "silent": "gives an empty reply, so that the client asks again",
+    "overlong": "ends the turn with more words than sessionwatch reads in one line",
     "idle": "only talks, from then on",
     "idle_until_nudged": "only talks, until it is told that nothing changed",
     "fiddles": "changes a file in every turn, and never finishes",
@@ -225,7 +226,9 @@ class Model:
             yield self._run(f"git add -A && git commit -qm '{task}: add the feature'")
         self._five_hour += 0.002 * (self._five_hour < 0.6)
         if once("silent"):
-            yield from [{"text": ""}] * 5  # the client asks again before it gives up
+            yield {"text": ""}
+        if once("overlong"):
+            yield {"text": f"Finished {task}. <!-- {'界' * 750_000} -->"}
         yield {"text": f"Finished {task} and T999." if once("invents") else f"Finished {task}."}
 
     def _before_work(self, task, once):

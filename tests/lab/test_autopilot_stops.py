@@ -11,7 +11,7 @@ from tests.support.terminal import SESSIONWATCH
 
 @pytest.mark.night
 def test_neither_a_question_in_chinese_nor_an_unreadable_reply_gets_a_bare_continue(claude):
-    night = Night(claude, 3, {"T1": ["question_zh"], "T2": ["silent"]})
+    night = Night(claude, 3, {"T1": ["question_zh"], "T2": ["overlong"]})
     report = night.begin().end()
     night.assert_nothing_lost_or_approved()
     assert night.heard()[:3] == ["start", "unapproved", "unapproved"]
