@@ -19,7 +19,7 @@ from tests.support.projects import write
 from tests.support.terminal import Pane, Server
 
 CALLS, STARTS, CHANGES, PEER_CHANGES = 21, 31, 21, 7
-IDLE_SECONDS = 20
+IDLE_SECONDS, STREAM_SECONDS = 20, 30
 UPDATES = 3000
 SLOW_PEER = "claude-monitor"
 """Its screen takes minutes to appear at the larger loads, so it is opened only at the usual one."""
@@ -103,7 +103,7 @@ class Scene:
                 self._close(panes[name])
         self._measure_ticks(panes[OURS], panes[FLOOR])
         results["CPU while streaming, %"][OURS] = cpu_percent(
-            processes[OURS], lambda: loads.stream(self.transcript, IDLE_SECONDS)
+            processes[OURS], lambda: loads.stream(self.transcript, STREAM_SECONDS)
         )
         results["Memory, MB"] |= {name: memory_mb(processes[name]) for name in (OURS, FLOOR)}
         if is_usual:

@@ -20,7 +20,7 @@ from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.run import Bounds, parse_percent, parse_span, parse_time_of_day
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.runs import is_running
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.remembered import remember_save_file
@@ -90,7 +90,7 @@ def command(
     def tell(text: Message, *, err: bool = False) -> None:
         click.echo(say(text, settings.language), err=err)
 
-    def print_event(entry: Entry) -> None:
+    def print_event(entry: JournalEntry) -> None:
         if entry.kind not in _NOT_PRINTED:
             with contextlib.suppress(OSError):  # a closed pipe must not end the night
                 click.echo(event_line(entry, settings))

@@ -13,7 +13,7 @@ from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.core.message import msg
 from sessionwatch.core.text import clean
-from sessionwatch.journal.entries import Entry, EntryKind, entry_json
+from sessionwatch.journal.entries import EntryKind, JournalEntry, entry_json
 from sessionwatch.journal.file import JournalReader
 from sessionwatch.journal.released_log import released_entries
 from sessionwatch.monitor.scope import Scope
@@ -34,7 +34,7 @@ _COLOURS = {
 def command(for_script: bool, follow: bool, scope: Scope, settings: Settings) -> None:
     """Print the project's journal: what was sent, and what was seen."""
 
-    def show(entries: list[Entry]) -> None:
+    def show(entries: list[JournalEntry]) -> None:
         if entries:
             click.echo("\n".join((_json if for_script else event_line)(it, settings) for it in entries))
 
@@ -51,14 +51,14 @@ def command(for_script: bool, follow: bool, scope: Scope, settings: Settings) ->
             show(journal.read())
 
 
-def event_line(entry: Entry, settings: Settings) -> str:
+def event_line(entry: JournalEntry, settings: Settings) -> str:
     stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at))
-    words = (
-        msg("autopilot off: {reason}", reason=entry.text) if entry.kind is EntryKind.RUN_ENDED else entry.text
+    source, text = (
+        f"{stamp} {clean(entry.agent or '')}".strip(),
+        clean(say(entry.headline, settings.language)),
     )
-    source, text = f"{stamp} {clean(entry.agent or '')}".strip(), clean(say(words, settings.language))
     return f"{paint(source, dim=True)}  {paint(text, _COLOURS.get(entry.kind))}"
 
 
-def _json(entry: Entry, settings: Settings) -> str:
+def _json(entry: JournalEntry, settings: Settings) -> str:
     return json.dumps({**entry_json(entry), "text": say(entry.text, settings.language)})

@@ -15,7 +15,7 @@ from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.text import clean
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import append
 from sessionwatch.system import desktop, tmux
 
@@ -77,7 +77,7 @@ def _run_command(command: str, alert: Alert, text: str, snapshot: Snapshot) -> N
                 else msg("the alert command timed out")
             )
             with contextlib.suppress(OSError):
-                append(snapshot.project, Entry(time.time(), EntryKind.FAILED, failure))
+                append(snapshot.project, JournalEntry(time.time(), EntryKind.FAILED, failure))
 
     _finish_before_exit(record_a_failure)
 

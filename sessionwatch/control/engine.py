@@ -32,6 +32,7 @@ WORKING_TICK = 0.2
 AUTOPILOT_TICK = 0.5
 PAUSED_TICK = 2.0
 DRAWN_WITHIN = 0.04
+"""For this long we leave the interpreter to the drawing, which would otherwise take turns with us."""
 REDRAW_AGES_EVERY = 15.0
 
 
@@ -55,7 +56,7 @@ class Engine:
         self._thread: threading.Thread | None = None
         self._is_stopping = False
         self._due_by: float | None = None
-        self.view = View(self._live.snapshot(clock()))
+        self.view = View(self._live.snapshot(clock(), asks_git=False))
 
     @cached_property
     def _controller(self) -> "Controller":
@@ -109,6 +110,7 @@ class Engine:
         self._live.wake()
 
     def _run(self, audience: Audience) -> None:
+        time.sleep(DRAWN_WITHIN)
         seen = self.view.snapshot
         while not self._is_stopping:
             try:
@@ -125,11 +127,9 @@ class Engine:
         while not self._errands.empty():
             self._errands.get()(audience)
         request = None if self._requests.empty() else self._requests.get()
+        if request is None:
+            self._show_ticks(audience)
         controller, snapshot = self._controller, self._live.snapshot(self._clock())
-        if snapshot.progress.work is not before.progress.work and not request:
-            # Telling which task was ticked can wait, and would take turns with the drawing.
-            self._publish(self.view._replace(snapshot=snapshot), audience)
-            time.sleep(DRAWN_WITHIN)
         controller.step(snapshot, self._monitor.following.follower, request)
         if request:
             self._live.wake()
@@ -150,6 +150,14 @@ class Engine:
         if calls and not has_own_alerts and self._settings.alerts.bell:
             audience.ring()  # a detached run has no terminal of its own
         return snapshot
+
+    def _show_ticks(self, audience: Audience) -> None:
+        """Ahead of everything else that a step reads."""
+        shown, now = self.view.snapshot, self._clock()
+        progress = self._monitor.progress(now)
+        if progress.work is not shown.progress.work:
+            self._publish(self.view._replace(snapshot=shown._replace(progress=progress)), audience)
+            time.sleep(DRAWN_WITHIN)
 
     def _report(self, project: Path) -> "Report | None":
         if not self._controller.journal.recent:

@@ -14,7 +14,7 @@ from sessionwatch.core.advice import mixup
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.monitor.monitor import Monitor
 
 POLL = 0.1
@@ -92,7 +92,7 @@ def _follow(
         controller.step(snapshot, monitor.following.follower)
 
 
-def _is_over(request: Request, last: Entry, snapshot: Snapshot) -> bool:
+def _is_over(request: Request, last: JournalEntry, snapshot: Snapshot) -> bool:
     if last.kind is EntryKind.PROVEN or request.action is Action.CYCLE:
         return last.kind is EntryKind.PROVEN
     # Only a moment after Enter does the client say that it lacks a skill.

@@ -16,15 +16,18 @@ from sessionwatch.control.controller import Controller
 from sessionwatch.control.owning.stored import from_json, to_json
 from sessionwatch.control.request import Request
 from sessionwatch.core.actions import Action
+from sessionwatch.core.agent import AgentState
 from sessionwatch.core.choice import FileChoice
+from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.run import Bounds, EndReason
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
 
-WORKING_TICK, TICK, PAUSED_TICK = 0.2, 0.5, 1.0
+WORKING_TICK, TICK, SLOW_TICK = 0.2, 0.5, 1.0
+LONG_TURN = 10.0
 
 
 class Departure(NamedTuple):
@@ -42,7 +45,7 @@ def run_headless(
     monitor: Monitor,
     settings: Settings,
     bounds: Bounds | None,
-    tell: Callable[[Entry], None],
+    tell: Callable[[JournalEntry], None],
     on_start: Callable[[], None] = lambda: None,
 ) -> EndReason:
     """Returns when the run has ended. Raises Refusal if it cannot begin."""
@@ -78,7 +81,7 @@ def run_headless(
         if signals:
             return ended or EndReason.USER
         if ended is None:
-            time.sleep(_tick(controller))
+            time.sleep(_tick(controller, snapshot))
             before, snapshot, first = snapshot, monitor.snapshot(time.time()), False
     controller.close(msg("the run has ended"))
     return ended
@@ -92,9 +95,18 @@ def _close_for(number: int, controller: Controller) -> None:
         controller.close(text, EndReason.INTERRUPTED)
 
 
-def _tick(controller: Controller) -> float:
-    pilot = controller.automation.pilot
-    return WORKING_TICK if controller.is_working else PAUSED_TICK if pilot and pilot.pause else TICK
+def _tick(controller: Controller, snapshot: Snapshot) -> float:
+    pilot, prompt = controller.automation.pilot, snapshot.conversation.last(EventKind.PROMPT)
+    is_long_turn = snapshot.state is AgentState.BUSY and not (
+        prompt and 0 <= snapshot.now - prompt.at < LONG_TURN
+    )
+    return (
+        WORKING_TICK
+        if controller.is_working
+        else SLOW_TICK
+        if is_long_turn or (pilot and pilot.pause)
+        else TICK
+    )
 
 
 def _ring() -> None:

@@ -8,7 +8,7 @@ from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.journal import file
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.released_log import log_file as log_file
 from sessionwatch.system.files import Signature, signature
 
@@ -32,7 +32,7 @@ class Journal:
     def __init__(self) -> None:
         self.entries: tuple[Outcome, ...] = ()
         """What has come of anyone's requests to this agent since we began to look."""
-        self.recent: tuple[Entry, ...] = ()
+        self.recent: tuple[JournalEntry, ...] = ()
         """The project's latest entries of every kind, also from before we began."""
         self.project: Path | None = None
         self.now = 0.0
@@ -41,7 +41,7 @@ class Journal:
         self.run: str | None = None
         self.run_projects: frozenset[Path] = frozenset()
         """Where the run has been. Each gets all of it, so that none shows half a report."""
-        self._news: list[Entry] = []
+        self._news: list[JournalEntry] = []
         self._reader: file.JournalReader | None = None
         self._read_project: Path | None = None
         self._signature: Signature = None
@@ -66,7 +66,7 @@ class Journal:
         known = {
             name: value for name, value in {"run": self.run, **values}.items() if value not in (None, "")
         }
-        entry = Entry(self.now or time.time(), kind, text, self.agent, self.conversation, known)
+        entry = JournalEntry(self.now or time.time(), kind, text, self.agent, self.conversation, known)
         self._catch_up()
         for project in self.run_projects - {self.project}:
             _try_append(project, entry)
@@ -85,7 +85,7 @@ class Journal:
     def end_run(self) -> None:
         self.run, self.run_projects = None, frozenset()
 
-    def take_news(self) -> list[Entry]:
+    def take_news(self) -> list[JournalEntry]:
         """This agent's entries since the last call, whoever wrote them."""
         news, self._news = self._news, []
         return news
@@ -104,10 +104,10 @@ class Journal:
             self._take(self._reader.read())
         self._signature = current
 
-    def _take(self, entries: list[Entry]) -> None:
+    def _take(self, entries: list[JournalEntry]) -> None:
         ours = [it for it in entries if self.agent is None or it.agent in (self.agent, None)]
         outcomes = [
-            Outcome(_STATUSES[it.kind], _headline(it), it.at)
+            Outcome(_STATUSES[it.kind], it.headline, it.at)
             for it in ours
             if it.kind in _STATUSES and not it.values.get("is_pause")
         ]
@@ -116,13 +116,7 @@ class Journal:
         self._news = [*self._news, *ours][-10 * MAX_ENTRIES :]
 
 
-def _headline(entry: Entry) -> Message:
-    return (
-        msg("autopilot off: {reason}", reason=entry.text) if entry.kind is EntryKind.RUN_ENDED else entry.text
-    )
-
-
-def _try_append(project: Path, entry: Entry) -> bool:
+def _try_append(project: Path, entry: JournalEntry) -> bool:
     try:
         file.append(project, entry)
     except OSError:

@@ -12,7 +12,7 @@ from sessionwatch.core.snapshot import Snapshot
 if TYPE_CHECKING:
     from sessionwatch.control.controller import Controller
     from sessionwatch.control.sending.notes import Note
-    from sessionwatch.journal.entries import Entry
+    from sessionwatch.journal.entries import JournalEntry
     from sessionwatch.journal.report import Report
 
 
@@ -31,7 +31,7 @@ class View(NamedTuple):
     run: RunStatus | None = None
     is_run_here: bool = False
     """It would end with this process."""
-    journal: "tuple[Entry, ...]" = ()
+    journal: "tuple[JournalEntry, ...]" = ()
     report: "Report | None" = None
     """Of the project's latest run, ended or not."""
 

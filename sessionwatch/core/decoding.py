@@ -1,14 +1,16 @@
 """Bytes to text, whichever editor saved them."""
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
+import contextlib
+
+_ENCODINGS = ["utf_16", "utf_32", "gb18030", "cp1252"]
 _ENOUGH, _SAMPLE = 128, 16_384
 
 
 def encoding_of(content: bytes) -> str | None:
     """The codec that reads all of it and writes more of the same. None for damaged UTF-8 or binary."""
-    if content.isascii():
-        # There is nothing to tell apart, as in most settings files, so start-up is spared the import.
-        return "utf-8"
+    with contextlib.suppress(UnicodeDecodeError):
+        content.decode()
+        return "utf-8"  # nearly every file, which spares start-up the import
     from charset_normalizer import from_bytes
 
     # In a page of English, one Chinese title would be too little to judge by. UTF-16 has no lines as bytes.
@@ -21,8 +23,7 @@ def encoding_of(content: bytes) -> str | None:
         threshold=1.0,
         preemptive_behaviour=False,
     )
-    # Emoji score badly as language, but bytes that are valid UTF-8 are hardly ever meant otherwise.
-    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    best = matches.best()
     if best is None:
         return None
     name = best.encoding.replace("_", "-")

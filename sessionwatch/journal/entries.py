@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sessionwatch.bridge.store import string, table
-from sessionwatch.core.message import Message
+from sessionwatch.core.message import Message, msg
 
 if TYPE_CHECKING:
     from sessionwatch.core.snapshot import Snapshot
@@ -50,7 +50,7 @@ class EntryKind(StrEnum):
     RUN_SEEN = "run-seen"
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     at: float
     kind: EntryKind
     text: Message
@@ -59,12 +59,21 @@ class Entry(NamedTuple):
     conversation: str | None = None
     values: Mapping[str, Any] = {}
 
+    @property
+    def headline(self) -> Message:
+        """Its text as a line among others."""
+        return (
+            msg("autopilot off: {reason}", reason=self.text)
+            if self.kind is EntryKind.RUN_ENDED
+            else self.text
+        )
+
 
 def usage_values(snapshot: "Snapshot") -> dict[str, object]:
     return {name.value: gauge.reading.percent for name, gauge in snapshot.gauges.items()}
 
 
-def entry_json(entry: Entry) -> dict[str, Any]:
+def entry_json(entry: JournalEntry) -> dict[str, Any]:
     return {
         "version": VERSION,
         "time": datetime.fromtimestamp(entry.at).astimezone().isoformat(timespec="milliseconds"),
@@ -76,7 +85,7 @@ def entry_json(entry: Entry) -> dict[str, Any]:
     }
 
 
-def parse_entry(line: Mapping[str, Any]) -> Entry | None:
+def parse_entry(line: Mapping[str, Any]) -> JournalEntry | None:
     """None for a line that is torn, or that a later release wrote in a way we do not know."""
     try:
         at = datetime.fromisoformat(line["time"]).timestamp()
@@ -85,7 +94,7 @@ def parse_entry(line: Mapping[str, Any]) -> Entry | None:
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
         return None
     agent, conversation = (string(line.get(key)) or None for key in ("agent", "conversation"))
-    entry = Entry(at, kind, text, agent, conversation, table(line.get("values")))
+    entry = JournalEntry(at, kind, text, agent, conversation, table(line.get("values")))
     return entry if line.get("version") == VERSION else None
 
 

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from sessionwatch.bridge import store
-from sessionwatch.journal.entries import Entry, entry_json, parse_entry
+from sessionwatch.journal.entries import JournalEntry, entry_json, parse_entry
 from sessionwatch.system.lines import parse
 
 MAX_BYTES = 1 << 20
@@ -22,7 +22,7 @@ def journal_file(project: Path) -> str:
     return store.state_file("journal", project_key(project), ".jsonl")
 
 
-def append(project: Path, entry: Entry) -> None:
+def append(project: Path, entry: JournalEntry) -> None:
     """Safe beside other writers. Raises OSError when the state folder is full or read-only."""
     path = journal_file(project)
     folder = os.path.dirname(path)
@@ -53,7 +53,7 @@ class JournalReader:
         self._offsets: dict[bytes, int] | None = None
         """By each file's first line, which stays with it when it is renamed."""
 
-    def read(self) -> list[Entry]:
+    def read(self) -> list[JournalEntry]:
         return [entry for line in self.read_lines() if (entry := parse_entry(parse(line)))]
 
     def read_lines(self) -> list[bytes]:

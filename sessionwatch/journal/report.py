@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sessionwatch.bridge.store import number, string
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.run import EndReason
-from sessionwatch.journal.entries import Entry, EntryKind, parse_entry
+from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
 from sessionwatch.journal.file import JournalReader, append
 from sessionwatch.journal.runs import is_running
 from sessionwatch.journal.tasks_done import CheckResult, Commit, TaskDone, check_of, commit_of, tasks_done
@@ -50,9 +50,9 @@ class Report(NamedTuple):
         return sum(seconds for _, seconds in self.waits)
 
 
-def fold_run(entries: Sequence[Entry], *, is_alive: bool) -> Report:
+def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
     """`entries` are those of one run, and at least one."""
-    of: dict[EntryKind, list[Entry]] = {kind: [] for kind in EntryKind}
+    of: dict[EntryKind, list[JournalEntry]] = {kind: [] for kind in EntryKind}
     for entry in entries:
         of[entry.kind].append(entry)
     events = [entry for entry in entries if entry.kind is not EntryKind.RUN_SEEN] or entries
@@ -88,7 +88,7 @@ def fold_run(entries: Sequence[Entry], *, is_alive: bool) -> Report:
     )
 
 
-def _ending(end: Entry | None, is_alive: bool) -> tuple[EndReason | None, Message]:
+def _ending(end: JournalEntry | None, is_alive: bool) -> tuple[EndReason | None, Message]:
     if end:
         reason = next((it for it in EndReason if it == end.values.get("reason")), EndReason.INTERRUPTED)
         return reason, end.text
@@ -97,7 +97,7 @@ def _ending(end: Entry | None, is_alive: bool) -> tuple[EndReason | None, Messag
     return EndReason.INTERRUPTED, msg("autopilot's own process died, or the machine was shut down")
 
 
-def _cause(entry: Entry) -> Message:
+def _cause(entry: JournalEntry) -> Message:
     """The log says "waited: X"; under the report's own heading, X is enough."""
     match entry.text.values:
         case (("reason", Message() as reason),):
@@ -105,7 +105,7 @@ def _cause(entry: Entry) -> Message:
     return entry.text
 
 
-def _strings(entries: Sequence[Entry], name: str) -> tuple[str, ...]:
+def _strings(entries: Sequence[JournalEntry], name: str) -> tuple[str, ...]:
     lists = (found for entry in entries if isinstance(found := entry.values.get(name), list))
     return tuple(dict.fromkeys(item for items in lists for item in items if string(item)))
 
@@ -116,7 +116,7 @@ class RunReader:
     def __init__(self, project: Path) -> None:
         self._journal = JournalReader(project)
         self._run: bytes | None = None
-        self._entries: list[Entry] = []
+        self._entries: list[JournalEntry] = []
         self._report: Report | None = None
 
     def latest(self) -> Report | None:
@@ -144,7 +144,7 @@ class RunReader:
         return bool(own)
 
 
-def _parsed(line: bytes) -> Entry | None:
+def _parsed(line: bytes) -> JournalEntry | None:
     return parse_entry(parse(line))
 
 
@@ -157,5 +157,6 @@ def mark_seen(project: Path, run: str) -> None:
     """For a run that has ended."""
     with contextlib.suppress(OSError):  # then it goes on being offered
         append(
-            project, Entry(time.time(), EntryKind.RUN_SEEN, msg("you saw the report"), values={"run": run})
+            project,
+            JournalEntry(time.time(), EntryKind.RUN_SEEN, msg("you saw the report"), values={"run": run}),
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sessionwatch.bridge.store import number, string
 from sessionwatch.core.gauges import GaugeName
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 
 TOGETHER = 0.5
 """Ticks closer than this came from one edit."""
@@ -35,16 +35,16 @@ class TaskDone(NamedTuple):
     check: CheckResult | None = None
 
 
-def commit_of(entry: Entry) -> Commit:
+def commit_of(entry: JournalEntry) -> Commit:
     return Commit(string(entry.values.get("hash")), string(entry.values.get("subject")))
 
 
-def check_of(entry: Entry) -> CheckResult:
+def check_of(entry: JournalEntry) -> CheckResult:
     status = number(entry.values.get("status"))
     return CheckResult(string(entry.values.get("command")), None if status is None else int(status))
 
 
-def tasks_done(entries: Sequence[Entry]) -> list[TaskDone]:
+def tasks_done(entries: Sequence[JournalEntry]) -> list[TaskDone]:
     tasks, meter = list[TaskDone](), _Meter()
     began, waited = entries[0].at, 0.0
     first_of_turn = first_unchecked = 0
@@ -91,7 +91,7 @@ class _Meter:
         self._levels: dict[GaugeName, float] = {}
         self._used: dict[GaugeName, float] = {}
 
-    def read(self, entry: Entry) -> None:
+    def read(self, entry: JournalEntry) -> None:
         if entry.kind is EntryKind.COMPACTION:
             self._levels[GaugeName.CTX] = 0
         for name in _GAUGES:

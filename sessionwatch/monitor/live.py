@@ -3,6 +3,7 @@
 import threading
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.conversation import EventKind
@@ -13,20 +14,22 @@ from sessionwatch.monitor.monitor import Monitor, with_worktree
 from sessionwatch.monitor.stream import Stream
 from sessionwatch.monitor.worktree import WorktreeReader
 from sessionwatch.system.files import signature
-from sessionwatch.system.watching import Watcher
+
+if TYPE_CHECKING:
+    from sessionwatch.system.watching import Watcher
 
 TICK = 2.0
 IDLE_TICK = 4.0
 POLLING_TICK = 0.5
 COALESCE = 0.001
-STREAMING_TICK = 1.0
+STREAMING_TICK = 2.0
 
 
 class LiveMonitor:
     def __init__(self, monitor: Monitor) -> None:
         self.monitor = monitor
         self._changed = threading.Event()
-        self._watcher = Watcher(self.wake)
+        self._watcher: Watcher | None = None
         self._git = WorktreeReader(self.wake)
         self._history: History | None = None
         self._stream, self._state = Stream(), AgentState.UNKNOWN
@@ -34,12 +37,13 @@ class LiveMonitor:
     def wake(self) -> None:
         self._changed.set()
 
-    def snapshot(self, now: float) -> Snapshot:
+    def snapshot(self, now: float, *, asks_git: bool = True) -> Snapshot:
         snapshot = self.monitor.snapshot(now)
         self._state = snapshot.state
-        self._git.follow(snapshot.project, self._activity(snapshot))
+        if asks_git:
+            self._git.follow(snapshot.project, self._activity(snapshot))
         snapshot = self._with_history(with_worktree(snapshot, self._git.worktree))
-        if self._watcher.is_polling:
+        if self._watcher and self._watcher.is_polling:
             warning = msg("Out of file watches, so polling instead.")
             return snapshot._replace(warnings=(*snapshot.warnings, warning))
         return snapshot
@@ -69,6 +73,10 @@ class LiveMonitor:
         transcript = self.monitor.following.observation.transcript
         is_streaming = self._stream.is_streaming(transcript, self._state, time.monotonic())
         watched = self.monitor.sources | also | ({transcript} if transcript and not is_streaming else set())
+        if self._watcher is None:
+            from sessionwatch.system.watching import Watcher  # the first frame does not wait for it
+
+            self._watcher = Watcher(self.wake)
         was_polling = self._watcher.is_polling
         if self._watcher.watch(watched) or was_polling != self._watcher.is_polling:
             return
@@ -81,7 +89,8 @@ class LiveMonitor:
         self._changed.clear()
 
     def close(self) -> None:
-        self._watcher.close()
+        if self._watcher:
+            self._watcher.close()
         self._git.close()
         if self._history:
             self._history.save()

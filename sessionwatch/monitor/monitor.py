@@ -29,6 +29,11 @@ class Monitor:
         is_unfinished = self._project.steady.is_settling or observation.is_incomplete
         return 0.05 if is_unfinished else observation.look_again_in
 
+    def progress(self, now: float) -> Progress:
+        """The project's files afresh, beside the agent as it was last seen."""
+        agent = self.following.agent
+        return self._project.read(now, self.following.observation.session, agent.kind if agent else None)
+
     def snapshot(self, now: float) -> Snapshot:
         following = self.following
         following.refresh(now)
@@ -37,7 +42,7 @@ class Monitor:
             self._project = ProjectReader(following.project, self._files, self._settings)
         project, agent, selection = self._project, following.agent, following.selection
         session, channel = following.observation.session, following.channel
-        progress = project.read(now, session, agent.kind if agent else None)
+        progress = self.progress(now)
         has_skills = not agent or DRIVERS[agent.kind].HAS_SKILLS
         self.sources = progress.sources | following.observation.sources | {project.settings_file}
         return Snapshot(

@@ -1,12 +1,12 @@
-"""Tells when a transcript grows so fast that looking once a second beats waking for each line."""
+"""Tells when a transcript grows so fast that looking now and then beats waking for each line."""
 
 from pathlib import Path
 
 from sessionwatch.core.agent import AgentState
 from sessionwatch.system.files import Signature, signature
 
-CHANGES_IN_A_STREAM = 10
-ENDS_AFTER = 2.0
+CHANGES_IN_A_STREAM = 6
+ENDS_AFTER = 3.0
 
 
 class Stream:

@@ -1,5 +1,7 @@
 """The Textual app: joins the engine's thread to the screen and the keyboard."""
 
+from functools import cached_property
+
 from textual import events, on
 from textual.message import Message
 
@@ -8,11 +10,8 @@ from sessionwatch.config.themes import Themes
 from sessionwatch.control.engine import Engine
 from sessionwatch.control.view import View
 from sessionwatch.core.agent import Agent
-from sessionwatch.ui.commands import Commands
 from sessionwatch.ui.dashboard import Dashboard
-from sessionwatch.ui.keyboard import Keyboard
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.pickers import pick_agent
 from sessionwatch.ui.screens import GuardedApp, GuardedScreen, KeyTaker
 
 
@@ -31,9 +30,16 @@ class MonitorApp(GuardedApp):
     def __init__(self, engine: Engine, settings: Settings, themes: Themes) -> None:
         look = Look(settings, themes.by_name[themes.chosen])
         super().__init__(look)
-        self._engine = engine
+        self._engine, self._themes = engine, themes
         self.dashboard = Dashboard(engine.view, look)
-        self._keyboard = Keyboard(self.dashboard, Commands(self.dashboard, engine, themes))
+
+    @cached_property
+    def _keyboard(self) -> KeyTaker:
+        """Imported with the first key, so that the first frame does not wait for it."""
+        from sessionwatch.ui.commands import Commands
+        from sessionwatch.ui.keyboard import Keyboard
+
+        return Keyboard(self.dashboard, Commands(self.dashboard, self._engine, self._themes))
 
     def get_default_screen(self) -> Dashboard:
         return self.dashboard
@@ -64,6 +70,8 @@ class MonitorApp(GuardedApp):
         self.post_message(ViewChanged(view))
 
     def offer_agents(self, agents: list[Agent]) -> None:
+        from sessionwatch.ui.pickers import pick_agent
+
         self.call_later(pick_agent, self.dashboard, agents, self._engine.choose)
 
     def ring(self) -> None:

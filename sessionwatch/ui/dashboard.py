@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -148,9 +148,11 @@ class Dashboard(Screen[None], inherit_bindings=False):
         return list(notices_of(self.look, self.view, width, elapsed=elapsed))
 
     def _needs(self, size: Size) -> Needs:
+        @cache
         def notice_lines(width: int) -> int:
             return len(draw_notices(self.look, self._notices, width))
 
+        @cache
         def outcome_lines(width: int) -> int:
             return (
                 1

@@ -186,7 +186,7 @@ def _log(look: Look, view: View, width: int) -> Iterator[Text]:
     """The project's journal, newest first, which outlives the monitor."""
     for entry in reversed(view.journal):
         if entry.kind not in _UNLOGGED:
-            outcome = Outcome(_LOG_MARKS.get(entry.kind, Status.NOTICE), entry.text, entry.at)
+            outcome = Outcome(_LOG_MARKS.get(entry.kind, Status.NOTICE), entry.headline, entry.at)
             mark, words = outcome_parts(look, outcome)
             stamp = look.text(f"{clock_text(entry.at, view.snapshot.now)} ", look.styles.muted)
             yield from wrap(words, width, stamp + mark)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rich.cells import cell_len
+from rich.style import Style
 from rich.text import Text
 
 from sessionwatch.ui.look import Look
@@ -98,11 +99,13 @@ def with_sides(look: Look, row: Text, width: int) -> Text:
 
 
 def _edge(look: Look, corners: str, left: Text, right: Text, width: int) -> Text:
-    style = look.styles.border
-    left = Text(" ") + left + " " if left.plain else left
-    right = Text(" ") + right + " " + look.sign("─", style) if right.plain else right
-    rule = look.sign("─" * (width - 2 - left.cell_len - right.cell_len), style)
-    return look.sign(corners[0], style) + left + rule + right + look.sign(corners[1], style)
+    def rule(glyphs: str) -> tuple[str, Style]:
+        return look.glyphs(glyphs), look.styles.border
+
+    before = (" ", left, " ") if left.plain else ()
+    after = (" ", right, " ", rule("─")) if right.plain else ()
+    used = 2 + (left.cell_len + 2 if before else 0) + (right.cell_len + 3 if after else 0)
+    return Text.assemble(rule(corners[0]), *before, rule("─" * (width - used)), *after, rule(corners[1]))
 
 
 def overflow(look: Look, above: int, below: int) -> Text:

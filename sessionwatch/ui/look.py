@@ -45,7 +45,7 @@ class Look:
     def say(self, words: Words) -> str:
         if isinstance(words, str):
             return words[:LONGEST_TEXT]
-        return self.glyphs(say(_shortened(words), self.settings.language))
+        return self.glyphs(say(_shortened(words) if words.values else words, self.settings.language))
 
     def text(self, words: Words, style: Style | None = None) -> Text:
         said = self.say(words)

@@ -8,7 +8,7 @@ from sessionwatch.cli.report import report_json
 from sessionwatch.config.language import say
 from sessionwatch.core.message import Message
 from sessionwatch.journal import report as reports
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import journal_file
 from sessionwatch.journal.report import RunReader, fold_run, latest_run
 from sessionwatch.journal.report_sections import report_sections
@@ -183,7 +183,8 @@ NAMES += ["seconds", "reason", "needs_you", "last_message"]
 )
 def test_any_entries_give_a_report(parts):
     entries = [
-        Entry(EVENING + at, kind, Message("x"), values=values) for at, (kind, values) in enumerate(parts)
+        JournalEntry(EVENING + at, kind, Message("x"), values=values)
+        for at, (kind, values) in enumerate(parts)
     ]
     report = fold_run(entries, is_alive=False)
     json.dumps(report_json(report, "en"), allow_nan=False)

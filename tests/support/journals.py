@@ -1,7 +1,7 @@
 """Runs written straight into a project's journal."""
 
 from sessionwatch.core.message import Message
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import append
 
 EVENING = 1_800_050_400.0  # 22:00 UTC
@@ -18,7 +18,7 @@ class RecordedRun:
         message = Message(text or kind)
         if kind == "waited":
             message = Message(f"{kind}: {{reason}}", (("reason", message),))
-        append(self.project, Entry(self.at, EntryKind(kind), message, self.agent, "one", values))
+        append(self.project, JournalEntry(self.at, EntryKind(kind), message, self.agent, "one", values))
         return self
 
 

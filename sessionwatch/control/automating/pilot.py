@@ -9,7 +9,7 @@ from sessionwatch.core.message import Message
 from sessionwatch.core.run import Bounds, EndReason
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.worktree import TreeState
-from sessionwatch.journal.entries import Entry, EntryKind
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 
 
 class Move(NamedTuple):
@@ -88,7 +88,7 @@ class Autopilot(NamedTuple):
     bounds: Bounds = Bounds()
     rules: AutopilotSettings = AutopilotSettings()
     began_at: float = 0.0
-    news: tuple[Entry, ...] = ()
+    news: tuple[JournalEntry, ...] = ()
     """For the journal, from the latest `advance`."""
     paused_at: float = 0.0
     unheard: tuple[str, ...] = ()
@@ -123,7 +123,7 @@ class Autopilot(NamedTuple):
         return self._replace(pause=text)
 
     def note(self, snapshot: Snapshot, kind: EntryKind, text: Message, **values: object) -> "Autopilot":
-        return self._replace(news=(*self.news, Entry(snapshot.now, kind, text, values=values)))
+        return self._replace(news=(*self.news, JournalEntry(snapshot.now, kind, text, values=values)))
 
     @property
     def check_command(self) -> str | None:
