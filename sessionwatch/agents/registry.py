@@ -11,7 +11,7 @@ from sessionwatch.system.tmux import Pane
 
 DRIVERS: dict[str, Driver] = {"claude": claude, "codex": codex}
 PROCESS_NAMES = frozenset(name for driver in DRIVERS.values() for name in driver.PROCESS_NAMES)
-_CONFIG_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
+CONFIG_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 def find_agents(panes: Sequence[Pane]) -> list[Agent]:
@@ -33,5 +33,5 @@ def find_every_agent(panes: Sequence[Pane]) -> list[Agent]:
 
 def config_variable(agent: Agent) -> dict[str, str]:
     """What a restart needs to find the conversation. The default folder is left unnamed."""
-    name = _CONFIG_VARIABLES.get(agent.kind)
+    name = CONFIG_VARIABLES.get(agent.kind)
     return {name: str(agent.home)} if name and processes.Process(agent.pid).variable(name) else {}

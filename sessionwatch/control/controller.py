@@ -5,15 +5,16 @@ from collections.abc import Callable
 from sessionwatch.agents.driver import Follower
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.announcing import Role, announce
+from sessionwatch.control.answering import Answering, refuse
 from sessionwatch.control.automating.automation import Automation
 from sessionwatch.control.automating.cycle import CycleStep, can_compact_anyway
 from sessionwatch.control.journal import Journal
 from sessionwatch.control.owning.ownership import Ownership
 from sessionwatch.control.owning.seat import Doing, name_of
 from sessionwatch.control.request import Request as Request
-from sessionwatch.control.sending.availability import disabled, resolve, unreachable
+from sessionwatch.control.sending.availability import resolve
 from sessionwatch.control.sending.notes import MAX_NOTE, Notes
-from sessionwatch.control.sending.outbox import Outbox, not_sent
+from sessionwatch.control.sending.outbox import Outbox
 from sessionwatch.control.sending.router import Router
 from sessionwatch.control.witness import Witness
 from sessionwatch.core.actions import ACTIONS, Action
@@ -37,6 +38,9 @@ class Controller:
         self.outbox = Outbox(self.journal)
         self.automation = Automation(self.journal, self.outbox, settings)
         self.ownership = Ownership(self.journal, self.outbox, self.automation, settings)
+        self._answering = Answering(
+            self.journal, self.outbox, self.automation, settings, self.ownership.is_mine
+        )
         self.witness = Witness(self.journal)
         self.notes: Notes | None = None
         self.to_copy: str | None = None
@@ -69,7 +73,8 @@ class Controller:
         )
         # After any send this snapshot is out of date, so only one party acts on it.
         if request:
-            self._answer(request, snapshot)
+            self.to_copy = self._answering.answer(request, self._router, snapshot)
+            self.automation.steer_turn(self._router, snapshot)
         else:
             waited = len(self.outbox.queue)
             self.outbox.step(self._router, snapshot)
@@ -159,78 +164,11 @@ class Controller:
             is_note = action is Action.NOTE
             phrase = self._note(request.text, snapshot, notes) if is_note else snapshot.phrases.get(action)
         except Refusal as refusal:
-            self._refuse(request, refusal)
+            refuse(self.journal, request, refusal.reason)
             return None
         asked = msg("asked for {action}", action=ACTIONS[action].label)
         self.journal.record(EntryKind.ASKED, asked, action=action, request=request.id)
         return request._replace(phrase=phrase)
-
-    def _answer(self, request: Request, snapshot: Snapshot) -> None:
-        try:
-            self._accept(request, snapshot)
-        except Refusal as refusal:
-            self._refuse(request, refusal)
-        self.automation.steer_turn(self._router, snapshot)
-
-    def _refuse(self, request: Request, refusal: Refusal) -> None:
-        text = not_sent(request.action, refusal.reason)
-        if request.action is Action.AUTOPILOT:
-            text = msg("autopilot cannot start: {reason}", reason=refusal.reason)
-        self.journal.add(Status.FAILED, text, request=request.id, is_refused=True)
-
-    def _accept(self, request: Request, snapshot: Snapshot) -> None:
-        action, automation = request.action, self.automation
-        if ACTIONS[action].halts:
-            pressed = msg("you pressed {action}", action=ACTIONS[action].label)
-            automation.halt(pressed)
-            self.outbox.drop(pressed)
-        if action is Action.CANCEL:
-            self._cancel(request)
-        elif request.only_halts:
-            automation.halt(msg("you switched it off"))
-        elif (
-            action is Action.AUTOPILOT
-            and request.is_forced
-            and automation.run
-            and self.ownership.is_mine(request.id)
-        ):
-            return  # it has been taken over
-        elif reason := disabled(action, snapshot, read_only=False):
-            raise Refusal(reason)
-        elif action is Action.AUTOPILOT:
-            if automation.run or request.is_forced:
-                raise Refusal(
-                    msg("it is already driving this agent") if automation.run else msg("the run has ended")
-                )
-            automation.begin_autopilot(snapshot, self._settings.max_steps, request.bounds)
-            automation.keep_awake()
-        elif action is Action.CYCLE:
-            if request.wait == 0 and snapshot.state in (AgentState.BUSY, AgentState.WAITING):
-                raise Refusal((Obstacle.BUSY if snapshot.state is AgentState.BUSY else Obstacle.DIALOG).value)
-            automation.begin_cycle(
-                snapshot, compact_anyway=request.is_forced, request=request.id, wait=request.wait
-            )
-            self.outbox.drop(
-                msg("a newer action replaced it"), only=lambda order, _: order.action is not Action.NOTE
-            )
-        elif action is Action.INTERRUPT:
-            self._interrupt(request, snapshot)
-        else:
-            phrase = request.phrase or snapshot.phrases[action]
-            self._post(Order(action, phrase, ACTIONS[action].waits_for_idle), request, snapshot)
-
-    def _post(self, order: Order, request: Request, snapshot: Snapshot) -> None:
-        cycle = self.automation.cycle
-        if reason := unreachable(snapshot):
-            self._copy(order, request, reason)
-            return
-        if order.needs_idle and cycle and self.automation.is_cycling:
-            if cycle.step is not CycleStep.SAVE or request.wait == 0:
-                raise Refusal(msg("the cycle is under way"))
-            self.automation.cancel_cycle(msg("a newer action replaced it"))
-        self.outbox.put(
-            order, self._router, snapshot, is_forced=request.is_forced, request=request.id, wait=request.wait
-        )
 
     def _note(self, text: str, snapshot: Snapshot, notes: Notes) -> Phrase:
         if not 0 < len(typeable(text)) <= MAX_NOTE:
@@ -239,44 +177,3 @@ class Controller:
         if notes.failure:
             self.journal.add(Status.NOTICE, notes.failure)
         return Phrase(words, words)
-
-    def _cancel(self, request: Request) -> None:
-        automation, outbox, cancelled = self.automation, self.outbox, msg("you cancelled it")
-        if request.text:
-            if automation.cycle_terms.request == request.text:
-                automation.cancel_cycle(cancelled)
-            outbox.drop(cancelled, only=lambda _, terms: terms.request == request.text)
-        elif outbox.waiting or automation.is_cycling or automation.obstacle:
-            # Autopilot would only begin the cancelled step again.
-            if automation.is_cycling or not outbox.waiting:
-                automation.halt(cancelled)
-            outbox.drop(cancelled)
-        else:
-            automation.cycle = None
-            self.journal.add(Status.NOTICE, msg("Nothing is waiting."))
-
-    def _interrupt(self, request: Request, snapshot: Snapshot) -> None:
-        if self._router is None or snapshot.state is AgentState.LIMITED:
-            raise Refusal(msg("the agent is not busy"))
-        if obstacle := self._router.interrupt():
-            raise Refusal(obstacle.value)
-        status, text = Status.DELIVERED, msg("turn interrupted")
-        if self._router.look().is_busy:
-            status, text = Status.SENT, msg("Escape sent, but the agent is still busy")
-            if snapshot.session.in_vim_insert and not snapshot.direct_channel:
-                text = msg("Escape left vim's insert mode; interrupt once more")
-        if jobs := snapshot.session.jobs:
-            text = msg(
-                "{outcome}; still running: {names}",
-                outcome=text,
-                names=", ".join(it.name for it in jobs)[:120],
-            )
-        self.journal.add(status, text, request=request.id, action=request.action, channel=snapshot.channel)
-
-    def _copy(self, order: Order, request: Request, reason: Message) -> None:
-        if request.wait is not None or not self.ownership.is_mine(request.id):
-            raise Refusal(reason)
-        words = self.to_copy = order.phrase.idle
-        self.journal.add(
-            Status.NOTICE, msg("Copied “{words}” to the clipboard: {reason}", words=words, reason=reason)
-        )

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from sessionwatch.config.settings import Settings
+from sessionwatch.control.answering import refuse
 from sessionwatch.control.automating.automation import Automation
 from sessionwatch.control.journal import Journal
 from sessionwatch.control.owning.inbox import Inbox, Posted
@@ -14,10 +15,10 @@ from sessionwatch.control.owning.seat import Doing, Seat, seat_for
 from sessionwatch.control.owning.stored import from_json
 from sessionwatch.control.request import Request
 from sessionwatch.control.sending.courier import likely_words, receipt_for
-from sessionwatch.control.sending.outbox import Outbox, not_sent
+from sessionwatch.control.sending.outbox import Outbox
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.message import msg
-from sessionwatch.core.orders import Order, Receipt, Status
+from sessionwatch.core.orders import Order, Receipt
 from sessionwatch.core.snapshot import Snapshot
 
 ANSWERED_WITHIN = 15.0
@@ -161,8 +162,7 @@ class Ownership:
         return None
 
     def _fail(self, request: Request) -> None:
-        reason = not_sent(request.action, msg("the process that owns the agent did not answer"))
-        self._journal.add(Status.FAILED, reason, request=request.id, is_refused=True)
+        refuse(self._journal, request, msg("the process that owns the agent did not answer"))
 
     def may_send(self, order: Order, snapshot: Snapshot, doing: Doing) -> bool:
         """The last word before each send. It leaves the mark that keeps a successor from repeating it."""
