@@ -48,6 +48,7 @@ MOVED = {
     "protocols.markdown.blocks:Kind": "protocols.parsing.markdown.blocks:BlockKind",
     "protocols.page:Page": "protocols.parsing.page:ParsedFile",
     "protocols.session_memory:Notes": "protocols.formats.session_memory:MemoryNotes",
+    "protocols.source:MAX_LINES": "protocols.files.decoding:MAX_LINES",
     "protocols.track_session.session:Session": "protocols.formats.track_session.session:TrackedSession",
 }
 
