@@ -11,7 +11,7 @@ run: tmux $(READY)
 	@$(BIN)/sessionwatch demo
 
 test: tmux $(DEV_READY)
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 lint: $(DEV_READY)
 	$(BIN)/ruff check
