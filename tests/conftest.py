@@ -1,6 +1,7 @@
 """No test may see the developer's own agents, settings or tmux server."""
 
 import os
+import signal
 import tempfile
 import time
 
@@ -12,6 +13,10 @@ from tests.support.terminal import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A background job or nohup ignores these, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 INHERITED = ("TMUX", "CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "XDG_", "LC_", "GIT_DIR", "GIT_INDEX")
 
