@@ -1,11 +1,10 @@
-"""What an agent's package provides."""
+"""What every agent's package provides. What it may add is in `capabilities.py`."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.orders import Obstacle
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
 
@@ -50,25 +49,3 @@ class Driver(Protocol):
 
     def read_prompt(self, screen: str) -> str | None:
         """What is typed in the prompt box; None unless the screen is known to be safe to type into."""
-
-
-@runtime_checkable
-class KnowsObstacles(Protocol):
-    """A driver may also have this name."""
-
-    def key_obstacles(self, agent: Agent, screen: str) -> list[Obstacle]:
-        """All that its settings or its screen put in the way of keys. Asked at every look, so be quick."""
-
-
-@runtime_checkable
-class HasPlainHints(Protocol):
-    """A driver has this name if its client can draw a placeholder or a suggestion just like typed text."""
-
-    def may_be_hint(self, screen: str, cursor: tuple[int, int]) -> bool:
-        """Whether the box's text may be one. Only true with the cursor (column, row) before all of it."""
-
-
-@runtime_checkable
-class HasBackgroundAgents(Protocol):
-    def find_background(self, agents: Sequence[Agent]) -> list[Agent]:
-        """Those with no terminal, which the overview lists and no monitor chooses. `agents` have one."""

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 import click
 
-from sessionwatch.agents.capabilities import connections
 from sessionwatch.agents.connection import FAIL, NOTE, OK, Finding
-from sessionwatch.agents.registry import DRIVERS
+from sessionwatch.agents.registry import DRIVERS, connections
 from sessionwatch.bridge import store
 from sessionwatch.bridge.record import READINGS
 from sessionwatch.cli.options import with_scope, with_settings

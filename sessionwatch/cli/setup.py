@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from sessionwatch.agents.capabilities import connections
+from sessionwatch.agents.registry import connections
 from sessionwatch.cli.options import folder_option, with_settings
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings

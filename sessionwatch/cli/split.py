@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from sessionwatch.agents.registry import CONFIG_VARIABLES
+from sessionwatch.agents.registry import config_variables
 from sessionwatch.cli.monitor import themes_with
 from sessionwatch.cli.options import screen_flags, with_scope, with_settings
 from sessionwatch.config.settings import Settings
@@ -16,7 +16,7 @@ from sessionwatch.system import tmux
 # A new pane gets the tmux server's environment, not ours.
 _HANDED_ON = (
     "HOME",
-    *CONFIG_VARIABLES.values(),
+    *config_variables().values(),
     "XDG_CONFIG_HOME",
     "XDG_STATE_HOME",
     "NO_COLOR",

@@ -5,11 +5,10 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from sessionwatch.agents.capabilities import channel_probe
+from sessionwatch.agents.capabilities import AddsDetails, KnowsSkills
 from sessionwatch.agents.channel import ChannelFacts, ChannelProbe
 from sessionwatch.agents.driver import Follower, Observation
-from sessionwatch.agents.extras import AddsDetails, KnowsSkills
-from sessionwatch.agents.registry import DRIVERS
+from sessionwatch.agents.registry import DRIVERS, channel_probe
 from sessionwatch.core.agent import Agent, AgentState, Session
 from sessionwatch.core.gauges import Gap, Gauge, GaugeName, Reading, Threshold, gauge_of
 from sessionwatch.monitor.scope import Scope

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from sessionwatch.agents.capabilities import connections
 from sessionwatch.agents.connection import SetupEdit
+from sessionwatch.agents.registry import connections
 from sessionwatch.control.view import View
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Refusal, msg

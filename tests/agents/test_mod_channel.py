@@ -9,10 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sessionwatch.agents.capabilities import channel_probe, direct_channel, has_setup
 from sessionwatch.agents.channel import TurnControl
 from sessionwatch.agents.claude.mod import mailbox, pulse
-from sessionwatch.agents.registry import find_agents
+from sessionwatch.agents.registry import channel_probe, direct_channel, find_agents, needs_setup
 from sessionwatch.config.settings import Settings
 from sessionwatch.core.orders import Obstacle
 from sessionwatch.monitor.monitor import Monitor
@@ -40,7 +39,7 @@ def mod():
 
 @pytest.fixture
 def channel(agent):
-    return direct_channel(agent, None, ["/track-session save"])
+    return direct_channel(agent, ["/track-session save"])
 
 
 def exchange(call, mod, *receipts):
@@ -53,9 +52,9 @@ def exchange(call, mod, *receipts):
 
 def test_only_some_agents_have_these_capabilities(agent, channel):
     other = agent._replace(kind="codex")
-    assert (direct_channel(other, None, []), channel_probe(other), has_setup("codex")) == (None, None, False)
+    assert (direct_channel(other, []), channel_probe(other), needs_setup("codex")) == (None, None, False)
     assert isinstance(channel, TurnControl)
-    assert has_setup(agent.kind)
+    assert needs_setup(agent.kind)
 
 
 def test_an_order_names_its_target_and_expiry_and_leaves_no_trace(channel, mod):
@@ -131,7 +130,7 @@ def test_nothing_is_posted_past_an_obstacle(conversation, channel, mod, status, 
 def test_a_suspended_or_dead_client_is_gone(conversation, agent):
     with subprocess.Popen(["sleep", "60"]) as client, PlayedMod(client.pid):
         conversation.run(pid=client.pid)
-        channel = direct_channel(agent._replace(pid=client.pid), None, [])
+        channel = direct_channel(agent._replace(pid=client.pid), [])
         before = channel.look().obstacle
         try:
             client.send_signal(signal.SIGSTOP)

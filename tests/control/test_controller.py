@@ -124,7 +124,7 @@ class Client:
 def test_only_a_pressed_key_after_escape_leaves_the_mod_for_the_keys(
     night, desks, monkeypatch, obstacle, is_automatic, uses_keys
 ):
-    monkeypatch.setattr("sessionwatch.agents.capabilities.direct_channel", lambda *_: Client(obstacle))
+    monkeypatch.setattr("sessionwatch.control.sending.router.direct_channel", lambda *_: Client(obstacle))
     way = router.Router(AGENT, object(), lambda _: True)
     way.follow(night.snapshot()._replace(direct_channel="mod"))
     way.submit(Order(Action.SAVE, PHRASES[Action.SAVE], is_automatic=is_automatic))

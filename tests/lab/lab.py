@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from sessionwatch.agents.driver import HasPlainHints
+from sessionwatch.agents.capabilities import HasPlainHints
 from sessionwatch.agents.registry import DRIVERS, find_agents
 from sessionwatch.control.sending.guard import Guard
 from sessionwatch.demo import sample

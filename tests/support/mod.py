@@ -4,9 +4,8 @@ import json
 import os
 import time
 
-from sessionwatch.agents.capabilities import channel_probe, direct_channel
 from sessionwatch.agents.claude.mod.mailbox import Mailbox
-from sessionwatch.agents.registry import DRIVERS, find_agents
+from sessionwatch.agents.registry import channel_probe, direct_channel, find_agents
 from sessionwatch.core.actions import Action
 from sessionwatch.core.orders import Order
 from sessionwatch.core.snapshot import Phrase
@@ -64,7 +63,7 @@ def connect(lab, monkeypatch, *commands):
         monkeypatch.setenv(name, lab.server.environment[name])
     (agent,) = find_agents([])
     wait(channel_probe(agent).facts, 60, lab.pane.screen)
-    return agent, direct_channel(agent, DRIVERS[agent.kind].follow(agent), commands)
+    return agent, direct_channel(agent, commands)
 
 
 def deny(lab):

@@ -1,10 +1,13 @@
 """Claude Code's driver."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from sessionwatch.agents.channel import Channel, ChannelProbe
 from sessionwatch.agents.claude import keyboard
 from sessionwatch.agents.claude.follower import LiveFollower, PastFollower
+from sessionwatch.agents.claude.mod.pulse import Pulse
 from sessionwatch.agents.claude.sessions import live_sessions
 from sessionwatch.agents.driver import Follower
 from sessionwatch.bridge.record import claude_home
@@ -12,10 +15,14 @@ from sessionwatch.core.agent import Agent
 from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
+if TYPE_CHECKING:
+    from sessionwatch.agents.connection import Connection
+
 TITLE = "Claude Code"
 # The native installer names the program by its version.
 PROCESS_NAMES: tuple[str, ...] = ("claude", "claude.exe", "[0-9]*.[0-9]*.[0-9]*")
 HAS_SKILLS = True
+CONFIG_VARIABLE = "CLAUDE_CONFIG_DIR"
 
 read_prompt = keyboard.read_prompt
 key_obstacles = keyboard.key_obstacles
@@ -24,7 +31,7 @@ may_be_hint = keyboard.may_be_hint
 
 def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> list[Agent]:
     # A pane's agent may have been started with another account's config folder.
-    homes = {process.config_folder("CLAUDE_CONFIG_DIR", ".claude") for process, _ in in_panes}
+    homes = {process.config_folder(CONFIG_VARIABLE, ".claude") for process, _ in in_panes}
     agents = []
     for home in sorted(filter(None, homes | {Path(claude_home())})):
         for session, process in live_sessions(home):
@@ -54,3 +61,20 @@ def follow(agent: Agent) -> Follower:
 
 def follow_project(project: Path) -> Follower:
     return PastFollower(project)
+
+
+def open_probe(agent: Agent) -> ChannelProbe:
+    return Pulse(agent)
+
+
+def open_channel(agent: Agent, commands: Collection[str]) -> Channel:
+    # This and the set-up are imported when used, so that tmux's status bar does not pay for them.
+    from sessionwatch.agents.claude.mod.channel import ModChannel
+
+    return ModChannel(agent, commands)
+
+
+def connection() -> "Connection":
+    from sessionwatch.agents.claude import connection
+
+    return connection

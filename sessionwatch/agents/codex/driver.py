@@ -14,6 +14,7 @@ from sessionwatch.system.tmux import Pane
 TITLE = "Codex"
 PROCESS_NAMES: tuple[str, ...] = (PROCESS_NAME,)
 HAS_SKILLS = False
+CONFIG_VARIABLE = "CODEX_HOME"
 
 
 def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> list[Agent]:

@@ -1,5 +1,6 @@
 """What each action would do here and now, or why it would do nothing."""
 
+from sessionwatch.agents.registry import needs_setup
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.gauges import Gap
@@ -47,9 +48,7 @@ def disabled(action: Action, snapshot: Snapshot, *, read_only: bool) -> Message 
     if action in (Action.CYCLE, Action.INTERRUPT, Action.AUTOPILOT) or (spec.sends and snapshot.choices):
         return unreachable(snapshot)
     if action is Action.CONNECT and snapshot.agent:
-        from sessionwatch.agents.capabilities import has_setup
-
-        if not has_setup(snapshot.agent.kind):
+        if not needs_setup(snapshot.agent.kind):
             return msg("this agent needs no set-up")
         if snapshot.ctx.reading.gap is not Gap.NOT_CONNECTED and snapshot.direct_channel:
             return msg("the status line is already connected")

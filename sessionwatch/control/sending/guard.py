@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from sessionwatch.agents.driver import Follower, HasPlainHints, KnowsObstacles
+from sessionwatch.agents.capabilities import HasPlainHints, KnowsObstacles
+from sessionwatch.agents.driver import Follower
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.bridge import store
 from sessionwatch.control.sending.echo import shows_all, shows_more

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sessionwatch.agents.channel import Channel, TurnControl
 from sessionwatch.agents.driver import Follower
+from sessionwatch.agents.registry import direct_channel
 from sessionwatch.control.sending.guard import Guard
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.orders import Clearance, Obstacle, Order
@@ -14,7 +15,7 @@ class Router:
     """The channel is chosen before anything is sent. No order is tried on a second one."""
 
     def __init__(self, agent: Agent, follower: Follower, may_send: Callable[[Order], bool]) -> None:
-        self.agent, self._follower, self._may_send = agent, follower, may_send
+        self.agent, self._may_send = agent, may_send
         self._keys = Guard(agent, agent.pane, follower) if agent.pane else None
         self._direct: Channel | None = None
         self._commands: frozenset[str] = frozenset()
@@ -69,7 +70,5 @@ class Router:
 
     def _own_channel(self) -> Channel | None:
         if self._is_direct and self._direct is None:
-            from sessionwatch.agents.capabilities import direct_channel
-
-            self._direct = direct_channel(self.agent, self._follower, self._commands)
+            self._direct = direct_channel(self.agent, self._commands)
         return self._direct if self._is_direct else None

@@ -8,7 +8,6 @@ from sessionwatch.agents.claude.mod import mailbox
 from sessionwatch.agents.claude.mod.mailbox import ModAnswer
 from sessionwatch.agents.claude.mod.pulse import Contact, Pulse
 from sessionwatch.agents.claude.readings import KEPT_FOR_SUMMARY
-from sessionwatch.agents.driver import Follower
 from sessionwatch.bridge import store
 from sessionwatch.bridge.record import record_path
 from sessionwatch.core.agent import Agent, AgentState
@@ -137,14 +136,6 @@ class ModChannel:
     def _tell(self, contact: Contact, order: Mapping[str, object]) -> None:
         with contextlib.suppress(OSError):
             contact.mailbox.post(contact.heartbeat, order)
-
-
-def open_channel(agent: Agent, follower: Follower, commands: Collection[str]) -> ModChannel:
-    return ModChannel(agent, commands)
-
-
-def open_probe(agent: Agent) -> Pulse:
-    return Pulse(agent)
 
 
 def _overridden_threshold(contact: Contact) -> float | None:
