@@ -46,6 +46,7 @@ MOVED = {
     "control.guard:Look": "core.orders:Clearance",
     "protocols.checklist.tables:Row": "protocols.parsing.checklist.tables:TableRow",
     "protocols.markdown.blocks:Kind": "protocols.parsing.markdown.blocks:BlockKind",
+    "protocols.markdown.inline:shorten": "core.text:shorten",
     "protocols.page:Page": "protocols.parsing.page:ParsedFile",
     "protocols.session_memory:Notes": "protocols.formats.session_memory:MemoryNotes",
     "protocols.source:MAX_LINES": "protocols.files.decoding:MAX_LINES",

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 from sessionwatch.bridge.store import string
+from sessionwatch.core.activity import Activity, ActivityKind
 from sessionwatch.core.conversation import Conversation, Event, EventKind, Failure, Limit, ToolCall
 from sessionwatch.core.masking import mask_command, mask_secrets
 from sessionwatch.core.text import MAX_TYPED, clean, clean_block
@@ -27,6 +28,13 @@ ENDS_TURN = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.LIMIT, EventKind
 def shown(text: str) -> str:
     """The start of a client's text, fit for one line of the screen."""
     return clean(mask_command(clean_block(text[:_MARGIN])))[:MAX_SHOWN]
+
+
+def idle_activity(conversation: Conversation, since: float | None = None) -> Activity:
+    """The error that ended the last turn, else the end of its last message."""
+    words = clean(conversation.last_message or "")[-MAX_SHOWN:]
+    ended, failure = conversation.last(*ENDS_TURN), conversation.failure
+    return Activity(ActivityKind.IDLE, failure.text if failure else words, since or (ended and ended.at))
 
 
 @lru_cache(maxsize=1)

@@ -7,7 +7,7 @@ from typing import BinaryIO, Generic, TypeVar
 
 from sessionwatch.agents.digest import Digest
 from sessionwatch.core.conversation import Conversation
-from sessionwatch.system.files import Signature, signature
+from sessionwatch.system.files import Signature, open_to_read, signature
 from sessionwatch.system.lines import line_start, lines_with, parse, whole_lines
 
 TAIL = 64 << 10
@@ -59,7 +59,7 @@ class Transcript(Generic[D]):
             return self.conversation
         self._signature = current
         try:
-            with open(os.open(self.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            with open_to_read(self.path) as file:
                 self._read(file, os.fstat(file.fileno()).st_size)
         except (OSError, ValueError):
             self._forget()

@@ -108,8 +108,13 @@ def _has_reply(record: "dict[str, Any]") -> bool:
     return bool(record.get("api_ms") and table(record.get("ctx")).get("tokens"))
 
 
+def means_on(value: object) -> bool:
+    """As the client reads a variable."""
+    return str(value).strip().lower() in ("1", "true", "yes", "on")
+
+
 def _is_on(variable: str) -> bool:
-    return os.environ.get(variable, "").lower() in ("1", "true", "yes", "on")
+    return means_on(os.environ.get(variable))
 
 
 def _compact_override() -> float | None:

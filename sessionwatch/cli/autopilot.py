@@ -20,6 +20,7 @@ from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.run import Bounds, parse_percent, parse_span, parse_time_of_day
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import several_agents
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.runs import is_running
 from sessionwatch.monitor.monitor import Monitor
@@ -99,8 +100,7 @@ def command(
     monitor = Monitor(scope, settings)
     snapshot = monitor.settled_snapshot(time.time())
     if snapshot.choices:
-        panes = ", ".join(agent.pane or str(agent.pid) for agent in snapshot.choices)
-        raise Refusal(msg("several agents ({panes}); name one with --pane", panes=panes))
+        raise Refusal(several_agents(snapshot))
     if stop:
         if is_detached or bounds != Bounds():
             raise click.UsageError("--stop takes no bounds")
@@ -109,11 +109,7 @@ def command(
     if reason := unreachable(snapshot):
         raise Refusal(msg("autopilot cannot start: {reason}", reason=reason))
     for problem in settings.problems:
-        place = f"{problem.file}:{problem.line}"
-        tell(
-            msg("Warning: {text}", text=msg("{file}: {problem}", file=place, problem=problem.message)),
-            err=True,
-        )
+        tell(msg("Warning: {text}", text=problem.located), err=True)
     for warning in forewarnings(snapshot, settings, bounds):
         tell(msg("Warning: {text}", text=warning), err=True)
     if snapshot.progress.asks_save_file and snapshot.progress.save_file:

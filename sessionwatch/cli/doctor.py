@@ -17,10 +17,10 @@ from sessionwatch.config.themes import load_themes
 from sessionwatch.control.sending.availability import unreachable
 from sessionwatch.control.sending.guard import Guard
 from sessionwatch.core.gauges import Gap
-from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.message import Refusal, cannot_write, msg
 from sessionwatch.core.orders import Obstacle
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import GAP_NAMES, STATE_NAMES, done_of_total
+from sessionwatch.core.summary import GAP_NAMES, STATE_NAMES, done_of_total, several_agents
 from sessionwatch.core.units import percent_text
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
@@ -67,8 +67,7 @@ def _tmux(snapshot: Snapshot) -> Finding:
 def _agent(snapshot: Snapshot, monitor: Monitor) -> Iterator[Finding]:
     agent = snapshot.agent
     if snapshot.choices:
-        panes = ", ".join(it.pane or str(it.pid) for it in snapshot.choices)
-        yield Finding(FAIL, msg("several agents ({panes}); name one with --pane", panes=panes))
+        yield Finding(FAIL, several_agents(snapshot))
     elif agent is None:
         programs = " / ".join(DRIVERS)
         remedy = msg("Start an agent ({programs}) here, and answer its trust dialog.", programs=programs)
@@ -99,7 +98,7 @@ def _state_folder() -> Finding:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
             probe.write(b"probe")
     except OSError as error:
-        failure = msg("cannot write {file}: {reason}", file=folder, reason=error.strerror)
+        failure = cannot_write(folder, error.strerror)
         return Finding(FAIL, failure, msg("Free some space, mend its permissions, or set XDG_STATE_HOME."))
     return Finding(OK, msg("the state folder is {folder}", folder=store.state_root()))
 
@@ -133,6 +132,5 @@ def _files(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
         missing = msg("no progress files in {folder}", folder=snapshot.project)
         yield Finding(NOTE, missing, msg("Run sessionwatch init, or name one with --plan FILE."))
     for problem in (*snapshot.problems, *load_themes(settings).problems):
-        place = f"{problem.file}:{problem.line}"
         level = NOTE if problem in snapshot.progress.problems else FAIL
-        yield Finding(level, msg("{file}: {problem}", file=place, problem=problem.message))
+        yield Finding(level, problem.located)

@@ -10,7 +10,7 @@ from sessionwatch.agents.claude.recovery import Recovered, find_transcripts, rec
 from sessionwatch.cli.options import folder_option
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import load_settings
-from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.message import Refusal, cannot_write, msg
 from sessionwatch.core.text import clean_block
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import shown_name
@@ -48,7 +48,7 @@ def command(folder: Path | None, plan: Path | None, prints: bool) -> None:
         try:
             create_file(target, content)
         except OSError as error:
-            raise Refusal(msg("cannot write {file}: {reason}", file=file, reason=error.strerror)) from None
+            raise Refusal(cannot_write(file, error.strerror)) from None
         restored = msg("Restored {file} as it was at {time}", file=file, time=recovered.as_of)
         click.echo(say(restored, language))
     for gap in recovered.gaps:

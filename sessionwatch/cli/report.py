@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 import time
-from datetime import datetime
 from typing import Any
 
 import click
@@ -17,6 +16,7 @@ from sessionwatch.config.settings import Settings
 from sessionwatch.core.gauges import GaugeName
 from sessionwatch.core.message import Refusal, msg
 from sessionwatch.core.text import to_ascii
+from sessionwatch.core.units import iso_time
 from sessionwatch.journal.report import Report, latest_run, mark_seen
 from sessionwatch.journal.report_sections import ReportSection, report_sections
 from sessionwatch.journal.tasks_done import CheckResult, TaskDone
@@ -67,8 +67,8 @@ def _lines(section: ReportSection, settings: Settings) -> list[str]:
 def report_json(report: Report, language: str) -> dict[str, Any]:
     return {
         "run": report.run,
-        "started_at": _time(report.started_at),
-        "ended_at": _time(report.ended_at),
+        "started_at": iso_time(report.started_at),
+        "ended_at": iso_time(report.ended_at),
         "reason": report.reason,
         "text": say(report.text, language),
         "needs_you": report.needs_you,
@@ -89,7 +89,7 @@ def report_json(report: Report, language: str) -> dict[str, Any]:
 def _task_json(task: TaskDone) -> dict[str, Any]:
     return {
         "task": task.label,
-        "done_at": _time(task.at),
+        "done_at": iso_time(task.at),
         "seconds": None if task.seconds is None else round(task.seconds),
         "used": {name: round(task.used[name], 1) if name in task.used else None for name in GaugeName},
         "commits": [commit.hash for commit in task.commits],
@@ -99,9 +99,3 @@ def _task_json(task: TaskDone) -> dict[str, Any]:
 
 def _check_json(check: CheckResult | None) -> dict[str, Any] | None:
     return {**check._asdict(), "passed": check.status == 0} if check else None
-
-
-def _time(moment: float | None) -> str | None:
-    return (
-        None if moment is None else datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
-    )

@@ -30,6 +30,7 @@ from sessionwatch.core.summary import (
     job_counts,
     outlook,
     run_facts,
+    several_agents,
     welcome_back,
 )
 from sessionwatch.core.text import clean
@@ -119,18 +120,14 @@ def _rows(snapshot: Snapshot, run: RunStatus | None, settings: Settings) -> Iter
     if agent := snapshot.agent:
         yield msg("Agent"), listed(DRIVERS[agent.kind].TITLE, agent.pane, STATE_NAMES[snapshot.state])
     elif snapshot.choices:
-        panes = listed(*(it.pane or str(it.pid) for it in snapshot.choices))
-        yield msg("Agent"), msg("several agents ({panes}); name one with --pane", panes=panes)
+        yield msg("Agent"), several_agents(snapshot)
     else:
         yield msg("Agent"), msg("no agent")
     protocol = snapshot.progress.protocol if snapshot.progress.documents else msg("no progress files")
     is_auto = snapshot.progress.switch_a and snapshot.conversation.auto
     yield msg("Project"), listed(clean(str(snapshot.project)), protocol, msg("auto on") if is_auto else None)
     for problem in snapshot.problems[:5]:
-        yield (
-            msg("Problem"),
-            msg("{file}: {problem}", file=f"{problem.file}:{problem.line}", problem=problem.message),
-        )
+        yield msg("Problem"), problem.located
     if len(snapshot.problems) > 5:
         yield "", msg("and {count} more", count=len(snapshot.problems) - 5)
 

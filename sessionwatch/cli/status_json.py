@@ -1,6 +1,5 @@
 """`status --json`. Fields may be added; none is ever removed or renamed."""
 
-from datetime import datetime
 from typing import Any
 
 from sessionwatch.config.language import say
@@ -14,6 +13,7 @@ from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import has_work_ahead
 from sessionwatch.core.tasks import Task
+from sessionwatch.core.units import iso_time
 from sessionwatch.monitor.history import History
 from sessionwatch.monitor.monitor import with_worktree
 from sessionwatch.system.git import read_worktree
@@ -55,12 +55,12 @@ def as_json(snapshot: Snapshot, language: str, run: RunStatus | None = None) -> 
         ],
         "next_step": progress.next_step,
         "checkpoint": {
-            "saved_at": _time(progress.checkpoint_at),
+            "saved_at": iso_time(progress.checkpoint_at),
             "compacted_unsaved": compacted_unsaved(snapshot),
         },
         "forecast": {
             "tasks_left": tasks_left(history, snapshot.ctx),
-            "5h_full_at": _time(five_hour_full_at(history, snapshot.five_hour, snapshot.now)),
+            "5h_full_at": iso_time(five_hour_full_at(history, snapshot.five_hour, snapshot.now)),
         },
         "autopilot": run and _run(run, language),
         "git": worktree
@@ -77,10 +77,14 @@ def _activity(session: Session) -> Json | None:
     return activity and {
         "kind": activity.kind,
         "text": activity.text,
-        "since": _time(activity.since),
+        "since": iso_time(activity.since),
         "attempt": activity.attempt,
         "jobs": [
-            {"kind": "subagent" if job.is_subagent else "shell", "name": job.name, "since": _time(job.since)}
+            {
+                "kind": "subagent" if job.is_subagent else "shell",
+                "name": job.name,
+                "since": iso_time(job.since),
+            }
             for job in session.jobs
         ],
     }
@@ -88,8 +92,8 @@ def _activity(session: Session) -> Json | None:
 
 def _run(run: RunStatus, language: str) -> Json:
     return {
-        "started_at": _time(run.started_at),
-        "ends_at": _time(run.ends_at),
+        "started_at": iso_time(run.started_at),
+        "ends_at": iso_time(run.ends_at),
         "max_7d": run.bounds.max_seven_day,
         "check": run.bounds.check,
         "fresh": run.bounds.is_fresh,
@@ -106,13 +110,13 @@ def _gauge(gauge: Gauge) -> Json:
     own = (
         {"tokens": reading.tokens, "compacts_at": reading.compacts_at}
         if gauge.name is GaugeName.CTX
-        else {"resets_at": _time(reading.resets_at)}
+        else {"resets_at": iso_time(reading.resets_at)}
     )
     return {
         "percent": reading.percent,
         "band": gauge.band,
         **own,
-        "as_of": _time(reading.as_of),
+        "as_of": iso_time(reading.as_of),
         "unknown_because": reading.gap,
     }
 
@@ -147,14 +151,3 @@ def _task(task: Task) -> Json:
 
 def _hours(hours: float | None) -> float | None:
     return None if hours is None else int(hours) if hours == int(hours) else round(hours, 4)
-
-
-def _time(moment: float | None) -> str | None:
-    try:
-        return (
-            None
-            if moment is None
-            else datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
-        )
-    except (OverflowError, ValueError, OSError):  # a file can carry any time at all
-        return None

@@ -1,1 +1,1 @@
-"""Everything that types into the agent."""
+"""Everything that acts on an agent: sending, the cycle and autopilot, and who may do so."""

@@ -5,7 +5,6 @@ import json
 import threading
 import time
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 
 from sessionwatch.config.language import say
@@ -15,6 +14,7 @@ from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.text import clean
+from sessionwatch.core.units import iso_time
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import append
 from sessionwatch.system import desktop, tmux
@@ -63,8 +63,7 @@ def _show(text: str, clients: list[tmux.Client], wanted: AlertSettings) -> None:
 def _run_command(command: str, alert: Alert, text: str, snapshot: Snapshot) -> None:
     from sessionwatch.system.commands import UserCommand
 
-    at = datetime.fromtimestamp(snapshot.now).astimezone().isoformat(timespec="seconds")
-    given = {"kind": alert.kind, "text": text, "project": str(snapshot.project), "at": at}
+    given = {"kind": alert.kind, "text": text, "project": str(snapshot.project), "at": iso_time(snapshot.now)}
     line = json.dumps(given, ensure_ascii=False).encode(errors="replace") + b"\n"
     # Not in the project, where a cloned repository could supply the script that the command names.
     running = UserCommand(command, Path.home(), COMMAND_TIMEOUT, line)

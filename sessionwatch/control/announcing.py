@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.alerting import raise_alerts
-from sessionwatch.control.owning.seat import name_of
 from sessionwatch.core.alerts import Alert, alerts_between
 from sessionwatch.core.snapshot import Snapshot
 
@@ -27,7 +26,7 @@ def announce(
     ring: Callable[[], None],
 ) -> None:
     # Another agent's or project's red gauge is not a change.
-    agents = {snapshot.agent and name_of(snapshot.agent) for snapshot in (before, after)}
+    agents = {snapshot.agent and snapshot.agent.name for snapshot in (before, after)}
     is_same = before.project == after.project and len(agents) == 1
     is_piloted = role.is_run_here or role.is_run_elsewhere
     seen = list(alerts_between(before, after, is_piloted=is_piloted)) if is_same else []

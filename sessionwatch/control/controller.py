@@ -10,7 +10,7 @@ from sessionwatch.control.automating.automation import Automation
 from sessionwatch.control.automating.cycle import CycleStep, can_compact_anyway
 from sessionwatch.control.journal import Journal
 from sessionwatch.control.owning.ownership import Ownership
-from sessionwatch.control.owning.seat import Doing, name_of
+from sessionwatch.control.owning.seat import Doing
 from sessionwatch.control.request import Request as Request
 from sessionwatch.control.sending.availability import resolve
 from sessionwatch.control.sending.notes import MAX_NOTE, Notes
@@ -130,14 +130,14 @@ class Controller:
 
     def _aim(self, snapshot: Snapshot, follower: Follower | None) -> None:
         agent = snapshot.agent
-        if agent and self._agent not in (None, name_of(agent)):
+        if agent and self._agent not in (None, agent.name):
             # What was meant for one agent must not reach the next.
             changed, run = msg("the agent has changed"), self.automation.run
             self.outbox.drop(changed, Status.FAILED)
             self.automation.cancel_cycle(changed)
             if not (run and run.may_go_on_with(snapshot)):
                 self.automation.halt(changed, EndReason.AGENT_EXITED)
-        self._agent = name_of(agent) if agent else self._agent
+        self._agent = agent.name if agent else self._agent
         if agent is None or follower is None:
             self._router = None
         elif self._router is None or self._router.agent != agent:

@@ -14,7 +14,7 @@ from sessionwatch.config.settings import Settings
 from sessionwatch.control.request import Request
 from sessionwatch.control.view import View, view_of
 from sessionwatch.core.agent import Agent
-from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.message import Message, Refusal, internal_error, msg
 from sessionwatch.core.orders import Status
 from sessionwatch.core.run import EndReason
 from sessionwatch.core.snapshot import Snapshot
@@ -185,7 +185,7 @@ class Engine:
 
     def _survive(self, error: Exception, audience: Audience) -> None:
         """A frozen screen would go on looking right. Stop everything automatic, and say so."""
-        fault = msg("internal error: {error}", error=repr(error))
+        fault = internal_error(error)
         self._controller.automation.halt(fault, EndReason.INTERRUPTED)
         self._controller.outbox.drop(fault)
         self._controller.journal.add(Status.FAILED, fault)

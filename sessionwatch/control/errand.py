@@ -14,6 +14,7 @@ from sessionwatch.core.advice import mixup
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import several_agents
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.monitor.monitor import Monitor
 
@@ -54,8 +55,7 @@ def run_errand(
 def _check(request: Request, snapshot: Snapshot) -> None:
     action = request.action
     if snapshot.choices:
-        panes = ", ".join(agent.pane or str(agent.pid) for agent in snapshot.choices)
-        raise Refusal(not_sent(action, msg("several agents ({panes}); name one with --pane", panes=panes)))
+        raise Refusal(not_sent(action, several_agents(snapshot)))
     # An owner may reach an agent that we cannot, and has intentions that a stop must cancel.
     is_owned = (
         (name := seat_for(snapshot)) and Seat(name).read() and (snapshot.agent or ACTIONS[action].halts)

@@ -19,7 +19,7 @@ from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.message import Message, Refusal, internal_error, msg
 from sessionwatch.core.run import Bounds, EndReason
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.journal.entries import EntryKind, JournalEntry
@@ -62,7 +62,7 @@ def run_headless(
         try:
             controller.step(snapshot, monitor.following.follower, request if first else None)
         except Exception as error:
-            controller.close(msg("internal error: {error}", error=repr(error)), EndReason.INTERRUPTED)
+            controller.close(internal_error(error), EndReason.INTERRUPTED)
             controller.announce(before, snapshot, lambda: None)
             raise
         if run_id is None and controller.automation.run:

@@ -50,7 +50,7 @@ class Journal:
     def follow(self, snapshot: Snapshot) -> None:
         self.now, self.conversation = snapshot.now, snapshot.session.id
         if snapshot.agent:
-            self.agent = f"{snapshot.agent.kind}-{snapshot.agent.pid}"
+            self.agent = snapshot.agent.name
         if self.run and self.project and snapshot.project not in self.run_projects:
             for entry in file.JournalReader(self.project).read():
                 if entry.values.get("run") == self.run:

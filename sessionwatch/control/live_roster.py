@@ -12,7 +12,7 @@ from sessionwatch.control.request import Request
 from sessionwatch.control.roster import Listed, Roster, monitor_of
 from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import Agent
-from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.message import Message, Refusal, internal_error, msg
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.worktree import Worktree
 from sessionwatch.system import git, tmux
@@ -76,7 +76,7 @@ class LiveRoster:
                     show(agents)
                 self._read_at = time.monotonic()
             except Exception as error:  # a frozen table would go on looking right
-                fail(msg("internal error: {error}", error=repr(error)))
+                fail(internal_error(error))
             self._stopped.wait(TICK)
 
     def send(self, agent: Agent, action: Action, done: Callable[[Outcome], None]) -> None:
@@ -95,7 +95,7 @@ class LiveRoster:
             except Refusal as refusal:
                 tell(Status.FAILED, refusal.reason)
             except Exception as error:  # or the key would seem to have done nothing
-                tell(Status.FAILED, msg("internal error: {error}", error=repr(error)))
+                tell(Status.FAILED, internal_error(error))
 
         # Not a daemon, so that quitting never leaves pasted words in a prompt.
         threading.Thread(target=run, name="errand").start()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sessionwatch.agents.registry import find_every_agent
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.owning.seat import Seat, name_of, run_status
+from sessionwatch.control.owning.seat import Seat, run_status
 from sessionwatch.core.agent import Agent, AgentState
 from sessionwatch.core.attention import Need, Urgency, need_of, state_since
 from sessionwatch.core.gauges import Gauge
@@ -53,7 +53,7 @@ def listed(
 ) -> Listed:
     """`report` is of the project's latest run."""
     need = need_of(snapshot, on_autopilot=run is not None)
-    is_news = report and not report.is_seen and report.agent == name_of(agent)
+    is_news = report and not report.is_seen and report.agent == agent.name
     if report and is_news and report.reason not in (None, EndReason.USER) and need.urgency is Urgency.IDLE:
         urgency = Urgency.IDLE if report.reason and report.reason.is_success else Urgency.ANSWER
         need = Need(urgency, msg("Autopilot ended: {reason}", reason=report.text))
@@ -116,7 +116,7 @@ class _Member:
         before = {path: signature_of(path) for path in (*self._own, *self._shared)}
         snapshot = monitor.settled_snapshot(now)
         sources = {str(it) for it in (*monitor.sources, monitor.following.observation.transcript) if it}
-        sources |= {Seat(name_of(self.agent)).path, journal_file(snapshot.project)}
+        sources |= {Seat(self.agent.name).path, journal_file(snapshot.project)}
         if self._runs is None or self._runs[0] != snapshot.project:
             self._runs = snapshot.project, RunReader(snapshot.project)
         agent, run = snapshot.agent, run_status(snapshot)

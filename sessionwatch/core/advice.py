@@ -34,6 +34,14 @@ class Advice(NamedTuple):
     """What autopilot says in place of the action's own words."""
 
 
+JUST_COMPACTED = Advice("compacted", msg("Just compacted."), Action.RESUME, Band.YELLOW)
+FIVE_HOUR_HIGH = Advice("5h-red", msg("5h is high, and compacting will not help."), Action.FINISH, Band.RED)
+CONTEXT_HIGH = Advice("ctx-red", msg("Context is high."), Action.CYCLE, Band.RED)
+NEW_CONVERSATION = Advice("fresh", msg("A new conversation."), Action.START)
+WRAPPED_UP = Advice("fresh", msg("Wrapped up, with tasks left."), Action.START)
+IDLE = Advice("idle", msg("Idle, with open tasks."), Action.CONTINUE)
+
+
 def advise(snapshot: Snapshot, *, on_autopilot: bool = False) -> Advice:
     return next(_rules(snapshot, on_autopilot))
 
@@ -90,20 +98,18 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
     if state is AgentState.LIMITED or (snapshot.agent is None and (resets_at or 0) > snapshot.now):
         yield Advice("limited", limit_text(snapshot), urgency=Band.RED)
     if is_due_a_resume(snapshot):
-        yield Advice("compacted", msg("Just compacted."), Action.RESUME, Band.YELLOW)
+        yield JUST_COMPACTED
     if on_autopilot and snapshot.seven_day.band is Band.RED:
         # A person can pick blocking tasks only; autopilot cannot.
         yield Advice("7d-red", msg("7d is high: time to wrap up."), finish, Band.RED)
     if snapshot.five_hour.band is Band.RED:
-        yield Advice("5h-red", msg("5h is high, and compacting will not help."), finish, Band.RED)
+        yield FIVE_HOUR_HIGH._replace(action=finish)
     if snapshot.ctx.band is Band.RED:
-        yield Advice("ctx-red", msg("Context is high."), Action.CYCLE, Band.RED)
+        yield CONTEXT_HIGH
     if question := needs_you(snapshot):
         yield Advice("needs-you", question, urgency=Band.YELLOW)
     if is_overdue(snapshot):
-        save = snapshot.phrases.get(Action.SAVE)
-        action = Action.DONE if save and save.pauses else Action.SAVE
-        yield Advice("unsaved", msg("Over 30 minutes of unsaved work."), action, Band.YELLOW)
+        yield overdue_save(snapshot)
     if work and work.current is None:
         yield with_no_task_to_take(snapshot, finish)
     if conversation.failure and state is AgentState.IDLE:
@@ -114,10 +120,10 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
         )
     if work and state is AgentState.IDLE:
         if conversation.is_new:
-            yield Advice("fresh", msg("A new conversation."), Action.START)
+            yield NEW_CONVERSATION
         if finish is None:
-            yield Advice("fresh", msg("Wrapped up, with tasks left."), Action.START)
-        yield Advice("idle", msg("Idle, with open tasks."), Action.CONTINUE)
+            yield WRAPPED_UP
+        yield IDLE
     activity = snapshot.session.activity
     if state is AgentState.BUSY and activity and activity.kind is ActivityKind.RETRYING:
         yield Advice("retrying", msg("The API is failing; the agent is retrying."), urgency=Band.YELLOW)
@@ -125,6 +131,12 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
     yield Advice(
         "ok", msg("Working. All is well.") if state is AgentState.BUSY else msg("Nothing to do now.")
     )
+
+
+def overdue_save(snapshot: Snapshot) -> Advice:
+    save = snapshot.phrases.get(Action.SAVE)
+    action = Action.DONE if save and save.pauses else Action.SAVE
+    return Advice("unsaved", msg("Over 30 minutes of unsaved work."), action, Band.YELLOW)
 
 
 def with_no_task_to_take(snapshot: Snapshot, finish: Action | None = None) -> Advice:

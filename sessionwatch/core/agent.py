@@ -31,6 +31,11 @@ class Agent(NamedTuple):
     """None when it is not directly in a pane of our tmux server."""
     window: str | None = None
 
+    @property
+    def name(self) -> str:
+        """In the journal and the state folder."""
+        return f"{self.kind}-{self.pid}"
+
 
 class Session(NamedTuple):
     state: AgentState = AgentState.UNKNOWN

@@ -37,6 +37,14 @@ def msg(template: str, /, **values: object) -> Message:
     )
 
 
+def cannot_write(file: object, reason: Words | None) -> Message:
+    return msg("cannot write {file}: {reason}", file=file, reason=reason)
+
+
+def internal_error(error: Exception) -> Message:
+    return msg("internal error: {error}", error=repr(error))
+
+
 class Refusal(Exception):
     """Something we will not or cannot do, with the reason in the user's terms."""
 
@@ -51,3 +59,7 @@ class Problem(NamedTuple):
     file: str
     line: int
     message: Message
+
+    @property
+    def located(self) -> Message:
+        return msg("{file}: {problem}", file=f"{self.file}:{self.line}", problem=self.message)

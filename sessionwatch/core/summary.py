@@ -153,6 +153,11 @@ def run_facts(run: RunStatus, now: float) -> list[Message]:
     return facts
 
 
+def several_agents(snapshot: Snapshot) -> Message:
+    panes = ", ".join(agent.pane or str(agent.pid) for agent in snapshot.choices)
+    return msg("several agents ({panes}); name one with --pane", panes=panes)
+
+
 def waiting_count(count: int) -> Message:
     return msg("{count} waiting", count=count)
 

@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from sessionwatch.core.text import shorten
+
 LONGEST_TITLE = 1000
 LONGEST_ID = 100
 LONGEST_DETAIL = 10_000
@@ -61,11 +63,11 @@ class Task:
     def __post_init__(self) -> None:
         """Whoever wrote the file, and whichever reader read it, nothing here is too large to draw."""
         if len(self.title) > LONGEST_TITLE:
-            object.__setattr__(self, "title", _cut(self.title, LONGEST_TITLE))
+            object.__setattr__(self, "title", shorten(self.title, LONGEST_TITLE))
         if self.id and len(self.id) > LONGEST_ID:
-            object.__setattr__(self, "id", _cut(self.id, LONGEST_ID))
+            object.__setattr__(self, "id", shorten(self.id, LONGEST_ID))
         if len(self.detail) > LONGEST_DETAIL:
-            object.__setattr__(self, "detail", _cut(self.detail, LONGEST_DETAIL))
+            object.__setattr__(self, "detail", shorten(self.detail, LONGEST_DETAIL))
         if self.waits_for:
             object.__setattr__(self, "waits_for", _few(self.waits_for))
         if self.failed_attempts:
@@ -96,12 +98,8 @@ class Task:
         return self.id is not None and self.id[1:2] == "_"
 
 
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
 def _few(texts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(_cut(text, LONGEST_TITLE) for text in islice(dict.fromkeys(texts), MOST_RELATED))
+    return tuple(shorten(text, LONGEST_TITLE) for text in islice(dict.fromkeys(texts), MOST_RELATED))
 
 
 def tally(tasks: Iterable[Task]) -> Tally:

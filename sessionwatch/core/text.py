@@ -37,6 +37,10 @@ def clean(text: str) -> str:
     return " ".join(clean_block(text).split())
 
 
+def shorten(text: str, limit: int = 60) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
 def typeable(text: str) -> str:
     """One line with no control characters, so that pasting it cannot press a key.
 

@@ -1,6 +1,7 @@
 """Numbers and times, in as few cells as they can take."""
 
 import time
+from datetime import datetime
 
 from sessionwatch.core.gauges import whole
 
@@ -43,6 +44,15 @@ def brief_span_text(seconds: float) -> str:
 def clock_text(moment: float, now: float) -> str:
     """Local time, with the date when the time alone could mean another day."""
     return time.strftime("%H:%M" if abs(moment - now) < 18 * 3600 else "%m-%d %H:%M", time.localtime(moment))
+
+
+def iso_time(moment: float | None) -> str | None:
+    """Local, with its offset. None also for a time that no calendar has, which a file can carry."""
+    try:
+        local = None if moment is None else datetime.fromtimestamp(moment).astimezone()
+    except (OverflowError, ValueError, OSError):
+        return None
+    return local.isoformat(timespec="seconds") if local else None
 
 
 def plausible_time(value: object) -> float | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sessionwatch.bridge import store
 from sessionwatch.journal.entries import JournalEntry, entry_json, parse_entry
+from sessionwatch.system.files import open_to_read
 from sessionwatch.system.lines import parse
 
 MAX_BYTES = 1 << 20
@@ -61,7 +62,7 @@ class JournalReader:
         room, lines = self._last_bytes, list[bytes]()
         for path in (self.path, f"{self.path}.1"):
             try:
-                with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                with open_to_read(path) as file:
                     first, size = file.readline(MAX_BYTES), os.fstat(file.fileno()).st_size
                     if first in self._offsets:
                         continue  # renamed since we opened it

@@ -9,7 +9,7 @@ from typing import Any
 from sessionwatch.bridge import store
 from sessionwatch.bridge.store import number, path_string, table
 from sessionwatch.core.choice import Remembered
-from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.message import Refusal, cannot_write, msg
 from sessionwatch.core.progress import FoundList
 from sessionwatch.journal.file import project_key
 from sessionwatch.protocols.files.project import is_inside
@@ -66,4 +66,4 @@ def _choose(project: Path, **changes: Any) -> None:
     try:
         store.save(path, store.load(path) | changes)
     except OSError as error:
-        raise Refusal(msg("cannot write {file}: {reason}", file=path, reason=error.strerror)) from None
+        raise Refusal(cannot_write(path, error.strerror)) from None

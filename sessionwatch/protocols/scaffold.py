@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sessionwatch.core.choice import RuleFiles
 from sessionwatch.core.decoding import encoding_of
-from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.message import Message, Refusal, cannot_write, msg
 from sessionwatch.protocols.files.decoding import text_of
 from sessionwatch.protocols.files.project import Project, is_inside
 from sessionwatch.protocols.files.source import read_bytes, shown_name
@@ -139,4 +139,4 @@ def _naming(file: str) -> Iterator[None]:
         yield
     except (OSError, Refusal) as error:
         cause = error.reason if isinstance(error, Refusal) else error.strerror
-        raise Refusal(msg("cannot write {file}: {reason}", file=file, reason=cause)) from None
+        raise Refusal(cannot_write(file, cause)) from None

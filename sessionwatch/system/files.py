@@ -1,9 +1,9 @@
-"""Noticing that a file changed, and writing one so that a crash loses nothing."""
+"""Noticing that a file changed, opening one, and writing one so that a crash loses nothing."""
 
 import contextlib
 import os
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 Signature: TypeAlias = tuple[int, int, int, int] | None
 
@@ -15,6 +15,11 @@ def signature(path: Path | str) -> Signature:
     except (OSError, ValueError):
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def open_to_read(path: Path | str) -> BinaryIO:
+    """Does not wait if a pipe has taken the file's place."""
+    return open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
 
 
 def replace_file(path: Path, content: bytes) -> None:

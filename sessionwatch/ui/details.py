@@ -11,7 +11,7 @@ from sessionwatch.control.sending.notes import Note, NoteState
 from sessionwatch.control.view import View
 from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.gauges import Band
-from sessionwatch.core.message import Message, Problem, Words, msg
+from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.progress import Document
 from sessionwatch.core.run import RunStatus
@@ -86,7 +86,7 @@ def _sections(
         yield msg("Autopilot"), _paragraphs(look, list(_run(view.run, snapshot.now)), width)
     if selected:
         yield msg("Selected task"), _task(look, *selected, width)
-    yield msg("Problems"), _paragraphs(look, [_problem(problem) for problem in snapshot.problems], width)
+    yield msg("Problems"), _paragraphs(look, [problem.located for problem in snapshot.problems], width)
     for document in snapshot.progress.documents:
         for section in document.sections[:MOST_SECTIONS]:
             yield section.title, _paragraphs(look, section.lines, width)
@@ -140,10 +140,6 @@ def _task(look: Look, document: Document, task: Task, width: int) -> Iterator[Te
 
 def _plot(look: Look, snapshot: Snapshot, width: int) -> list[Text]:
     return [*plot_rows(look, snapshot, width, 5), time_axis(look, snapshot, width)]
-
-
-def _problem(problem: Problem) -> Message:
-    return msg("{file}: {problem}", file=f"{problem.file}:{problem.line}", problem=problem.message)
 
 
 def _note(look: Look, note: Note, width: int) -> Iterator[Text]:

@@ -8,13 +8,13 @@ from pathlib import Path
 from sessionwatch.agents.claude.digest import ClaudeDigest
 from sessionwatch.agents.claude.doings import Doings, RunningTool
 from sessionwatch.agents.claude.sessions import SessionFile
-from sessionwatch.agents.digest import ENDS_TURN, MAX_SHOWN, shown
+from sessionwatch.agents.digest import ENDS_TURN, idle_activity, shown
 from sessionwatch.bridge import store
 from sessionwatch.core.activity import Activity, ActivityKind, Job
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.conversation import Conversation, EventKind
 from sessionwatch.system import tmux
-from sessionwatch.system.files import Signature, signature
+from sessionwatch.system.files import Signature, open_to_read, signature
 from sessionwatch.system.lines import lines_with, parse
 
 SILENCE_BEFORE_A_LOOK = 5.0
@@ -88,14 +88,14 @@ class ActivityReader:
                 ActivityKind.ASKING, _label(tool, session) if tool and is_about_tool else "", since
             )
         if session.state is AgentState.IDLE:
-            return _idle(conversation, since)
+            return idle_activity(conversation, since)
         if session.state is not AgentState.BUSY or transcript is None:
             return None
         began = self._compaction_began(transcript)
         if began and began >= max(since or 0, digest.doings.requested_at or 0, conversation.replied_at or 0):
             return Activity(ActivityKind.COMPACTING, since=began)
         if is_turn_over:
-            return _idle(conversation, None)
+            return idle_activity(conversation)
         if tool:  # time spent at its dialog is not running time
             return Activity(ActivityKind.TOOL, _label(tool, session), max(tool.since, since or 0))
         if not digest.is_in_turn:
@@ -131,7 +131,7 @@ class ActivityReader:
         if (current := signature(path)) != self._calls:
             self._calls, self._compacting_since = current, None
             try:
-                with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                with open_to_read(path) as file:
                     size = os.fstat(file.fileno()).st_size
                     found = [*lines_with(file, [b'"model_call"'], max(size - _CALLS_TAIL, 0), size)]
             except (OSError, ValueError):
@@ -149,13 +149,6 @@ def retry_banner(screen: str) -> tuple[str, int | None] | None:
     spinner = next((line for line in reversed(above) if line[:1].strip()), "")
     found = re.match(_RETRY_BANNER, spinner)
     return (shown(found[1]), int(found[2]) if found[2] else None) if found else None
-
-
-def _idle(conversation: Conversation, since: float | None) -> Activity:
-    words = " ".join((conversation.last_message or "").split())[-MAX_SHOWN:]
-    ended = conversation.last(*ENDS_TURN)
-    text = conversation.failure.text if conversation.failure else words
-    return Activity(ActivityKind.IDLE, text, since or (ended.at if ended else None))
 
 
 def _label(tool: RunningTool, session: SessionFile) -> str:

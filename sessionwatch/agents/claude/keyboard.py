@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from sessionwatch.agents.prompt_box import Pen, lowest_box, plain_rows, read_box, styled_rows
+from sessionwatch.bridge.record import means_on
 from sessionwatch.bridge.store import read_json, table
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.orders import Obstacle
@@ -15,7 +16,6 @@ _DIALOG_SIGNS = ("Send or clear your message to answer",)
 # Subagents are listed under the box. The one on show has a filled dot, and the list can take the focus.
 _MAIN_NOT_SHOWN = r"[❯ ] ◯ main\b"
 _LIST_HAS_FOCUS = r"❯ [◯●⏺] "
-_TRUE = ("1", "true", "yes", "on")
 
 
 def read_prompt(screen: str) -> str | None:
@@ -63,21 +63,18 @@ def _is_enter_rebound(home: Path) -> bool:
 
 
 def _is_for_screen_reader(agent: Agent) -> bool:
+    from sessionwatch.agents.claude.overrides import settings_in_force
+
+    client = Process(agent.pid)
+    stated = (it for it in settings_in_force(agent.home, agent.folder, client) if "axScreenReader" in it)
     return (
-        "--ax-screen-reader" in Process(agent.pid).arguments()
+        "--ax-screen-reader" in client.arguments()
         or _is_on(agent, "CLAUDE_AX_SCREEN_READER")
-        or next((it["axScreenReader"] for it in _settings(agent) if "axScreenReader" in it), None) is True
+        or next(stated, {}).get("axScreenReader") is True
     )
 
 
 def _is_on(agent: Agent, variable: str) -> bool:
     """The user's settings can set a variable too, over the one that the process started with."""
     stated = table(read_json(agent.home / "settings.json").get("env"))
-    return str(stated.get(variable, Process(agent.pid).variable(variable))).strip().lower() in _TRUE
-
-
-def _settings(agent: Agent) -> list[dict[str, object]]:
-    """The strongest first."""
-    project = agent.folder / ".claude"
-    files = (project / "settings.local.json", project / "settings.json", agent.home / "settings.json")
-    return [read_json(file) for file in files]
+    return means_on(stated.get(variable, Process(agent.pid).variable(variable)))

@@ -4,11 +4,12 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from sessionwatch.agents.arguments import option_values
 from sessionwatch.agents.claude.settings import ClaudeSettings, has_status_line
+from sessionwatch.bridge.record import means_on
 from sessionwatch.bridge.store import read_json, table
 from sessionwatch.core.message import Message, msg
 from sessionwatch.system.processes import Process
@@ -32,14 +33,25 @@ class _Layer(NamedTuple):
 
 
 def find_overrides(home: Path, project: Path, client: Process | None = None) -> list[Override]:
+    layers = _layers(home, project, client)
+    return [*(_flags(client) if client else ()), *_other_status_line(layers[:-1]), *_switches(layers)]
+
+
+def settings_in_force(home: Path, project: Path, client: Process) -> list[ClaudeSettings]:
+    """The strongest first."""
+    return [layer.settings for layer in _layers(home, project, client)]
+
+
+def _layers(home: Path, project: Path, client: Process | None) -> list[_Layer]:
+    """The user's own comes last."""
     arguments = client.arguments() if client else []
     own = _Layer(home / "settings.json", read_json(home / "settings.json"))
-    above = [
+    return [
         *(_Layer(file, read_json(file), is_managed=True) for file in _managed_files(home)),
-        *(_given_layer(value, project) for value in _values_of("--settings", arguments)),
+        *(_given_layer(value, project) for value in option_values(arguments, "--settings")),
         *(_Layer(it, read_json(it)) for it in _project_files(project) if not _is_same(it, own.source)),
+        own,
     ]
-    return [*(_flags(client) if client else ()), *_other_status_line(above), *_switches([*above, own])]
 
 
 def _flags(client: Process) -> Iterator[Override]:
@@ -47,9 +59,9 @@ def _flags(client: Process) -> Iterator[Override]:
     flags = [
         flag if flag in arguments else variable
         for flag, variable in _SWITCHES.items()
-        if flag in arguments or client.variable(variable).lower() in ("1", "true", "yes", "on")
+        if flag in arguments or means_on(client.variable(variable))
     ]
-    sources = _values_of("--setting-sources", arguments)
+    sources = option_values(arguments, "--setting-sources")
     if sources and "user" not in sources[-1].replace(" ", "").split(","):
         flags.append(f"--setting-sources {sources[-1]}")
     for flag in flags:
@@ -119,11 +131,6 @@ def _given_layer(value: str, project: Path) -> _Layer:
         return _Layer("--settings", table(json.loads(value)))
     except (ValueError, RecursionError):
         return _Layer(project / value, read_json(project / value))
-
-
-def _values_of(option: str, arguments: Sequence[str]) -> list[str]:
-    apart = [value for name, value in pairwise(arguments) if name == option]
-    return apart + [it.partition("=")[2] for it in arguments if it.startswith(f"{option}=")]
 
 
 def _is_same(one: Path | str, other: Path | str) -> bool:

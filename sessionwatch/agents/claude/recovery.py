@@ -10,7 +10,7 @@ from sessionwatch.agents.claude.file_history import FileHistory, time_of
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.protocols.parsing.markdown.inline import shorten
+from sessionwatch.core.text import shorten
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from sessionwatch.agents.claude import settings as lines
 from sessionwatch.agents.claude.overrides import find_overrides
-from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.message import Message, Refusal, cannot_write, msg
 from sessionwatch.core.text import clean_block
 from sessionwatch.system.files import create_file, replace_file
 
@@ -73,7 +73,7 @@ def apply_change(change: Change) -> Path | None:
         backup = None if change.before is None else back_up(change.path, change.before)
         replace_file(change.path, change.after or b"")
     except OSError as error:
-        raise Refusal(msg("cannot write {file}: {reason}", file=change.path, reason=error.strerror)) from None
+        raise Refusal(cannot_write(change.path, error.strerror)) from None
     return backup
 
 

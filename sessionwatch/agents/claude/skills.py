@@ -4,8 +4,10 @@ import glob
 import os
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
+from sessionwatch.agents.arguments import option_values
 from sessionwatch.bridge.store import path_string, read_json, table, tables
 
 LOOK_AGAIN_AFTER = 2.0
@@ -16,8 +18,9 @@ class Skills:
         """`arguments` are the client's own, whose folders are relative to `started_in`."""
         self._home = home
         start = started_in or Path()
-        self._given = [start / it for it in _values_of("--plugin-dir", arguments)]
-        self._given += [start / it / ".claude" for it in _values_of("--add-dir", arguments)]
+        values_of = partial(option_values, arguments, takes_several=True)
+        self._given = [start / it for it in values_of("--plugin-dir")]
+        self._given += [start / it / ".claude" for it in values_of("--add-dir")]
         self._answers: dict[tuple[str, Path], tuple[float, bool]] = {}
 
     def has(self, name: str, folder: Path) -> bool:
@@ -60,14 +63,3 @@ def _project_folders(folder: Path) -> Iterator[Path]:
 
 def _plugins_among_skills(root: Path) -> list[str]:
     return [os.path.dirname(it) for it in glob.glob("skills/*/.claude-plugin", root_dir=root)]
-
-
-def _values_of(flag: str, arguments: Sequence[str]) -> Iterator[str]:
-    is_after_flag = False
-    for argument in arguments:
-        name, _, value = argument.partition("=")
-        if name.startswith("-"):
-            is_after_flag = argument == flag
-            yield from [value] if name == flag and value else []
-        elif is_after_flag:
-            yield argument

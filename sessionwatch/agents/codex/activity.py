@@ -2,11 +2,10 @@
 
 from sessionwatch.agents.codex.calls import Call
 from sessionwatch.agents.codex.digest import CodexDigest
-from sessionwatch.agents.digest import ENDS_TURN, MAX_SHOWN, shown
+from sessionwatch.agents.digest import ENDS_TURN, idle_activity, shown
 from sessionwatch.core.activity import Activity, ActivityKind
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.conversation import Conversation
-from sessionwatch.core.text import clean
 
 
 def activity_of(
@@ -24,10 +23,8 @@ def activity_of(
         if running:
             return Activity(ActivityKind.TOOL, shown(_label(running)), running.at)
         return Activity(ActivityKind.THINKING, since=digest.turn_seen_at if digest.is_in_turn else None)
-    if state is AgentState.UNKNOWN or not (end := conversation.last(*ENDS_TURN)):
-        return None
-    words = clean(conversation.last_message or "")[-MAX_SHOWN:]
-    return Activity(ActivityKind.IDLE, conversation.failure.text if conversation.failure else words, end.at)
+    has_rested = state is not AgentState.UNKNOWN and conversation.last(*ENDS_TURN)
+    return idle_activity(conversation) if has_rested else None
 
 
 def _label(call: Call) -> str:

@@ -6,9 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sessionwatch.agents.arguments import option_values
 from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.bridge.store import number, table
-from sessionwatch.system.files import Signature, signature
+from sessionwatch.system.files import Signature, open_to_read, signature
 from sessionwatch.system.processes import Process
 
 PROCESS_NAME = "codex"
@@ -34,7 +35,7 @@ def start_folder(process: Process) -> Path | None:
     arguments, folder = process.arguments()[1:], process.folder()
     if folder is None or _NOT_INTERACTIVE.intersection(arguments[:1]):
         return None
-    return Path(os.path.realpath(folder.joinpath(*_option_values(arguments, "-C", "--cd")[:1])))
+    return Path(os.path.realpath(folder.joinpath(*option_values(arguments, "-C", "--cd")[:1])))
 
 
 def runs_elsewhere(arguments: Sequence[str]) -> bool:
@@ -46,16 +47,6 @@ def home_of(process: Process) -> Path:
     return process.config_folder("CODEX_HOME", ".codex") or codex_home()
 
 
-def _option_values(arguments: Sequence[str], short: str, long: str) -> list[str]:
-    values = []
-    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
-        if argument in (short, long):
-            values.append(following)
-        elif argument.startswith((short, f"{long}=")):
-            values.append(argument.removeprefix(long if argument.startswith(long) else short).lstrip("="))
-    return values
-
-
 def asking_policy(values: dict[str, Any]) -> str | None:
     """The name of the approval policy, unless it never asks the user."""
     policy = values.get("approval_policy", "on-request")
@@ -65,7 +56,7 @@ def asking_policy(values: dict[str, Any]) -> str | None:
 
 
 def read_settings(home: Path, arguments: Sequence[str]) -> CodexSettings:
-    profiles = [f"{name}.config.toml" for name in _option_values(arguments, "-p", "--profile")]
+    profiles = [f"{name}.config.toml" for name in option_values(arguments, "-p", "--profile")]
     files = tuple((home / name, signature(home / name)) for name in ("config.toml", *profiles))
     return _settings(files, tuple(arguments))
 
@@ -75,10 +66,10 @@ def _settings(files: tuple[tuple[Path, Signature], ...], arguments: tuple[str, .
     values: dict[str, Any] = {}
     for path, _ in files:
         values |= _flat(_parse(_read(path)))
-    for override in _option_values(arguments, "-c", "--config"):
+    for override in option_values(arguments, "-c", "--config"):
         key, _, value = override.partition("=")
         values |= _flat({key.strip(): _parse(f"value = {value}").get("value", value.strip())})
-    for policy in _option_values(arguments, "-a", "--ask-for-approval"):
+    for policy in option_values(arguments, "-a", "--ask-for-approval"):
         values["approval_policy"] = policy
     places = [values.get(key, _NAME_ITEMS) for key in ("tui.terminal_title", "tui.status_line")]
     submit = values.get("tui.keymap.composer.submit", values.get("tui.keymap.global.submit", "enter"))
@@ -92,8 +83,8 @@ def _settings(files: tuple[tuple[Path, Signature], ...], arguments: tuple[str, .
 
 def _read(path: Path) -> str:
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), encoding="utf-8-sig", errors="replace") as file:
-            return file.read()
+        with open_to_read(path) as file:
+            return file.read().decode("utf-8-sig", "replace")
     except (OSError, ValueError):
         return ""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sessionwatch.bridge.store import files_by_age, number, path_string, string, table
+from sessionwatch.system.files import open_to_read
 from sessionwatch.system.lines import MAX_LINE, parse, whole_lines
 
 DAYS_SEARCHED = 60
@@ -87,7 +88,7 @@ def _folders(parent: str, depth: int) -> Iterator[str]:
 @lru_cache(maxsize=1024)
 def _read_header(path: str) -> Rollout:
     """Raises for a header that is not there yet, so that this is not cached."""
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+    with open_to_read(path) as file:
         meta = table(parse(file.readline(MAX_LINE)).get("payload"))
     if not meta:
         raise ValueError(path)
@@ -113,7 +114,7 @@ def prompt_times(home: Path) -> dict[str, float]:
 
 def _last_entries(path: Path) -> list[dict[str, Any]]:
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with open_to_read(path) as file:
             size = os.fstat(file.fileno()).st_size
             return [parse(line) for _, line in whole_lines(file, max(size - _INDEX_TAIL, 0), size)]
     except OSError:

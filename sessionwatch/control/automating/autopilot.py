@@ -5,8 +5,6 @@ from collections.abc import Callable
 from sessionwatch.config.settings import AutopilotSettings
 from sessionwatch.control.automating import listening
 from sessionwatch.control.automating.choosing import (
-    CONTEXT_HIGH,
-    FIVE_HOUR_HIGH,
     Decision,
     after_errors,
     can_cycle,
@@ -15,7 +13,14 @@ from sessionwatch.control.automating.choosing import (
 from sessionwatch.control.automating.pilot import Autopilot, Check, Ending, Move
 from sessionwatch.control.automating.review import baseline, hear_question, review
 from sessionwatch.core.actions import Action
-from sessionwatch.core.advice import Advice, has_wrapped_up, is_due_a_resume, needs_you
+from sessionwatch.core.advice import (
+    CONTEXT_HIGH,
+    FIVE_HOUR_HIGH,
+    Advice,
+    has_wrapped_up,
+    is_due_a_resume,
+    needs_you,
+)
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.gauges import Band, Gap, whole
 from sessionwatch.core.message import Message, msg

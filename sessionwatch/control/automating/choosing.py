@@ -7,10 +7,17 @@ from sessionwatch.control.automating.pilot import Autopilot, Ending
 from sessionwatch.control.automating.review import with_question
 from sessionwatch.core.actions import Action
 from sessionwatch.core.advice import (
+    CONTEXT_HIGH,
+    FIVE_HOUR_HIGH,
+    IDLE,
+    JUST_COMPACTED,
+    NEW_CONVERSATION,
+    WRAPPED_UP,
     Advice,
     has_wrapped_up,
     is_due_a_resume,
     needs_you,
+    overdue_save,
     question_for_user,
     with_no_task_to_take,
 )
@@ -32,9 +39,6 @@ MAX_CHECK_FAILURES = 3
 
 Decision = tuple[Autopilot, Advice | None]
 """With no advice, the pilot has paused or switched off, or waits a moment for late news."""
-
-FIVE_HOUR_HIGH = Advice("5h-red", msg("5h is high, and compacting will not help."), Action.FINISH)
-CONTEXT_HIGH = Advice("ctx-red", msg("Context is high."), Action.CYCLE)
 
 
 def choose(pilot: Autopilot, snapshot: Snapshot) -> Decision:
@@ -145,7 +149,7 @@ def _stuck(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
 def _context(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     conversation, last = snapshot.conversation, pilot.last
     if is_due_a_resume(snapshot):
-        return pilot, Advice("compacted", msg("Just compacted."), Action.RESUME)
+        return pilot, JUST_COMPACTED
     if snapshot.ctx.band is Band.RED:
         if can_cycle(pilot, snapshot):
             return pilot, CONTEXT_HIGH
@@ -180,21 +184,19 @@ def _work(pilot: Autopilot, snapshot: Snapshot) -> Advice:
     if pilot.owed:
         return Advice("owed", msg("The last turn was cut short."), pilot.owed)
     if snapshot.conversation.is_new:
-        return Advice("fresh", msg("A new conversation."), Action.START)
+        return NEW_CONVERSATION
     if has_wrapped_up(snapshot):
-        return Advice("fresh", msg("Wrapped up, with tasks left."), Action.START)
+        return WRAPPED_UP
     if pilot.check.failures:
         return Advice("check", msg("The check failed."), Action.CONTINUE, words=words.failed_check(pilot))
     if pilot.unknown_ids:
         why = msg("No file has {ids}.", ids=", ".join(pilot.unknown_ids))
         return Advice("distortion", why, Action.CONTINUE, words=words.reread())
     if is_overdue(snapshot) and last not in (Action.SAVE, Action.DONE) and not pilot.errors:
-        action = Action.DONE if snapshot.phrases[Action.SAVE].pauses else Action.SAVE
-        return Advice("unsaved", msg("Over 30 minutes of unsaved work."), action)
+        return overdue_save(snapshot)
     if pilot.headway.quiet_turns >= pilot.rules.max_quiet_turns - 1 > 0:
         return Advice("nudge", msg("No progress."), Action.CONTINUE, words=words.NUDGE)
-    why = msg("A retry.") if pilot.errors else msg("Idle, with open tasks.")
-    return Advice("idle", why, Action.CONTINUE)
+    return IDLE._replace(text=msg("A retry.")) if pilot.errors else IDLE
 
 
 _RULES: tuple[Callable[[Autopilot, Snapshot], Decision | None], ...] = (

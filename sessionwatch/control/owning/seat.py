@@ -9,7 +9,6 @@ from sessionwatch.bridge import store
 from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.owning.stored import from_json, to_json
 from sessionwatch.core.actions import Action
-from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import Message
 from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
@@ -74,14 +73,10 @@ class Seat:
             os.unlink(self.path)
 
 
-def name_of(agent: Agent) -> str:
-    return f"{agent.kind}-{agent.pid}"
-
-
 def seat_for(snapshot: Snapshot) -> str | None:
     """With no agent in sight, a run in this project may still be waiting for one."""
     if snapshot.agent or snapshot.choices:
-        return snapshot.agent and name_of(snapshot.agent)
+        return snapshot.agent and snapshot.agent.name
     for _, path in store.files_by_age(store.state_folder("owners")):
         content = store.load(path)
         if (

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sessionwatch.bridge import store
 from sessionwatch.control.sending.delivery import holds_text
 from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.message import Message, msg
+from sessionwatch.core.message import Message, cannot_write
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.text import MAX_TYPED, typeable
 from sessionwatch.journal.file import project_key
@@ -81,7 +81,7 @@ class Notes:
                 store.save(self._path, {"notes": [note._asdict() for note in self.all]})
             self.failure = None
         except OSError as error:
-            self.failure = msg("cannot write {file}: {reason}", file=self._path, reason=error.strerror)
+            self.failure = cannot_write(self._path, error.strerror)
 
     def _merge(self) -> None:
         """Another monitor or `send` may have added its own."""

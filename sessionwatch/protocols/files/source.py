@@ -11,6 +11,7 @@ from sessionwatch.core.message import Message, Problem, Refusal, msg
 from sessionwatch.core.text import clean, clean_block
 from sessionwatch.protocols.files.decoding import text_of
 from sessionwatch.protocols.parsing.markdown.blocks import Finding
+from sessionwatch.system.files import open_to_read
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_PROBLEMS = 200
@@ -57,7 +58,7 @@ def read_bytes(path: Path) -> tuple[bytes, float]:
     try:
         if refusal := _refusal_of(os.stat(path)):
             raise Refusal(refusal)
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with open_to_read(path) as file:
             status = os.fstat(file.fileno())
             if refusal := _refusal_of(status):
                 raise Refusal(refusal)

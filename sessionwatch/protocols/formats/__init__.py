@@ -1,1 +1,1 @@
-"""One module for each protocol or workflow."""
+"""One module for each protocol, and the Markdown plans and lists that they share."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sessionwatch.core.message import msg
+from sessionwatch.core.text import shorten
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
@@ -12,7 +13,7 @@ from sessionwatch.protocols.parsing.checklist.labels import read_label
 from sessionwatch.protocols.parsing.checklist.marks import marks_with
 from sessionwatch.protocols.parsing.checklist.nodes import freeze, task_nodes
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, ITEM, TEXT
-from sessionwatch.protocols.parsing.markdown.inline import plain, shorten, split_field
+from sessionwatch.protocols.parsing.markdown.inline import plain, split_field
 from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
 from sessionwatch.protocols.parsing.markdown.outline import Part, sections
 from sessionwatch.protocols.parsing.page import document_of, page_of

@@ -10,6 +10,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import TaskState
+from sessionwatch.core.text import shorten
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
@@ -17,7 +18,6 @@ from sessionwatch.protocols.parsing.checklist.nodes import Node, freeze, task_no
 from sessionwatch.protocols.parsing.checklist.scanner import scan
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect, with_ticks
 from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, Block, Finding
-from sessionwatch.protocols.parsing.markdown.inline import shorten
 from sessionwatch.protocols.parsing.needs import read_needs
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.roadmap import read_roadmap_items

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from sessionwatch.core.patterns import pattern
+from sessionwatch.core.text import shorten
 from sessionwatch.protocols.parsing.checklist.labels import read_label
 from sessionwatch.protocols.parsing.checklist.marks import marks_with
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, TEXT, Block
-from sessionwatch.protocols.parsing.markdown.inline import shorten
 from sessionwatch.protocols.parsing.markdown.nothing import says_nothing
 from sessionwatch.protocols.parsing.markdown.outline import Part
 

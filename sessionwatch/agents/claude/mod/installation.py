@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sessionwatch.agents.claude.setup import back_up, read_file
 from sessionwatch.bridge.store import read_json
-from sessionwatch.core.message import Refusal, msg
+from sessionwatch.core.message import Refusal, cannot_write, msg
 from sessionwatch.system.files import replace_file
 
 SOURCE = Path(__file__).with_name("plugin")
@@ -93,7 +93,7 @@ class Installation:
         ]
 
     def _failure(self, error: OSError) -> Refusal:
-        return Refusal(msg("cannot write {file}: {reason}", file=self.folder, reason=error.strerror))
+        return Refusal(cannot_write(self.folder, error.strerror))
 
 
 def _digest(content: bytes) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import LONGEST_TITLE
+from sessionwatch.core.text import shorten
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.plan_file import first_unfinished, next_items
 from sessionwatch.protocols.formats.track_session.bench import read_bench_note
@@ -13,7 +14,7 @@ from sessionwatch.protocols.formats.track_session.dependencies import Links, app
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, Finding
 from sessionwatch.protocols.parsing.markdown.header import Header
-from sessionwatch.protocols.parsing.markdown.inline import attributes, shorten
+from sessionwatch.protocols.parsing.markdown.inline import attributes
 from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
 from sessionwatch.protocols.parsing.needs import read_needs
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Document
+from sessionwatch.core.text import shorten
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.parsing.markdown.header import MAX_HEADER_BYTES, Header, read_header
-from sessionwatch.protocols.parsing.markdown.inline import shorten
 
 
 def header_problems(project: Project, plan: Document) -> Iterator[Problem]:

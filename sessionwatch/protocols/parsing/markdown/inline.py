@@ -53,7 +53,3 @@ def attributes(comment: str) -> Mapping[str, str]:
     """`id:t_a dep:none` as a dictionary. A value runs up to the next name, so a bad one is seen whole."""
     parts = _ATTRIBUTE.split(comment)
     return {name.lower(): value.strip() for name, value in zip(parts[1::2], parts[2::2], strict=True)}
-
-
-def shorten(text: str, limit: int = 60) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

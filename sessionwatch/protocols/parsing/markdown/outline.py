@@ -6,9 +6,10 @@ from functools import cached_property
 
 from sessionwatch.core.message import Words, msg
 from sessionwatch.core.progress import Section
+from sessionwatch.core.text import shorten
 from sessionwatch.protocols.parsing.line_cache import per_line
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block
-from sessionwatch.protocols.parsing.markdown.inline import plain, shorten, split_field
+from sessionwatch.protocols.parsing.markdown.inline import plain, split_field
 from sessionwatch.protocols.parsing.markdown.nothing import says_nothing
 
 __all__ = ["Part", "says_nothing", "sections"]
