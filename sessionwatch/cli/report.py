@@ -83,6 +83,8 @@ def report_json(report: Report, language: str) -> dict[str, Any]:
         "files": report.files,
         "last_message": report.last_message,
         "partial": report.is_partial,
+        "waiting_for": report.waiting and say(report.waiting[0], language),
+        "open_dialog": report.open_dialog,
     }
 
 

@@ -115,9 +115,7 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
     if conversation.failure and state is AgentState.IDLE:
         failure = conversation.failure
         again = None if failure.is_permanent else Action.CONTINUE
-        yield Advice(
-            "error", msg("The last turn failed: {error}", error=failure.text[:120]), again, Band.YELLOW
-        )
+        yield Advice("error", msg("The last turn failed: {error}", error=failure.gist), again, Band.YELLOW)
     if work and state is AgentState.IDLE:
         if conversation.is_new:
             yield NEW_CONVERSATION

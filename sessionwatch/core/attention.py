@@ -43,7 +43,7 @@ def need_of(snapshot: Snapshot, *, on_autopilot: bool = False) -> Need:
     if question := needs_you(snapshot):
         return Need(Urgency.ANSWER, question)
     if is_left_alone and conversation.failure:
-        return Need(Urgency.ANSWER, msg("Stopped by an error: {error}", error=conversation.failure.text))
+        return Need(Urgency.ANSWER, msg("Stopped by an error: {error}", error=conversation.failure.gist))
     # A closing "let me know" asks for nothing.
     if is_left_alone and (asked := question_in(conversation.last_message or "") or "").endswith(("?", "？")):
         return Need(Urgency.ANSWER, asked)

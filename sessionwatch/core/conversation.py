@@ -7,6 +7,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from sessionwatch.core.text import first_sentence, shorten
+
 
 class EventKind(Enum):
     PROMPT = auto()
@@ -44,6 +46,11 @@ class Failure(NamedTuple):
     text: str
     is_permanent: bool = False
     """A matter of login, billing or a bad request, which no retry mends."""
+
+    @property
+    def gist(self) -> str:
+        """What follows the name of a permanent error says how to mend it."""
+        return shorten(self.text, 160) if self.is_permanent else first_sentence(self.text)
 
 
 class ToolCall(NamedTuple):

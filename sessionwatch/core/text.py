@@ -41,6 +41,11 @@ def shorten(text: str, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def first_sentence(text: str, limit: int = 120) -> str:
+    """A client follows the name of an error with lines of general advice."""
+    return shorten(re.split(r"(?<=\w{2})\. (?=[A-Z])|。", text, maxsplit=1)[0], limit)
+
+
 def typeable(text: str) -> str:
     """One line with no control characters, so that pasting it cannot press a key.
 

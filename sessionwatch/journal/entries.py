@@ -46,7 +46,10 @@ class EntryKind(StrEnum):
     WAITED = "waited"
     """A wait has ended: `seconds`. The text says what for."""
     RUN_ENDED = "run-ended"
-    """`reason`, `last_message`, and `needs_you`, a list of what is left for the user."""
+    """`reason`, `last_message`, and `needs_you`, a list of what is left for the user.
+
+    If the agent is at a dialog: `is_at_dialog`, and what it asks as `dialog`.
+    """
     RUN_SEEN = "run-seen"
 
 

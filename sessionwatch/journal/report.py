@@ -19,6 +19,7 @@ from sessionwatch.system.lines import parse
 # Most of a journal is other runs and the steps of each send, so lines are sifted before they are parsed.
 _RUN = re.compile(rb'"run": ?"([^"]+)"')
 _SENDING = re.compile(rb'"kind": ?"(?:asked|sent|proven|notice)"')
+_PAUSE = b'"is_pause"'
 _STARTED = re.compile(rb'"kind": ?"run-started"')
 
 
@@ -44,6 +45,10 @@ class Report(NamedTuple):
     waits: tuple[tuple[Message, float], ...]
     files: tuple[str, ...]
     last_message: str | None
+    waiting: tuple[Message, float] | None = None
+    """What a run that is under way waits for, and since when."""
+    open_dialog: str | None = None
+    """What the dialog asked that was open when it ended; empty if the client did not tell."""
 
     @property
     def waited_seconds(self) -> float:
@@ -63,6 +68,9 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
     last = end if end and reason is not EndReason.INTERRUPTED else heard[-1]
     said = [it.values["last_message"] for it in events if string(it.values.get("last_message"))]
     questions = (string(entry.values.get("question")) for entry in of[EntryKind.QUESTION])
+    waits = [(_cause(entry), number(entry.values.get("seconds")) or 0) for entry in of[EntryKind.WAITED]]
+    if (waiting := _unfinished_wait(entries)) and reason:
+        waits.append((waiting[0], round(last.at - waiting[1])))
     return Report(
         run=string(entries[0].values.get("run")),
         agent=events[-1].agent,
@@ -80,11 +88,11 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
         errors=tuple(string(entry.values.get("error")) or str(entry.text) for entry in of[EntryKind.ERROR]),
         compactions=len(of[EntryKind.COMPACTION]),
         unsaved_compactions=sum(entry.values.get("saved") is False for entry in of[EntryKind.COMPACTION]),
-        waits=tuple(
-            (_cause(entry), number(entry.values.get("seconds")) or 0) for entry in of[EntryKind.WAITED]
-        ),
+        waits=tuple(wait for wait in waits if wait[1] > 0),
         files=tuple(sorted(_strings(events, "files"))),
         last_message=said[-1] if said else None,
+        waiting=None if reason else waiting,
+        open_dialog=string(end.values.get("dialog")) if end and end.values.get("is_at_dialog") else None,
     )
 
 
@@ -95,6 +103,15 @@ def _ending(end: JournalEntry | None, is_alive: bool) -> tuple[EndReason | None,
     if is_alive:
         return None, msg("autopilot is running")
     return EndReason.INTERRUPTED, msg("autopilot's own process died, or the machine was shut down")
+
+
+def _unfinished_wait(entries: Sequence[JournalEntry]) -> tuple[Message, float] | None:
+    for entry in reversed(entries):
+        if entry.kind in (EntryKind.WAITED, EntryKind.CHECK):
+            break
+        if entry.values.get("is_pause"):
+            return _cause(entry), entry.at
+    return None
 
 
 def _cause(entry: JournalEntry) -> Message:
@@ -139,7 +156,7 @@ class RunReader:
             self._run, self._entries = run, []
         own = [line for its_run, line in lines if its_run == run]
         # The last line of any kind tells when the run was last heard of.
-        wanted = [line for line in own if line is own[-1] or not _SENDING.search(line)]
+        wanted = [line for line in own if line is own[-1] or _PAUSE in line or not _SENDING.search(line)]
         self._entries += filter(None, map(_parsed, wanted))
         return bool(own)
 

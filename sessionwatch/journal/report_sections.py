@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Literal, NamedTuple
 
 from sessionwatch.core.message import Message, Words, msg
-from sessionwatch.core.text import clean
+from sessionwatch.core.text import clean, first_sentence
 from sessionwatch.core.units import clock_text, percent_text, span_text
 from sessionwatch.journal.report import Report
 from sessionwatch.journal.tasks_done import CheckResult, TaskDone
@@ -56,6 +56,9 @@ def report_sections(report: Report, now: float) -> list[ReportSection]:
 def _outcome(report: Report, now: float) -> Iterator[ReportLine]:
     reason, ended_at = report.reason, report.ended_at
     yield ReportLine(report.text, tone=("green" if reason.is_success else "yellow") if reason else None)
+    if report.waiting:
+        cause, since = report.waiting
+        yield ReportLine(msg("Waiting: {reason}", reason=cause), _span(now - since), "yellow")
     start, span = clock_text(report.started_at, now), _span((ended_at or now) - report.started_at)
     if ended_at is None:
         yield ReportLine(msg("since {start} ({span})", start=start, span=span))
@@ -77,6 +80,8 @@ def _outcome(report: Report, now: float) -> Iterator[ReportLine]:
 
 
 def _needs(report: Report) -> Iterator[ReportLine]:
+    if (dialog := report.open_dialog) is not None:
+        yield ReportLine(msg("The agent is waiting for your answer."), clean(dialog), "yellow")
     # An agent that signs off every turn with an offer must not bury what is really left.
     earlier, latest = report.questions[:-MAX_QUESTIONS], report.questions[-MAX_QUESTIONS:]
     for text in dict.fromkeys(map(clean, (*latest, *report.needs_you))):
@@ -96,8 +101,9 @@ def _along_the_way(report: Report) -> Iterator[ReportLine]:
             yield ReportLine(text, msg("saved first"))
     if count := len(report.errors):
         yield ReportLine(msg("1 error") if count == 1 else msg("{count} errors", count=count))
-        for error, times in Counter(report.errors).most_common(MAX_CAUSES):
-            yield ReportLine(f"· {clean(error)[:120]}", f"x{times}" if times > 1 else "")
+        kinds = Counter(first_sentence(clean(error)) for error in report.errors)
+        for error, times in kinds.most_common(MAX_CAUSES):
+            yield ReportLine(f"· {error}", f"x{times}" if times > 1 else "")
     if report.waits:
         yield ReportLine(msg("{span} spent waiting", span=_span(report.waited_seconds)))
         by_cause: dict[str, tuple[Message, float]] = {}

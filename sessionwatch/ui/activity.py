@@ -34,9 +34,12 @@ def age_changes_in(snapshot: Snapshot, now: float) -> float | None:
     return None
 
 
-def activity_line(look: Look, snapshot: Snapshot, width: int, now: float) -> tuple[Text, Text] | None:
+def activity_line(
+    look: Look, snapshot: Snapshot, width: int, now: float, *, jobs_only: bool = False
+) -> tuple[Text, Text] | None:
     """Its mark, and its text at this width. None where the client tells nothing."""
-    activity, jobs, styles = snapshot.session.activity, snapshot.session.jobs, look.styles
+    activity = None if jobs_only else snapshot.session.activity
+    jobs, styles = snapshot.session.jobs, look.styles
     words = look.say(activity_words(activity)) if activity else ""
     if snapshot.agent is None or not (words or jobs):
         return None
@@ -50,7 +53,8 @@ def activity_line(look: Look, snapshot: Snapshot, width: int, now: float) -> tup
         max(width - min(cell_len(words), _LEAST_FOR_WORDS) - 1, len("59m")),
     )
     room = width - aside.cell_len - bool(aside)
-    text = look.text(_quoted_end(look, words, room) if is_idle and words else words, style)
+    is_speech = is_idle and words and not snapshot.conversation.failure
+    text = look.text(_quoted_end(look, words, room) if is_speech else words, style)
     if text.cell_len + aside.cell_len + 2 <= width:
         line = Text("  ").join(filter(None, (text, aside)))
     else:

@@ -93,19 +93,29 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
     snapshot, styles = view.snapshot, look.styles
     advice = advise(snapshot, on_autopilot=view.on_autopilot)
     question, hints = needs_you(snapshot), list(_hints(look, snapshot))
+    report = view.report if view.report and view.report.reason and not view.report.is_seen else None
+    # The advice already names a dialog or a limit.
+    pause = None if advice.reason in ("dialog", "limited") and not view.cycle else view.pause
+    is_said_below = (
+        advice.reason == "needs-you"
+        or (advice.reason == "ok" and hints and not snapshot.agent)
+        or (advice.reason == "error" and _names_the_error(pause, snapshot))
+        or (report and report.text == advice.text and not advice.action)
+    )
     if view.cycle is CycleStep.UNSAVED:
         offer = look.offer(Action.CYCLE, msg("compact anyway"))
         yield _warning(look, msg("The save wrote nothing."))._replace(offer=offer)
     elif view.cycle:
         yield _cycle(look, view.cycle, width)
-    elif advice.reason != "needs-you" and not (advice.reason == "ok" and (hints and not snapshot.agent)):
+    elif not is_said_below:
         yield _advice(look, view, advice)
-    if line := activity_line(look, snapshot, width - 4, snapshot.now + elapsed):
+    is_error_said = advice.reason == "error" and not view.cycle
+    if line := activity_line(look, snapshot, width - 4, snapshot.now + elapsed, jobs_only=is_error_said):
         yield Notice(*line, is_essential=is_pressing(snapshot.session.activity))
-    if view.pause:
-        waiting = look.text(msg("Waiting: {reason}", reason=view.pause), styles.accent)
+    if pause:
+        waiting = look.text(msg("Waiting: {reason}", reason=pause), styles.accent)
         yield Notice(look.sign("…", styles.accent), waiting, is_essential=True)
-    if (report := view.report) and report.reason and not report.is_seen:
+    if report and report.reason:
         style = styles.bands[Band.GREEN if report.reason.is_success else Band.YELLOW]
         ended = look.text(msg("Autopilot ended: {reason}", reason=report.text), style)
         yield Notice(look.sign("◆", style), ended, look.offer(Action.REPORT), is_essential=True)
@@ -127,6 +137,11 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
             yield Notice(look.sign(_ADVICE_MARKS[other.urgency], style), look.text(other.text, styles.muted))
     for words in outlook(snapshot):
         yield Notice(look.sign("·", styles.muted), look.text(words, styles.muted))
+
+
+def _names_the_error(pause: Message | None, snapshot: Snapshot) -> bool:
+    failure = snapshot.conversation.failure
+    return bool(pause and failure and failure.gist in str(pause))
 
 
 def _advice(look: Look, view: View, advice: Advice) -> Notice:

@@ -1,5 +1,6 @@
 """What Claude Code is doing, and what runs beside it."""
 
+import json
 import os
 import time
 
@@ -20,6 +21,7 @@ from tests.support.claude import (
     says,
     turn_end,
 )
+from tests.support.projects import write
 
 KEY = "ghp_" + "a1" * 15
 BOX = "───\n❯ \n───\n"
@@ -138,3 +140,10 @@ def test_the_client_goes_on_after_a_limit_unless_that_is_cancelled(talk):
 def test_a_permission_mode_that_asks(talk, mode, asks):
     talk.add(prompt("go") | {"permissionMode": mode})
     assert look(talk.project).session.asks_permission == asks
+
+
+@pytest.mark.parametrize(("stated", "asks"), [("plan", "plan"), ("auto", None), (None, None)])
+def test_before_the_first_prompt_the_settings_name_the_mode(blog, stated, asks):
+    write(blog / ".claude/settings.local.json", json.dumps({"permissions": {"defaultMode": stated}}))
+    Conversation(blog).run("idle")
+    assert look(blog).session.asks_permission == asks

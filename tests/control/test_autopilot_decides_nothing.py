@@ -1,10 +1,13 @@
 import pytest
 
+from sessionwatch.core.activity import Activity, ActivityKind
 from sessionwatch.core.alert_kinds import AlertKind
 from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.message import Refusal
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal.report import fold_run
+from sessionwatch.journal.report_sections import report_sections
 from tests.support.night import Night
 
 TICK = Night.tick_task
@@ -108,6 +111,32 @@ def test_escape_ends_the_run_even_before_any_output(night):
 def test_a_dialog_pauses_it(night):
     night.begin().turn(Night.open_dialog, lambda it: it.step(7200))
     assert (night.sent, night.pause) == (["continue"], "a dialog is open")
+
+
+def test_the_report_tells_of_a_night_spent_at_a_dialog(night):
+    night.session["activity"] = Activity(ActivityKind.ASKING, "Bash rm -rf build")
+    night.begin().await_prompt()
+    night.take_input()
+    night.open_dialog()
+    night.step()
+    night.step(7200)
+    assert "Waiting: a dialog is open  2h" in report_of(night)
+    night.close()
+    night.step()
+    ended = report_of(night)
+    assert "The agent is waiting for your answer.  Bash rm -rf build" in ended
+    assert ("2h spent waiting" in ended, "Waiting:" in ended) == (True, False)
+
+
+def test_a_wait_that_is_over_is_not_reported_as_under_way(night):
+    night.begin().turn(Night.open_dialog, lambda it: setattr(it, "state", "busy"))
+    assert "aiting" not in report_of(night)
+
+
+def report_of(night):
+    report = fold_run(night.entries, is_alive=night.reason is None)
+    lines = [line for section in report_sections(report, night.now) for line in section.lines]
+    return "\n".join(f"{line.text}  {line.detail}" for line in lines)
 
 
 def test_a_task_in_no_file_is_reread_once_and_then_stops_the_run(night):

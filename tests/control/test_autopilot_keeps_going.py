@@ -319,3 +319,13 @@ def test_an_agent_that_comes_back_out_of_reach(night):
     night.idle_for(3)
     night.step(900)
     assert night.reason == "undelivered"
+
+
+def test_a_tick_counts_at_once_and_only_once(night):
+    def count(night):
+        counts.append(night.automation.run.status(is_headless=False).tasks_done)
+
+    counts = []
+    night.begin().turn(count, TICK, count, TICK, count)
+    night.turn(count)
+    assert counts == [0, 1, 2, 2]

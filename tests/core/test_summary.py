@@ -1,5 +1,6 @@
 import pytest
 
+from sessionwatch.core.conversation import Failure
 from sessionwatch.core.summary import cache_warning
 from sessionwatch.core.units import brief_span_text
 from tests.support.snapshots import NOW, TALKED, snapshot
@@ -32,3 +33,16 @@ def test_a_brief_span():
         "1m",
         "1h01m",
     ]
+
+
+@pytest.mark.parametrize(
+    ("failure", "gist"),
+    [
+        (Failure("API Error: 529 Overloaded. This is a server-side issue."), "API Error: 529 Overloaded"),
+        (Failure("No route to api.example.com, e.g. DNS"), "No route to api.example.com, e.g. DNS"),
+        (Failure("Token expired. Run /login.", is_permanent=True), "Token expired. Run /login."),
+        (Failure("x" * 150), "x" * 119 + "…"),
+    ],
+)
+def test_an_error_is_given_by_its_name_unless_the_rest_says_how_to_mend_it(failure, gist):
+    assert failure.gist == gist

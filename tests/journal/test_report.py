@@ -103,6 +103,13 @@ def test_a_run_is_alive_until_its_process_lets_go(blog):
     assert "process died" in cli("report", "-C", blog).stdout
 
 
+def test_a_run_under_way_says_what_it_waits_for(blog):
+    lock = RunLock("run-1")
+    RecordedRun(blog).add("run-started").add("notice", "a dialog is open", is_pause=True).add("asked")
+    assert as_json(blog)["waiting_for"] == "a dialog is open"
+    lock.release()
+
+
 def test_a_run_that_ends_while_we_look_is_not_called_dead(blog, monkeypatch):
     run = RecordedRun(blog).add("run-started")
     monkeypatch.setattr(reports, "is_running", lambda _: not run.add("run-ended", reason="complete"))

@@ -97,6 +97,8 @@ def test_a_dialog_pauses_it_and_is_left_to_the_user(claude, channel):
     night.until(lambda: "dialog" in str(claude.status()["autopilot"]))
     assert ("Do you want to proceed?" in claude.pane.screen(), night.heard()) == (True, ["start"])
     assert not (claude.project / "src").exists()
+    assert night.report()["waiting_for"] == "a dialog is open"
+    assert "The permission mode (default) can ask" in night.pane.words()
     night.until(lambda: night.approve_any_dialog() or night.report()["reason"])
     assert night.end()["reason"] == "complete"
 

@@ -61,6 +61,7 @@ class Night(World):
         )
 
     def step(self, seconds=0.5):
+        self.journal.now = self.now + seconds
         super().step(seconds)
         self.entries += self.journal.take_news()
 

@@ -2,9 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from sessionwatch.core.conversation import Conversation
+from sessionwatch.core.conversation import Conversation, Failure
+from sessionwatch.core.message import msg
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.journal.report import fold_run
 from sessionwatch.ui import screens
 from sessionwatch.ui.details import LONGEST_SECTION, draw_details
 from sessionwatch.ui.look import LONGEST_TEXT
@@ -57,6 +60,31 @@ def test_only_the_start_of_a_huge_text_is_ever_measured(monitor):
 def test_a_line_shows_only_where_it_holds(monitor, fields, shown, not_shown):
     text = screen_text(monitor(59, **fields))
     assert shown in text and not_shown not in text, text
+
+
+OVERLOADED = "API Error: 529 Overloaded. This is a server-side issue, usually temporary (127.0.0.1)."
+FAILED = {
+    "conversation": TALKED._replace(failure=Failure(OVERLOADED)),
+    "doing": doing("idle", OVERLOADED)["doing"],
+}
+RETRY = msg("{seconds} s before a retry ({error})", seconds=15, error=Failure(OVERLOADED).gist)
+BLOCKED = msg("Only blocked tasks are left.")
+ENDED = fold_run([JournalEntry(NOW, EntryKind.RUN_ENDED, BLOCKED)], is_alive=False)
+
+
+@pytest.mark.parametrize(
+    ("ctx", "fields", "words"),
+    [
+        (20, FAILED, "529 Overloaded"),
+        (80, FAILED, "529 Overloaded"),
+        (20, {**FAILED, "view": {"on_autopilot": True, "pause": RETRY}}, "529 Overloaded"),
+        (20, {"state": "waiting", "view": {"pause": msg("a dialog is open")}}, "aiting for"),
+        (20, {"case": None, "todo": "- [!] a", "view": {"report": ENDED}}, "Only blocked"),
+    ],
+)
+def test_nothing_is_said_twice(monitor, ctx, fields, words):
+    text = screen_text(monitor(ctx, **fields), (80, 30))
+    assert (text.count(words), "127.0.0.1" in text, "a dialog is open" in text) == (1, False, False), text
 
 
 def test_the_details_add_what_the_client_tells(monitor):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -121,7 +122,6 @@ class LiveFollower(_Reader):
             self._readings(conversation, now),
             record.get("vim") == "INSERT",
             window_tokens=int(store.number(record.get("window")) or 0) or None,
-            asks_permission=digest.permission_mode if digest.permission_mode in _ASKING_MODES else None,
             continues_after_limit=digest.continues_after_limit,
             # The client removes its file whenever it ends in order, also when its terminal closes.
             has_crashed=not self._process.is_alive() and os.path.exists(own_file),
@@ -142,13 +142,22 @@ class LiveFollower(_Reader):
         is_turn_over = is_busy and has_subagent and activity.has_ended_turn(seen.conversation, session)
         doing = self._activity.read(session, digest, transcript, now, is_turn_over=is_turn_over)
         elsewhere = activity.subagents_heard_at(digest.doings, jobs, transcript) if transcript else 0
+        mode = digest.permission_mode or (self._starting_mode if seen.conversation.is_new else "")
         seen = seen._replace(
+            asks_permission=mode if mode in _ASKING_MODES else None,
             activity=doing,
             jobs=jobs,
             is_turn_over=is_turn_over and doing is not None and doing.kind is ActivityKind.IDLE,
             heard_at=max(digest.at, session.state_since or 0, elsewhere) or None,
         )
         return observation._replace(session=seen)
+
+    @cached_property
+    def _starting_mode(self) -> str:
+        """The transcript names the permission mode only with a prompt."""
+        from sessionwatch.agents.claude.overrides import starting_mode
+
+        return starting_mode(self._home, self._agent.folder, self._process)
 
     def _readings(self, conversation: Conversation, now: float) -> dict[GaugeName, Reading]:
         readings = all_readings(self._records, self._record, self._home, conversation, now)

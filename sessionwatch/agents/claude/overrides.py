@@ -1,4 +1,4 @@
-"""Settings and flags that override the user's own, and so hide our status line or turn off the mod."""
+"""The settings and flags in force in a client, and those that hide our status line or turn off the mod."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sessionwatch.agents.arguments import option_values
 from sessionwatch.agents.claude.settings import ClaudeSettings, has_status_line
 from sessionwatch.bridge.record import means_on
-from sessionwatch.bridge.store import read_json, table
+from sessionwatch.bridge.store import read_json, string, table
 from sessionwatch.core.message import Message, msg
 from sessionwatch.system.processes import Process
 
@@ -40,6 +40,15 @@ def find_overrides(home: Path, project: Path, client: Process | None = None) -> 
 def settings_in_force(home: Path, project: Path, client: Process) -> list[ClaudeSettings]:
     """The strongest first."""
     return [layer.settings for layer in _layers(home, project, client)]
+
+
+def starting_mode(home: Path, project: Path, client: Process) -> str:
+    """The permission mode that a flag or a setting names. Empty if the client's own default holds."""
+    if "--dangerously-skip-permissions" in (arguments := client.arguments()):
+        return "bypassPermissions"
+    stated = (table(it.get("permissions")) for it in settings_in_force(home, project, client))
+    flagged = option_values(arguments, "--permission-mode")[-1:]
+    return next(filter(None, (*flagged, *(string(it.get("defaultMode")) for it in stated))), "")
 
 
 def _layers(home: Path, project: Path, client: Process | None) -> list[_Layer]:

@@ -90,7 +90,8 @@ def advance(
         after = after.end(_IN_THE_DARK[after.pause], after.pause)
     if after.pause != pilot.pause or after.off:
         after = after._replace(paused_at=snapshot.clock)
-        if pilot.pause and not pilot.check.is_due and (seconds := round(snapshot.clock - pilot.paused_at)):
+        if pilot.pause and not pilot.check.is_due:
+            seconds = round(snapshot.clock - pilot.paused_at)
             after = after.note(
                 snapshot, EntryKind.WAITED, msg("waited: {reason}", reason=pilot.pause), seconds=seconds
             )

@@ -62,7 +62,8 @@ def after_errors(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     delay = min(FIRST_RETRY * 2 ** min(errors.times - 1, 10), LONGEST_RETRY)
     if snapshot.clock - errors.last_at >= delay:
         return None
-    return pilot.wait(msg("a retry {seconds} s after: {error}", seconds=int(delay), error=errors.text)), None
+    pause = msg("{seconds} s before a retry ({error})", seconds=int(delay), error=errors.text)
+    return pilot.wait(pause), None
 
 
 def _check(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:

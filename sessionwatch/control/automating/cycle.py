@@ -24,6 +24,7 @@ from sessionwatch.core.conversation import Event, EventKind
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Order, Receipt
 from sessionwatch.core.snapshot import Phrase, Snapshot
+from sessionwatch.core.text import first_sentence
 from sessionwatch.core.work import is_bookkeeping
 
 SAVE_MID_TURN_AFTER = 60.0
@@ -263,7 +264,7 @@ def _disturbance(events: list[Event], ours: Receipt | None) -> Message | None:
         if event.kind is EventKind.LIMIT:
             return msg("a usage limit is reached")
         if event.kind is EventKind.ERROR:
-            return msg("the agent reported: {error}", error=event.text[:120])
+            return msg("the agent reported: {error}", error=first_sentence(event.text))
     return None
 
 

@@ -9,6 +9,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.replies import is_end_signal
 from sessionwatch.core.run import EndReason
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.text import first_sentence
 from sessionwatch.journal.entries import EntryKind
 
 RESUMED_WITHIN = 600.0
@@ -91,7 +92,7 @@ def _cut_short(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
 
 def _hear_error(pilot: Autopilot, event: Event, snapshot: Snapshot) -> Autopilot:
     failure, clock, before = snapshot.conversation.failure, snapshot.clock, pilot.errors
-    text = (failure.text if failure else event.text)[:160]
+    text = failure.gist if failure else first_sentence(event.text)
     if failure and failure.is_permanent:
         return pilot.end(EndReason.ERRORS, msg("an error that no retry mends: {error}", error=text))
     errors = Errors(text, before.first_at, clock, before.times + 1) if before else Errors(text, clock, clock)

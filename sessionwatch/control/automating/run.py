@@ -13,14 +13,17 @@ from sessionwatch.control.automating.cycle import Cycle, CycleStep
 from sessionwatch.control.automating.pilot import Autopilot, Crash, StoredRun
 from sessionwatch.control.journal import Journal
 from sessionwatch.core.actions import ACTIONS, Action
+from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.advice import Advice, needs_you, question_for_user
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.alert_kinds import AlertKind
 from sessionwatch.core.alerts import Alert
 from sessionwatch.core.checkpoint import is_saved
 from sessionwatch.core.conversation import EventKind
+from sessionwatch.core.ledger import Ledger, compare
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.orders import Obstacle, Order, Receipt, Status
+from sessionwatch.core.progress import Document
 from sessionwatch.core.run import Bounds, EndReason, RunStatus
 from sessionwatch.core.snapshot import Phrase, Snapshot
 from sessionwatch.core.tasks import TaskState, walk
@@ -44,6 +47,7 @@ class Run:
         self._journal, self._language, self._snapshot = journal, settings.language, snapshot
         self.id, self.started_at, self.pilot = stored.id, stored.started_at, stored.pilot
         self._chores = Chores(journal, self.id, snapshot, self.pilot.headway.tree)
+        self._counted: tuple[Ledger | None, Document | None, int] = None, None, 0
         journal.begin_run(self.id, stored.projects)
 
     @classmethod
@@ -76,7 +80,7 @@ class Run:
     def status(self, *, is_headless: bool) -> RunStatus:
         pilot, seconds = self.pilot, self.pilot.bounds.seconds
         ends = filter(None, (pilot.bounds.until, seconds and self.started_at + seconds))
-        counts = pilot.steps_left, pilot.headway.tasks_done
+        counts = pilot.steps_left, pilot.headway.tasks_done + self._ticked_in_this_turn()
         return RunStatus(
             self.id,
             self.started_at,
@@ -87,6 +91,13 @@ class Run:
             is_headless,
             pilot.pause,
         )
+
+    def _ticked_in_this_turn(self) -> int:
+        """The state machine counts them only when the turn has ended."""
+        ledger, work = self.pilot.headway.ledger, self._snapshot.progress.work
+        if self._counted[0] is not ledger or self._counted[1] is not work:
+            self._counted = ledger, work, len(compare(ledger, work)[1].ticked)
+        return self._counted[2]
 
     def advance(self, snapshot: Snapshot, *, is_occupied: bool) -> Advice | None:
         self._snapshot = snapshot
@@ -182,7 +193,7 @@ class Run:
         blocked = [
             it for it in walk(work.tasks if work else ()) if it.state is TaskState.BLOCKED and not it.is_group
         ]
-        text = pilot.off or msg("the run has ended")
+        text, activity = pilot.off or msg("the run has ended"), snapshot.session.activity
         self._journal.record(
             EntryKind.RUN_ENDED,
             text,
@@ -192,6 +203,8 @@ class Run:
                 *filter(None, [question_for_user(snapshot)]),
                 *(it.label for it in blocked[:MAX_BLOCKED_NAMED]),
             ],
+            is_at_dialog=snapshot.state is AgentState.WAITING or None,
+            dialog=activity.text if activity and activity.kind is ActivityKind.ASKING else None,
             **usage_values(snapshot),
         )
         self.close()
