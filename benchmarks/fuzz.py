@@ -1,4 +1,4 @@
-"""`make fuzz [TARGETS="checklist header transcript payload prompt"]`: atheris on our own readers.
+"""`make fuzz [TARGETS="checklist header records transcript payload prompt"]`: atheris on our own readers.
 
 An input that raises, or takes over two seconds, is written to .cache/fuzz. Make it a small test.
 """
@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import atheris
@@ -21,13 +22,16 @@ with atheris.instrument_imports(include=["sessionwatch"]):
     from sessionwatch.bridge.store import table
     from sessionwatch.core.conversation import Conversation
     from sessionwatch.core.masking import mask_secrets
+    from sessionwatch.core.tasks import walk
     from sessionwatch.core.text import clean_block
+    from sessionwatch.protocols.files.project import Project
     from sessionwatch.protocols.files.source import Source
     from sessionwatch.protocols.formats.plan_file import parse_plan
     from sessionwatch.protocols.formats.task_file import parse_todo
     from sessionwatch.protocols.formats.thresholds import parse_thresholds
     from sessionwatch.protocols.formats.track_session.session import parse_session
     from sessionwatch.protocols.parsing.markdown.header import read_header
+    from sessionwatch.protocols.workflows import backlog, beads, bmad, cursor, ralph, task_master
     from sessionwatch.system.lines import parse
 
 from benchmarks import loads
@@ -35,6 +39,14 @@ from benchmarks import loads
 CHECKOUT = Path(__file__).resolve().parent.parent
 SECONDS = os.environ.get("FUZZ_SECONDS", "180")
 NOW = 1.8e9
+RECORD_FILES = (
+    ("prd.json", ralph),
+    ("tasks.json", task_master),
+    ("issues.jsonl", beads),
+    ("sprint-status.yaml", bmad),
+    ("a.plan.md", cursor),
+    ("task-1 - A.md", backlog),
+)
 
 
 def stretched(data: bytes) -> str:
@@ -48,7 +60,7 @@ def stretched(data: bytes) -> str:
 
 def checklist(data: bytes) -> None:
     source = Source(
-        "a.md", Path("a.md"), 0, mask_secrets(clean_block(stretched(data).replace("\r", "\n")))[0]
+        "TODO.md", Path("TODO.md"), 0, mask_secrets(clean_block(stretched(data).replace("\r", "\n")))[0]
     )
     total, done, _ = parse_todo(source, None).document.tally
     assert 0 <= done <= total
@@ -59,6 +71,18 @@ def checklist(data: bytes) -> None:
 def header(data: bytes) -> None:
     found = read_header(clean_block("---\nkey: " + stretched(data)).split("\n"))
     assert all(isinstance(value, str) and "\x1b" not in value for value in found.values.values())
+
+
+def records(data: bytes) -> None:
+    """The first byte chooses the format. A reading catches a reader's fault, so the readers are called."""
+    place, reader = RECORD_FILES[data[0] % len(RECORD_FILES)] if data else RECORD_FILES[0]
+    with tempfile.TemporaryDirectory() as root:
+        path = Path(root, place)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(stretched(data[1:]))
+        parsed = reader.read(Project(Path(root)), path.parent if reader is backlog else path)
+    for task in walk(parsed.document.tasks if parsed and parsed.document else ()):
+        assert task.label == clean_block(task.label)
 
 
 def transcript(data: bytes) -> None:
@@ -79,7 +103,7 @@ def payload(data: bytes) -> None:
 def prompt(data: bytes) -> None:
     screen = stretched(data)
     for driver in DRIVERS.values():
-        assert driver.read_prompt(screen) is None or "──" in screen or "\x1b" in screen
+        assert driver.read_prompt(screen) is None or any(sign in screen for sign in ("──", "\x1b", "›", "»"))
 
 
 def seeds() -> dict[object, list[bytes]]:
@@ -91,6 +115,13 @@ def seeds() -> dict[object, list[bytes]]:
     return {
         checklist: cases,
         header: [b"a\nb: [1, {c: &x d}]\n<<: *x\n---\n", b'"\\e"\nwhen: 2026-13-45\n---\n'],
+        records: [
+            bytes([index]) + file.read_bytes()
+            for index, name in enumerate(
+                ("prd.json", "tasks.json", "*.jsonl", "*.yaml", "*.plan.md", "task-*.md")
+            )
+            for file in (CHECKOUT / "tests/cases").rglob(name)
+        ],
         transcript: [line.encode() for line in lines],
         payload: [json.dumps(loads.payload("one", Path("p"), Path("t"), 40)).encode()],
         prompt: [

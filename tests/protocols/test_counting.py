@@ -89,6 +89,7 @@ FILES = ["PLAN.md", "SESSION_PROGRESS.md"]
         "\n☐ Roof",
         "## Remaining\n- Phase 1: the damp course",
         "## 下一步\n先做屋顶。",
+        "## Blocking Issue\nThe felt has not come.",
         "## To do\n- [x] Door\n- Roof",
         "## Overview\n| Part | Total | Status |\n|-|-|-|\n| Roof | 3 | not started |",
     ],
@@ -113,12 +114,30 @@ def test_open_work_that_cannot_be_counted_is_not_complete(project, file, rest):
         "\nRemaining: 0",
         "## Future ideas\n- Sauna\n## Next steps (optional)\n- Paint\n## 未来计划\n- 花园",
         "## Key questions\n1. Which felt?\n## Known limits\n- Cold",
+        "## Blockers\n- None\n- ~~No felt~~\n- RESOLVED: no nails\n## Blockers we met\n- Rain",
         "```\nTODO: in the code\n```",
     ],
 )
 def test_an_ordinary_finished_file_is_complete(project, file, rest):
     project.write(file, FINISHED + rest)
     assert project.read().plan.is_complete
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_complete"),
+    [
+        ("- Rate limits", False),
+        ("## Frontend\n- Add a dark mode", False),
+        ("## 前端\n1. 深色模式", False),
+        ("## Frontend\n- Speed up the list", False),
+        ("  - with refresh tokens\n- Note: went well\n- ~~Signup~~\n- Login", True),
+        ("## Frontend\n- Added a dark mode\n- 已上线\n## Ops\n- Nothing left", True),
+        ("## Review\n- The login works\n## Conventions\n- Use tabs\n## Ideas\n- Passkeys", True),
+    ],
+)
+def test_a_plain_bullet_in_a_todo_file_is_open_work(project, rest, is_complete):
+    project.write("TODO.md", f"# Blog\n## Backend\n- [x] Login\n{rest}")
+    assert (project.read().todo.tally.total, project.read().todo.is_complete) == (1, is_complete)
 
 
 def test_an_open_box_outside_the_plan_is_not_complete(project):

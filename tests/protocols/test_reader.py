@@ -127,7 +127,7 @@ def test_hundreds_of_folders_give_few_sources(project):
 
 def test_a_fault_in_a_parser_becomes_a_problem(project, monkeypatch):
     project.write("TODO.md", TASK)
-    monkeypatch.setattr(task_file, "scan", lambda *_: 1 / 0)
+    monkeypatch.setattr(task_file, "scan", lambda *_, **__: 1 / 0)
     assert "ZeroDivisionError" in project.problems()[0]
     assert project.root / "TODO.md" in project.read().sources
 

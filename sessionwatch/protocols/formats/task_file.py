@@ -81,9 +81,13 @@ def scan_page(
     source: Source, page: ParsedFile, marks: OwnMarks = ()
 ) -> tuple[list[Node], list[Finding], Dialect]:
     is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)
-    roots, findings, dialect = scan(page.body.blocks, page.lines, dict(marks) or (_KIRO if is_kiro else None))
-    is_named_todo = source.path.stem.casefold() in ("todo", "todolist")
-    if is_named_todo and not roots and sum(block.kind is ITEM for block in page.body.blocks) > 1:
+    own_marks, name = dict(marks) or (_KIRO if is_kiro else None), source.path.stem.casefold()
+    roots, findings, dialect = scan(page.body.blocks, page.lines, own_marks, is_todo_file=name == "todo")
+    if (
+        name in ("todo", "todolist")
+        and not roots
+        and sum(block.kind is ITEM for block in page.body.blocks) > 1
+    ):
         # The file's name serves as its heading.
         listed = (
             block._replace(depth=block.depth + 1)

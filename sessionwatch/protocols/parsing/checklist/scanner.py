@@ -19,6 +19,8 @@ def scan(
     lines: Sequence[str],
     own_marks: Mapping[str, TaskState] | None = None,
     stance: Stance | None = None,
+    *,
+    is_todo_file: bool = False,
 ) -> tuple[list[Node], list[Finding], Dialect]:
     """`own_marks` holds the marks that this kind of file uses differently. The file's own legend wins.
 
@@ -30,6 +32,6 @@ def scan(
     marks = marks_with(tuple({**(own_marks or {}), **meanings}.items()))
     entries, findings = nest(blocks, marks)
     uncounted: list[Node] = []
-    roots = select_tasks(entries, uncounted, stance)
+    roots = select_tasks(entries, uncounted, stance, is_todo_file=is_todo_file)
     fill_details(roots, lines)
     return shape(roots), findings, Dialect(marks, has_legend, tuple(node.line for node in uncounted))

@@ -5,7 +5,7 @@ from sessionwatch.protocols.parsing.checklist.marks import ACTIVE, BLOCKED, CANC
 from sessionwatch.protocols.parsing.checklist.nodes import Node, flatten
 from sessionwatch.protocols.parsing.checklist.repeats import Repeats
 from sessionwatch.protocols.parsing.checklist.stances import Stance
-from sessionwatch.protocols.parsing.checklist.uncounted import find_uncounted
+from sessionwatch.protocols.parsing.checklist.uncounted import find_plain_bullets, find_uncounted
 from sessionwatch.protocols.parsing.checklist.unmarked import (
     STATE_UNDER,
     count_chapters,
@@ -26,7 +26,11 @@ COMMENT_STATES = {
 
 
 def select_tasks(
-    roots: list[Node], uncounted: list[Node] | None = None, stance: Stance | None = None
+    roots: list[Node],
+    uncounted: list[Node] | None = None,
+    stance: Stance | None = None,
+    *,
+    is_todo_file: bool = False,
 ) -> list[Node]:
     """The tasks and the groups above them. Open work that is neither is added to `uncounted`."""
     everything = flatten(roots)
@@ -46,7 +50,8 @@ def select_tasks(
         count_chapters(root)
         _mark_holders(root)
     if uncounted is not None:
-        uncounted += find_uncounted(root, repeats)
+        bullets = find_plain_bullets(root, repeats) if is_todo_file and root.holds_tasks else ()
+        uncounted += sorted({*find_uncounted(root, repeats), *bullets}, key=lambda node: node.line)
     return _kept(roots)
 
 

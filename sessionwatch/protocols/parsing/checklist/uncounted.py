@@ -10,10 +10,41 @@ from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance,
 from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, TEXT, BlockKind
 from sessionwatch.protocols.parsing.markdown.inline import split_field
 from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
+from sessionwatch.protocols.parsing.needs import is_a_need
 
 # A box that nobody explained or that was cut off, or an emoji that people use for waiting work.
 _UNKNOWN_MARK = pattern(r"\[[^\]]?(?:\] |\]?$)|[🔜📋⏸⏭⭕◻□○⚪🟡🟠🔴🔨🔧🕐⌛]")
 _HANDING_OVER = pattern(r"(?i)\b(?:a?wait(?:ing)?|ready (?:for|to)|hand[ -]?(?:off|over))\b|等待|等用户|交付")
+_BLOCKERS = pattern(
+    r"(?i)\W*(?:(?:current|open) )?(?:blockers?|blocking issues?|(?:当前)?阻[塞碍](?:问题|项)?)\W*$"
+)
+_HEADS_REMARKS = pattern(
+    r"(?i)\b(?:review|summary|results?|decisions?|context|background|overview|about|status|goals?|scope"
+    r"|rules?|conventions?|guidelines|principles|constraints|lessons|learn\w+|findings|verification|criteria"
+    r"|log|changelog|changes|history|links?|usage|legend|limit\w*|questions|design|architecture|stack)\b"
+    r"|[总總小][结結]|回[顾顧]|[结結]果|[决決]策|背景|概[述览覽]|目[标標]|[规規][则則范範]|[约約][定束]|[记記][录錄]"
+    r"|日[志誌]|[验驗][证證收]|[链鏈]接|架[构構]"
+)
+_TELLS_OF_THE_PAST = pattern(r"(?i)\w{2,}(?<!e)ed\b|已")
+
+
+def find_plain_bullets(parent: Node, repeats: Repeats) -> Iterator[Node]:
+    """In a file called TODO, a bullet is work unless its heading or its own words say otherwise."""
+    for node in parent.children:
+        if node.is_task or node.finished or node.stance in (Stance.ASIDE, Stance.DONE):
+            continue
+        if node.kind is HEADING:
+            if node.is_title or not _HEADS_REMARKS.search(node.title[:200]):
+                yield from find_plain_bullets(node, repeats)
+        elif node.kind is ITEM and not (node.holds_tasks or _is_remark(node) or repeats.has(node)):
+            yield node
+
+
+def _is_remark(item: Node) -> bool:
+    words = item.title
+    return bool(
+        item.is_struck or split_field(words) or says_no_work(words) or _TELLS_OF_THE_PAST.match(words)
+    )
 
 
 def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None) -> Iterator[Node]:
@@ -25,10 +56,14 @@ def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None)
             continue
         is_counted = node.is_task or node.holds_tasks
         # Under `Remaining`, even the name of a ticked task says that something is left of it.
-        if _says_it_is_unfinished(node) or (
-            not is_counted
-            and _is_open_work(node, stance, beside)
-            and (stance in UNFINISHED or not repeats.has(node))
+        if (
+            _says_it_is_unfinished(node)
+            or _names_a_blocker(node)
+            or (
+                not is_counted
+                and _is_open_work(node, stance, beside)
+                and (stance in UNFINISHED or not repeats.has(node))
+            )
         ):
             yield node
         elif node.children:
@@ -47,6 +82,12 @@ def _says_it_is_unfinished(node: Node) -> bool:
     if not (node.holds_tasks and not node.is_task and not node.is_title and node.state in (ACTIVE, BLOCKED)):
         return False
     return all(it.finished for it in flatten(node.children) if it.is_task)
+
+
+def _names_a_blocker(node: Node) -> bool:
+    if node.kind is not HEADING or node.holds_tasks or not _BLOCKERS.match(node.title):
+        return False
+    return any(is_a_need(it.title) for it in node.children if not (it.finished or it.is_struck))
 
 
 def _is_open_work(node: Node, stance: Stance | None, beside: set[tuple[BlockKind, bool]]) -> bool:
