@@ -115,7 +115,7 @@ def test_escapes_spell_no_control_character_and_no_secret(project, name):
 @pytest.mark.parametrize(
     ("name", "text", "problem"),
     [
-        (RALPH, '{"userStories": [\n{"id": "a",\n}]', "3: Not valid JSON"),
+        (RALPH, '{"userStories": [\n{"id":\n}]', "3: Not valid JSON"),
         (RALPH, "[" * 100_000, "1: Not valid JSON"),
         (RALPH, '{"userStories": [' + "9" * 5000 + "]}", "1: Not valid JSON"),
         (RALPH, '{"userStories": [\n{"id": "a", "passes": true}, "b"]}', "2: An entry here is not a task"),
