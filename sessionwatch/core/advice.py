@@ -13,7 +13,9 @@ from sessionwatch.core.message import Message, msg
 from sessionwatch.core.priority import lightest, most_awaited
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.tasks import TaskState, walk
-from sessionwatch.core.units import clock_text
+from sessionwatch.core.units import clock_text, span_text
+
+HANG_AFTER = 15 * 60
 
 BAND_ADVICE: dict[tuple[GaugeName, Band], Message] = {
     (GaugeName.FIVE_HOUR, Band.RED): msg("5h: finish this task, then wrap up"),
@@ -125,6 +127,8 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
     activity = snapshot.session.activity
     if state is AgentState.BUSY and activity and activity.kind is ActivityKind.RETRYING:
         yield Advice("retrying", msg("The API is failing; the agent is retrying."), urgency=Band.YELLOW)
+    if hang := hang_text(snapshot):
+        yield Advice("silent", hang, urgency=Band.YELLOW)
     yield from band_advice(snapshot)
     yield Advice(
         "ok", msg("Working. All is well.") if state is AgentState.BUSY else msg("Nothing to do now.")
@@ -154,6 +158,13 @@ def with_no_task_to_take(snapshot: Snapshot, finish: Action | None = None) -> Ad
     if all(task.children and task.state is not TaskState.BLOCKED for task in left):
         return Advice("unticked", msg("Only the parents of finished tasks are left to tick."), Action.DONE)
     return Advice("blocked", msg("Only blocked tasks are left."), urgency=Band.YELLOW)
+
+
+def hang_text(snapshot: Snapshot) -> Message | None:
+    silence = snapshot.now - (snapshot.session.heard_at or snapshot.now)
+    if snapshot.state is not AgentState.BUSY or silence < HANG_AFTER:
+        return None
+    return msg("The agent is busy, but has been silent for {span}.", span=span_text(silence))
 
 
 def limit_text(snapshot: Snapshot) -> Message:

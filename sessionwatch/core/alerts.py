@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sessionwatch.core.advice import BAND_ADVICE, limit_text, needs_you
+from sessionwatch.core.advice import BAND_ADVICE, hang_text, limit_text, needs_you
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.alert_kinds import AlertKind
 from sessionwatch.core.conversation import EventKind
@@ -12,7 +12,6 @@ from sessionwatch.core.message import Message, msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.units import span_text
 
-HANG_AFTER = 15 * 60
 LONG_TURN = 5 * 60
 _TURN_ENDINGS = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.ERROR, EventKind.LIMIT)
 
@@ -40,18 +39,12 @@ def alerts_between(before: Snapshot, after: Snapshot, is_piloted: bool = False) 
         # Nobody is waiting for a green window to reset.
         if gauge.reading.gap is Gap.RESET and was.band in (Band.YELLOW, Band.RED):
             yield Alert(AlertKind.RESET, msg("The {window} window has reset.", window=name))
-    if before.state is after.state is AgentState.BUSY and _silence(before) < HANG_AFTER <= _silence(after):
-        silence = span_text(_silence(after))
-        yield Alert(AlertKind.HANG, msg("The agent is busy, but has been silent for {span}.", span=silence))
+    if (hang := hang_text(after)) and before.state is AgentState.BUSY and not hang_text(before):
+        yield Alert(AlertKind.HANG, hang)
     if not is_piloted and (length := _ended_turn(before, after)) >= LONG_TURN:
         yield Alert(
             AlertKind.LONG_TURN, msg("The agent's turn has ended, after {span}.", span=span_text(length))
         )
-
-
-def _silence(snapshot: Snapshot) -> float:
-    heard_at = snapshot.session.heard_at
-    return 0 if heard_at is None else snapshot.now - heard_at
 
 
 def _ended_turn(before: Snapshot, after: Snapshot) -> float:

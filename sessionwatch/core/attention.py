@@ -49,7 +49,7 @@ def need_of(snapshot: Snapshot, *, on_autopilot: bool = False) -> Need:
         return Need(Urgency.ANSWER, asked)
     if kind is ActivityKind.RETRYING:
         return Need(Urgency.TROUBLE, doing)
-    if state is AgentState.LIMITED or (advice.urgency is Band.RED and not on_autopilot):
+    if advice.reason in ("limited", "silent") or (advice.urgency is Band.RED and not on_autopilot):
         return Need(Urgency.TROUBLE, advice.text)
     if is_left_alone:
         return Need(Urgency.IDLE, advice.text)

@@ -87,7 +87,8 @@ def has_work_ahead(snapshot: Snapshot) -> bool:
 
 def outlook(snapshot: Snapshot) -> list[Message]:
     """The forecast, while there is work for it to be about."""
-    if not has_work_ahead(snapshot):
+    work = snapshot.progress.work
+    if snapshot.agent is None or (work and work.current is None):
         return []
     return forecast(snapshot.history, snapshot.ctx, snapshot.five_hour, snapshot.now)
 

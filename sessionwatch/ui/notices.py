@@ -93,32 +93,13 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
     snapshot, styles = view.snapshot, look.styles
     advice = advise(snapshot, on_autopilot=view.on_autopilot)
     question, hints = needs_you(snapshot), list(_hints(look, snapshot))
-    report = view.report if view.report and view.report.reason and not view.report.is_seen else None
-    # The advice already names a dialog or a limit.
-    pause = None if advice.reason in ("dialog", "limited") and not view.cycle else view.pause
-    is_said_below = (
-        advice.reason == "needs-you"
-        or (advice.reason == "ok" and hints and not snapshot.agent)
-        or (advice.reason == "error" and _names_the_error(pause, snapshot))
-        or (report and report.text == advice.text and not advice.action)
-    )
-    if view.cycle is CycleStep.UNSAVED:
-        offer = look.offer(Action.CYCLE, msg("compact anyway"))
-        yield _warning(look, msg("The save wrote nothing."))._replace(offer=offer)
-    elif view.cycle:
-        yield _cycle(look, view.cycle, width)
-    elif not is_said_below:
-        yield _advice(look, view, advice)
+    hides_advice = advice.reason == "needs-you" or (advice.reason == "ok" and hints and not snapshot.agent)
+    lead, after = _lead(look, view, None if hides_advice else advice, width)
+    yield from lead
     is_error_said = advice.reason == "error" and not view.cycle
     if line := activity_line(look, snapshot, width - 4, snapshot.now + elapsed, jobs_only=is_error_said):
         yield Notice(*line, is_essential=is_pressing(snapshot.session.activity))
-    if pause:
-        waiting = look.text(msg("Waiting: {reason}", reason=pause), styles.accent)
-        yield Notice(look.sign("…", styles.accent), waiting, is_essential=True)
-    if report and report.reason:
-        style = styles.bands[Band.GREEN if report.reason.is_success else Band.YELLOW]
-        ended = look.text(msg("Autopilot ended: {reason}", reason=report.text), style)
-        yield Notice(look.sign("◆", style), ended, look.offer(Action.REPORT), is_essential=True)
+    yield from after
     if question:
         yellow = styles.bands[Band.YELLOW]
         yield Notice(look.sign("?", yellow + styles.strong), look.text(question, yellow), is_essential=True)
@@ -139,9 +120,35 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
         yield Notice(look.sign("·", styles.muted), look.text(words, styles.muted))
 
 
-def _names_the_error(pause: Message | None, snapshot: Snapshot) -> bool:
-    failure = snapshot.conversation.failure
-    return bool(pause and failure and failure.gist in str(pause))
+def _lead(look: Look, view: View, advice: Advice | None, width: int) -> tuple[list[Notice], list[Notice]]:
+    """What stands above the activity, and what autopilot adds below it. Neither repeats the other."""
+    pause, ended, failure = _pause(look, view), _ended_run(look, view), view.snapshot.conversation.failure
+    if view.cycle is CycleStep.UNSAVED:
+        offer = look.offer(Action.CYCLE, msg("compact anyway"))
+        return [_warning(look, msg("The save wrote nothing."))._replace(offer=offer)], pause + ended
+    if view.cycle:
+        return [_cycle(look, view.cycle, width)], pause + ended
+    if advice is None:
+        return [], pause + ended
+    if advice.reason == "error" and failure and failure.gist in str(view.pause):
+        return pause, ended
+    if ended and view.report and view.report.text == advice.text and not advice.action:
+        return ended, pause
+    return [_advice(look, view, advice)], ended if advice.reason in ("dialog", "limited") else pause + ended
+
+
+def _pause(look: Look, view: View) -> list[Notice]:
+    accent, text = look.styles.accent, msg("Waiting: {reason}", reason=view.pause)
+    return [Notice(look.sign("…", accent), look.text(text, accent), is_essential=True)] if view.pause else []
+
+
+def _ended_run(look: Look, view: View) -> list[Notice]:
+    report = view.report
+    if not (report and report.reason) or report.is_seen:
+        return []
+    style = look.styles.bands[Band.GREEN if report.reason.is_success else Band.YELLOW]
+    ended = look.text(msg("Autopilot ended: {reason}", reason=report.text), style)
+    return [Notice(look.sign("◆", style), ended, look.offer(Action.REPORT), is_essential=True)]
 
 
 def _advice(look: Look, view: View, advice: Advice) -> Notice:

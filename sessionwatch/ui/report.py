@@ -35,7 +35,8 @@ def _lines(look: Look, line: ReportLine, width: int, is_listed: bool) -> Iterato
     text = look.text(line.text, look.styles.bands[Band(line.tone)] if line.tone else None)
     detail = look.text(line.detail, look.styles.muted)
     if not detail or text.cell_len + detail.cell_len + 2 > width:
-        yield from wrap(text, width)
+        bullet = 2 * text.plain.startswith("· ")
+        yield from wrap(text[bullet:], width, text[:bullet])
         yield from wrap(detail, width, Text("  ")) if detail else ()
     else:
         yield spread(look, text, detail, width) if is_listed else text + "  " + detail

@@ -5,6 +5,7 @@ import pytest
 from sessionwatch.core.actions import Action
 from sessionwatch.core.advice import advise, band_advice, mixup
 from sessionwatch.core.alerts import alerts_between
+from sessionwatch.core.attention import Urgency, need_of
 from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.conversation import Conversation, Event, Limit
 from sessionwatch.core.conversation import EventKind as Kind
@@ -94,3 +95,9 @@ def test_a_save_that_found_nothing_to_write_raises_no_warning():
 def test_an_alert_comes_once(before, after, kinds):
     assert [alert.kind for alert in alerts_between(before, after)] == kinds
     assert list(alerts_between(after, after)) == []
+
+
+def test_a_silent_agent_is_not_said_to_be_well_and_comes_up_in_the_overview():
+    busy = snapshot(state="busy")
+    silent = busy._replace(session=busy.session._replace(heard_at=NOW - 900))
+    assert (advise(silent).reason, need_of(silent, on_autopilot=True).urgency) == ("silent", Urgency.TROUBLE)

@@ -85,7 +85,7 @@ def test_it_waits_for_a_background_shell(claude):
 @pytest.mark.night
 def test_a_hang_alerts_once(claude):
     night = Night(claude, 2, {"T2": ["hang"]}, model={"hang": 30})
-    report = night.begin(shorten={"core.alerts.HANG_AFTER": 15}).end()
+    report = night.begin(shorten={"core.advice.HANG_AFTER": 15}).end()
     assert (report["reason"], len(night.alerts("hang"))) == ("complete", 1)
 
 
@@ -201,3 +201,12 @@ def test_codex_is_cycled_in_mid_turn_and_approved_nothing(codex):
     report = night.begin().end()
     night.assert_nothing_lost_or_approved()
     assert (report["reason"], done(report), report["compactions"]) == ("needs-you", ["T2", "T3"], 1)
+
+
+@pytest.mark.night
+def test_codex_is_followed_through_each_fresh_start(codex):
+    night = Night(codex, 4, {"T1": ["long_turn"], "T3": ["long_turn"]})
+    report = night.begin("--fresh").end(300)
+    night.assert_nothing_lost_or_approved()
+    assert (report["reason"], len(done(report)), report["compactions"]) == ("complete", 4, 2)
+    assert (night.heard().count("clear"), night.heard().count("save")) == (2, 2)
