@@ -71,3 +71,9 @@ def test_a_code_package_named_session_is_not_the_protocol(project):
     project.write("session/store/files.md", "# API")
     project.write("session/__init__.py", "")
     assert project.read().protocol == "generic"
+
+
+def test_a_blocker_is_a_question_and_no_uncounted_work(project):
+    project.write("session/1/session_state.md", "## Plan\n- [ ] Roof\n## Blockers\n- No felt")
+    plan = project.read().plan
+    assert (plan.needs_you, plan.is_partial) == ("No felt", False)

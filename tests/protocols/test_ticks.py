@@ -73,6 +73,17 @@ def test_a_tick_in_a_plan_keeps_the_other_tasks(tmp_path, name):
     assert after[1].state == "done" and after[0] is before[0] and after[3] is before[3]
 
 
+@pytest.mark.parametrize("name", ["TODO.md", "PLAN.md", *SESSION_FILES])
+@pytest.mark.parametrize("heading", ["Base", "Phase 1: Base"])
+def test_the_last_tick_of_a_phase_in_progress_does_not_complete_it(tmp_path, name, heading):
+    reader, seen = ProgressReader(tmp_path), []
+    for ticks in ("    ", "x   ", "xxx ", "xxxx", "xx x"):
+        boxes = "".join(f"- [{tick}] Wall {number}\n" for number, tick in enumerate(ticks))
+        write(tmp_path / name, f"## Plan\n### {heading}\n**Status:** in_progress\n{boxes}")
+        seen.append(reader.read(0).work.is_partial)
+    assert seen == [False, False, False, True, False]
+
+
 def test_a_tick_leaves_the_other_branches_untouched(blog):
     reader, file = ProgressReader(blog), blog / "docs/todolist.md"
     before = reader.read(0).todo

@@ -21,11 +21,10 @@ from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, Block,
 from sessionwatch.protocols.parsing.needs import read_needs
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.roadmap import read_roadmap_items
+from sessionwatch.protocols.workflows.table import KIRO_MARKS
 
 OwnMarks: TypeAlias = tuple[tuple[str, TaskState], ...]
 
-# The table of workflows gives a todo list its marks. This is for one that is named as the plan.
-_KIRO = {"[-]": TaskState.ACTIVE}
 _UNIQUE_ID = pattern(r"T-?[0-9]|r_")
 
 
@@ -80,8 +79,8 @@ def amend_ticks(parsed: Parsed, old: Source, new: Source) -> Parsed | None:
 def scan_page(
     source: Source, page: ParsedFile, marks: OwnMarks = ()
 ) -> tuple[list[Node], list[Finding], Dialect]:
-    is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)
-    own_marks, name = dict(marks) or (_KIRO if is_kiro else None), source.path.stem.casefold()
+    is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)  # even if named as the plan
+    own_marks, name = dict(marks or (KIRO_MARKS if is_kiro else ())), source.path.stem.casefold()
     roots, findings, dialect = scan(page.body.blocks, page.lines, own_marks, is_todo_file=name == "todo")
     if (
         name in ("todo", "todolist")

@@ -44,7 +44,11 @@ class PlanPart:
             return False
         if not all(states and self._written.get(line) is states[0] for line, states in ticks.items()):
             return False
-        self._written.update((line, states[1]) for line, states in ticks.items() if states)
+        written = self._written | {line: states[1] for line, states in ticks.items() if states}
+        open_lines = (line for line, state in written.items() if not (state and state.finished))
+        if self._dialect.may_change_what_is_uncounted(ticks, open_lines):
+            return False
+        self._written = written
         for line in (*ticks, *self._marked):
             self._by_line[line].state = self._written[line]
         self._blocks, self._lines, self._marked = blocks, span, []

@@ -38,6 +38,7 @@ class Workflow(NamedTuple):
 _FEATURE = Pointer(".specify/feature.json", "{}/tasks.md", "feature_directory")
 _ACTIVE_PLAN = Pointer(".planning/.active_plan", ".planning/{}/task_plan.md")
 _BEGUN, _QUEUED = ("[-]", TaskState.ACTIVE), ("[~]", TaskState.OPEN)
+KIRO_MARKS = (_BEGUN, _QUEUED)
 
 WORKFLOWS = (
     Workflow("Markdown", ("docs/project-status.md",), rank=0, pane="plan"),
@@ -46,7 +47,7 @@ WORKFLOWS = (
     Workflow("planning-with-files", (".planning/*/task_plan.md",), pane="plan", pointer=_ACTIVE_PLAN),
     Workflow("Markdown", (TODOLIST,), rank=0),
     Workflow("spec-kit", ("specs/*/tasks.md",), rank=1, pointer=_FEATURE),
-    Workflow("Kiro", (".kiro/specs/*/tasks.md",), rank=1, marks=(_BEGUN, _QUEUED)),
+    Workflow("Kiro", (".kiro/specs/*/tasks.md",), rank=1, marks=KIRO_MARKS),
     Workflow("OpenSpec", ("openspec/changes/*/tasks.md",), rank=1),
     Workflow("Markdown", ("TODO.md",), rank=2),
     Workflow("Markdown", ("ROADMAP.md",), rank=3),

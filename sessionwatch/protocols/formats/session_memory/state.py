@@ -25,7 +25,8 @@ def parse_state(source: Source, earlier: PlanPart | None = None) -> Parsed:
     plan = read_plan_part(plans, body, page.lines, earlier)
     subtask = body.part("current subtask", "当前子任务", "當前子任務")
     plan.mark_active(subtask.first_entry)
-    blockers = _real_blockers(body.part("blockers", "blocker", "阻碍", "阻礙", "阻塞"))
+    blocking = body.part("blockers", "blocker", "阻碍", "阻礙", "阻塞")
+    blockers = _real_blockers(blocking)
     upcoming = body.part(*NEXT_ACTIONS)
     branch = body.opening.field("branch", "分支")
     document = replace(
@@ -46,7 +47,8 @@ def parse_state(source: Source, earlier: PlanPart | None = None) -> Parsed:
             (msg("Session"), [entry.text for entry in body.opening.entries if entry.kind in (ITEM, TEXT)]),
         ),
     )
-    document = with_uncounted(document, plan.uncounted(body, page.lines, [*plans, upcoming]), page.lines)
+    uncounted = plan.uncounted(body, page.lines, [*plans, upcoming, blocking])
+    document = with_uncounted(document, uncounted, page.lines)
     return Parsed(document, source.problems(page.findings + plan.findings), plan=plan)
 
 

@@ -6,11 +6,12 @@ from sessionwatch.core.tasks import TaskState
 from sessionwatch.protocols.parsing.checklist.legend import read_legends
 from sessionwatch.protocols.parsing.checklist.marks import marks_with
 from sessionwatch.protocols.parsing.checklist.nesting import nest
-from sessionwatch.protocols.parsing.checklist.nodes import Node, fill_details
+from sessionwatch.protocols.parsing.checklist.nodes import Node, fill_details, flatten
 from sessionwatch.protocols.parsing.checklist.selection import select_tasks
 from sessionwatch.protocols.parsing.checklist.stances import Stance
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect
 from sessionwatch.protocols.parsing.checklist.tree import shape
+from sessionwatch.protocols.parsing.checklist.uncounted import calls_itself_unfinished
 from sessionwatch.protocols.parsing.markdown.blocks import Block, Finding
 
 
@@ -34,4 +35,6 @@ def scan(
     uncounted: list[Node] = []
     roots = select_tasks(entries, uncounted, stance, is_todo_file=is_todo_file)
     fill_details(roots, lines)
-    return shape(roots), findings, Dialect(marks, has_legend, tuple(node.line for node in uncounted))
+    phases = tuple(range(it.line, it.end + 1) for it in flatten(roots) if calls_itself_unfinished(it))
+    dialect = Dialect(marks, has_legend, tuple(node.line for node in uncounted), phases=phases)
+    return shape(roots), findings, dialect

@@ -1,14 +1,14 @@
 """The commonest edit changes nothing but marks. It is applied to the tree in place of a new scan."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress, count
 from operator import attrgetter, ne
 from typing import NamedTuple
 
 from sessionwatch.core.patterns import pattern
-from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.core.tasks import Task, TaskState, walk
 from sessionwatch.protocols.parsing.checklist.labels import read_label
 from sessionwatch.protocols.parsing.checklist.marks import SYMBOL, Evidence, Marks
 from sessionwatch.protocols.parsing.checklist.nodes import group_state
@@ -30,6 +30,14 @@ class Dialect(NamedTuple):
     """The lines of open work that could not be counted."""
     quoted: frozenset[int] = frozenset()
     """The lines that are also shown outside the tree, where a tick would not reach them."""
+    phases: tuple[range, ...] = ()
+    """The lines of each phase that calls itself unfinished, which matters once its boxes are all ticked."""
+
+    def may_change_what_is_uncounted(self, ticked: Collection[int], open_lines: Iterable[int]) -> bool:
+        """`open_lines` are those of the tasks that are unfinished after the ticks."""
+        phases = [phase for phase in self.phases if any(line in phase for line in ticked)]
+        left = list(open_lines) if phases else []
+        return any(sum(line in phase for line in left) <= len(ticked) for phase in phases)
 
 
 def with_ticks(tasks: tuple[Task, ...], old: str, new: str, dialect: Dialect) -> tuple[Task, ...] | None:
@@ -41,7 +49,9 @@ def with_ticks(tasks: tuple[Task, ...], old: str, new: str, dialect: Dialect) ->
     ticked: tuple[Task, ...] | None = tasks
     for index in changed:
         ticked = ticked and _ticked(ticked, index + 1, old_lines[index], new_lines[index], dialect)
-    return ticked or None
+    open_lines = (it.line for it in walk(ticked or ()) if not (it.is_group or it.state.finished))
+    needs_scan = dialect.may_change_what_is_uncounted([index + 1 for index in changed], open_lines)
+    return None if needs_scan else ticked or None
 
 
 def changed_lines(old: Sequence[object], new: Sequence[object]) -> list[int] | None:

@@ -57,7 +57,7 @@ def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None)
         is_counted = node.is_task or node.holds_tasks
         # Under `Remaining`, even the name of a ticked task says that something is left of it.
         if (
-            _says_it_is_unfinished(node)
+            (calls_itself_unfinished(node) and _has_only_finished_tasks(node))
             or _names_a_blocker(node)
             or (
                 not is_counted
@@ -77,10 +77,12 @@ def find_uncounted(parent: Node, repeats: Repeats, stance: Stance | None = None)
             yield from find_uncounted(node, repeats, stance if is_passed_on else None)
 
 
-def _says_it_is_unfinished(node: Node) -> bool:
-    """A phase that is still in progress, though each of its boxes so far is ticked."""
-    if not (node.holds_tasks and not node.is_task and not node.is_title and node.state in (ACTIVE, BLOCKED)):
-        return False
+def calls_itself_unfinished(node: Node) -> bool:
+    """A phase whose heading or `Status:` line says that it is in progress or blocked."""
+    return node.holds_tasks and not (node.is_task or node.is_title) and node.state in (ACTIVE, BLOCKED)
+
+
+def _has_only_finished_tasks(node: Node) -> bool:
     return all(it.finished for it in flatten(node.children) if it.is_task)
 
 
