@@ -1,5 +1,6 @@
 """The world checks each send: no /compact unsaved, no resume uncompacted, nothing into a dialog."""
 
+import re
 from itertools import chain, cycle
 
 from hypothesis import HealthCheck, given, settings
@@ -69,7 +70,7 @@ def has_happened(night, kind, text=None):
 IS_TRUE = {
     "complete": lambda night, _: states(night) == {TaskState.DONE},
     "deadline": lambda night, _: night.now >= NOW + 3000,
-    "steps": lambda night, steps: night.log.count("autopilot: ") == steps,
+    "steps": lambda night, steps: night.log.count("autopilot: ") >= steps,
     "stuck": lambda night, _: "ctx is still high" in night.log or len(night.sent) >= 3,
     "needs-you": lambda night, _: TaskState.BLOCKED in states(night) and TaskState.OPEN not in states(night),
     "unsaved": lambda night, _: "save, then pause" in night.sent,
@@ -99,6 +100,6 @@ def test_every_run_ends_or_waits_for_a_stated_reason_and_the_reason_is_true(
             silent_for = silent_for + min(pause, 2) if is_silent and move is Night.cooperate else 0
             assert silent_for < 20 and night.now < NOW + 12_000, night.log
         assert IS_TRUE[night.reason](night, max_steps), night.log
-        assert night.log.count("autopilot: ") <= max_steps
+        assert set(re.findall(r"autopilot: (\w+)", night.log)[max_steps:]) <= {"finish"}
     finally:
         night.close()

@@ -329,3 +329,15 @@ def test_a_tick_counts_at_once_and_only_once(night):
     night.begin().turn(count, TICK, count, TICK, count)
     night.turn(count)
     assert counts == [0, 1, 2, 2]
+
+
+@pytest.mark.parametrize("gauge", ["ctx", "five_hour"])
+def test_red_in_the_last_step_still_has_the_work_written_down(night, gauge):
+    night.begin(max_steps=1).await_prompt()
+    night.take_input()
+    night.work()
+    setattr(night, gauge, 90)
+    night.idle_for(3)
+    assert night.sent == ["continue", "finish"]
+    night.cooperate_for(30)
+    assert (night.sent, night.reason) == (["continue", "finish"], "steps")

@@ -149,3 +149,7 @@ def test_a_file_that_was_cut_short_is_not_complete(project):
     project.write("TODO.md", "- ✅ 登录页面\n- ✅ 注销页面\n- ⏳".encode()[:-1])
     todo = project.read().todo
     assert (todo.tally.done, todo.tally.total, todo.is_complete) == (2, 2, False)
+
+
+def test_an_empty_box_before_a_bracket_is_no_link(project):
+    assert [task.state for task in project.tasks("- [x] Roof\n- [ ](optional) Paint")] == ["done", "open"]

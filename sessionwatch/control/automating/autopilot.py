@@ -190,14 +190,16 @@ def _limit_pause(snapshot: Snapshot) -> Message:
 
 def _in_mid_turn(pilot: Autopilot, snapshot: Snapshot) -> Advice | None:
     """What cannot wait for the end of a long turn."""
-    is_wrapping_up = has_wrapped_up(snapshot) or (pilot.ending and pilot.ending.is_finish_sent)
-    if pilot.steps_left <= 0 or is_wrapping_up:
+    if has_wrapped_up(snapshot) or (pilot.ending and pilot.ending.is_finish_sent):
         return None
     if pilot.ending:
         return Advice("bound", pilot.ending.text, Action.FINISH)
     if snapshot.five_hour.band is Band.RED:
         return FIVE_HOUR_HIGH
     is_red = snapshot.ctx.band is Band.RED and not is_due_a_resume(snapshot)
+    if is_red and pilot.steps_left <= 0:
+        # No step is left for a cycle, but the client must not compact the last step's work unsaved.
+        return CONTEXT_HIGH._replace(action=Action.FINISH)
     # While a retry is under way, the save would only fail with it.
     return CONTEXT_HIGH if is_red and not pilot.errors and can_cycle(pilot, snapshot) else None
 
@@ -238,7 +240,7 @@ def moved(pilot: Autopilot, action: Action, receipt: Receipt | None, snapshot: S
     is_work = action is Action.CONTINUE
     is_reread = is_work and not pilot.check.failures and bool(pilot.unknown_ids)
     pilot = pilot._replace(
-        steps_left=pilot.steps_left - 1,
+        steps_left=max(pilot.steps_left - 1, 0),
         active_at=snapshot.clock,
         last=move,
         cycled_on=snapshot.ctx.reading.as_of if action is Action.CYCLE else pilot.cycled_on,

@@ -102,10 +102,10 @@ def _nothing_to_take(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
 
 def _five_hour(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     resets_at = snapshot.five_hour.reading.resets_at
-    if snapshot.five_hour.band is not Band.RED:
+    if snapshot.five_hour.band is not Band.RED or pilot.steps_left <= 0:
         return None
     is_recorded = snapshot.conversation.is_new or (has_wrapped_up(snapshot) and not pilot.errors)
-    if not is_recorded and pilot.steps_left > 0:
+    if not is_recorded:
         return pilot, FIVE_HOUR_HIGH
     if resets_at is None:
         return _object(pilot, snapshot, EndReason.QUOTA, msg("5h is high, and its reset time is unknown"))

@@ -8,7 +8,7 @@ from sessionwatch.protocols.parsing.line_cache import per_line
 
 _CODE = pattern(r"`([^`]++)`")
 _ESCAPE = pattern(r"\\([*_~\[\]|#])")
-_LINK = pattern(r"!?\[([^\[\]]++)\]\([^()\s]*+\)")
+_LINK = pattern(r"!?\[(?! \])([^\[\]]++)\]\([^()\s]*+\)")
 _ITALIC = pattern(r"(?<![\w*/])\*(?![\s.])([^*]++)(?<![\s/])\*(?![\w*])")
 _BOLD = pattern(r"(?<!/)(\*\*\*?)([^*]++)\1")
 _STRUCK = pattern(r"~~([^~]++)~~")
