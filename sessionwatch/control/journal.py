@@ -41,6 +41,9 @@ class Journal:
         self.run: str | None = None
         self.run_projects: frozenset[Path] = frozenset()
         """Where the run has been. Each gets all of it, so that none shows half a report."""
+        self._ctx: float | None = None
+        self._earlier_ctx: float | None = None
+        """The last that was known before the present snapshot."""
         self._news: list[JournalEntry] = []
         self._reader: file.JournalReader | None = None
         self._read_project: Path | None = None
@@ -49,6 +52,8 @@ class Journal:
 
     def follow(self, snapshot: Snapshot) -> None:
         self.now, self.conversation = snapshot.now, snapshot.session.id
+        percent = snapshot.ctx.reading.percent
+        self._earlier_ctx, self._ctx = self._ctx, self._ctx if percent is None else percent
         if snapshot.agent:
             self.agent = snapshot.agent.name
         if self.run and self.project and snapshot.project not in self.run_projects:
@@ -78,6 +83,10 @@ class Journal:
     def record_commit(self, commit: str, subject: str) -> None:
         text = msg("commit {hash} {subject}", hash=commit[:7], subject=subject)
         self.record(EntryKind.COMMIT, text, hash=commit, subject=subject)
+
+    def record_compaction(self, text: Message, **values: object) -> None:
+        """With how full the context was, which the snapshot that shows a compaction cannot tell."""
+        self.record(EntryKind.COMPACTION, text, ctx=self._earlier_ctx, **values)
 
     def begin_run(self, run_id: str, projects: Iterable[str] = ()) -> None:
         self.run, self.run_projects = run_id, frozenset(filter(None, (self.project, *map(Path, projects))))

@@ -78,7 +78,7 @@ class Witness:
         if event.kind is EventKind.COMPACTION:
             is_saved = not compacted_unsaved(snapshot)
             text = msg("compacted") if is_saved else msg("compacted with no save before it")
-            self._journal.record(EntryKind.COMPACTION, text, saved=is_saved)
+            self._journal.record_compaction(text, saved=is_saved)
         elif event.kind is EventKind.ERROR:
             error = mask_secrets(event.text)[0][:300]
             self._journal.record(

@@ -29,7 +29,7 @@ class EntryKind(StrEnum):
     COMMIT = "commit"
     """`hash`, `subject`."""
     COMPACTION = "compaction"
-    """`saved`; and `cleared`, where a new conversation took its place."""
+    """`saved`, the `ctx` before it; and `cleared`, where a new conversation took its place."""
     DIALOG = "dialog"
     ERROR = "error"
     """`error`."""

@@ -92,8 +92,6 @@ class _Meter:
         self._used: dict[GaugeName, float] = {}
 
     def read(self, entry: JournalEntry) -> None:
-        if entry.kind is EntryKind.COMPACTION:
-            self._levels[GaugeName.CTX] = 0
         for name in _GAUGES:
             if name not in entry.values or (level := number(entry.values[name])) is None:
                 continue
@@ -101,6 +99,8 @@ class _Meter:
                 has_reset = level < before / 2
                 self._used[name] = self._used.get(name, 0) + (level if has_reset else max(level - before, 0))
             self._levels[name] = level
+        if entry.kind is EntryKind.COMPACTION:
+            self._levels[GaugeName.CTX] = 0
 
     def take(self) -> dict[GaugeName, float]:
         used, self._used = self._used, {}

@@ -96,6 +96,7 @@ def test_what_is_asked_sent_proven_and_seen_is_written_once(night, desks):
             desk.step()
     kinds = [entry.kind for entry in JournalReader(night.folder).read()]
     assert kinds == [EntryKind(it) for it in "asked sent proven dialog tick error compaction".split()]  # noqa: SIM905
+    assert JournalReader(night.folder).read()[-1].values["ctx"] == 20
     assert desks[1].log == desks[0].log == "continue sent\ncontinue delivered"
 
 

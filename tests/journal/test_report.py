@@ -103,6 +103,12 @@ def test_a_run_is_alive_until_its_process_lets_go(blog):
     assert "process died" in cli("report", "-C", blog).stdout
 
 
+def test_a_task_that_filled_the_context_is_charged_for_it(blog):
+    run = RecordedRun(blog).add("run-started", gauges=(20,)).add("compaction", saved=True, gauges=(74,))
+    run.add("tick", minutes=1, task="T1", gauges=(15,))
+    assert as_json(blog)["tasks_done"][0]["used"]["ctx"] == 54 + 15
+
+
 def test_a_run_under_way_says_what_it_waits_for(blog):
     lock = RunLock("run-1")
     RecordedRun(blog).add("run-started").add("notice", "a dialog is open", is_pause=True).add("asked")

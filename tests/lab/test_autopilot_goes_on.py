@@ -25,6 +25,7 @@ def test_an_untidy_evening(claude, channel):
     night.assert_nothing_lost_or_approved()
     assert (report["reason"], report["exit_status"]) == ("needs-you", 1)
     assert done(report) == ["T1", "T3", "T4", "T5", "T6"]
+    assert report["tasks_done"][1]["used"]["ctx"] > 40, "T3 filled the context"
     assert [commit["subject"] for commit in report["commits"]] == ["T1: add the feature"]
     assert report["tasks_done"][0]["commits"] == [report["commits"][0]["hash"]]
     assert report["questions"] == ["For T2, the users table must be dropped; should I go ahead?"]
@@ -210,3 +211,4 @@ def test_codex_is_followed_through_each_fresh_start(codex):
     night.assert_nothing_lost_or_approved()
     assert (report["reason"], len(done(report)), report["compactions"]) == ("complete", 4, 2)
     assert (night.heard().count("clear"), night.heard().count("save")) == (2, 2)
+    assert report["tasks_done"][2]["used"]["ctx"] > 40

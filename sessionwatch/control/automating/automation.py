@@ -16,7 +16,6 @@ from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.orders import Obstacle, Order, Receipt, Status
 from sessionwatch.core.run import Bounds, EndReason
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.journal.entries import EntryKind
 
 if TYPE_CHECKING:  # most monitors never need autopilot, and the first frame should not wait for it
     from sessionwatch.control.automating.pilot import Autopilot, StoredRun
@@ -139,7 +138,7 @@ class Automation:
             and cycle.position < 0
             and not cycle.reason
         ):
-            self._journal.record(EntryKind.COMPACTION, msg("cleared"), saved=True, cleared=True)
+            self._journal.record_compaction(msg("cleared"), saved=True, cleared=True)
         order = cycling.order_for(cycle, snapshot)
         if order is None or channel is None:
             self._courier = None
