@@ -12,15 +12,16 @@ from sessionwatch.system.files import Signature, signature
 
 PAUSE, LONGEST_PAUSE = 5.0, 60.0
 QUIET = 0.3
-REST_FOR_EACH_SECOND = 150
-"""In a huge checkout git is asked less often, so that it stays under 1% of a core."""
+REST_FOR_EACH_SECOND = 400
+"""In a large checkout git is asked less often, so that it takes a quarter of a percent of a core."""
 
 
 class WorktreeReader:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self._wanted = threading.Event()
-        self._closed = threading.Event()
+        self._hurried = threading.Event()
+        self._is_closed = False
         self._project = Path()
         self._activity: object = None
         self.worktree: Worktree | None = None
@@ -30,21 +31,29 @@ class WorktreeReader:
 
     def follow(self, project: Path, activity: object) -> None:
         """`activity` is any value that changes when the working tree may have."""
+        moved = [path.name for path, was in self._read_at.items() if signature(path) != was]
         if project != self._project:
             self.worktree = None
-        has_moved = any(signature(path) != was for path, was in self._read_at.items())
-        if has_moved or (project, activity) != (self._project, self._activity):
+        if moved or (project, activity) != (self._project, self._activity):
+            is_on_another_branch = project != self._project or "HEAD" in moved
             self._project, self._activity = project, activity
             self._wanted.set()
+            if is_on_another_branch:
+                self._hurried.set()
 
     def close(self) -> None:
-        self._closed.set()
+        self._is_closed = True
         self._wanted.set()
+        self._hurried.set()
 
     def _run(self) -> None:
         pause, folder, folder_of = 0.0, None, Path()
-        while self._wanted.wait() and not self._closed.wait(pause):
+        while self._wanted.wait():
+            self._hurried.wait(pause)
             self._wanted.clear()
+            self._hurried.clear()
+            if self._is_closed:
+                return
             project, began, spent = self._project, time.monotonic(), _cpu_of_children()
             if folder is None or folder_of != project:
                 folder, folder_of = git.git_folder(project), project

@@ -30,7 +30,7 @@ _COLUMN = pattern(r"[预預][计計估]|估[时時算]|工[时時期]|\b(?:estim
 _PART_OF_A_SENTENCE = pattern(
     r"(?:\b(?:for|after|every|to|in|of|within|at|than|last|by)|[每为到至后隔过<>=]) $"
 )
-_OPENERS, _CLOSERS, _SEPARATORS = "(（[【", ")）]】", " ,，;；-–—|·:："
+_OPENERS, _CLOSERS, _SEPARATORS = tuple("(（[【"), tuple(")）]】"), " ,，;；-–—|·:："
 
 
 def split_estimate(text: str) -> tuple[float | None, str]:
@@ -49,9 +49,9 @@ def _stands_apart(amount: re.Match[str], before: str, after: str) -> bool:
     unit = amount["unit"]
     if unit in ("D", "M"):
         return False
-    if before.endswith((*_OPENERS, ", ", "，")) and after.startswith(tuple(_CLOSERS)):
+    if before.endswith((*_OPENERS, ", ", "，")) and after.startswith(_CLOSERS):
         return True
-    if before.endswith(tuple(_OPENERS)) and after.startswith((",", "，")):
+    if before.endswith(_OPENERS) and after.startswith((",", "，")):
         return True
     # With nothing around it, `3d` may end a commit hash and `5m` may be metres.
     is_certain = unit not in ("d", "m") or not amount[0][0].isdigit()
@@ -61,7 +61,7 @@ def _stands_apart(amount: re.Match[str], before: str, after: str) -> bool:
 
 def _joined(before: str, after: str) -> str:
     before, after = before.rstrip(_SEPARATORS), after.lstrip(_SEPARATORS)
-    opens, closes = before.endswith(tuple(_OPENERS)), after.startswith(tuple(_CLOSERS))
+    opens, closes = before.endswith(_OPENERS), after.startswith(_CLOSERS)
     if opens and closes:
         return f"{before[:-1].rstrip()} {after[1:].lstrip()}".strip()
     return before + after if opens or closes else f"{before} {after}".strip()
