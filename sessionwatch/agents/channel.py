@@ -32,6 +32,20 @@ class TurnControl(Protocol):
         """Ends the running turn at its next tool boundary, and no later turn."""
 
 
+@runtime_checkable
+class AddsContext(Protocol):
+    """A channel that can give the model text without starting a turn."""
+
+    def guide_compactions(self, instructions: str, afterwards: str) -> None:
+        """Sets what every compaction is told to keep, and what the model reads straight after one.
+
+        It is called at every step, so it must cost nothing while the words and the client are the same.
+        """
+
+    def tell_with_next_prompt(self, text: str) -> bool:
+        """Has the model read `text` with its next prompt, whoever sends that. False if it could not."""
+
+
 class ChannelFacts(NamedTuple):
     """What a channel inside the client tells, while it works."""
 

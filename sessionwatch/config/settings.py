@@ -33,6 +33,15 @@ class AutopilotSettings(NamedTuple):
     check: str | None = None
     check_timeout: int = 900
     restart: str | None = None
+    on_dialog: str = "wait"
+    dialog_wait: int = 120
+    """Seconds that a dialog stays open before a run that may decline it does."""
+    restore_points: bool = True
+    project_checks: Mapping[str, str] = {}
+    """A project's absolute path -> its own check, which takes the place of `check` there."""
+
+    def check_for(self, project: Path) -> str | None:
+        return self.project_checks.get(str(project), self.check) or None
 
 
 class Settings(NamedTuple):
@@ -51,6 +60,8 @@ class Settings(NamedTuple):
     keys_only: bool = False
     """Never use an agent's own channel."""
     autopilot: AutopilotSettings = AutopilotSettings()
+    is_max_steps_set: bool = False
+    """The user chose `max_steps`. The default limit counts only steps since the last finished task."""
 
 
 class ProjectSettings(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sessionwatch.core.actions import Action
 from sessionwatch.core.run import Bounds
 from sessionwatch.core.snapshot import Phrase
+from sessionwatch.core.steering import Steer
 
 
 class Request(NamedTuple):
@@ -22,3 +23,9 @@ class Request(NamedTuple):
     """The asker's own words for the action, which follow its flags and language."""
     only_halts: bool = False
     """Cancels what is under way, and sends nothing."""
+    steer: Steer | None = None
+    """Makes a NOTE one about a task. `text` is then the answer, or the new task."""
+    task: int | None = None
+    """The task that `steer` is about, by its key in `core.ledger.identities`."""
+    stops_after_task: bool = False
+    """With AUTOPILOT: the run under way ends when its present task does."""

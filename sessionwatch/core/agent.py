@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sessionwatch.core.activity import Activity, Job
 from sessionwatch.core.conversation import Conversation
 from sessionwatch.core.gauges import GaugeName, Reading
+from sessionwatch.core.message import Message
 
 if TYPE_CHECKING:
     from sessionwatch.core.progress import Document
@@ -37,6 +38,13 @@ class Agent(NamedTuple):
         return f"{self.kind}-{self.pid}"
 
 
+class Goal(NamedTuple):
+    """A `/goal`, which makes the client start turn after turn by itself while it is active."""
+
+    objective: str
+    is_active: bool
+
+
 class Session(NamedTuple):
     state: AgentState = AgentState.UNKNOWN
     id: str | None = None
@@ -63,3 +71,8 @@ class Session(NamedTuple):
     """The agent that we followed has gone, and nobody told it to."""
     is_turn_over: bool = False
     """It is busy only with a background subagent: its own turn has ended, and it takes a prompt."""
+    goal: Goal | None = None
+    other_windows: tuple[tuple[str, Reading], ...] = ()
+    """Usage windows that are neither 5h nor 7d, each under its own length, such as "30d"."""
+    mode_warning: Message | None = None
+    """Why the client's present mode can open a dialog in an unattended run, and how to change that."""

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from sessionwatch.core.message import Message
 from sessionwatch.core.text import first_sentence, shorten
 
 
@@ -38,6 +39,8 @@ class Event(NamedTuple):
 class Limit(NamedTuple):
     resets_at: float | None
     is_weekly: bool = False
+    name: Message | None = None
+    """Which limit it is, such as "the weekly Opus limit". None if the client did not say."""
 
 
 class Failure(NamedTuple):
@@ -46,6 +49,8 @@ class Failure(NamedTuple):
     text: str
     is_permanent: bool = False
     """A matter of login, billing or a bad request, which no retry mends."""
+    is_context_full: bool = False
+    """The prompt was too long for the model. A compaction may mend it, and a retry will not."""
 
     @property
     def gist(self) -> str:

@@ -17,6 +17,10 @@ class Bounds(NamedTuple):
     """None leaves it to the user's config."""
     is_fresh: bool = False
     """Clear and start, in place of compact and resume."""
+    tasks: int | None = None
+    """End after this many tasks are done."""
+    on_dialog: str | None = None
+    """Either "wait" or "decline". None leaves it to the user's config."""
 
 
 def parse_time_of_day(text: str, now: float) -> float:
@@ -72,11 +76,19 @@ class EndReason(StrEnum):
     UNDELIVERED = "undelivered"
     DISTORTION = "distortion"
     """The agent kept reporting on tasks that are in no file."""
+    TASKS = "tasks"
+    """It has done as many tasks as the user asked for."""
+    TASKS_LOST = "tasks-lost"
+    """Open tasks vanished from the list, and the agent did not put them back."""
+    CONTEXT_FULL = "context-full"
+    """The conversation is too long for the model, and compacting it failed."""
+    NO_STATE = "no-state"
+    """The state folder cannot be written, so gauges and `--stop` cannot be trusted."""
 
     @property
     def is_success(self) -> bool:
         """The list is done, or a bound is reached."""
-        return self in ("complete", "deadline", "quota", "steps")
+        return self in ("complete", "deadline", "quota", "steps", "tasks")
 
 
 class RunStatus(NamedTuple):
@@ -93,3 +105,9 @@ class RunStatus(NamedTuple):
     """The process that runs it."""
     is_headless: bool
     pause: Message | None = None
+    task: str | None = None
+    """The label of the task that the agent was last told to do."""
+    is_paused_by_user: bool = False
+    """The user typed to the agent. Asking for autopilot again goes on with the same run."""
+    is_last_task: bool = False
+    """It will end when the present task does."""

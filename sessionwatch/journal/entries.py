@@ -25,7 +25,10 @@ class EntryKind(StrEnum):
     FAILED = "failed"
     NOTICE = "notice"
     TICK = "tick"
-    """`task` (its label), and the `ctx`, `5h` and `7d` percentages at that moment, or null."""
+    """`task` (its label), and the `ctx`, `5h` and `7d` percentages at that moment, or null.
+
+    During a run also `key` (see `core.ledger.identities`), and `id` if the task has one.
+    """
     COMMIT = "commit"
     """`hash`, `subject`."""
     COMPACTION = "compaction"
@@ -38,19 +41,40 @@ class EntryKind(StrEnum):
     RUN_STARTED = "run-started"
     """`pid` of the agent, the bounds, and `ctx`, `5h` and `7d`."""
     TURN = "turn"
-    """A turn of a run has ended: `last_message`, `files` (first changed in it), `ctx`, `5h`, `7d`."""
+    """A turn of a run has ended: `last_message`, the `key` of its task, `ctx`, `5h`, `7d`.
+
+    Journals from before restore points have `files`, those first changed in the turn.
+    """
     QUESTION = "question"
-    """`question`."""
+    """`question`. Written only before questions belonged to tasks; see PARKED."""
     CHECK = "check"
-    """`command`, `status` (null after a timeout)."""
+    """`command`, `status` (null after a timeout), the `tree` that it ran on, and `is_at_start`."""
     WAITED = "waited"
     """A wait has ended: `seconds`. The text says what for."""
     RUN_ENDED = "run-ended"
     """`reason`, `last_message`, and `needs_you`, a list of what is left for the user.
 
-    If the agent is at a dialog: `is_at_dialog`, and what it asks as `dialog`.
+    If the agent is at a dialog: `is_at_dialog`, and what it asks as `dialog`. Also the `tree` and
+    `head` that the run leaves, and its net `files` and `file_count` as in CHANGE. After "tasks-lost":
+    `lost` (their labels), the `list` (its path in the project) and the last `list_tree` that had them.
     """
     RUN_SEEN = "run-seen"
+    RESTORE_POINT = "restore-point"
+    """The run's first restore point: its `tree`, the project's `root`, and git's `head` if there is one."""
+    CHANGE = "change"
+    """The working tree went from `before` to `after` while the agent worked on the tasks with `keys`.
+
+    `keys` is empty for work that belongs to no task. `files` holds [path, lines added, lines removed] for
+    the first few hundred of `file_count` files, with null counts for a binary one.
+    """
+    PARKED = "parked"
+    """A task was set aside: `task`, `key`, `id`, `why` (question, waits, quiet or skipped), `question`."""
+    UNPARKED = "unparked"
+    """The task with `key` can be worked on again."""
+    WARNING = "warning"
+    """Something to look at: `about` (check-script, tests-deleted, empty-tick, ...), `file` or `key`."""
+    DECLINED = "declined"
+    """A dialog was declined: `tool`, `target`, the `rule` that would allow it, `task` and `key`."""
 
 
 class JournalEntry(NamedTuple):

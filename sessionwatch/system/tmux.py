@@ -201,3 +201,11 @@ def show_message(client: Client, text: str) -> None:
         if not str(error).startswith("usage:"):
             raise
         run(*display, "--", message)  # tmux 3.2 rejects `-c`, and picks a client itself
+
+
+def last_key_at(pane: str) -> float:
+    """When someone in this pane last pressed a key, rounded up to a second; 0 if nobody is there."""
+    try:
+        return max((it.last_key_at + 1 for it in list_clients() if it.pane == pane), default=0)
+    except TmuxError:
+        return 0
