@@ -15,6 +15,8 @@ from sessionwatch.core.text import clean
 from sessionwatch.monitor.project_reader import ProjectReader
 from sessionwatch.monitor.scope import Scope
 
+_REMARKS = {"max_steps": "  # once it is in your config, it also ends a run that is making progress"}
+
 
 @click.command("config")
 @with_scope(pane=False)
@@ -30,8 +32,12 @@ def command(scope: Scope, settings: Settings) -> None:
         if title:
             click.echo(f"\n[{title}]")
         for key, value in values.items():
-            click.echo(f"{key} = {json.dumps('' if value is None else value, ensure_ascii=False)}")
+            click.echo(f"{key} = {_toml(value)}{_REMARKS.get(key, '')}")
     report([*settings.problems, *themes.problems, *project.own_settings.problems], settings, err=True)
+
+
+def _toml(value: object) -> str:
+    return json.dumps("" if value is None else value, ensure_ascii=False)
 
 
 def _tables(
@@ -42,7 +48,11 @@ def _tables(
     for name, threshold in thresholds.items():
         yield f"thresholds.{name}", {"yellow": threshold.yellow, "red": threshold.red}
     yield "alerts", {**settings.alerts._asdict(), "events": sorted(settings.alerts.events)}
-    yield "autopilot", {"max_steps": settings.max_steps, **settings.autopilot._asdict()}
+    autopilot = settings.autopilot._asdict()
+    checks = autopilot.pop("project_checks")
+    yield "autopilot", {"max_steps": settings.max_steps, **autopilot}
+    for folder, check in checks.items():
+        yield f"projects.{_toml(folder)}", {"check": check}
     yield "keys", {action.value: key for action, key in settings.keys.items()}
     for protocol in dict.fromkeys(protocol for protocol, _ in settings.wording):
         words: dict[str, object] = {

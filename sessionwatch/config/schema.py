@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from sessionwatch.config.language import LANGUAGES
-from sessionwatch.config.settings import (
+from sessionwatch.config.toml_file import Disallowed, Table, TomlFile, boolean, one_of
+from sessionwatch.config.values import (
     ANY_PROTOCOL,
     PROJECT_FILE,
     AlertSettings,
@@ -13,7 +14,6 @@ from sessionwatch.config.settings import (
     ProjectSettings,
     Settings,
 )
-from sessionwatch.config.toml_file import Disallowed, Table, TomlFile, boolean, one_of
 from sessionwatch.core.actions import ACTIONS, DEFAULT_KEYS, Action
 from sessionwatch.core.alert_kinds import AlertKind
 from sessionwatch.core.choice import PROTOCOL_NAMES, FileChoice
@@ -26,6 +26,11 @@ REWORDABLE = [
     for action, spec in ACTIONS.items()
     if spec.sends and action not in (Action.AUTO, Action.NOTE, Action.INTERRUPT, Action.CLEAR)
 ]
+_USER_KEYS = (
+    *("theme", "language", "ascii", "thresholds", "keys", "wording"),
+    *("alerts", "autopilot", "projects", "channel"),
+)
+_AUTOPILOT_KEYS = ("max_steps", *(name for name in AutopilotSettings._fields if name != "project_checks"))
 MAX_NUMBER = 2**63 - 1
 """As in TOML itself."""
 _GIVING_WAY = (Action.REPORT, Action.OVERVIEW, Action.PICK_LIST)
@@ -37,11 +42,10 @@ _TOKENS = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?([km])", re.IGNORECASE)
 def read_user_file(path: Path, defaults: Settings) -> Settings:
     file = TomlFile(path)
     root = file.root
-    root.allow(
-        ["theme", "language", "ascii", "thresholds", "keys", "wording", "alerts", "autopilot", "channel"]
-    )
+    root.allow(_USER_KEYS)
     language = root.get("language", one_of("auto", *LANGUAGES), "auto")
-    autopilot = root.table("autopilot", ["max_steps", *AutopilotSettings._fields])
+    autopilot = root.table("autopilot", _AUTOPILOT_KEYS)
+    max_steps = autopilot.get("max_steps", _count, None)
     return Settings(
         theme=root.get("theme", _name, defaults.theme),
         language=defaults.language if language == "auto" else language,
@@ -50,9 +54,10 @@ def read_user_file(path: Path, defaults: Settings) -> Settings:
         keys=_keys(root.table("keys", DEFAULT_KEYS)),
         wording=_wording(root.table("wording", [*REWORDABLE, *PROTOCOL_NAMES])),
         alerts=_alerts(root.table("alerts", AlertSettings._fields), defaults.alerts),
-        max_steps=autopilot.get("max_steps", _count, defaults.max_steps),
+        max_steps=max_steps or defaults.max_steps,
+        is_max_steps_set=max_steps is not None,
         keys_only=root.get("channel", one_of("auto", "keys"), "auto") == "keys",
-        autopilot=_autopilot(autopilot, defaults.autopilot),
+        autopilot=_autopilot(autopilot, root.table("projects"), defaults.autopilot),
         problems=tuple(file.problems),  # last, once every key has been read
     )
 
@@ -163,7 +168,7 @@ def _alerts(table: Table, defaults: AlertSettings) -> AlertSettings:
     )
 
 
-def _autopilot(table: Table, defaults: AutopilotSettings) -> AutopilotSettings:
+def _autopilot(table: Table, projects: Table, defaults: AutopilotSettings) -> AutopilotSettings:
     return AutopilotSettings(
         max_quiet_turns=table.get("max_quiet_turns", _count, defaults.max_quiet_turns),
         max_turns_per_task=table.get("max_turns_per_task", _count, defaults.max_turns_per_task),
@@ -171,7 +176,31 @@ def _autopilot(table: Table, defaults: AutopilotSettings) -> AutopilotSettings:
         check=table.get("check", _command, defaults.check),
         check_timeout=table.get("check_timeout", _count, defaults.check_timeout),
         restart=table.get("restart", _command, defaults.restart),
+        on_dialog=table.get("on_dialog", one_of("wait", "decline"), defaults.on_dialog),
+        dialog_wait=table.get("dialog_wait", _count, defaults.dialog_wait),
+        restore_points=table.get("restore_points", boolean, defaults.restore_points),
+        project_checks=_project_checks(projects),
     )
+
+
+def project_folder(name: str) -> str | None:
+    """The folder that a `[projects."..."]` table is about, or None if its name is no absolute path.
+
+    A relative path would mean whichever project happened to be open.
+    """
+    path = "" if "\0" in name else os.path.expanduser(name)
+    return os.path.realpath(path) if os.path.isabs(path) else None
+
+
+def _project_checks(projects: Table) -> dict[str, str]:
+    checks = {}
+    for name in projects:
+        check = projects.table(name, ["check"]).get("check", lambda value: _command(value) or "", None)
+        if (folder := project_folder(name)) is None:
+            projects.report(name, msg("{name} is not a project's full path, such as ~/src/blog", name=name))
+        elif check is not None:
+            checks[folder] = check
+    return checks
 
 
 def _command(value: object) -> str | None:

@@ -1,75 +1,36 @@
-"""The settings in force: defaults, then the user's file, then the project's, then flags."""
+"""The settings in force: defaults, then the user's file, then the project's, then flags.
+
+The schema and the TOML parser are imported only when there is a file to read, which keeps start-up quick.
+"""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from sessionwatch.config.language import language_from_locale
-from sessionwatch.core.actions import DEFAULT_KEYS, Action
-from sessionwatch.core.alert_kinds import AlertKind
-from sessionwatch.core.choice import FileChoice
+from sessionwatch.config.values import (
+    ANY_PROTOCOL,
+    PROJECT_FILE,
+    AlertSettings,
+    AutopilotSettings,
+    ProjectSettings,
+    Settings,
+)
 from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
-from sessionwatch.core.message import Problem
 
-PROJECT_FILE = ".sessionwatch.toml"
-ANY_PROTOCOL = "*"
-
-
-class AlertSettings(NamedTuple):
-    bell: bool = True
-    tmux: bool = True
-    desktop: bool = False
-    events: frozenset[AlertKind] = frozenset(AlertKind)
-    command: str | None = None
-
-
-class AutopilotSettings(NamedTuple):
-    max_quiet_turns: int = 3
-    """Turns in a row with no progress."""
-    max_turns_per_task: int = 10
-    """Turns in a row with no task finished."""
-    on_needs_you: str = "stop"
-    check: str | None = None
-    check_timeout: int = 900
-    restart: str | None = None
-    on_dialog: str = "wait"
-    dialog_wait: int = 120
-    """Seconds that a dialog stays open before a run that may decline it does."""
-    restore_points: bool = True
-    project_checks: Mapping[str, str] = {}
-    """A project's absolute path -> its own check, which takes the place of `check` there."""
-
-    def check_for(self, project: Path) -> str | None:
-        return self.project_checks.get(str(project), self.check) or None
-
-
-class Settings(NamedTuple):
-    theme: str | None = None
-    """None leaves it to the remembered choice."""
-    language: str = "en"
-    ascii: bool = False
-    read_only: bool = False
-    thresholds: Mapping[GaugeName, Threshold] = {}
-    keys: Mapping[Action, str] = DEFAULT_KEYS
-    wording: Mapping[tuple[str, Action], str] = {}
-    """(protocol, action) -> the user's own words."""
-    alerts: AlertSettings = AlertSettings()
-    max_steps: int = 100
-    problems: tuple[Problem, ...] = ()
-    keys_only: bool = False
-    """Never use an agent's own channel."""
-    autopilot: AutopilotSettings = AutopilotSettings()
-    is_max_steps_set: bool = False
-    """The user chose `max_steps`. The default limit counts only steps since the last finished task."""
-
-
-class ProjectSettings(NamedTuple):
-    """All that a cloned repository may choose. None of it is typed or run."""
-
-    files: FileChoice = FileChoice()
-    thresholds: Mapping[GaugeName, Threshold] = {}
-    problems: tuple[Problem, ...] = ()
+__all__ = [
+    "ANY_PROTOCOL",
+    "PROJECT_FILE",
+    "AlertSettings",
+    "AutopilotSettings",
+    "ProjectSettings",
+    "Settings",
+    "config_file",
+    "config_folder",
+    "load_project_settings",
+    "load_settings",
+    "thresholds_in_force",
+]
 
 
 def thresholds_in_force(
@@ -89,7 +50,6 @@ def config_file() -> Path:
 
 
 def load_settings() -> Settings:
-
     defaults = Settings(language=language_from_locale())
     if not os.path.lexists(config_file()):
         return defaults

@@ -101,9 +101,14 @@ class Table:
         problem = msg("{key} cannot be {value}; allowed: {allowed}", key=name, value=value, allowed=allowed)
         self._file.report(name, problem)
 
-    def table(self, key: str, keys: Iterable[str]) -> "Table":
+    def report(self, key: str, problem: Message) -> None:
+        self._file.report(self._prefix + key, problem)
+
+    def table(self, key: str, keys: Iterable[str] | None = None) -> "Table":
+        """The table under `key`, which may hold only `keys`, or anything if they are not given."""
         child = Table(self._file, f"{self._prefix}{key}.", self.get(key, _table, {}))
-        child.allow(keys)
+        if keys is not None:
+            child.allow(keys)
         return child
 
 

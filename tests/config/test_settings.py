@@ -33,6 +33,11 @@ def seen(project):
         ('[autopilot]\non_needs_you = "guess"', 2, ["autopilot.on_needs_you", "stop, park"]),
         ('[autopilot]\ncheck = ["make"]', 2, ["autopilot.check", "a shell command"]),
         (f"[autopilot]\ncheck_timeout = {'9' * 400}", 2, ["autopilot.check_timeout", "from 1"]),
+        ('[autopilot]\non_dialog = "approve"', 2, ["autopilot.on_dialog", "wait, decline"]),
+        ("[autopilot]\ndialog_wait = -1", 2, ["autopilot.dialog_wait", "from 1"]),
+        ('[autopilot]\nrestore_points = "no"', 2, ["autopilot.restore_points", "true, false"]),
+        ('\n[projects."."]\ncheck = "make"', 2, ["full path"]),
+        ('[projects."/a.b"]\n\nrestart = "make"', 3, ["projects./a.b.restart", "allowed: check"]),
         ('channel = "pigeon"', 1, ["channel", "auto, keys"]),
         pytest.param(f"\nthresholds.ctx.red = {'9' * 5000}", 2, ["too long"], id="long number"),
         pytest.param(f"\nthresholds.5h.red = 0x{'f' * 5000}", 2, ["too long"], id="long hex number"),
@@ -90,28 +95,50 @@ command = "notify 'me'"
 [autopilot]
 max_quiet_turns = 4
 max_turns_per_task = 20
-on_needs_you = "park"
+on_needs_you = "stop"
+on_dialog = "decline"
+dialog_wait = 30
+restore_points = false
 check = "make test"
 check_timeout = 60
 restart = 'claude --resume "$SESSIONWATCH_SESSION_ID"'
+[projects."/src/blog"]
+check = "npm test"
 """
 
 
 def test_commands_come_from_the_user_s_file_and_never_from_a_project_s(blog):
     write(blog / ".sessionwatch.toml", COMMANDS)
     own = load_project_settings(blog)
-    assert (len(own.problems), own._replace(problems=())) == (3, ProjectSettings())
+    assert (len(own.problems), own._replace(problems=())) == (4, ProjectSettings())
     configured(COMMANDS)
     settings = configured(cli("config").stdout)
     assert settings.autopilot == (
         4,
         20,
-        "park",
+        "stop",
         "make test",
         60,
         'claude --resume "$SESSIONWATCH_SESSION_ID"',
+        "decline",
+        30,
+        False,
+        {"/src/blog": "npm test"},
     )
     assert (settings.alerts.command, settings.keys_only) == ("notify 'me'", True)
+
+
+def test_by_default_a_run_parks_questions_waits_at_dialogs_and_keeps_restore_points():
+    autopilot = configured("[autopilot]").autopilot
+    assert (autopilot.on_needs_you, autopilot.on_dialog, autopilot.restore_points) == ("park", "wait", True)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_set"), [("", False), ("max_steps = 100", True), ("max_steps = 0", False)]
+)
+def test_the_step_limit_is_known_to_be_the_user_s_own(line, is_set):
+    settings = configured(f"[autopilot]\n{line}")
+    assert (settings.max_steps, settings.is_max_steps_set) == (100, is_set)
 
 
 def test_the_language_follows_the_locale(monkeypatch):
