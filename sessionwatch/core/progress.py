@@ -44,6 +44,7 @@ class Document:
     tasks: tuple[Task, ...] = ()
     status: str | None = None
     needs_you: str | None = None
+    """Every question in the file on one line, whether or not it belongs to a task."""
     next_step: str | None = None
     branch: str | None = None
     """The git branch that the file records."""
@@ -56,6 +57,10 @@ class Document:
     """The client's own list, which is no file of the project's."""
     parts: tuple[Path, ...] = ()
     """Where `path` is a folder: the files in it that make up the list."""
+    general_questions: tuple[str, ...] = ()
+    """The questions that belong to no task, each on its own. The others are in `Task.question`."""
+    reader: str | None = None
+    """The module under `protocols` whose `marking` says how its tasks are marked. None for plain Markdown."""
 
     @property
     def is_complete(self) -> bool:

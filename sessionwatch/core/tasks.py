@@ -59,6 +59,8 @@ class Task:
     """Active or blocked, where a group's heading or `Status:` line says so."""
     path: Path | None = None
     """Its own file, in a list that is made of several."""
+    question: str | None = None
+    """What it needs from the user. Only a blocked task has one."""
 
     def __post_init__(self) -> None:
         """Whoever wrote the file, and whichever reader read it, nothing here is too large to draw."""

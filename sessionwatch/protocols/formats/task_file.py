@@ -18,7 +18,7 @@ from sessionwatch.protocols.parsing.checklist.nodes import Node, freeze, task_no
 from sessionwatch.protocols.parsing.checklist.scanner import scan
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect, with_ticks
 from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, Block, Finding
-from sessionwatch.protocols.parsing.needs import read_needs
+from sessionwatch.protocols.parsing.needs import general_questions, read_needs
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.roadmap import read_roadmap_items
 from sessionwatch.protocols.workflows.table import KIRO_MARKS
@@ -61,7 +61,8 @@ def with_remarks(
 ) -> tuple[Document, Dialect]:
     """Adds what any list may hold beside its tasks. `quoted` is what the document already shows of it."""
     needs_you, asking = read_needs(page.body)
-    document = with_uncounted(replace(document, needs_you=needs_you), dialect.uncounted, page.lines)
+    document = replace(document, needs_you=needs_you, general_questions=general_questions(page.body))
+    document = with_uncounted(document, dialect.uncounted, page.lines)
     return document, dialect._replace(quoted=frozenset(block.line for block in (*quoted, *asking)))
 
 

@@ -4,7 +4,9 @@ A cloned repository chooses its files' names, and the agent takes what we type f
 So a name that is not one of ours is typed only as a date stamp or a short slug, and otherwise as `*`.
 """
 
+import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from sessionwatch.core.patterns import pattern
@@ -23,6 +25,13 @@ _OURS = frozenset(
 _STAMP = pattern(r"[0-9]{8}_[0-9]{6}")
 _SLUG = pattern(r"[A-Za-z0-9][A-Za-z0-9-]{0,39}")
 _WORD = pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ID = pattern(
+    r"(?:[A-Za-z]{1,8}-?)?[0-9]{1,5}(?:[.-][0-9]{1,3}){0,5}[a-z]?"  # 3, T1.2, BUG-01
+    r"|[tr]_[a-z0-9]{5}"  # track-session
+    r"|[A-Za-z]{1,12}-(?=[a-z]{0,7}[0-9])[a-z0-9]{3,8}(?:\.[0-9]{1,3}){0,3}"  # Beads
+)
+_PIECE = pattern(r"[0-9]{1,8}|[A-Za-z]+")
+_USERS_PATH = pattern(r"/[\w./-]{1,120}")
 _SUFFIXES = (".plan.md", ".md", ".markdown", ".txt", ".json", ".jsonl", ".yaml", ".yml")
 
 
@@ -51,6 +60,39 @@ def typed_paths(paths: Iterable[Path], root: Path) -> list[str]:
         is_short = len(parts) <= MAX_DEPTH and len(path) <= MAX_PATH
         typed.append(path if is_short else f"**/{'*' * bool(variable)}{fixed}")
     return list(dict.fromkeys(typed))
+
+
+def typed_id(task_id: str | None) -> str | None:
+    """The id, if it is at most one short word and a number."""
+    return task_id if task_id and _ID.fullmatch(task_id) else None
+
+
+def typed_glob(path: Path, root: Path | None) -> str | None:
+    """A path by which the agent can find one file among many like it. None if there is no safe one.
+
+    A name that cannot be typed keeps its numbers and initials: `004-a*-p*-r*` for `004-add-password-reset`.
+    With no `root` it lies outside the project, where only the user can have named it.
+    """
+    if root is None or root not in path.parents:
+        return str(path) if _USERS_PATH.fullmatch(str(path)) else None
+    [typed] = typed_paths([path], root)
+    names, parts = path.relative_to(root).parts, typed.split("/")
+    if parts[0] == "**":
+        return typed
+    return "/".join(
+        _initials(name) + part[1:] if part[0] == "*" else part
+        for name, part in zip(names, parts, strict=True)
+    )
+
+
+def _initials(name: str) -> str:
+    variable = _split(name)[0]
+    glob, position = "", 0
+    for piece in islice(_PIECE.finditer(variable), MAX_WORDS):
+        gap = variable[position : piece.start()]
+        glob += (gap if gap in ("", "-") else "*") + (piece[0] if piece[0].isdigit() else f"{piece[0][0]}*")
+        position = piece.end()
+    return re.sub(r"\*+", "*", f"{glob}*")
 
 
 def _split(name: str) -> tuple[str, str]:

@@ -44,6 +44,10 @@ def read_needs(body: Part) -> tuple[str | None, list[Block]]:
     return joined_needs(text for place in places for text in _texts(place)), [b for p in places for b in p]
 
 
+def general_questions(body: Part) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(text for place in _places(body) for text in _texts(place) if is_a_need(text)))
+
+
 def _places(body: Part) -> Iterator[list[Block]]:
     blocks = body.blocks
     starts = [

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.bridge.store import table
+from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.patterns import pattern
+from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
@@ -36,7 +38,15 @@ class TaskFile(NamedTuple):
 
 
 def read(project: Project, path: Path) -> Parsed | None:
-    return read_folder(project, path, project.files(path, ".md"), _parse, _join)
+    return read_folder(project, path, project.files(path, ".md"), _parse, _join, "backlog")
+
+
+def marking(document: Document, task: Task) -> Marking:
+    return Marking(
+        msg("run `{command}`", command="backlog task edit <id> -s Done"),
+        msg("run `{command}`", command='backlog task edit <id> --append-notes "Needs you: <question>"'),
+        msg("run `{command}`", command='backlog task edit <id> --append-notes "Waits for: <other>"'),
+    )
 
 
 def _parse(source: Source) -> TaskFile:

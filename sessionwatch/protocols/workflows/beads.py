@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.bridge.store import number, table, tables
+from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import Message, msg
+from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
@@ -34,8 +37,16 @@ def read(project: Project, path: Path) -> Parsed | None:
     return project.parse(path, _parse, known)
 
 
+def marking(document: Document, task: Task) -> Marking:
+    return Marking(
+        msg("run `{command}`", command="bd close <id>"),
+        msg("run `{command}`", command='bd update <id> -s blocked --append-notes "Needs you: <question>"'),
+        msg("run `{command}`", command="bd dep add <id> <other>"),
+    )
+
+
 def _parse(source: Source, known: Rows) -> Parsed | None:
-    return parse_records(source, _issues, known)
+    return parse_records(source, "beads", _issues, known)
 
 
 def _issues(source: Source, known: Rows) -> Records | None:

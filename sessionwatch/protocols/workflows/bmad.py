@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessionwatch.bridge.store import table
+from sessionwatch.core.marking import Marking
+from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
+from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
@@ -19,8 +23,13 @@ def read(project: Project, path: Path) -> Parsed | None:
     return project.parse(path, _parse)
 
 
+def marking(document: Document, task: Task) -> Marking:
+    """BMAD's own statuses have none for blocked, and its stories have no dependencies."""
+    return Marking(msg("set its `{field}` to `{value}`", field="status", value="done"))
+
+
 def _parse(source: Source) -> Parsed | None:
-    return parse_records(source, _sprint)
+    return parse_records(source, "bmad", _sprint)
 
 
 def _sprint(source: Source) -> Records | None:

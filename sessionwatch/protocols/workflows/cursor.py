@@ -3,6 +3,10 @@
 from pathlib import Path
 
 from sessionwatch.bridge.store import table
+from sessionwatch.core.marking import Marking
+from sessionwatch.core.message import msg
+from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
@@ -15,8 +19,17 @@ def read(project: Project, path: Path) -> Parsed | None:
     return project.parse(path, _parse)
 
 
+def marking(document: Document, task: Task) -> Marking:
+    """Cursor has no status for blocked."""
+    return Marking(
+        msg("set its `{field}` to `{value}`", field="status", value="completed"),
+        None,
+        msg("add that task's id to its `{field}` list", field="dependencies"),
+    )
+
+
 def _parse(source: Source) -> Parsed | None:
-    return parse_records(source, _todos)
+    return parse_records(source, "cursor", _todos)
 
 
 def _todos(source: Source) -> Records | None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,6 +27,7 @@ def read_folder(
     files: list[Path],
     parse: Callable[[Source], Piece],
     join: Callable[[dict[Path, Piece]], tuple[tuple[Task, ...], Iterable[Problem], bool]],
+    reader: str,
 ) -> Parsed | None:
     """Parses only the files that changed. `join` gives tasks, problems, and whether work is left out."""
     versions = [(path, project.version(path)) for path in files[:MAX_FILES]]
@@ -48,7 +50,7 @@ def read_folder(
         latest = tuple(sorted(kept, key=modified, reverse=True)[:LATEST_FILES])
         at = max(map(modified, latest), default=0.0)
         document = Document(name, folder, at, tasks=tasks, is_partial=is_partial or is_cut, parts=latest)
-        return Parsed(document, problems)
+        return Parsed(replace(document, reader=f"workflows.{reader}"), problems)
 
     return project.remember((join, folder), (versions, len(files)), build)
 

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import Problem
+from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import Task
 from sessionwatch.core.text import clean
 from sessionwatch.protocols.files.project import Project
@@ -11,12 +13,18 @@ from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.formats.task_file import parse_todo
 from sessionwatch.protocols.parsing.checklist.nodes import group_state
+from sessionwatch.protocols.workflows import markdown_marking
 from sessionwatch.protocols.workflows.finding import nested_files
 from sessionwatch.protocols.workflows.folders import read_folder
+from sessionwatch.protocols.workflows.table import Workflow
 
 
 def read(project: Project, path: Path) -> Parsed | None:
-    return read_folder(project, path, nested_files(project, path, "tasks.md"), _parse, _join)
+    return read_folder(project, path, nested_files(project, path, "tasks.md"), _parse, _join, "nested")
+
+
+def marking(document: Document, task: Task) -> Marking:
+    return markdown_marking.marking(document, task, Workflow("OpenSpec", ()))
 
 
 def _parse(source: Source) -> Parsed:

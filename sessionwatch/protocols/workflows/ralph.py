@@ -3,7 +3,10 @@
 from pathlib import Path
 
 from sessionwatch.bridge.store import number, table
-from sessionwatch.core.tasks import TaskState
+from sessionwatch.core.marking import Marking
+from sessionwatch.core.message import msg
+from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import Task, TaskState
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
@@ -15,8 +18,16 @@ def read(project: Project, path: Path) -> Parsed | None:
     return project.parse(path, _parse)
 
 
+def marking(document: Document, task: Task) -> Marking:
+    return Marking(
+        msg("set its `{field}` to `{value}`", field="passes", value="true"),
+        msg("put `Needs you: <one question>` in its `notes`"),
+        msg("add that task's id to its `{field}` list", field="dependsOn"),
+    )
+
+
 def _parse(source: Source) -> Parsed | None:
-    return parse_records(source, _stories)
+    return parse_records(source, "ralph", _stories)
 
 
 def _stories(source: Source) -> Records | None:

@@ -62,7 +62,9 @@ def objects(listed: object, line: int = 1) -> Iterator[dict[str, object] | BadDa
         yield item if isinstance(item, dict) else BadData(line, msg("An entry here is not a task"))
 
 
-def parse_records(source: Source, read: Callable[..., Records | None], *arguments: object) -> Parsed | None:
+def parse_records(
+    source: Source, reader: str, read: Callable[..., Records | None], *arguments: object
+) -> Parsed | None:
     """`read(source, *arguments)` gives None for another format, and raises BadData for a broken file."""
     if not source.is_readable:
         return Parsed(None, source.problems(source.findings))
@@ -84,7 +86,9 @@ def parse_records(source: Source, read: Callable[..., Records | None], *argument
             records.append(each)
     tasks, faults = build_tree(records)
     findings = [*source.findings, *unread, *((record.line, why) for record, why in faults)]
-    document = replace(document_of(source), tasks=tasks, is_partial=bool(unread))
+    document = replace(
+        document_of(source), tasks=tasks, is_partial=bool(unread), reader=f"workflows.{reader}"
+    )
     return Parsed(document, source.problems(findings))
 
 

@@ -33,6 +33,8 @@ class Workflow(NamedTuple):
     """The commands through which an agent changes it, where it is not meant to edit the file."""
     marks: tuple[tuple[str, TaskState], ...] = ()
     """The checkboxes to which it gives a meaning of its own."""
+    is_edited_by_hand: bool = True
+    """False where the workflow's rules forbid an agent to edit the Markdown itself."""
 
 
 _FEATURE = Pointer(".specify/feature.json", "{}/tasks.md", "feature_directory")
@@ -54,7 +56,7 @@ WORKFLOWS = (
     Workflow("Markdown", ("tasks/todo.md",)),
     Workflow("OpenSpec", ("openspec/changes/*/*/tasks.md",), "nested"),
     Workflow("spec-workflow-mcp", (".spec-workflow/specs/*/tasks.md",), marks=(_BEGUN,)),
-    Workflow("GSD", (".planning/ROADMAP.md",)),
+    Workflow("GSD", (".planning/ROADMAP.md",), is_edited_by_hand=False),
     Workflow("ExecPlans", (".agent/plans/*.md",)),
     Workflow("superpowers", ("docs/superpowers/plans/*.md", "docs/plans/*.md")),
     Workflow("Ralph", ("IMPLEMENTATION_PLAN.md", "fix_plan.md", ".ralph/fix_plan.md")),

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessionwatch.bridge.store import string, table
+from sessionwatch.core.marking import Marking
+from sessionwatch.core.message import msg
+from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.formats.protocol import Parsed
@@ -19,6 +23,18 @@ def read(project: Project, path: Path) -> Parsed | None:
     return project.parse(path, _parse, project.parse(state, _current_tag) if state else "")
 
 
+def marking(document: Document, task: Task) -> Marking:
+    """Its commands that add a note call a model, so a question is asked in the reply."""
+    return Marking(
+        msg("run `{command}`", command="task-master set-status --id=<id> --status=done"),
+        msg(
+            "run `{command}` and ask in your reply",
+            command="task-master set-status --id=<id> --status=deferred",
+        ),
+        msg("run `{command}`", command="task-master add-dependency --id=<id> --depends-on=<other>"),
+    )
+
+
 def _current_tag(source: Source) -> str:
     with contextlib.suppress(BadData):
         return string(table(load_json(source.text)).get("currentTag"))
@@ -26,7 +42,7 @@ def _current_tag(source: Source) -> str:
 
 
 def _parse(source: Source, tag: str) -> Parsed | None:
-    return parse_records(source, _tagged, tag)
+    return parse_records(source, "task_master", _tagged, tag)
 
 
 def _tagged(source: Source, tag: str) -> Records | None:

@@ -9,7 +9,7 @@ from sessionwatch.protocols.formats.plan_file import first_unfinished
 from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.parsing.markdown.blocks import ITEM, TEXT
 from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
-from sessionwatch.protocols.parsing.needs import is_a_need, joined_needs, read_needs
+from sessionwatch.protocols.parsing.needs import general_questions, is_a_need, joined_needs, read_needs
 from sessionwatch.protocols.parsing.page import document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.plan_part import PlanPart, read_plan_part
 
@@ -33,6 +33,7 @@ def parse_state(source: Source, earlier: PlanPart | None = None) -> Parsed:
         document_of(source),
         tasks=plan.freeze(),
         needs_you=joined_needs(blockers) or read_needs(body)[0],
+        general_questions=tuple(blockers) or general_questions(body),
         next_step=first_unfinished(upcoming),
         branch=None if not branch or says_nothing(branch) else re.split("[ (（,，]", branch)[0] or None,
         sections=sections(

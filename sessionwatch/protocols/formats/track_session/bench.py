@@ -19,6 +19,7 @@ _RECEIPT = pattern(r"(n_[a-z0-9]{5})(?: ?[,，] ?|$)(.*)")
 class BenchNote:
     next: str | None = None
     needs_you: str | None = None
+    questions: tuple[str, ...] = ()
     acted_on: dict[str, str] = field(default_factory=dict)
     lines: list[Words] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
@@ -54,5 +55,6 @@ def read_bench_note(body: Part) -> BenchNote:
             note.lines.append(entry.text)
             note.findings.append((entry.line, why))
     note.needs_you = joined_needs(needs, " ")
+    note.questions = tuple(dict.fromkeys(needs))
     note.acted_on = dict(list(note.acted_on.items())[-MOST_RECEIPTS:])
     return note

@@ -16,7 +16,7 @@ from sessionwatch.protocols.parsing.markdown.blocks import CODE, Finding
 from sessionwatch.protocols.parsing.markdown.header import Header
 from sessionwatch.protocols.parsing.markdown.inline import attributes
 from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
-from sessionwatch.protocols.parsing.needs import read_needs
+from sessionwatch.protocols.parsing.needs import general_questions, read_needs
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.plan_part import PlanPart, read_plan_part
 
@@ -69,6 +69,8 @@ def parse_session(source: Source, earlier: TrackedSession | None = None) -> Trac
         next_step=current.field("next", "下一步") or bench.next or first_unfinished(next_items(body)),
         branch=header.values.get("branch") or None,
         acted_on=bench.acted_on,
+        general_questions=bench.questions if bench.questions or header.end else general_questions(body),
+        reader="formats.track_session",
         sections=sections(
             (msg("Bench note"), bench.lines),
             (msg("Current status"), current.lines),
