@@ -22,9 +22,10 @@ _BANNER = "SIMULATED AGENT: no model, no account, no network"
 _TIPS = (
     "In the monitor on the right, press:",
     "  s save   x stop   c continue   C cycle   ? keys   q quit",
-    "  A y  a night on autopilot, in two minutes;  R  its report",
+    "  A y  a night on autopilot, in two minutes, and its report",
     "Click here and type `ask` to see keys wait for a dialog.",
 )
+_PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|\x1b\[[0-9;]*[A-Za-z~]|.", re.DOTALL)
 
 
@@ -43,6 +44,7 @@ class SimulatedAgent:
 
     def run(self) -> None:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        pending = ""
         while self._is_running:
             self._advance()
             self._draw()
@@ -50,8 +52,11 @@ class SimulatedAgent:
             if select.select([0], [], [], timeout)[0]:
                 typed = os.read(0, 65536)
                 self._is_running = bool(typed)
-                for key in _KEY.finditer(decoder.decode(typed)):
-                    self._press(key[0], key[1])
+                pending += decoder.decode(typed)
+                if pending.rfind(_PASTE_START) <= pending.rfind(_PASTE_END):  # a long paste comes in pieces
+                    for key in _KEY.finditer(pending):
+                        self._press(key[0], key[1])
+                    pending = ""
         self._footprint.leave()
 
     def _advance(self) -> None:

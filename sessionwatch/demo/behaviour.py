@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from sessionwatch.demo import sample
+from sessionwatch.demo import code, sample
 from sessionwatch.demo.footprint import Footprint
+from sessionwatch.demo.todo import Item, TodoList
 
 Turn = Iterator[float]
 RED_CTX, RED_FIVE_HOUR = 70, 85
@@ -13,9 +14,12 @@ UNTIL_ANSWERED = float("inf")
 SHORT_REST = 15
 OVERLOADED = "API Error: 529 Overloaded"
 _ERROR_AT, _QUESTION_AT = "T2.1", "T2.3"
+QUESTION = "May I delete the 212 unreviewed comments?"
 _WORK = ("start", "continue", "done")
 _SAVE = re.compile(r"(?i)^save\b|\bsave now\b|保存|执行.{0,6}save")
-_BLOCK_IT = re.compile("blocked|阻塞|受阻")
+_BRIEF = re.compile("Unattended run|无人值守|Nobody is here|现在没有人在")
+_ANSWER = re.compile(r"(?i)\banswer|回答|答复")
+_DO_NEXT = re.compile(r"(?i)\bnext\b|接下来|下一个")
 
 
 class Behaviour:
@@ -24,11 +28,11 @@ class Behaviour:
     ) -> None:
         """A lifelike agent also writes code, commits, meets an API error and asks a question."""
         self._project, self._footprint, self._show = project, footprint, say
-        self._is_lifelike = is_lifelike
+        self._is_lifelike, self._todo = is_lifelike, TodoList(project)
         self.is_auto = False
         self.queued: list[str] = []
         self.dialog: str | None = None
-        self._is_halted = self._has_failed = self._is_asking = False
+        self._is_halted = self._has_failed = False
         self._mishaps_to_come = {_ERROR_AT, _QUESTION_AT} if is_lifelike else set()
 
     def turn(self, prompt: str) -> Turn:
@@ -60,21 +64,31 @@ class Behaviour:
 
     def _answer(self, prompt: str) -> Turn:
         project, footprint = self._project, self._footprint
-        # Autopilot's sentences follow a keyword, or stand in for `continue`.
-        keyword, has_sentences = prompt.partition(". ")[0], bool(_BLOCK_IT.search(prompt))
-        if has_sentences and self._is_asking:
-            footprint.reply(0.5, project / sample.TODO)
-            sample.block_task(project)
-            self._say(f"Marked {_QUESTION_AT} as blocked.")
-            self._is_asking = False
-        if keyword == "finish" or _SAVE.search(prompt):
+        # Autopilot's brief follows the protocol's keyword or sentence, which alone says what is wanted.
+        opening, *brief = _BRIEF.split(prompt, maxsplit=1)
+        keyword = re.split("[.。]", opening, maxsplit=1)[0].strip()
+        named = self._todo.named_in(brief[0] if brief else prompt)
+        if brief:
+            footprint.reply(4 if keyword == "resume" else 0.5)
+            if task := named or self._todo.current():
+                yield from self._do(task, "[!]" if "[!]" in prompt else "⛔")
+            else:
+                self._say("No open task is left.")
+        elif named and _ANSWER.search(prompt):
+            footprint.reply(0.5, self._todo.path)
+            self._mishaps_to_come.discard(named.id)
+            self._todo.unblock(named.id)
+            self._say(f"Recorded your answer. {named.id} is open again.")
+        elif keyword == "finish" or _SAVE.search(opening):
             yield 1.0
             footprint.reply(0.5, project / sample.PLAN)
             sample.save(project)
             self._is_halted |= prompt != "save"
             self._say("Saved, and wrapped up." if prompt == "finish" else f"Saved to {sample.PLAN}.")
-        elif keyword in _WORK or (has_sentences and keyword != "resume"):
+        elif keyword in _WORK:
             yield from self._work()
+        elif named and _DO_NEXT.search(prompt):
+            yield from self._do(named)
         elif prompt == "ask":
             self.dialog = "Run `rm -r build`?"
             footprint.set_status("waiting")
@@ -86,51 +100,63 @@ class Behaviour:
             self.is_auto = {"auto on": True, "auto off": False}.get(prompt, self.is_auto)
             self._is_halted |= prompt == "stop"
             footprint.reply(4 if keyword == "resume" else 0.5)
-            upcoming = f"Next: {sample.current_task(project) or 'nothing'}."
+            task = self._todo.current()
+            upcoming = f"Next: {task.label if task else 'nothing'}."
             replies = {"stop": "Stopped.", "status": upcoming, "resume": f"Files reread. {upcoming}"}
             self._say(replies.get(keyword, "Noted."))
 
     def _work(self) -> Turn:
-        project, footprint = self._project, self._footprint
-        self._is_asking = False
-        while task := sample.current_task(project):
-            self._say(f"Working on {task}")
-            if self._meets_a_mishap(task.split()[0]):
+        """One task, or with auto on as many as the context allows."""
+        while task := self._todo.current():
+            yield from self._do(task)
+            is_full = (self._footprint.ctx or 0) > RED_CTX
+            if self._is_halted or self._has_failed or is_full or not self.is_auto:
                 return
-            for _ in range(3):
-                footprint.reply(3.5, project / "src/blog.py")
-                if self._is_lifelike and footprint.five_hour > RED_FIVE_HOUR - 2:
-                    footprint.reset_within(SHORT_REST)
-                yield 0.9
-                yield from self._absorb()
-                if self._is_halted:
-                    return
-            footprint.reply(0.5, project / sample.TODO)
-            sample.finish_task(project)
-            if self._is_lifelike:
-                sample.write_code(project, task)
-                sample.commit(project, task)
-            if (footprint.ctx or 0) > RED_CTX:
-                self._say("Done. My context is high, and I cannot compact it myself.")
-                return
-            if not self.is_auto:
-                self._say(f"Finished {task}.")
-                return
-        footprint.reply(0.5)
+        self._footprint.reply(0.5)
         self._say("No open task is left.")
 
-    def _meets_a_mishap(self, task_id: str) -> bool:
-        if task_id not in self._mishaps_to_come:
+    def _do(self, task: Item, blocked_mark: str = "⛔") -> Turn:
+        project, footprint = self._project, self._footprint
+        self._say(f"Working on {task.label}")
+        if self._meets_a_mishap(task, blocked_mark):
+            return
+        for _ in range(3):
+            footprint.reply(3.5, project / code.VIEWS)
+            if self._is_lifelike and footprint.five_hour > RED_FIVE_HOUR - 2:
+                footprint.reset_within(SHORT_REST)
+            yield 0.9
+            yield from self._absorb()
+            if self._is_halted:
+                return
+        footprint.reply(0.5, self._todo.path)
+        code.write_module(project, task.id)
+        code.fill_stub(project, task.id)
+        self._todo.finish(task.id)
+        if self._is_lifelike:
+            sample.commit(project, task.label)
+        if (footprint.ctx or 0) > RED_CTX:
+            self._say("Done. My context is high, and I cannot compact it myself.")
+        elif self._is_lifelike and (feature := code.FEATURES.get(task.id)):
+            self._say(f"Finished {task.label}: the view now calls {feature.call}.")
+        else:
+            self._say(f"Finished {task.label}.")
+
+    def _meets_a_mishap(self, task: Item, blocked_mark: str) -> bool:
+        if task.id not in self._mishaps_to_come:
             return False
-        self._mishaps_to_come.remove(task_id)
-        self._footprint.reply(0.5)
-        if task_id == _ERROR_AT:
+        self._mishaps_to_come.remove(task.id)
+        if task.id == _ERROR_AT:
+            self._footprint.reply(0.5)
             self._has_failed = True
             self._footprint.fail(OVERLOADED)
             self._show(OVERLOADED)
         else:
-            self._is_asking = True
-            self._say(f"{task_id} would delete 212 unreviewed comments; should I go ahead?")
+            self._footprint.reply(0.5, self._todo.path)
+            code.write_module(self._project, task.id)
+            self._todo.block(task.id, QUESTION, blocked_mark)
+            self._say(
+                f"The queue is written, but switching it on deletes old comments. {task.id} waits for you."
+            )
         return True
 
     def _absorb(self) -> Turn:

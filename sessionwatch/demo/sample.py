@@ -68,30 +68,7 @@ def create(project: Path, language: str = "en") -> None:
     for name, text in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_text(text, "utf-8")
-    _mark_milestones(project)
-
-
-def current_task(project: Path) -> str | None:
-    found = re.search(r"(?m)^- (?:🔄|⏳) (T.*?)(?: \([\d.]+h\))?$", _read(project / TODO))
-    return found[1] if found else None
-
-
-def finish_task(project: Path) -> None:
-    text = re.sub(r"(?m)^- (?:🔄|⏳) T", "- ✅ T", _read(project / TODO), count=1)
-    (project / TODO).write_text(text.replace("- ⏳ T", "- 🔄 T", 1), "utf-8")
-    _mark_milestones(project)
-
-
-def block_task(project: Path) -> None:
-    text = re.sub(r"(?m)^- (?:🔄|⏳) T", "- ⛔ T", _read(project / TODO), count=1)
-    (project / TODO).write_text(text.replace("- ⏳ T", "- 🔄 T", 1), "utf-8")
-    _mark_milestones(project)
-
-
-def write_code(project: Path, task: str) -> None:
-    module = project / "src" / f"{'_'.join(task.lower().split()[1:])}.py"
-    module.parent.mkdir(exist_ok=True)
-    module.write_text(f"# {task}\n", "utf-8")
+    mark_milestones(project)
 
 
 def commit(project: Path, subject: str, environment: dict[str, str] | None = None) -> None:
@@ -102,20 +79,20 @@ def commit(project: Path, subject: str, environment: dict[str, str] | None = Non
 
 
 def save(project: Path) -> None:
-    kept = re.sub(r"(?m)^- Saved at .*\n", "", _read(project / PLAN))
+    kept = re.sub(r"(?m)^- Saved at .*\n", "", read(project / PLAN))
     (project / PLAN).parent.mkdir(exist_ok=True)
     (project / PLAN).write_text(f"{kept}- Saved at {time.strftime('%H:%M:%S')}.\n", "utf-8")
 
 
-def _mark_milestones(project: Path) -> None:
-    todo = _read(project / TODO)
+def mark_milestones(project: Path) -> None:
+    todo = read(project / TODO)
 
     def marked(milestone: re.Match[str]) -> str:
-        marks = set(re.findall(rf"(?m)^- (.) T{milestone[1]}\.", todo))
+        marks = set(re.findall(rf"(?m)^- (\S+) T{milestone[1]}\.", todo))
         return f"- {'✅' if marks == {'✅'} else '⏳' if marks == {'⏳'} else '🔄'} M{milestone[1]} "
 
-    (project / PLAN).write_text(re.sub(r"(?m)^- . M(\d) ", marked, _read(project / PLAN)), "utf-8")
+    (project / PLAN).write_text(re.sub(r"(?m)^- . M(\d) ", marked, read(project / PLAN)), "utf-8")
 
 
-def _read(path: Path) -> str:
+def read(path: Path) -> str:
     return path.read_text("utf-8") if path.is_file() else ""

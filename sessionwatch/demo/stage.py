@@ -8,13 +8,16 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from pathlib import Path
 
 import psutil
 
 from sessionwatch.agents.claude.setup import apply_change, plan_change
+from sessionwatch.config.language import say
 from sessionwatch.core.message import Refusal, msg
-from sessionwatch.demo import sample
+from sessionwatch.demo import code, sample
 
 MONITOR_WIDTH = 44
 _KEPT = ("PATH", "TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "EDITOR")
@@ -29,6 +32,7 @@ def prepare(home: Path, language: str) -> tuple[Path, dict[str, str]]:
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path[1:]))  # a --user install lives in HOME
     project = home / "blog"
     sample.create(project, language)
+    code.write_stubs(project)
     apply_change(plan_change(home / ".claude"))
     sample.commit(project, "Add the article list API", environment)
     return project, environment
@@ -48,8 +52,10 @@ def run_demo(language: str, monitor_flags: list[str]) -> None:
         )
         if opened.returncode:
             raise Refusal(msg("tmux: {reason}", reason=opened.stderr))
+        server, monitor = opened.stdout.split()
         with contextlib.suppress(psutil.Error):
-            started = psutil.Process(int(opened.stdout)).children(recursive=True)
+            started = psutil.Process(int(server)).children(recursive=True)
+        threading.Thread(target=_open_the_report, args=(tmux, monitor, language), daemon=True).start()
         # Even if we are killed, the server then ends with the terminal.
         attach = ("attach", ";", "set", "destroy-unattached", "on")
         subprocess.run([*tmux, *attach], env=environment, stdout=subprocess.DEVNULL, check=False)
@@ -59,6 +65,19 @@ def run_demo(language: str, monitor_flags: list[str]) -> None:
         subprocess.run([*tmux, "kill-server"], capture_output=True, check=False)
         psutil.wait_procs(started, timeout=2)  # or they would write into the folder as it goes
         shutil.rmtree(home, ignore_errors=True)
+
+
+def _open_the_report(tmux: list[str], monitor: str, language: str) -> None:
+    """Presses `R` once, when the monitor says that the first night has ended."""
+    ended = say(msg("Autopilot ended: {reason}", reason=""), language).strip()
+    while True:
+        time.sleep(1)
+        screen = subprocess.run(
+            [*tmux, "capture-pane", "-p", "-t", monitor], capture_output=True, check=False
+        )
+        if screen.returncode or ended.encode() in screen.stdout:
+            subprocess.run([*tmux, "send-keys", "-t", monitor, "R"], capture_output=True, check=False)
+            return
 
 
 def _commands(monitor_flags: list[str]) -> list[str]:
@@ -82,6 +101,6 @@ def _commands(monitor_flags: list[str]) -> list[str]:
             "start",
         ),
         ("split-window", *beside, f"{monitor} || read key; tmux detach-client -s :"),
-        ("display", "-p", "#{pid}"),
+        ("display", "-p", "#{pid} #{pane_id}"),
     ]
     return ["start-server", *(word for command in commands for word in (";", *command))]
