@@ -26,12 +26,12 @@ with atheris.instrument_imports(include=["sessionwatch"]):
     from sessionwatch.core.text import clean_block
     from sessionwatch.protocols.files.project import Project
     from sessionwatch.protocols.files.source import Source
-    from sessionwatch.protocols.formats.plan_file import parse_plan
-    from sessionwatch.protocols.formats.task_file import parse_todo
     from sessionwatch.protocols.formats.thresholds import parse_thresholds
     from sessionwatch.protocols.formats.track_session.session import parse_session
     from sessionwatch.protocols.parsing.markdown.header import read_header
     from sessionwatch.protocols.workflows import backlog, beads, bmad, cursor, ralph, task_master
+    from sessionwatch.protocols.workflows.plan_file import parse_plan
+    from sessionwatch.protocols.workflows.task_file import parse_todo
     from sessionwatch.system.lines import parse
 
 from benchmarks import loads

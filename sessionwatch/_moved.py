@@ -28,7 +28,7 @@ MOVED = {
     "protocols.newest": "protocols.files.newest",
     "protocols.page": "protocols.parsing.page",
     "protocols.patterns": "core.patterns",
-    "protocols.plan_file": "protocols.formats.plan_file",
+    "protocols.plan_file": "protocols.workflows.plan_file",
     "protocols.project": "protocols.files.project",
     "protocols.protocol": "protocols.formats.protocol",
     "protocols.roadmap": "protocols.parsing.roadmap",
@@ -38,7 +38,7 @@ MOVED = {
     "protocols.source": "protocols.files.source",
     "protocols.stamps": "protocols.parsing.stamps",
     "protocols.table": "protocols.formats.table",
-    "protocols.task_file": "protocols.formats.task_file",
+    "protocols.task_file": "protocols.workflows.task_file",
     "protocols.thresholds": "protocols.formats.thresholds",
     "protocols.track_session": "protocols.formats.track_session",
     # Single names in those modules.
@@ -48,8 +48,10 @@ MOVED = {
     "protocols.markdown.blocks:Kind": "protocols.parsing.markdown.blocks:BlockKind",
     "protocols.markdown.inline:shorten": "core.text:shorten",
     "protocols.page:Page": "protocols.parsing.page:ParsedFile",
+    "protocols.protocol:Parsed": "protocols.workflows.parsed:Parsed",
     "protocols.session_memory:Notes": "protocols.formats.session_memory:MemoryNotes",
     "protocols.source:MAX_LINES": "protocols.files.decoding:MAX_LINES",
+    "protocols.task_file:find_todo": "protocols.workflows.choosing:find_todo",
     "protocols.track_session.session:Session": "protocols.formats.track_session.session:TrackedSession",
 }
 

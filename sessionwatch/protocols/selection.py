@@ -38,7 +38,9 @@ class ListSelection:
         todo = self._asked_for("todo", flags.todo, project.context.settings.todo)
         self.protocol, self._plan, plan_file = self._protocol_and_plan(flags, todo and todo.path)
         self.is_todo_asked_for = todo is not None
-        self._todo = todo or self.contest.todo(self.protocol, self._plan and self._plan.path)
+        self._todo = todo or self.contest.todo(
+            self._plan and self._plan.path, self.protocol.todo, self.protocol.customs
+        )
         self.choice = FileChoice(self.protocol.name, plan_file, self._todo and self._todo.path)
         self.why_own = _PICKED if self._picked.get("todo") == OWN_KEY and not flags.todo else None
         """Why the agent's own list should fill the Todo pane, if the user has said so."""

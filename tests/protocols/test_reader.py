@@ -12,10 +12,10 @@ from sessionwatch.config.language import LANGUAGES, say
 from sessionwatch.core.actions import Action
 from sessionwatch.core.choice import PROTOCOL_NAMES
 from sessionwatch.protocols.files.newest import SURVEY_SECONDS
-from sessionwatch.protocols.formats import task_file
 from sessionwatch.protocols.formats.table import PROTOCOLS
 from sessionwatch.protocols.locate import find_project
 from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.protocols.workflows import task_file
 from sessionwatch.system.files import signature
 from tests.support.projects import write
 from tests.support.terminal import wait

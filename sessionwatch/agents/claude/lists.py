@@ -11,7 +11,7 @@ from sessionwatch.bridge.store import read_json, string
 from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.protocols.files.source import load_source
-from sessionwatch.protocols.formats.task_file import parse_todo
+from sessionwatch.protocols.workflows.task_file import parse_todo
 from sessionwatch.system.files import Signature, signature
 
 

@@ -2,7 +2,7 @@
 
 from sessionwatch.core.decoding import decode, encoding_of
 from sessionwatch.core.message import Refusal, msg
-from sessionwatch.protocols.parsing.markdown.blocks import Finding
+from sessionwatch.protocols.files.findings import Finding
 
 __all__ = ["MAX_LINES", "encoding_of", "text_of"]
 

@@ -10,7 +10,7 @@ from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import Message, Problem, Refusal, msg
 from sessionwatch.core.text import clean, clean_block
 from sessionwatch.protocols.files.decoding import text_of
-from sessionwatch.protocols.parsing.markdown.blocks import Finding
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.system.files import open_to_read
 
 MAX_BYTES = 5 * 1024 * 1024

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from sessionwatch.core.message import msg
 from sessionwatch.core.progress import Document
 from sessionwatch.core.text import shorten
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.parsing.markdown.blocks import Finding, split_blocks
+from sessionwatch.protocols.parsing.markdown.blocks import split_blocks
 from sessionwatch.protocols.parsing.markdown.header import Header, read_header
 from sessionwatch.protocols.parsing.markdown.outline import Part, sections
 

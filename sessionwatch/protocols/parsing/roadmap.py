@@ -3,9 +3,9 @@
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import shorten
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.checklist.selection import COMMENT_STATES
-from sessionwatch.protocols.parsing.markdown.blocks import Finding
 from sessionwatch.protocols.parsing.markdown.inline import attributes
 
 MOST_DEPENDENCIES = 100

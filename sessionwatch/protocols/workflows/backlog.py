@@ -12,7 +12,6 @@ from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.workflows.data import (
     BadData,
     line_of,
@@ -23,6 +22,7 @@ from sessionwatch.protocols.workflows.data import (
     words,
 )
 from sessionwatch.protocols.workflows.folders import read_folder
+from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.records import TaskRecord, build_tree, state_of
 
 _TASK_FILE = pattern(r"[A-Za-z]+-[0-9][0-9.]* - ")

@@ -11,8 +11,8 @@ from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.workflows.data import MAX_NAMES, BadData, load_json, paragraphs, words
+from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.records import Records, TaskRecord, parse_records, state_of
 
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Message, msg
-from sessionwatch.core.progress import ListPane
+from sessionwatch.core.progress import Customs, ListPane
 from sessionwatch.protocols.files.project import Project
-from sessionwatch.protocols.formats.protocol import Protocol
 from sessionwatch.protocols.workflows.finding import Candidate, find_lists
 from sessionwatch.protocols.workflows.pointers import follow_pointers
 from sessionwatch.protocols.workflows.reading import is_a_list, read_list
@@ -39,8 +38,9 @@ class Contest:
     def plan(self, todo: Path | None) -> Winner | None:
         return next((winner for winner in self._plans() if winner.path != todo), None)
 
-    def todo(self, protocol: Protocol, plan: Path | None) -> Winner | None:
-        return next((winner for winner in self._todos(protocol, plan) if winner.path != plan), None)
+    def todo(self, plan: Path | None, usual: str | None, customs: Customs) -> Winner | None:
+        """`usual` is where the protocol keeps its own list."""
+        return next((winner for winner in self._todos(plan, usual, customs) if winner.path != plan), None)
 
     def _plans(self) -> Iterator[Winner]:
         yield from self._stated("plan")
@@ -50,13 +50,13 @@ class Contest:
             yield Winner(saved, msg("you chose to save to it"))
         yield from self._newest("plan")
 
-    def _todos(self, protocol: Protocol, plan: Path | None) -> Iterator[Winner]:
+    def _todos(self, plan: Path | None, usual: str | None, customs: Customs) -> Iterator[Winner]:
         project = self._project
         yield from self._stated("todo")
-        own = project.find(protocol.todo) if protocol.todo else None
+        own = project.find(usual) if usual else None
         yield from _usual(self._candidates("todo"), own)
         # A list that was merely found must not take the work away from a plan that has tasks.
-        document = None if protocol.customs.works_through_plan else read_list(project, plan, "plan").document
+        document = None if customs.works_through_plan else read_list(project, plan, "plan").document
         if not (document and document.tasks):
             yield from self._newest("todo")
 

@@ -9,8 +9,8 @@ from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.workflows.data import BadData, line_of, load_yaml, names, split_header, words
+from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.records import Records, TaskRecord, objects, parse_records, state_of
 
 

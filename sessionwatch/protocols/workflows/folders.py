@@ -11,7 +11,7 @@ from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project, modified
 from sessionwatch.protocols.files.source import MAX_BYTES, MAX_PROBLEMS, Source, load_source, shown_name
-from sessionwatch.protocols.formats.protocol import Parsed
+from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.records import too_many
 
 Piece = TypeVar("Piece")

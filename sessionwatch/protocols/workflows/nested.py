@@ -10,13 +10,13 @@ from sessionwatch.core.tasks import Task
 from sessionwatch.core.text import clean
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.protocol import Parsed
-from sessionwatch.protocols.formats.task_file import parse_todo
 from sessionwatch.protocols.parsing.checklist.nodes import group_state
 from sessionwatch.protocols.workflows import markdown_marking
 from sessionwatch.protocols.workflows.finding import nested_files
 from sessionwatch.protocols.workflows.folders import read_folder
+from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.table import Workflow
+from sessionwatch.protocols.workflows.task_file import parse_todo
 
 
 def read(project: Project, path: Path) -> Parsed | None:

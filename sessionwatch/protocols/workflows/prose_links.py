@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.tasks import Task, walk
-from sessionwatch.protocols.formats.protocol import Parsed
+from sessionwatch.protocols.workflows.parsed import Parsed
 
 MOST_DEPENDENCIES = 50
 

@@ -8,12 +8,12 @@ from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import ListPane
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import shown_name
-from sessionwatch.protocols.formats.plan_file import read_plan
-from sessionwatch.protocols.formats.protocol import Parsed
-from sessionwatch.protocols.formats.task_file import read_todo
 from sessionwatch.protocols.workflows.finding import list_at
+from sessionwatch.protocols.workflows.parsed import Parsed
+from sessionwatch.protocols.workflows.plan_file import read_plan
 from sessionwatch.protocols.workflows.prose_links import with_prose_links
 from sessionwatch.protocols.workflows.table import WORKFLOWS
+from sessionwatch.protocols.workflows.task_file import read_todo
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.tasks import Task, TaskState
 from sessionwatch.core.text import shorten
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.parsing.checklist.marks import word_state
 from sessionwatch.protocols.parsing.checklist.nodes import group_state
-from sessionwatch.protocols.parsing.markdown.blocks import Finding
 from sessionwatch.protocols.parsing.page import document_of
 from sessionwatch.protocols.workflows.data import BadData, line_of, words
+from sessionwatch.protocols.workflows.parsed import Parsed
 
 MAX_DEPTH = 64
 MAX_RECORDS = 50_000

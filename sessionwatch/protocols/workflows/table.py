@@ -20,11 +20,19 @@ class Pointer(NamedTuple):
 
 
 class Workflow(NamedTuple):
+    """One tool's way of keeping a list, as a line of `WORKFLOWS`.
+
+    `finding.py` looks in its places and nowhere else, `choosing.py` picks among the lists that were found,
+    and `reading.py` reads the winner. We only ever read a list; the agent is the one that changes it.
+    """
+
     name: str
+    """Shown in the list picker, and typed to the agent."""
     places: tuple[str, ...]
-    """A `*` stands for any name. With a second `*` or a closing `/`, a whole folder is one list."""
+    """Paths from the project's root. A `*` stands for any name.
+    With a second `*` or a closing `/`, a whole folder is one list."""
     reader: str | None = None
-    """The module here whose `read` reads it, unless it is one Markdown file."""
+    """The module that reads it, as this package's docstring describes. None for one Markdown file."""
     rank: int = LAST
     """When nothing says which list is meant, the lowest rank wins, and within a rank the newest."""
     pane: ListPane = "todo"

@@ -12,13 +12,14 @@ from sessionwatch.core.text import clean
 from sessionwatch.protocols.files.newest import newest_folder
 from sessionwatch.protocols.files.project import Project, modified
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.protocol import Parsed, Protocol
+from sessionwatch.protocols.formats.protocol import Protocol
 from sessionwatch.protocols.formats.sentences import sentences
 from sessionwatch.protocols.formats.session_memory.notes import NOTE_READERS, TIMELINE_ENTRIES, MemoryNotes
 from sessionwatch.protocols.formats.session_memory.state import parse_state
 from sessionwatch.protocols.formats.typed_names import typed_paths
 from sessionwatch.protocols.parsing.markdown.outline import sections
 from sessionwatch.protocols.parsing.page import document_of
+from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.reading import read_list
 
 __all__ = ["FILES", "PROTOCOL", "STATE", "TIMELINE_ENTRIES", "MemoryNotes", "current_folder"]

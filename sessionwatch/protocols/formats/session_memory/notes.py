@@ -5,11 +5,11 @@ from typing import NamedTuple
 from sessionwatch.core.message import msg
 from sessionwatch.core.progress import Section
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.plan_file import first_unfinished
 from sessionwatch.protocols.formats.session_memory.state import NEXT_ACTIONS
 from sessionwatch.protocols.parsing.markdown.blocks import ITEM, TEXT
 from sessionwatch.protocols.parsing.markdown.outline import sections
 from sessionwatch.protocols.parsing.page import page_of
+from sessionwatch.protocols.workflows.plan_file import first_unfinished
 
 TIMELINE_ENTRIES = 20
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from sessionwatch.core.message import msg
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.plan_file import first_unfinished
-from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.parsing.markdown.blocks import ITEM, TEXT
 from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
 from sessionwatch.protocols.parsing.needs import general_questions, is_a_need, joined_needs, read_needs
 from sessionwatch.protocols.parsing.page import document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.plan_part import PlanPart, read_plan_part
+from sessionwatch.protocols.workflows.parsed import Parsed
+from sessionwatch.protocols.workflows.plan_file import first_unfinished
 
 NEXT_ACTIONS = ("next actions", "next action", "next steps", "下一步")
 

@@ -14,7 +14,6 @@ from sessionwatch.protocols.files.project import Project, modified
 from sessionwatch.protocols.files.source import shown_name
 from sessionwatch.protocols.formats.protocol import Protocol
 from sessionwatch.protocols.formats.sentences import sentences
-from sessionwatch.protocols.formats.task_file import read_todo
 from sessionwatch.protocols.formats.track_session.freshness import days_stale, stamp_problems
 from sessionwatch.protocols.formats.track_session.live import is_beyond_recovery, naming_subagents
 from sessionwatch.protocols.formats.track_session.session import TrackedSession, amend_session, parse_session
@@ -23,6 +22,7 @@ from sessionwatch.protocols.parsing.markdown.outline import sections
 from sessionwatch.protocols.workflows import markdown_marking
 from sessionwatch.protocols.workflows.reading import read_list
 from sessionwatch.protocols.workflows.table import Workflow
+from sessionwatch.protocols.workflows.task_file import read_todo
 
 PROGRESS = "SESSION_PROGRESS.md"
 ROADMAP = "ROADMAP.md"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sessionwatch.core.message import Words, msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import shorten
-from sessionwatch.protocols.parsing.markdown.blocks import Finding
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.parsing.markdown.inline import split_field
 from sessionwatch.protocols.parsing.markdown.outline import Part
 from sessionwatch.protocols.parsing.needs import asked_in, is_a_need, joined_needs

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import shorten
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.parsing.active import title_head
 from sessionwatch.protocols.parsing.checklist.marks import CANCELLED, DONE, FINISHED
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.line_cache import per_line
-from sessionwatch.protocols.parsing.markdown.blocks import Finding
 from sessionwatch.protocols.parsing.markdown.inline import attributes
 from sessionwatch.protocols.parsing.roadmap import MOST_DEPENDENCIES
 

@@ -7,18 +7,19 @@ from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import LONGEST_TITLE
 from sessionwatch.core.text import shorten
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.plan_file import first_unfinished, next_items
 from sessionwatch.protocols.formats.track_session.bench import read_bench_note
 from sessionwatch.protocols.formats.track_session.dependencies import Links, apply_links, check_id, read_links
 from sessionwatch.protocols.parsing.checklist.nodes import Node
-from sessionwatch.protocols.parsing.markdown.blocks import CODE, Finding
+from sessionwatch.protocols.parsing.markdown.blocks import CODE
 from sessionwatch.protocols.parsing.markdown.header import Header
 from sessionwatch.protocols.parsing.markdown.inline import attributes
 from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
 from sessionwatch.protocols.parsing.needs import general_questions, read_needs
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.plan_part import PlanPart, read_plan_part
+from sessionwatch.protocols.workflows.plan_file import first_unfinished, next_items
 
 STATUSES = ("in-progress", "paused", "completed", "blocked")
 

@@ -6,13 +6,14 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.tasks import LONGEST_TITLE
 from sessionwatch.core.text import shorten
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.parsing.checklist.ids import is_lettered
 from sessionwatch.protocols.parsing.checklist.labels import Label, read_label
 from sessionwatch.protocols.parsing.checklist.marks import OPEN, Evidence, Marks
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
 from sessionwatch.protocols.parsing.checklist.tables import is_table, read_table
-from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block, Finding
+from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block
 from sessionwatch.protocols.parsing.markdown.inline import split_field
 
 MAX_LEVELS = 64

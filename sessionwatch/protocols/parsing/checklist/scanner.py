@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sessionwatch.core.tasks import TaskState
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.parsing.checklist.legend import read_legends
 from sessionwatch.protocols.parsing.checklist.marks import marks_with
 from sessionwatch.protocols.parsing.checklist.nesting import nest
@@ -12,7 +13,7 @@ from sessionwatch.protocols.parsing.checklist.stances import Stance
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect
 from sessionwatch.protocols.parsing.checklist.tree import shape
 from sessionwatch.protocols.parsing.checklist.uncounted import calls_itself_unfinished
-from sessionwatch.protocols.parsing.markdown.blocks import Block, Finding
+from sessionwatch.protocols.parsing.markdown.blocks import Block
 
 
 def scan(

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from sessionwatch.core.message import Message, msg
+from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.parsing.line_cache import LONGEST_LINE, per_line
-
-Finding: TypeAlias = tuple[int, Message]
-"""A problem and its line, before it is tied to a file."""
 
 
 class BlockKind(Enum):

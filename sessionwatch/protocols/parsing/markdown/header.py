@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import clean, shorten
-from sessionwatch.protocols.parsing.markdown.blocks import Finding
+from sessionwatch.protocols.files.findings import Finding
 
 MAX_HEADER_BYTES = 64 * 1024
 

@@ -5,36 +5,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.core.text import shorten
+from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.protocol import Parsed
 from sessionwatch.protocols.parsing.checklist.nodes import Node, freeze, task_nodes
 from sessionwatch.protocols.parsing.checklist.scanner import scan
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect, with_ticks
-from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, Block, Finding
+from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, Block
 from sessionwatch.protocols.parsing.needs import general_questions, read_needs
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.roadmap import read_roadmap_items
+from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.table import KIRO_MARKS
 
 OwnMarks: TypeAlias = tuple[tuple[str, TaskState], ...]
 
 _UNIQUE_ID = pattern(r"T-?[0-9]|r_")
-
-
-def find_todo(
-    project: Project, choice: FileChoice, plan: Path | None, own: Path | None = None
-) -> Path | None:
-    """The list that fills the Todo pane."""
-    from sessionwatch.protocols.workflows import choosing  # which reads its lists with this module
-
-    return choosing.find_todo(project, choice, plan, own)
 
 
 def read_todo(

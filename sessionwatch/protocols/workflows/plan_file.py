@@ -7,8 +7,6 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.text import shorten
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
-from sessionwatch.protocols.formats.protocol import Parsed
-from sessionwatch.protocols.formats.task_file import amend_ticks, scan_page, with_remarks
 from sessionwatch.protocols.parsing.checklist.labels import read_label
 from sessionwatch.protocols.parsing.checklist.marks import marks_with
 from sessionwatch.protocols.parsing.checklist.nodes import freeze, task_nodes
@@ -18,6 +16,8 @@ from sessionwatch.protocols.parsing.markdown.nothing import says_no_work
 from sessionwatch.protocols.parsing.markdown.outline import Part, sections
 from sessionwatch.protocols.parsing.page import document_of, page_of
 from sessionwatch.protocols.parsing.roadmap import read_roadmap_items
+from sessionwatch.protocols.workflows.parsed import Parsed
+from sessionwatch.protocols.workflows.task_file import amend_ticks, scan_page, with_remarks
 
 _NEXT = ("next", "up next", "下一步", "待完成", "待续", "待續", "接下来", "接下來", "后续工作")
 _NOTES = ("session notes", "session note", "notes", "会话备注", "會話備註", "备注", "備註")
