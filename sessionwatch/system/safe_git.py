@@ -21,14 +21,20 @@ _OVERRIDES = (
 _NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
-def run_git(folder: Path, *arguments: str, timeout: float) -> bytes | None:
-    """What it prints, up to MAX_OUTPUT. None when git fails, hangs or is missing."""
+def git_command(folder: Path, *arguments: str) -> tuple[list[str], dict[str, str]]:
+    """The command line and the environment, for a caller that reads the output itself."""
     overrides = (part for setting in _OVERRIDES for part in ("-c", setting))
     command = ["git", "--no-pager", "--no-optional-locks", *overrides, "-C", str(folder), *arguments]
+    return command, os.environ | _NO_FETCH
+
+
+def run_git(folder: Path, *arguments: str, timeout: float) -> bytes | None:
+    """What it prints, up to MAX_OUTPUT. None when git fails, hangs or is missing."""
+    command, environment = git_command(folder, *arguments)
     quiet, deadline = subprocess.DEVNULL, time.monotonic() + timeout
     try:
         with subprocess.Popen(
-            command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, env=os.environ | _NO_FETCH
+            command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, env=environment
         ) as process:
             try:
                 return _read_output(process, deadline)

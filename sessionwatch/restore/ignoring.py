@@ -1,0 +1,114 @@
+"""What the project's git would ignore, in a form that the store's git can use.
+
+The store's git reads each `.gitignore` inside the project by itself. The other rules are gathered
+here and rewritten to start from the project: the user's global excludes, each repository's
+`info/exclude`, and any `.gitignore` above the project.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from sessionwatch.restore.process import GitFailed, split_records, stream
+from sessionwatch.system.files import open_to_read
+from sessionwatch.system.safe_git import git_command, run_git
+
+TIMEOUT = 10.0
+MAX_RULE_BYTES = 1 << 20
+
+
+def repository_root(project: Path) -> Path | None:
+    """The top of the checkout that the project belongs to. One that ignores it whole does not count."""
+    root = next((it for it in (project, *project.parents) if os.path.exists(it / ".git")), None)
+    if root is None or root == project:
+        return root
+    is_ignored = run_git(project.parent, "check-ignore", "--", f"./{project.name}", timeout=TIMEOUT)
+    return None if is_ignored else root
+
+
+def git_folder(checkout: Path) -> Path:
+    """In a submodule or a linked worktree, `.git` is a file that names it."""
+    named = _lines(checkout / ".git")
+    return checkout / (named[0].removeprefix("gitdir: ") if named else ".git")
+
+
+def outside_rules(project: Path, root: Path | None) -> list[str]:
+    """The rules that reach the project from outside its own files, weakest first."""
+    named = run_git(project, "config", "--path", "-z", "--get", "core.excludesFile", timeout=TIMEOUT)
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    rules = _lines((root or project) / os.fsdecode(named[:-1]) if named else config / "git/ignore")
+    return rules_reaching(project, root, rules + _private_rules(root)) if root else rules
+
+
+def nested_rules(project: Path, nested: str) -> Iterator[str]:
+    """The `info/exclude` of a repository inside the project."""
+    for rule in _private_rules(project / nested):
+        sign, parts, end = _parse(rule)
+        yield f"{sign}/{escape(nested)}/{'/'.join(parts)}{end}"
+
+
+def rules_reaching(folder: Path, top: Path, rules: list[str]) -> list[str]:
+    """Rewrites `rules`, which start from `top`, and each `.gitignore` on the way, to start from `folder`."""
+    for name in folder.relative_to(top).parts:
+        parsed = map(_parse, rules + _lines(top / ".gitignore"))
+        rules = [
+            f"{sign}/{'/'.join(rest)}{end}" for sign, parts, end in parsed for rest in _enter(parts, name)
+        ]
+        top /= name
+    return rules
+
+
+def tracked_but_ignored(checkout: Path, more_rules: Path, is_cancelled: Callable[[], bool]) -> Iterable[str]:
+    """The files that a checkout tracks although its rules, or those in `more_rules`, match them."""
+    # Asked apart, because an exception in one set of rules would hide a match in the other.
+    for rules in ("--exclude-standard", f"--exclude-from={more_rules}"):
+        command, environment = git_command(checkout, "ls-files", "-z", "--cached", "--ignored", rules)
+        try:
+            yield from split_records(stream(command, environment, more_rules.parent, is_cancelled))
+        except GitFailed:  # a broken repository, or another user's, tracks nothing
+            return
+        if not more_rules.stat().st_size:
+            return
+
+
+def escape(path: str) -> str:
+    """A pattern for this path. No rule can hold a line break, so any character stands for one."""
+    return re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
+
+
+def _private_rules(checkout: Path) -> list[str]:
+    folder = git_folder(checkout)
+    shared = _lines(folder / "commondir")
+    return _lines(folder / (shared[0] if shared else "") / "info/exclude")
+
+
+def _parse(rule: str) -> tuple[str, list[str], str]:
+    """Its `!`, the names that it matches from its own folder down, and its closing slash."""
+    sign = "!" if rule.startswith("!") else ""
+    pattern = re.sub(r"(?<!\\) +$", "", rule.removeprefix(sign))
+    end = "/" if pattern.endswith("/") else ""
+    pattern = pattern.removesuffix(end)
+    return sign, pattern.removeprefix("/").split("/") if "/" in pattern else ["**", pattern], end
+
+
+def _enter(parts: list[str], name: str) -> Iterator[list[str]]:
+    """What is left of a pattern inside the folder `name`."""
+    first, *rest = parts
+    if first == "**":
+        yield parts
+        if rest:
+            yield from _enter(rest, name)
+    elif rest and fnmatchcase(name, re.sub(r"\\(.)", r"[\1]", first.replace("[^", "[!"))):
+        yield rest
+
+
+def _lines(path: Path) -> list[str]:
+    """Without blank lines and comments. Empty for a file that cannot be read."""
+    try:
+        with open_to_read(path) as file:
+            text = os.fsdecode(file.read(MAX_RULE_BYTES) or b"").removeprefix("\ufeff")
+    except (OSError, ValueError):
+        return []
+    return [line for line in re.split("\r?\n", text) if line.strip() and not line.startswith("#")]

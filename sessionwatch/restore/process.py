@@ -1,0 +1,108 @@
+"""Runs git so that it can be cancelled at any moment, and its output need not fit in memory."""
+
+import os
+import selectors
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from sessionwatch.core.message import msg
+from sessionwatch.restore.values import Cancelled, StoreError
+
+POLL = 0.05
+PATIENCE = 600.0
+"""Seconds without output after which git is taken to hang."""
+CHUNK = 1 << 16
+MAX_COMPLAINTS = 1 << 18
+
+
+class GitFailed(StoreError):
+    """Git ended with an error."""
+
+    def __init__(self, status: int, complaints: bytes) -> None:
+        lines = complaints.decode(errors="replace").strip().splitlines() or [f"exit {status}"]
+        cause = next((line for line in lines if line.startswith(("error:", "fatal:"))), lines[-1])
+        super().__init__(msg("git failed on the restore points: {error}", error=cause))
+        self.status = status
+
+
+def stream(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    folder: Path,
+    is_cancelled: Callable[[], bool],
+    given: bytes = b"",
+    complaints: bytearray | None = None,
+    inherited: Sequence[int] = (),
+) -> Iterator[bytes]:
+    """Yields the output in pieces. `given` is the input, and `complaints` collects standard error.
+
+    Raises Cancelled, GitFailed, or OSError if it cannot start.
+    """
+    complaints = bytearray() if complaints is None else complaints
+    pipe, unsent, heard_at = subprocess.PIPE, memoryview(given), time.monotonic()
+    with (
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, cwd=folder, pass_fds=inherited
+        ) as process,
+        selectors.PollSelector() as selector,
+    ):
+        assert process.stdin and process.stdout and process.stderr
+        os.set_blocking(process.stdin.fileno(), False)
+        selector.register(process.stdin, selectors.EVENT_WRITE)
+        selector.register(process.stdout, selectors.EVENT_READ)
+        selector.register(process.stderr, selectors.EVENT_READ)
+        try:
+            while selector.get_map():
+                if is_cancelled():
+                    raise Cancelled
+                if time.monotonic() - heard_at > PATIENCE:
+                    raise StoreError(msg("git did not answer"))
+                for ready, _ in selector.select(POLL):
+                    if ready.fileobj is process.stdin:
+                        if not (unsent := _send(ready.fd, unsent)):
+                            selector.unregister(process.stdin)
+                            process.stdin.close()
+                    elif not (chunk := os.read(ready.fd, CHUNK)):
+                        selector.unregister(ready.fileobj)
+                    elif ready.fileobj is process.stdout:
+                        yield chunk
+                    elif len(complaints) < MAX_COMPLAINTS:
+                        complaints += chunk
+                    heard_at = time.monotonic()
+            if process.wait():
+                raise GitFailed(process.returncode, bytes(complaints))
+        finally:
+            process.kill()
+
+
+def _send(descriptor: int, unsent: memoryview) -> memoryview:
+    try:
+        return unsent[os.write(descriptor, unsent[:CHUNK]) :]
+    except BlockingIOError:
+        return unsent
+    except BrokenPipeError:
+        return unsent[:0]
+
+
+def split_records(chunks: Iterable[bytes]) -> Iterator[str]:
+    """The texts that each end with a zero byte, as git writes them when given `-z`."""
+    rest = b""
+    for chunk in chunks:
+        whole, found, rest = (rest + chunk).rpartition(b"\0")
+        if found:
+            yield from os.fsdecode(whole).split("\0")
+
+
+def join_records(records: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{record}\0" for record in records))
+
+
+def read_records(path: Path) -> Iterator[str]:
+    """Those in a file, which may be missing."""
+    try:
+        with path.open("rb") as file:
+            yield from split_records(iter(lambda: file.read(CHUNK), b""))
+    except FileNotFoundError:
+        return

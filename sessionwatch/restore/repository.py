@@ -1,0 +1,184 @@
+"""One project's store: a bare git repository that reads nobody's config, and the lock on it.
+
+Besides git's own files, the folder holds:
+
+    project          the project's path, for whoever looks
+    refs/points/ID   one for each point; the file's age is the point's age
+    left-out/ID/     what that point has no copy of (see `left_out.py`)
+    undos/           what redo needs (see `undo_log.py`)
+    scan.json, modes, folder-modes, tracked, exclude
+                     what the last scan found (see `scanning.py`)
+
+A point is a git tree with two entries: `files`, and the blob `modes` (see `modes.py`).
+"""
+
+import contextlib
+import fcntl
+import functools
+import os
+import re
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from sessionwatch.bridge import store as state
+from sessionwatch.core.message import msg
+from sessionwatch.restore.process import POLL, split_records, stream
+from sessionwatch.restore.values import Cancelled, StoreError
+
+OLDEST_GIT = (2, 30)
+_CONFIG = """\
+[core]
+repositoryFormatVersion = 0
+fileMode = true
+symlinks = true
+protectNTFS = false
+protectHFS = false
+quotePath = false
+compression = 1
+[pack]
+threads = 1
+windowMemory = 32m
+"""
+# This outranks the project's own attributes, which could convert bytes or name a program.
+_ATTRIBUTES = "* -text -ident -filter -working-tree-encoding !eol !merge !diff\n"
+
+
+def stores_folder() -> Path:
+    return Path(state.state_folder("restore"))
+
+
+def folder_for(project: Path) -> Path:
+    path = os.fsencode(project)
+    name = f"{project.name[:60]}-{zlib.crc32(path):08x}{zlib.adler32(path):08x}"
+    return Path(state.state_file("restore", name, ""))
+
+
+class Repository:
+    """The store in `folder`, for the length of one operation, which `is_cancelled` can end."""
+
+    def __init__(self, folder: Path, is_cancelled: Callable[[], bool] | None = None) -> None:
+        self.folder = folder
+        self.is_cancelled = is_cancelled or (lambda: False)
+        self._lock: int | None = None
+
+    def stream(
+        self,
+        *arguments: str,
+        given: bytes = b"",
+        project: Path | None = None,
+        complaints: bytearray | None = None,
+    ) -> Iterator[bytes]:
+        """Git's output. It sees the project's files only if `project` is given."""
+        # With no HOME, git finds none of the user's config.
+        environment = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "LC_ALL": "C",
+            "GIT_DIR": str(self.folder),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
+            "GIT_LITERAL_PATHSPECS": "1",
+        }
+        # A relative entry in PATH would find a `git` of the project's, were that the current folder.
+        command = ["git", "-C", str(project), "--work-tree=."] if project else ["git", "--bare"]
+        _require_git(environment["PATH"])
+        # Git shares the lock, so one that outlives us still keeps other processes out.
+        lock = () if self._lock is None else (self._lock,)
+        return stream(
+            [*command, *arguments], environment, self.folder, self.is_cancelled, given, complaints, lock
+        )
+
+    def run(self, *arguments: str, given: bytes = b"", project: Path | None = None) -> bytes:
+        return b"".join(self.stream(*arguments, given=given, project=project))
+
+    def records(self, *arguments: str) -> Iterator[str]:
+        return split_records(self.stream(*arguments))
+
+    def write_object(self, *arguments: str, given: bytes = b"") -> str:
+        """Runs a command that prints the id of what it stored."""
+        return self.run(*arguments, given=given).decode().strip()
+
+    def check_cancelled(self) -> None:
+        if self.is_cancelled():
+            raise Cancelled
+
+    def save(self, name: str, content: bytes) -> None:
+        """Replaces a file of the store in one step. The caller holds the lock."""
+        (self.folder / "saving").write_bytes(content)
+        os.replace(self.folder / "saving", self.folder / name)
+
+    def keep(self, tree: str) -> None:
+        """Keeps a tree from being pruned, for the full time from now."""
+        self.save(f"refs/points/{tree}", f"{tree}\n".encode())
+
+    def has(self, tree: str) -> bool:
+        return bool(re.fullmatch("[0-9a-f]{40}", tree)) and os.path.exists(self.folder / "refs/points" / tree)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Waits for other processes and threads, and makes the store if it is missing. Can be nested."""
+        if self._lock is not None:
+            yield
+            return
+        state.make_folder(str(self.folder.parent))
+        self.folder.mkdir(0o700, exist_ok=True)
+        self._lock = os.open(self.folder, os.O_RDONLY)
+        try:
+            while not _try_lock(self._lock):
+                self.check_cancelled()
+                time.sleep(POLL)
+            self.check_still_there()
+            self._prepare()
+            yield
+        finally:
+            os.close(self._lock)
+            self._lock = None
+
+    def check_still_there(self) -> None:
+        """Raises FileNotFoundError if the folder that we locked has been deleted."""
+        if self._lock is None or not os.path.samestat(os.fstat(self._lock), self.folder.stat()):
+            raise FileNotFoundError(0, "it was deleted", str(self.folder))
+
+    def _prepare(self) -> None:
+        # Every git that writes here holds our lock, so this can only be left from one that was killed.
+        (self.folder / "index.lock").unlink(missing_ok=True)
+        for name in ("objects", "refs/points", "info"):
+            (self.folder / name).mkdir(parents=True, exist_ok=True)
+        files = {"config": _CONFIG, "info/attributes": _ATTRIBUTES, "HEAD": "ref: refs/heads/none\n"}
+        for name, content in files.items():
+            if not (self.folder / name).exists() or not (self.folder / name).stat().st_size:
+                self.save(name, content.encode())
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Turns a failure of the system, such as a full disk, into a StoreError."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or str(error)
+        where = error.filename or stores_folder()
+        raise StoreError(msg("restore points cannot use {path}: {cause}", path=where, cause=cause)) from error
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@functools.cache
+def _require_git(search_path: str) -> None:
+    try:
+        said = b"".join(stream(["git", "version"], {"PATH": search_path}, Path("/"), lambda: False))
+    except (OSError, StoreError):
+        raise StoreError(msg("restore points need git, which is not installed")) from None
+    found = tuple(map(int, re.findall(rb"\d+", said)[:2]))
+    if found < OLDEST_GIT:
+        oldest, this = (".".join(map(str, version)) for version in (OLDEST_GIT, found))
+        raise StoreError(
+            msg("restore points need git {oldest} or later, and this is {found}", oldest=oldest, found=this)
+        )
