@@ -18,7 +18,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.run import EndReason, RunStatus
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.journal.file import journal_file
-from sessionwatch.journal.report import Report, RunReader
+from sessionwatch.journal.history import RunHistory, RunSummary
 from sessionwatch.monitor.arrivals import Arrivals
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
@@ -49,9 +49,9 @@ class Account(NamedTuple):
 
 
 def listed(
-    agent: Agent, snapshot: Snapshot, run: RunStatus | None = None, report: Report | None = None
+    agent: Agent, snapshot: Snapshot, run: RunStatus | None = None, report: RunSummary | None = None
 ) -> Listed:
-    """`report` is of the project's latest run."""
+    """`report` is of the agent's newest run that has ended unread."""
     need = need_of(snapshot, on_autopilot=run is not None)
     is_news = report and not report.is_seen and report.agent == agent.name
     if report and is_news and report.reason not in (None, EndReason.USER) and need.urgency is Urgency.IDLE:
@@ -96,7 +96,7 @@ class _Member:
         self._monitor = monitor_of(agent, settings)
         self.read_at = self._due_at = 0.0
         self._is_resting = False
-        self._runs: tuple[Path, RunReader] | None = None
+        self._runs: RunHistory | None = None
         self._own: dict[str, Signature] = {}
         self._shared: dict[str, Signature] = {}
         """Folders outside the project, which every agent of an account writes to."""
@@ -117,11 +117,13 @@ class _Member:
         snapshot = monitor.settled_snapshot(now)
         sources = {str(it) for it in (*monitor.sources, monitor.following.observation.transcript) if it}
         sources |= {Seat(self.agent.name).path, journal_file(snapshot.project)}
-        if self._runs is None or self._runs[0] != snapshot.project:
-            self._runs = snapshot.project, RunReader(snapshot.project)
+        if self._runs is None or self._runs.journal != journal_file(snapshot.project):
+            self._runs = RunHistory(journal_file(snapshot.project))
+        self._runs.refresh()
+        unread = next((it for it in self._runs.unread() if it.agent == self.agent.name), None)
         agent, run = snapshot.agent, run_status(snapshot)
         is_there = agent and agent.pid == self.agent.pid
-        self.listed = listed(agent, snapshot, run, self._runs[1].latest()) if agent and is_there else None
+        self.listed = listed(agent, snapshot, run, unread) if agent and is_there else None
         self._own, self._shared = {}, {}
         for path in sources:
             # Most are missing, and their folder tells when one appears.

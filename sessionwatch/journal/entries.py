@@ -75,6 +75,10 @@ class EntryKind(StrEnum):
     """Something to look at: `about` (check-script, tests-deleted, empty-tick, ...), `file` or `key`."""
     DECLINED = "declined"
     """A dialog was declined: `tool`, `target`, the `rule` that would allow it, `task` and `key`."""
+    UNDO = "undo"
+    """The user took back the change of the run's tasks with `keys`."""
+    REDO = "redo"
+    """The user brought that change back: `keys`."""
 
 
 class JournalEntry(NamedTuple):

@@ -1,5 +1,6 @@
 """A project's journal on disk: private JSON lines, in two files of bounded size."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -7,12 +8,13 @@ import zlib
 from pathlib import Path
 
 from sessionwatch.bridge import store
-from sessionwatch.journal.entries import JournalEntry, entry_json, parse_entry
+from sessionwatch.journal.archive import keep_runs
+from sessionwatch.journal.entries import EntryKind, JournalEntry, entry_json, parse_entry
 from sessionwatch.system.files import open_to_read
 from sessionwatch.system.lines import parse
 
 MAX_BYTES = 1 << 20
-"""The file before it is kept too, so at least this much of the past is always there."""
+"""The file before it is kept too, so at least this much of the past is always there. Runs are kept longer."""
 
 
 def project_key(project: Path) -> str:
@@ -26,7 +28,9 @@ def journal_file(project: Path) -> str:
 def append(project: Path, entry: JournalEntry) -> None:
     """Safe beside other writers. Raises OSError when the state folder is full or read-only."""
     path = journal_file(project)
-    folder = os.path.dirname(path)
+    folder, line = os.path.dirname(path), entry_json(entry)
+    if entry.kind is EntryKind.RUN_STARTED:
+        line["project"] = str(project)  # the file's name does not tell, and `report --all` must
     store.make_folder(folder)
     lock = os.open(folder, os.O_RDONLY)
     try:
@@ -36,11 +40,13 @@ def append(project: Path, entry: JournalEntry) -> None:
         elif os.path.getsize(path) > MAX_BYTES:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if os.path.getsize(path) > MAX_BYTES:  # another writer may have got here first
-                os.replace(path, f"{path}.1")
+                with contextlib.suppress(OSError):  # better a long journal than a lost run
+                    keep_runs(path)
+                    os.replace(path, f"{path}.1")
         with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "r+b", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
             is_torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            file.write(b"\n" * bool(is_torn) + json.dumps(entry_json(entry)).encode() + b"\n")
+            file.write(b"\n" * bool(is_torn) + json.dumps(line).encode() + b"\n")
     finally:
         os.close(lock)
 

@@ -7,20 +7,31 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.bridge.store import number, string
+from sessionwatch.bridge.store import number, path_string, string
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.run import EndReason
+from sessionwatch.journal.changes import Change, ChangedFile, change_of, combined
 from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
-from sessionwatch.journal.file import JournalReader, append
+from sessionwatch.journal.file import append, journal_file
+from sessionwatch.journal.history import RunHistory, RunSummary, ending
+from sessionwatch.journal.incidents import (
+    Declined,
+    Limit,
+    RunWarning,
+    declined_of,
+    each_once,
+    last_limit,
+    warning_of,
+)
+from sessionwatch.journal.run_tasks import RunTask, run_tasks
 from sessionwatch.journal.runs import is_running
 from sessionwatch.journal.tasks_done import CheckResult, Commit, TaskDone, check_of, commit_of, tasks_done
 from sessionwatch.system.lines import parse
 
-# Most of a journal is other runs and the steps of each send, so lines are sifted before they are parsed.
-_RUN = re.compile(rb'"run": ?"([^"]+)"')
-_SENDING = re.compile(rb'"kind": ?"(?:asked|sent|proven|notice)"')
+# Most of a run's lines are the steps of each send, so lines are sifted before they are parsed.
+_SENDING = re.compile(rb'"kind": "(?:asked|sent|proven|notice)"')
 _PAUSE = b'"is_pause"'
-_STARTED = re.compile(rb'"kind": ?"run-started"')
+_AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.UNDO, EntryKind.REDO)
 
 
 class Report(NamedTuple):
@@ -43,12 +54,47 @@ class Report(NamedTuple):
     compactions: int
     unsaved_compactions: int
     waits: tuple[tuple[Message, float], ...]
-    files: tuple[str, ...]
+    change: Change
+    """From its first restore point to its last, so with any edits that the user made meanwhile."""
     last_message: str | None
     waiting: tuple[Message, float] | None = None
     """What a run that is under way waits for, and since when."""
     open_dialog: str | None = None
     """What the dialog asked that was open when it ended; empty if the client did not tell."""
+    tasks: tuple[RunTask, ...] = ()
+    """Every task that it worked on or set aside."""
+    check_at_start: CheckResult | None = None
+    warnings: tuple[RunWarning, ...] = ()
+    declined: tuple[Declined, ...] = ()
+    limit: Limit | None = None
+    root: Path | None = None
+    """The folder that its restore points are of. None if it had none."""
+    head: str | None = None
+    """The commit that it left checked out."""
+    lost_list: tuple[str, str] | None = None
+    """After "tasks-lost": the list's path, and the last tree in which it had those tasks."""
+    other_unread: tuple[RunSummary, ...] = ()
+    """The project's other runs that have ended unread, newest first."""
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(file.path for file in self.change.files)
+
+    @property
+    def unread(self) -> RunSummary | None:
+        """The newest of the project's runs that has ended and has not been read."""
+        if self.reason and not self.is_seen:
+            return RunSummary(self.run, self.agent, self.reason, self.text)
+        return self.other_unread[0] if self.other_unread else None
+
+    def task_named(self, name: str) -> RunTask | None:
+        """By its number in the report, or its id in either case."""
+        name = name.strip()
+        return (
+            next((it for it in self.tasks if str(it.number) == name), None)
+            or next((it for it in self.tasks if it.id == name), None)
+            or next((it for it in self.tasks if it.id and it.id.casefold() == name.casefold()), None)
+        )
 
     @property
     def waited_seconds(self) -> float:
@@ -60,14 +106,23 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
     of: dict[EntryKind, list[JournalEntry]] = {kind: [] for kind in EntryKind}
     for entry in entries:
         of[entry.kind].append(entry)
-    events = [entry for entry in entries if entry.kind is not EntryKind.RUN_SEEN] or entries
+    events = [entry for entry in entries if entry.kind not in _AFTERWARDS] or entries
     end = of[EntryKind.RUN_ENDED][-1] if of[EntryKind.RUN_ENDED] else None
-    reason, text = _ending(end, is_alive)
+    reason, text = ending(end, is_alive)
     # Whoever finds a dead run may record its end much later.
     heard = [entry for entry in events if entry is not end] or events
     last = end if end and reason is not EndReason.INTERRUPTED else heard[-1]
     said = [it.values["last_message"] for it in events if string(it.values.get("last_message"))]
-    questions = (string(entry.values.get("question")) for entry in of[EntryKind.QUESTION])
+    asking = (EntryKind.QUESTION, EntryKind.PARKED)
+    asked = (it.values for it in entries if it.kind in asking and it.values.get("why") in (None, "question"))
+    questions = each_once(string(values.get("question")) for values in asked)
+    done, ended = tasks_done(entries), end.values if end else {}
+    tasks, left = run_tasks(entries, done), each_once(_strings([end] if end else [], "needs_you"), questions)
+    still_asked = [it.question for it in tasks if it.why == "question" and it.question]
+    checks = [it for it in of[EntryKind.CHECK] if not it.values.get("is_at_start")]
+    first_checks = [it for it in of[EntryKind.CHECK] if it.values.get("is_at_start")]
+    start = of[EntryKind.RESTORE_POINT][0].values if of[EntryKind.RESTORE_POINT] else {}
+    lost_list = path_string(ended.get("list")), string(ended.get("list_tree"))
     waits = [(_cause(entry), number(entry.values.get("seconds")) or 0) for entry in of[EntryKind.WAITED]]
     if (waiting := _unfinished_wait(entries)) and reason:
         waits.append((waiting[0], round(last.at - waiting[1])))
@@ -80,29 +135,41 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
         text=text,
         is_seen=bool(reason and of[EntryKind.RUN_SEEN]),
         is_partial=not of[EntryKind.RUN_STARTED],
-        tasks_done=tuple(tasks_done(entries)),
+        tasks_done=tuple(done),
         commits=tuple(dict.fromkeys(map(commit_of, of[EntryKind.COMMIT]))),
-        last_check=check_of(of[EntryKind.CHECK][-1]) if of[EntryKind.CHECK] else None,
-        questions=tuple(dict.fromkeys(filter(None, questions))),
-        needs_you=_strings([end] if end else [], "needs_you"),
+        last_check=check_of(checks[-1]) if checks else None,
+        questions=questions,
+        needs_you=each_once((*left, *(it for it in still_asked if not any(it in text for text in left)))),
         errors=tuple(string(entry.values.get("error")) or str(entry.text) for entry in of[EntryKind.ERROR]),
         compactions=len(of[EntryKind.COMPACTION]),
         unsaved_compactions=sum(entry.values.get("saved") is False for entry in of[EntryKind.COMPACTION]),
         waits=tuple(wait for wait in waits if wait[1] > 0),
-        files=tuple(sorted(_strings(events, "files"))),
+        change=_whole_change(events, string(start.get("tree")), end),
         last_message=said[-1] if said else None,
         waiting=None if reason else waiting,
         open_dialog=string(end.values.get("dialog")) if end and end.values.get("is_at_dialog") else None,
+        tasks=tuple(tasks),
+        check_at_start=check_of(first_checks[0]) if first_checks else None,
+        warnings=tuple(dict.fromkeys(map(warning_of, of[EntryKind.WARNING]))),
+        declined=tuple(map(declined_of, of[EntryKind.DECLINED])),
+        limit=last_limit(of[EntryKind.LIMIT], end),
+        root=Path(root) if (root := path_string(start.get("root"))) else None,
+        head=string(ended.get("head")) or None,
+        lost_list=lost_list if all(lost_list) else None,
     )
 
 
-def _ending(end: JournalEntry | None, is_alive: bool) -> tuple[EndReason | None, Message]:
-    if end:
-        reason = next((it for it in EndReason if it == end.values.get("reason")), EndReason.INTERRUPTED)
-        return reason, end.text
-    if is_alive:
-        return None, msg("autopilot is running")
-    return EndReason.INTERRUPTED, msg("autopilot's own process died, or the machine was shut down")
+def _whole_change(entries: Sequence[JournalEntry], first_tree: str, end: JournalEntry | None) -> Change:
+    if not first_tree:
+        names = sorted(_strings(entries, "files"))
+        return Change((), tuple(map(ChangedFile, names)), len(names))
+    if end and (last_tree := string(end.values.get("tree"))):
+        return change_of(end, first_tree, last_tree)
+    steps = [it for it in entries if it.kind is EntryKind.CHANGE]
+    parts = [change_of(it, string(it.values.get("before")), string(it.values.get("after"))) for it in steps]
+    change = combined(parts)
+    spans = ((first_tree, change.spans[-1][1]),) if change.spans else ()
+    return change._replace(spans=spans, is_exact=change.is_exact and change.spans == spans)
 
 
 def _unfinished_wait(entries: Sequence[JournalEntry]) -> tuple[Message, float] | None:
@@ -128,46 +195,55 @@ def _strings(entries: Sequence[JournalEntry], name: str) -> tuple[str, ...]:
 
 
 class RunReader:
-    """Follows a project's latest run. Asking again costs only what the journal has gained."""
+    """Reads the reports of one project. Asking again parses only what the journal has gained."""
 
-    def __init__(self, project: Path) -> None:
-        self._journal = JournalReader(project)
-        self._run: bytes | None = None
-        self._entries: list[JournalEntry] = []
+    def __init__(self, project: Path | RunHistory) -> None:
+        self.history = project if isinstance(project, RunHistory) else RunHistory(journal_file(project))
+        self._parsed: dict[bytes, JournalEntry | None] = {}
         self._report: Report | None = None
 
     def latest(self) -> Report | None:
-        has_news = self._read()
-        if not self._entries:
-            return None
-        is_alive = is_running(string(self._entries[0].values.get("run")))
-        if not is_alive:
-            has_news |= self._read()  # it may have recorded its end just before it let go
-        if has_news or self._report is None or is_alive == bool(self._report.reason):
-            self._report = fold_run(self._entries, is_alive=is_alive)
-        return self._report
+        """Of the run that started last."""
+        self._refresh()
+        return self.read(self.history.runs[-1]) if self.history.runs else None
 
-    def _read(self) -> bool:
-        lines = [(found[1], line) for line in self._journal.read_lines() if (found := _RUN.search(line))]
-        starts = (run for run, line in reversed(lines) if _STARTED.search(line) and _parsed(line))
-        any_run = (run for run, line in reversed(lines) if _parsed(line))
-        run = next(starts, None) or self._run or next(any_run, None)
-        if run != self._run:
-            self._run, self._entries = run, []
-        own = [line for its_run, line in lines if its_run == run]
-        # The last line of any kind tells when the run was last heard of.
-        wanted = [line for line in own if line is own[-1] or _PAUSE in line or not _SENDING.search(line)]
-        self._entries += filter(None, map(_parsed, wanted))
-        return bool(own)
+    def read(self, run: str) -> Report | None:
+        """None if no such run is kept."""
+        is_alive = is_running(run)
+        self._refresh()  # only now: it may have recorded its end just before it let go
+        report = self._report
+        if not report or report.run != run or is_alive == bool(report.reason):
+            report = self._fold(run, is_alive)
+        others = tuple(it for it in self.history.unread() if it.run != run)
+        if report and report.other_unread != others:
+            report = report._replace(other_unread=others)
+        self._report = report
+        return report
 
+    def _refresh(self) -> None:
+        if self.history.refresh():
+            self._report = None
 
-def _parsed(line: bytes) -> JournalEntry | None:
-    return parse_entry(parse(line))
+    def _fold(self, run: str, is_alive: bool) -> Report | None:
+        lines, known = self.history.lines_of(run), self._parsed
+        wanted = [_PAUSE in line or not _SENDING.search(line) for line in lines] + [True]
+        # The last step of a send may be when the run was last heard of.
+        lines = [line for at, line in enumerate(lines) if wanted[at] or wanted[at + 1]]
+        self._parsed = {line: known.get(line) or parse_entry(parse(line)) for line in lines}
+        entries = [entry for line in lines if (entry := self._parsed[line])]
+        return fold_run(entries, is_alive=is_alive) if entries else None
 
 
 def latest_run(project: Path) -> Report | None:
     """The run that started last."""
     return RunReader(project).latest()
+
+
+def task_key(project: Path, name: str) -> int | None:
+    """The key of a task of the latest run, from its id or its number in the report."""
+    report = latest_run(project)
+    task = report and report.task_named(name)
+    return task.key if task else None
 
 
 def mark_seen(project: Path, run: str) -> None:

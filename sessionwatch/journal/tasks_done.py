@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sessionwatch.bridge.store import number, string
 from sessionwatch.core.gauges import GaugeName
+from sessionwatch.journal.changes import whole
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 
 TOGETHER = 0.5
@@ -33,6 +34,7 @@ class TaskDone(NamedTuple):
     """Percentage points, for each gauge that was read before and after."""
     commits: tuple[Commit, ...] = ()
     check: CheckResult | None = None
+    key: int | None = None
 
 
 def commit_of(entry: JournalEntry) -> Commit:
@@ -57,9 +59,8 @@ def tasks_done(entries: Sequence[JournalEntry]) -> list[TaskDone]:
             is_together = bool(tasks[first_of_turn:]) and abs(entry.at - began) < TOGETHER
             seconds = None if is_together else max(entry.at - began - waited, 0)
             used = {} if is_together else meter.take()
-            tasks.append(
-                TaskDone(string(entry.values.get("task")), entry.at, seconds, used, (*early_commits,))
-            )
+            label, key = string(entry.values.get("task")), whole(entry.values.get("key"))
+            tasks.append(TaskDone(label, entry.at, seconds, used, (*early_commits,), key=key))
             began, waited, early_commits = entry.at, 0.0, []
         elif entry.kind is EntryKind.COMMIT:
             commit = commit_of(entry)
@@ -69,7 +70,7 @@ def tasks_done(entries: Sequence[JournalEntry]) -> list[TaskDone]:
                 tasks[index] = tasks[index]._replace(commits=(*tasks[index].commits, commit))
         elif entry.kind is EntryKind.TURN:
             first_of_turn = len(tasks)
-        elif entry.kind is EntryKind.CHECK:
+        elif entry.kind is EntryKind.CHECK and not entry.values.get("is_at_start"):
             check = check_of(entry)
             tasks[first_unchecked:] = [task._replace(check=check) for task in tasks[first_unchecked:]]
             if check.status == 0:  # after a failure, the next check is of the same tasks

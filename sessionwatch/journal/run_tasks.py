@@ -1,0 +1,112 @@
+"""The tasks that a run worked on: what became of each, what it changed, and its number in the report."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from sessionwatch.bridge.store import string
+from sessionwatch.journal.changes import Change, change_of, combined, whole
+from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.journal.tasks_done import TaskDone
+
+UNFINISHED = "unfinished"
+"""Beside PARKED's `why`: the run ended, or is still at work, before the task was ticked or parked."""
+_NAMING = (EntryKind.TICK, EntryKind.PARKED, EntryKind.TURN)
+
+
+class RunTask(NamedTuple):
+    number: int
+    """Given in the order in which the run came to its tasks, so that it holds while the run goes on."""
+    key: int
+    id: str | None
+    label: str
+    why: str | None
+    """Why it is not done: "question", "waits", "quiet", "skipped" or UNFINISHED. None if it is done."""
+    question: str | None
+    last_message: str | None
+    change: Change
+    shared_with: tuple[int, ...]
+    """The keys of the other tasks that have a part in its change."""
+    is_undone: bool
+    done: TaskDone | None
+
+
+def run_tasks(entries: Sequence[JournalEntry], done: Sequence[TaskDone]) -> list[RunTask]:
+    """Empty for a run of an earlier release, whose tasks had no keys."""
+    seen = _Sightings(entries)
+    figures = {task.key: task for task in done}
+    ids = {key: string(values.get("id")) or None for key, values in seen.names.items()}
+    # A task whose id is a number keeps it, so that `undo 3` can mean only one task.
+    own = {int(it): key for key, it in ids.items() if it and it.isascii() and it.isdigit() and len(it) < 9}
+    numbers = {key: number for number, key in own.items()}
+    free = (number for number in count(1) if number not in own)
+    tasks = []
+    for key, names in seen.names.items():
+        last = seen.outcomes.get(key)
+        parked = last.values if last and last.kind is EntryKind.PARKED else None
+        is_done = bool(last and last.kind is EntryKind.TICK)
+        tasks.append(
+            RunTask(
+                number=numbers[key] if key in numbers else next(free),
+                key=key,
+                id=ids[key],
+                label=string(names.get("task")),
+                why=None if is_done else string(parked and parked.get("why")) or UNFINISHED,
+                question=string(parked and parked.get("question")) or None,
+                last_message=seen.words.get(key) or seen.words_at_tick.get(key),
+                change=combined(seen.changes[key]),
+                shared_with=tuple(other for other in seen.partners[key] if other != key),
+                is_undone=key in seen.undone,
+                done=figures.get(key) if is_done else None,
+            )
+        )
+    return tasks
+
+
+def keys_of(entry: JournalEntry) -> Iterator[int]:
+    keys = entry.values.get("keys")
+    return (key for key in map(whole, keys if isinstance(keys, list) else ()) if key is not None)
+
+
+class _Sightings:
+    """All that the entries say of each task, by its key."""
+
+    def __init__(self, entries: Sequence[JournalEntry]) -> None:
+        self.names: dict[int, dict[str, object]] = {}
+        self.outcomes: dict[int, JournalEntry] = {}
+        self.words: dict[int, str] = {}
+        self.words_at_tick: dict[int, str] = {}
+        self.changes = defaultdict[int, list[Change]](list)
+        self.partners = defaultdict[int, dict[int, None]](dict)
+        self.undone: set[int] = set()
+        self._ticked_in_turn: list[int] = []
+        for entry in entries:
+            self._read(entry)
+
+    def _read(self, entry: JournalEntry) -> None:
+        kind, values, key = entry.kind, entry.values, whole(entry.values.get("key"))
+        if key is not None and kind in _NAMING:
+            self.names.setdefault(key, {}).update({it: values[it] for it in ("task", "id") if it in values})
+        if key is not None and kind in (EntryKind.TICK, EntryKind.PARKED):
+            self.outcomes[key] = entry
+            self._ticked_in_turn += [key] * (kind is EntryKind.TICK)
+        elif kind is EntryKind.UNPARKED and key in self.outcomes:
+            if self.outcomes[key].kind is EntryKind.PARKED:
+                del self.outcomes[key]
+        elif kind is EntryKind.TURN:
+            if words := string(values.get("last_message")):
+                self.words_at_tick |= dict.fromkeys(self._ticked_in_turn, words)
+                self.words |= {} if key is None else {key: words}
+            self._ticked_in_turn = []
+        elif kind is EntryKind.CHANGE:
+            change = change_of(entry, string(values.get("before")), string(values.get("after")))
+            keys = dict.fromkeys(keys_of(entry))
+            for key in keys:
+                self.names.setdefault(key, {})
+                self.changes[key].append(change)
+                self.partners[key] |= keys
+        elif kind is EntryKind.UNDO:
+            self.undone.update(keys_of(entry))
+        elif kind is EntryKind.REDO:
+            self.undone.difference_update(keys_of(entry))
