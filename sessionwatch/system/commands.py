@@ -13,37 +13,50 @@ NOT_STARTED = 127
 """What a shell returns for a command that it cannot find."""
 GRACE = 1.0
 
+# Standard error arrives as the reading end of a pipe whose other end only we hold. A watcher in the
+# command's process group reads it: a line sends the watcher away, and the pipe's end means that we died.
+_WATCHED = f"""
+exec 3<&2 2>/dev/null
+( (trap '' TERM; read -r _ <&3 || {{ kill -s TERM 0; sleep {GRACE:.0f}; kill -s KILL 0; }}) & )
+exec /bin/sh -c "$1" 3<&-
+"""
+
 
 class UserCommand:
-    """Starts at once, in a process group of its own, with its output discarded."""
+    """Starts at once, in a process group of its own, with its output discarded.
+
+    It does not outlive this process, even one that is killed with `kill -9`.
+    """
 
     def __init__(self, command: str, folder: Path, timeout: float, stdin: bytes = b"") -> None:
         self.status: int | None = None
         """None while it runs, and after a timeout or `stop`."""
         self._deadline = time.monotonic() + timeout
         self._process: subprocess.Popen[bytes] | None = None
-        quiet = subprocess.DEVNULL
+        self._lifeline: int | None = None
         try:
-            # A pipe would block us if the command did not read it.
-            with tempfile.TemporaryFile() as given:
+            watched, self._lifeline = os.pipe()
+            # A pipe would block us if the command did not read its input.
+            with open(watched, "rb") as reading_end, tempfile.TemporaryFile() as given:
                 given.write(stdin)
                 given.seek(0)
                 self._process = subprocess.Popen(
-                    command,
-                    shell=True,
+                    ["/bin/sh", "-c", _WATCHED, "sh", command],
                     cwd=folder,
                     stdin=given,
-                    stdout=quiet,
-                    stderr=quiet,
+                    stdout=subprocess.DEVNULL,
+                    stderr=reading_end,
                     start_new_session=True,
                 )
         except (OSError, ValueError):
             self.status = NOT_STARTED
+            self._let_go()
 
     def poll(self) -> bool:
         """Whether it has ended. One that is out of time is stopped."""
         if self._process and (code := self._process.poll()) is not None:
             self.status, self._process = code if code >= 0 else 128 - code, None
+            self._let_go()
         elif time.monotonic() >= self._deadline:
             self.stop()
         return self._process is None
@@ -60,18 +73,26 @@ class UserCommand:
         if process := self._process:
             self._process = None
             _signal_group(process, signal.SIGTERM)
-            killer = threading.Timer(GRACE, _kill, [process])
+            killer = threading.Timer(GRACE, self._kill, [process])
             killer.daemon = False
             try:
                 killer.start()
             except RuntimeError:  # Python is exiting, and starts no more threads
-                _kill(process)
+                self._kill(process)
 
+    def _kill(self, process: "subprocess.Popen[bytes]") -> None:
+        # Until it is waited for, the group's id cannot pass to another process.
+        _signal_group(process, signal.SIGKILL)
+        process.wait()
+        self._let_go()
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    # Until it is waited for, the group's id cannot pass to another process.
-    _signal_group(process, signal.SIGKILL)
-    process.wait()
+    def _let_go(self) -> None:
+        """Sends the watcher away, so that what a finished command left running on purpose stays."""
+        if (lifeline := self._lifeline) is not None:
+            self._lifeline = None
+            with contextlib.suppress(OSError):
+                os.write(lifeline, b"\n")
+            os.close(lifeline)
 
 
 def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:

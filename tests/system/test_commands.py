@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import psutil
 import pytest
 
@@ -27,7 +31,38 @@ def test_a_timeout_also_ends_a_child_that_ignores_the_request(tmp_path):
     wait((tmp_path / "pid").exists)
     child = psutil.Process(int((tmp_path / "pid").read_text()))
     assert (running.poll(), running.status) == (True, None)
-    wait(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    wait(lambda: has_ended(child))
+
+
+def test_it_does_not_outlive_a_process_that_is_killed(tmp_path):
+    command = "trap '' TERM; sleep 600 & echo $$ $! > new; mv new pids; wait"
+    program = f"from {UserCommand.__module__} import *; UserCommand({command!r}, '.', 600).wait()"
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path) as run:
+        wait((tmp_path / "pids").exists)
+        started = [psutil.Process(int(pid)) for pid in (tmp_path / "pids").read_text().split()]
+        run.kill()
+    wait(lambda: all(map(has_ended, started)))
+
+
+def test_what_a_finished_command_left_running_stays(tmp_path):
+    assert UserCommand("sleep 600 & echo $$ $! > pids", tmp_path, 60).wait() == 0
+    group, left = map(int, (tmp_path / "pids").read_text().split())
+    wait(lambda: [it.pid for it in psutil.process_iter() if is_alive_in(group, it)] == [left])
+    psutil.Process(left).kill()
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def is_alive_in(group, process):
+    try:
+        return os.getpgid(process.pid) == group and not has_ended(process)
+    except OSError:
+        return False
 
 
 @pytest.mark.parametrize("can", [True, False])
