@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from sessionwatch.core.message import msg
 from sessionwatch.restore import left_out
 from sessionwatch.restore.modes import differing_paths, find_modes
 from sessionwatch.restore.process import join_records
 from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.values import LINK, FileChange, Step, Version
+from sessionwatch.restore.values import LINK, FileChange, Step, StoreError, Version
 
 MAX_PATH_ARGUMENTS = 200
 _DIFF = ("diff-tree", "-r", "--no-renames")
@@ -44,8 +45,18 @@ def versions_in(repository: Repository, tree: str, paths: Collection[str]) -> di
     return {path: version._replace(mode=modes.get(path, version.mode)) for path, version in found.items()}
 
 
-def read_blob(repository: Repository, version: Version) -> bytes:
-    return repository.run("cat-file", "blob", version.blob)
+def read_blobs(repository: Repository, versions: Iterable[Version]) -> Iterator[bytes]:
+    """Their contents, in order and one at a time."""
+    asked, unread = "".join(f"{version.blob}\n" for version in versions).encode(), bytearray()
+    for chunk in repository.stream("cat-file", "--batch=%(objectsize)", given=asked):
+        unread += chunk
+        while start := unread.find(b"\n") + 1:
+            if not unread[: start - 1].isdigit():
+                raise StoreError(msg("that restore point is no longer kept"))
+            if (end := start + int(unread[:start])) >= len(unread):
+                break
+            yield bytes(unread[start:end])
+            del unread[: end + 1]
 
 
 def pair_up(repository: Repository, steps: Iterable[Step]) -> tuple[str, str]:

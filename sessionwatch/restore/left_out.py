@@ -72,6 +72,8 @@ def _unpack(packed: bytes) -> Iterator[bytes]:
 
 
 def _stamp(path: str) -> str:
+    if path.endswith("/.git"):
+        return "there"  # a nested repository's history is named when it comes or goes, not at each commit
     try:
         status = os.lstat(path)
     except OSError:

@@ -139,6 +139,7 @@ class Scan:
 
     def _pack_left_out(self) -> bytes:
         others = [LeftOut(*entry) for entry in self._index.left_out.items()]
+        others += [LeftOut(f"{folder}/.git", "special") for folder in sorted(self._index.nested)]
         return left_out.pack(self._project, itertools.chain(others, self._ignored()))
 
     def _ignored(self) -> Iterator[LeftOut]:

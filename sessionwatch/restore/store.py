@@ -88,7 +88,7 @@ class RestorePoints:
         with self.reading(tree) as repository:
             name = self.name_of(path)
             version = comparing.versions_in(repository, tree, [name]).get(name) if name else None
-            return comparing.read_blob(repository, version) if version else None
+            return b"".join(comparing.read_blobs(repository, [version])) if version else None
 
     def name_of(self, path: str | Path) -> str | None:
         """What points call a path, which may be absolute. None if it lies outside the project."""

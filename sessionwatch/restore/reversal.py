@@ -1,0 +1,200 @@
+"""Takes recorded changes back, keeping whatever was done since, and brings them back again."""
+
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.core.message import Refusal, cannot_write, msg
+from sessionwatch.restore import comparing, left_out, planning, undo_log
+from sessionwatch.restore.merging import Resolver
+from sessionwatch.restore.repository import Repository
+from sessionwatch.restore.scanning import Scan
+from sessionwatch.restore.store import RestorePoints, record_point
+from sessionwatch.restore.values import FileChange, LeftOut, Step, Version
+from sessionwatch.restore.writing import Stamp, WriteFailed, Writer, in_order
+
+
+class Plan(NamedTuple):
+    """What applying would do. Making one changes nothing in the project."""
+
+    changes: tuple[FileChange, ...]
+    conflicts: tuple[str, ...]
+    """Files that cannot be put back without losing later work. A plan that has any is refused."""
+    not_kept: tuple[LeftOut, ...] = ()
+    """What changed too, but stays as it is because no copy was kept."""
+    steps: tuple[Step, ...] = ()
+    redoes: "Undo | None" = None
+
+
+class Undo(NamedTuple):
+    label: str
+    at: float
+    is_finished: bool
+    """False if it, or its redo, was killed in the middle. Redo mends both."""
+
+
+class Reversal:
+    """Undo and redo in one project, for the commands and screens that offer them.
+
+    Make a plan, show it, and apply it. Every method blocks, and raises a Refusal that says why not.
+    The caller sees to it that no agent is working meanwhile.
+    """
+
+    def __init__(self, project: Path) -> None:
+        self._points = RestorePoints(project)
+        self._project = self._points.project
+
+    def plan(self, spans: Sequence[tuple[str, str]], resolvers: Mapping[str, Resolver] | None = None) -> Plan:
+        """Takes back each (before, after) pair of points. They are given oldest first.
+
+        A file that has changed again since is merged: by its resolver if it has one, else by git.
+        """
+        with self._locked(*(tree for span in spans for tree in span)) as repository:
+            steps = [step for span in reversed(spans) for step in comparing.steps_between(repository, *span)]
+            not_kept = {it.path: it for span in spans for it in left_out.changed_between(repository, *span)}
+            present, uncopied = self._look(repository, {step.path for step in steps})
+            plan = self._plan(repository, steps, present, uncopied, resolvers)
+        return plan._replace(not_kept=tuple(sorted(not_kept.values())))
+
+    def plan_file(self, tree: str, path: str | Path) -> Plan:
+        """Puts one file back as it was at a point, whatever it holds now."""
+        name = self._points.name_of(path) or str(path)
+        with self._locked(tree) as repository:
+            inside = [name] if self._points.name_of(path) else []
+            if not (wanted := comparing.versions_in(repository, tree, inside).get(name)):
+                raise Refusal(msg("that restore point has no copy of {file}", file=name))
+            present, uncopied = self._look(repository, inside)
+            return self._plan(repository, [Step(name, wanted, present.get(name))], present, uncopied)
+
+    def last_undo(self) -> Undo | None:
+        """The one that redo would take back."""
+        with self._points.reading() as repository:
+            return _summary(undo_log.latest(repository))
+
+    def plan_redo(self, resolvers: Mapping[str, Resolver] | None = None) -> Plan:
+        """Takes back the last undo, or as much of it as was done, keeping edits made since."""
+        with self._locked() as repository:
+            if not (note := undo_log.latest(repository)):
+                raise Refusal(msg("there is no undo to take back"))
+            present, uncopied = self._look(repository, {step.path for step in note.steps})
+            steps = [
+                step
+                for number, step in enumerate(note.steps)
+                if number < note.steps_begun or present.get(step.path) == step.new
+            ]
+            return self._plan(repository, steps, present, uncopied, resolvers)._replace(redoes=_summary(note))
+
+    def preview(self, plan: Plan, path: str) -> bytes | None:
+        """What a file would hold. None if the plan deletes it or leaves it alone."""
+        with self._points.reading() as repository:
+            versions = [step.new for step in plan.steps if step.path == path and step.new]
+            return b"".join(comparing.read_blobs(repository, versions)) if versions else None
+
+    def apply(self, plan: Plan, label: str = "") -> None:
+        """Does all of the plan or none of it. `label` is the caller's own, and `last_undo` returns it."""
+        if plan.conflicts:
+            files = ", ".join(plan.conflicts)
+            raise Refusal(msg("nothing was changed, since later work would be lost in {files}", files=files))
+        steps = in_order(plan.steps)
+        with self._locked() as repository:
+            writer = Writer(repository, self._project)
+            stamps = {step.path: writer.stamp(step.path) for step in steps}
+            self._check_unchanged(repository, steps)
+            for tree in comparing.pair_up(repository, steps):
+                repository.keep(tree)
+            if not plan.redoes:
+                note = undo_log.begin(repository, label, steps)
+            elif (latest := undo_log.latest(repository)) and latest.at == plan.redoes.at:
+                note = latest
+                note.mark(undo_log.REDOING)
+            else:
+                raise Refusal(msg("there is no undo to take back"))
+            _write(writer, steps, stamps, note, is_redo=bool(plan.redoes))
+
+    @contextlib.contextmanager
+    def _locked(self, *trees: str) -> Iterator[Repository]:
+        """Also clears away the temporary files of an undo that was killed."""
+        with self._points.reading(*trees) as repository, repository.locked():
+            if (note := undo_log.latest(repository)) and not note.is_finished:
+                Writer(repository, self._project).clean_up(step.path for step in note.steps)
+            yield repository
+
+    def _look(self, repository: Repository, paths: Collection[str]) -> tuple[dict[str, Version], set[str]]:
+        """Takes a restore point that has these files even if they are ignored, or the store is full.
+
+        Returns their versions, and those of them that exist but could not be copied.
+        """
+        project = self._project
+        now = record_point(
+            repository, project, lambda: Scan(repository, project, is_capped=False).record(once=paths)
+        )
+        names = {entry.path for entry in now.left_out}
+        folders = tuple(name for name in names if name.endswith("/"))
+        uncopied = {path for path in paths if path in names or path.startswith(folders)}
+        return comparing.versions_in(repository, now.tree, paths), uncopied
+
+    def _plan(
+        self,
+        repository: Repository,
+        taken: Iterable[Step],
+        present: Mapping[str, Version],
+        uncopied: set[str],
+        resolvers: Mapping[str, Resolver] | None = None,
+    ) -> Plan:
+        steps, conflicts = planning.take_back(repository, taken, present, resolvers or {})
+        conflicts |= uncopied | planning.obstructed(self._project, steps)
+        steps = [step for step in steps if step.path not in conflicts]
+        lines = comparing.count_lines(repository, *comparing.pair_up(repository, steps))
+        changes = (comparing.describe(step, lines.get(str(number))) for number, step in enumerate(steps))
+        return Plan(tuple(changes), tuple(sorted(conflicts)), steps=tuple(steps))
+
+    def _check_unchanged(self, repository: Repository, steps: Sequence[Step]) -> None:
+        present, uncopied = self._look(repository, {step.path for step in steps})
+        changed = {step.path for step in steps if present.get(step.path) != step.old}
+        if changed := changed | uncopied | planning.obstructed(self._project, steps):
+            raise _refusal(WriteFailed(min(changed), None))
+
+
+def _write(
+    writer: Writer, steps: list[Step], stamps: dict[str, Stamp], note: undo_log.Note, is_redo: bool
+) -> None:
+    """On a failure the steps already taken are reversed. Ctrl+C is like a kill: it leaves them to redo."""
+    way_back: list[Step] = []
+
+    def on_done(step: Step) -> None:
+        way_back.append(Step(step.path, step.new, step.old))
+        stamps[step.path] = writer.stamp(step.path)
+        if not is_redo:
+            note.mark(undo_log.STEP)
+
+    try:
+        writer.write(steps, stamps, on_done)
+    except (WriteFailed, Refusal, OSError) as error:
+        try:
+            writer.write(in_order(way_back), stamps, lambda step: None)
+        except (WriteFailed, Refusal, OSError):
+            raise Refusal(
+                msg("it stopped half way; `sessionwatch undo --redo` brings everything back")
+            ) from error
+        if not is_redo:
+            note.file.unlink()
+        elif note.is_finished:
+            note.mark(undo_log.FINISHED)
+        if isinstance(error, WriteFailed):
+            raise _refusal(error) from error
+        raise
+    if is_redo:
+        note.file.unlink()
+    else:
+        note.mark(undo_log.FINISHED)
+
+
+def _refusal(failure: WriteFailed) -> Refusal:
+    if failure.cause is None:
+        return Refusal(msg("nothing was changed, since {file} was edited meanwhile", file=failure.path))
+    return Refusal(msg("nothing was changed: {reason}", reason=cannot_write(failure.path, failure.cause)))
+
+
+def _summary(note: undo_log.Note | None) -> Undo | None:
+    return Undo(note.label, note.at, note.is_finished) if note else None
