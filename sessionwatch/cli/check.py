@@ -23,6 +23,8 @@ def command(scope: Scope, settings: Settings) -> None:
     project = ProjectReader(scope.project(), scope.files, settings)
     progress = project.read(time.time())
     worktree = read_worktree(project.root) if progress.plan and progress.plan.branch else None
+    for notice in (notice for document in progress.documents for notice in document.notices):
+        click.echo(_line(notice, settings))
     report(
         [*project.own_settings.problems, *progress.problems, *branch_problems(progress, worktree)], settings
     )
@@ -30,8 +32,10 @@ def command(scope: Scope, settings: Settings) -> None:
 
 def report(problems: list[Problem], settings: Settings, *, err: bool = False) -> None:
     for problem in problems:
-        click.echo(
-            f"{clean(problem.file)}:{problem.line}: {say(problem.message, settings.language)}", err=err
-        )
+        click.echo(_line(problem, settings), err=err)
     if problems:
         raise Refusal(msg("{count} problems", count=len(problems)) if problems[1:] else msg("1 problem"))
+
+
+def _line(problem: Problem, settings: Settings) -> str:
+    return f"{clean(problem.file)}:{problem.line}: {say(problem.message, settings.language)}"

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.gauges import GaugeName, Threshold
+from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import Message, Problem, Words
 from sessionwatch.core.tasks import Tally, Task, current_task, tally, walk
 
@@ -59,8 +60,10 @@ class Document:
     """Where `path` is a folder: the files in it that make up the list."""
     general_questions: tuple[str, ...] = ()
     """The questions that belong to no task, each on its own. The others are in `Task.question`."""
-    reader: str | None = None
-    """The module under `protocols` whose `marking` says how its tasks are marked. None for plain Markdown."""
+    marking: Marking | None = None
+    """How each of its tasks is marked. None for Markdown, where that depends on the task's own line."""
+    notices: tuple[Problem, ...] = ()
+    """What is worth knowing about its files but is no fault, such as an encoding other than UTF-8."""
 
     @property
     def is_complete(self) -> bool:

@@ -61,6 +61,8 @@ class Task:
     """Its own file, in a list that is made of several."""
     question: str | None = None
     """What it needs from the user. Only a blocked task has one."""
+    is_optional: bool = False
+    """Its workflow lets it be left undone, as Kiro does with `[ ]*`."""
 
     def __post_init__(self) -> None:
         """Whoever wrote the file, and whichever reader read it, nothing here is too large to draw."""
@@ -70,6 +72,8 @@ class Task:
             object.__setattr__(self, "id", shorten(self.id, LONGEST_ID))
         if len(self.detail) > LONGEST_DETAIL:
             object.__setattr__(self, "detail", shorten(self.detail, LONGEST_DETAIL))
+        if self.question:
+            object.__setattr__(self, "question", shorten(self.question, LONGEST_TITLE))
         if self.waits_for:
             object.__setattr__(self, "waits_for", _few(self.waits_for))
         if self.failed_attempts:
@@ -79,6 +83,8 @@ class Task:
     def tally(self) -> Tally:
         """This task and everything under it. Only leaves add hours, so none is counted twice."""
         total, done, hours = tally(self.children)
+        if self.is_spare:
+            return Tally(total, done, hours)
         if hours is None and self.hours is not None:
             hours = 0.0 if self.state.finished else self.hours
         if self.is_group or self.state is TaskState.CANCELLED:
@@ -89,6 +95,11 @@ class Task:
     def states_below(self) -> frozenset[TaskState]:
         below = (task.states_below for task in self.children if task.children)
         return frozenset(task.state for task in self.children).union(*below)
+
+    @property
+    def is_spare(self) -> bool:
+        """Optional and unfinished. It is shown, but neither counted nor worked on."""
+        return self.is_optional and not self.state.finished
 
     @property
     def label(self) -> str:
@@ -135,7 +146,7 @@ def workable(tasks: Iterable[Task]) -> Iterator[Task]:
         if task.children:
             if not _holds_back(task) and not task.states_below.isdisjoint(_UNDER_WAY):
                 yield from workable(task.children)
-        elif task.state in _UNDER_WAY and not (task.waits_for or task.is_group):
+        elif task.state in _UNDER_WAY and not (task.waits_for or task.is_group or task.is_optional):
             yield task
 
 

@@ -4,7 +4,6 @@ A cloned repository chooses its tasks' titles, ids and file names, and the agent
 the user's words. So a title is never typed, and an id or a name only when it is plain.
 """
 
-from importlib import import_module
 from pathlib import Path
 
 from sessionwatch.core.marking import Marking
@@ -14,7 +13,7 @@ from sessionwatch.core.tasks import Task, walk
 from sessionwatch.protocols.formats.typed_names import typed_glob, typed_id
 from sessionwatch.protocols.workflows import markdown_marking
 from sessionwatch.protocols.workflows.finding import list_at
-from sessionwatch.protocols.workflows.table import Workflow
+from sessionwatch.protocols.workflows.table import MARKDOWN, Workflow
 
 _BY_ITS_TOOL = Marking(msg("record that through your workflow's own commands, never by editing the list"))
 
@@ -23,13 +22,19 @@ def marking_for(document: Document, task: Task) -> Marking:
     """How to mark `task`, which is one of `document`'s. It reads no file and never raises."""
     if document.is_agents_own:
         return _in_own_list(task)
-    if document.reader:
-        marking: Marking = import_module(f"{__package__}.{document.reader}").marking(document, task)
-        return marking
+    if document.marking:
+        return document.marking
     workflow = _workflow_of(document)
     if workflow and not workflow.is_edited_by_hand:
         return _BY_ITS_TOOL
-    return markdown_marking.marking(document, task, workflow)
+    if task.has_hidden_id and str(task.id).startswith("t_"):
+        # track-session knows only `[ ]` and `[x]`, and keeps what a task waits for in its comment.
+        usual = markdown_marking.marking(document, task, (), keeps_boxes=True)
+        return usual._replace(waiting=msg("put that task's id in its `dep:`"))
+    is_plain = workflow is None or workflow.name == MARKDOWN
+    return markdown_marking.marking(
+        document, task, workflow.marks if workflow else (), keeps_boxes=not is_plain
+    )
 
 
 def task_reference(document: Document, task: Task) -> Message:

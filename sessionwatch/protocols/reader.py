@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.progress import Progress
+from sessionwatch.core.progress import Document, Progress, Section
 from sessionwatch.protocols.context import NO_CONTEXT, ReadingContext
 from sessionwatch.protocols.files.newest import SURVEY_SECONDS
 from sessionwatch.protocols.files.project import Project
@@ -16,6 +16,7 @@ from sessionwatch.protocols.files.saves import SaveTimes
 from sessionwatch.protocols.files.unchanged import SourceSignatures
 from sessionwatch.protocols.formats import generic
 from sessionwatch.protocols.formats.thresholds import read_thresholds
+from sessionwatch.protocols.questions import hand_to_tasks
 from sessionwatch.protocols.selection import ListSelection, choose_protocol
 from sessionwatch.protocols.workflows.finding import find_lists
 from sessionwatch.protocols.workflows.own_list import why_it_wins, with_own_list
@@ -71,6 +72,12 @@ class ProgressReader:
         selection = ListSelection(project, self._choice)
         protocol, self.written = selection.protocol, selection.contest.written
         progress, (thresholds, problems) = protocol.read(project, selection.choice), read_thresholds(project)
+        plan, todo = (_with_notices_shown(project, it) for it in (progress.plan, progress.todo))
+        progress = replace(progress, plan=plan, todo=todo)
+        if progress.work is None and project.find(".beads"):
+            from sessionwatch.protocols.workflows.beads_export import export_problems
+
+            problems += export_problems(project)
         own, why_own = project.context.session.own_list, None
         if own:
             why_own = selection.why_own or (
@@ -81,7 +88,7 @@ class ProgressReader:
                 # A save into the file that gave way would fill it with a copy, which would then win.
                 progress = protocol.read(project, selection.choice._replace(todo=None))
             progress = with_own_list(progress, own, project.context.remembered)
-        progress = replace(progress, customs=protocol.customs)
+        progress = _with_questions_handed(project, replace(progress, customs=protocol.customs))
         is_own_work = protocol is generic.PROTOCOL and own is not None and progress.work is own
         return replace(
             progress,
@@ -91,6 +98,23 @@ class ProgressReader:
             wording=generic.own_list_wording(progress) if is_own_work else progress.wording,
             lists=selection.lists(why_own),
         )
+
+
+def _with_notices_shown(project: Project, document: Document | None) -> Document | None:
+    if not (document and document.notices):
+        return document
+    shown = Section(msg("Encoding"), tuple(notice.located for notice in document.notices))
+    return project.remember(
+        ("notices", document.path), document, lambda: replace(document, sections=(shown, *document.sections))
+    )
+
+
+def _with_questions_handed(project: Project, progress: Progress) -> Progress:
+    work, documents = progress.work, (progress.plan, progress.todo)
+    if work is None or work.is_agents_own or not any(it.general_questions for it in progress.documents):
+        return progress
+    plan, todo = project.remember("questions", (documents, work), lambda: hand_to_tasks(documents, work))
+    return replace(progress, plan=plan, todo=todo)
 
 
 def has_progress_files(folder: Path, *, of_any_workflow: bool = False) -> bool:

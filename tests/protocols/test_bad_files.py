@@ -95,7 +95,7 @@ def test_tasks_past_the_deepest_level_are_still_shown(project):
     ("header", "cause"),
     [
         ("project: a: b\n---", "2: The header is not valid YAML: project: a: b"),
-        ("a: 1\nb: " + "[" * 600 + "\n---", "The header is not valid YAML"),
+        ("a: 1\nb: " + "[" * 600 + "\n---", "3: The YAML is nested more than 64 levels"),
         ("project: " + "x" * 66_000 + "\n---", "1: The YAML header is larger than 64 kB"),
         ("project: a", "1: The YAML header has no closing ---"),
     ],

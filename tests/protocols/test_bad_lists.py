@@ -121,14 +121,20 @@ def test_escapes_spell_no_control_character_and_no_secret(project, name):
         (RALPH, '{"userStories": [\n{"id": "a", "passes": true}, "b"]}', "2: An entry here is not a task"),
         (BEADS, json.dumps(task("a", True)) + "\n<<<<<<< HEAD", "2: This line is not valid JSON"),
         (BMAD, "development_status:\n  1-1-a: done\n  1-2-b: a: b", "3: Not valid YAML"),
-        (BMAD, "a: " + "[" * 100_000, "1: Not valid YAML"),
+        (BMAD, "a: " + "[" * 100_000, "1: The YAML is nested more than 64 levels"),
+        (BMAD, "development_status: [" + "a," * 2_000_000 + "]", "1: The YAML has more than 20,000 values"),
+        (
+            CURSOR,
+            f"---\ntodos: {'[' * 30_000}{']' * 30_000}\n---",
+            "2: The YAML is nested more than 64 levels",
+        ),
         (BMAD, "development_status: &a {b: *a}", "1: Not valid YAML"),
         (CURSOR, "---\ntodos:\n  - content: a: b\n---", "3: Not valid YAML"),
         (CURSOR, "---\ntodos:\n  - content: a", "1: The YAML header has no closing"),
         (CURSOR, f"---\ntodos: {'a' * 70_000}\n---", "1: The YAML header is larger"),
         (BACKLOG, "# Only a title", "1: A task's file needs"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_fault_is_one_problem_with_its_line_and_never_completion(project, name, text, problem):
     project.write(name, text)

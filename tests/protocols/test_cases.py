@@ -23,7 +23,11 @@ SAVED_AS = {
 
 
 def meaning(progress):
-    documents = [(each.tasks, each.sections, each.needs_you, each.next_step) for each in progress.documents]
+    """Apart from the section that names the encoding."""
+    documents = [
+        (each.tasks, each.sections[bool(each.notices) :], each.needs_you, each.next_step)
+        for each in progress.documents
+    ]
     return progress.protocol, documents, progress.thresholds, progress.switch_a, len(progress.problems)
 
 

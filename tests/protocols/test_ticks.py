@@ -25,7 +25,7 @@ LEGENDS = [
 TITLES = [
     *("T1.1 Parse (2h)", "T1.2 Print", "2.1 Ship", "Plain words", "done", "进行中", "Fix ✅", "Needs you: x"),
     *("<!-- id:t_a dep:none --> A", "<!-- id:t_b dep:t_a --> B", "<!-- id:r_a status:done --> C"),
-    "Roof [dependency: Plain words]",
+    *("Roof [dependency: Plain words]", "Door\n  Waits for: T1.2", "Gate\n- BLOCKED: why?"),
 ]
 ITEMS = st.builds(
     "{} {} {}".format,

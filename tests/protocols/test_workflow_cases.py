@@ -13,7 +13,19 @@ CURRENT = {
     "headings-as-tasks": "Roof",
     "phase-status-in-progress": "Oil the hinges",
     "taskmaster-json": "Felt",
+    "ralph-stories-status": "Walls",
+    "ralph-agents-tasks": "Walls",
+    "kiro-optional-not-next": "2.1",
+    "backlog-last-status": "Roof",
+    "beads-defer-until": "Roof",
+    "beads-gate": "Roof",
+    "beads-pinned-flag": "Roof",
+    "bmad-awaiting-operator": "1.3",
+    "bmad-ready-first": "1.3",
+    "openspec-dash": "1.2",
 }
+FAULTS = {"fence-left-open": [5], "fence-stray": [5]}
+"""The lines that are reported."""
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["case"])
@@ -27,7 +39,8 @@ def test_counts_however_the_files_were_saved(project, row):
         progress = project.read()
         document = getattr(progress, row["pane"])
         assert document.tally[:2] == (int(row["total"]), int(row["done"]))
-        assert progress.work is document and progress.problems == ()
+        assert progress.work is document
+        assert [problem.line for problem in progress.problems] == FAULTS.get(row["case"], [])
         assert document.is_complete is (row["total"] == row["done"])
         assert row["case"] not in CURRENT or CURRENT[row["case"]] in document.current.label
 

@@ -9,12 +9,14 @@ from typing import NamedTuple
 from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import Message, Problem, Refusal, msg
 from sessionwatch.core.text import clean, clean_block
-from sessionwatch.protocols.files.decoding import text_of
+from sessionwatch.protocols.files.decoding import encoding_of, text_of
 from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.system.files import open_to_read
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_PROBLEMS = 200
+
+_ENCODING_NAMES = {"cp1252": "Windows-1252", "gb18030": "GBK"}
 
 
 class Source(NamedTuple):
@@ -26,6 +28,18 @@ class Source(NamedTuple):
     is_readable: bool = True
     is_damaged: bool = False
     """Some bytes are no text, as when a file is cut short. They may have been a task's mark."""
+    encoding: str = "utf-8"
+
+    @property
+    def notices(self) -> tuple[Problem, ...]:
+        """An encoding is only a guess, and damaged UTF-8 can pass for another, so the user is told."""
+        if self.encoding == "utf-8":
+            return ()
+        name = _ENCODING_NAMES.get(self.encoding, self.encoding.upper())
+        text = msg(
+            "Not UTF-8, so it is read as {encoding}. If it looks garbled, save it as UTF-8", encoding=name
+        )
+        return (Problem(self.file, 1, text),)
 
     def problems(self, findings: Iterable[Finding]) -> tuple[Problem, ...]:
         ordered = sorted(findings, key=lambda finding: finding[0])
@@ -50,7 +64,15 @@ def load_source(path: Path, root: Path) -> Source:
     text, secret_lines = mask_secrets(clean_block(text))
     secret = msg("This line seems to hold a token, password or private key; remove it")
     secrets = ((line, secret) for line in secret_lines)
-    return Source(file, path, modified, text, (*findings, *secrets), is_damaged=bool(findings))
+    return Source(
+        file,
+        path,
+        modified,
+        text,
+        (*findings, *secrets),
+        is_damaged=bool(findings),
+        encoding=encoding_of(content) or "utf-8",
+    )
 
 
 def read_bytes(path: Path) -> tuple[bytes, float]:

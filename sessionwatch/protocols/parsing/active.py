@@ -17,7 +17,9 @@ def title_head(title: str) -> str:
 
 def mark_active(tasks: list[Node], named: str | None) -> Node | None:
     """Marks the task that is named or else, unless the file marks one itself, the first that is ready."""
-    candidates = [task for task in tasks if task.state in (OPEN, ACTIVE) and not task.is_group]
+    candidates = [
+        task for task in tasks if task.state in (OPEN, ACTIVE) and not (task.is_group or task.awaited)
+    ]
     chosen = _find(candidates, named[:300]) if named else None
     if chosen is None and all(task.state is OPEN for task in candidates):
         under_way = [node for node in tasks if node.is_group and node.state is ACTIVE]
@@ -39,7 +41,7 @@ def _first_ready(nodes: list[Node]) -> Node | None:
 
 
 def _ready_within(node: Node) -> Node | None:
-    if node.state is BLOCKED or node.waits_for:
+    if node.state is BLOCKED or node.waits_for or node.awaited:
         return None
     below = next(filter(None, map(_ready_within, node.children)), None)
     return node if node.state is OPEN and not node.is_group and (below or not node.children) else below

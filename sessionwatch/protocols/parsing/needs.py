@@ -1,8 +1,12 @@
 """What a file asks of its user: a `Needs you:` line, or the list under such a heading."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 
 from sessionwatch.core.patterns import pattern
+from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import walk
 from sessionwatch.core.text import shorten
 from sessionwatch.protocols.parsing.checklist.labels import read_label
 from sessionwatch.protocols.parsing.checklist.marks import marks_with
@@ -12,12 +16,13 @@ from sessionwatch.protocols.parsing.markdown.outline import Part
 
 LONGEST_NEED = 1000
 MOST_PLACES = 20
+MOST_QUESTIONS = 50
 
-_NAME = (
+NEEDS_YOU = (
     r"(?:needs?[ -]you(?:r (?:input|decision|attention))?"
     r"|[需等待]要?[你您](?:来|來)?(?:[决決]定|[确確][认認]|[处處]理)?)"
 )
-_ASKS = pattern(rf"(?i)[^\w`\"“]{{0,6}}{_NAME}[*_ ]{{0,3}}(?:[:：][*_ ]{{0,3}}|$)")
+_ASKS = pattern(rf"(?i)[^\w`\"“]{{0,6}}{NEEDS_YOU}[*_ ]{{0,3}}(?:[:：][*_ ]{{0,3}}|$)")
 _SETTLED = pattern(r"(?i)\W{0,3}(?:(?:resolved|answered)\b|已解[决決除]|已[答回][复覆答])")
 
 
@@ -38,20 +43,27 @@ def asked_in(text: str) -> str | None:
     return text[found.end() :] if found else None
 
 
-def read_needs(body: Part) -> tuple[str | None, list[Block]]:
-    """What is asked, and the blocks that it was read from."""
-    places = list(_places(body))
-    return joined_needs(text for place in places for text in _texts(place)), [b for p in places for b in p]
+def read_needs(body: Part, claimed: Collection[int] = ()) -> tuple[list[str], list[Block]]:
+    """What is asked apart from the `claimed` lines, which are tasks' own, and the blocks that say it."""
+    places = list(_places(body, claimed))
+    asked = [text for place in places for text in _texts(place) if is_a_need(text)]
+    return asked, [block for place in places for block in place]
 
 
-def general_questions(body: Part) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text for place in _places(body) for text in _texts(place) if is_a_need(text)))
+def with_questions(document: Document, general: Iterable[str], separator: str = "; ") -> Document:
+    """Gives it the questions that belong to no task, and sums up those and its tasks' in `needs_you`."""
+    questions = tuple(shorten(text, LONGEST_NEED) for text in islice(dict.fromkeys(general), MOST_QUESTIONS))
+    of_tasks = (task.question for task in walk(document.tasks) if task.question)
+    needs_you = joined_needs([*questions, *islice(of_tasks, MOST_QUESTIONS)], separator)
+    return replace(document, general_questions=questions, needs_you=needs_you)
 
 
-def _places(body: Part) -> Iterator[list[Block]]:
+def _places(body: Part, claimed: Collection[int]) -> Iterator[list[Block]]:
     blocks = body.blocks
     starts = [
-        index for index, block in enumerate(blocks) if block.kind is not CODE and _ASKS.match(block.text)
+        index
+        for index, block in enumerate(blocks)
+        if block.kind is not CODE and _ASKS.match(block.text) and block.line not in claimed
     ]
     for start in starts[:MOST_PLACES]:
         place = [blocks[start]]
@@ -69,6 +81,8 @@ def _belongs(block: Block, place: list[Block]) -> bool:
     if first.kind is ITEM:
         return block.depth > first.depth
     is_adjacent = block.line == place[-1].line + 1
+    if is_adjacent and _ASKS.match(block.text):
+        return False
     return is_adjacent or (len(place) == 1 and block.kind is ITEM and not asked_in(first.text))
 
 

@@ -33,7 +33,14 @@ def page_of(source: Source) -> ParsedFile:
 
 
 def document_of(source: Source) -> Document:
-    return Document(source.file, source.path, source.modified, source.text, is_partial=source.is_damaged)
+    return Document(
+        source.file,
+        source.path,
+        source.modified,
+        source.text,
+        is_partial=source.is_damaged,
+        notices=source.notices,
+    )
 
 
 def with_uncounted(document: Document, uncounted: Sequence[int], lines: Sequence[str]) -> Document:

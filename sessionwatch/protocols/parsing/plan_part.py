@@ -40,6 +40,8 @@ class PlanPart:
         if changed is None or moved is None or not blocks:
             return False
         ticks = {blocks[0].line + at: read_tick(self._lines[at], span[at], self._dialect) for at in changed}
+        if not self._dialect.quoted.isdisjoint(ticks):
+            return False
         if any(self._blocks[at].line != blocks[at].line or blocks[at].line not in ticks for at in moved):
             return False
         if not all(states and self._written.get(line) is states[0] for line, states in ticks.items()):
@@ -53,6 +55,11 @@ class PlanPart:
             self._by_line[line].state = self._written[line]
         self._blocks, self._lines, self._marked = blocks, span, []
         return True
+
+    @property
+    def claimed(self) -> frozenset[int]:
+        """The lines whose questions belong to a task."""
+        return self._dialect.claimed
 
     def mark_active(self, named: str | None) -> None:
         if chosen := mark_active(self._nodes, named):

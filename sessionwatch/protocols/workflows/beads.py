@@ -6,18 +6,31 @@ from typing import NamedTuple
 
 from sessionwatch.bridge.store import number, table, tables
 from sessionwatch.core.marking import Marking
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.progress import Document
-from sessionwatch.core.tasks import Task
+from sessionwatch.core.message import Message, Problem, msg
+from sessionwatch.core.patterns import pattern
+from sessionwatch.core.tasks import TaskState
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
+from sessionwatch.protocols.parsing.holds import Hold
+from sessionwatch.protocols.parsing.stamps import read_stamp
+from sessionwatch.protocols.workflows.beads_export import EXPORT, EXPORT_NOW, export_problems, uses_dolt
 from sessionwatch.protocols.workflows.data import MAX_NAMES, BadData, load_json, paragraphs, words
 from sessionwatch.protocols.workflows.parsed import Parsed
-from sessionwatch.protocols.workflows.records import Records, TaskRecord, parse_records, state_of
+from sessionwatch.protocols.workflows.records import Records, TaskRecord, hold_in, parse_records, state_of
 
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
 _USUAL_PRIORITY = 2
 _NO_ISSUE = msg("An entry here is not a task")
+_MARKING = Marking(
+    msg("run `{command}`", command="bd close <id>"),
+    msg("run `{command}`", command='bd update <id> -s blocked --append-notes "Needs you: <question>"'),
+    msg("run `{command}`", command="bd dep add <id> <other>"),
+)
+# Even when it is on, the export skips a change that comes within a minute of the last.
+_WITH_EXPORT = _MARKING._replace(
+    done=msg("run `bd close <id>` (after any bd change, also `{command}`)", command=EXPORT_NOW)
+)
+_DEFERRAL = pattern(r'"defer_until" *: *"([^"]{1,40})"')
 
 
 class Issue(NamedTuple):
@@ -25,6 +38,7 @@ class Issue(NamedTuple):
     priority: float
     is_work: bool
     """Not deleted, a standing note, a template or a passing message."""
+    deferred_until: float
 
 
 Rows = dict[str, Issue | Message | None]
@@ -34,22 +48,32 @@ Rows = dict[str, Issue | Message | None]
 def read(project: Project, path: Path) -> Parsed | None:
     # The file holds every issue that there ever was, and a change touches one line of it.
     known: Rows = project.remember(("issues", path), None, dict)
-    return project.parse(path, _parse, known)
+    # Unlike the time itself, the last deferral that has run out seldom changes, and spares a new parse.
+    passed = max((at for at in project.parse(path, _deferrals) if at <= project.now), default=0.0)
+    is_export = path == project.find(EXPORT)
+    marking = _WITH_EXPORT if is_export and uses_dolt(project) else _MARKING
+    return project.parse(path, _parse, known, passed, marking, export_problems(project) if is_export else ())
 
 
-def marking(document: Document, task: Task) -> Marking:
-    return Marking(
-        msg("run `{command}`", command="bd close <id>"),
-        msg("run `{command}`", command='bd update <id> -s blocked --append-notes "Needs you: <question>"'),
-        msg("run `{command}`", command="bd dep add <id> <other>"),
-    )
+def _deferrals(source: Source) -> list[float]:
+    return [_time(text) for text in _DEFERRAL.findall(source.text)]
 
 
-def _parse(source: Source, known: Rows) -> Parsed | None:
-    return parse_records(source, "beads", _issues, known)
+def _time(text: str) -> float:
+    stamp = read_stamp(text)
+    return stamp.seconds if stamp else 0.0
 
 
-def _issues(source: Source, known: Rows) -> Records | None:
+def _parse(
+    source: Source, known: Rows, passed: float, marking: Marking, doubts: tuple[Problem, ...]
+) -> Parsed | None:
+    parsed = parse_records(source, marking, _issues, known, passed)
+    if not (doubts and parsed and parsed.document):
+        return parsed
+    return Parsed(replace(parsed.document, is_partial=True), doubts + parsed.problems)
+
+
+def _issues(source: Source, known: Rows, passed: float) -> Records | None:
     rows, earlier = source.text.split("\n"), known.copy()
     known.clear()
     issues: dict[str, Issue] = {}
@@ -57,8 +81,10 @@ def _issues(source: Source, known: Rows) -> Records | None:
     for line, row in enumerate(rows, 1):
         found = known[row] = earlier[row] if row in earlier else _read_row(row)
         if isinstance(found, Issue):
+            is_deferred = found.deferred_until > passed and not found.record.state.finished
+            state = TaskState.BLOCKED if is_deferred else found.record.state
             # After a merge, an issue may be there twice.
-            issues[found.record.key] = found._replace(record=replace(found.record, line=line))
+            issues[found.record.key] = found._replace(record=replace(found.record, line=line, state=state))
         elif found:
             unread.append(BadData(line, found))
     if not issues and _NO_ISSUE in known.values():
@@ -79,17 +105,28 @@ def _read_row(row: str) -> Issue | Message | None:
         return _NO_ISSUE if issue.get("_type", "issue") == "issue" else None
     dependencies = tables(issue.get("dependencies"))[:MAX_NAMES]
     links = [(it.get("type"), words(it.get("depends_on_id"))) for it in dependencies]
+    state = state_of(issue.get("status"))
+    # Notes are only appended to, so a question in them holds for as long as the status says so.
+    hold = Hold(hold_in(issue.get("notes")).question if state is TaskState.BLOCKED else None)
+    if issue.get("issue_type") == "gate" and not state.finished:
+        state = TaskState.BLOCKED  # a gate is waited for, never worked on
     record = TaskRecord(
         key,
         words(issue["title"]),
-        state_of(issue.get("status")),
+        state,
         1,
         key,
         paragraphs(*map(issue.get, ("description", "acceptance_criteria", "notes"))),
         next((other for kind, other in links if kind == "parent-child"), ""),
         tuple(other for kind, other in links if kind in _BLOCKING),
+        hold=hold,
     )
     priority = number(issue.get("priority"))
-    is_aside = any(map(issue.get, ("deleted_at", "is_template", "ephemeral")))
+    is_aside = any(map(issue.get, ("deleted_at", "is_template", "ephemeral", "pinned")))
     is_work = not is_aside and issue.get("status") not in ("tombstone", "pinned")
-    return Issue(record, _USUAL_PRIORITY if priority is None else priority, is_work)
+    return Issue(
+        record,
+        _USUAL_PRIORITY if priority is None else priority,
+        is_work,
+        _time(words(issue.get("defer_until"))),
+    )

@@ -5,13 +5,18 @@ from pathlib import Path
 from sessionwatch.bridge.store import table
 from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import msg
-from sessionwatch.core.progress import Document
-from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.workflows.data import BadData, line_of, load_yaml, names, split_header, words
 from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.records import Records, TaskRecord, objects, parse_records, state_of
+
+# Cursor has no status for blocked.
+_MARKING = Marking(
+    msg("set its `{field}` to `{value}`", field="status", value="completed"),
+    None,
+    msg("add that task's id to its `{field}` list", field="dependencies"),
+)
 
 
 def read(project: Project, path: Path) -> Parsed | None:
@@ -19,17 +24,8 @@ def read(project: Project, path: Path) -> Parsed | None:
     return project.parse(path, _parse)
 
 
-def marking(document: Document, task: Task) -> Marking:
-    """Cursor has no status for blocked."""
-    return Marking(
-        msg("set its `{field}` to `{value}`", field="status", value="completed"),
-        None,
-        msg("add that task's id to its `{field}` list", field="dependencies"),
-    )
-
-
 def _parse(source: Source) -> Parsed | None:
-    return parse_records(source, "cursor", _todos)
+    return parse_records(source, _MARKING, _todos)
 
 
 def _todos(source: Source) -> Records | None:

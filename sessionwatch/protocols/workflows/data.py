@@ -10,6 +10,7 @@ from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import clean, clean_block
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.parsing.markdown.header import MAX_HEADER_BYTES
+from sessionwatch.protocols.parsing.yaml_limits import beyond_limits
 
 MAX_TITLE = 500
 MAX_DETAIL = 2000
@@ -50,6 +51,8 @@ def load_yaml(text: str) -> object:
     """Every scalar stays text. An alias is shared and never copied."""
     import yaml
 
+    if finding := beyond_limits(text):
+        raise BadData(*finding)
     try:
         return yaml.load(text, _loader())
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:

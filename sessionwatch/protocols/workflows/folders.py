@@ -6,11 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import Problem
 from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project, modified
 from sessionwatch.protocols.files.source import MAX_BYTES, MAX_PROBLEMS, Source, load_source, shown_name
+from sessionwatch.protocols.parsing.needs import with_questions
 from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.records import too_many
 
@@ -26,13 +28,19 @@ def read_folder(
     folder: Path,
     files: list[Path],
     parse: Callable[[Source], Piece],
-    join: Callable[[dict[Path, Piece]], tuple[tuple[Task, ...], Iterable[Problem], bool]],
-    reader: str,
+    join: Callable[..., tuple[tuple[Task, ...], Iterable[Problem], bool]],
+    marking: Marking,
+    *arguments: object,
 ) -> Parsed | None:
-    """Parses only the files that changed. `join` gives tasks, problems, and whether work is left out."""
+    """Parses only the files that changed.
+
+    `join(pieces by path, *arguments)` gives the tasks, the problems, and whether work is left out.
+    """
     versions = [(path, project.version(path)) for path in files[:MAX_FILES]]
     project.sources.update(files[:MAX_FILES])
-    kept: dict[Path, tuple[object, Piece]] = project.remember((parse, folder), None, dict)
+    kept: dict[Path, tuple[object, Piece, tuple[Problem, ...]]] = project.remember(
+        (parse, folder), None, dict
+    )
 
     def build() -> Parsed | None:
         earlier, room = kept.copy(), MAX_FOLDER_BYTES
@@ -40,9 +48,12 @@ def read_folder(
         for path, version in versions:
             if (room := room - _size(path)) < 0:
                 break
-            is_known = path in earlier and earlier[path][0] == version
-            kept[path] = earlier[path] if is_known else (version, parse(load_source(path, project.root)))
-        tasks, found, is_partial = join({path: piece for path, (_, piece) in kept.items()})
+            if path in earlier and earlier[path][0] == version:
+                kept[path] = earlier[path]
+            else:
+                source = load_source(path, project.root)
+                kept[path] = version, parse(source), source.notices
+        tasks, found, is_partial = join({path: piece for path, (_, piece, _) in kept.items()}, *arguments)
         name, is_cut = shown_name(folder, project.root), len(kept) < len(files)
         problems = (*[Problem(name, 1, too_many())] * is_cut, *found)[:MAX_PROBLEMS]
         if not (tasks or problems):
@@ -50,9 +61,10 @@ def read_folder(
         latest = tuple(sorted(kept, key=modified, reverse=True)[:LATEST_FILES])
         at = max(map(modified, latest), default=0.0)
         document = Document(name, folder, at, tasks=tasks, is_partial=is_partial or is_cut, parts=latest)
-        return Parsed(replace(document, reader=f"workflows.{reader}"), problems)
+        notices = tuple(notice for *_, own in kept.values() for notice in own)[:MAX_PROBLEMS]
+        return Parsed(with_questions(replace(document, marking=marking, notices=notices), ()), problems)
 
-    return project.remember((join, folder), (versions, len(files)), build)
+    return project.remember((join, folder), (versions, len(files), marking, arguments), build)
 
 
 def _size(path: Path) -> int:

@@ -1,6 +1,6 @@
 """How a task is marked in a Markdown list: in the style of its own line, with the file's own legend."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from sessionwatch.core.marking import Marking
@@ -20,18 +20,21 @@ from sessionwatch.protocols.parsing.checklist.marks import (
 )
 from sessionwatch.protocols.parsing.markdown.blocks import ROW, split_blocks
 from sessionwatch.protocols.parsing.markdown.inline import attributes, plain, split_field
-from sessionwatch.protocols.workflows.table import Workflow
 
-_ASK = msg("put `Needs you: <one question>` under it")
+ASK = msg("put `Needs you: <one question>` under it")
 
 
-def marking(document: Document, task: Task, workflow: Workflow | None = None) -> Marking:
-    """A `Needs you:` or `Waits for:` line says enough by itself, so some lists keep their mark."""
+def marking(
+    document: Document, task: Task, own_marks: Iterable[tuple[str, TaskState]], *, keeps_boxes: bool
+) -> Marking:
+    """`keeps_boxes` is for a list whose own tools would not count a task marked `[!]`.
+
+    A `Needs you:` or `Waits for:` line says enough by itself, so there the mark stays as it is.
+    """
     legend = _legend(document.text)
-    marks = marks_with(tuple({**dict(workflow.marks if workflow else ()), **legend}.items()))
+    marks = marks_with(tuple({**dict(own_marks), **legend}.items()))
     lines = document.text.split("\n", task.line)
-    # A list that is made of several files has no text of its own, and only checkboxes.
-    blocks, _ = split_blocks(lines[task.line - 1 : task.line] if document.text else ["- [ ] task"])
+    blocks, _ = split_blocks(lines[task.line - 1 : task.line])
     text, comment = (blocks[0].text, blocks[0].comment) if blocks else ("", "")
     evidence = read_label(text, marks).evidence
     other = msg("<its id>") if task.id and not task.has_hidden_id else msg("<its title>")
@@ -40,23 +43,22 @@ def marking(document: Document, task: Task, workflow: Workflow | None = None) ->
     if blocks and blocks[0].kind is ROW and (text.startswith("|") or evidence < Evidence.LEADING_EMOJI):
         return _in_table(text, legend, marks, other)
     if evidence < Evidence.CHECKBOX and "id" in attributes(comment):
-        return Marking(msg("put `status:done` in its comment"), _ASK, wait)
-    if evidence < Evidence.CHECKBOX and _has_status_line(task) and evidence < Evidence.EMOJI:
-        return Marking(msg("set its status line to `{word}`", word="complete"), _ASK, wait)
+        return Marking(msg("put `status:done` in its comment"), ASK, wait)
+    if evidence < Evidence.EMOJI and _has_status_line(task):
+        return Marking(msg("set its status line to `{word}`", word="complete"), ASK, wait)
     if evidence < Evidence.EMOJI:
         done = _mark_for(DONE, "✅", legend, marks)
         if evidence is Evidence.WORD:
-            return Marking(msg("change its status word to {mark}", mark=_word_for_done(text)), _ASK, wait)
-        return Marking(msg("add {mark} at the end of its line", mark=done), _ASK, wait)
+            return Marking(msg("change its status word to {mark}", mark=_word_for_done(text)), ASK, wait)
+        return Marking(msg("add {mark} at the end of its line", mark=done), ASK, wait)
 
     is_box = evidence is Evidence.CHECKBOX
     done = _mark_for(DONE, "[x]" if is_box else "✅", legend, marks)
     blocked = _mark_for(BLOCKED, "[!]" if is_box else "⛔", legend, marks)
     present = _present_mark(plain(text), marks, is_box)
     tick = msg("change its {old} to {new}", old=present or msg("status mark"), new=done)
-    if workflow and workflow.name != "Markdown":
-        # The workflow's own tools would not count a task with a mark that they do not know.
-        return Marking(tick, _ASK, wait)
+    if keeps_boxes:
+        return Marking(tick, ASK, wait)
     return Marking(
         tick,
         msg("change its mark to {mark} and put `Needs you: <one question>` under it", mark=blocked),

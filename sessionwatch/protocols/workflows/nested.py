@@ -4,31 +4,32 @@ from dataclasses import replace
 from pathlib import Path
 
 from sessionwatch.core.marking import Marking
-from sessionwatch.core.message import Problem
-from sessionwatch.core.progress import Document
+from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.tasks import Task
 from sessionwatch.core.text import clean
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.parsing.checklist.nodes import group_state
-from sessionwatch.protocols.workflows import markdown_marking
 from sessionwatch.protocols.workflows.finding import nested_files
 from sessionwatch.protocols.workflows.folders import read_folder
+from sessionwatch.protocols.workflows.markdown_marking import ASK
 from sessionwatch.protocols.workflows.parsed import Parsed
-from sessionwatch.protocols.workflows.table import Workflow
+from sessionwatch.protocols.workflows.table import OPENSPEC
 from sessionwatch.protocols.workflows.task_file import parse_todo
+
+_MARKING = Marking(
+    msg("change its {old} to {new}", old=msg("status mark"), new="`[x]`"),
+    ASK,
+    msg("put `Waits for: {task}` under it", task=msg("<its id>")),
+)
 
 
 def read(project: Project, path: Path) -> Parsed | None:
-    return read_folder(project, path, nested_files(project, path, "tasks.md"), _parse, _join, "nested")
-
-
-def marking(document: Document, task: Task) -> Marking:
-    return markdown_marking.marking(document, task, Workflow("OpenSpec", ()))
+    return read_folder(project, path, nested_files(project, path, "tasks.md"), _parse, _join, _MARKING)
 
 
 def _parse(source: Source) -> Parsed:
-    return parse_todo(source, None)
+    return parse_todo(source, None, OPENSPEC)
 
 
 def _join(lists: dict[Path, Parsed]) -> tuple[tuple[Task, ...], list[Problem], bool]:

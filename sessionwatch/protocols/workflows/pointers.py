@@ -33,12 +33,13 @@ def follow_pointers(project: Project) -> Pointed:
 
 
 def _target(source: Source, pointer: Pointer, root: Path) -> tuple[str | None, tuple[Problem, ...]]:
-    from sessionwatch.protocols.workflows.data import BadData, load_json
+    from sessionwatch.protocols.workflows.data import BadData, load_json, load_yaml
 
     if not source.is_readable:
         return None, source.problems(source.findings)
+    load = load_json if pointer.file.endswith(".json") else load_yaml
     try:
-        said = table(load_json(source.text)).get(pointer.key) if pointer.key else source.text
+        said = table(load(source.text)).get(pointer.key) if pointer.key else source.text
     except BadData as error:
         return None, source.problems([error.finding])
     name = path_string(said).strip()[:LONGEST_NAME].replace("\\", "/")

@@ -52,8 +52,8 @@ def _read(project: Project, path: Path, pane: ListPane, linked_id: str | None = 
             return parsed
     if known and known.workflow.reader and os.path.isdir(path):
         return None
-    marks = known.workflow.marks if known else ()
-    plain = read_plan(project, path) if pane == "plan" else read_todo(project, path, linked_id, marks)
+    workflow = known.workflow if known else None
+    plain = read_plan(project, path) if pane == "plan" else read_todo(project, path, linked_id, workflow)
     parsed = project.remember(("linked", pane, path), plain, lambda: with_prose_links(plain))
     is_foreign = parsed.document and not parsed.document.tasks
     return None if is_foreign and path.suffix.lower() not in _MARKDOWN else parsed

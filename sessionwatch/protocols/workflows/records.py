@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from pathlib import Path
 
+from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.tasks import Task, TaskState
 from sessionwatch.core.text import shorten
@@ -12,8 +14,19 @@ from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.parsing.checklist.marks import word_state
 from sessionwatch.protocols.parsing.checklist.nodes import group_state
+from sessionwatch.protocols.parsing.holds import (
+    NO_HOLD,
+    Hold,
+    TaskIndex,
+    may_hold,
+    names_no_task,
+    read_hold,
+    split_hold,
+)
+from sessionwatch.protocols.parsing.markdown.blocks import split_blocks
+from sessionwatch.protocols.parsing.needs import with_questions
 from sessionwatch.protocols.parsing.page import document_of
-from sessionwatch.protocols.workflows.data import BadData, line_of, words
+from sessionwatch.protocols.workflows.data import MAX_DETAIL, BadData, line_of, paragraphs, words
 from sessionwatch.protocols.workflows.parsed import Parsed
 
 MAX_DEPTH = 64
@@ -24,6 +37,7 @@ _STATES = {
     "review": TaskState.ACTIVE,
     "hooked": TaskState.ACTIVE,
     "deferred": TaskState.BLOCKED,
+    "awaiting operator": TaskState.BLOCKED,
     "on hold": TaskState.BLOCKED,
     "won't do": TaskState.CANCELLED,
 }
@@ -43,6 +57,10 @@ class TaskRecord:
     needs: tuple[str, ...] = ()
     is_group: bool = False
     path: Path | None = None
+    stated: TaskState | None = None
+    """Active, for the group that its workflow takes next."""
+    hold: Hold = NO_HOLD
+    """What its notes say holds it up. See `hold_in`."""
 
 
 Records = Iterable[TaskRecord | BadData]
@@ -51,8 +69,22 @@ Records = Iterable[TaskRecord | BadData]
 
 def state_of(status: object) -> TaskState:
     """A status that is not understood is never taken for done."""
-    said = words(status).lower()
-    return _STATES.get(said) or word_state(said) or TaskState.OPEN
+    return known_state(status) or TaskState.OPEN
+
+
+def known_state(status: object) -> TaskState | None:
+    said = words(status).lower().replace("-", " ").replace("_", " ")
+    return _STATES.get(said) or word_state(said)
+
+
+def hold_in(notes: object) -> Hold:
+    """The question or the wait in a record's notes, to which an agent appends."""
+    text = "\n".join(it for it in (notes if isinstance(notes, list) else [notes]) if isinstance(it, str))
+    if not may_hold(text := text[-MAX_DETAIL:]):
+        return NO_HOLD
+    # In JSON, it is as often added to the last line as put on a new one.
+    lines = [part for line in paragraphs(text).split("\n") for part in dict.fromkeys(split_hold(line))]
+    return read_hold(split_blocks(lines)[0])
 
 
 def objects(listed: object, line: int = 1) -> Iterator[dict[str, object] | BadData]:
@@ -63,7 +95,7 @@ def objects(listed: object, line: int = 1) -> Iterator[dict[str, object] | BadDa
 
 
 def parse_records(
-    source: Source, reader: str, read: Callable[..., Records | None], *arguments: object
+    source: Source, marking: Marking, read: Callable[..., Records | None], *arguments: object
 ) -> Parsed | None:
     """`read(source, *arguments)` gives None for another format, and raises BadData for a broken file."""
     if not source.is_readable:
@@ -86,10 +118,8 @@ def parse_records(
             records.append(each)
     tasks, faults = build_tree(records)
     findings = [*source.findings, *unread, *((record.line, why) for record, why in faults)]
-    document = replace(
-        document_of(source), tasks=tasks, is_partial=bool(unread), reader=f"workflows.{reader}"
-    )
-    return Parsed(document, source.problems(findings))
+    document = replace(document_of(source), tasks=tasks, is_partial=bool(unread), marking=marking)
+    return Parsed(with_questions(document, ()), source.problems(findings))
 
 
 def too_many() -> Message:
@@ -103,11 +133,15 @@ def build_tree(records: list[TaskRecord]) -> tuple[tuple[Task, ...], list[tuple[
     for record in records:
         if record.key and by_key.setdefault(record.key, record) is not record:
             faults.append((record, msg("Duplicate id {id}", id=shorten(record.id or record.key))))
-    needs = {
-        record: [it for key in record.needs if (it := by_key.get(key)) and not it.state.finished]
-        for record in records
-        if record.needs and not record.state.finished
-    }
+    index = TaskIndex(records)
+    needs: dict[TaskRecord, list[TaskRecord]] = {}
+    unknown: dict[TaskRecord, list[str]] = {}
+    for record in records:
+        if (record.needs or record.hold.waits) and not record.state.finished:
+            named = {said: index.named(said) for said in record.hold.waits}
+            others = chain(map(by_key.get, record.needs), *named.values())
+            needs[record] = [it for it in others if it and not it.state.finished]
+            unknown[record] = [said for said, found in named.items() if not found and names_no_task(said)]
     children: dict[TaskRecord | None, list[TaskRecord]] = {}
     for record in records:
         children.setdefault(by_key.get(record.parent), []).append(record)
@@ -118,15 +152,19 @@ def build_tree(records: list[TaskRecord]) -> tuple[tuple[Task, ...], list[tuple[
         below = children.get(record, ()) if depth < MAX_DEPTH else ()
         tasks = tuple(task(child, depth + 1) for child in below if child not in placed)
         is_group = record.is_group and bool(tasks)
+        question = None if record.state.finished else record.hold.question
+        state = TaskState.BLOCKED if question or unknown.get(record) else record.state
         return Task(
             record.title or record.key,
-            group_state(tasks) if is_group else record.state,
+            group_state(tasks, record.stated) if is_group else state,
             record.line,
             record.id or None if record.title else None,
             children=tasks,
             is_group=is_group,
             detail=record.detail,
-            waits_for=tuple(it.title or it.key for it in needs.get(record, ())),
+            waits_for=(*(it.title or it.key for it in needs.get(record, ())), *unknown.get(record, ())),
+            question=question,
+            stated=record.stated if is_group else None,
             path=record.path,
         )
 

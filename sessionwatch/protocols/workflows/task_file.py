@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.progress import Document
-from sessionwatch.core.tasks import TaskState
 from sessionwatch.core.text import shorten
 from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.files.project import Project
@@ -16,30 +14,29 @@ from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.parsing.checklist.nodes import Node, freeze, task_nodes
 from sessionwatch.protocols.parsing.checklist.scanner import scan
 from sessionwatch.protocols.parsing.checklist.ticks import Dialect, with_ticks
-from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, Block
-from sessionwatch.protocols.parsing.needs import general_questions, read_needs
+from sessionwatch.protocols.parsing.holds import opens_hold
+from sessionwatch.protocols.parsing.markdown.blocks import HEADING, ITEM, TEXT, Block
+from sessionwatch.protocols.parsing.needs import read_needs, with_questions
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.roadmap import read_roadmap_items
 from sessionwatch.protocols.workflows.parsed import Parsed
-from sessionwatch.protocols.workflows.table import KIRO_MARKS
-
-OwnMarks: TypeAlias = tuple[tuple[str, TaskState], ...]
+from sessionwatch.protocols.workflows.table import KIRO, MARKDOWN, Workflow
 
 _UNIQUE_ID = pattern(r"T-?[0-9]|r_")
 
 
 def read_todo(
-    project: Project, path: Path | None, linked_id: str | None = None, marks: OwnMarks = ()
+    project: Project, path: Path | None, linked_id: str | None = None, workflow: Workflow | None = None
 ) -> Parsed:
-    """`marks` holds those that this kind of file uses differently."""
-    return project.parse(path, parse_todo, linked_id, marks, amend=amend_ticks) if path else Parsed()
+    """`workflow` is the one whose place the file lies in, which may have marks of its own."""
+    return project.parse(path, parse_todo, linked_id, workflow, amend=amend_ticks) if path else Parsed()
 
 
-def parse_todo(source: Source, linked_id: str | None, marks: OwnMarks = ()) -> Parsed:
+def parse_todo(source: Source, linked_id: str | None, workflow: Workflow | None = None) -> Parsed:
     if not source.is_readable:
         return Parsed(None, source.problems(source.findings))
     page = page_of(source)
-    roots, findings, dialect = scan_page(source, page, marks)
+    roots, findings, dialect = scan_page(source, page, workflow)
     tasks = task_nodes(roots)
     findings += read_roadmap_items(tasks, linked_id) + _repeated_ids(tasks)
     document = replace(document_of(source), tasks=freeze(roots))
@@ -51,10 +48,9 @@ def with_remarks(
     document: Document, page: ParsedFile, dialect: Dialect, quoted: Iterable[Block] = ()
 ) -> tuple[Document, Dialect]:
     """Adds what any list may hold beside its tasks. `quoted` is what the document already shows of it."""
-    needs_you, asking = read_needs(page.body)
-    document = replace(document, needs_you=needs_you, general_questions=general_questions(page.body))
-    document = with_uncounted(document, dialect.uncounted, page.lines)
-    return document, dialect._replace(quoted=frozenset(block.line for block in (*quoted, *asking)))
+    asked, asking = read_needs(page.body, dialect.claimed)
+    document = with_uncounted(with_questions(document, asked), dialect.uncounted, page.lines)
+    return document, dialect._replace(quoted=dialect.quoted.union(it.line for it in (*quoted, *asking)))
 
 
 def amend_ticks(parsed: Parsed, old: Source, new: Source) -> Parsed | None:
@@ -69,11 +65,18 @@ def amend_ticks(parsed: Parsed, old: Source, new: Source) -> Parsed | None:
 
 
 def scan_page(
-    source: Source, page: ParsedFile, marks: OwnMarks = ()
+    source: Source, page: ParsedFile, workflow: Workflow | None = None
 ) -> tuple[list[Node], list[Finding], Dialect]:
     is_kiro = any(part.casefold() == ".kiro" for part in source.path.parts)  # even if named as the plan
-    own_marks, name = dict(marks or (KIRO_MARKS if is_kiro else ())), source.path.stem.casefold()
-    roots, findings, dialect = scan(page.body.blocks, page.lines, own_marks, is_todo_file=name == "todo")
+    workflow = workflow or (KIRO if is_kiro else Workflow(MARKDOWN, ()))
+    name = source.path.stem.casefold()
+    roots, findings, dialect = scan(
+        page.body.blocks,
+        page.lines,
+        dict(workflow.marks),
+        is_todo_file=name == "todo",
+        optional=workflow.optional,
+    )
     if (
         name in ("todo", "todolist")
         and not roots
@@ -84,6 +87,7 @@ def scan_page(
             block._replace(depth=block.depth + 1)
             for block in page.body.blocks
             if block.kind in (HEADING, ITEM)
+            or (block.kind is TEXT and (block.depth or opens_hold(block.text)))
         )
         roots, findings, dialect = scan([Block(HEADING, 0, 1, "Todo"), *listed], page.lines)
     return roots, page.findings + findings, dialect

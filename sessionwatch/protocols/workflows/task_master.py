@@ -7,8 +7,6 @@ from pathlib import Path
 from sessionwatch.bridge.store import string, table
 from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import msg
-from sessionwatch.core.progress import Document
-from sessionwatch.core.tasks import Task
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.workflows.data import BadData, line_of, load_json, names, paragraphs, words
@@ -16,23 +14,20 @@ from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.records import Records, TaskRecord, objects, parse_records, state_of
 
 STATE = ".taskmaster/state.json"
+# Its commands that add a note call a model, so a question is asked in the reply.
+_MARKING = Marking(
+    msg("run `{command}`", command="task-master set-status --id=<id> --status=done"),
+    msg(
+        "run `{command}` and ask in your reply",
+        command="task-master set-status --id=<id> --status=deferred",
+    ),
+    msg("run `{command}`", command="task-master add-dependency --id=<id> --depends-on=<other>"),
+)
 
 
 def read(project: Project, path: Path) -> Parsed | None:
     state = project.find(STATE)
     return project.parse(path, _parse, project.parse(state, _current_tag) if state else "")
-
-
-def marking(document: Document, task: Task) -> Marking:
-    """Its commands that add a note call a model, so a question is asked in the reply."""
-    return Marking(
-        msg("run `{command}`", command="task-master set-status --id=<id> --status=done"),
-        msg(
-            "run `{command}` and ask in your reply",
-            command="task-master set-status --id=<id> --status=deferred",
-        ),
-        msg("run `{command}`", command="task-master add-dependency --id=<id> --depends-on=<other>"),
-    )
 
 
 def _current_tag(source: Source) -> str:
@@ -42,7 +37,7 @@ def _current_tag(source: Source) -> str:
 
 
 def _parse(source: Source, tag: str) -> Parsed | None:
-    return parse_records(source, "task_master", _tagged, tag)
+    return parse_records(source, _MARKING, _tagged, tag)
 
 
 def _tagged(source: Source, tag: str) -> Records | None:

@@ -63,7 +63,12 @@ def _read(project: Project, choice: FileChoice) -> Progress:
     if folder and (extras := _extra_files(project, folder, paths)):
         notes.append(MemoryNotes(sections((msg("Other files"), extras))))
     base = state.document or next((document_of(source) for source in readable.values()), None)
-    plan = project.remember("memory", (base, notes), lambda: _with_notes(base, notes)) if base else None
+    notices = tuple(notice for source in readable.values() for notice in source.notices)
+    plan = (
+        project.remember("memory", (base, notes, notices), lambda: _with_notes(base, notes, notices))
+        if base
+        else None
+    )
     todo = read_list(project, choice.todo)
     problems: list[Problem] = [
         problem for source in others.values() for problem in source.problems(source.findings)
@@ -99,10 +104,15 @@ def _wording(project: Project, folder: Path | None) -> dict[Action, Wording]:
     return sentences(msg("the notes in {folder}", folder=place)) | {Action.RESUME: Wording(resume)}
 
 
-def _with_notes(state: Document, notes: list[MemoryNotes]) -> Document:
+def _with_notes(state: Document, notes: list[MemoryNotes], notices: tuple[Problem, ...]) -> Document:
     next_step = next((note.next_step for note in notes if note.next_step), state.next_step)
     added = tuple(section for note in notes for section in note.sections)
-    return replace(state, next_step=next_step, sections=state.sections + added)
+    return replace(
+        state,
+        next_step=next_step,
+        sections=state.sections + added,
+        notices=tuple(dict.fromkeys(state.notices + notices)),
+    )
 
 
 PROTOCOL = Protocol(

@@ -7,7 +7,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.parsing.markdown.blocks import ITEM, TEXT
 from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
-from sessionwatch.protocols.parsing.needs import general_questions, is_a_need, joined_needs, read_needs
+from sessionwatch.protocols.parsing.needs import is_a_need, read_needs, with_questions
 from sessionwatch.protocols.parsing.page import document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.plan_part import PlanPart, read_plan_part
 from sessionwatch.protocols.workflows.parsed import Parsed
@@ -32,8 +32,6 @@ def parse_state(source: Source, earlier: PlanPart | None = None) -> Parsed:
     document = replace(
         document_of(source),
         tasks=plan.freeze(),
-        needs_you=joined_needs(blockers) or read_needs(body)[0],
-        general_questions=tuple(blockers) or general_questions(body),
         next_step=first_unfinished(upcoming),
         branch=None if not branch or says_nothing(branch) else re.split("[ (（,，]", branch)[0] or None,
         sections=sections(
@@ -48,6 +46,7 @@ def parse_state(source: Source, earlier: PlanPart | None = None) -> Parsed:
             (msg("Session"), [entry.text for entry in body.opening.entries if entry.kind in (ITEM, TEXT)]),
         ),
     )
+    document = with_questions(document, blockers or read_needs(body, plan.claimed)[0])
     uncounted = plan.uncounted(body, page.lines, [*plans, upcoming, blocking])
     document = with_uncounted(document, uncounted, page.lines)
     return Parsed(document, source.problems(page.findings + plan.findings), plan=plan)

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.choice import FileChoice
-from sessionwatch.core.marking import Marking
 from sessionwatch.core.message import Problem, Words, msg
 from sessionwatch.core.progress import Customs, Document, Progress, Wording
-from sessionwatch.core.tasks import Task, walk
+from sessionwatch.core.tasks import walk
 from sessionwatch.protocols.files.project import Project, modified
 from sessionwatch.protocols.files.source import shown_name
 from sessionwatch.protocols.formats.protocol import Protocol
@@ -19,9 +18,7 @@ from sessionwatch.protocols.formats.track_session.live import is_beyond_recovery
 from sessionwatch.protocols.formats.track_session.session import TrackedSession, amend_session, parse_session
 from sessionwatch.protocols.formats.track_session.truth import header_problems
 from sessionwatch.protocols.parsing.markdown.outline import sections
-from sessionwatch.protocols.workflows import markdown_marking
 from sessionwatch.protocols.workflows.reading import read_list
-from sessionwatch.protocols.workflows.table import Workflow
 from sessionwatch.protocols.workflows.task_file import read_todo
 
 PROGRESS = "SESSION_PROGRESS.md"
@@ -41,12 +38,6 @@ _WORDING = _SENTENCES | {
     Action.RESUME: Wording("/track-session resume", _SENTENCES[Action.RESUME].text),
     Action.VERIFY: Wording("/track-session verify", _SENTENCES[Action.VERIFY].text),
 }
-
-
-def marking(document: Document, task: Task) -> Marking:
-    """The protocol knows only `[ ]` and `[x]`, and keeps what a task waits for in its `dep:`."""
-    usual = markdown_marking.marking(document, task, Workflow("track-session", ()))
-    return usual._replace(waiting=msg("put that task's id in its `dep:`")) if task.has_hidden_id else usual
 
 
 def _claim(project: Project, named_plan: Path | None) -> float | None:

@@ -16,7 +16,7 @@ from sessionwatch.protocols.parsing.markdown.blocks import CODE
 from sessionwatch.protocols.parsing.markdown.header import Header
 from sessionwatch.protocols.parsing.markdown.inline import attributes
 from sessionwatch.protocols.parsing.markdown.outline import Part, says_nothing, sections
-from sessionwatch.protocols.parsing.needs import general_questions, read_needs
+from sessionwatch.protocols.parsing.needs import read_needs, with_questions
 from sessionwatch.protocols.parsing.page import ParsedFile, document_of, page_of, with_uncounted
 from sessionwatch.protocols.parsing.plan_part import PlanPart, read_plan_part
 from sessionwatch.protocols.workflows.plan_file import first_unfinished, next_items
@@ -66,12 +66,9 @@ def parse_session(source: Source, earlier: TrackedSession | None = None) -> Trac
         document_of(source),
         tasks=plan.freeze(),
         status=shorten(header.values.get("status", "").lower()) or None,
-        needs_you=bench.needs_you or (None if header.end else read_needs(body)[0]),
         next_step=current.field("next", "下一步") or bench.next or first_unfinished(next_items(body)),
         branch=header.values.get("branch") or None,
         acted_on=bench.acted_on,
-        general_questions=bench.questions if bench.questions or header.end else general_questions(body),
-        reader="formats.track_session",
         sections=sections(
             (msg("Bench note"), bench.lines),
             (msg("Current status"), current.lines),
@@ -82,6 +79,10 @@ def parse_session(source: Source, earlier: TrackedSession | None = None) -> Trac
             (msg("Session"), [f"{name}: {value}" for name, value in header.values.items()]),
         ),
     )
+    if bench.questions or header.end:
+        document = with_questions(document, bench.questions, " ")
+    else:
+        document = with_questions(document, read_needs(body, plan.claimed)[0])
     reference = header.values.get("roadmap_ref", "")
     known = [*plans, current, failed, completed, *body.parts(*_OTHER_PARTS)]
     return TrackedSession(

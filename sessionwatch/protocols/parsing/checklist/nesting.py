@@ -9,10 +9,11 @@ from sessionwatch.core.text import shorten
 from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.parsing.checklist.ids import is_lettered
 from sessionwatch.protocols.parsing.checklist.labels import Label, read_label
-from sessionwatch.protocols.parsing.checklist.marks import OPEN, Evidence, Marks
+from sessionwatch.protocols.parsing.checklist.marks import BLOCKED, OPEN, Evidence, Marks
 from sessionwatch.protocols.parsing.checklist.nodes import Node
 from sessionwatch.protocols.parsing.checklist.stances import UNFINISHED, Stance, stance_of
 from sessionwatch.protocols.parsing.checklist.tables import is_table, read_table
+from sessionwatch.protocols.parsing.holds import opens_hold
 from sessionwatch.protocols.parsing.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block
 from sessionwatch.protocols.parsing.markdown.inline import split_field
 
@@ -54,6 +55,8 @@ class _Nesting:
     def add(self, block: Block) -> None:
         label = read_label(block.text, self.marks)
         kind, rank = block.kind, _ITEM_RANK + block.depth
+        if kind is not HEADING and opens_hold(block.text) and self._takes_hold(block, rank):
+            return
         if kind is HEADING:
             rank = block.depth
             label = Label(label.title) if label.is_field else label
@@ -101,6 +104,15 @@ class _Nesting:
             node.is_struck, node.is_crossed = block.text.startswith("~~"), "❌" in block.text[:4]
         self.open[-1][1].children.append(node)
         self.open.append((rank, node))
+
+    def _takes_hold(self, block: Block, rank: int) -> bool:
+        """Whether a line such as `- BLOCKED: ...` belongs to an item above it, and is no entry of its own."""
+        # After an item that is marked as blocked, it need not even be indented.
+        is_loose = block.kind is ITEM or block.depth or block.line > self.last_line + 1
+        if is_loose and not (self.open[-1][1].state is BLOCKED and rank >= self.open[-1][0]):
+            self.close(rank - 1)
+        above = self.open[-1][1]
+        return above.kind is ITEM and above.state is not None
 
     def _add_prose(self, block: Block, label: Label) -> None:
         """Prose is never a task, but a section's first words, or `Remaining: …`, may tell of open work."""

@@ -53,6 +53,10 @@ class Node:
     folded: str = ""
     """Its title as it is compared, once that has been needed."""
     frozen: Task | None = None
+    question: str | None = None
+    awaited: tuple["Node | str", ...] = ()
+    """The tasks, or other things, that its `Waits for:` lines name. `waits_for` comes from its comment."""
+    is_optional: bool = False
 
     @property
     def is_identified(self) -> bool:
@@ -103,12 +107,14 @@ def freeze(nodes: Iterable[Node]) -> tuple[Task, ...]:
 
 def _task(node: Node) -> Task:
     """The same task as last time, with its cached counts, unless a tick has changed it."""
-    old = node.frozen
+    old, waits_for = node.frozen, node.waits_for
+    if node.awaited:
+        waits_for += tuple(it if isinstance(it, str) else it.title for it in node.awaited)
     children = freeze(node.children) if node.children else ()
     if (
         old
         and (node.is_group or old.state is node.state)
-        and old.waits_for == node.waits_for
+        and old.waits_for == waits_for
         and old.failed_attempts == node.failed_attempts
         and not (children and any(map(is_not, children, old.children)))
     ):
@@ -123,10 +129,12 @@ def _task(node: Node) -> Task:
         children,
         node.is_group,
         node.detail,
-        node.waits_for,
+        waits_for,
         node.failed_attempts,
         node.is_linked,
         stated,
+        question=node.question,
+        is_optional=node.is_optional,
     )
     return node.frozen
 
@@ -135,15 +143,17 @@ def group_state(children: tuple[Task, ...], stated: TaskState | None = None) -> 
     states = _states_within(children) - {CANCELLED}
     if stated and OPEN in states:
         return stated
-    if len(states) <= 1:
-        return states.pop() if states else CANCELLED
+    if not states:
+        return OPEN if any(task.is_spare for task in children) else CANCELLED
+    if len(states) == 1:
+        return states.pop()
     if ACTIVE in states or states == {DONE, OPEN}:
         return ACTIVE
     return BLOCKED
 
 
 def _states_within(tasks: tuple[Task, ...]) -> set[TaskState]:
-    states = {task.state for task in tasks}
+    states = {task.state for task in tasks if not task.is_spare}
     for task in tasks:
         if task.children and not task.is_group:
             states |= _states_within(task.children)

@@ -29,9 +29,11 @@ class Dialect(NamedTuple):
     uncounted: tuple[int, ...] = ()
     """The lines of open work that could not be counted."""
     quoted: frozenset[int] = frozenset()
-    """The lines that are also shown outside the tree, where a tick would not reach them."""
+    """The lines where a tick changes more than one task: those shown elsewhere too, or part of a hold."""
     phases: tuple[range, ...] = ()
     """The lines of each phase that calls itself unfinished, which matters once its boxes are all ticked."""
+    claimed: frozenset[int] = frozenset()
+    """The lines whose questions belong to a task."""
 
     def may_change_what_is_uncounted(self, ticked: Collection[int], open_lines: Iterable[int]) -> bool:
         """`open_lines` are those of the tasks that are unfinished after the ticks."""

@@ -9,6 +9,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.protocols.files.findings import Finding
 from sessionwatch.protocols.parsing.line_cache import LONGEST_LINE, per_line
+from sessionwatch.protocols.parsing.markdown.fences import is_fence, pair_fences
 
 
 class BlockKind(Enum):
@@ -37,7 +38,6 @@ _BULLET = pattern(
     r"[-*+•－](?:\s+|(?=[\[［【✅⏳🔄]))|([0-9]{1,4})(?:[.)](?:\s+|(?=[\[［✅⏳🔄]))|[、．）]\s*)"
 )
 _HEADING = pattern(r"(#{1,6})(?:\s+|(?<=##)(?!#)|(?=[^\x00-\x7f]))")
-_FENCE = pattern(r"(`{3,}+)[^`]*+$|(~{3,}+)[^~]*+$")
 _RUN = 64
 _MARGIN = " >\u00a0\u3000"
 _BULLET_STARTS = frozenset("-*+•－0123456789")
@@ -47,6 +47,7 @@ def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], lis
     """A fence or comment that never closes is reported and read as text, so that it hides no task."""
     blocks: list[Block] = []
     unclosed: dict[str, Finding] = {}
+    fences: dict[int, int] | None = None
     index = start
     while index < len(lines):
         if index % _RUN == 0 and (run := _plain_run(lines, index)) is not None:
@@ -59,13 +60,13 @@ def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], lis
         if not text:
             continue
         first = text[0]
-        if first in "`~" and first not in unclosed and (fence := _FENCE.match(text)):
-            end = _fence_end(lines, index, fence[1] or fence[2])
-            if end is not None:
+        if first in "`~" and is_fence(text):
+            fences = pair_fences(lines, index - 1) if fences is None else fences
+            if (end := fences.get(index - 1)) is not None:
                 blocks += (Block(CODE, at + 1, _indent(raw), lines[at]) for at in range(index, end))
                 index = end + 1
                 continue
-            unclosed[first] = index, msg("This code fence is never closed")
+            unclosed.setdefault(first, (index, msg("This code fence is never closed")))
         elif first == "<" and first not in unclosed and text.startswith("<!--") and "-->" not in text:
             end = next((at for at in range(index, len(lines)) if "-->" in lines[at]), None)
             if end is not None:
@@ -108,13 +109,6 @@ def _indent(raw: str) -> int:
 
 def _is_text_above(blocks: list[Block], line: int) -> bool:
     return bool(blocks) and blocks[-1].kind is TEXT and blocks[-1].line == line - 1
-
-
-def _fence_end(lines: Sequence[str], start: int, fence: str) -> int | None:
-    for index in range(start, len(lines)):
-        if fence in lines[index] and not lines[index].strip(_MARGIN).strip(fence[0]):
-            return index
-    return None
 
 
 @per_line

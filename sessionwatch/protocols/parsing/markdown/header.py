@@ -7,6 +7,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import clean, shorten
 from sessionwatch.protocols.files.findings import Finding
+from sessionwatch.protocols.parsing.yaml_limits import beyond_limits
 
 MAX_HEADER_BYTES = 64 * 1024
 
@@ -48,8 +49,9 @@ def read_header(lines: Sequence[str], start: int = 0) -> Header:
         findings = ((opening + 1, msg("The YAML header has no closing ---")),)
     elif len(keys) < len(inside) or not all(map(_PLAIN_VALUE.fullmatch, written.values())):
         # Importing YAML costs more than all the rest of a reading, and a plain header needs none of it.
-        parsed = _load_yaml(text)
-        if isinstance(parsed, int):
+        if excess := beyond_limits(text):
+            findings = ((opening + 1 + excess[0], excess[1]),)
+        elif isinstance(parsed := _load_yaml(text), int):
             row = min(parsed, len(inside) - 1)
             broken = msg("The header is not valid YAML: {text}", text=shorten(inside[row]))
             findings = ((opening + 2 + row, broken),)

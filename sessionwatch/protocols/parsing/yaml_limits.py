@@ -1,0 +1,31 @@
+"""Limits on YAML, checked before it is loaded. A few megabytes of it can take gigabytes of memory."""
+
+from sessionwatch.core.message import msg
+from sessionwatch.protocols.files.findings import Finding
+
+MAX_VALUES = 20_000
+MAX_NESTING = 64
+
+_TOO_DEEP = msg("The YAML is nested more than 64 levels deep, so it is not read")
+
+
+def beyond_limits(text: str) -> Finding | None:
+    """The line at which a limit is passed. It reads no further, and leaves bad syntax to the loader."""
+    import yaml
+
+    values = depth = 0
+    try:
+        for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            values += isinstance(event, yaml.NodeEvent)
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            if depth > MAX_NESTING:
+                return line, _TOO_DEEP
+            if values > MAX_VALUES:
+                return line, msg("The YAML has more than 20,000 values, so it is not read")
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        # libyaml looks ahead along a line, and may reach a limit of its own before it reports anything.
+        if "nesting depth" in str(error) and (mark := getattr(error, "problem_mark", None)):
+            return mark.line + 1, _TOO_DEEP
+    return None
