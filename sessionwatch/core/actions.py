@@ -45,6 +45,7 @@ class Action(StrEnum):
     REPORT = "report"
     PICK_LIST = "pick-list"
     OVERVIEW = "overview"
+    ADVICE = "advice"
 
 
 class Kind(Enum):
@@ -77,31 +78,34 @@ class ActionSpec(NamedTuple):
 _NOW, _IDLE, _STEERS, _VIEWS, _MOVES = Kind
 
 ACTIONS: dict[Action, ActionSpec] = {
-    Action.SAVE: ActionSpec("s", _NOW, msg("save"), msg("Write progress to the files")),
+    Action.ADVICE: ActionSpec("m", _STEERS, msg("go on"), msg("Do what the advice says")),
+    Action.SAVE: ActionSpec("s", _NOW, msg("save"), msg("Write progress to files")),
     Action.STOP: ActionSpec("x", _NOW, msg("stop"), msg("Stop and wait for you"), halts=True),
     Action.FINISH: ActionSpec(
         "f", _NOW, msg("finish"), msg("Wrap up the session"), asks_first=True, halts=True
     ),
-    Action.STATUS: ActionSpec("i", _NOW, msg("status"), msg("Report progress")),
-    Action.START: ActionSpec("b", _IDLE, msg("start"), msg("Begin from the files")),
+    Action.STATUS: ActionSpec("i", _NOW, msg("status"), msg("Ask where the work stands")),
+    Action.START: ActionSpec("b", _IDLE, msg("start"), msg("Begin work from the files")),
     Action.DONE: ActionSpec("d", _IDLE, msg("done"), msg("Record the finished task")),
-    Action.CONTINUE: ActionSpec("c", _IDLE, msg("continue"), msg("Carry on from memory")),
-    Action.RESUME: ActionSpec("r", _IDLE, msg("resume"), msg("Reread after a compaction")),
+    Action.CONTINUE: ActionSpec("c", _IDLE, msg("continue"), msg("Carry on with the work")),
+    Action.RESUME: ActionSpec("r", _IDLE, msg("resume"), msg("Reread the files after a compaction")),
     Action.VERIFY: ActionSpec("v", _IDLE, msg("verify"), msg("Check the ticked tasks")),
-    Action.AUTO: ActionSpec("a", _NOW, msg("auto"), msg("Switch auto on or off")),
+    Action.AUTO: ActionSpec("a", _NOW, msg("auto"), msg("Let the agent go on by itself, or not")),
     Action.AUTO_ON: ActionSpec(None, _NOW, msg("auto on"), msg("Switch auto on")),
     Action.AUTO_OFF: ActionSpec(None, _NOW, msg("auto off"), msg("Switch auto off")),
-    Action.NOTE: ActionSpec("n", _NOW, msg("note"), msg("Send a note")),
+    Action.NOTE: ActionSpec("n", _NOW, msg("note"), msg("Send the agent a note")),
     Action.CYCLE: ActionSpec("C", _IDLE, msg("cycle"), msg("Save, compact, resume")),
     Action.INTERRUPT: ActionSpec("X", _NOW, msg("interrupt"), msg("Interrupt the turn"), halts=True),
     Action.COMPACT: ActionSpec(None, _IDLE, msg("compact"), msg("Compact the conversation")),
     Action.CLEAR: ActionSpec(None, _IDLE, msg("clear"), msg("Begin a new conversation")),
-    Action.AUTOPILOT: ActionSpec("A", _STEERS, msg("autopilot"), msg("Autopilot on or off"), asks_first=True),
+    Action.AUTOPILOT: ActionSpec(
+        "A", _STEERS, msg("autopilot"), msg("Work on while you are away"), asks_first=True
+    ),
     Action.CANCEL: ActionSpec("backspace", _STEERS, msg("cancel"), msg("Cancel what is waiting")),
     Action.CHOOSE: ActionSpec("w", _STEERS, msg("agent"), msg("Choose the agent")),
-    Action.CONNECT: ActionSpec("S", _STEERS, msg("connect"), msg("Connect the status line")),
-    Action.DETAILS: ActionSpec("enter", _VIEWS, msg("details"), msg("Show the details")),
-    Action.REPORT: ActionSpec("R", _VIEWS, msg("report"), msg("Show the latest autopilot run")),
+    Action.CONNECT: ActionSpec("S", _STEERS, msg("connect"), msg("Connect the agent's gauges")),
+    Action.DETAILS: ActionSpec("enter", _VIEWS, msg("details"), msg("Open the selected task")),
+    Action.REPORT: ActionSpec("R", _VIEWS, msg("report"), msg("See what autopilot did")),
     Action.OVERVIEW: ActionSpec("o", _VIEWS, msg("overview"), msg("Show every agent")),
     Action.PICK_LIST: ActionSpec("p", _VIEWS, msg("list"), msg("Choose the task list")),
     Action.EDIT: ActionSpec("e", _VIEWS, msg("edit"), msg("Open the task in $EDITOR")),

@@ -65,18 +65,18 @@ def switches(snapshot: Snapshot) -> list[Message]:
     if rules is None:
         return []
     if not rules:
-        return [msg("It has no session rules, so it saves and wraps up only when told.")]
+        return [msg("The agent has no session rules, so it saves and wraps up only when told.")]
     after_a_task = {
         True: msg("auto is on: it takes the next task by itself."),
         False: msg("auto is off: it waits for you after each task."),
         None: msg("Whether auto is on is not known."),
     }
-    return [msg("It has the session rules, so it saves by itself."), after_a_task[auto]]
+    return [msg("The agent has the session rules, so it saves by itself."), after_a_task[auto]]
 
 
 def idle_switch_b(snapshot: Snapshot) -> Message | None:
     if snapshot.progress.switch_a is False and snapshot.conversation.auto:
-        return msg("auto on does nothing without the rules section in CLAUDE.md.")
+        return msg("auto on does nothing until CLAUDE.md has the session rules.")
     return None
 
 
@@ -121,7 +121,7 @@ def cache_warning(snapshot: Snapshot) -> Message | None:
     if not is_near or snapshot.state not in (AgentState.IDLE, AgentState.WAITING):
         return None
     return msg(
-        "The cache goes cold in {span}; then a reply rereads {count} tokens.",
+        "The prompt cache expires in {span}; a reply after that rereads {count} tokens.",
         span=span_text(left),
         count=tokens_text(tokens),
     )
@@ -140,18 +140,43 @@ def conversation_facts(snapshot: Snapshot) -> list[tuple[Message, Words]]:
     if (cold_at := session.cache_cold_at) is not None:
         time = clock_text(cold_at, snapshot.now)
         is_warm = cold_at > snapshot.now
-        cache = msg("goes cold at {time}", time=time) if is_warm else msg("cold since {time}", time=time)
+        cache = msg("expires at {time}", time=time) if is_warm else msg("expired at {time}", time=time)
         rows.append((msg("Cache"), cache))
     return rows
 
 
 def run_facts(run: RunStatus, now: float) -> list[Message]:
-    facts = [msg("{count} done since {time}", count=run.tasks_done, time=clock_text(run.started_at, now))]
+    """How far the run has come, and when it will end."""
+    done = f"{run.tasks_done}/{run.bounds.tasks}" if run.bounds.tasks else run.tasks_done
+    facts = [msg("{count} done since {time}", count=done, time=clock_text(run.started_at, now))]
+    if run.is_last_task:
+        facts.append(msg("stops after this task"))
     if run.ends_at:
         facts.append(msg("until {time}", time=clock_text(run.ends_at, now)))
     if run.bounds.max_seven_day:
         facts.append(msg("max 7d {percent}", percent=percent_text(run.bounds.max_seven_day)))
     return facts
+
+
+def run_terms(run: RunStatus, now: float) -> list[Message]:
+    """Its facts, and whatever else it was started with."""
+    terms, bounds = run_facts(run, now), run.bounds
+    if bounds.on_dialog == "decline":
+        terms.append(msg("declines dialogs"))
+    if bounds.is_fresh:
+        terms.append(msg("clear, not compact"))
+    if bounds.check:
+        terms.append(msg("check: {command}", command=bounds.check))
+    return terms
+
+
+def goal_words(snapshot: Snapshot) -> Message | None:
+    goal = snapshot.session.goal if snapshot.agent else None
+    if goal is None:
+        return None
+    if goal.is_active:
+        return msg("Goal: {objective}", objective=goal.objective)
+    return msg("Goal, paused: {objective}", objective=goal.objective)
 
 
 def several_agents(snapshot: Snapshot) -> Message:
@@ -195,7 +220,7 @@ def welcome_back(snapshot: Snapshot) -> list[tuple[Message, Words]]:
     if worktree:
         changed = msg("{branch}, {count} changed", branch=worktree.branch, count=len(worktree.changes))
         rows.append(
-            (msg("Tree"), changed if worktree.changes else msg("{branch}, clean", branch=worktree.branch))
+            (msg("Git"), changed if worktree.changes else msg("{branch}, clean", branch=worktree.branch))
         )
         if worktree.last_commit:
             rows.append((msg("Commit"), worktree.last_commit))

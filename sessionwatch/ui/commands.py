@@ -2,12 +2,13 @@
 
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from textual.app import SuspendNotSupported
 
 from sessionwatch.config.themes import Themes
+from sessionwatch.control.automating.autopilot import why_not
 from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.engine import Engine
 from sessionwatch.control.request import Request
@@ -17,14 +18,16 @@ from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.core.advice import mixup
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Status
-from sessionwatch.core.run import Bounds
+from sessionwatch.core.tasks import Task
 from sessionwatch.system.desktop import editor_command
 from sessionwatch.ui import lists, pickers
 from sessionwatch.ui.connect import offer_to_connect
 from sessionwatch.ui.dashboard import Dashboard
-from sessionwatch.ui.details import draw_details
+from sessionwatch.ui.details import details_parts
 from sessionwatch.ui.footer import why_off
 from sessionwatch.ui.help import draw_help
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.menu import Choice, Menu, Part
 from sessionwatch.ui.questions import finish_question
 from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, paragraphs
 
@@ -34,6 +37,7 @@ class Commands:
         self._dashboard, self._engine = dashboard, engine
         panes = dashboard.panes
         self._local: dict[Action, Callable[[], object]] = {
+            Action.ADVICE: lambda: None,  # it came through another screen, which hid the advice
             Action.NOTE: self._write_note,
             Action.CHOOSE: engine.list_agents,
             Action.CONNECT: partial(offer_to_connect, dashboard),
@@ -73,26 +77,66 @@ class Commands:
         else:
             self._ask_or_send(action, is_confirmed)
 
-    def _ask_or_send(self, action: Action, is_confirmed: bool) -> None:
-        dashboard, view = self._dashboard, self._dashboard.view
-        is_start = action is Action.AUTOPILOT and not view.on_autopilot
-        if question := self._question(action, view, is_confirmed):
-            dashboard.open(question)
-        elif is_start and not is_confirmed:
-            from sessionwatch.ui.autopilot import offer_autopilot
-
-            offer_autopilot(dashboard, self._start_autopilot)
+    def take_advice(self, pressed_at: float) -> None:
+        """Only the advice that was in sight when the key went down, and still is."""
+        dashboard, offer = self._dashboard, self._dashboard.advice.offer
+        if dashboard.sheet:
+            dashboard.close()
+        elif not dashboard.advice.was_seen_at(pressed_at):
+            dashboard.flash(msg("The advice has just changed, so nothing was sent."))
+        elif offer is None:
+            dashboard.flash(msg("There is no advice to take now."))
+        elif offer.question:
+            self._answer(offer.question)
         else:
-            self._engine.request(Request(action, only_halts=action is Action.AUTOPILOT and not is_start))
+            self.run(offer.action)
 
-    def _start_autopilot(self, bounds: Bounds) -> None:
-        self._engine.request(Request(Action.AUTOPILOT, bounds=bounds))
+    def _answer(self, question: str) -> None:
+        from sessionwatch.ui.task_menu import answer_task, work_tasks
+
+        for key, task in work_tasks(self._dashboard.view).items():
+            if task.question and task.question in question:
+                answer_task(self._dashboard, self._engine.request, key, task.label, task.question)
+                return
+        self._write_note()
+
+    def _ask_or_send(self, action: Action, is_confirmed: bool) -> None:
+        if question := self._question(action, self._dashboard.view, is_confirmed):
+            self._dashboard.open(question)
+        elif action is not Action.AUTOPILOT:
+            self._send(action)
+        elif self._dashboard.view.on_autopilot:
+            self._steer_run(is_confirmed)
+        else:
+            self._start_run(is_confirmed)
+
+    def _start_run(self, is_confirmed: bool) -> None:
+        from sessionwatch.ui.autopilot_form import AutopilotForm
+
+        dashboard, request = self._dashboard, self._engine.request
+        form = AutopilotForm(dashboard, lambda bounds: request(Request(Action.AUTOPILOT, bounds=bounds)))
+        # What rules a run out is left for the engine to refuse, with its reason.
+        if is_confirmed or why_not(dashboard.view.snapshot, dashboard.look.settings.autopilot):
+            form.start()
+        else:
+            form.ask()
+
+    def _steer_run(self, is_confirmed: bool) -> None:
+        from sessionwatch.ui.autopilot import offer_to_stop
+
+        run = self._dashboard.view.run
+        if run and run.is_paused_by_user:
+            self._send(Action.AUTOPILOT)
+        elif run and run.task and not (run.is_last_task or is_confirmed):
+            offer_to_stop(self._dashboard, run, self._engine.request)
+        else:
+            self._engine.request(Request(Action.AUTOPILOT, only_halts=True))
 
     def _question(self, action: Action, view: View, is_confirmed: bool) -> Question | None:
         snapshot, send = view.snapshot, partial(self._send, action)
         if wrong := mixup(action, snapshot):
             instead = msg("Send {action} instead?", action=ACTIONS[wrong.instead].label)
-            return _ask(msg("Wrong word"), [wrong.why, instead], partial(self._send, wrong.instead))
+            return _ask(msg("Another key fits"), [wrong.why, instead], partial(self._send, wrong.instead))
         if action is Action.CYCLE and view.cycle is CycleStep.UNSAVED:
             risk = msg("The save wrote nothing, so compacting may lose work. Compact anyway?")
             forget = partial(self._send, Action.CANCEL)
@@ -130,9 +174,20 @@ class Commands:
         dashboard.open(Prompt(Entry(msg("Filter"), panes.query, 100), keep, panes.filter))
 
     def _show_details(self) -> None:
-        panes = self._dashboard.panes
-        page = Page(msg("Details"), lambda look, view, width: draw_details(look, view, panes.selected, width))
-        self._dashboard.open(page)
+        def parts(look: Look, view: View, width: int) -> Iterator[Part]:
+            selected = self._dashboard.panes.selected
+            choices = self._task_choices(selected[1] if selected else None)
+            return details_parts(look, view, selected, width, choices)
+
+        self._dashboard.open(Menu(msg("Details"), parts, fills_screen=True))
+
+    def _task_choices(self, task: Task | None) -> list[Choice]:
+        from sessionwatch.ui.task_menu import About, steering_choices, work_tasks
+
+        dashboard = self._dashboard
+        key = next((key for key, it in work_tasks(dashboard.view).items() if it is task), None)
+        about = About(key, task.label, task.question or "") if task else About(None, "")
+        return list(steering_choices(dashboard, self._engine.request, about, task))
 
     def _quit(self) -> None:
         if self._dashboard.view.run and not self._dashboard.look.settings.read_only:

@@ -3,54 +3,47 @@
 import time
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.geometry import Region, Size
-from textual.screen import Screen
-from textual.timer import Timer
 
 from sessionwatch.control.view import View
 from sessionwatch.core.message import Message
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.ui.activity import age_changes_in
+from sessionwatch.ui.advice_key import AdviceInSight, Offer
 from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, draw_outcome, main_hints
 from sessionwatch.ui.gauges import draw_usage
 from sessionwatch.ui.header import draw_header
 from sessionwatch.ui.layout import Needs, arrange, notices_width
-from sessionwatch.ui.look import Look, css_colour
+from sessionwatch.ui.look import Look
 from sessionwatch.ui.notices import STALLED_AFTER, Notice, draw_notices, notices_of, stall_notice
-from sessionwatch.ui.panel import Panel, place
+from sessionwatch.ui.panel import Panel
 from sessionwatch.ui.panes import Panes
 from sessionwatch.ui.plot import draw_plot, has_plot
 from sessionwatch.ui.screens import GuardedApp, GuardedScreen
-from sessionwatch.ui.sheets import UNTOUCHED_FOR, Sheet
+from sessionwatch.ui.sheet_host import WHEEL_ROWS, SheetHost
+from sessionwatch.ui.sheets import Sheet
 from sessionwatch.ui.tasks import extra_lines
 
-if TYPE_CHECKING:
-    from sessionwatch.ui.entry import EntryField
-
-WHEEL_ROWS = 2
-WIDEST_SHEET = 72
 _PANELS = ("header", "usage", "plot", "notices", "plan", "todo", "sheet", "outcome", "footer")
 
 
-class Dashboard(Screen[None], inherit_bindings=False):
+class Dashboard(SheetHost):
     def __init__(self, view: View, look: Look) -> None:
-        super().__init__()
-        self.view, self.look = view, look
+        super().__init__(look)
+        self.view = view
         self.panes = Panes()
         self.panels = {name: Panel(name) for name in _PANELS}
-        self.sheet: Sheet | None = None
-        self.field: EntryField | None = None
         self.awaited: tuple[Callable[[View], bool], Callable[[], None]] | None = None
         """What to do as soon as a view meets a condition."""
+        self.advice = AdviceInSight()
+        self._advised: Offer | None = None
         self._stalled_for = 0.0
         self._notices: list[Notice] = []
         self._flash: Outcome | None = None
-        self._expiries: dict[str, Timer] = {}
 
     def compose(self) -> ComposeResult:
         yield from self.panels.values()
@@ -74,69 +67,47 @@ class Dashboard(Screen[None], inherit_bindings=False):
             self.redraw()
 
     def flash(self, text: Message, status: Status = Status.NOTICE) -> None:
-        """Says something on the outcome line for a few seconds."""
         self._flash = Outcome(status, text, self.view.snapshot.now)
-        self._later("flash", FLASH_FOR, self._end_flash)
+        self.later("flash", FLASH_FOR, self._end_flash)
         self.redraw()
 
     def _end_flash(self) -> None:
         self._flash = None
 
     def open(self, sheet: Sheet) -> None:
-        self.close()
-        self.sheet, self._flash = sheet, None
-        if sheet.entry:
-            from sessionwatch.ui.entry import EntryField
-
-            self.field = field = EntryField(sheet.entry.value, sheet.entry.limit, self._typed)
-            self.mount(field)
-            self.set_focus(field)
-        self.touch_sheet()
-        self.redraw()
+        self._flash = None
+        super().open(sheet)
 
     def cover_with(self, screen: GuardedScreen) -> None:
         assert isinstance(self.app, GuardedApp)
         self.close()
         self.app.open(screen)
 
-    def touch_sheet(self) -> None:
-        if self.sheet:
-            self._later("sheet", UNTOUCHED_FOR, self._expire_sheet)
-
-    def _expire_sheet(self) -> None:
-        if self.sheet and self.sheet.may_expire():
-            self.close()
-
-    def _typed(self, text: str) -> None:
-        if self.sheet and self.field:
-            self.sheet.typed(text)
-            self.touch_sheet()
-            self.redraw()
-
-    def close(self, *, is_accepted: bool = False) -> None:
-        if self.field and is_accepted:
-            self._typed(self.field.value)  # Enter can overtake the news of the last keystrokes
-        sheet, field, self.sheet, self.field = self.sheet, self.field, None, None
-        if field:
-            self.set_focus(None)
-            field.remove()
-        if sheet:
-            (sheet.accept if is_accepted else sheet.dismiss)()
-            self.redraw()
-
     def redraw(self, size: Size | None = None) -> None:
         size, look, view = size or self.app.size, self.look, self.view
         self.panes.update(view.snapshot.progress, time.monotonic())
         if self.panes.has_marks and "marks" not in self._expiries:
-            self._later("marks", 1)
+            self.later("marks", 1)
         self._notices = self._notices_now(notices_width(size))
+        advising = next((notice for notice in self._notices if notice.advised), None)
+        self._advised = advising.advised if advising else None
         regions = arrange(size, self._needs(size))
         self.panes.in_sight = [name for name in self.panes.outlines if name in regions]
-        drawn = {name: (area, self._draw(name, area)) for name, area in regions.items() if area}
-        drawn |= self._overlays(size, regions)
+        outcome = regions["outcome"] or Region(0, size.height - 1, size.width, 1)
+        top = min(regions.get("header", Region()).height, 1) if outcome.y > 4 else 0
+        overlays = self.overlays(size, top, outcome)  # first, as drawing a sheet settles its hints
+        drawn = {name: (area, self._draw(name, area)) for name, area in regions.items() if area} | overlays
         for name, panel in self.panels.items():
             area, lines = drawn.get(name, (Region(), []))
             panel.show(area, lines, look.styles.base)
+        is_in_sight = advising and not self.sheet and self._shows(advising.offer, advising.fuller_offer)
+        self.advice.show(self._advised if is_in_sight else None, time.monotonic())
+
+    def _shows(self, *texts: Text | None) -> bool:
+        """Whether any of them was drawn whole. A small screen leaves some out."""
+        panels = self.panels["notices"], self.panels["footer"]
+        lines = (line.plain[: panel.area.width] for panel in panels for line in panel.lines)
+        return any(text.plain in line for line in lines for text in texts if text)
 
     def _notices_now(self, width: int) -> list[Notice]:
         if self._stalled_for:
@@ -144,7 +115,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         snapshot = self.view.snapshot
         elapsed = 0 if snapshot.monotonic is None else time.monotonic() - snapshot.monotonic
         if (wait := age_changes_in(snapshot, snapshot.now + elapsed)) and "age" not in self._expiries:
-            self._later("age", wait)
+            self.later("age", wait)
         return list(notices_of(self.look, self.view, width, elapsed=elapsed))
 
     def _needs(self, size: Size) -> Needs:
@@ -180,7 +151,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         if name == "footer" and self.field and self._flash:  # the field covers the outcome line
             return draw_outcome(look, view, self._flash, width, height)
         if name == "footer":
-            hints = self.sheet.hints if self.sheet else main_hints(look, view)
+            hints = self.sheet.hints if self.sheet else main_hints(look, view, self._advised)
             return draw_footer(look, hints, width, is_right=area.x > 0, height=height)
         draw = {
             "header": partial(draw_header, look, view, is_stalled=bool(self._stalled_for)),
@@ -191,37 +162,6 @@ class Dashboard(Screen[None], inherit_bindings=False):
         }
         return draw[name](width, height)
 
-    def _overlays(self, size: Size, regions: dict[str, Region]) -> dict[str, tuple[Region, list[Text]]]:
-        """The sheet, and the line on which the user types."""
-        sheet, look = self.sheet, self.look
-        if sheet is None:
-            return {}
-        outcome = regions["outcome"] or Region(0, size.height - 1, size.width, 1)
-        top = min(regions.get("header", Region()).height, 1) if outcome.y > 4 else 0
-        width = size.width if sheet.fills_screen else min(size.width, WIDEST_SHEET)
-        lines = sheet.draw(look, self.view, width, max(outcome.y - top, 3))
-        overlays = {"sheet": (Region(0, max(outcome.y - len(lines), 0), width, len(lines)), lines)}
-        if sheet.entry and self.field:
-            label = Text(" ") + look.text(sheet.entry.label, look.styles.accent + look.styles.strong) + " "
-            overlays["outcome"] = outcome, [label]
-            place(
-                self.field, Region(label.cell_len, outcome.y, max(outcome.width - label.cell_len - 1, 1), 1)
-            )
-            self.field.styles.color, self.field.styles.background = map(
-                css_colour, (look.theme.text, look.theme.background)
-            )
-        return overlays
-
-    def _later(self, name: str, seconds: float, then: Callable[[], None] = lambda: None) -> None:
-        def expire() -> None:
-            del self._expiries[name]
-            then()
-            self.redraw()
-
-        if name in self._expiries:
-            self._expiries[name].stop()
-        self._expiries[name] = self.set_timer(seconds, expire)
-
     def on_click(self, event: events.Click) -> None:
         name = event.widget.id if event.widget else None
         if name not in self.panels:
@@ -229,8 +169,7 @@ class Dashboard(Screen[None], inherit_bindings=False):
         area = self.panels[name].area
         y = event.screen_y - area.y
         if self.sheet and name == "sheet":
-            if y < area.height - 1 and self.sheet.point_at(y):
-                self.close(is_accepted=True)
+            self.click_sheet(area, event.screen_y)
         elif name in self.panes.outlines and not self.sheet:
             self.panes.click(name, y - 1 if y < area.height - 1 else -1, time.monotonic())
         self.redraw()

@@ -1,7 +1,7 @@
 """The details view: everything that the main screen has no room for."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from rich.text import Text
@@ -10,6 +10,7 @@ from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.control.sending.notes import Note, NoteState
 from sessionwatch.control.view import View
 from sessionwatch.core.activity import ActivityKind
+from sessionwatch.core.advice import needs_you, question_for_user
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.orders import Outcome, Status
@@ -20,7 +21,9 @@ from sessionwatch.core.summary import (
     STATE_NAMES,
     activity_words,
     conversation_facts,
-    run_facts,
+    done_of_total,
+    goal_words,
+    run_terms,
     switches,
     welcome_back,
 )
@@ -28,16 +31,17 @@ from sessionwatch.core.tasks import Task
 from sessionwatch.core.text import clean
 from sessionwatch.core.units import brief_span_text, clock_text, hours_text
 from sessionwatch.journal.entries import EntryKind
+from sessionwatch.ui.activity import is_pressing
 from sessionwatch.ui.footer import outcome_parts
 from sessionwatch.ui.lines import fill, wrap
 from sessionwatch.ui.look import Look
+from sessionwatch.ui.menu import Choice, Fold, Part
 from sessionwatch.ui.plot import has_plot, plot_rows, time_axis
-from sessionwatch.ui.tasks import task_mark
+from sessionwatch.ui.tasks import question_lines, task_mark
 
 MOST_LINES = 200
 MOST_SECTIONS = 20
 LONGEST_SECTION = 400
-LONGEST_PAGE = 1500
 _UNLOGGED = (EntryKind.ASKED, EntryKind.TURN, EntryKind.RUN_SEEN)
 _LOG_MARKS = {
     EntryKind.SENT: Status.SENT,
@@ -52,15 +56,41 @@ _NOTE_STATES = {
 }
 
 
+def details_parts(
+    look: Look, view: View, selected: tuple[Document, Task] | None, width: int, choices: Sequence[Choice] = ()
+) -> Iterator[Part]:
+    """The selected task with its choices, then what is wrong, then everything else as folded sections."""
+    task = _limited(look, _task(look, *selected, width), LONGEST_SECTION) if selected else iter(())
+    wrong = _limited(look, _paragraphs(look, list(_wrong(view, selected)), width), LONGEST_SECTION)
+    if first := next(task, None):
+        yield from (first, *task, Text())
+    if choices:
+        yield from choices
+        yield Text()
+    if first := next(wrong, None):
+        title = look.text(msg("Needs attention"), look.styles.bands[Band.YELLOW] + look.styles.strong)
+        yield from (title, first, *wrong, Text())
+    for name, body, gist in _sections(look, view, width):
+        lines = _limited(look, body, LONGEST_SECTION)
+        if (first := next(lines, None)) is not None:
+            gist = " ".join(first.plain.split()).removeprefix(look.glyphs("· ")) if gist is None else gist
+            yield Fold(name, chain([first], lines), look.say(gist))
+
+
 def draw_details(look: Look, view: View, selected: tuple[Document, Task] | None, width: int) -> list[Text]:
-    lines = list(labelled(look, welcome_back(view.snapshot), width))
-    for title, body in _sections(look, view, selected, width):
-        # The files' own sections could be endless, and ours come after them.
-        room = LONGEST_SECTION if len(lines) < LONGEST_PAGE else 20
-        if shown := list(islice(body, room + 1)):
-            shown[room:] = [look.sign("…", look.styles.muted)] if shown[room:] else []
-            lines += [Text()] * bool(lines) + [heading(look, title), *shown]
+    """The details as plain lines, with every section unfolded."""
+    lines: list[Text] = []
+    for part in details_parts(look, view, selected, width):
+        if isinstance(part, Fold):
+            lines += [heading(look, part.title), *part.lines, Text()]
+        elif isinstance(part, Text):
+            lines.append(part)
     return lines
+
+
+def _limited(look: Look, lines: Iterable[Text], most: int) -> Iterator[Text]:
+    for index, line in enumerate(islice(lines, most + 1)):
+        yield line if index < most else look.sign("…", look.styles.muted)
 
 
 def heading(look: Look, title: Words) -> Text:
@@ -74,30 +104,45 @@ def labelled(look: Look, rows: Sequence[tuple[Message, Words]], width: int) -> I
         yield from wrap(look.text(value), width, fill(look, label, column))
 
 
-def _sections(
-    look: Look, view: View, selected: tuple[Document, Task] | None, width: int
-) -> Iterator[tuple[Words, Iterable[Text]]]:
+def _wrong(view: View, selected: tuple[Document, Task] | None) -> Iterator[Words]:
     snapshot = view.snapshot
+    activity, failure = snapshot.session.activity, snapshot.conversation.failure
+    if snapshot.agent and activity and is_pressing(activity):
+        is_asking = activity.kind is ActivityKind.ASKING and activity.text
+        yield msg("The agent asks: {what}", what=activity.text) if is_asking else activity_words(activity)
+    elif snapshot.agent and failure:
+        yield msg("The agent's last turn failed: {error}", error=failure.text)
+    shown = selected[1].question if selected else None
+    if (question := needs_you(snapshot)) and not (shown and shown == question_for_user(snapshot)):
+        yield question
+    yield from snapshot.warnings
+    yield from (problem.located for problem in snapshot.problems)
+
+
+def _sections(look: Look, view: View, width: int) -> Iterator[tuple[Words, Iterable[Text], Words | None]]:
+    """Each with its title, its lines, and what stands beside the title when folded (None: its first line)."""
+    snapshot = view.snapshot
+    work, changes = snapshot.progress.work, snapshot.worktree.changes if snapshot.worktree else ()
+    yield msg("Summary"), labelled(look, welcome_back(snapshot), width), done_of_total(work) if work else None
     if snapshot.agent:
         activity = snapshot.session.activity
         is_said = activity and activity.kind is ActivityKind.IDLE and not snapshot.session.jobs
-        yield msg("The agent's last message") if is_said else msg("Now"), _now(look, snapshot, width)
+        yield msg("Last message") if is_said else msg("Now"), _now(look, snapshot, width), None
     if view.run:
-        yield msg("Autopilot"), _paragraphs(look, list(_run(view.run, snapshot.now)), width)
-    if selected:
-        yield msg("Selected task"), _task(look, *selected, width)
-    yield msg("Problems"), _paragraphs(look, [problem.located for problem in snapshot.problems], width)
+        yield msg("Autopilot"), _paragraphs(look, list(_run(view.run, snapshot.now)), width), None
     for document in snapshot.progress.documents:
         for section in document.sections[:MOST_SECTIONS]:
-            yield section.title, _paragraphs(look, section.lines, width)
-    yield msg("Notes sent"), (line for note in reversed(view.notes) for line in _note(look, note, width))
+            yield section.title, _paragraphs(look, section.lines, width), None
+    notes = (line for note in reversed(view.notes) for line in _note(look, note, width))
+    yield msg("Notes sent"), notes, None
+    yield msg("Changed files"), _paragraphs(look, changes, width), str(len(changes))
+    yield msg("Context over time"), _plot(look, snapshot, width) if has_plot(snapshot) else (), ""
     yield (
-        msg("Changed files"),
-        _paragraphs(look, snapshot.worktree.changes if snapshot.worktree else (), width),
+        msg("Agent and project"),
+        labelled(look, list(_session(look, snapshot)), width),
+        clean(snapshot.session.model or ""),
     )
-    yield msg("Context"), _plot(look, snapshot, width) if has_plot(snapshot) else ()
-    yield msg("Session"), labelled(look, list(_session(look, snapshot)), width)
-    yield msg("Log"), _log(look, view, width)
+    yield msg("Log"), _log(look, view, width), None
 
 
 def _paragraphs(look: Look, lines: Sequence[Words], width: int) -> Iterator[Text]:
@@ -120,11 +165,17 @@ def _now(look: Look, snapshot: Snapshot, width: int) -> Iterator[Text]:
             msg("subagent: {name}", name=job.name) if job.is_subagent else msg("shell: {name}", name=job.name)
         )
         yield from wrap(with_age(words, job.since), width, look.sign("· ", look.styles.muted))
+    if goal := goal_words(snapshot):
+        yield from wrap(look.text(goal), width)
 
 
 def _task(look: Look, document: Document, task: Task, width: int) -> Iterator[Text]:
     yield from wrap(look.text(task.label, look.styles.strong), width, task_mark(look, task))
-    yield from _paragraphs(look, [line for line in task.detail.split("\n") if line.strip()], width)
+    yield from question_lines(look, task.question or "", width)
+    lines = (line.strip().removeprefix("- ") for line in task.detail.split("\n"))
+    yield from _paragraphs(
+        look, [it for it in lines if it and not (task.question and it.endswith(task.question))], width
+    )
     rows: list[tuple[Message, Words]] = []
     file = document.file
     if task.path and task.path != document.path:
@@ -133,8 +184,8 @@ def _task(look: Look, document: Document, task: Task, width: int) -> Iterator[Te
     rows += [] if document.is_agents_own else [(msg("File"), f"{clean(file)}:{task.line}")]
     rows += [(msg("Id"), task.id)] if task.id and task.has_hidden_id else []
     rows += [(msg("Estimate"), hours_text(task.hours))] if task.hours else []
-    rows += [(msg("After"), title) for title in task.waits_for[:MOST_LINES]]
-    rows += [(msg("Failed"), attempt) for attempt in task.failed_attempts[:MOST_LINES]]
+    rows += [(msg("Waits for"), title) for title in task.waits_for[:MOST_LINES]]
+    rows += [(msg("Tried"), attempt) for attempt in task.failed_attempts[:MOST_LINES]]
     yield from labelled(look, rows, width)
 
 
@@ -158,9 +209,10 @@ def _session(look: Look, snapshot: Snapshot) -> Iterator[tuple[Message, Words]]:
     if agent := snapshot.agent:
         facts = (DRIVERS[agent.kind].TITLE, agent.pane, look.say(STATE_NAMES[snapshot.state]))
         yield msg("Agent"), ", ".join(filter(None, facts))
-        yield msg("Account"), clean(str(agent.home))
+        yield msg("Settings"), clean(str(agent.home))
         if snapshot.channel:
-            yield msg("Channel"), snapshot.channel
+            is_typed = snapshot.channel == "keys"
+            yield msg("Sends by"), msg("typing through tmux") if is_typed else snapshot.channel
         yield from conversation_facts(snapshot)
     if habits := switches(snapshot):
         habits.append(msg("A change to the rules counts from the next conversation."))
@@ -168,12 +220,10 @@ def _session(look: Look, snapshot: Snapshot) -> Iterator[tuple[Message, Words]]:
 
 
 def _run(run: RunStatus, now: float) -> Iterator[Words]:
-    yield from run_facts(run, now)
+    yield from run_terms(run, now)
+    if run.task:
+        yield msg("on {task}", task=run.task)
     yield msg("{count} steps left", count=run.steps_left)
-    if run.bounds.check:
-        yield msg("check: {command}", command=run.bounds.check)
-    if run.bounds.is_fresh:
-        yield msg("clear, not compact")
     if run.is_headless:
         yield msg("runs without a screen, as process {pid}", pid=run.pid)
 

@@ -13,6 +13,7 @@ from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.units import clock_text
+from sessionwatch.ui.advice_key import Offer
 from sessionwatch.ui.lines import cut, spread, wrap
 from sessionwatch.ui.look import Look
 
@@ -27,7 +28,7 @@ _MARKS = {
 }
 _FOOTER = (
     *(Action.SAVE, Action.STOP, Action.FINISH, Action.CYCLE, Action.AUTOPILOT, Action.DETAILS),
-    *(Action.NOTE, Action.OVERVIEW, Action.CONTINUE, Action.RESUME, Action.FILTER, Action.THEME, Action.QUIT),
+    *(Action.NOTE, Action.OVERVIEW, Action.REPORT, Action.FILTER, Action.THEME, Action.QUIT),
 )
 
 
@@ -77,22 +78,29 @@ def why_off(look: Look, view: View, action: Action) -> Message | None:
     )
 
 
-def main_hints(look: Look, view: View) -> list[tuple[str, Words]]:
+def main_hints(look: Look, view: View, advised: Offer | None = None) -> list[tuple[str, Words]]:
+    """The advice key stands in for the key of whatever it now does."""
     is_waiting = view.waiting or (view.cycle and not view.cycle.is_over)
     first = [Action.CANCEL] * bool(is_waiting) + [Action.AUTOPILOT] * view.on_autopilot
+    rest = [it for it in _FOOTER if not advised or advised.question or it is not advised.action]
     usable = [
         action
-        for action in dict.fromkeys((*first, *_FOOTER, Action.HELP))
+        for action in dict.fromkeys((*first, *[Action.ADVICE] * bool(advised), *rest, Action.HELP))
         if look.key(action) and not why_off(look, view, action)
     ]
-    return [(look.key(action), label_of(action, view)) for action in usable]
+    return [
+        (look.key(action), advised.label if advised and action is Action.ADVICE else label_of(action, view))
+        for action in usable
+    ]
 
 
 def label_of(action: Action, view: View) -> Message:
     phrase = view.snapshot.phrases.get(action)
     if action is Action.SAVE and phrase and phrase.pauses:
         return msg("save+pause")
-    return msg("autopilot off") if action is Action.AUTOPILOT and view.on_autopilot else ACTIONS[action].label
+    if action is Action.AUTOPILOT and view.on_autopilot:
+        return msg("go on") if view.run and view.run.is_paused_by_user else msg("autopilot off")
+    return ACTIONS[action].label
 
 
 def draw_footer(

@@ -1,13 +1,16 @@
 """The three gauges."""
 
 from functools import lru_cache
+from typing import cast
 
 from rich.text import Text
 
-from sessionwatch.core.gauges import BAND_MARKS, Band, Gap, Gauge, Reading
+from sessionwatch.core.agent import Session
+from sessionwatch.core.gauges import BAND_MARKS, Band, Gap, Gauge, GaugeName, Reading
 from sessionwatch.core.message import Words, msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import GAP_NAMES, age
+from sessionwatch.core.text import clean
 from sessionwatch.core.units import percent_text, span_text, tokens_text
 from sessionwatch.ui.lines import fill, frame, widest_that_fits
 from sessionwatch.ui.look import Look
@@ -26,7 +29,7 @@ def draw_usage(
         return _unknown(look, snapshot, width, height)
     if height < 3 or width < _LABEL + _NUMBER + 2 + _SHORTEST_BAR:
         return _numbers_only(look, snapshot, width, height)
-    gauges, now = tuple(snapshot.gauges.values()), snapshot.now
+    gauges, now = _placed(snapshot)[0], snapshot.now
     details = tuple(
         _detail(gauge, now, is_spelled_out=width - (2 if height < 5 else 4) >= _ROOMY) for gauge in gauges
     )
@@ -34,11 +37,35 @@ def draw_usage(
     return _framed(look, gauges, (tuple(map(look.say, details)), tuple(map(look.say, ages))), width, height)
 
 
+def _placed(snapshot: Snapshot) -> tuple[tuple[Gauge, ...], list[Gauge]]:
+    """The three rows, and the windows left over. A 30d takes the row of an absent 5h or 7d."""
+    rows, spare = list(snapshot.gauges.values()), []
+    for length, reading in snapshot.session.other_windows:
+        gauge = snapshot.seven_day._replace(name=cast("GaugeName", clean(length)), reading=reading)
+        free = [index for index in (1, 2) if rows[index].reading.gap is Gap.NOT_REPORTED]
+        if free and len(length) < _LABEL:
+            rows[free[-1]] = gauge
+        else:
+            spare.append(gauge)
+    return tuple(rows), spare
+
+
+def spare_windows(snapshot: Snapshot) -> list[Gauge]:
+    return _placed(snapshot)[1] if snapshot.session.other_windows else []
+
+
+def window_line(look: Look, gauge: Gauge, now: float) -> Text:
+    """A usage window that has no row of its own."""
+    asides = (_detail(gauge, now, is_spelled_out=True), age(gauge, now))
+    number = look.text(f"{gauge.name} ", look.styles.strong) + gauge_number(look, gauge)
+    return look.joined([number, *(look.text(it, look.styles.muted) for it in asides if it)])
+
+
 def _unknown(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
     """While nothing is being read, the last numbers must not pass for the present ones."""
     if height < 5:
         blank = {name: gauge._replace(reading=Reading()) for name, gauge in snapshot.gauges.items()}
-        return _numbers_only(look, snapshot._replace(gauges=blank), width, height)
+        return _numbers_only(look, snapshot._replace(gauges=blank, session=Session()), width, height)
     rows = []
     for name, gauge in snapshot.gauges.items():
         percent = gauge.reading.percent
@@ -123,12 +150,10 @@ def _bar(look: Look, gauge: Gauge, width: int) -> Text:
 
 
 def _numbers_only(look: Look, snapshot: Snapshot, width: int, height: int) -> list[Text]:
-    numbers = [gauge_number(look, gauge) for gauge in snapshot.gauges.values()]
-    named = [Text(f"{name} ") + number for name, number in zip(snapshot.gauges, numbers, strict=True)]
-    bare = [
-        look.text(percent_text(it.reading.percent), look.styles.bands[it.band])
-        for it in snapshot.gauges.values()
-    ]
+    gauges = _placed(snapshot)[0]
+    numbers = [gauge_number(look, gauge) for gauge in gauges]
+    named = [Text(f"{gauge.name} ") + number for gauge, number in zip(gauges, numbers, strict=True)]
+    bare = [look.text(percent_text(it.reading.percent), look.styles.bands[it.band]) for it in gauges]
     if height >= 3:
         return [widest_that_fits(forms, width) for forms in zip(named, numbers, bare, strict=True)]
     options = [Text(gap).join(parts) for parts, gap in ((named, "  "), (numbers, "  "), (bare, " "))]

@@ -47,8 +47,11 @@ def _state(look: Look, view: View) -> Text:
     else:
         state = state_text(look, snapshot.state)
     if view.on_autopilot:
-        banner = styles.accent + Style(reverse=True, bold=True)
-        return look.text(f" {look.say(msg('AUTOPILOT'))} ", banner) + " " + state
+        is_paused = view.run and view.run.is_paused_by_user
+        word, style = (
+            (msg("PAUSED"), styles.bands[Band.YELLOW]) if is_paused else (msg("AUTOPILOT"), styles.accent)
+        )
+        return look.text(f" {look.say(word)} ", style + Style(reverse=True, bold=True)) + " " + state
     return (
         look.joined([look.text(msg("read-only"), styles.muted), state]) if look.settings.read_only else state
     )

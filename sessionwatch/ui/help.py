@@ -6,25 +6,35 @@ from sessionwatch.control.sending.availability import words_for
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.core.gauges import Band
-from sessionwatch.core.message import msg
+from sessionwatch.core.message import Words, msg
 from sessionwatch.ui.details import heading
-from sessionwatch.ui.footer import why_off
+from sessionwatch.ui.footer import label_of, why_off
 from sessionwatch.ui.lines import fill, wrap
 from sessionwatch.ui.look import Look
+from sessionwatch.ui.sheets import PAGE_BREAK
 
 _KEY_COLUMN = 6
+_EVERY_DAY = (
+    *(Action.ADVICE, Action.SAVE, Action.STOP, Action.FINISH, Action.CYCLE, Action.AUTOPILOT),
+    *(Action.REPORT, Action.DETAILS, Action.OVERVIEW, Action.QUIT),
+)
 _HEADINGS = {
-    Kind.SENDS_NOW: msg("Goes at once"),
-    Kind.SENDS_WHEN_IDLE: msg("Waits for idle"),
-    Kind.STEERS: msg("Monitor"),
-    Kind.VIEWS: msg("View"),
+    Kind.SENDS_NOW: msg("Sent at once, with these words"),
+    Kind.SENDS_WHEN_IDLE: msg("Sent when the agent is idle"),
+    Kind.STEERS: msg("The monitor"),
+    Kind.VIEWS: msg("The view"),
     Kind.MOVES: msg("Moving about"),
 }
+_TASK_MARKS = msg("○ open  ▶ active  ✓ done  ⊘ blocked")
+_GAUGES = (
+    msg("ctx is how full the agent's context is. Compacting it can forget what was not saved."),
+    msg("5h and 7d are how much of your five-hour and weekly allowance is used."),
+)
 _LEGEND = (
     msg("A letter acts only when it stands alone, so typing in the wrong pane does nothing."),
     msg("Beside a gauge: ! is yellow and ▲ red; then ctx's tokens, or the time until the window resets."),
-    msg("▼ on the ctx gauge is where the client compacts by itself."),
-    msg("Tasks: ○ open, ▶ active, ✓ done, ⊘ blocked, - cancelled, ◆ just changed."),
+    msg("▼ on the ctx gauge is where the agent compacts by itself."),
+    msg("A task marked - is cancelled, and one marked ◆ has just changed."),
 )
 
 
@@ -37,23 +47,42 @@ def effect(look: Look, view: View, action: Action) -> Text:
 
 
 def draw_help(look: Look, view: View, width: int) -> list[Text]:
-    lines: list[Text] = []
+    """The keys of a normal day fit the first page of a 44x36 pane. The rest follow."""
+
+    def muted(*texts: Words) -> list[Text]:
+        return [line for words in texts for line in wrap(look.text(words, look.styles.muted), width)]
+
+    daily = [action for action in _EVERY_DAY if look.key(action)]
+    labels = [_key(look, it) + " " + look.text(label_of(it, view), look.styles.strong) for it in daily]
+    column = min(max((it.cell_len for it in labels), default=0) + 1, width // 2)
+    lines = [heading(look, msg("Every day"))]
+    for action, label in zip(daily, labels, strict=True):
+        lines += wrap(_description(look, view, action), width, fill(look, label, column))
+    lines += [Text(), *muted(*_GAUGES), Text(), *muted(_TASK_MARKS), Text()]
+    lines += [look.offer(Action.FOLD, msg("all keys, and what they send")), PAGE_BREAK]
     for kind, title in _HEADINGS.items():
         lines.append(heading(look, title))
         for action in look.settings.keys:
-            if ACTIONS[action].kind is kind:
+            if ACTIONS[action].kind is kind and (ACTIONS[action].sends or action not in daily):
                 lines += _entry(look, view, action, width)
         lines.append(Text())
-    return lines + [line for words in _LEGEND for line in wrap(look.text(words, look.styles.muted), width)]
+    return lines + muted(*_LEGEND)
+
+
+def _key(look: Look, action: Action) -> Text:
+    return look.text(look.key(action), look.styles.accent + look.styles.strong)
+
+
+def _description(look: Look, view: View, action: Action) -> Text:
+    phrase = view.snapshot.phrases.get(action)
+    pauses = action is Action.SAVE and phrase and phrase.pauses
+    return look.text(msg("Save, and pause") if pauses else ACTIONS[action].description)
 
 
 def _entry(look: Look, view: View, action: Action, width: int) -> list[Text]:
-    key = look.text(look.key(action), look.styles.accent + look.styles.strong)
+    key = _key(look, action)
     prefix = fill(look, key, max(2 if ACTIONS[action].sends else _KEY_COLUMN, key.cell_len + 1))
-    description, words = look.text(ACTIONS[action].description), effect(look, view, action)
-    phrase = view.snapshot.phrases.get(action)
-    if action is Action.SAVE and phrase and phrase.pauses:
-        description = look.text(msg("Save, and pause"))
+    description, words = _description(look, view, action), effect(look, view, action)
     if not words or (prefix + description + words).cell_len < width:
         return wrap(description + " " + words, width, prefix)
     return [*wrap(description, width, prefix), *wrap(words, width, Text(" " * prefix.cell_len))]

@@ -52,12 +52,16 @@ class GuardedKeys:
         self._asks_first = frozenset(key for action, key in keys.items() if ACTIONS[action].asks_first)
         self._guard = TypingGuard()
         self._timer: Timer | None = None
+        self.pressed_at = 0.0
+        """When the key that is being judged, or acted on, went down."""
 
     def take(self, event: events.Key) -> None:
         key = key_name(event)
         self._settle(event.time)
-        if self._guard.is_quiet(event.time) and self._at_once(key):
-            return
+        if self._guard.is_quiet(event.time):
+            if self._at_once(key):
+                return
+            self.pressed_at = event.time
         self._guard.hold(key, event.time)
         if self._timer:
             self._timer.stop()

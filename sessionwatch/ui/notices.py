@@ -11,14 +11,18 @@ from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.sending.availability import disabled
 from sessionwatch.control.view import View
 from sessionwatch.core.actions import Action
-from sessionwatch.core.advice import Advice, advise, band_advice, needs_you
+from sessionwatch.core.advice import Advice, advise, band_advice, needs_you, question_for_user
 from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.gauges import Band, Gap
 from sessionwatch.core.message import Message, msg
+from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import cache_warning, idle_switch_b, outlook, run_facts
+from sessionwatch.core.summary import cache_warning, goal_words, idle_switch_b, outlook, run_terms
 from sessionwatch.core.units import brief_span_text, span_text
 from sessionwatch.ui.activity import activity_line, is_pressing
+from sessionwatch.ui.advice_key import Offer
+from sessionwatch.ui.footer import label_of
+from sessionwatch.ui.gauges import spare_windows, window_line
 from sessionwatch.ui.lines import cut, widest_that_fits, wrap
 from sessionwatch.ui.look import Look
 
@@ -42,11 +46,14 @@ class Notice(NamedTuple):
     is_essential: bool = False
     fuller_offer: Text | None = None
     """Used where all of the notice fits on one line."""
+    advised: Offer | None = None
+    """What the advice key does, if this is the notice that offers it."""
+    most_lines: int = LINES_EACH
 
 
 def draw_notices(look: Look, notices: list[Notice], width: int, height: int | None = None) -> list[Text]:
     """With too little room, each essential notice gets a line before any gets a second."""
-    whole = [_lines(look, notice, width, LINES_EACH) for notice in notices]
+    whole = [_lines(look, notice, width, notice.most_lines) for notice in notices]
     wanted = list(map(len, whole))
     if height is None or sum(wanted) <= height:
         return [line for lines in whole for line in lines]
@@ -101,17 +108,19 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
         yield Notice(*line, is_essential=is_pressing(snapshot.session.activity))
     yield from after
     if question:
-        yellow = styles.bands[Band.YELLOW]
-        yield Notice(look.sign("?", yellow + styles.strong), look.text(question, yellow), is_essential=True)
+        yield _question(look, view, question, has_key=not any(notice.advised for notice in lead))
     if compacted_unsaved(snapshot):
         yield _warning(look, msg("Compacted with no save before it: the files may be behind."))
     yield from hints
     if not view.on_autopilot and (cache := cache_warning(snapshot)):
         yield Notice(look.sign("!", styles.bands[Band.YELLOW]), look.text(cache))
     if view.run:
-        facts = [look.text(fact, styles.muted) for fact in run_facts(view.run, snapshot.now)]
-        options = [look.joined(facts[:count]) for count in range(len(facts), 0, -1)]
-        yield Notice(look.sign("↻", styles.accent), widest_that_fits(options, width - 4) or facts[0])
+        yield from _run(look, view.run, snapshot.now, width)
+    if (goal := goal_words(snapshot)) and snapshot.session.goal:
+        style = styles.accent if snapshot.session.goal.is_active else styles.muted
+        yield Notice(look.sign("↻", style), look.text(goal, style), most_lines=2)
+    for gauge in spare_windows(snapshot):
+        yield Notice(look.sign("·", styles.muted), window_line(look, gauge, snapshot.now))
     for other in band_advice(snapshot):
         if other.reason != advice.reason:
             style = styles.bands[other.urgency]
@@ -130,21 +139,52 @@ def _lead(look: Look, view: View, advice: Advice | None, width: int) -> tuple[li
         return [_cycle(look, view.cycle, width)], pause + ended
     if advice is None:
         return [], pause + ended
+    if advice.reason == "idle" and view.run and view.run.is_paused_by_user:
+        return pause, ended
     if advice.reason == "error" and failure and failure.gist in str(view.pause):
         return pause, ended
     if ended and view.report and view.report.text == advice.text and not advice.action:
         return ended, pause
-    return [_advice(look, view, advice)], ended if advice.reason in ("dialog", "limited") else pause + ended
+    is_pause_said = advice.reason in ("dialog", "limited") and not (view.run and view.run.is_paused_by_user)
+    return [_advice(look, view, advice)], ended if is_pause_said else pause + ended
+
+
+def _run(look: Look, run: RunStatus, now: float, width: int) -> Iterator[Notice]:
+    """A line breaks between two of the run's terms, and never inside one."""
+    styles, lines = look.styles, [Text()]
+    if run.task:
+        task = look.text(msg("on {task}", task=run.task), styles.muted)
+        yield Notice(look.sign("▶", styles.accent), task, most_lines=1)
+    for term in (look.text(it, styles.muted) for it in run_terms(run, now)):
+        joined = look.joined([lines[-1], term]) if lines[-1] else term
+        lines[-1:] = [joined] if joined.cell_len <= width - 4 or not lines[-1] else [lines[-1], term]
+    for index, line in enumerate(lines):
+        yield Notice(look.sign(" " if index else "↻", styles.accent), line, most_lines=1)
+
+
+def _question(look: Look, view: View, question: Message, *, has_key: bool) -> Notice:
+    yellow = look.styles.bands[Band.YELLOW]
+    notice = Notice(look.sign("?", yellow + look.styles.strong), look.text(question, yellow), None, True)
+    asked, key = question_for_user(view.snapshot), look.key(Action.ADVICE)
+    if not (has_key and key and asked) or look.settings.read_only:
+        return notice
+    offer = Offer(Action.NOTE, msg("answer"), view.snapshot.agent, asked)
+    return notice._replace(offer=look.hint(key, offer.label), advised=offer)
 
 
 def _pause(look: Look, view: View) -> list[Notice]:
+    if view.run and view.run.is_paused_by_user:
+        yellow = look.styles.bands[Band.YELLOW]
+        paused = look.text(msg("Autopilot is paused: you typed to the agent."), yellow)
+        offer = None if look.settings.read_only else look.offer(Action.AUTOPILOT, msg("go on"))
+        return [Notice(look.sign("…", yellow), paused, offer, is_essential=True)]
     accent, text = look.styles.accent, msg("Waiting: {reason}", reason=view.pause)
     return [Notice(look.sign("…", accent), look.text(text, accent), is_essential=True)] if view.pause else []
 
 
 def _ended_run(look: Look, view: View) -> list[Notice]:
-    report = view.report
-    if not (report and report.reason) or report.is_seen:
+    report = view.report.unread if view.report else None
+    if not (report and report.reason):
         return []
     style = look.styles.bands[Band.GREEN if report.reason.is_success else Band.YELLOW]
     ended = look.text(msg("Autopilot ended: {reason}", reason=report.text), style)
@@ -152,14 +192,19 @@ def _ended_run(look: Look, view: View) -> list[Notice]:
 
 
 def _advice(look: Look, view: View, advice: Advice) -> Notice:
-    styles, action, offer = look.styles, advice.action, None
+    styles, action, snapshot = look.styles, advice.action, view.snapshot
     style = styles.bands[advice.urgency]
-    is_offered = view.snapshot.agent and not view.on_autopilot
-    if action and is_offered and not disabled(action, view.snapshot, read_only=look.settings.read_only):
-        offer = look.offer(action)
     text = look.text(advice.text, styles.text if advice.urgency is Band.GREEN else style + styles.strong)
-    steps = offer and action is Action.CYCLE and look.offer(action, msg("save·compact·resume"))
-    return Notice(look.sign(_ADVICE_MARKS[advice.urgency], style), text, offer, True, steps or None)
+    notice = Notice(look.sign(_ADVICE_MARKS[advice.urgency], style), text, is_essential=True)
+    is_offered = snapshot.agent and not view.on_autopilot
+    if not (action and is_offered) or disabled(action, snapshot, read_only=look.settings.read_only):
+        return notice
+    key, label = Action.ADVICE if look.key(Action.ADVICE) else action, label_of(action, view)
+    return notice._replace(
+        offer=look.offer(key, label),
+        fuller_offer=look.offer(key, msg("save·compact·resume")) if action is Action.CYCLE else None,
+        advised=Offer(action, label, snapshot.agent) if key is Action.ADVICE else None,
+    )
 
 
 def _warning(look: Look, text: Message) -> Notice:
@@ -194,20 +239,24 @@ def _hints(look: Look, snapshot: Snapshot) -> Iterator[Notice]:
     for warning in snapshot.warnings:
         yield hint(warning, is_essential=True)
     if snapshot.choices:
-        yield hint(msg("Which agent should get the keys?"), Action.CHOOSE, is_essential=True)
+        yield hint(msg("Which agent is this monitor for?"), Action.CHOOSE, is_essential=True)
     elif snapshot.channel is None and not snapshot.in_tmux:
-        yield hint(msg("Not in tmux, so keys copy their words."), is_essential=True)
+        yield hint(msg("Not in tmux: keys copy their prompt for you to paste."), is_essential=True)
     elif agent is None:
         yield hint(no_agent_hint(), is_essential=True)
     elif snapshot.channel is None:
-        yield hint(msg("The agent is outside this tmux, so keys copy their words."))
+        yield hint(msg("The agent is outside this tmux: keys copy their prompt for you to paste."))
     if ctx.gap is Gap.NOT_CONNECTED and not look.settings.read_only:
-        yield hint(msg("No status line yet."), Action.CONNECT, is_essential=True)
-    if snapshot.five_hour.reading.gap is snapshot.seven_day.reading.gap is Gap.NOT_REPORTED:
+        yield hint(msg("The gauges are not connected yet."), Action.CONNECT, is_essential=True)
+    is_unmetered = snapshot.five_hour.reading.gap is snapshot.seven_day.reading.gap is Gap.NOT_REPORTED
+    if is_unmetered and not snapshot.session.other_windows:
         yield hint(msg("An API key has no 5h or 7d: watch ctx."))
     if agent and ctx.as_of and snapshot.now - ctx.as_of > STALE_AFTER:
         yield hint(
-            msg("The reading is {span} old; a reply renews it.", span=span_text(snapshot.now - ctx.as_of))
+            msg(
+                "The gauges are {span} old. They update with the next reply.",
+                span=span_text(snapshot.now - ctx.as_of),
+            )
         )
     if switch := idle_switch_b(snapshot):
         yield hint(switch)

@@ -73,7 +73,7 @@ def pick_action(dashboard: Dashboard, run: Callable[[Action], None]) -> None:
             )
             # Help comes first, so that a stray Enter sends nothing.
             for action in sorted(DEFAULT_KEYS, key=lambda action: action is not Action.HELP)
-            if ACTIONS[action].kind is not Kind.MOVES and action is not Action.PALETTE
+            if ACTIONS[action].kind is not Kind.MOVES and action not in (Action.PALETTE, Action.ADVICE)
         ]
 
     picker = Picker(msg("Commands"), options)

@@ -9,18 +9,21 @@ from rich.text import Text
 from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
+from textual.geometry import Region
 from textual.timer import Timer
 from textual.widget import Widget
 
 from sessionwatch.control.typing_guard import Press
 from sessionwatch.control.view import View
-from sessionwatch.core.message import Message, Words, msg
+from sessionwatch.core.message import Message, Words
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, outcome_parts
 from sessionwatch.ui.keys import GuardedKeys
 from sessionwatch.ui.lines import wrapped
 from sessionwatch.ui.look import Look, css_colour
+from sessionwatch.ui.panel import Panel
+from sessionwatch.ui.sheet_host import SheetHost
+from sessionwatch.ui.sheets import Sheet
 
 CHECK_STALL_EVERY = 2.0
 STYLES = Path(__file__).with_suffix(".tcss")
@@ -51,29 +54,51 @@ class Lines(Widget):
         return Text("\n", no_wrap=True).join(self.lines)
 
 
-class GuardedScreen(Screen[None], inherit_bindings=False):
-    """Its widgets never have the focus: every key comes through `take`, and so past the typing guard."""
+class GuardedScreen(SheetHost):
+    """Its widgets never have the focus: every key comes through `take`, and so past the typing guard.
+
+    An open sheet gets the keys first. One that the sheet has no use for closes it, and reaches `act`.
+    """
 
     CSS_PATH = STYLES
     AUTO_FOCUS = ""
 
     def __init__(self, look: Look) -> None:
-        super().__init__()
-        self.look = look
+        super().__init__(look)
         self.set_class(look.settings.ascii, "ascii")
         self.foot = Lines("foot")
         self.keys = GuardedKeys(
-            self, look.settings.keys, at_once=self.take_at_once, act=self.act, complain=self.flash
+            self, look.settings.keys, at_once=self._at_once, act=self._act, complain=self.flash
         )
         self._flash: Outcome | None = None
         self._flash_timer: Timer | None = None
+        self.panels: dict[str, Panel] = {}
 
     def take(self, event: events.Key) -> bool:
+        self.touch_sheet()
+        if self.field:
+            return self.type_key(event)
         self.keys.take(event)
         return True
 
-    def paste(self, text: str) -> None:
-        self.flash(msg("A paste does nothing here. Wrong pane?"))
+    def _at_once(self, key: str) -> bool:
+        return self.steer_sheet(key, self.keys.actions.get(key)) if self.sheet else self.take_at_once(key)
+
+    def _act(self, press: Press) -> None:
+        if not self.answer_sheet(press.key, self.keys.actions.get(press.key)):
+            self.close()
+            self.act(press)
+
+    def open(self, sheet: Sheet) -> None:
+        if not self.panels:
+            self.panels = {name: Panel(name) for name in ("sheet", "outcome")}
+            self.mount_all(self.panels.values())
+        self._flash = None
+        super().open(sheet)
+
+    def on_click(self, event: events.Click) -> None:
+        if self.sheet and event.widget is self.panels["sheet"]:
+            self.click_sheet(self.panels["sheet"].area, event.screen_y)
 
     def take_at_once(self, key: str) -> bool:
         """A key that sends nothing, and so need not wait to be judged. False for any other."""
@@ -95,8 +120,14 @@ class GuardedScreen(Screen[None], inherit_bindings=False):
             mark, words = outcome_parts(look, self._flash)
             parts = wrapped(look, words, width - 4, OUTCOME_LINES)
             lines = [Text(" ") + (Text("  ") if index else mark) + it for index, it in enumerate(parts)]
-        hints = [hint for hint in self.hints() if hint[0]]
-        self.foot.show([*(lines or [Text()]), *draw_footer(look, hints, width, is_right=False)])
+        outcome = Region(0, self.app.size.height - 1 - max(len(lines), 1), width, 1)
+        drawn = self.overlays(self.app.size, int(outcome.y > 4), outcome)
+        hints = [hint for hint in (self.sheet.hints if self.sheet else self.hints()) if hint[0]]
+        footer = draw_footer(look, hints, width, is_right=False)
+        # The field takes the outcome line, so what would be said there goes below it.
+        self.foot.show([Text(), *(lines or footer)] if self.field else [*(lines or [Text()]), *footer])
+        for name, panel in self.panels.items():
+            panel.show(*drawn.get(name, (Region(), [])), look.styles.base)
 
     def flash(self, text: Message, status: Status = Status.NOTICE, *, stays: bool = False) -> None:
         self._flash = Outcome(status, text, 0)
@@ -127,6 +158,12 @@ class GuardedApp(App[None], inherit_bindings=False):
 
     def __init__(self, look: Look) -> None:
         self._colours = look.theme
+        self.drafts: dict[object, str] = {}
+        """Text that was typed and may be wanted again, by what it was for."""
+        self.form_answers: dict[Path, dict[str, str]] = {}
+        """What the autopilot form has been told for each project since the app started."""
+        self.saving = asyncio.Lock()
+        """Held while an answer is written to disk, so that one does not overtake another."""
         # Our themes bring their own colours, and may want the terminal's.
         super().__init__(ansi_color=True)
 

@@ -6,11 +6,14 @@ from typing import NamedTuple
 from rich.text import Text
 
 from sessionwatch.control.view import View
+from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.ui.lines import fill, frame, overflow, spread, with_sides, wrap
 from sessionwatch.ui.look import Look
 
 UNTOUCHED_FOR = 60.0
+PAGE_BREAK = Text()
+"""In a page's body: what follows begins a page further on."""
 Body = Callable[[Look, View, int], list[Text]]
 
 
@@ -20,13 +23,24 @@ class Entry(NamedTuple):
     label: Message
     value: str = ""
     limit: int = 0
+    is_draft: bool = False
+    """Typing adds to `value`. Otherwise it is selected, and typing replaces it."""
+
+
+class Answer(NamedTuple):
+    give: Callable[[], None]
+    label: Message | None = None
+    """None for one that the question's own text offers."""
 
 
 class Sheet:
-    """Draws nothing by itself, which suits one that is only an entry."""
+    """Something that a `SheetHost` shows over its screen, and hands the keys to while it is open."""
 
     entry: Entry | None = None
     hints: Sequence[tuple[str, Words]] = (("Enter", msg("accept")), ("Esc", msg("cancel")))
+    answers: Mapping[str, Answer] = {}
+    """By their keys, which must pass the typing guard. The sheet closes before one is given."""
+    is_answered = False
     fills_screen = False
     page = 1
     """The rows in sight when it was last drawn."""
@@ -40,6 +54,10 @@ class Sheet:
 
     def move(self, rows: int) -> None:
         """The user scrolls or moves the cursor."""
+
+    def unfold(self, key: str, action: Action | None) -> bool:
+        """True if the key showed more or less of the sheet, and so is used up."""
+        return False
 
     def point_at(self, y: int) -> bool:
         """True if there is something at this line to accept."""
@@ -69,6 +87,8 @@ class Page(Sheet):
         lines = self._drawn[1]
         height = height if self.fills_screen else min(height, len(lines) + 2)
         self.page = height - 2
+        if (end := next((y for y, line in enumerate(lines) if line is PAGE_BREAK), self.page)) < self.page:
+            lines = [*lines[:end], *[Text()] * (self.page - end), *lines[end + 1 :]]
         self._top = max(min(self._top, len(lines) - self.page), 0)
         foot = overflow(look, self._top, len(lines) - self._top - self.page)
         foot = foot or Text("  ").join(look.hint(*hint) for hint in self.hints if not self.fills_screen)
@@ -77,15 +97,14 @@ class Page(Sheet):
     def move(self, rows: int) -> None:
         self._top += rows
 
+    def unfold(self, key: str, action: Action | None) -> bool:
+        if is_turned := self.fills_screen and action is Action.FOLD:
+            self.move(self.page)
+        return is_turned
+
 
 def paragraphs(*texts: Words) -> Body:
     return lambda look, _, width: [line for text in texts for line in wrap(look.text(text), width)]
-
-
-class Answer(NamedTuple):
-    give: Callable[[], None]
-    label: Message | None = None
-    """None for one that the question's own text offers."""
 
 
 class Question(Page):
@@ -183,14 +202,30 @@ class Picker(Sheet):
 
 class Prompt(Sheet):
     def __init__(
-        self, entry: Entry, accept: Callable[[str], None], change: Callable[[str], None] | None = None
+        self,
+        entry: Entry,
+        accept: Callable[[str], None],
+        change: Callable[[str], None] | None = None,
+        *,
+        body: Body | None = None,
+        on_dismiss: Callable[[str], None] | None = None,
     ):
-        """`change` follows every keystroke, and gets an empty text on dismissal."""
+        """`body` stands above the field. `change` follows every keystroke, and gets "" on dismissal."""
+        self._on_dismiss, self._page = on_dismiss, Page(entry.label, body) if body else None
+        if self._page:
+            self._page.fills_screen, self._page.hints = False, ()
         self.entry, self._text, self._accept, self._change = entry, entry.value, accept, change
+
+    def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
+        return self._page.draw(look, view, width, height) if self._page else []
+
+    def move(self, rows: int) -> None:
+        if self._page:
+            self._page.move(rows)
 
     def may_expire(self) -> bool:
         """Words that are meant to be sent are never thrown away."""
-        return self._change is not None or not self._text
+        return self._change is not None or self._text in ("", self.entry and self.entry.value)
 
     def typed(self, text: str) -> None:
         self._text = text
@@ -201,6 +236,8 @@ class Prompt(Sheet):
         self._accept(self._text)
 
     def dismiss(self) -> None:
+        if self._on_dismiss:
+            self._on_dismiss(self._text)
         self.typed("")
 
 

@@ -46,6 +46,12 @@ def task_mark(look: Look, task: Task) -> Text:
     return look.sign(_MARKS[task.state] + " ", style)
 
 
+def question_lines(look: Look, question: str, width: int) -> list[Text]:
+    yellow = look.styles.bands[Band.YELLOW]
+    mark = look.sign("? ", yellow + look.styles.strong)
+    return wrap(look.text(clean(question), yellow), width, mark) if question else []
+
+
 def draw_pane(
     look: Look,
     snapshot: Snapshot,

@@ -68,7 +68,9 @@ def test_two_keys_can_be_swapped():
     assert (settings.keys[Action.SAVE], settings.keys[Action.STOP], settings.problems) == ("x", "s", ())
 
 
-@pytest.mark.parametrize(("key", "action"), [("R", "report"), ("o", "overview"), ("p", "pick-list")])
+@pytest.mark.parametrize(
+    ("key", "action"), [("R", "report"), ("o", "overview"), ("p", "pick-list"), ("m", "advice")]
+)
 def test_a_new_default_key_gives_way(key, action):
     settings = configured(f'[keys]\nsave = "{key}"')
     assert (settings.keys[Action.SAVE], action in settings.keys, settings.problems) == (key, False, ())

@@ -74,7 +74,7 @@ def test_the_wrong_one_of_resume_and_continue_offers_the_right_one(agent, monito
 def test_the_cycle_and_autopilot(agent, monitor, prompts):
     monitor.sees("after next reply")
     monitor.keys("A")
-    monitor.sees("It answers no dialog")
+    monitor.sees("dialogs wait for you")
     monitor.keys("y")
     monitor.sees("AUTOPILOT")
     monitor.sees("▶ compact", timeout=60)
@@ -114,7 +114,9 @@ def test_a_note_is_kept_and_only_the_bench_note_marks_it_acted_on(tmux, tmp_path
     monitor = open_monitor(agent)
     tmux.run("resize-window", "-t", monitor.id, "-y", 90)
     monitor.keys("Enter")
-    monitor.sees(f"{note_id} delivered", text)
+    monitor.sees(f"{note_id} delivered")
+    monitor.keys("Space")
+    monitor.sees(text)
     file = project / "SESSION_PROGRESS.md"
     write(file, file.read_text().replace("n_ab12c", note_id))
     monitor.sees(f"{note_id} acted on")
@@ -124,6 +126,8 @@ def test_own_keys_and_words(tmux, project, open_monitor, prompts):
     write(config_file(), '[keys]\nsave = "ctrl+s"\n[wording]\nstop = "Halt; C-c"')
     monitor = open_monitor(tmux.agent(project))
     monitor.keys("?")
+    monitor.sees("^s save")
+    monitor.keys("Space")
     monitor.sees("^s Write progress", "“Halt; C-c”")
     monitor.keys("x")
     monitor.sees("stop delivered")

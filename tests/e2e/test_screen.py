@@ -56,9 +56,9 @@ def test_moving_about(alone, tmux):
     monitor.keys("C-p")
     monitor.sees("Search")
     monitor.type("details\r")
-    monitor.sees("Selected task", "M1 Articles")
+    monitor.sees("Add a task", "M1 Articles")
     monitor.keys("q")
-    monitor.loses("Selected task")
+    monitor.loses("Add a task")
     tmux.run("resize-window", "-t", monitor.id, "-x", 130, "-y", 8)
     wait(lambda: re.search("(ctx|5h).*M1 Articles", monitor.screen()), describe=monitor.screen)
 

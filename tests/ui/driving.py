@@ -2,11 +2,20 @@
 
 import asyncio
 
+from textual.events import Key
+
 
 async def until(condition):
     async with asyncio.timeout(30):
         while not condition():
             await asyncio.sleep(0.01)
+
+
+async def press(pilot, keys, condition):
+    """Characters that arrive together, however busy the machine is. Then waits for what they should do."""
+    for key in keys:
+        pilot.app.post_message(Key(key, key))
+    await until(condition)
 
 
 def run(app, story, size=(44, 24)):

@@ -1,12 +1,14 @@
 import pytest
 from textual.events import Key
 
+from sessionwatch.control.request import Request
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import msg
 from sessionwatch.journal.file import JournalReader
 from sessionwatch.journal.report import latest_run
+from sessionwatch.ui import autopilot
 from tests.support.journals import a_night
-from tests.ui.driving import run, screen_text, text_of, until
+from tests.ui.driving import press, run, screen_text, text_of, until
 from tests.ui.everyone import RUN
 
 FLYING = {"run": RUN, "on_autopilot": True}
@@ -43,26 +45,10 @@ def test_an_ended_run_holds_a_line_until_its_report_is_opened(morning, tmp_path)
 
 
 def test_the_details_show_the_journal(morning):
-    assert "only blocked tasks are left" in screen_text(morning(), (70, 120), ["enter"]).partition("Log")[2]
-
-
-def test_a_warns_and_offers_the_bounds(monitor):
-    async def story(pilot, screen):
-        await pilot.press("A")
-        await until(lambda: "permission mode (default)" in text_of(screen))
-        for key, typed in (("2", "8h"), ("3", "800")):
-            await pilot.press(key)
-            await until(lambda: screen.field)
-            await pilot.press(*typed, "enter")
-        await until(lambda: "800 is not a whole" in text_of(screen))
-        await pilot.press(*"80", "enter", "5")
-        await until(lambda: "for 8h 3 max 7d 80" in text_of(screen) and "clear, not" in text_of(screen))
-        assert app.requests == []
-        await pilot.press("y")
-        await until(lambda: app.requests)
-
-    run(app := monitor(doing={"asks_permission": "default"}), story)
-    assert app.requests[0].bounds == (None, 8 * 3600, 80, None, True)
+    assert (
+        "only blocked tasks are left"
+        in screen_text(morning(), (70, 120), ["enter", "space"]).partition("Log")[2]
+    )
 
 
 def test_q_can_leave_the_run_running_and_stays_if_that_fails(monitor):
@@ -84,3 +70,75 @@ def test_q_can_leave_the_run_running_and_stays_if_that_fails(monitor):
 def test_any_monitor_shows_the_run(monitor):
     text = screen_text(monitor(view=FLYING))
     assert "AUTOPILOT" in text and "3 done since 05:30 · until 10:00" in text and "A autopilot off" in text
+
+
+HALT, AFTER_TASK = (
+    Request(Action.AUTOPILOT, only_halts=True),
+    Request(Action.AUTOPILOT, stops_after_task=True),
+)
+
+
+def flying(**fields):
+    return FLYING | {"run": RUN._replace(task="T1.2 Paging", **fields)}
+
+
+@pytest.mark.parametrize("key", ["y", "A", "q", "escape", "m", None])
+def test_a_stops_the_run_whatever_follows_it(monitor, monkeypatch, key):
+    async def story(pilot, screen):
+        await press(pilot, "A", lambda: app.requests)
+        await pilot.press(*[key] if key else [])
+        await until(lambda: screen.sheet is None)
+
+    monkeypatch.setattr(autopilot, "STOPS_AFTER", 60 if key else 0.01)
+    run(app := monitor(view=flying()), story)
+    assert app.requests == [AFTER_TASK, HALT]
+
+
+def test_the_run_can_be_left_to_finish_its_task(monitor):
+    async def story(pilot, screen):
+        await press(pilot, "A", lambda: "l after this task" in text_of(screen))
+        await press(pilot, "l", lambda: screen.sheet is None)
+
+    run(app := monitor(view=flying()), story)
+    assert app.requests == [AFTER_TASK]
+
+
+def test_a_later_run_is_not_stopped_by_an_earlier_key(monitor):
+    async def story(pilot, screen):
+        await press(pilot, "A", lambda: screen.sheet)
+        screen.show(screen.view._replace(**flying(id="another")))
+        screen.close()
+
+    run(app := monitor(view=flying()), story)
+    assert app.requests == [AFTER_TASK]
+
+
+@pytest.mark.parametrize(
+    ("view", "keys", "shown", "sent"),
+    [
+        (flying(), "Ay", "on T1.2 Paging", HALT),
+        (FLYING, "A", "A autopilot off", HALT),
+        (flying(is_last_task=True), "A", "stops after this task", HALT),
+        (
+            flying(is_paused_by_user=True),
+            "A",
+            "paused: you typed to the agent. A go on",
+            Request(Action.AUTOPILOT),
+        ),
+    ],
+)
+def test_where_a_has_nothing_to_ask(monitor, view, keys, shown, sent):
+    async def story(pilot, screen):
+        assert shown in text_of(screen)
+        await press(pilot, keys, lambda: app.requests)
+        assert screen.sheet is None
+
+    run(app := monitor(view=view), story)
+    assert app.requests == [sent]
+
+
+def test_a_run_shows_all_that_it_was_started_with_and_what_it_waits_for(monitor):
+    bounds = RUN.bounds._replace(tasks=5, on_dialog="decline", check="make test")
+    text = screen_text(monitor(view=flying(bounds=bounds) | {"pause": msg("copying 4000 files")}), (44, 36))
+    wanted = ("3/5 done", "until 10:00", "max 7d 80%", "declines dialogs", "check: make test", "4000 files")
+    assert [it for it in wanted if it not in text] == []

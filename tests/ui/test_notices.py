@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from sessionwatch.core.agent import Goal
 from sessionwatch.core.conversation import Conversation, Failure
+from sessionwatch.core.gauges import Gap, Reading
 from sessionwatch.core.message import msg
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.tasks import Task, TaskState
@@ -11,9 +13,12 @@ from sessionwatch.journal.report import fold_run
 from sessionwatch.ui import screens
 from sessionwatch.ui.details import LONGEST_SECTION, draw_details
 from sessionwatch.ui.look import LONGEST_TEXT
-from tests.support.snapshots import AGENT, NOW, TALKED, checklist
+from tests.support.snapshots import AGENT, NOW, TALKED, checklist, gauges
 from tests.ui.driving import run, screen_text, text_of, until
 from tests.ui.test_pictures import HISTORY, JOBS, doing
+
+MONTHLY = {"other_windows": (("30d", Reading(75, resets_at=NOW + 900_000, as_of=NOW)),)}
+UNMETERED = gauges(10, Gap.NOT_REPORTED, Gap.NOT_REPORTED)
 
 
 @pytest.mark.parametrize("size", [(44, 24), (16, 3)])
@@ -53,9 +58,14 @@ def test_only_the_start_of_a_huge_text_is_ever_measured(monitor):
         ({"state": "busy", "doing": {"heard_at": NOW - 1200}}, "silent for 20m", "All is well"),
         ({"state": "busy", "doing": {"heard_at": NOW - 800}}, "prepare to compact", "silent"),
         ({"conversation": TALKED._replace(auto=True)}, "auto on · ● idle", "stage"),
-        ({"in_tmux": False}, "keys copy their words", "outside"),
-        ({"in_tmux": False, "direct_channel": "mod"}, "c continue", "copy"),
-        ({"agent": AGENT._replace(pane=None), "direct_channel": "mod"}, "c continue", "copy"),
+        ({"in_tmux": False}, "keys copy their prompt", "outside"),
+        ({"in_tmux": False, "direct_channel": "mod"}, "m continue", "copy"),
+        ({"agent": AGENT._replace(pane=None), "direct_channel": "mod"}, "m continue", "copy"),
+        ({"doing": {"goal": Goal("Pass [b]all", True)}}, "Goal: Pass [b]all", "paused"),
+        ({"doing": {"goal": Goal("Pass", False)}}, "Goal, paused: Pass", "Goal:"),
+        ({"doing": MONTHLY}, "30d ! 75% · resets in 10d", "API key"),
+        ({"doing": MONTHLY, "gauges": UNMETERED}, "not reported 30d ▆", "API key"),
+        ({"gauges": UNMETERED}, "API key", "30d"),
         ({"doing": {"jobs": JOBS[2:]}}, "· 1 shell", "subagent"),
         ({"doing": doing("thinking")["doing"], "agent": None}, "No agent", "Thinking"),
     ],
@@ -92,8 +102,8 @@ def test_nothing_is_said_twice(monitor, ctx, fields, words):
 
 def test_the_details_add_what_the_client_tells(monitor):
     facts = {"model": "Sonnet 4.6", "compactions": 2, "cache_cold_at": NOW + 600, "jobs": JOBS}
-    text = screen_text(monitor(doing=facts, conversation=Conversation()), (70, 90), ["enter"])
-    wanted = ("Model Sonnet 4.6", "Compactions 2", "Cache goes cold at 08:10", "subagent: Review 1m")
+    text = screen_text(monitor(doing=facts, conversation=Conversation()), (70, 90), ["enter", "space"])
+    wanted = ("Model Sonnet 4.6", "Compactions 2", "Cache expires at 08:10", "subagent: Review 1m")
     assert all(it in text for it in (*wanted, "it waits for you after each task")), text
 
 

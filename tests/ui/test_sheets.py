@@ -1,7 +1,7 @@
 import pytest
 
 from sessionwatch.core.actions import Action
-from sessionwatch.ui import dashboard
+from sessionwatch.ui import sheet_host
 from tests.ui.driving import run, until
 
 
@@ -10,7 +10,7 @@ def test_what_a_stray_key_opened_does_not_catch_a_later_one(monitor, monkeypatch
     async def story(pilot, screen):
         await pilot.press(key)
         await until(lambda: screen.sheet)
-        monkeypatch.setattr(dashboard, "UNTOUCHED_FOR", 0.01)
+        monkeypatch.setattr(sheet_host, "UNTOUCHED_FOR", 0.01)
         screen.touch_sheet()
         await until(lambda: screen.sheet is None)
         await pilot.press("s")

@@ -1,0 +1,132 @@
+"""What the user can ask for about one task, in the details and in the report.
+
+The agent edits the list, so each choice ends in a note with the task attached. None sends at once: it
+takes a line of text, or asks first.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from rich.text import Text
+
+from sessionwatch.control.request import Request
+from sessionwatch.control.view import View
+from sessionwatch.core.actions import Action
+from sessionwatch.core.ledger import identities
+from sessionwatch.core.message import Message, msg
+from sessionwatch.core.steering import Steer
+from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.core.text import MAX_TYPED, clean, typeable
+from sessionwatch.ui.lines import wrap, wrapped
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.menu import Choice, Menu, Part
+from sessionwatch.ui.screens import GuardedApp
+from sessionwatch.ui.sheet_host import SheetHost
+from sessionwatch.ui.sheets import Body, Entry, Prompt, Question
+from sessionwatch.ui.tasks import question_lines
+
+LONGEST_TEXT = MAX_TYPED - 250
+"""The rest of one prompt is for the words that go around it."""
+Send = Callable[[Request], None]
+
+
+class About(NamedTuple):
+    """The task that a choice is about."""
+
+    key: int | None
+    """As in `core.ledger.identities`. None for a heading, or a task of another list than the agent's."""
+    label: str
+    question: str = ""
+
+
+def work_tasks(view: View) -> dict[int, Task]:
+    """The tasks that can be steered, by their keys."""
+    work = view.snapshot.progress.work
+    return identities(work.tasks) if work else {}
+
+
+def open_task_menu(
+    screen: SheetHost,
+    request: Send,
+    key: int | None,
+    label: str,
+    *,
+    question: str = "",
+    first: Sequence[Choice] = (),
+) -> None:
+    """Offers the screen's own choices, `first`, and then those that apply to the task as the list has it."""
+
+    def parts(look: Look, view: View, width: int) -> Iterator[Part]:
+        task = None if key is None else work_tasks(view).get(key)
+        about = About(key, label, question or (task and task.question) or "")
+        yield from (*_describing(about)(look, view, width), Text())
+        yield from (*first, *steering_choices(screen, request, about, task))
+
+    screen.open(Menu(msg("Task"), parts))
+
+
+def steering_choices(screen: SheetHost, request: Send, about: About, task: Task | None) -> Iterator[Choice]:
+    """`task` is what the list now holds under `about.key`, if anything."""
+
+    def ask(steer: Steer, title: Message, question: Message) -> None:
+        send = partial(request, Request(Action.NOTE, steer=steer, task=about.key))
+        screen.open(Question(title, _describing(about._replace(question=""), question), send))
+
+    view = screen.view
+    if screen.look.settings.read_only or view.snapshot.progress.work is None:
+        return
+    if task and about.key is not None and not task.state.finished:
+        if about.question or task.state is TaskState.BLOCKED:
+            yield Choice(msg("Answer it"), partial(answer_task, screen, request, *about))
+        question = (
+            msg("Have autopilot take this task next?") if view.run else msg("Tell the agent to do this task?")
+        )
+        yield Choice(msg("Do it next"), partial(ask, Steer.NEXT, msg("Do it next"), question))
+        if view.run:
+            question = msg("Have this run pass the task over? It stays on the list.")
+            yield Choice(msg("Skip it"), partial(ask, Steer.SKIP, msg("Skip it"), question))
+    yield Choice(msg("Add a task"), partial(_add_task, screen, request))
+
+
+def answer_task(screen: SheetHost, request: Send, key: int | None, label: str, question: str = "") -> None:
+    """Opens a field for the answer, under the task and its question."""
+    note = Request(Action.NOTE, steer=Steer.ANSWER, task=key)
+    _write(screen, request, note, msg("Answer"), _describing(About(key, label, question)))
+
+
+def _add_task(screen: SheetHost, request: Send) -> None:
+    body = _describing(About(None, ""), msg("The agent will add it to the list, in the list's own style."))
+    _write(screen, request, Request(Action.NOTE, steer=Steer.ADD), msg("New task"), body)
+
+
+def _write(screen: SheetHost, request: Send, note: Request, title: Message, body: Body) -> None:
+    """Text that was cancelled, or that never became a note, is offered again when this is next opened."""
+    assert isinstance(screen.app, GuardedApp)
+    drafts, name = screen.app.drafts, (screen.view.snapshot.project, note)
+
+    def keep(text: str) -> None:
+        drafts[name] = text
+
+    def send(text: str) -> None:
+        keep(text)
+        if text.strip():
+            request(note._replace(text=text))
+
+    draft = drafts.get(name, "")
+    is_taken = any(typeable(draft) in it.text for it in screen.view.notes[-20:])
+    entry = Entry(title, "" if is_taken else draft, LONGEST_TEXT, is_draft=True)
+    screen.open(Prompt(entry, send, body=body, on_dismiss=keep))
+
+
+def _describing(about: About, words: Message | None = None) -> Body:
+    def body(look: Look, _: View, width: int) -> list[Text]:
+        label = look.text(clean(about.label), look.styles.strong)
+        lines = wrapped(look, label, width, 3) if label else []
+        return [
+            *lines,
+            *question_lines(look, about.question, width),
+            *(wrap(look.text(words), width) if words else ()),
+        ]
+
+    return body
