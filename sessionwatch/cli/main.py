@@ -6,6 +6,10 @@ import sys
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        from sessionwatch.bridge.windows import NEEDS_WSL
+
+        sys.exit(NEEDS_WSL)
     arguments = sys.argv[1:]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title may hold what the locale cannot write

@@ -6,7 +6,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
-_CLIPBOARDS = (["pbcopy"], ["wl-copy"], ["xclip", "-selection", "clipboard"], ["clip.exe"])
+_CLIPBOARDS = (
+    (["pbcopy"], "utf-8"),
+    (["wl-copy"], "utf-8"),
+    (["xclip", "-selection", "clipboard"], "utf-8"),
+    # WSL. It would read UTF-8 in the console's code page. The PATH may leave Windows's folders out.
+    (["clip.exe"], "utf-16-le"),
+    (["/mnt/c/Windows/System32/clip.exe"], "utf-16-le"),
+)
 _MAC_NOTIFICATION = (
     "on run argv",
     'display notification (item 1 of argv) with title "sessionwatch"',
@@ -22,11 +29,11 @@ _LINE_AFTER_NAME = {
 }
 
 
-def _run(command: list[str], stdin: str = "") -> bool:
+def _run(command: list[str], stdin: bytes = b"") -> bool:
     quiet = subprocess.DEVNULL
     try:
         return not subprocess.run(
-            command, input=stdin.encode(), stdout=quiet, stderr=quiet, timeout=2
+            command, input=stdin, stdout=quiet, stderr=quiet, timeout=2
         ).returncode
     except (OSError, subprocess.TimeoutExpired):
         return False
@@ -41,7 +48,8 @@ def notify(text: str) -> None:
 
 
 def copy(text: str) -> bool:
-    return any(_run(command, text) for command in _CLIPBOARDS)
+    """Puts the text on the clipboard with the first program that works. False if none does."""
+    return any(_run(command, text.encode(encoding, "replace")) for command, encoding in _CLIPBOARDS)
 
 
 def editor_command(path: Path, line: int) -> list[str]:

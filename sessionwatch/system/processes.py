@@ -2,9 +2,10 @@
 
 import operator
 import os
+import re
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,7 +27,8 @@ _KEEP_KEYS = (
 def _ask(question: Callable[[], T]) -> T | None:
     try:
         return question()
-    except (psutil.Error, OSError, ValueError, OverflowError):
+    # On macOS, psutil 7.2.2 raises SystemError where it may not read a process's arguments or variables.
+    except (psutil.Error, OSError, ValueError, OverflowError, SystemError):
         return None
 
 
@@ -92,6 +94,11 @@ class Process:
         folder = self.variable(variable) or (home and os.path.join(home, default_name))
         return Path(os.path.realpath((self.folder() or Path()) / folder)) if folder else None
 
+    def terminal_session(self) -> int | None:
+        """An id that all the processes on one terminal share. None for a process with no terminal."""
+        has_terminal = (_ask(lambda: _foreground_group(self.pid)) or 0) > 0
+        return _session(self.pid) if has_terminal else None
+
     def has_keyboard(self, pane: Pane) -> bool:
         """False once it is dead or suspended, when its screen remains but a shell reads the keys."""
         relays = _relays(self.pid, {pane.pid})
@@ -137,8 +144,20 @@ def all_pids() -> set[int]:
 
 
 def named(names: Collection[str]) -> list[Process]:
-    """Every process with one of these names, in a pane or not."""
-    return [process for process in map(Process, psutil.pids()) if process.is_named(names)]
+    """Every process with one of these names, in a pane or not. Linux keeps only 15 letters of a name."""
+    pattern = re.compile("|".join(map(translate, names)))
+    return [Process(pid) for pid in psutil.pids() if pattern.match(_short_name(pid))]
+
+
+def _short_name(pid: int) -> str:
+    """Asked of every process on the machine, and psutil takes several times as long."""
+    if not psutil.LINUX:
+        return Process(pid).name()
+    try:
+        with open(f"/proc/{pid}/comm", "rb", buffering=0) as file:
+            return file.read(64).decode(errors="replace").removesuffix("\n")
+    except OSError:
+        return ""
 
 
 def _session(pid: int) -> int:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sessionwatch.agents.codex.launch import PROCESS_NAME, home_of, read_settings, start_folder
+from sessionwatch.agents.codex import launch
+from sessionwatch.agents.codex.launch import clients_using, home_of, read_settings, start_folder
+from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.agents.codex.screen import read_screen
 from sessionwatch.agents.driver import Follower
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.orders import Obstacle
-from sessionwatch.system.processes import Process
+from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
 TITLE = "Codex"
-PROCESS_NAMES: tuple[str, ...] = (PROCESS_NAME,)
+PROCESS_NAMES = launch.PROCESS_NAMES
 HAS_SKILLS = False
 CONFIG_VARIABLE = "CODEX_HOME"
 
@@ -25,7 +27,14 @@ def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> lis
             agents.setdefault(
                 pane.id, Agent("codex", process.pid, folder, home_of(process), pane.id, pane.window)
             )
-    return list(agents.values())
+    # Searching the whole machine is spared those who have never run Codex.
+    homes = {it.home for it in agents.values()} | set(filter(Path.is_dir, [codex_home()]))
+    elsewhere = [
+        Agent("codex", process.pid, folder, home_of(process))
+        for process, folder in (clients_using(homes) if homes else ())
+        if pane_of(process.pid, panes) is None
+    ]
+    return [*agents.values(), *elsewhere]
 
 
 def follow(agent: Agent) -> Follower:

@@ -1,7 +1,7 @@
 """How a Codex process was started: its command line, over its `config.toml`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,9 +10,10 @@ from sessionwatch.agents.arguments import option_values
 from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.bridge.store import number, table
 from sessionwatch.system.files import Signature, open_to_read, signature
-from sessionwatch.system.processes import Process
+from sessionwatch.system.processes import Process, named
 
-PROCESS_NAME = "codex"
+# Homebrew links `codex` to a file such as `codex-aarch64-apple-darwin`, and macOS names a process by its file.
+PROCESS_NAMES: tuple[str, ...] = ("codex", "codex-aarch64-*", "codex-x86_64-*")
 _NOT_INTERACTIVE = {
     *("app-server", "exec-server", "mcp", "mcp-server", "remote-control"),
     *("exec", "e", "review", "queue", "sandbox", "login", "doctor", "update"),
@@ -36,6 +37,17 @@ def start_folder(process: Process) -> Path | None:
     if folder is None or _NOT_INTERACTIVE.intersection(arguments[:1]):
         return None
     return Path(os.path.realpath(folder.joinpath(*option_values(arguments, "-C", "--cd")[:1])))
+
+
+def clients_using(homes: Collection[Path]) -> list[tuple[Process, Path]]:
+    """Each Codex on a terminal whose home is one of these, inside tmux or not, with its folder."""
+    clients: dict[int, tuple[Process, Path]] = {}
+    # A wrapper script can have the same name as the program that it starts.
+    for process in sorted(named(PROCESS_NAMES), key=lambda it: it.started_at() or 0):
+        folder = start_folder(process)
+        if folder and home_of(process) in homes and (terminal := process.terminal_session()):
+            clients.setdefault(terminal, (process, folder))
+    return list(clients.values())
 
 
 def runs_elsewhere(arguments: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.agents.codex.launch import PROCESS_NAME, home_of, read_settings, start_folder
+from sessionwatch.agents.codex.launch import clients_using, read_settings
 from sessionwatch.agents.codex.screen import CodexScreen, read_screen
 from sessionwatch.agents.codex.threads import Terminal, held_by, read_labels
 from sessionwatch.core.agent import Agent
@@ -36,12 +36,7 @@ def terminal_of(process: Process, folder: Path, home: Path, view: PaneView) -> T
 
 def other_terminals(agent: Agent) -> list[Terminal]:
     """Those that share the agent's home, inside tmux or not."""
-    others = [
-        (process, folder)
-        for process in processes.named([PROCESS_NAME])
-        if process.pid != agent.pid and (folder := start_folder(process))
-        if home_of(process) == agent.home
-    ]
+    others = [pair for pair in clients_using([agent.home]) if pair[0].pid != agent.pid]
     try:
         panes = tmux.list_panes() if others else []
     except tmux.TmuxError:
