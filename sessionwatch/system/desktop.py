@@ -32,9 +32,7 @@ _LINE_AFTER_NAME = {
 def _run(command: list[str], stdin: bytes = b"") -> bool:
     quiet = subprocess.DEVNULL
     try:
-        return not subprocess.run(
-            command, input=stdin, stdout=quiet, stderr=quiet, timeout=2
-        ).returncode
+        return not subprocess.run(command, input=stdin, stdout=quiet, stderr=quiet, timeout=2).returncode
     except (OSError, subprocess.TimeoutExpired):
         return False
 

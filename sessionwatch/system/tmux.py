@@ -1,6 +1,7 @@
 """The tmux server that we run under. Outside tmux, no server is asked."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -48,8 +49,13 @@ def is_inside() -> bool:
     return bool(os.environ.get("TMUX"))
 
 
+def _program() -> str | None:
+    paths = (os.path.abspath(os.path.join(folder, "tmux")) for folder in os.get_exec_path())
+    return next((path for path in paths if os.access(path, os.X_OK)), None)
+
+
 def require_installed() -> None:
-    if not any(os.access(os.path.join(folder, "tmux"), os.X_OK) for folder in os.get_exec_path()):
+    if _program() is None:
         raise Refusal(msg("tmux is missing; install it with `sudo apt install tmux` or `brew install tmux`"))
 
 
@@ -138,9 +144,28 @@ def paste(pane: str, text: str) -> None:
 
 def press(pane: str, key: str, times: int = 1) -> bool:
     """False if the key would have gone astray. tmux checks and presses in one step."""
-    astray = "#{||:#{pane_in_mode},#{pane_synchronized}}"
+    astray = "#{||:#{pane_in_mode},#{||:#{pane_synchronized},#{pane_input_off}}}"
     keys = f"send-keys -t {pane}" + f" {key}" * times
     return not run("if", "-F", "-t", pane, astray, "display -p astray", keys).strip()
+
+
+def hold_keys(pane: str, seconds: float) -> bool:
+    """Drops every key meant for this pane for a while. False if the user has switched its input off already.
+
+    tmux itself lets keys through again, so that happens even if we are killed.
+    """
+    if look(pane)[0].is_input_off:
+        return False
+    release = shlex.join([_program() or "tmux", "select-pane", "-e", "-t", pane])
+    # A job that prints or fails would cover the pane with its output.
+    job = f"sleep {seconds}; {literal(release)} >/dev/null 2>&1; true"
+    run("run-shell", "-b", job, ";", "select-pane", "-d", "-t", pane)
+    return True
+
+
+def release_keys(pane: str) -> None:
+    """Ends a `hold_keys` early."""
+    run("select-pane", "-e", "-t", pane)
 
 
 def copy(text: str) -> None:

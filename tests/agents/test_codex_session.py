@@ -21,6 +21,7 @@ from sessionwatch.core.conversation import EventKind
 from tests.support.claude import append, line
 from tests.support.codex import (
     EMPTY,
+    Followed,
     count,
     ends,
     event,
@@ -42,23 +43,6 @@ from tests.support.strategies import damaged
 ID = thread_id(1)
 SECRET = "ghp_" + "a1" * 15
 PATCH = "*** Begin Patch\n*** Update File: docs/a b.md\n*** Move to: /b.md\n*** End Patch"
-
-
-class Followed:
-    """This process stands in for a client with no pane."""
-
-    def __init__(self, folder):
-        load(ID)
-        self.path = rollout(folder, ID, event("task_started"))
-        self.follower = driver.follow(Agent("codex", os.getpid(), folder, codex_home()))
-
-    def after(self, *lines, now=None):
-        append(self.path, *lines)
-        now = now or time.time()
-        while (seen := self.follower.observe(now)).is_incomplete:
-            pass
-        self.folder = seen.folder
-        return self.follower.with_details(seen, now).session
 
 
 @pytest.fixture
@@ -87,12 +71,11 @@ def http(status):
         ('{"error": {"message": "bad field"}}', "other", "bad field", True),
         ("Check your billing.", "usage_limit_exceeded", "Check your billing.", True),
         ("spent", "project_spend_limit_exceeded", "spent", True),
-        ("no room", "context_window_exceeded", "no room", True),
     ],
 )
 def test_an_error_is_named_and_is_no_limit(codex, message, info, text, is_permanent):
     session = codex.after(count(20_000, 1, window(300, 40)), ends(message, info))
-    assert (session.state, session.conversation.failure) == ("idle", (text, is_permanent))
+    assert (session.state, session.conversation.failure) == ("idle", (text, is_permanent, False))
     assert (session.conversation.events[-1].kind, session.activity.text) == (EventKind.ERROR, text)
     assert codex.after(event("task_started")).conversation.failure is None
 
@@ -102,7 +85,7 @@ def test_limited_until_the_full_window_resets(codex):
     session = codex.after(
         count(20_000, 1, full, window(10_080, 50, 9000)), ends("usage limit", "usage_limit_exceeded")
     )
-    assert (session.state, session.conversation.limit) == ("limited", (full["resets_at"], False))
+    assert (session.state, session.conversation.limit[:2]) == ("limited", (full["resets_at"], False))
     assert not session.continues_after_limit
     assert codex.after(now=full["resets_at"]).state == "idle"
 
@@ -127,7 +110,7 @@ def test_with_no_full_window_the_message_gives_the_reset(codex, words, reset, is
     session = codex.after(
         ends(f"You hit your usage limit. Try again at {words}.", "usage_limit_exceeded", at)
     )
-    assert session.conversation.limit == (reset.timestamp(), is_weekly)
+    assert session.conversation.limit == (reset.timestamp(), is_weekly, None)
 
 
 def test_the_last_message_keeps_a_question_that_was_asked_in_passing(codex):

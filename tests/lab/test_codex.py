@@ -4,55 +4,12 @@ import time
 
 import pytest
 
-from sessionwatch.monitor.following import Following
-from sessionwatch.monitor.scope import Scope
+from tests.lab.codex_helpers import ASKS, NO_NAMES, doing, enter, follow, tokens
 from tests.lab.lab import usage
 from tests.support.codex import command, function, script
 from tests.support.terminal import wait
 
 pytestmark = pytest.mark.agents
-
-ASKS = {"sandbox_permissions": "require_escalated", "justification": "lab"}
-NO_NAMES = 'tui.terminal_title = []\ntui.status_line = ["model-with-reasoning", "context-remaining"]\n'
-
-
-@pytest.fixture
-def follow(monkeypatch):
-    """Follows a lab's pane from here, as an open monitor does. Gives a wait for a fact about the session."""
-
-    def start(lab):
-        for name, value in (lab.server.environment | lab.pane.environment()).items():
-            monkeypatch.setenv(name, value)
-        following, pane = Following(Scope(pane=lab.pane.id)), lab.pane
-
-        def holds(fact):
-            following.refresh(time.time())
-            following.add_details(time.time())
-            return fact(following.observation.session)
-
-        def until(fact):
-            wait(lambda: holds(fact), 60, lambda: f"{following.observation}\n{pane.screen()}")
-            return following.observation.session
-
-        until(lambda it: it.state == "idle")
-        until.following = following
-        return until
-
-    return start
-
-
-def tokens(count):
-    return lambda it: it.state == "idle" and it.readings["ctx"].tokens == count
-
-
-def doing(kind, text=""):
-    return lambda it: it.activity and it.activity.kind == kind and text in it.activity.text
-
-
-def enter(lab, text):
-    """A slash command can make the client draw a new box before it takes keys again."""
-    wait(lambda: lab.draft() == "", 60, lab.pane.screen)
-    lab.say(text)
 
 
 @pytest.mark.keys
@@ -135,9 +92,9 @@ def test_words_go_nowhere_but_the_main_prompt(codex):
     assert not (codex.project / "approved").exists()
 
 
-def test_it_is_followed_from_thread_to_thread_with_no_name_on_show(codex, follow):
+def test_it_is_followed_from_thread_to_thread_with_no_name_on_show(codex, monkeypatch):
     subprocess.run(["git", "init", "-q"], cwd=codex.project, check=True)
-    until = follow(codex.start(codex_config=NO_NAMES, arguments=["-C", "docs"]))
+    until = follow(monkeypatch, codex.start(codex_config=NO_NAMES, arguments=["-C", "docs"]))
     codex.queue(usage=usage(50), stall=3)
     codex.say("first")
     until(lambda it: it.state == "busy")
@@ -160,11 +117,12 @@ def test_it_is_followed_from_thread_to_thread_with_no_name_on_show(codex, follow
     assert not until(lambda it: until.following.agent is None).has_crashed
 
 
-def test_a_worktree_a_crash_and_a_resume_from_another_folder(codex, follow):
+def test_a_worktree_a_crash_and_a_resume_from_another_folder(codex, monkeypatch):
     for line in ("init -q", "add -A", "-c user.name=a -c user.email=a@b commit -qm first"):
         subprocess.run(["git", *line.split()], cwd=codex.project, check=True)
     until = follow(
-        codex.start(codex_config='tui.resume_cwd = "session"\n', arguments=["--worktree", "--no-daemon"])
+        monkeypatch,
+        codex.start(codex_config='tui.resume_cwd = "session"\n', arguments=["--worktree", "--no-daemon"]),
     )
     (worktree,) = (codex.home / ".codex/worktrees").glob("*/blog")
     assert until.following.project == worktree
@@ -181,8 +139,8 @@ def test_a_worktree_a_crash_and_a_resume_from_another_folder(codex, follow):
     assert until.following.project == worktree
 
 
-def test_what_autopilot_and_the_activity_line_read(codex, follow):
-    until = follow(codex.start(codex_config="tools.update_plan.enabled = true\n"))
+def test_what_autopilot_and_the_activity_line_read(codex, monkeypatch):
+    until = follow(monkeypatch, codex.start(codex_config="tools.update_plan.enabled = true\n"))
     steps = '[{step: "Dig", status: "completed"}, {step: "Build", status: "in_progress"}]'
     source = f"""await tools.update_plan({{plan: {steps}}});
         await tools.apply_patch("*** Begin Patch\\n*** Add File: new.txt\\n+x\\n*** End Patch");

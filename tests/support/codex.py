@@ -4,7 +4,9 @@ import json
 import os
 import time
 
+from sessionwatch.agents.codex import driver
 from sessionwatch.agents.codex.rollouts import LOCKS, TERMINAL_MARKS, codex_home
+from sessionwatch.core.agent import Agent
 from tests.support.claude import append, line
 from tests.support.projects import write
 
@@ -100,3 +102,20 @@ def load(thread, at=None, *, by_terminal=True):
     for name in (f"{LOCKS}/{thread}.lock", f"{TERMINAL_MARKS}/{thread}")[: 1 + by_terminal]:
         write(codex_home() / name, "")
         os.utime(codex_home() / name, (at or time.time(),) * 2)
+
+
+class Followed:
+    """This process stands in for a client with no pane."""
+
+    def __init__(self, folder):
+        load(thread_id(1))
+        self.path = rollout(folder, thread_id(1), event("task_started"))
+        self.follower = driver.follow(Agent("codex", os.getpid(), folder, codex_home()))
+
+    def after(self, *lines, now=None):
+        append(self.path, *lines)
+        now = now or time.time()
+        while (seen := self.follower.observe(now)).is_incomplete:
+            pass
+        self.folder = seen.folder
+        return self.follower.with_details(seen, now).session

@@ -5,19 +5,19 @@ import os
 from typing import Any, Self
 
 from sessionwatch.agents.codex.calls import Call, is_refusal_of_plan, read_call
-from sessionwatch.agents.codex.errors import is_permanent, is_usage_limit, stated_reset, words_of
+from sessionwatch.agents.codex.errors import is_context_full, is_permanent, words_of
+from sessionwatch.agents.codex.goal import GOAL_LANDMARKS, GoalRecord, is_goal_turn
 from sessionwatch.agents.codex.under_way import UnderWay
+from sessionwatch.agents.codex.windows import UsageWindows
 from sessionwatch.agents.digest import Digest
 from sessionwatch.bridge.store import number, path_string, string, table, tables
-from sessionwatch.core.conversation import EventKind, Limit
-from sessionwatch.core.gauges import Gap, GaugeName, Reading, checked_reading
-from sessionwatch.core.units import plausible_time
+from sessionwatch.core.conversation import EventKind
+from sessionwatch.core.gauges import Gap, Reading, checked_reading
 
 BASELINE_TOKENS = 12_000
 """Codex leaves its fixed instructions out of the percentage that it shows."""
-# Either window can arrive as `primary`, so only its length says which it is.
-_WINDOW_MINUTES = {GaugeName.FIVE_HOUR: 300, GaugeName.SEVEN_DAY: 10_080}
-_LONGEST_SHORT_WAIT = 5 * 3600 + 120
+OUR_MESSAGE = "sessionwatch-declined-"
+"""Begins the client id of what we tell the model about a declined dialog. The user did not type that."""
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _SETTINGS = ("model", "cwd", "approval_policy", "approvals_reviewer")
 
@@ -27,7 +27,7 @@ def percent_used(tokens: float, window: int) -> float:
 
 
 class CodexDigest(Digest):
-    FAR_LANDMARKS = (b'"compacted"', b"update_plan", b'"turn_context"')
+    FAR_LANDMARKS = (b'"compacted"', b"update_plan", b'"turn_context"', *GOAL_LANDMARKS)
     LANDMARKS = (
         *FAR_LANDMARKS,
         *(b'"UserMessage"', b'"user_message"', b'"task_started"', b'"task_complete"', b'"turn_aborted"'),
@@ -35,11 +35,16 @@ class CodexDigest(Digest):
     )
     REPLY = b'"token_count"'
 
-    def __init__(self, folder: str = "", end: float = math.inf) -> None:
-        """`folder` is where the thread began. A fork shares its parent's lines only up to `end`."""
+    def __init__(self, folder: str = "", end: float = math.inf, start: int = 0) -> None:
+        """`folder` is where the thread began. A fork or a rewind shares this file's lines only up to `end`.
+
+        Positions count from `start`, so that they keep rising when a rewind begins a new file.
+        """
         super().__init__()
         self.context = Reading(gap=Gap.AWAITING_REPLY)
-        self.windows: dict[GaugeName, Reading] = {}
+        self.goal = GoalRecord()
+        self.is_planning: bool | None = None
+        """Whether it is in Plan mode; None until a line says."""
         self.window_tokens: int | None = None
         self.settings: dict[str, Any] = {}
         """Of the latest turn."""
@@ -47,10 +52,10 @@ class CodexDigest(Digest):
         self.plan: Call | None = None
         """The latest call that set the plan."""
         self.turn_seen_at = 0.0
-        self._first_folder, self._end = folder, end
+        self._first_folder, self._start, self._end = folder, start, end
         self._plan_before: Call | None = None
         self._spent: object = None
-        self._refused: dict[GaugeName, Reading] = {}
+        self._usage = UsageWindows()
         self._patched: set[str] = set()
         self._has_spoken = self._has_asked = False
 
@@ -58,14 +63,21 @@ class CodexDigest(Digest):
     def folder(self) -> str:
         return path_string(self.settings.get("cwd")) or self._first_folder
 
+    @property
+    def windows(self) -> dict[str, Reading]:
+        return self._usage.readings
+
     def add(self, line: dict[str, Any], position: int) -> None:
+        self.goal = self.goal.after(table(line.get("payload")))  # a rewind does not take a goal back
         if position <= self._end:
-            super().add(line, position)
+            super().add(line, self._start + position)
             self.turn_seen_at = self.at if self.is_in_turn and _is_work(line) else self.turn_seen_at
 
     def inherit(self, older: Self) -> None:
         super().inherit(older)
         self.plan, self.settings = self.plan or older.plan, self.settings or older.settings
+        self.goal = self.goal.over(older.goal)
+        self.is_planning = older.is_planning if self.is_planning is None else self.is_planning
 
     def end_skim(self) -> None:
         super().end_skim()
@@ -78,6 +90,7 @@ class CodexDigest(Digest):
                 self._compact()
             case ("turn_context", settings) | ("event_msg", {"thread_settings": dict(settings)}):
                 self.settings = self.settings | {key: settings[key] for key in _SETTINGS if key in settings}
+                self.is_planning = table(settings.get("collaboration_mode")).get("mode") == "plan"
             case "response_item", {"type": kind} if kind in _CALLS:
                 self._call(read_call(payload, self.at))
             case "response_item", {"type": "function_call_output" | "custom_tool_call_output"}:
@@ -92,12 +105,15 @@ class CodexDigest(Digest):
     def _event(self, event: dict[str, Any]) -> None:
         match event:
             case {"type": "task_started"}:
-                self.start_turn()
+                if is_goal_turn(event):
+                    self.note(EventKind.WAKE)
+                else:
+                    self.start_turn()
                 self._take_window(event)
                 self.under_way.calls.clear()
                 self._has_spoken = self._has_asked = False
             case {"type": "user_message", "message": str(text)}:
-                self.note(EventKind.PROMPT, text)
+                self._prompt(text, event)
             case {"type": "agent_message", "message": str(text)}:
                 self._say(text)
             case {"type": "token_count"}:
@@ -112,7 +128,7 @@ class CodexDigest(Digest):
     def _item(self, item: dict[str, Any]) -> None:
         match item:
             case {"type": "UserMessage", "content": content}:
-                self.note(EventKind.PROMPT, _text_of(content))
+                self._prompt(_text_of(content), item)
             case {"type": "AgentMessage", "content": content} | {"type": "Plan", "text": content}:
                 self._say(_text_of(content))
                 self._has_asked |= bool(item.get("questions"))
@@ -123,6 +139,10 @@ class CodexDigest(Digest):
                 self._compact()  # its own line was too long to read
             case _:
                 self.under_way.note_item(item, self.at)
+
+    def _prompt(self, text: str, message: dict[str, Any]) -> None:
+        if not string(message.get("client_id")).startswith(OUR_MESSAGE):
+            self.note(EventKind.PROMPT, text)
 
     def _say(self, text: str) -> None:
         # Codex can ask and work on. Nothing that it says later in the turn answers the question.
@@ -158,6 +178,7 @@ class CodexDigest(Digest):
 
     def _count(self, info: dict[str, Any], limits: dict[str, Any]) -> None:
         # A count is repeated at the start of a request, and estimated after a compaction.
+        # After a prompt that was too long, it has no input.
         spent = table(info.get("total_token_usage")).get("total_tokens")
         last = table(info.get("last_token_usage"))
         tokens = int(number(last.get("total_tokens")) or 0)
@@ -165,26 +186,9 @@ class CodexDigest(Digest):
         self._spent = spent if info else self._spent
         if is_reply:
             self.reply(tokens)
-            self._refused = {}
             self._take_window(info)
             self.context = self._context(tokens, self.window_tokens)
-        if limits.get("limit_id") not in (None, "codex"):
-            return  # a single model's own quota
-        for window in map(table, (limits.get("primary"), limits.get("secondary"))):
-            minutes = number(window.get("window_minutes")) or 0
-            name = next(
-                (name for name, length in _WINDOW_MINUTES.items() if abs(minutes - length) <= 1), None
-            )
-            resets_at = plausible_time(window.get("resets_at"))
-            reading = checked_reading(window.get("used_percent"), self.at, resets_at=resets_at)
-            old = self.windows.get(name) if name else None
-            if name and self.is_in_turn and not is_reply and (reading.percent or 0) >= 100:
-                # A refusal. Shown before its turn ends, it would pass for work that goes on in the red.
-                self._refused[name] = reading
-            elif name and (
-                is_reply or old is None or (old.percent, old.resets_at) != (reading.percent, resets_at)
-            ):
-                self.windows[name] = reading
+        self._usage.take(limits, self.at, is_reply=is_reply, is_in_turn=self.is_in_turn)
 
     def _context(self, tokens: int, window: int | None) -> Reading:
         if not window or window <= BASELINE_TOKENS:
@@ -192,20 +196,12 @@ class CodexDigest(Digest):
         return checked_reading(percent_used(tokens, window), self.at, tokens=tokens)
 
     def _complete(self, error: dict[str, Any]) -> None:
-        self.windows, self._refused = self.windows | self._refused, {}
-        resets = {
-            name: it.resets_at
-            for name, it in self.windows.items()
-            if (it.percent or 0) >= 100 and (it.resets_at or math.inf) > self.at
-        }
-        self.limit = None
-        if is_usage_limit(error, has_full_window=bool(resets)):
-            resets_at = max(filter(None, resets.values()), default=None) or stated_reset(error, self.at)
-            is_weekly = GaugeName.SEVEN_DAY in resets or (resets_at or 0) - self.at > _LONGEST_SHORT_WAIT
-            self.limit = Limit(resets_at, is_weekly)
+        self.limit = self._usage.end_turn(error, self.at)
+        if self.limit:
             self.note(EventKind.LIMIT)
         elif error:
             self.fail(words_of(error), is_permanent=is_permanent(error))
+            self.failure = self.failure and self.failure._replace(is_context_full=is_context_full(error))
         else:
             self.note(EventKind.TURN_END)
 

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sessionwatch.agents.codex import launch
 from sessionwatch.agents.codex.launch import clients_using, home_of, read_settings, start_folder
 from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.agents.codex.screen import read_screen
 from sessionwatch.agents.driver import Follower
-from sessionwatch.core.agent import Agent
+from sessionwatch.core.agent import Agent, Session
+from sessionwatch.core.message import Message
 from sessionwatch.core.orders import Obstacle
 from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
+
+if TYPE_CHECKING:
+    from sessionwatch.agents.unattended import RunSupport
 
 TITLE = "Codex"
 PROCESS_NAMES = launch.PROCESS_NAMES
@@ -48,6 +53,18 @@ def follow_project(project: Path) -> Follower:
     from sessionwatch.agents.codex.follower import PastFollower
 
     return PastFollower(project)
+
+
+def open_run_support(agent: Agent) -> "RunSupport":
+    from sessionwatch.agents.codex.declining import DialogDecliner
+
+    return DialogDecliner(agent)
+
+
+def pause_goal(agent: Agent, session: Session) -> Message | None:
+    from sessionwatch.agents.codex import app_server
+
+    return app_server.pause_goal(agent, session)
 
 
 def read_prompt(screen: str) -> str | None:

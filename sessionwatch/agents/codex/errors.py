@@ -9,7 +9,7 @@ from sessionwatch.bridge.store import number, string, table
 from sessionwatch.system.lines import parse
 
 _PERMANENT = (
-    r"unauthorized|bad_request|model_not_found|context_window_exceeded|inference_hook_denied"
+    r"unauthorized|bad_request|model_not_found|inference_hook_denied"
     r"|(?:usage_limit|spend_limit|budget)_exceeded$|_policy(?:_violation)?$"
 )
 _PASSING_STATUSES = (408, 409, 425, 429)
@@ -36,7 +36,14 @@ def stated_reset(error: dict[str, Any], at: float) -> float | None:
     return None
 
 
+def is_context_full(error: dict[str, Any]) -> bool:
+    code = table(_server_json(error).get("error")).get("code")
+    return error.get("codex_error_info") == "context_window_exceeded" or code == "context_length_exceeded"
+
+
 def is_permanent(error: dict[str, Any]) -> bool:
+    if is_context_full(error):
+        return False
     info = error.get("codex_error_info")
     for details in table(info).values():
         if status := number(table(details).get("http_status_code")):

@@ -10,14 +10,15 @@ from sessionwatch.agents.codex import pane as panes
 from sessionwatch.agents.codex import rollouts, threads
 from sessionwatch.agents.codex.activity import activity_of
 from sessionwatch.agents.codex.digest import CodexDigest
-from sessionwatch.agents.codex.launch import CodexSettings, read_settings, runs_elsewhere
+from sessionwatch.agents.codex.launch import CodexSettings, mode_warning, read_settings, runs_elsewhere
 from sessionwatch.agents.codex.reader import OTHER_CONVERSATIONS, RolloutReader
 from sessionwatch.agents.codex.threads import CodexThread, Terminal
 from sessionwatch.agents.digest import ENDS_TURN
 from sessionwatch.agents.driver import Observation
 from sessionwatch.agents.usage import with_limit
 from sessionwatch.core.activity import Activity, ActivityKind, Job
-from sessionwatch.core.agent import Agent, AgentState, Session
+from sessionwatch.core.agent import Agent, AgentState, Goal, Session
+from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.gauges import Gap, GaugeName, Reading
 from sessionwatch.protocols.locate import belongs_to
 from sessionwatch.system.files import Signature, signature
@@ -91,7 +92,10 @@ class LiveFollower:
             activity=activity_of(state, own, session.conversation, self._on_screen),
             jobs=jobs,
             heard_at=max(session.heard_at or 0, heard_at) or None,
+            goal=self._goal(session, now),
         )
+        if not self._reader.rollout and self._footer_says("Plan mode"):  # no file says so before a prompt
+            session = session._replace(mode_warning=mode_warning(None, is_planning=True))
         if self._is_ambiguous:
             readings = {**session.readings, GaugeName.CTX: Reading(gap=Gap.NO_READING)}
             session = session._replace(readings=readings, compactions=None)
@@ -106,6 +110,18 @@ class LiveFollower:
 
     def with_details(self, observation: Observation, now: float) -> Observation:
         return self._reader.with_plan(observation)
+
+    def _goal(self, session: Session, now: float) -> Goal | None:
+        """An active goal starts each turn at once. One that the model has ended may leave no line."""
+        goal, end = session.goal, session.conversation.last(*ENDS_TURN)
+        has_ended = end is not None and end.kind is EventKind.TURN_END and not self._reader.own.is_in_turn
+        is_resting = has_ended and now - self._reader.own.at > TITLE_LAG
+        if goal and is_resting and not self._footer_says("Pursuing goal"):
+            return goal._replace(is_active=False)
+        return goal
+
+    def _footer_says(self, words: str) -> bool:
+        return any(words in row for row in self._view.screen.footer[-1:])
 
     def _read_news(self, now: float) -> bool:
         """Whether there has just been any. A turn's end counts, since a dialog can follow it."""

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from sessionwatch.agents.arguments import option_values
 from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.bridge.store import number, table
+from sessionwatch.core.message import Message, msg
 from sessionwatch.system.files import Signature, open_to_read, signature
 from sessionwatch.system.processes import Process, named
 
-# Homebrew links `codex` to a file such as `codex-aarch64-apple-darwin`, and macOS names a process by its file.
+# Homebrew links `codex` to a file such as `codex-aarch64-apple-darwin`, by which macOS names the process.
 PROCESS_NAMES: tuple[str, ...] = ("codex", "codex-aarch64-*", "codex-x86_64-*")
 _NOT_INTERACTIVE = {
     *("app-server", "exec-server", "mcp", "mcp-server", "remote-control"),
@@ -65,6 +66,22 @@ def asking_policy(values: dict[str, Any]) -> str | None:
     if policy == "never" or values.get("approvals_reviewer") not in (None, "user"):
         return None
     return policy if policy in ("on-request", "on-failure", "untrusted") else "granular"
+
+
+def mode_warning(policy: str | None, *, is_planning: bool) -> Message | None:
+    """What in Codex's mode would hold up an unattended run. `policy` is from `asking_policy`."""
+    if is_planning:
+        return msg(
+            "Codex is in Plan mode: it changes no files, and waits for you to approve its plan. "
+            "Press Shift+Tab in its pane to leave that mode."
+        )
+    if policy is None:
+        return None
+    return msg(
+        "Codex can stop to ask for permission (approval policy: {policy}). "
+        "Start it with `-a never` so that it does not ask, or have autopilot decline dialogs.",
+        policy=policy,
+    )
 
 
 def read_settings(home: Path, arguments: Sequence[str]) -> CodexSettings:

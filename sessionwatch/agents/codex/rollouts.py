@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,7 +33,8 @@ class Rollout(NamedTuple):
     is_main: bool = True
     """Not a subagent's or a side chat's. A terminal can resume it, whoever began it."""
     forked_from: tuple[str, int] | None = None
-    """The thread whose history it goes on from, and how many bytes of that one's rollout it takes."""
+    """After a fork or a rewind: the id that ends the name of the rollout that it goes on from, and how
+    many bytes of that one it takes."""
 
 
 def codex_home() -> Path:
@@ -45,6 +46,13 @@ def hints(home: Path, now: float) -> frozenset[Path]:
     today = time.strftime("sessions/%Y/%m/%d", time.localtime(now))
     names = (today, "history.jsonl", "session_index.jsonl", TERMINAL_MARKS, LOCKS)
     return frozenset(home / name for name in names)
+
+
+def size_of(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
 
 
 def modified_at(path: Path) -> float:
@@ -66,14 +74,47 @@ def recent_rollouts(home: Path, since: float = 0) -> Iterator[Rollout]:
 
 
 def find_rollout(home: Path, thread: str) -> Rollout | None:
-    """None until its first prompt. An id begins with its time of birth, which leads to its day's folder."""
+    """The file that a thread writes now. None until its first prompt."""
+    return _header_of(thread_files(home, thread)[-1:])
+
+
+def find_base(home: Path, last_id: str) -> Rollout | None:
+    """The file that a `forked_from` names."""
+    paths = (path for day in _days_of_birth(home, last_id) for path in _rollouts_in(day))
+    return _header_of([path for path in paths if path.endswith(f"{last_id}.jsonl")])
+
+
+def thread_files(home: Path, thread: str) -> list[str]:
+    """Oldest first. Each rewind begins a file named `...<thread>_<new id>.jsonl`, on any later day."""
+    if not (born := _days_of_birth(home, thread)):
+        return []
+    days = islice(_folders(str(home / "sessions"), depth=3), DAYS_SEARCHED)
+    folders = {*born, *takewhile(lambda day: day > born[0], days)}
+    paths = (path for day in folders for path in _rollouts_in(day) if thread in os.path.basename(path))
+    return sorted(paths, key=lambda path: os.path.basename(path).partition(f"{thread}_")[2])
+
+
+def _days_of_birth(home: Path, name: str) -> list[str]:
+    """An id begins with its time of birth, which leads to its day's folder in any time zone."""
     try:
-        born_at = int(thread.replace("-", "")[:12], 16) / 1000
-        days = [time.strftime("%Y/%m/%d", time.gmtime(born_at + shift)) for shift in (0, _DAY, -_DAY)]
-        paths = (path for day in days for path in (home / "sessions" / day).glob("rollout-*.jsonl"))
-        path = next((path for path in paths if path.stem.endswith(thread)), None)
-        return _read_header(str(path)) if path else None
+        born_at = int(name.replace("-", "")[:12], 16) / 1000
+        days = [time.strftime("%Y/%m/%d", time.gmtime(born_at + shift)) for shift in (-_DAY, 0, _DAY)]
     except (OSError, ValueError, OverflowError):
+        return []
+    return [f"{home}/sessions/{day}" for day in days]
+
+
+def _rollouts_in(day: str) -> list[str]:
+    try:
+        return [f"{day}/{name}" for name in os.listdir(day) if name.endswith(".jsonl")]
+    except OSError:
+        return []
+
+
+def _header_of(paths: Sequence[str]) -> Rollout | None:
+    try:
+        return _read_header(paths[0]) if paths else None
+    except (OSError, ValueError):
         return None
 
 

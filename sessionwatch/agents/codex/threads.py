@@ -124,7 +124,7 @@ def _among_rivals(
     firsts = {_first_thread(rival, since_start) for rival in rivals if rival.started_at > ours.started_at}
     pool = _narrowed(pool, lambda it: it.opened_at >= ours.started_at - 1 and it.id not in firsts)
     parents = {it.rollout.forked_from[0] for it in pool[:1] if it.rollout and it.rollout.forked_from}
-    pool = _narrowed(pool, lambda it: it.id not in parents)
+    pool = _narrowed(pool, lambda it: it.id not in parents - {pool[0].id})  # a rewind is its own parent
     is_contested = any(_might_show(rival, it) for rival in rivals for it in pool[:1])
     return pool if is_contested else pool[:1]
 
