@@ -1,4 +1,8 @@
-"""What a driver or a follower may offer beyond `driver.py`. To offer one, have its names."""
+"""Optional features of a driver or a follower. Those for unattended runs are in `unattended.py`.
+
+To offer one, define its methods: there is nothing to inherit or register. Callers test for it with
+`isinstance`, and do without it otherwise. The rule on errors in `driver.py` holds here too.
+"""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -15,10 +19,13 @@ if TYPE_CHECKING:
 
 @runtime_checkable
 class KnowsObstacles(Protocol):
-    """A driver that can tell why keys would not work."""
+    """A driver that knows reasons of its own why keys would not work, such as a rebound Enter key."""
 
     def key_obstacles(self, agent: Agent, screen: str) -> list[Obstacle]:
-        """All that its settings or its screen put in the way of keys. Asked at every look, so be quick."""
+        """Returns each reason that the client's settings or screen give. With any, nothing is typed.
+
+        It is called many times during one send, so it must be quick.
+        """
 
 
 @runtime_checkable
@@ -26,7 +33,11 @@ class HasPlainHints(Protocol):
     """A driver whose client can draw a placeholder or a suggestion just like typed text."""
 
     def may_be_hint(self, screen: str, cursor: tuple[int, int]) -> bool:
-        """Whether the box's text may be one. Only true with the cursor (column, row) before all of it."""
+        """Returns whether the text that `read_prompt` found may be such a hint, and not the user's draft.
+
+        It must be False unless the cursor (column, row) is before all of that text. On True, the sender
+        finds out by pasting one space and erasing it.
+        """
 
 
 @runtime_checkable
@@ -34,39 +45,51 @@ class HasBackgroundAgents(Protocol):
     """A driver whose client can work with no terminal."""
 
     def find_background(self, agents: Sequence[Agent]) -> list[Agent]:
-        """The overview lists these, and no monitor chooses one. `agents` are those with a terminal."""
+        """Returns the agents that have no terminal. `agents` are those that `find` gave.
+
+        They are listed in the overview, and a monitor never chooses one by itself.
+        """
 
 
 @runtime_checkable
 class HasConfigVariable(Protocol):
-    """A driver whose client finds its config folder by a variable, which new panes must be given."""
+    """A driver whose client finds its config folder through an environment variable."""
 
     CONFIG_VARIABLE: str
+    """The variable's name. It is passed on to the panes that we open, so that they use the same account."""
 
 
 @runtime_checkable
 class HasOwnChannel(Protocol):
-    """A driver whose client takes words with no keystrokes."""
+    """A driver whose client can take words with no keystrokes. That way is preferred while it works."""
 
     def open_channel(self, agent: Agent, commands: Collection[str]) -> Channel:
-        """Whether or not it works now. It runs no other slash commands than these."""
+        """Returns the way in, even if it does not work at the moment. It is called before sending.
 
-    def open_probe(self, agent: Agent) -> ChannelProbe: ...
+        The channel must run no slash command other than `commands`.
+        """
+
+    def open_probe(self, agent: Agent) -> ChannelProbe:
+        """Returns what the monitor asks, at every look, whether that channel works. It sends nothing."""
 
 
 @runtime_checkable
 class NeedsSetup(Protocol):
-    """A driver whose client must be connected, which `setup` does and `doctor` checks."""
+    """A driver whose client must have its settings changed before it tells us everything."""
 
-    def connection(self) -> "Connection": ...
+    def connection(self) -> "Connection":
+        """Returns what `setup` uses to make that change and `doctor` to check it. This changes nothing."""
 
 
 @runtime_checkable
 class AddsDetails(Protocol):
-    """A follower that keeps what is dear to read out of `observe`."""
+    """A follower that leaves slow reading, such as the client's own task list, out of `observe`."""
 
     def with_details(self, observation: Observation, now: float) -> Observation:
-        """The latest observation, completed. tmux's status bar never asks for it."""
+        """Returns the latest observation with those parts added.
+
+        The monitor calls it after `observe`. tmux's status bar, which shows only gauges, never does.
+        """
 
 
 @runtime_checkable
@@ -74,4 +97,7 @@ class KnowsSkills(Protocol):
     """A follower whose client has slash commands that the user installs."""
 
     def has_skill(self, name: str, project: Path) -> bool:
-        """Whether the client knows the command `/name` in this project."""
+        """Returns whether the client knows the command `/name` in this project.
+
+        The monitor asks when it chooses the words for each key, and uses a sentence if the answer is no.
+        """

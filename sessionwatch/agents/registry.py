@@ -1,4 +1,7 @@
-"""The agents that we know, and what each of them offers."""
+"""The table of supported agents, and the questions that other layers ask about them.
+
+To add an agent, write its driver (see `driver.py`) and add it to `DRIVERS`.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
@@ -16,10 +19,12 @@ if TYPE_CHECKING:
     from sessionwatch.agents.connection import Connection
 
 DRIVERS: dict[str, Driver] = {"claude": claude, "codex": codex}
+"""By `Agent.kind`. A kind is stored in the journal and shown in JSON, so it must never change."""
 PROCESS_NAMES = frozenset(name for driver in DRIVERS.values() for name in driver.PROCESS_NAMES)
 
 
 def find_agents(panes: Sequence[Pane]) -> list[Agent]:
+    """The running agents that a person can type into, of every kind. Outside tmux, pass no panes."""
     running = processes.running_in(panes, PROCESS_NAMES)
     return [
         agent
@@ -29,6 +34,7 @@ def find_agents(panes: Sequence[Pane]) -> list[Agent]:
 
 
 def find_every_agent(panes: Sequence[Pane]) -> list[Agent]:
+    """Those, and also the agents that work with no terminal. The overview lists these."""
     agents = find_agents(panes)
     for kind, driver in DRIVERS.items():
         if isinstance(driver, HasBackgroundAgents):
@@ -37,30 +43,34 @@ def find_every_agent(panes: Sequence[Pane]) -> list[Agent]:
 
 
 def config_variables() -> dict[str, str]:
+    """By kind of agent, the name of the variable that chooses its config folder."""
     return {kind: it.CONFIG_VARIABLE for kind, it in DRIVERS.items() if isinstance(it, HasConfigVariable)}
 
 
 def config_variable(agent: Agent) -> dict[str, str]:
-    """What a restart needs to find the conversation. The default folder is left unnamed."""
+    """The variable that a restart of this agent needs, with its value. Empty if it uses the default."""
     name = config_variables().get(agent.kind)
     return {name: str(agent.home)} if name and processes.Process(agent.pid).variable(name) else {}
 
 
 def direct_channel(agent: Agent, commands: Collection[str]) -> Channel | None:
+    """The way to send words to this agent with no keystrokes. None if its kind has no such way."""
     driver = DRIVERS[agent.kind]
     return driver.open_channel(agent, commands) if isinstance(driver, HasOwnChannel) else None
 
 
 def channel_probe(agent: Agent) -> ChannelProbe | None:
+    """What tells whether `direct_channel` works at the moment. None if its kind has no such way."""
     driver = DRIVERS[agent.kind]
     return driver.open_probe(agent) if isinstance(driver, HasOwnChannel) else None
 
 
 def needs_setup(kind: str) -> bool:
+    """Whether `setup` has anything to do for this kind of agent, done already or not."""
     return isinstance(DRIVERS[kind], NeedsSetup)
 
 
 def connections(agent: Agent | None) -> list["Connection"]:
-    """The set-up and diagnosis of this agent's kind; with no agent, of every kind that has them."""
+    """What `setup` and `doctor` work through: for this agent's kind, or with no agent for every kind."""
     drivers = [DRIVERS[agent.kind]] if agent else DRIVERS.values()
     return [driver.connection() for driver in drivers if isinstance(driver, NeedsSetup)]
