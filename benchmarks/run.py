@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks import real_client, scene, unattended
+from benchmarks import real_client, restore_points, scene, unattended
 from benchmarks.loads import LOADS
 from benchmarks.sandbox import ENVIRONMENTS, FLOOR, OURS, Results, program, sandbox
 
@@ -24,6 +24,7 @@ SCENES = {
     "autopilot": unattended.measure_autopilot,
     "mod-idle": real_client.measure_idle,
     "report": unattended.measure_report,
+    "restore": restore_points.measure,
     "send": real_client.measure_sends,
 }
 MOSTLY_ASLEEP = ("overview", "autopilot", "mod-idle")

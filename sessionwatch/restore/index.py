@@ -59,8 +59,8 @@ class Index:
         self.memory |= {"nested": sorted(self.nested), "rule_files": sorted(self.rule_files)}
         self.repository.save("scan.json", json.dumps(self.memory).encode())
 
-    def doubtful(self) -> list[str]:
-        """The recent files that have changed again. They are dropped, so that git reads them afresh."""
+    def drop_doubtful(self) -> None:
+        """Drops the recent files that have changed again, so that git lists them as new."""
         settled, changed = time.time() - RECENT, []
         for path, known in list(self.recent.items()):
             if (status := self.examine(path)) is None or _signature(status) != known:
@@ -68,7 +68,6 @@ class Index:
             elif status.st_ctime < settled:
                 del self.recent[path]
         self.drop(changed)
-        return changed
 
     def examine(self, path: str) -> os.stat_result | None:
         """The status of a file that can be copied. Otherwise None, and any reason goes in `left_out`."""

@@ -147,7 +147,7 @@ class Repository:
             (self.folder / name).mkdir(parents=True, exist_ok=True)
         files = {"config": _CONFIG, "info/attributes": _ATTRIBUTES, "HEAD": "ref: refs/heads/none\n"}
         for name, content in files.items():
-            if not (self.folder / name).exists() or not (self.folder / name).stat().st_size:
+            if not (self.folder / name).exists() or (self.folder / name).read_bytes() != content.encode():
                 self.save(name, content.encode())
 
 

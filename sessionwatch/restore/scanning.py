@@ -50,9 +50,8 @@ class Scan:
         index.memory["also"] = [*remembered[-MAX_ALSO:], *also]
         named = {*index.memory["also"], *once}
         self._write_rules()
-        doubtful = index.doubtful()
-        changed = index.git("diff-files", "-z", "--name-only")
-        self._copy_with_new_files(itertools.chain(doubtful, changed), named)
+        index.drop_doubtful()
+        self._copy_with_new_files(index.git("diff-files", "-z", "--name-only"), named)
         packed = self._pack_left_out()
         if self._follow_rules(named):
             packed = self._pack_left_out()
