@@ -42,7 +42,11 @@ def measure(home: Path) -> Results:
 def _git(project: Path, *arguments: str) -> None:
     # Straight into one pack, which saves most of the time that making the project takes.
     subprocess.run(
-        ["git", "-c", "core.bigFileThreshold=1", *arguments], cwd=project, check=True, stdout=sys.stderr
+        ["git", "-c", "core.bigFileThreshold=1", *arguments],
+        cwd=project,
+        check=True,
+        stdout=sys.stderr,
+        env=os.environ | {"MALLOC_TRIM_THRESHOLD_": "8000000"},
     )
 
 

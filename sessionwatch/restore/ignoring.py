@@ -5,33 +5,38 @@ here and rewritten to start from the project: the user's global excludes, each r
 `info/exclude`, and any `.gitignore` above the project.
 """
 
+import contextlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from sessionwatch.restore.process import GitFailed, split_records, stream
-from sessionwatch.system.files import open_to_read
+from sessionwatch.system.files import Signature, open_to_read, signature
 from sessionwatch.system.safe_git import git_command, run_git
 
 TIMEOUT = 10.0
 MAX_RULE_BYTES = 1 << 20
 
 
+def checkout_around(project: Path) -> Path | None:
+    """The top of the nearest one, which may be the project itself."""
+    return next((it for it in (project, *project.parents) if os.path.exists(it / ".git")), None)
+
+
 def repository_root(project: Path) -> Path | None:
-    """The top of the checkout that the project belongs to. One that ignores it whole does not count."""
-    root = next((it for it in (project, *project.parents) if os.path.exists(it / ".git")), None)
+    """The checkout whose rules apply. One that ignores the whole project does not count."""
+    root = checkout_around(project)
     if root is None or root == project:
         return root
     is_ignored = run_git(project.parent, "check-ignore", "--", f"./{project.name}", timeout=TIMEOUT)
     return None if is_ignored else root
 
 
-def git_folder(checkout: Path) -> Path:
-    """In a submodule or a linked worktree, `.git` is a file that names it."""
-    named = _lines(checkout / ".git")
-    return checkout / (named[0].removeprefix("gitdir: ") if named else ".git")
+def index_signature(checkout: Path) -> Signature:
+    """Differs once the checkout tracks other files."""
+    return signature(_git_folder(checkout) / "index")
 
 
 def outside_rules(project: Path, root: Path | None) -> list[str]:
@@ -60,17 +65,21 @@ def rules_reaching(folder: Path, top: Path, rules: list[str]) -> list[str]:
     return rules
 
 
-def tracked_but_ignored(checkout: Path, more_rules: Path, is_cancelled: Callable[[], bool]) -> Iterable[str]:
-    """The files that a checkout tracks although its rules, or those in `more_rules`, match them."""
-    # Asked apart, because an exception in one set of rules would hide a match in the other.
-    for rules in ("--exclude-standard", f"--exclude-from={more_rules}"):
-        command, environment = git_command(checkout, "ls-files", "-z", "--cached", "--ignored", rules)
-        try:
-            yield from split_records(stream(command, environment, more_rules.parent, is_cancelled))
-        except GitFailed:  # a broken repository, or another user's, tracks nothing
-            return
-        if not more_rules.stat().st_size:
-            return
+def tracked_but_ignored(
+    checkout: Path, is_cancelled: Callable[[], bool], rules: Path | None = None
+) -> Iterator[str]:
+    """The files that a checkout tracks although `rules` match them, or else its own. Git starts at once."""
+    option = f"--exclude-from={rules}" if rules else "--exclude-standard"
+    command, environment = git_command(checkout, "ls-files", "-z", "--cached", "--ignored", option)
+    output = stream(command, environment, Path("/"), is_cancelled)
+
+    def paths() -> Iterator[str]:
+        with contextlib.suppress(GitFailed):  # a broken repository, or another user's, tracks nothing
+            for path in split_records(output):
+                if ".." not in path.split("/") and not os.path.isabs(path):
+                    yield path
+
+    return paths()
 
 
 def escape(path: str) -> str:
@@ -78,8 +87,14 @@ def escape(path: str) -> str:
     return re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
 
 
+def _git_folder(checkout: Path) -> Path:
+    """In a submodule or a linked worktree, `.git` is a file that names it."""
+    named = _lines(checkout / ".git")
+    return checkout / (named[0].removeprefix("gitdir: ") if named else ".git")
+
+
 def _private_rules(checkout: Path) -> list[str]:
-    folder = git_folder(checkout)
+    folder = _git_folder(checkout)
     shared = _lines(folder / "commondir")
     return _lines(folder / (shared[0] if shared else "") / "info/exclude")
 

@@ -36,11 +36,26 @@ def stream(
     complaints: bytearray | None = None,
     inherited: Sequence[int] = (),
 ) -> Iterator[bytes]:
-    """Yields the output in pieces. `given` is the input, and `complaints` collects standard error.
+    """The output in pieces. `given` is the input, and `complaints` collects standard error.
 
-    Raises Cancelled, GitFailed, or OSError if it cannot start.
+    The command starts at once, so several can work side by side, and is killed if the result is
+    thrown away. Raises OSError if it cannot start; reading raises Cancelled or GitFailed.
     """
     complaints = bytearray() if complaints is None else complaints
+    output = _run(command, environment, folder, is_cancelled, given, complaints, inherited)
+    next(output)
+    return output
+
+
+def _run(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    folder: Path,
+    is_cancelled: Callable[[], bool],
+    given: bytes,
+    complaints: bytearray,
+    inherited: Sequence[int],
+) -> Iterator[bytes]:
     pipe, unsent, heard_at = subprocess.PIPE, memoryview(given), time.monotonic()
     with (
         subprocess.Popen(
@@ -54,6 +69,7 @@ def stream(
         selector.register(process.stdout, selectors.EVENT_READ)
         selector.register(process.stderr, selectors.EVENT_READ)
         try:
+            yield b""
             while selector.get_map():
                 if is_cancelled():
                     raise Cancelled

@@ -27,7 +27,8 @@ from sessionwatch.core.message import msg
 from sessionwatch.restore.process import POLL, split_records, stream
 from sessionwatch.restore.values import Cancelled, StoreError
 
-OLDEST_GIT = (2, 30)
+OLDEST_GIT = (2, 34)
+"""The oldest that was tested. 2.30 leaves some ignored files off its list, which undo relies on."""
 _CONFIG = """\
 [core]
 repositoryFormatVersion = 0
@@ -37,6 +38,8 @@ protectNTFS = false
 protectHFS = false
 quotePath = false
 compression = 1
+[index]
+version = 4
 [pack]
 threads = 1
 windowMemory = 32m
@@ -61,6 +64,8 @@ class Repository:
     def __init__(self, folder: Path, is_cancelled: Callable[[], bool] | None = None) -> None:
         self.folder = folder
         self.is_cancelled = is_cancelled or (lambda: False)
+        self.is_durable = False
+        """Whether what is stored must survive a power cut, at the price of a wait for each file."""
         self._lock: int | None = None
 
     def stream(
@@ -79,9 +84,12 @@ class Repository:
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
             "GIT_LITERAL_PATHSPECS": "1",
+            # Else glibc gives memory back after each file, which makes a first point three times slower.
+            "MALLOC_TRIM_THRESHOLD_": "8000000",
         }
         # A relative entry in PATH would find a `git` of the project's, were that the current folder.
         command = ["git", "-C", str(project), "--work-tree=."] if project else ["git", "--bare"]
+        command += ["-c", "core.fsync=objects"] * self.is_durable
         _require_git(environment["PATH"])
         # Git shares the lock, so one that outlives us still keeps other processes out.
         lock = () if self._lock is None else (self._lock,)
@@ -132,6 +140,8 @@ class Repository:
             self._prepare()
             yield
         finally:
+            # Closing alone would leave it with any git whose output was given up on.
+            fcntl.flock(self._lock, fcntl.LOCK_UN)
             os.close(self._lock)
             self._lock = None
 

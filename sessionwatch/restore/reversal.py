@@ -118,6 +118,7 @@ class Reversal:
         with self._points.reading(*trees) as repository, repository.locked():
             if (note := undo_log.latest(repository)) and not note.is_finished:
                 Writer(repository, self._project).clean_up(step.path for step in note.steps)
+            repository.is_durable = True
             yield repository
 
     def _look(self, repository: Repository, paths: Collection[str]) -> tuple[dict[str, Version], set[str]]:
@@ -127,7 +128,7 @@ class Reversal:
         """
         project = self._project
         now = record_point(
-            repository, project, lambda: Scan(repository, project, is_capped=False).record(once=paths)
+            repository, project, lambda: Scan(repository, project, once=paths, is_capped=False).record()
         )
         names = {entry.path for entry in now.left_out}
         folders = tuple(name for name in names if name.endswith("/"))

@@ -3,17 +3,16 @@
 import itertools
 import os
 import re
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from sessionwatch.core.message import msg
-from sessionwatch.restore import ignoring, left_out, upkeep
+from sessionwatch.restore import left_out, upkeep
 from sessionwatch.restore.index import Index
 from sessionwatch.restore.process import read_records
 from sessionwatch.restore.repository import Repository
+from sessionwatch.restore.selection import Selection
 from sessionwatch.restore.values import MAX_FILES, MAX_STORE_BYTES, LeftOut, RestorePoint, StoreError
-from sessionwatch.system.files import signature
 
 BATCH = 2000
 """Files copied between two reports of progress. A cancelled scan keeps its finished batches."""
@@ -24,39 +23,38 @@ _UNREADABLE_FOLDER = re.compile(r"^warning: could not open directory '(.+/)': ",
 class Scan:
     """One attempt at a restore point. The caller holds the store's lock.
 
-    A point holds what git does not ignore, what the project tracks anyway, and what callers name.
+    Files in `also` and `once` are taken even if ignored: the first from now on, the second this time.
     """
 
     def __init__(
         self,
         repository: Repository,
         project: Path,
+        also: Collection[str] = (),
+        once: Collection[str] = (),
         on_progress: Callable[[int, int], None] | None = None,
         is_capped: bool = True,
     ) -> None:
         self._repository, self._project, self._is_capped = repository, project, is_capped
         self._on_progress = on_progress or (lambda done, total: None)
-        self._index = Index(repository, project)
-        self._root = ignoring.repository_root(project)
-        self._outside_rules = ignoring.outside_rules(project, self._root)
         self._done = self._total = 0
-        own = self._index.state_folder
-        self._excludes = ("--exclude-standard", *([f"--exclude=/{ignoring.escape(own)}"] if own else []))
+        self._index = Index(repository, project)
+        remembered = [path for path in self._index.memory["also"] if path not in also]
+        self._index.memory["also"] = [*remembered[-MAX_ALSO:], *also]
+        self._selection = Selection(self._index, {*self._index.memory["also"], *once})
 
-    def record(self, also: Collection[str] = (), once: Collection[str] = ()) -> RestorePoint:
-        """Files in `also` and `once` are taken even if ignored: the first from now on, the second now."""
+    def record(self) -> RestorePoint:
         index, repository = self._index, self._repository
-        remembered = [path for path in index.memory["also"] if path not in also]
-        index.memory["also"] = [*remembered[-MAX_ALSO:], *also]
-        named = {*index.memory["also"], *once}
-        self._write_rules()
         index.drop_doubtful()
-        self._copy_with_new_files(index.git("diff-files", "-z", "--name-only"), named)
-        packed = self._pack_left_out()
-        if self._follow_rules(named):
-            packed = self._pack_left_out()
+        self._copy_changes()
+        files, packed = self._conclude()
+        if (selection := self._selection.review()) is not None:
+            index.memory["selection"] = None
+            self._selection.drop_ignored()
+            self._copy((), self._selection.exempt())
+            files, packed = self._conclude()
+            index.memory["selection"] = selection
         (repository.folder / "modes").touch()
-        files = repository.write_object("write-tree")
         modes = repository.write_object("hash-object", "-w", "--no-filters", "modes")
         entries = f"040000 tree {files}\tfiles\n100644 blob {modes}\tmodes\n"
         tree = repository.write_object("mktree", given=entries.encode())
@@ -65,24 +63,19 @@ class Scan:
         index.save()
         return RestorePoint(tree, tuple(LeftOut(*entry) for entry in sorted(index.left_out.items())))
 
-    def _write_rules(self) -> bytes:
-        index = self._index
-        index.nested = {it for it in index.nested if os.path.exists(self._project / it / ".git")}
-        nested = (rule for it in sorted(index.nested) for rule in ignoring.nested_rules(self._project, it))
-        rules = os.fsencode("\n".join([*self._outside_rules, *nested]))
-        self._repository.save("exclude", rules)
-        return rules
-
-    def _copy_with_new_files(self, known: Iterable[str], named: Collection[str]) -> None:
+    def _copy_changes(self) -> None:
         """Each round finds the nested repositories whose files the next one lists."""
-        index, complaints = self._index, bytearray()
+        index, selection, complaints = self._index, self._selection, bytearray()
         opened: set[str] = set()
         closed: list[str] = []
         stand_ins: list[str] = []
 
-        def new_files(*folders: str) -> Iterator[str]:
-            listing = ("ls-files", "-z", "--others", *self._excludes, "--", *folders)
-            for path in index.git(*listing, complaints=complaints):
+        def list_new(*folders: str) -> Iterator[str]:
+            listing = ("ls-files", "-z", "--others", *selection.options, "--", *folders)
+            return files_among(index.git(*listing, complaints=complaints))
+
+        def files_among(paths: Iterable[str]) -> Iterator[str]:
+            for path in paths:
                 if not path.endswith("/"):
                     yield path
                 elif path[:-1] not in opened:
@@ -90,20 +83,20 @@ class Scan:
 
         def noting_repositories(paths: Iterable[str]) -> Iterator[str]:
             for path in paths:
-                if os.path.exists(f"{self._project}/{path}/.git") and not os.path.islink(
-                    self._project / path
-                ):
+                whole = f"{self._project}/{path}"
+                if os.path.exists(f"{whole}/.git") and not os.path.islink(whole):
                     closed.append(path)  # git lists nothing for one that has taken a file's place
                 yield path
 
-        self._copy(noting_repositories(known), itertools.chain(new_files(), named, self._tracked()))
+        changed = noting_repositories(index.git("diff-files", "-z", "--name-only"))
+        self._copy(changed, itertools.chain(list_new(), selection.exempt()))
         while closed:
             folders, closed[:] = closed[:BATCH], closed[BATCH:]
             opened.update(folders)
             index.nested.update(folders)
-            self._write_rules()
+            selection.write_rules()
             stand_ins += index.open_up(folders)
-            self._copy((), new_files(*folders))
+            self._copy((), list_new(*folders))
         index.drop(stand_ins)
         for folder in _UNREADABLE_FOLDER.findall(os.fsdecode(bytes(complaints))):
             index.left_out[folder] = "unreadable"
@@ -136,71 +129,25 @@ class Scan:
             self._on_progress(self._done, self._total)
         queue.unlink()
 
-    def _pack_left_out(self) -> bytes:
-        others = [LeftOut(*entry) for entry in self._index.left_out.items()]
-        others += [LeftOut(f"{folder}/.git", "special") for folder in sorted(self._index.nested)]
-        return left_out.pack(self._project, itertools.chain(others, self._ignored()))
-
-    def _ignored(self) -> Iterator[LeftOut]:
+    def _conclude(self) -> tuple[str, bytes]:
+        """The tree of the index, and the packed list of what it leaves out."""
         index = self._index
-        listing = index.git("ls-files", "-z", "--others", "--ignored", "--directory", *self._excludes)
+        listing = index.git(
+            "ls-files", "-z", "--others", "--ignored", "--directory", *self._selection.options
+        )
+        files = self._repository.write_object("write-tree")
+        others = [LeftOut(*entry) for entry in index.left_out.items()]
+        others += [LeftOut(f"{folder}/.git", "special") for folder in sorted(index.nested)]
+        return files, left_out.pack(self._project, itertools.chain(others, self._ignored(listing)))
+
+    def _ignored(self, listing: Iterable[str]) -> Iterator[LeftOut]:
         for path, following in itertools.pairwise(itertools.chain(listing, [""])):
             if os.path.basename(path) == ".gitignore":
-                index.rule_files.add(path)
+                self._index.rule_files.add(path)
             # A folder that merely holds nothing but ignored files is listed too, just before them.
             is_only_a_holder = path.endswith("/") and following.startswith(path)
-            if not is_only_a_holder and path != index.state_folder:
+            if not is_only_a_holder and path != self._index.state_folder:
                 yield LeftOut(path, "ignored")
-
-    def _tracked(self) -> Iterator[str]:
-        return read_records(self._repository.folder / "tracked")
-
-    def _follow_rules(self, named: set[str]) -> bool:
-        """Drops files that have become ignored, and adds ignored ones that have become tracked.
-
-        Matching every file against every rule is slow, so it is done only when the answer can have
-        changed. Returns whether it was.
-        """
-        index, project, memory = self._index, self._project, self._index.memory
-        rule_files = {path: it for path in sorted(index.rule_files) if (it := signature(project / path))}
-        index.rule_files = set(rule_files)
-        rules = _digest(self._write_rules(), rule_files)
-        checkouts = [*filter(None, [self._root]), *(project / it for it in sorted(index.nested))]
-        tracking = _digest(rules, [signature(ignoring.git_folder(it) / "index") for it in checkouts])
-        if memory.get("tracking") != tracking:
-            memory["tracked"] = self._list_tracked()
-            memory["tracking"] = tracking
-        chosen = _digest(rules, memory["tracked"], sorted(named))
-        if memory.get("chosen") == chosen:
-            return False
-        memory["chosen"] = None
-        kept = named.union(self._tracked())
-        matching = index.git("ls-files", "-z", "--cached", "--ignored", *self._excludes)
-        index.drop([path for path in matching if path not in kept])
-        self._copy((), self._tracked())
-        memory["chosen"] = chosen
-        return True
-
-    def _list_tracked(self) -> int:
-        """Writes down the files that are tracked though ignored, and returns a digest of their names."""
-        repository, project, digest = self._repository, self._project, 0
-        with open(repository.folder / "tracked.new", "wb") as file:
-            for folder in [*([""] if self._root else []), *sorted(self._index.nested)]:
-                outer = ignoring.rules_reaching(project / folder, project, self._outside_rules)
-                repository.save("outer-rules", os.fsencode("\n".join(outer if folder else [])))
-                for path in ignoring.tracked_but_ignored(
-                    project / folder, repository.folder / "outer-rules", repository.is_cancelled
-                ):
-                    if ".." not in path.split("/") and not os.path.isabs(path):
-                        record = os.fsencode(os.path.join(folder, path)) + b"\0"
-                        file.write(record)
-                        digest = zlib.crc32(record, digest)
-        os.replace(file.name, repository.folder / "tracked")
-        return digest
-
-
-def _digest(*values: object) -> int:
-    return zlib.crc32(ascii(values).encode())
 
 
 def _too_large(project: Path) -> StoreError:

@@ -49,7 +49,7 @@ class RestorePoints:
         named = sorted({name for path in also for name in self._names_of(path)})
         upkeep.prune_if_due(repository)
         return record_point(
-            repository, self.project, lambda: Scan(repository, self.project, on_progress).record(named)
+            repository, self.project, lambda: Scan(repository, self.project, named, (), on_progress).record()
         )
 
     def has(self, tree: str) -> bool:
@@ -77,7 +77,7 @@ class RestorePoints:
         Inside a repository its names start from the repository's top, as `git apply` expects.
         """
         changed = set(self.changed_paths(before, after))
-        root = ignoring.repository_root(self.project) or self.project
+        root = ignoring.checkout_around(self.project) or self.project
         prefix = "".join(f"{name}/" for name in self.project.relative_to(root).parts)
         with self.reading() as repository:
             chosen = changed if paths is None else changed.intersection(paths)

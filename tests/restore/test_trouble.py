@@ -136,7 +136,7 @@ def test_each_refusal_names_its_cause(project, points, tmp_path, home, monkeypat
     monkeypatch.setenv("PATH", str(tmp_path))
     refused("git, which is not installed")
     fake_git(tmp_path, monkeypatch, "echo git version 2.25.1; exit")
-    refused(r"git 2\.30 or later, and this is 2\.25")
+    refused(r"git 2\.34 or later, and this is 2\.25")
     monkeypatch.setattr(upkeep, "SPARE_BYTES", 1 << 60)
     refused("nearly full")
     monkeypatch.setattr(scanning, "MAX_FILES", 2)
