@@ -75,9 +75,7 @@ def tracked_but_ignored(
 
     def paths() -> Iterator[str]:
         with contextlib.suppress(GitFailed):  # a broken repository, or another user's, tracks nothing
-            for path in split_records(output):
-                if ".." not in path.split("/") and not os.path.isabs(path):
-                    yield path
+            yield from split_records(output)
 
     return paths()
 

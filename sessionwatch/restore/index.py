@@ -72,6 +72,8 @@ class Index:
     def examine(self, path: str) -> os.stat_result | None:
         """The status of a file that can be copied. Otherwise None, and any reason goes in `left_out`."""
         folder, _, name = path.rpartition("/")
+        if {"", ".."} & set(path.split("/")):  # a name that leads out of the project
+            return None
         if not self._is_real_folder(folder) or (self.state_folder and path.startswith(self.state_folder)):
             return None
         whole = f"{self.project}/{path}"

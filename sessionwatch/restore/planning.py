@@ -46,7 +46,7 @@ def _merge(
     merged = resolver(*texts) if resolver else merge_with_git(repository, *texts)
     if merged is None:
         return None
-    return Version(repository.write_object("hash-object", "-w", "--stdin", given=merged), mode)
+    return Version(repository.write_blob(merged), mode)
 
 
 def obstructed(project: Path, steps: Collection[Step]) -> set[str]:

@@ -107,6 +107,9 @@ class Repository:
         """Runs a command that prints the id of what it stored."""
         return self.run(*arguments, given=given).decode().strip()
 
+    def write_blob(self, content: bytes) -> str:
+        return self.write_object("hash-object", "-w", "--stdin", given=content)
+
     def check_cancelled(self) -> None:
         if self.is_cancelled():
             raise Cancelled

@@ -11,7 +11,7 @@ from sessionwatch.restore.merging import Resolver
 from sessionwatch.restore.repository import Repository
 from sessionwatch.restore.scanning import Scan
 from sessionwatch.restore.store import RestorePoints, record_point
-from sessionwatch.restore.values import FileChange, LeftOut, Step, Version
+from sessionwatch.restore.values import LINK, FileChange, LeftOut, Step, Version
 from sessionwatch.restore.writing import Stamp, WriteFailed, Writer, in_order
 
 
@@ -45,16 +45,31 @@ class Reversal:
         self._points = RestorePoints(project)
         self._project = self._points.project
 
-    def plan(self, spans: Sequence[tuple[str, str]], resolvers: Mapping[str, Resolver] | None = None) -> Plan:
+    def plan(
+        self,
+        spans: Sequence[tuple[str, str]],
+        resolvers: Mapping[str, Resolver] | None = None,
+        contents: Mapping[str, bytes] | None = None,
+    ) -> Plan:
         """Takes back each (before, after) pair of points. They are given oldest first.
 
         A file that has changed again since is merged: by its resolver if it has one, else by git.
+        A file in `contents` gets those bytes instead, whatever the spans did to it, and keeps its mode.
+        It is a conflict only if it is not a regular file now.
         """
+        contents = contents or {}
         with self._locked(*(tree for span in spans for tree in span)) as repository:
             steps = [step for span in reversed(spans) for step in comparing.steps_between(repository, *span)]
             not_kept = {it.path: it for span in spans for it in left_out.changed_between(repository, *span)}
-            present, uncopied = self._look(repository, {step.path for step in steps})
-            plan = self._plan(repository, steps, present, uncopied, resolvers)
+            steps = [step for step in steps if step.path not in contents]
+            present, unfit = self._look(repository, {*contents, *(step.path for step in steps)})
+            for path, content in contents.items():
+                not_kept.pop(path, None)
+                if (now := present.get(path)) and now.mode != LINK:
+                    steps.append(Step(path, Version(repository.write_blob(content), now.mode), now))
+                else:
+                    unfit.add(path)
+            plan = self._plan(repository, steps, present, unfit, resolvers)
         return plan._replace(not_kept=tuple(sorted(not_kept.values())))
 
     def plan_file(self, tree: str, path: str | Path) -> Plan:

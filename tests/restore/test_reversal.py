@@ -86,6 +86,21 @@ def test_a_neighbour_s_tick_is_no_conflict(project, reversal, task):
     assert (project / "TODO.md").read_text() == "- [x] a\n- [ ] b\n- [x] c\n- [ ] d\n"
 
 
+def test_the_caller_may_say_what_a_file_shall_hold(project, reversal, task):
+    write(project, {".gitignore": "prd.json", "prd.json": "1", "TODO.md": "1", "same": "1"})
+    span = task({"TODO.md": "2", "prd.json": "22", "code": "2"})
+    write(project, {"TODO.md": "3"})
+    (project / "TODO.md").chmod(0o600)
+    latest = contents(project)
+    plan = reversal.plan([span], contents={"TODO.md": b"mine", "prd.json": b"mine", "same": b"1"})
+    assert ([it.path for it in plan.changes], plan.not_kept) == (["TODO.md", "code", "prd.json"], ())
+    reversal.apply(plan)
+    assert [contents(project)[it] for it in ("TODO.md", "prd.json")] == [(b"mine", 0o600), (b"mine", 0o644)]
+    reversal.apply(reversal.plan_redo())
+    assert contents(project) == latest
+    assert reversal.plan([], contents={"missing": b""}).conflicts == ("missing",)
+
+
 def test_an_ignored_file_is_not_overwritten(project, reversal, task):
     write(project, {"local.conf": "old"})
     span = task({"local.conf": None})
