@@ -99,7 +99,7 @@ ACTIONS: dict[Action, ActionSpec] = {
     Action.COMPACT: ActionSpec(None, _IDLE, msg("compact"), msg("Compact the conversation")),
     Action.CLEAR: ActionSpec(None, _IDLE, msg("clear"), msg("Begin a new conversation")),
     Action.AUTOPILOT: ActionSpec(
-        "A", _STEERS, msg("autopilot"), msg("Work on while you are away"), asks_first=True
+        "A", _STEERS, msg("autopilot"), msg("Work while you are away"), asks_first=True
     ),
     Action.CANCEL: ActionSpec("backspace", _STEERS, msg("cancel"), msg("Cancel what is waiting")),
     Action.CHOOSE: ActionSpec("w", _STEERS, msg("agent"), msg("Choose the agent")),

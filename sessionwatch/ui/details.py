@@ -117,6 +117,7 @@ def _wrong(view: View, selected: tuple[Document, Task] | None) -> Iterator[Words
         yield question
     yield from snapshot.warnings
     yield from (problem.located for problem in snapshot.problems)
+    yield from (it.located for document in snapshot.progress.documents for it in document.notices)
 
 
 def _sections(look: Look, view: View, width: int) -> Iterator[tuple[Words, Iterable[Text], Words | None]]:
@@ -132,7 +133,8 @@ def _sections(look: Look, view: View, width: int) -> Iterator[tuple[Words, Itera
         yield msg("Autopilot"), _paragraphs(look, list(_run(view.run, snapshot.now)), width), None
     for document in snapshot.progress.documents:
         for section in document.sections[:MOST_SECTIONS]:
-            yield section.title, _paragraphs(look, section.lines, width), None
+            if not (document.notices and section is document.sections[0]):  # that one repeats them
+                yield section.title, _paragraphs(look, section.lines, width), None
     notes = (line for note in reversed(view.notes) for line in _note(look, note, width))
     yield msg("Notes sent"), notes, None
     yield msg("Changed files"), _paragraphs(look, changes, width), str(len(changes))

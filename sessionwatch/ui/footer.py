@@ -42,7 +42,7 @@ def outcome_parts(look: Look, outcome: Outcome) -> tuple[Text, Text]:
 def draw_outcome(look: Look, view: View, flash: Outcome | None, width: int, height: int) -> list[Text]:
     """A long reason takes more lines."""
     now, room, muted = view.snapshot.now, width - 2, look.styles.muted
-    outcome = flash or _waiting(view) or (view.log[-1] if view.log else None)
+    outcome = flash or _waiting(view) or _latest(view)
     problems = len(view.snapshot.problems)
     count = msg("{count} problems", count=problems) if problems > 1 else msg("1 problem")
     corner = look.text(count if problems else "", muted)
@@ -58,6 +58,14 @@ def draw_outcome(look: Look, view: View, flash: Outcome | None, width: int, heig
         lines[limit - 1 :], corner = [lines[limit - 1] + " " + lines[limit][mark.cell_len :]], Text()
     lines[-1] = spread(look, lines[-1], corner, room)
     return [Text(" ") + line for line in lines]
+
+
+def _latest(view: View) -> Outcome | None:
+    """Not the end of a run, while the notice above the tasks says that."""
+    unread = view.report.unread if view.report else None
+    if not view.log or (unread and any(it == unread.text for _, it in view.log[-1].text.values)):
+        return None
+    return view.log[-1]
 
 
 def _waiting(view: View) -> Outcome | None:
@@ -83,6 +91,7 @@ def main_hints(look: Look, view: View, advised: Offer | None = None) -> list[tup
     is_waiting = view.waiting or (view.cycle and not view.cycle.is_over)
     first = [Action.CANCEL] * bool(is_waiting) + [Action.AUTOPILOT] * view.on_autopilot
     rest = [it for it in _FOOTER if not advised or advised.question or it is not advised.action]
+    rest = [it for it in rest if view.report or it is not Action.REPORT]
     usable = [
         action
         for action in dict.fromkeys((*first, *[Action.ADVICE] * bool(advised), *rest, Action.HELP))

@@ -28,6 +28,7 @@ class Fold(NamedTuple):
     gist: str = ""
 
 
+_TITLE_COLUMN = 18
 Part = Text | Choice | Fold
 _Name = tuple[Words, int]
 """A row's label and its rank among rows of that label. The cursor keeps to it while rows come and go."""
@@ -88,7 +89,8 @@ class Menu(Sheet):
                 self._lines += [look.sign("▾ ", styles.muted) + title, *part.lines, Text()]
             else:
                 title, gist = look.text(part.title, styles.strong), look.text(part.gist, styles.muted)
-                self._lines.append(look.sign("▸ ", styles.muted) + title + "  " + gist)
+                title = fill(look, title, max(title.cell_len + 1, _TITLE_COLUMN))
+                self._lines.append(look.sign("▸ ", styles.muted) + title + gist)
 
     def _row(self, look: Look, y: int, width: int) -> Text:
         is_chosen = self._cursor in self._stops and self._stops[self._cursor][0] == y

@@ -247,7 +247,7 @@ def _hints(look: Look, snapshot: Snapshot) -> Iterator[Notice]:
     elif snapshot.channel is None:
         yield hint(msg("The agent is outside this tmux: keys copy their prompt for you to paste."))
     if ctx.gap is Gap.NOT_CONNECTED and not look.settings.read_only:
-        yield hint(msg("The gauges are not connected yet."), Action.CONNECT, is_essential=True)
+        yield hint(msg("Gauges are not connected."), Action.CONNECT, is_essential=True)
     is_unmetered = snapshot.five_hour.reading.gap is snapshot.seven_day.reading.gap is Gap.NOT_REPORTED
     if is_unmetered and not snapshot.session.other_windows:
         yield hint(msg("An API key has no 5h or 7d: watch ctx."))

@@ -15,6 +15,7 @@ from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Status
 from sessionwatch.ui.keys import is_chord, rows_moved
+from sessionwatch.ui.layout import WIDE_WIDTH
 from sessionwatch.ui.look import Look, css_colour
 from sessionwatch.ui.panel import place
 from sessionwatch.ui.sheets import UNTOUCHED_FOR, Question, Sheet
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from sessionwatch.ui.entry import EntryField
 
 WHEEL_ROWS = 2
-WIDEST_SHEET = 72
 Drawn = tuple[Region, list[Text]]
 
 
@@ -104,7 +104,8 @@ class SheetHost(Screen[None], inherit_bindings=False):
         sheet, look = self.sheet, self.look
         if sheet is None:
             return {}
-        width = size.width if sheet.fills_screen else min(size.width, WIDEST_SHEET)
+        # On a wide screen it covers the left pane exactly, and leaves the right one whole.
+        width = size.width if sheet.fills_screen or size.width < WIDE_WIDTH else size.width // 2
         lines = sheet.draw(look, self.view, width, max(outcome.y - top, 3))
         overlays = {"sheet": (Region(0, max(outcome.y - len(lines), 0), width, len(lines)), lines)}
         if sheet.entry and self.field:

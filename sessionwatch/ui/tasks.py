@@ -156,7 +156,7 @@ def _row(look: Look, same: _Same, shape: _Shape, stress: _Stress) -> list[Text]:
     guides = "".join("  " if is_last else "│ " for is_last in levels[:-1])
     guides = f"  {guides}{'└' if levels[-1] else '├'} " if levels else ""
     arrow = ("▸ " if shape.is_folded else "▾ ") if task.children else "  " * (shape.is_tree and not levels)
-    style = styles.muted if task.state.finished else styles.text
+    style = styles.muted if task.state.finished or task.is_spare else styles.text
     if stress.is_current:
         style = styles.accent + styles.strong
     elif task.state is TaskState.CANCELLED:
@@ -191,6 +191,8 @@ def _aside(look: Look, task: Task, spare: int, room: int) -> Text:
             msg("after: {tasks}", tasks=", ".join(it[:room] for it in task.waits_for[:9])), muted
         )
         return cut(look, after, max(spare - 1, room // 3))
+    if task.is_spare:
+        return look.text(msg("optional"), muted)
     if task.is_linked:
         return look.text(msg("this plan"), look.styles.accent)
     return look.text(hours, muted)

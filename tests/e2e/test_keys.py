@@ -126,7 +126,7 @@ def test_own_keys_and_words(tmux, project, open_monitor, prompts):
     write(config_file(), '[keys]\nsave = "ctrl+s"\n[wording]\nstop = "Halt; C-c"')
     monitor = open_monitor(tmux.agent(project))
     monitor.keys("?")
-    monitor.sees("^s save")
+    monitor.sees("Every day ", "^s save")
     monitor.keys("Space")
     monitor.sees("^s Write progress", "“Halt; C-c”")
     monitor.keys("x")

@@ -5,8 +5,9 @@ import pytest
 from sessionwatch.core.agent import Goal
 from sessionwatch.core.conversation import Conversation, Failure
 from sessionwatch.core.gauges import Gap, Reading
-from sessionwatch.core.message import msg
-from sessionwatch.core.progress import Progress
+from sessionwatch.core.message import Problem, msg
+from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.core.progress import Progress, Section
 from sessionwatch.core.tasks import Task, TaskState
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.report import fold_run
@@ -17,6 +18,7 @@ from tests.support.snapshots import AGENT, NOW, TALKED, checklist, gauges
 from tests.ui.driving import run, screen_text, text_of, until
 from tests.ui.test_pictures import HISTORY, JOBS, doing
 
+SPARE = Task("Extra", TaskState.OPEN, 1, is_optional=True)
 MONTHLY = {"other_windows": (("30d", Reading(75, resets_at=NOW + 900_000, as_of=NOW)),)}
 UNMETERED = gauges(10, Gap.NOT_REPORTED, Gap.NOT_REPORTED)
 
@@ -65,6 +67,7 @@ def test_only_the_start_of_a_huge_text_is_ever_measured(monitor):
         ({"doing": {"goal": Goal("Pass", False)}}, "Goal, paused: Pass", "Goal:"),
         ({"doing": MONTHLY}, "30d ! 75% · resets in 10d", "API key"),
         ({"doing": MONTHLY, "gauges": UNMETERED}, "not reported 30d ▆", "API key"),
+        ({"progress": Progress(todo=replace(checklist(0, 0), tasks=(SPARE,)))}, "Extra optional", "1/1"),
         ({"gauges": UNMETERED}, "API key", "30d"),
         ({"doing": {"jobs": JOBS[2:]}}, "· 1 shell", "subagent"),
         ({"doing": doing("thinking")["doing"], "agent": None}, "No agent", "Thinking"),
@@ -82,6 +85,7 @@ FAILED = {
 }
 RETRY = msg("{seconds} s before a retry ({error})", seconds=15, error=Failure(OVERLOADED).gist)
 BLOCKED = msg("Only blocked tasks are left.")
+OFF = msg("autopilot off: {reason}", reason=BLOCKED)
 ENDED = fold_run([JournalEntry(NOW, EntryKind.RUN_ENDED, BLOCKED)], is_alive=False)
 
 
@@ -93,6 +97,7 @@ ENDED = fold_run([JournalEntry(NOW, EntryKind.RUN_ENDED, BLOCKED)], is_alive=Fal
         (20, {**FAILED, "view": {"on_autopilot": True, "pause": RETRY}}, "529 Overloaded"),
         (20, {"state": "waiting", "view": {"pause": msg("a dialog is open")}}, "aiting for"),
         (20, {"case": None, "todo": "- [!] a", "view": {"report": ENDED}}, "Only blocked"),
+        (20, {"view": {"report": ENDED, "log": (Outcome(Status.NOTICE, OFF, NOW),)}}, "Only blocked"),
     ],
 )
 def test_nothing_is_said_twice(monitor, ctx, fields, words):
@@ -113,3 +118,10 @@ def test_the_agents_own_list_has_no_file_to_edit(monitor):
         await until(lambda: "The agent keeps this list itself" in text_of(screen))
 
     run(monitor(progress=Progress(todo=checklist(1, 3, is_agents_own=True))), story)
+
+
+def test_the_details_name_an_odd_encoding_once_and_unfolded(monitor):
+    notice = Problem("TODO.md", 1, msg("read as GB18030"))
+    todo = checklist(1, 3, notices=(notice,), sections=(Section(msg("Encoding"), (notice.located,)),))
+    text = screen_text(monitor(progress=Progress(todo=todo)), (80, 30), ["enter"])
+    assert "Needs attention TODO.md:1: read as GB18030" in text and "Encoding" not in text
