@@ -52,6 +52,8 @@ class ChannelFacts(NamedTuple):
     name: str
     compacts_at: float | None = None
     """The ctx percentage at which the client compacts by itself."""
+    commands: frozenset[str] | None = None
+    """The names of the only slash commands that it may run; None if it has no such list."""
 
 
 class ChannelProbe(Protocol):

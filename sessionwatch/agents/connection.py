@@ -13,6 +13,8 @@ OK, NOTE, FAIL = ("ok", "green"), ("note", "yellow"), ("FAIL", "red")
 
 
 class Finding(NamedTuple):
+    """One line of `doctor`: how bad it is (OK, NOTE or FAIL), what was found, and what to do."""
+
     level: tuple[str, str]
     text: Message
     remedy: Message | None = None
@@ -30,15 +32,25 @@ class SetupEdit(NamedTuple):
 
 
 class SetupPlan(NamedTuple):
+    """The edits that `setup` would make, and what would still be wrong after them."""
+
     edits: Sequence[SetupEdit]
     warnings: Sequence[Message]
 
 
 class Connection(Protocol):
-    """A module with these names. With no agent, it acts on the config folder that a new client would use."""
+    """A module that connects one kind of client. `setup`, `doctor` and the monitor's connect key call it.
+
+    With no agent, it acts on the config folder that a new client would use.
+    """
 
     def plan_setup(
         self, agent: Agent | None, project: Path, *, hooks: bool = False, mod: bool = True, undo: bool = False
-    ) -> SetupPlan: ...
+    ) -> SetupPlan:
+        """What would connect the client, or with `undo` disconnect it. It writes nothing itself.
 
-    def diagnose(self, snapshot: Snapshot, settings: Settings) -> Iterator[Finding]: ...
+        Raises Refusal if the client's settings cannot be read, or not changed without loss.
+        """
+
+    def diagnose(self, snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
+        """Checks each part of the set-up. It changes nothing, and reports a fault instead of raising."""

@@ -16,9 +16,12 @@ from sessionwatch.core.units import plausible_time
 MAX_EVENTS = 200
 MAX_TOOLS = 50
 MAX_MESSAGE = 2000
+MAX_LAST_MESSAGE = 20_000
+"""Of a longer one both ends are kept, since a question can be at either."""
 MAX_SHOWN = 200
 _MARGIN = 8000
 """Text is cut after it is masked, with room for a private key that straddles the cut."""
+_CUT = "\n…\n"
 PAUSE = 600
 """A longer silence inside a turn is a wait for the user, not work."""
 AUTO_WORDS = {"auto on": True, "auto off": False}
@@ -37,12 +40,23 @@ def idle_activity(conversation: Conversation, since: float | None = None) -> Act
     return Activity(ActivityKind.IDLE, failure.text if failure else words, since or (ended and ended.at))
 
 
+def _both_ends(text: str, length: int) -> str:
+    half = (length - len(_CUT)) // 2
+    return text if len(text) <= length else text[:half] + _CUT + text[-half:]
+
+
 @lru_cache(maxsize=1)
-def _ending(text: str) -> str:
-    return mask_secrets(clean_block(text))[0].strip()[-MAX_MESSAGE:]
+def _masked(text: str) -> str:
+    return _both_ends(mask_secrets(clean_block(text))[0].strip(), MAX_LAST_MESSAGE)
 
 
 class Digest(ABC):
+    """The running summary of one transcript. An agent's package subclasses it, and `Transcript` feeds it.
+
+    A subclass implements `interpret`, and reports what a line means through `note`, `reply`, `say`,
+    `use_tool` and `fail`. Lines come in order, but old ones only if they hold one of the LANDMARKS.
+    """
+
     LANDMARKS: ClassVar[tuple[bytes, ...]]
     """Bytes that mark prompts, ends of turns and compactions, for skimming older lines."""
     FAR_LANDMARKS: ClassVar[tuple[bytes, ...]] = ()
@@ -70,7 +84,8 @@ class Digest(ABC):
         """Their positions."""
 
     @abstractmethod
-    def interpret(self, line: dict[str, Any]) -> None: ...
+    def interpret(self, line: dict[str, Any]) -> None:
+        """Takes in one line. It must ignore a shape that it does not know, and never raise."""
 
     def add(self, line: dict[str, Any], position: int) -> None:
         self._position = position
@@ -97,9 +112,12 @@ class Digest(ABC):
             return None
 
     def note(self, kind: EventKind, text: str = "") -> None:
+        """Records an event at the present line, and starts or ends the turn as its kind implies."""
         if kind is EventKind.TOOL and self._events and self._events[-1].kind is kind:
             self._events.pop()
-        said = _ending(self._said) if kind is EventKind.TURN_END and self._said else text[: 2 * MAX_TYPED]
+        said = text[: 2 * MAX_TYPED]
+        if kind is EventKind.TURN_END and self._said:
+            said = _masked(self._said)[-MAX_MESSAGE:]
         self._events.append(Event(kind, self._position, self.at, said))
         if kind is EventKind.PROMPT:
             self.auto = AUTO_WORDS.get(text.strip().lower(), self.auto)
@@ -120,23 +138,27 @@ class Digest(ABC):
     def say(self, text: str, *, goes_on: bool = False) -> None:
         """The agent's words to the user. `goes_on`: they are a further part of the same message."""
         if text.strip():
-            self._said = (f"{self._said}\n{text}" if goes_on and self._said else text)[-_MARGIN:]
+            whole = f"{self._said}\n{text}" if goes_on and self._said else text
+            self._said = _both_ends(whole, MAX_LAST_MESSAGE + 2 * _MARGIN)
 
     def miss_line(self) -> None:
         """A line was too long to read, and may have been the agent's last word."""
         self._said = None
 
-    def use_tool(self, *, path: str = "", command: str = "", writes: bool = False) -> None:
+    def use_tool(
+        self, *, path: str = "", command: str = "", writes: bool = False, only_reads: bool = False
+    ) -> None:
         """Any call but one that only keeps the client's own task list. It is also a TOOL event."""
-        self._tools.append(ToolCall(self._position, self.at, path, command[:MAX_MESSAGE], writes))
+        self._tools.append(ToolCall(self._position, self.at, path, command[:MAX_MESSAGE], writes, only_reads))
         self.note(EventKind.TOOL, path if writes else command)
 
-    def fail(self, text: str, *, is_permanent: bool = False) -> None:
+    def fail(self, text: str, *, is_permanent: bool = False, is_context_full: bool = False) -> None:
         """An API error has ended the turn. It is also an ERROR event."""
-        self.failure = Failure(shown(text), is_permanent)
+        self.failure = Failure(shown(text), is_permanent, is_context_full)
         self.note(EventKind.ERROR, self.failure.text)
 
     def reply(self, tokens: int) -> None:
+        """The model has answered, over this much context. That ends any limit or failure."""
         self.tokens, self.replied_at, self.limit, self.failure = tokens, self.at, None, None
         self._keep_working()
         self.is_in_turn, self.is_skimming = True, False
@@ -157,6 +179,6 @@ class Digest(ABC):
             self.auto,
             tuple(self._work),
             self.failure,
-            self._said and _ending(self._said),
+            self._said and _masked(self._said),
             tuple(self._tools),
         )

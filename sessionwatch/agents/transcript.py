@@ -23,6 +23,12 @@ D = TypeVar("D", bound=Digest)
 
 
 class Transcript(Generic[D]):
+    """Reads one JSON-lines file into a Digest, for a follower.
+
+    The first `refresh` reads only the tail, which is enough for the gauges. Each later one reads what was
+    appended, and a further part of the past while `is_searching`. A file that was replaced is read afresh.
+    """
+
     def __init__(self, path: Path, new_digest: Callable[[], D]) -> None:
         self.path = path
         self._new_digest = new_digest
@@ -41,7 +47,7 @@ class Transcript(Generic[D]):
 
     @property
     def is_searching(self) -> bool:
-        """The tail is enough for the gauges. The last prompt, switch B and more may lie further back."""
+        """The tail is enough for the gauges. The last prompt, `auto on` and more may lie further back."""
         return bool(self._unskimmed_tail or (self._sought and self._unsearched > self._search_floor))
 
     @property
@@ -54,6 +60,7 @@ class Transcript(Generic[D]):
         return self._far_landmarks + (b'"auto o',) * (self.digest.auto is None)
 
     def refresh(self) -> Conversation:
+        """What the file shows now. One that cannot be read shows an empty conversation."""
         current = signature(self.path)
         if current == self._signature and not self.is_searching:
             return self.conversation

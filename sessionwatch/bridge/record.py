@@ -2,6 +2,8 @@
 
 Each reading carries `at`, the time of the API activity behind it. The client repeats old numbers
 whenever it redraws, and a repeat must not look like news.
+
+The mod writes a record of the same shape beside it (`gauges.js`), for where no status line runs.
 """
 
 import os
@@ -26,6 +28,20 @@ def claude_home() -> str:
 
 def record_path(session_id: str) -> str:
     return store.state_file(READINGS, session_id)
+
+
+def load_record(session_id: str) -> "dict[str, Any]":
+    """The newer of the status line's record and the mod's, with its gaps filled from the other."""
+    newer, older = store.load(record_path(session_id)), store.load(mod_record_path(session_id))
+    line, mod = table(newer.get("ctx")), table(older.get("ctx"))
+    is_same = all(line.get(key) == mod.get(key) for key in ("percent", "tokens"))
+    if not newer or (not is_same and (number(mod.get("at")) or 0) > (number(line.get("at")) or 0)):
+        newer, older = older, newer
+    return {**older, **{key: value for key, value in newer.items() if value is not None or key not in older}}
+
+
+def mod_record_path(session_id: str) -> str:
+    return store.state_file(READINGS, session_id, ".mod.json")
 
 
 def record_payload(payload: "dict[str, Any]", now: float) -> None:

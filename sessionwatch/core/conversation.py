@@ -67,6 +67,8 @@ class ToolCall(NamedTuple):
     """The shell command that it runs."""
     writes: bool = False
     """It writes `path`."""
+    only_reads: bool = False
+    """It is a tool that only looks, such as a search. A shell command never counts as one."""
 
 
 class Conversation(NamedTuple):

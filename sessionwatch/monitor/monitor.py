@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.config.settings import Settings
+from sessionwatch.core.gauges import GaugeName
 from sessionwatch.core.message import Problem, msg
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.snapshot import Snapshot
@@ -13,10 +14,13 @@ from sessionwatch.monitor.following import Following
 from sessionwatch.monitor.phrases import phrases
 from sessionwatch.monitor.project_reader import ProjectReader
 from sessionwatch.monitor.scope import Scope
+from sessionwatch.monitor.warnings import unlisted_command_warning, unrecorded_warning
 from sessionwatch.system import tmux
 
 
 class Monitor:
+    """Joins one agent's session and its project's files. It only reads, and has no thread of its own."""
+
     def __init__(self, scope: Scope, settings: Settings) -> None:
         self._files, self._settings = scope.files, settings
         self.following = Following(scope)
@@ -45,22 +49,28 @@ class Monitor:
         progress = self.progress(now)
         has_skills = not agent or DRIVERS[agent.kind].HAS_SKILLS
         self.sources = progress.sources | following.observation.sources | {project.settings_file}
+        words = phrases(progress, self._settings, has_skills=has_skills, is_installed=following.has_skill)
+        gauges = following.gauges(project.thresholds(progress), now)
+        channel = None if self._settings.keys_only else channel
+        warnings = (
+            selection.warning,
+            unrecorded_warning(gauges[GaugeName.CTX].reading) if agent else None,
+            unlisted_command_warning(channel, words.values()),
+        )
         return Snapshot(
             now=now,
             project=project.root,
             progress=progress,
-            gauges=following.gauges(project.thresholds(progress), now),
-            phrases=phrases(
-                progress, self._settings, has_skills=has_skills, is_installed=following.has_skill
-            ),
+            gauges=gauges,
+            phrases=words,
             agent=agent,
             session=session,
             choices=selection.choices,
             in_tmux=tmux.is_inside(),
             problems=(*self._settings.problems, *project.own_settings.problems, *progress.problems),
-            warnings=(selection.warning,) if selection.warning else (),
+            warnings=tuple(filter(None, warnings)),
             monotonic=time.monotonic(),
-            direct_channel=channel.name if channel and not self._settings.keys_only else None,
+            direct_channel=channel.name if channel else None,
         )
 
     def settled_snapshot(self, now: float) -> Snapshot:

@@ -12,7 +12,6 @@ from tests.support.claude import (
     api_error,
     append,
     calls,
-    limit,
     line,
     look,
     prompt,
@@ -54,7 +53,7 @@ def test_a_turn_from_thinking_to_idle(talk):
     talk.run("waiting", waitingFor="permission prompt", statusUpdatedAt=1_790_000_000_000)
     assert look(talk.project).session.activity == ("asking", "Edit a.py", 1_790_000_000, None)
     talk.add(result(), calls("AskUserQuestion", questions=[{"question": "Which database?"}]))
-    assert doing(talk) == ("asking", "Which database?", None)
+    assert doing(talk) == ("asking", "AskUserQuestion Which database?", None)
     talk.add(result(), says("x" * 5000 + "\n\nAll done."), turn_end()).run("idle")
     assert doing(talk) == ("idle", "x" * 190 + " All done.", None)
 
@@ -129,11 +128,32 @@ def test_busy_with_only_a_subagent_is_told_apart_and_its_writing_is_heard(talk):
     assert not look(talk.project).session.is_turn_over
 
 
-def test_the_client_goes_on_after_a_limit_unless_that_is_cancelled(talk):
-    talk.add(limit(time.time() + 60))
-    assert look(talk.project).session.continues_after_limit
-    talk.add(line("system", content="Automatic continue cancelled · /rate-limit-options to wait again"))
-    assert not look(talk.project).session.continues_after_limit
+@pytest.mark.parametrize(
+    ("mode", "words"),
+    [
+        ("default", "Manual mode"),
+        ("manual", "Manual mode"),
+        ("acceptEdits", "Accept-edits"),
+        ("plan", "In plan mode"),
+        ("auto", "denied too many"),
+        ("bypassPermissions", "a question or a plan"),
+        ("something new", "not known"),
+        ("dontAsk", "None"),
+    ],
+)
+def test_each_mode_that_can_open_a_dialog_has_its_warning(talk, mode, words):
+    talk.add(prompt("go") | {"permissionMode": mode})
+    assert words in str(look(talk.project).session.mode_warning)
+
+
+def test_a_goal_shows_until_it_is_met_however_long_ago_it_was_set(talk):
+    def status(met):
+        return line("attachment", attachment={"type": "goal_status", "met": met, "condition": f"ship {KEY}"})
+
+    talk.add(status(False), *[says("x" * 100_000)] * 60)
+    assert look(talk.project).session.goal == ("ship •••", True)
+    talk.add(status(True))
+    assert look(talk.project).session.goal is None
 
 
 @pytest.mark.parametrize(("mode", "asks"), [("default", "default"), ("bypassPermissions", None)])

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sessionwatch.agents.channel import TurnControl
+from sessionwatch.agents.channel import AddsContext, TurnControl
 from sessionwatch.agents.claude.mod import mailbox, pulse
 from sessionwatch.agents.registry import channel_probe, direct_channel, find_agents, needs_setup
 from sessionwatch.config.settings import Settings
@@ -54,6 +54,7 @@ def test_only_some_agents_have_these_capabilities(agent, channel):
     other = agent._replace(kind="codex")
     assert (direct_channel(other, []), channel_probe(other), needs_setup("codex")) == (None, None, False)
     assert isinstance(channel, TurnControl)
+    assert isinstance(channel, AddsContext)
     assert needs_setup(agent.kind)
 
 
@@ -70,6 +71,9 @@ def test_it_runs_only_its_own_commands_and_the_wording_s(channel, mod):
     }
     _, (sent,) = exchange(lambda: channel.submit(order("/track-session start")), mod, {"result": "done"})
     assert (sent["command"], sent["args"]) == ("track-session", "start")
+    assert not (mod.folder / "commands").exists()
+    mod.beat(revision=None)  # the first mod has no list of its own
+    exchange(lambda: channel.submit(order("/compact")), mod, {"result": "done"})
     assert json.loads((mod.folder / "commands").read_text()) == ["clear", "compact", "track-session"]
 
 
@@ -152,13 +156,13 @@ def test_a_hold_is_renewed_sparingly_and_released_once(channel, mod, monkeypatch
         channel.hold_compaction(is_held)
     channel.end_turn()  # none is running
     hold, release = (json.loads(path.read_text()) for path in mod.orders())
-    assert (hold["belowTokens"], hold["requests"], release["until"]) == (950_000, 8, 0)
+    assert (hold["belowTokens"], hold["requests"], release["until"]) == (950_000, 20, 0)
     assert hold["until"] < (time.time() + 60) * 1000
 
 
 @pytest.mark.parametrize("spoil", ["mode", "parent's mode", "owner", "link", "no listener", "no pipe"])
 def test_only_a_private_mailbox_with_a_listener_counts(agent, mod, monkeypatch, spoil):
-    assert channel_probe(agent).facts() == ("mod", 83.5)
+    assert channel_probe(agent).facts().compacts_at == 83.5
     match spoil:
         case "mode":
             mod.folder.chmod(0o730)
@@ -188,7 +192,7 @@ def test_an_old_heartbeat_is_dead_unless_it_was_fresh_a_moment_ago(agent, mod, m
 @pytest.mark.parametrize("fields", [{"threshold": None}, {"scale": 0}, {"threshold": 1e9}, {"scale": "x"}])
 def test_an_impossible_threshold_is_unknown(agent, mod, fields):
     mod.beat(**fields)
-    assert channel_probe(agent).facts() == ("mod", None)
+    assert channel_probe(agent).facts().compacts_at is None
 
 
 @pytest.mark.parametrize("keys_only", [False, True])
@@ -199,3 +203,25 @@ def test_the_monitor_knows_the_channel_and_does_not_watch_its_heartbeat(conversa
     assert snapshot.channel == (None if keys_only else "mod")
     assert (snapshot.ctx.reading.percent, snapshot.ctx.reading.compacts_at) == (40, 83.5)
     assert not monitor.sources & {mod.folder, mod.folder / "heartbeat"}
+
+
+def test_a_command_that_the_mod_may_not_run_goes_as_its_sentence(channel, mod):
+    receipts = {"result": "refused", "reason": "not allowed"}, {"result": "done"}
+    result, _ = exchange(lambda: channel.submit(order("/track-session save", "save now")), mod, *receipts)
+    assert result == "save now"
+
+
+def test_guidance_is_written_once_until_its_words_change(channel, mod):
+    path = mod.folder / "guidance"
+    channel.guide_compactions("keep T1", "reread TODO.md")
+    assert json.loads(path.read_text())["afterwards"] == "reread TODO.md"
+    path.unlink()
+    channel.guide_compactions("keep T1", "reread TODO.md")
+    assert not path.exists()
+    channel.guide_compactions("keep T2", "reread TODO.md")
+    assert json.loads(path.read_text())["instructions"] == "keep T2"
+
+
+def test_the_first_mod_is_not_asked_to_keep_a_note(channel, mod):
+    mod.beat(revision=None)
+    assert (channel.tell_with_next_prompt("T1 was undone"), mod.orders()) == (False, [])

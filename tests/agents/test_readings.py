@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sessionwatch.bridge import store
 from sessionwatch.bridge.line import default_line
-from sessionwatch.bridge.record import record_payload
+from sessionwatch.bridge.record import mod_record_path, record_payload
 from sessionwatch.cli.status_bar import bar_line
 from sessionwatch.config.settings import Settings
 from sessionwatch.core.gauges import Gap, GaugeName, Reading, Threshold, gauge_of
 from sessionwatch.monitor.scope import Scope
-from tests.support.claude import Conversation, compaction, limit, look, prompt, reply, turn_end
+from tests.support.claude import Conversation, calls, compaction, limit, look, prompt, reply, turn_end
 from tests.support.strategies import damaged
 
 
@@ -170,6 +171,41 @@ def test_a_status_line_that_fell_silent_does_not_freeze_the_gauge(blog):
     now = time.time()
     Conversation(blog).report(10, at=now - 600).add(reply(300_000, now - 60)).run()
     assert (look(blog).ctx.reading.percent, look(blog).ctx.reading.tokens) == (None, 300_000)
+
+
+@pytest.mark.parametrize("status", ["busy", "waiting"])
+def test_a_reading_that_a_long_turn_has_outrun_is_unknown(blog, status):
+    now = time.time()
+    talk = Conversation(blog).report(10, at=now - 600).add(prompt("go", now - 600))
+    talk.add(reply(200_000, now - 30), reply(300_000, now), calls("Bash")).run(status)
+    assert (look(blog).ctx.reading.percent, look(blog).ctx.band) == (None, "unknown")
+
+
+@pytest.mark.parametrize(
+    ("age", "status", "status_age", "percent"),
+    [(1, "busy", 60, 10), (60, "busy", 60, None), (60, "waiting", 60, 10), (60, "busy", 1, 10)],
+)
+def test_one_reply_may_be_recorded_a_moment_late_or_after_its_dialog(blog, age, status, status_age, percent):
+    now = time.time()
+    talk = Conversation(blog).report(10, at=now - 600).add(prompt("go", now - 600), reply(300_000, now - age))
+    talk.run(status, statusUpdatedAt=(now - status_age) * 1000)
+    assert look(blog).ctx.reading.percent == percent
+
+
+def test_a_full_disk_is_named_as_the_reason(blog, monkeypatch):
+    now = time.time()
+    Conversation(blog).report(10, at=now - 600).add(reply(300_000, now - 60)).run()
+    assert look(blog).warnings == ()
+    monkeypatch.setattr(os, "statvfs", lambda _: os.statvfs_result((4096, 4096, 100, 0, 0, 9, 9, 9, 0, 255)))
+    assert "is full" in str(*look(blog).warnings)
+
+
+@pytest.mark.parametrize(("age", "percent"), [(5, 30), (500, 10)])
+def test_the_newer_of_the_mod_and_the_status_line_wins(blog, age, percent):
+    now = time.time()
+    Conversation(blog).report(10, at=now - 60).run()
+    store.save(mod_record_path("one"), {"ctx": {"percent": 30, "tokens": 60_000, "at": now - age}})
+    assert (look(blog).ctx.reading.percent, look(blog).session.model) == (percent, "Sonnet 4.6")
 
 
 def test_with_no_agent_the_projects_newest_reading_shows(blog, tmp_path):

@@ -79,3 +79,23 @@ def test_a_damaged_session_file_never_turns_waiting_into_idle(blog):
         assert look(blog).state in (AgentState.WAITING, AgentState.UNKNOWN)
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("entrypoint", "arguments", "variables", "is_agent"),
+    [
+        ("cli", [], {}, True),
+        ("sdk-cli", ["-p", "hello"], {}, False),
+        ("sdk-ts", ["--input-format", "stream-json"], {}, False),
+        ("claude-vscode", ["--input-format", "stream-json"], {}, True),
+        ("claude-vscode", ["-p", "hello"], {}, False),
+        ("claude-vscode", ["--input-format=stream-json"], {"CLAUDE_CODE_CHILD_SESSION": "1"}, False),
+        ("mcp", ["--output-format", "json"], {}, False),
+    ],
+)
+def test_a_script_is_never_the_agent(blog, entrypoint, arguments, variables, is_agent):
+    command = ["sh", "-c", "echo; read line", *arguments]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables) as client:
+        client.stdout.readline()
+        Conversation(blog).run(pid=client.pid, entrypoint=entrypoint)
+        assert (look(blog).agent is not None) == is_agent

@@ -204,7 +204,8 @@ def test_tool_calls_are_kept_apart_from_those_on_the_clients_own_list(transcript
 def test_an_api_error_ends_the_turn_and_is_no_usage_limit(transcript, error, status, is_permanent):
     append(transcript.path, prompt("go"), api_error("API Error", error, status))
     seen = transcript.refresh()
-    assert (seen.failure, seen.limit, seen.events[-1].kind) == (("API Error", is_permanent), None, Kind.ERROR)
+    assert seen.failure == ("API Error", is_permanent, False)
+    assert (seen.limit, seen.events[-1].kind) == (None, Kind.ERROR)
     append(transcript.path, prompt("again"))
     assert transcript.refresh().failure is None
 
@@ -216,3 +217,20 @@ def test_a_plugins_skill_is_the_same_words_as_its_bare_name():
 
 def test_so_are_words_that_a_client_has_normalised():
     assert same_words("caf\u00e9 \u2764", "cafe\u0301\u200d \u2764\ufe0f")
+
+
+def test_a_prompt_that_is_too_long_is_a_full_context(transcript):
+    append(transcript.path, prompt("go"), api_error("Prompt is too long", "invalid_request", 400))
+    assert transcript.refresh().failure == ("Prompt is too long", False, True)
+
+
+def test_a_long_last_message_keeps_both_of_its_ends(transcript):
+    append(transcript.path, prompt("go"), says("Drop it? " + "word " * 20_000), says("Done."), turn_end())
+    seen = transcript.refresh()
+    assert (seen.last_message[:8], seen.last_message[-5:]) == ("Drop it?", "Done.")
+    assert (len(seen.last_message) <= 20_000, len(seen.events[-1].text)) == (True, 2000)
+
+
+def test_a_search_only_reads(transcript):
+    append(transcript.path, *(calls(name) for name in ("Grep", "WebFetch", "Bash", "Edit", "mcp__a__b")))
+    assert [it.only_reads for it in transcript.refresh().tools] == [True, True, False, False, False]

@@ -1,12 +1,22 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
+import sessionwatch
+from sessionwatch.agents.claude.mod.commands import allowed_commands
 from sessionwatch.agents.claude.mod.installation import FILES, SOURCE
+from sessionwatch.config.settings import config_file, load_settings
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.scope import Scope
+from tests.support.claude import Conversation
+from tests.support.mod import PlayedMod
 from tests.support.projects import cli, write
 from tests.support.terminal import BIN
 
@@ -216,3 +226,20 @@ def test_an_earlier_release_s_mod_is_spotted_and_replaced(file, mod, tmp_path, m
     assert "is outdated" in cli("doctor").stdout
     assert "Update the mod" in cli("setup", "--yes").stdout
     assert ("the mod is installed" in cli("doctor").stdout, list(file.parent.glob("*.bak"))) == (True, [])
+
+
+def test_the_mod_s_list_has_every_protocol_s_commands_and_takes_the_user_s_at_setup(file, mod, blog):
+    sources = Path(sessionwatch.__file__).with_name("protocols").rglob("*.py")
+    in_protocols = {name for it in sources for name in re.findall(r'Wording\(\s*"/([\w-]+)', it.read_text())}
+    cli("setup", "--yes")
+    assert allowed_commands(file.parent) == {"clear", "compact", *in_protocols}
+
+    def warnings():
+        return Monitor(Scope(blog), load_settings()).settled_snapshot(time.time()).warnings
+
+    write(config_file(), '[wording]\nsave = "/keep now"\n')
+    Conversation(blog).run()
+    with PlayedMod():
+        assert "may not run /keep" in str(*warnings())
+        assert "+ commands.json" in cli("setup", "--yes").stdout
+        assert ("keep" in allowed_commands(file.parent), warnings()) == (True, ())

@@ -256,7 +256,7 @@ def test_an_order_runs_at_most_once_and_only_where_it_was_meant(claude, monkeypa
     lab.hears("rung twice")
     settle(lab, channel)
 
-    source = lab.config / "skills/sessionwatch/hooks/register.js"
+    source = lab.config / "skills/sessionwatch/hooks/listener.js"
     source.write_text(source.read_text().replace("HEARTBEAT_MS = 15000", "HEARTBEAT_MS = 1000"))
     assert "outdated" in lab.call("doctor").stdout
     lab.say("/reload-plugins")

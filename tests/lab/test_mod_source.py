@@ -28,6 +28,6 @@ def test_the_linter_finds_nothing(tmp_path):
     }
     (tmp_path / "rules.json").write_text(json.dumps(rules))
     linter = CLIENTS / "oxlint-1.99.0/node_modules/.bin/oxlint"
-    command = [linter, "--config", tmp_path / "rules.json", "--format", "json", SOURCE / "hooks/register.js"]
+    command = [linter, "--config", tmp_path / "rules.json", "--format", "json", SOURCE / "hooks"]
     report = json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
-    assert (report["diagnostics"], report["number_of_files"]) == ([], 1)
+    assert (report["diagnostics"], report["number_of_files"]) == ([], len(list(SOURCE.rglob("*.js"))))

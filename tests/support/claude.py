@@ -65,8 +65,8 @@ def compaction(at=None):
     return line("system", at, subtype="compact_boundary")
 
 
-def limit(resets_at, at=None):
-    quota = {"resetsAt": resets_at, "rateLimitType": "five_hour"}
+def limit(resets_at, at=None, kind="five_hour"):
+    quota = {"resetsAt": resets_at, "rateLimitType": kind}
     message = {"model": "<synthetic>", "usage": {"input_tokens": 0}}
     return line(
         "assistant", at, message=message, isApiErrorMessage=True, error="rate_limit", quotaLimits=quota

@@ -2,13 +2,16 @@
 
 import json
 import os
+import threading
 import time
 
 from sessionwatch.agents.claude.mod.mailbox import Mailbox
-from sessionwatch.agents.registry import channel_probe, direct_channel, find_agents
+from sessionwatch.agents.registry import DRIVERS, channel_probe, direct_channel, find_agents
+from sessionwatch.agents.unattended import DeclinePolicy
 from sessionwatch.core.actions import Action
 from sessionwatch.core.orders import Order
 from sessionwatch.core.snapshot import Phrase
+from tests.support.claude import look
 from tests.support.terminal import wait
 
 
@@ -33,7 +36,7 @@ class PlayedMod:
         self._bell.close()
 
     def beat(self, **fields):
-        usual = {"protocol": 1, "load": "one", "loadedAt": time.time() * 1000 + 1000}
+        usual = {"protocol": 1, "revision": 2, "load": "one", "loadedAt": time.time() * 1000 + 1000}
         usual |= {"window": 1_000_000, "scale": 200_000, "threshold": 167_000}
         (self.folder / "heartbeat").write_text(json.dumps(usual | fields))
 
@@ -72,3 +75,46 @@ def deny(lab):
     time.sleep(1.5)
     lab.pane.keys("Escape")
     lab.pane.loses("Do you want to proceed?")
+
+
+NOBODY = "Nobody is here. Park the task."
+
+
+class SteppedRun:
+    """Steps a client's RunSupport on a thread, as a run would. With `after` None, every dialog waits."""
+
+    def __init__(self, agent, after=None, every=0.1):
+        self.after, self.declined = after, []
+        self.support, self.snapshot = DRIVERS[agent.kind].open_run_support(agent), look(agent.folder)
+        self._ended = threading.Event()
+        self._step()
+        self._thread = threading.Thread(target=self._keep_stepping, args=[every])
+        self._thread.start()
+
+    def _step(self):
+        policy = None if self.after is None else DeclinePolicy(self.after, NOBODY)
+        self.declined += self.support.step(self.snapshot, policy)
+
+    def _keep_stepping(self, every):
+        while not self._ended.wait(every):
+            self._step()
+
+    def die(self):
+        """As after kill -9: no further step, and no tidying up."""
+        self._ended.set()
+        self._thread.join()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.die()
+        self.support.close()
+
+
+def connect_in_tmux(lab, monkeypatch):
+    """As `connect`, from a process that can see the agent's pane."""
+    for name, value in lab.pane.environment().items():
+        monkeypatch.setenv(name, value)
+    _, channel = connect(lab, monkeypatch)
+    return look(lab.project).agent, channel

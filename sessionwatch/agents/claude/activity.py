@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from sessionwatch.agents.claude.digest import ClaudeDigest
-from sessionwatch.agents.claude.doings import Doings, RunningTool
+from sessionwatch.agents.claude.doings import Doings
 from sessionwatch.agents.claude.sessions import SessionFile
 from sessionwatch.agents.digest import ENDS_TURN, idle_activity, shown
 from sessionwatch.bridge import store
@@ -82,11 +82,9 @@ class ActivityReader:
     ) -> Activity | None:
         conversation, since = digest.conversation(), session.state_since
         tool = next(iter(digest.doings.tools.values()), None)
+        named = label(tool.name, tool.target, session.folder) if tool else ""
         if session.state is AgentState.WAITING:
-            is_about_tool = tool and session.waiting_for != "dialog open"
-            return Activity(
-                ActivityKind.ASKING, _label(tool, session) if tool and is_about_tool else "", since
-            )
+            return Activity(ActivityKind.ASKING, "" if session.waiting_for == "dialog open" else named, since)
         if session.state is AgentState.IDLE:
             return idle_activity(conversation, since)
         if session.state is not AgentState.BUSY or transcript is None:
@@ -97,7 +95,7 @@ class ActivityReader:
         if is_turn_over:
             return idle_activity(conversation)
         if tool:  # time spent at its dialog is not running time
-            return Activity(ActivityKind.TOOL, _label(tool, session), max(tool.since, since or 0))
+            return Activity(ActivityKind.TOOL, named, max(tool.since, since or 0))
         if not digest.is_in_turn:
             return None  # a command of the client's own, of which it tells nothing
         return self._awaiting_answer(digest.doings, max(digest.at, since or 0), now)
@@ -151,7 +149,5 @@ def retry_banner(screen: str) -> tuple[str, int | None] | None:
     return (shown(found[1]), int(found[2]) if found[2] else None) if found else None
 
 
-def _label(tool: RunningTool, session: SessionFile) -> str:
-    if tool.name == "AskUserQuestion":
-        return shown(tool.target)
-    return shown(f"{tool.name} {tool.target.removeprefix(f'{session.folder}/')}")
+def label(tool: str, target: str, folder: str) -> str:
+    return shown(f"{tool} {target.removeprefix(f'{folder}/')}")

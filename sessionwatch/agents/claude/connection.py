@@ -15,7 +15,7 @@ from sessionwatch.agents.claude.setup import apply_change, plan_change, read_set
 from sessionwatch.agents.connection import FAIL, NOTE, OK, Finding, SetupEdit, SetupPlan
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.bridge.store import read_json, string
-from sessionwatch.config.settings import Settings
+from sessionwatch.config.settings import Settings, load_settings
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.snapshot import Snapshot
@@ -23,6 +23,10 @@ from sessionwatch.system.processes import Process
 
 FIRST_WITH_MODS = "2.1.287"
 _RELOAD = msg("In a Claude Code that is already running, type /reload-plugins.")
+_OLD_MOD_LACKS = msg(
+    "the agent runs the mod of an earlier release, which sends but cannot decline dialogs, "
+    "keep the limit menu shut, read the gauges or guide a compaction"
+)
 
 
 def plan_setup(
@@ -30,7 +34,7 @@ def plan_setup(
 ) -> SetupPlan:
     """With `undo`, `hooks` means the hooks alone."""
     home = _home(agent)
-    edits, installation = [], Installation(home)
+    edits, installation = [], Installation(home, load_settings().wording.values())
     change = plan_change(home, hooks=hooks, undo=undo)
     if change.is_needed:
         title = msg("Changes to {file}:", file=change.path)
@@ -65,15 +69,21 @@ def diagnose(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
     agent = snapshot.agent
     home, overrides = _home(agent), _overrides(agent, snapshot.project)
     yield from _check_settings(home)
+    contact = Pulse(agent).contact() if agent else None
     for override in overrides:
-        yield Finding(FAIL if override.hides_status_line else NOTE, override.reason, override.remedy)
+        if contact and contact.heartbeat.is_current and not override.stops_mod:
+            yield Finding(OK, msg("another status line hides ours, so the gauges come from the mod"))
+        else:
+            yield Finding(FAIL if override.hides_status_line else NOTE, override.reason, override.remedy)
     if settings.keys_only:
         yield Finding(NOTE, msg('the mod is turned off by channel = "keys" in your config'))
         return
-    installation = Installation(home)
+    installation = Installation(home, settings.wording.values())
     installed = _check_installation(installation, _run_setup(home))
     yield installed
-    if agent and installed.level is OK and not any(override.stops_mod for override in overrides):
+    if contact and not contact.heartbeat.is_current:
+        yield Finding(NOTE, _OLD_MOD_LACKS, _RELOAD if installed.level is OK else _run_setup(home))
+    elif agent and installed.level is OK and not any(override.stops_mod for override in overrides):
         yield _check_heartbeat(agent, installation)
 
 

@@ -1,18 +1,24 @@
 """What the lines of a Claude Code transcript mean."""
 
 import re
+from collections import deque
 from typing import Any, Self
 
 from sessionwatch.agents.claude.doings import Doings
+from sessionwatch.agents.claude.limits import read_limit
 from sessionwatch.agents.claude.list_notes import ListNotes
-from sessionwatch.agents.digest import ENDS_TURN, Digest
+from sessionwatch.agents.digest import ENDS_TURN, MAX_TOOLS, Digest, shown
 from sessionwatch.bridge.record import input_tokens
 from sessionwatch.bridge.store import number, path_string, string, table, tables
-from sessionwatch.core.conversation import EventKind, Limit
-from sessionwatch.core.units import plausible_time
+from sessionwatch.core.agent import Goal
+from sessionwatch.core.conversation import EventKind
 
 MOD_NAME = "sessionwatch"
 _WRITES = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_ONLY_READS = (
+    *("Read", "Grep", "Glob", "LS", "LSP", "WebFetch", "WebSearch", "ToolSearch"),
+    *("TaskOutput", "BashOutput", "ListMcpResourcesTool", "ReadMcpResourceTool"),
+)
 _LIST_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TodoWrite")
 _PERMANENT_ERRORS = ("authentication_failed", "billing_error", "invalid_request")
 _PASSING_STATUSES = (408, 409, 429, 499)
@@ -25,10 +31,12 @@ class ClaudeDigest(Digest):
         b'"turn_duration"',
         b'"compact_boundary"',
         b'"plugin"',
+        b'"sdk"',
+        b'"goal_status"',
         *Doings.LANDMARKS,
         *ListNotes.LANDMARKS,
     )
-    FAR_LANDMARKS = (b'"compact_boundary"', *ListNotes.LANDMARKS)
+    FAR_LANDMARKS = (b'"compact_boundary"', b'"goal_status"', *ListNotes.LANDMARKS)
     REPLY = b'"input_tokens"'
 
     def __init__(self) -> None:
@@ -37,13 +45,20 @@ class ClaudeDigest(Digest):
         self.lists = ListNotes()
         self.permission_mode = ""
         self.model = ""
-        self.continues_after_limit = True
+        self.continue_armed_at: float | None = None
+        """When the client said that it would go on by itself after the limit that it is at."""
+        self.goal: Goal | None = None
+        self._knows_goal = False
+        self.replies: deque[tuple[float, int]] = deque(maxlen=MAX_TOOLS)
+        """When the context took each of its latest sizes since the last compaction, and that size."""
         self._speaking_in: object = None
         """The id of the message that the agent last spoke in: each of its blocks is a line."""
 
     def inherit(self, older: Self) -> None:
         super().inherit(older)
         self.lists.inherit(older.lists)
+        if not self._knows_goal:
+            self.goal, self._knows_goal = older.goal, older._knows_goal
 
     def end_skim(self) -> None:
         super().end_skim()
@@ -55,6 +70,8 @@ class ClaudeDigest(Digest):
             self.doings.end_turn()
         elif kind in (EventKind.PROMPT, EventKind.WAKE):
             self.doings.tools.clear()  # a crash leaves a call with no result
+        elif kind is EventKind.COMPACTION:
+            self.replies.clear()
 
     def time_of(self, line: dict[str, Any]) -> float | None:
         # An attachment is stamped when it was queued, which can be long before the model got it.
@@ -75,6 +92,11 @@ class ClaudeDigest(Digest):
                 "attachment": {"type": "plan_mode" | "plan_mode_exit" | "auto_mode" as mode},
             }:
                 self._change_mode(mode)
+            case {"type": "attachment", "attachment": {"type": "goal_status"} as status}:
+                # One that was cleared is recorded as met.
+                is_over = status.get("met") is True or status.get("failed") is True
+                self.goal = None if is_over else Goal(shown(string(status.get("condition"))), True)
+                self._knows_goal = True
             case {"type": "assistant", "isApiErrorMessage": True}:
                 self._failure(line)
             case {"type": "assistant", "message": dict(message)}:
@@ -103,7 +125,9 @@ class ClaudeDigest(Digest):
         tokens = input_tokens(table(message.get("usage")))
         if tokens and message.get("model") != "<synthetic>":
             self.reply(tokens)
-            self.model, self.continues_after_limit = string(message.get("model")), True
+            self.model, self.continue_armed_at = string(message.get("model")), None
+            if not self.replies or self.replies[-1][1] != tokens:
+                self.replies.append((self.at, tokens))
         for block in tables(message.get("content")):
             match block:
                 case {"type": "text", "text": str(text)} if message.get("model") != "<synthetic>":
@@ -114,17 +138,22 @@ class ClaudeDigest(Digest):
                 case {"type": "tool_use", "name": name}:
                     given = table(block.get("input"))
                     path = path_string(given.get("file_path") or given.get("notebook_path"))
-                    self.use_tool(path=path, command=string(given.get("command")), writes=name in _WRITES)
+                    command, only_reads = string(given.get("command")), name in _ONLY_READS
+                    self.use_tool(path=path, command=command, writes=name in _WRITES, only_reads=only_reads)
 
     def _failure(self, line: dict[str, Any]) -> None:
         text, quota = _text(table(line.get("message")).get("content")), table(line.get("quotaLimits"))
         # A passing 429 is a `rate_limit` too, but names no window that is used up.
         is_used_up = quota.get("status", "rejected") == "rejected" if quota else "hit your" in text
         if line.get("error") == "rate_limit" and is_used_up:
-            is_weekly = string(quota.get("rateLimitType")).startswith("seven_day")
-            self.limit = Limit(plausible_time(quota.get("resetsAt")), is_weekly)
-            self.continues_after_limit = not is_weekly
+            limit = read_limit(quota)
+            if limit != self.limit:  # a prompt that fails at the same limit leaves the client's plan alone
+                self.continue_armed_at = None
+            self.limit = limit
             self.note(EventKind.LIMIT)
+            return
+        if line.get("apiError") == "prompt_too_long" or text.startswith("Prompt is too long"):
+            self.fail(text, is_context_full=True)
             return
         status = number(line.get("apiErrorStatus")) or 0
         is_refused = 400 <= status < 500 and status not in _PASSING_STATUSES
@@ -132,6 +161,7 @@ class ClaudeDigest(Digest):
 
     def _user(self, text: str, line: dict[str, Any]) -> None:
         origin = table(line.get("origin")).get("kind")
+        origin = "human" if origin == "sdk" else origin  # typed in an editor's panel
         if origin == "plugin" and line["origin"].get("name") == MOD_NAME:
             # It speaks for the user. But its /clear has an origin, which a typed one has not.
             origin = None if _tagged(text, "command-name") in ("/clear", "/compact") else "human"
@@ -152,7 +182,9 @@ class ClaudeDigest(Digest):
         if text.startswith(("Unknown command: ", "Unknown skill: ")):
             self.note(EventKind.UNKNOWN_COMMAND, text.partition(": ")[2])
         elif text.startswith("Automatic continue cancelled"):
-            self.continues_after_limit = False
+            self.continue_armed_at = None
+        elif re.match("Usage limit reached.*continu(e|ing) automatically", text):
+            self.continue_armed_at = self.at
         elif text.startswith("<local-command-stderr>"):
             self.note(EventKind.ERROR, _tagged(text, "local-command-stderr"))
 

@@ -72,7 +72,7 @@ class Doings:
         self._answering, self.requested_at, self.retries = message.get("id"), None, 0
         for block in tables(message.get("content")):
             if block.get("type") == "tool_use" and len(self.tools) < MAX_RUNNING:
-                tool = RunningTool(string(block.get("name")), _target(table(block.get("input"))), at)
+                tool = RunningTool(string(block.get("name")), target_of(table(block.get("input"))), at)
                 self.tools[string(block.get("id"))] = tool
 
     def _result(self, result: dict[str, Any], tool: RunningTool) -> None:
@@ -95,7 +95,8 @@ class Doings:
             self.subagents_left = max(self.subagents_left - 1, 0)
 
 
-def _target(given: dict[str, Any]) -> str:
+def target_of(given: dict[str, Any]) -> str:
+    """What a tool call with this input runs, touches or asks."""
     if questions := tables(given.get("questions")):
         return string(questions[0].get("question"))
     return next(filter(None, (string(given.get(key)) for key in _TARGETS)), "")

@@ -8,15 +8,17 @@ from sessionwatch.agents.channel import Channel, ChannelProbe
 from sessionwatch.agents.claude import keyboard
 from sessionwatch.agents.claude.follower import LiveFollower, PastFollower
 from sessionwatch.agents.claude.mod.pulse import Pulse
-from sessionwatch.agents.claude.sessions import live_sessions
+from sessionwatch.agents.claude.sessions import Host, host_of, live_sessions
 from sessionwatch.agents.driver import Follower
 from sessionwatch.bridge.record import claude_home
-from sessionwatch.core.agent import Agent
+from sessionwatch.core.agent import Agent, Session
+from sessionwatch.core.message import Message
 from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
 if TYPE_CHECKING:
     from sessionwatch.agents.connection import Connection
+    from sessionwatch.agents.unattended import RunSupport
 
 TITLE = "Claude Code"
 # The native installer names the program by its version.
@@ -36,8 +38,9 @@ def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> lis
     for home in sorted(filter(None, homes | {Path(claude_home())})):
         for session, process in live_sessions(home):
             folder = Path(session.folder) if session.folder else process.folder()
-            if session.is_interactive and folder:
-                pane = pane_of(session.pid, panes)
+            if session.is_interactive and folder and (host := host_of(session, process)) is not Host.SCRIPT:
+                # An editor that was started from a pane gets that pane's keys itself.
+                pane = pane_of(session.pid, panes) if host is Host.TERMINAL else None
                 agents.append(
                     Agent("claude", session.pid, folder, home, pane and pane.id, pane and pane.window)
                 )
@@ -68,10 +71,22 @@ def open_probe(agent: Agent) -> ChannelProbe:
 
 
 def open_channel(agent: Agent, commands: Collection[str]) -> Channel:
-    # This and the set-up are imported when used, so that tmux's status bar does not pay for them.
+    # This and what follows are imported when used, so that tmux's status bar does not pay for them.
     from sessionwatch.agents.claude.mod.channel import ModChannel
 
     return ModChannel(agent, commands)
+
+
+def open_run_support(agent: Agent) -> "RunSupport":
+    from sessionwatch.agents.claude.mod.runs import ModRunSupport
+
+    return ModRunSupport(agent)
+
+
+def pause_goal(agent: Agent, session: Session) -> Message | None:
+    from sessionwatch.agents.claude.mod.goals import clear_goal
+
+    return clear_goal(agent) if session.goal else None
 
 
 def connection() -> "Connection":

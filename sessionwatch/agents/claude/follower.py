@@ -8,19 +8,29 @@ from typing import TYPE_CHECKING
 
 from sessionwatch.agents.claude import activity
 from sessionwatch.agents.claude.digest import ClaudeDigest
-from sessionwatch.agents.claude.readings import WINDOWS, Record, Records, all_readings, context_reading
+from sessionwatch.agents.claude.limits import is_at_limit_menu
+from sessionwatch.agents.claude.mod.mailbox import Mailbox
+from sessionwatch.agents.claude.modes import ASKING_MODES, mode_warning
+from sessionwatch.agents.claude.readings import (
+    WINDOWS,
+    Record,
+    Records,
+    all_readings,
+    context_reading,
+    is_outrun,
+)
 from sessionwatch.agents.claude.sessions import SessionFile, conversation_session, session_path
 from sessionwatch.agents.claude.skills import Skills
-from sessionwatch.agents.digest import shown
+from sessionwatch.agents.digest import idle_activity, shown
 from sessionwatch.agents.driver import Observation
 from sessionwatch.agents.transcript import Transcript
 from sessionwatch.agents.usage import with_limit
 from sessionwatch.bridge import store
-from sessionwatch.bridge.record import claude_home, has_quota, record_path
+from sessionwatch.bridge.record import claude_home, has_quota, load_record
 from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.conversation import Conversation, EventKind
-from sessionwatch.core.gauges import Gap, GaugeName, Reading
+from sessionwatch.core.conversation import Conversation
+from sessionwatch.core.gauges import GaugeName, Reading
 from sessionwatch.core.units import plausible_time
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
@@ -28,11 +38,10 @@ from sessionwatch.system.tmux import Pane
 if TYPE_CHECKING:
     from sessionwatch.agents.claude.lists import OwnLists
 
-STATUS_LINE_DELAY = 10
-_ASKING_MODES = ("default", "acceptEdits", "plan")
-
 
 class _Reader:
+    """What both followers share: the open transcript, and the details that are read from it."""
+
     def __init__(self, home: Path) -> None:
         self._home = home
         self._records = Records()
@@ -86,6 +95,8 @@ class _Reader:
 
 
 class LiveFollower(_Reader):
+    """The `Follower` of a running client. It keeps up with /clear, /resume and a parked conversation."""
+
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent.home)
         self._agent = agent
@@ -110,19 +121,21 @@ class LiveFollower(_Reader):
         self._session_id = (session and session.session_id) or self._session_id
         self._folder = Path(session.folder) if session and session.folder else self._folder
         self._records.refresh()
-        record = store.load(record_path(self._session_id))
+        record = load_record(self._session_id)
         conversation = self._conversation(self._transcript_path(record))
         if not record and self._record and conversation.replied_at is None:  # just after /clear
             record = {"session_id": self._session_id, "has_quota": has_quota(self._record)}
         self._record, digest = record, self._digest
         seen = Session(
-            with_limit(session.state if session else AgentState.UNKNOWN, conversation, now),
+            _state(session, conversation, now),
             self._session_id or None,
             conversation,
             self._readings(conversation, now),
             record.get("vim") == "INSERT",
             window_tokens=int(store.number(record.get("window")) or 0) or None,
-            continues_after_limit=digest.continues_after_limit,
+            # A client that was restarted has forgotten that it meant to.
+            continues_after_limit=(digest.continue_armed_at or 0) > ((session and session.started_at) or 0),
+            goal=digest.goal,
             # The client removes its file whenever it ends in order, also when its terminal closes.
             has_crashed=not self._process.is_alive() and os.path.exists(own_file),
         )
@@ -141,16 +154,26 @@ class LiveFollower(_Reader):
         has_subagent = any(job.is_subagent for job in jobs)
         is_turn_over = is_busy and has_subagent and activity.has_ended_turn(seen.conversation, session)
         doing = self._activity.read(session, digest, transcript, now, is_turn_over=is_turn_over)
+        if doing and session.state is AgentState.WAITING and (call := self._asking_call(session)):
+            doing = doing._replace(text=activity.label(*call, session.folder))
+        if seen.state is AgentState.LIMITED:  # its menu is no question to the user
+            doing = idle_activity(seen.conversation, session.state_since)
         elsewhere = activity.subagents_heard_at(digest.doings, jobs, transcript) if transcript else 0
         mode = digest.permission_mode or (self._starting_mode if seen.conversation.is_new else "")
         seen = seen._replace(
-            asks_permission=mode if mode in _ASKING_MODES else None,
+            asks_permission=mode if mode in ASKING_MODES else None,
+            mode_warning=mode_warning(mode),
             activity=doing,
             jobs=jobs,
             is_turn_over=is_turn_over and doing is not None and doing.kind is ActivityKind.IDLE,
             heard_at=max(digest.at, session.state_since or 0, elsewhere) or None,
         )
         return observation._replace(session=seen)
+
+    def _asking_call(self, session: SessionFile) -> tuple[str, str] | None:
+        """The mod also knows of a subagent's call, which the main transcript does not show."""
+        heartbeat = None if session.waiting_for == "dialog open" else Mailbox(session.pid).heartbeat()
+        return heartbeat.asking if heartbeat else None
 
     @cached_property
     def _starting_mode(self) -> str:
@@ -161,7 +184,7 @@ class LiveFollower(_Reader):
 
     def _readings(self, conversation: Conversation, now: float) -> dict[GaugeName, Reading]:
         readings = all_readings(self._records, self._record, self._home, conversation, now)
-        if _has_fallen_silent(readings[GaugeName.CTX], conversation, now):
+        if is_outrun(readings[GaugeName.CTX], self._digest.replies, self._session, now):
             readings[GaugeName.CTX] = context_reading({}, conversation)
         return readings
 
@@ -212,11 +235,11 @@ class PastFollower(_Reader):
         return self._observation(session, sources)
 
 
-def _has_fallen_silent(context: Reading, conversation: Conversation, now: float) -> bool:
-    """Replies that the status line never reported: it has been removed or hidden since."""
-    if context.as_of is None or context.gap is Gap.NOT_CONNECTED or conversation.replied_at is None:
-        return False
-    if conversation.events and conversation.events[-1].kind is not EventKind.TURN_END:
-        return False  # it does not run while a dialog is open
-    is_outdated = conversation.tokens not in (None, context.tokens)
-    return is_outdated and context.as_of < conversation.replied_at < now - STATUS_LINE_DELAY
+def _state(session: SessionFile | None, conversation: Conversation, now: float) -> AgentState:
+    if session is None:
+        return AgentState.UNKNOWN
+    # After the reset, a limit menu that is still open is a dialog like any other: prompts wait behind it.
+    is_limited = with_limit(AgentState.IDLE, conversation, now) is AgentState.LIMITED
+    if is_limited and (session.state is AgentState.IDLE or is_at_limit_menu(session, conversation)):
+        return AgentState.LIMITED
+    return session.state

@@ -1,13 +1,15 @@
-"""The gauges, from what the status line recorded."""
+"""The gauges, from what the status line and the mod recorded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from sessionwatch.agents.claude.sessions import SessionFile
 from sessionwatch.agents.usage import recency
 from sessionwatch.bridge import store
-from sessionwatch.bridge.record import READINGS, has_quota, is_false_zero
+from sessionwatch.bridge.record import READINGS, has_quota, is_false_zero, load_record
 from sessionwatch.bridge.store import number, table
+from sessionwatch.core.agent import AgentState
 from sessionwatch.core.conversation import Conversation, EventKind
 from sessionwatch.core.gauges import Gap, GaugeName, Reading, checked_reading
 from sessionwatch.core.units import plausible_time
@@ -19,6 +21,8 @@ WINDOWS = (GaugeName.FIVE_HOUR, GaugeName.SEVEN_DAY)
 SMALLEST_WINDOW = 100_000
 USUAL_WINDOW = 200_000
 KEPT_FOR_SUMMARY = 20_000
+RECORDED_WITHIN = 10
+"""Seconds from a reply to its record, on a slow machine."""
 
 
 class Records:
@@ -50,9 +54,9 @@ class Records:
         everything = (record for _, record in self._newest_first())
         records = (it for it in everything if belongs_to(store.path_string(it.get("project")), project))
         newest = next(records, {})
-        if newest.get("api_ms") == 0:
-            return next((record for record in records if record.get("api_ms") != 0), newest)
-        return newest
+        if _is_blank(newest):
+            newest = next((record for record in records if not _is_blank(record)), newest)
+        return newest and (load_record(store.string(newest.get("session_id"))) or newest)
 
     def window(self, account: Path, name: GaugeName, now: float) -> Reading | None:
         """The account's reading that came with the most recent API activity."""
@@ -66,6 +70,29 @@ class Records:
             if rank > best_rank and record.get("account") == str(account):
                 best, best_rank = window, rank
         return window_reading(best)
+
+
+def _is_blank(record: Record) -> bool:
+    return record.get("api_ms") == 0 or record.get("is_blank") is True
+
+
+def is_outrun(
+    context: Reading, replies: Sequence[tuple[float, int]], session: SessionFile | None, now: float
+) -> bool:
+    """Whether the transcript has a reply that should have been recorded by now, and has not.
+
+    The status line may have been removed or hidden, or the state folder's disk be full. `replies` are the
+    times and token counts of the latest ones.
+    """
+    if context.as_of is None or not replies or replies[-1][1] == context.tokens:
+        return False
+    missed = [at for at, tokens in replies if at > context.as_of and tokens != context.tokens]
+    if session and len(missed) == 1:  # the status line does not run while that reply's dialog is open
+        if session.state is AgentState.WAITING:
+            return False
+        if session.state is AgentState.BUSY:
+            missed = [max(missed[0], session.state_since or 0)]
+    return bool(missed) and missed[0] < now - RECORDED_WITHIN
 
 
 def window_reading(window: Record) -> Reading | None:

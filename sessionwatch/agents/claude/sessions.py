@@ -1,6 +1,7 @@
 """`sessions/<pid>.json`, in which each Claude Code process states what it is doing."""
 
 import os
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,17 @@ _STATES = {
     "waiting": AgentState.WAITING,
 }
 _START_SLACK = 2
+_HEADLESS_FLAGS = ("-p", "--print", "--input-format", "--output-format")
+_EDITORS = ("claude-vscode", "claude-desktop")
+
+
+class Host(Enum):
+    """What a client runs in. All of them write the same session file."""
+
+    TERMINAL = auto()
+    EDITOR = auto()
+    SCRIPT = auto()
+    """`claude -p` or the SDK. Nobody is at it, so it is never taken for the user's agent."""
 
 
 class SessionFile(NamedTuple):
@@ -32,6 +44,7 @@ class SessionFile(NamedTuple):
     waiting_for: str = ""
     state_since: float | None = None
     prompted_at: float | None = None
+    entrypoint: str = ""
 
     def is_written_by(self, process: Process) -> bool:
         """The file outlives a killed client, and its pid may since have gone to another program."""
@@ -63,7 +76,20 @@ def read_session(path: Path) -> SessionFile | None:
         waiting_for=string(content.get("waitingFor")),
         state_since=_seconds(content.get("statusUpdatedAt")),
         prompted_at=_seconds(content.get("promptedAt")),
+        entrypoint=string(content.get("entrypoint")),
     )
+
+
+def host_of(session: SessionFile, process: Process) -> Host:
+    """The entrypoint alone will not do: a script that an editor's agent starts inherits the editor's."""
+    if session.entrypoint.startswith("sdk"):
+        return Host.SCRIPT
+    flags = {word.partition("=")[0] for word in process.arguments()}
+    if session.entrypoint in ("", "cli") or flags.isdisjoint(_HEADLESS_FLAGS):
+        return Host.TERMINAL
+    is_started_by_an_agent = bool(process.variable("CLAUDE_CODE_CHILD_SESSION"))
+    is_panel = session.entrypoint in _EDITORS and "--input-format" in flags and not is_started_by_an_agent
+    return Host.EDITOR if is_panel else Host.SCRIPT
 
 
 def _seconds(value: object) -> float | None:

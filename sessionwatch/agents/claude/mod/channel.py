@@ -5,11 +5,13 @@ import time
 from collections.abc import Collection, Mapping
 
 from sessionwatch.agents.claude.mod import mailbox
+from sessionwatch.agents.claude.mod.commands import split_command
+from sessionwatch.agents.claude.mod.lease import Lease
 from sessionwatch.agents.claude.mod.mailbox import ModAnswer
 from sessionwatch.agents.claude.mod.pulse import Contact, Pulse
 from sessionwatch.agents.claude.readings import KEPT_FOR_SUMMARY
 from sessionwatch.bridge import store
-from sessionwatch.bridge.record import record_path
+from sessionwatch.bridge.record import load_record
 from sessionwatch.core.agent import Agent, AgentState
 from sessionwatch.core.orders import Clearance, Obstacle, Order
 from sessionwatch.core.text import typeable
@@ -18,12 +20,15 @@ from sessionwatch.system.processes import Process
 OWN_COMMANDS = ("compact", "clear")
 HOLD_FOR = 15.0
 HOLD_RENEWAL = 5.0
-HELD_REQUESTS = 8
+HELD_REQUESTS = 20
+"""A real save took up to 13 requests and 28,000 tokens."""
+GUIDANCE_LASTS = 120.0
 WINDOW_MARGIN = 50_000
 """Tokens to leave for the save's own requests and the compaction's summary."""
 
 # Parts of the client's reasons for a refusal.
 _NO_SUCH_COMMAND, _STOPPED = "no command named", "the session was stopped"
+_NOT_ALLOWED = "not allowed"
 _OBSTACLES = {
     "busy": Obstacle.BUSY,
     "expired": Obstacle.NOT_COLLECTED,
@@ -33,11 +38,14 @@ _OBSTACLES = {
 
 
 class ModChannel:
+    """Claude Code's own `Channel`, with `TurnControl` and `AddsContext`."""
+
     def __init__(self, agent: Agent, commands: Collection[str]) -> None:
         self._process = Process(agent.pid)
         self._pulse = Pulse(agent)
-        self._commands = sorted({*OWN_COMMANDS, *(_split_command(command)[0] for command in commands)})
+        self._commands = sorted({*OWN_COMMANDS, *(split_command(command)[0] for command in commands)})
         self._held_at: float | None = None
+        self._guidance = Lease("guidance", GUIDANCE_LASTS)
 
     def look(self) -> Clearance:
         return self._clearance(self._pulse.contact())
@@ -90,6 +98,18 @@ class ModChannel:
         if (contact := self._pulse.contact()) and contact.heartbeat.turn:
             self._tell(contact, {"do": "end", "turn": contact.heartbeat.turn})
 
+    def guide_compactions(self, instructions: str, afterwards: str) -> None:
+        words = {"instructions": instructions, "afterwards": afterwards}
+        if self._guidance.is_due(words) and (contact := self._pulse.contact()):
+            with contextlib.suppress(OSError):  # the mod then uses its general words
+                self._guidance.keep(contact.mailbox, words)
+
+    def tell_with_next_prompt(self, text: str) -> bool:
+        contact = self._pulse.contact()
+        if contact is None or not contact.heartbeat.is_current or not text.strip():
+            return False
+        return self._ask(contact, {"do": "tell", "text": text}).result == "done"
+
     def _clearance(self, contact: Contact | None, needs_idle: bool = False) -> Clearance:
         if not self._process.is_alive() or self._process.is_suspended():
             return Clearance(Obstacle.GONE)
@@ -108,9 +128,9 @@ class ModChannel:
     def _send(
         self, contact: Contact, words: str, sentence: str | None, *, joins_turn: bool
     ) -> str | Obstacle:
-        """`sentence` goes in place of a command that the client does not have."""
+        """`sentence` goes in place of a command that the client does not have, or the mod may not run."""
         text = typeable(words)
-        command, arguments = _split_command(text)
+        command, arguments = split_command(text)
         is_command = text.startswith("/")
         if not text or (is_command and command not in self._commands):
             return Obstacle.UNSAFE_TEXT
@@ -120,14 +140,15 @@ class ModChannel:
             else {"do": "say", "text": text}
         )
         answer = self._ask(contact, {**order, "joinsTurn": joins_turn})
-        if _NO_SUCH_COMMAND in answer.reason and sentence and not sentence.startswith("/"):
+        is_missing = _NO_SUCH_COMMAND in answer.reason or answer.reason == _NOT_ALLOWED
+        if is_missing and sentence and not sentence.startswith("/"):
             return self._send(contact, sentence, None, joins_turn=joins_turn)
         return _obstacle(answer) or text
 
     def _ask(self, contact: Contact, order: Mapping[str, object]) -> ModAnswer:
         try:
-            if order["do"] == "run":
-                contact.mailbox.allow(self._commands)
+            if order["do"] == "run" and not contact.heartbeat.is_current:
+                contact.mailbox.put("commands", self._commands)  # where the first mod looks for its list
             name = contact.mailbox.post(contact.heartbeat, order)
         except OSError:
             return ModAnswer(mailbox.NOT_COLLECTED)
@@ -140,14 +161,9 @@ class ModChannel:
 
 def _overridden_threshold(contact: Contact) -> float | None:
     """The client's own figure leaves out CLAUDE_AUTOCOMPACT_PCT_OVERRIDE, which the status line records."""
-    percent = store.number(store.load(record_path(contact.session.session_id)).get("compact_override"))
+    percent = store.number(load_record(contact.session.session_id).get("compact_override"))
     scale = contact.heartbeat.scale_tokens
     return percent / 100 * (scale - KEPT_FOR_SUMMARY) if percent and scale else None
-
-
-def _split_command(text: str) -> tuple[str, str]:
-    name, _, arguments = text.removeprefix("/").partition(" ")
-    return name, arguments
 
 
 def _obstacle(answer: ModAnswer) -> Obstacle | None:

@@ -4,24 +4,31 @@ import contextlib
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
+from sessionwatch.agents.claude.mod.commands import COMMANDS_FILE, MOD_FOLDER, read_commands, split_command
 from sessionwatch.agents.claude.setup import back_up, read_file
 from sessionwatch.bridge.store import read_json
 from sessionwatch.core.message import Refusal, cannot_write, msg
 from sessionwatch.system.files import replace_file
 
 SOURCE = Path(__file__).with_name("plugin")
-FILES = ("hooks/listen.sh", "hooks/register.js", "hooks/hooks.json", ".claude-plugin/plugin.json")
-"""The manifest comes last, so that a client never loads half a mod."""
+_SCRIPTS = tuple(sorted(f"hooks/{path.name}" for path in SOURCE.glob("hooks/*.js")))
+_ENTRY = ("hooks/register.js", "hooks/hooks.json", ".claude-plugin/plugin.json")
+FILES = (COMMANDS_FILE, "hooks/listen.sh", *(name for name in _SCRIPTS if name not in _ENTRY), *_ENTRY)
+"""What makes a client load the rest comes last, so that it never loads half a mod."""
 RECORD = ".sessionwatch-files.json"
 """Marks the folder as ours, and holds a digest of each file as we wrote it."""
 
 
 class Installation:
-    def __init__(self, home: Path) -> None:
+    """`wording` is the user's own words for actions. The slash commands among them join the mod's list."""
+
+    def __init__(self, home: Path, wording: Iterable[str] = ()) -> None:
         self._home = home
-        self.folder = home / "skills" / "sessionwatch"
+        self.folder = home / MOD_FOLDER
+        self._own_commands = {split_command(text)[0] for text in wording if text.startswith("/")}
 
     @property
     def is_ours(self) -> bool:
@@ -40,12 +47,12 @@ class Installation:
 
     def outdated(self) -> list[str]:
         """The files that are missing, or differ from this release's."""
-        return [name for name in FILES if read_file(self.folder / name) != (SOURCE / name).read_bytes()]
+        return [name for name in FILES if read_file(self.folder / name) != self._content(name)]
 
     def installed_at(self) -> float:
         """A client loads the mod afresh only when its JavaScript has changed."""
         try:
-            return (self.folder / "hooks/register.js").stat().st_mtime
+            return max((self.folder / name).stat().st_mtime for name in _SCRIPTS)
         except OSError:
             return 0
 
@@ -54,7 +61,7 @@ class Installation:
         if self.is_foreign:
             raise Refusal(msg("{file} changed meanwhile; nothing was written", file=self.folder))
         names = self.outdated()
-        contents = {name: (SOURCE / name).read_bytes() for name in FILES}
+        contents = {name: self._content(name) for name in FILES}
         contents[RECORD] = json.dumps({name: _digest(it) for name, it in contents.items()}).encode()
         try:
             backups = self._back_up_changes(names)
@@ -82,6 +89,12 @@ class Installation:
             with contextlib.suppress(OSError):
                 folder.rmdir()
         return backups
+
+    def _content(self, name: str) -> bytes:
+        if name != COMMANDS_FILE:
+            return (SOURCE / name).read_bytes()
+        commands = sorted(read_commands(SOURCE) | self._own_commands)
+        return (json.dumps({"commands": commands}, indent=2) + "\n").encode()
 
     def _back_up_changes(self, names: list[str]) -> list[Path]:
         written = read_json(self.folder / RECORD)

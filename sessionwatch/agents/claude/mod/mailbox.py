@@ -10,12 +10,15 @@ import stat
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sessionwatch.agents.claude.doings import target_of
 from sessionwatch.bridge import store
-from sessionwatch.bridge.store import number, read_json, string
+from sessionwatch.bridge.store import number, read_json, string, table
 
 PROTOCOL = 1
+REVISION = 2
+"""Of the mod that this release installs. The first, which names none, only sends, holds and ends turns."""
 MAIL = "mail"
 FRESH_FOR = 60.0
 """Four of the mod's heartbeats."""
@@ -26,6 +29,8 @@ NOT_COLLECTED, NO_RECEIPT = "not collected", "no receipt"
 
 
 class Heartbeat(NamedTuple):
+    """The mod's state, which it writes at each change and every 15 seconds."""
+
     load: str
     """Names one load of the mod in one process."""
     loaded_at: float
@@ -37,6 +42,14 @@ class Heartbeat(NamedTuple):
     """What the status line calls 100%."""
     threshold_tokens: float | None
     """Where the client compacts by itself; None if it never does."""
+    is_current: bool
+    """It can do all that this release asks of a mod."""
+    dialog: str | None
+    """Names the dialog in front, if the mod could refuse it."""
+    asking: tuple[str, str] | None
+    """The tool and the target of the first call that needs permission. It is there before the dialog is."""
+    is_menu_open: bool
+    """The usage-limit menu."""
 
     @property
     def compacts_at(self) -> float | None:
@@ -50,6 +63,8 @@ class ModAnswer(NamedTuple):
 
 
 class Mailbox:
+    """Our end of it. An order is a file; the mod renames it to take it, and leaves a receipt beside it."""
+
     def __init__(self, pid: int) -> None:
         self.pid = pid
         self.folder = Path(store.state_folder(MAIL), str(pid))
@@ -76,6 +91,7 @@ class Mailbox:
             return None
         if content.get("protocol") != PROTOCOL:
             return None
+        call = table(content.get("asking"))
         return Heartbeat(
             load=string(content.get("load")),
             loaded_at=(number(content.get("loadedAt")) or 0) / 1000,
@@ -85,38 +101,47 @@ class Mailbox:
             window_tokens=number(content.get("window")),
             scale_tokens=number(content.get("scale")),
             threshold_tokens=number(content.get("threshold")),
+            is_current=(number(content.get("revision")) or 1) >= REVISION,
+            dialog=string(table(content.get("dialog")).get("id")) or None,
+            asking=(string(call["tool"]), target_of(table(call.get("input")))) if "tool" in call else None,
+            is_menu_open=content.get("isMenuOpen") is True,
         )
 
-    def allow(self, commands: list[str]) -> None:
-        """The only slash commands that the mod will run."""
-        self._put("commands", commands)
-
-    def post(self, heartbeat: Heartbeat, order: Mapping[str, object]) -> str:
-        """Leaves an order for the load that wrote this heartbeat, and returns its name."""
+    def post(self, heartbeat: Heartbeat, order: Mapping[str, object], lasts: float | None = None) -> str:
+        """Leaves an order for the load that wrote this heartbeat, and returns its name. Raises OSError."""
         self._sweep()
         name = f"{time.monotonic_ns():020}-{os.getpid()}"
-        expires = (time.time() + COLLECT_TIMEOUT) * 1000
-        self._put(f"{name}.order", {**order, "load": heartbeat.load, "expires": expires})
+        expires = (time.time() + (lasts or COLLECT_TIMEOUT)) * 1000
+        self.put(f"{name}.order", {**order, "load": heartbeat.load, "expires": expires})
         self._ring(f"{name}\n".encode())
         return name
 
     def await_answer(self, name: str) -> ModAnswer:
-        order, receipt = self.folder / f"{name}.order", self.folder / f"{name}.receipt"
-        self._await(receipt, COLLECT_TIMEOUT)
+        """Waits for an order's receipt. An order that the mod does not take in time is withdrawn."""
+        self.await_receipt(name, COLLECT_TIMEOUT)
         with contextlib.suppress(OSError):
-            order.unlink()
+            (self.folder / f"{name}.order").unlink()
             return ModAnswer(NOT_COLLECTED)
-        self._await(receipt, RECEIPT_TIMEOUT)
-        content = read_json(receipt)
-        for path in (receipt, receipt.with_suffix(".taken")):
-            with contextlib.suppress(OSError):
-                path.unlink()
+        self.await_receipt(name, RECEIPT_TIMEOUT)
+        content = self.take_receipt(name)
         return ModAnswer(string(content.get("result")) or NO_RECEIPT, string(content.get("reason")))
 
-    def _await(self, receipt: Path, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
+    def await_receipt(self, name: str, seconds: float) -> None:
+        receipt, deadline = self.folder / f"{name}.receipt", time.monotonic() + seconds
         while not receipt.exists() and time.monotonic() < deadline and self._ring(b""):
             time.sleep(0.02)
+
+    def take_receipt(self, name: str) -> dict[str, Any]:
+        """Reads and removes it. Empty if there is none yet."""
+        content = read_json(self.folder / f"{name}.receipt")
+        for ending in ("receipt", "taken") if content else ():
+            with contextlib.suppress(OSError):
+                (self.folder / f"{name}.{ending}").unlink()
+        return content
+
+    def has_order(self, name: str) -> bool:
+        """Whether a receipt for it can still come."""
+        return any(os.path.exists(self.folder / f"{name}.{ending}") for ending in ("order", "taken"))
 
     def _ring(self, sound: bytes) -> bool:
         """Whether the mod listens: a pipe with no reader cannot be opened. With no sound, nothing wakes."""
@@ -132,7 +157,8 @@ class Mailbox:
         finally:
             os.close(bell)
 
-    def _put(self, name: str, content: object) -> None:
+    def put(self, name: str, content: object) -> None:
+        """Writes a file atomically. Raises OSError."""
         temporary = self.folder / f"{name}.{os.getpid()}.tmp"
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
             json.dump(content, file)

@@ -4,21 +4,29 @@ import time
 from typing import NamedTuple
 
 from sessionwatch.agents.channel import ChannelFacts
+from sessionwatch.agents.claude.mod.commands import allowed_commands
 from sessionwatch.agents.claude.mod.mailbox import FRESH_FOR, Heartbeat, Mailbox
 from sessionwatch.agents.claude.sessions import SessionFile, conversation_session
 from sessionwatch.core.agent import Agent
+from sessionwatch.core.message import msg
 
 NAME = "mod"
 GRACE = 30.0
+NO_MOD = msg("the mod is not running in Claude Code; run `sessionwatch doctor` to see why")
+OLD_MOD = msg("the mod is from an earlier release; run `sessionwatch setup`, then type /reload-plugins")
 
 
 class Contact(NamedTuple):
+    """A mod that is listening, and the conversation that it is in."""
+
     session: SessionFile
     mailbox: Mailbox
     heartbeat: Heartbeat
 
 
 class Pulse:
+    """Claude Code's `ChannelProbe`."""
+
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._fresh_at = float("-inf")
@@ -39,4 +47,7 @@ class Pulse:
 
     def facts(self) -> ChannelFacts | None:
         contact = self.contact()
-        return contact and ChannelFacts(NAME, contact.heartbeat.compacts_at)
+        if contact is None:
+            return None
+        commands = allowed_commands(self._agent.home) if contact.heartbeat.is_current else None
+        return ChannelFacts(NAME, contact.heartbeat.compacts_at, commands)

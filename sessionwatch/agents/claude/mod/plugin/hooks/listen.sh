@@ -5,14 +5,16 @@ umask 077
 case ${XDG_STATE_HOME:-} in /*) state=$XDG_STATE_HOME ;; *) state=$HOME/.local/state ;; esac
 mail=$state/sessionwatch/v1/mail
 mailbox=$mail/$PPID
+readings=$state/sessionwatch/v1/readings
 
-mkdir -p "$mailbox"
+mkdir -p "$mailbox" "$readings"
 for folder in "$mail" "$mailbox"; do
   if [ -L "$folder" ] || [ ! -O "$folder" ]; then exit 1; fi
   chmod 700 "$folder"
 done
 # A heartbeat keeps a mailbox new, so these belong to clients that have gone.
 find "$mail" -mindepth 1 -maxdepth 1 -mtime +7 ! -name "$PPID" -exec rm -rf {} + || true
+find "$readings" -name '*.mod.json' -mtime +30 -exec rm -f {} + || true
 rm -f "$mailbox/bell"
 mkfifo "$mailbox/bell"
 
