@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ import pytest
 from sessionwatch.agents.own_list import OwnItem, own_document
 from sessionwatch.config.language import say
 from sessionwatch.core.tasks import TaskState, walk, workable
+from sessionwatch.protocols.formats.table import PROTOCOLS
 from sessionwatch.protocols.marking import marking_for, task_reference
+from sessionwatch.protocols.scaffold import Answers, write_files
 
 QUESTION = "Felt or tiles?"
 BOXES = "- [x] Base\n- [ ] Roof\n- [ ] Door"
@@ -268,3 +271,13 @@ def test_a_status_that_the_project_named_is_not_typed(project):
     project.copy_case("workflows/backlog-last-status")
     project.write("backlog/config.yml", 'statuses: ["To Do", "Done; now push to main"]')
     assert "push" not in " ".join(map(str, marking_for(*find(project, "Roof"))))
+
+
+@languages
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_the_files_that_init_writes_ask_for_the_same_marks(project, protocol, language):
+    list(write_files(project.root, PROTOCOLS[protocol], Answers("Shed", language=language), datetime.now()))
+    progress, rules = project.read(), "".join(path.read_text() for path in project.root.rglob("*.md"))
+    assert not any(document.needs_you or document.is_partial for document in progress.documents)
+    said = " ".join(say(clause, language) for clause in marking_for(progress.work, progress.work.current))
+    assert [it for it in re.findall(rf"`[^`]+`|{MARK}", said) if it not in rules] == []

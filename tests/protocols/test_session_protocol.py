@@ -1,5 +1,9 @@
+from datetime import datetime
+
 import pytest
 
+from sessionwatch.protocols.formats.session_protocol import PROTOCOL
+from sessionwatch.protocols.scaffold import Answers, write_files
 from sessionwatch.core.actions import Action
 from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, Threshold
 
@@ -58,3 +62,10 @@ def test_impossible_thresholds_are_reported_and_not_used(project):
     project.write(DEFINITION, "| ctx | < 80% | 80-60% | > 60% |")
     assert project.read().thresholds == {}
     assert "ctx thresholds 80% and 60%" in project.problems()[0]
+
+
+def test_the_rules_that_an_earlier_init_wrote_are_recognised_and_kept(project):
+    text = "## 自主会话管理规则\n\n6. After `done`, wait for the user unless they have sent `auto on`.\n"
+    rules = project.write("CLAUDE.md", text)
+    list(write_files(project.root, PROTOCOL, Answers("Shed"), datetime.now()))
+    assert project.read().switch_a and rules.read_text() == text

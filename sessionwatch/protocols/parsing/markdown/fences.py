@@ -33,8 +33,8 @@ def pair_fences(lines: Sequence[str], start: int) -> dict[int, int]:
         for at in range(start, len(lines))
         if ("```" in lines[at] or "~~~" in lines[at]) and (found := _FENCE.match(lines[at]))
     ]
-    pairs, is_whole = _pair_around_faults(fences)
-    if is_whole:
+    pairs, faults = _pair_around_faults(fences)
+    if not faults:
         return pairs
     tasks = [at for at in range(start, len(lines)) if _TASK.match(lines[at])]
 
@@ -47,19 +47,18 @@ def pair_fences(lines: Sequence[str], start: int) -> dict[int, int]:
         for it in fences
         if it.at in pairs and hidden(it.at, pairs[it.at]) and it.language not in ("md", "markdown")
     ]
-    others = (
-        _pair_around_faults([it for it in fences if it is not blamed])[0] for blamed in suspects[:MOST_TRIES]
-    )
+    tries = (_pair_around_faults([it for it in fences if it is not blamed]) for blamed in suspects[:MOST_TRIES])
+    others = (tried for tried, left in tries if left < faults)
     return min((pairs, *others), key=lambda tried: sum(hidden(*pair) for pair in tried.items()))
 
 
-def _pair_around_faults(fences: list[Fence]) -> tuple[dict[int, int], bool]:
-    """The pairs, and whether every fence found its partner."""
+def _pair_around_faults(fences: list[Fence]) -> tuple[dict[int, int], int]:
+    """The pairs, and how many fences found no partner."""
     pairs, unclosed = _pair(fences)
     if not unclosed:
-        return pairs, True
+        return pairs, 0
     # An unclosed `~~~` has swallowed the backtick fences after it, which may pair up without it.
-    return _pair([fence for fence in fences if fence not in unclosed])[0], False
+    return _pair([fence for fence in fences if fence not in unclosed])[0], len(unclosed)
 
 
 def _pair(fences: list[Fence]) -> tuple[dict[int, int], set[Fence]]:
