@@ -25,7 +25,7 @@ def __getattr__(name: str) -> object:
 
 
 class _MovedModules:
-    """Asked last, so only about a module that has no file."""
+    """Import hook that serves a released module's old path. Python asks it last, so real files win."""
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> "ModuleSpec | None":

@@ -8,12 +8,13 @@ from types import ModuleType
 
 MOVED = {
     # Modules, and packages with all that is in them.
+    "cli.status_json": "control.status_json",
     "control.automation": "control.automating.automation",
-    "control.autopilot": "control.automating.autopilot",
+    "control.autopilot": "_released.autopilot",
     "control.availability": "control.sending.availability",
-    "control.courier": "control.sending.courier",
-    "control.cycle": "control.automating.cycle",
-    "control.delivery": "control.sending.delivery",
+    "control.courier": "_released.courier",
+    "control.cycle": "_released.cycle",
+    "control.delivery": "_released.delivery",
     "control.guard": "control.sending.guard",
     "control.notes": "control.sending.notes",
     "control.orders": "core.orders",
@@ -42,7 +43,6 @@ MOVED = {
     "protocols.thresholds": "protocols.formats.thresholds",
     "protocols.track_session": "protocols.formats.track_session",
     # Single names in those modules.
-    "control.cycle:Step": "control.automating.cycle:CycleStep",
     "control.guard:Look": "core.orders:Clearance",
     "protocols.checklist.tables:Row": "protocols.parsing.checklist.tables:TableRow",
     "protocols.markdown.blocks:Kind": "protocols.parsing.markdown.blocks:BlockKind",
@@ -66,6 +66,8 @@ def spec_for(name: str) -> ModuleSpec | None:
 
 
 class _StandIn(Loader):
+    """Fills a module at an old path with the names of its new one."""
+
     def __init__(self, old: str, new: str) -> None:
         self._old, self._new = old, new
 

@@ -16,7 +16,7 @@ Folder = str | os.PathLike[str] | None
 
 def status(folder: Folder = None, *, pane: str | None = None) -> dict[str, Any]:
     """One reading, as `sessionwatch status --json` prints it."""
-    from sessionwatch.cli.status import read_once
+    from sessionwatch.control.status_json import read_once
 
     reading = read_once(_scope(folder, pane), load_settings())
     plain: dict[str, Any] = json.loads(json.dumps(reading))
@@ -33,8 +33,8 @@ def send(
     force: bool = False,
 ) -> str:
     """What `sessionwatch send` does. Returns the outcome in words, or raises Refusal with the reason."""
-    from sessionwatch.control.errand import run_errand
     from sessionwatch.control.request import Request
+    from sessionwatch.control.send_and_wait import send_and_wait
 
     if action not in SENDABLE:
         raise ValueError(f"{action!r} is not one of {', '.join(SENDABLE)}")
@@ -43,7 +43,7 @@ def send(
     settings = load_settings()
     request = Request(Action(action), text, is_forced=force and action != Action.CYCLE)
     return say(
-        run_errand(Monitor(_scope(folder, pane), settings), settings, request, wait), settings.language
+        send_and_wait(Monitor(_scope(folder, pane), settings), settings, request, wait), settings.language
     )
 
 

@@ -12,9 +12,11 @@ from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.automating.forewarning import forewarnings
 from sessionwatch.control.controller import Controller
+from sessionwatch.control.handler import SWITCHED_OFF
 from sessionwatch.control.headless import detach, run_headless
-from sessionwatch.control.owning.seat import run_status
+from sessionwatch.control.owning.owner_file import agent_name, agents_with_runs, run_status
 from sessionwatch.control.request import Request
+from sessionwatch.control.send_and_wait import send_and_wait
 from sessionwatch.control.sending.availability import unreachable
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message, Refusal, msg
@@ -26,9 +28,12 @@ from sessionwatch.journal.runs import is_running
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.remembered import remember_save_file
 from sessionwatch.monitor.scope import Scope
+from sessionwatch.system.git import working_tree_of
+from sessionwatch.system.locks import FolderLock
 
-STOPS_WITHIN = 20.0
-_NOT_PRINTED = (EntryKind.ASKED, EntryKind.TURN, EntryKind.RUN_SEEN)
+STOPS_WITHIN = 25.0
+_NOT_RUNNING = msg("autopilot is not running here")
+_NOT_PRINTED = (EntryKind.ASKED, EntryKind.TURN, EntryKind.RUN_SEEN, EntryKind.CHANGE)
 
 
 def _parsed_by(
@@ -64,28 +69,39 @@ def _parsed_by(
     callback=_parsed_by(parse_percent),
     help="Wrap up when 7d reaches this.",
 )
+@click.option("--tasks", metavar="N", type=click.IntRange(1), help="End when this many tasks are done.")
+@click.option(
+    "--on-dialog",
+    type=click.Choice(["wait", "decline"]),
+    help="Wait for you at a dialog, or refuse it after a while and park the task.",
+)
 @click.option("--check", metavar="COMMAND", help="Must pass after each turn that ticks a task.")
 @click.option("--fresh", is_flag=True, help="Clear and start, in place of compact and resume.")
 @click.option(
     "--detach", "is_detached", is_flag=True, help="Run in the background, and outlive this terminal."
 )
 @click.option("--stop", is_flag=True, help="Stop the run that is under way, wherever it runs.")
+@click.option("--after-task", is_flag=True, help="With --stop: let it finish the task in hand first.")
 @with_scope()
 @with_settings()
 def command(
     until: float | None,
     seconds: float | None,
     most: float | None,
+    tasks: int | None,
+    on_dialog: str | None,
     check: str | None,
     fresh: bool,
     is_detached: bool,
     stop: bool,
+    after_task: bool,
     scope: Scope,
     settings: Settings,
 ) -> None:
     """Keep the agent working through its list, with no screen.
 
     Exits 0 when the list is done or a bound is reached, else 1. `sessionwatch report` tells what happened.
+    A run that your typing has paused goes on.
     """
 
     def tell(text: Message, *, err: bool = False) -> None:
@@ -96,15 +112,30 @@ def command(
             with contextlib.suppress(OSError):  # a closed pipe must not end the night
                 click.echo(event_line(entry, settings))
 
-    bounds = Bounds(until, seconds, None if most is None else int(most), check, fresh)
+    def tell_of_start(entry: JournalEntry) -> None:
+        if (
+            entry.kind is EntryKind.CHECK and entry.values.get("status") != 0
+        ) or entry.kind is EntryKind.WARNING:
+            tell(msg("Warning: {text}", text=entry.text), err=True)
+        elif entry.kind is EntryKind.NOTICE:
+            tell(entry.text, err=True)
+
+    bounds = Bounds(until, seconds, None if most is None else int(most), check, fresh, tasks, on_dialog)
     monitor = Monitor(scope, settings)
     snapshot = monitor.settled_snapshot(time.time())
     if snapshot.choices:
         raise Refusal(several_agents(snapshot))
-    if stop:
-        if is_detached or bounds != Bounds():
-            raise click.UsageError("--stop takes no bounds")
+    if (stop and (is_detached or bounds != Bounds())) or (after_task and not stop):
+        raise click.UsageError("--stop takes no bounds" if stop else "--after-task goes with --stop")
+    if stop and not after_task:
         tell(_stop(monitor, snapshot, settings))
+        return
+    run = run_status(snapshot)
+    if after_task and not run:
+        raise Refusal(_NOT_RUNNING)
+    if after_task or (run and run.is_paused_by_user):
+        request = Request(Action.AUTOPILOT, stops_after_task=after_task, resumes=not after_task)
+        tell(send_and_wait(monitor, settings, request))
         return
     if reason := unreachable(snapshot):
         raise Refusal(msg("autopilot cannot start: {reason}", reason=reason))
@@ -115,21 +146,31 @@ def command(
     if snapshot.progress.asks_save_file and snapshot.progress.save_file:
         remember_save_file(snapshot.project, snapshot.progress.save_file)
     if is_detached:
-        pid = detach(scope, snapshot, settings, bounds)
+        pid = detach(scope, snapshot, settings, bounds, tell_of_start)
         tell(msg("Autopilot runs as process {pid}. Stop it with: sessionwatch autopilot --stop", pid=pid))
     elif not run_headless(monitor, settings, bounds, print_event).is_success:
         raise click.exceptions.Exit(1)
 
 
 def _stop(monitor: Monitor, snapshot: Snapshot, settings: Settings) -> Message:
-    run = run_status(snapshot)
-    if run is None:
-        raise Refusal(msg("autopilot is not running here"))
+    """The working tree's lock shows a run whose state folder is full or gone. That one ends itself."""
+    run, tree = run_status(snapshot), FolderLock(working_tree_of(snapshot.project))
+    if run is None and not tree.is_taken():
+        raise Refusal(_NOT_RUNNING)
+    if run is None and (other := next(agents_with_runs(snapshot.project), None)) not in (
+        None,
+        agent_name(snapshot),
+    ):
+        raise Refusal(
+            msg("the run here is driving another agent ({agent}); name its pane with --pane", agent=other)
+        )
     controller, deadline = Controller(settings, is_watching=False), time.monotonic() + STOPS_WITHIN
     controller.step(snapshot, monitor.following.follower, Request(Action.AUTOPILOT, only_halts=True))
-    controller.close(msg("you switched it off"))
-    while is_running(run.id):
-        if time.monotonic() > deadline:
+    controller.close(SWITCHED_OFF)
+    while is_running(run.id) if run else tree.is_taken():
+        if time.monotonic() > deadline and run:
             raise Refusal(msg("process {pid} does not answer; it will stop when it wakes", pid=run.pid))
+        if time.monotonic() > deadline:
+            raise Refusal(msg("a run in this working tree does not answer"))
         time.sleep(0.05)
-    return msg("autopilot off: {reason}", reason=msg("you switched it off"))
+    return msg("autopilot off: {reason}", reason=SWITCHED_OFF) if run else msg("the run has ended")

@@ -11,6 +11,7 @@ import sys
 from sessionwatch.bridge import store
 from sessionwatch.bridge.record import record_path
 from sessionwatch.bridge.store import number, string, table
+from sessionwatch.cli.hook_marks import compaction_settings, modified
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,17 +65,3 @@ def _is_quiet(told: "dict[str, Any]", record: "dict[str, Any]") -> bool:
         if value is not None and not low <= value < high:
             return False
     return all(modified(path) == stamp for path, stamp in table(told.get("files")).items())
-
-
-def compaction_settings(record: "dict[str, Any]") -> "list[float | None]":
-    """What moves the ctx thresholds: the percentage that the mod has recorded, and the user's override."""
-    beat = store.read_json(f"{store.state_file('mail', os.environ.get('CLAUDE_PID', ''), '')}/heartbeat")
-    threshold, scale = number(beat.get("threshold")), number(beat.get("scale"))
-    return [100 * threshold / scale if threshold and scale else None, number(record.get("compact_override"))]
-
-
-def modified(path: "str | os.PathLike[str]") -> int:
-    try:
-        return os.stat(path).st_mtime_ns
-    except OSError:
-        return 0

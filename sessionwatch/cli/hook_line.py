@@ -8,7 +8,7 @@ from typing import Any
 from sessionwatch.agents.claude.readings import WINDOWS, context_reading, window_reading
 from sessionwatch.bridge.record import has_quota
 from sessionwatch.bridge.store import number, string, table
-from sessionwatch.cli.hook import compaction_settings, modified
+from sessionwatch.cli.hook_marks import compaction_settings, modified
 from sessionwatch.config.settings import config_file, load_settings
 from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.conversation import Conversation

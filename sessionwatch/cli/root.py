@@ -19,6 +19,8 @@ COMMANDS = (
     "overview",
     "send",
     "autopilot",
+    "answer",
+    "task",
     "report",
     "log",
     "setup",

@@ -8,8 +8,8 @@ import click
 from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.errand import UnsavedWork, run_errand
 from sessionwatch.control.request import Request
+from sessionwatch.control.send_and_wait import UnsavedWork, send_and_wait
 from sessionwatch.core.actions import SENDABLE, Action
 from sessionwatch.core.message import Message, msg
 from sessionwatch.monitor.monitor import Monitor
@@ -69,9 +69,11 @@ def command(
             tell(msg("Saves will go to {file}; --save-file chooses another.", file=chosen))
     request = Request(action, " ".join(words), is_forced=force and action is not Action.CYCLE)
     try:
-        run_errand(monitor, settings, request, wait, tell)
-    except UnsavedWork:
+        send_and_wait(monitor, settings, request, wait, tell)
+    except UnsavedWork as unsaved:
         risk = msg("The save wrote nothing, so compacting may lose work. Compact anyway?")
         if not (sys.stdin.isatty() and click.confirm(say(risk, settings.language), err=True)):
             raise
-        run_errand(monitor, settings, Request(Action.CYCLE, is_forced=True), wait, tell)
+        send_and_wait(
+            monitor, settings, Request(Action.CYCLE, is_forced=True, unsaved_at=unsaved.place), wait, tell
+        )

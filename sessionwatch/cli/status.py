@@ -10,10 +10,10 @@ from rich.cells import cell_len
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.cli.status_bar import bar_line
-from sessionwatch.cli.status_json import Json, as_json, completed
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.owning.seat import run_status
+from sessionwatch.control.owning.owner_file import run_status
+from sessionwatch.control.status_json import completed, read_once
 from sessionwatch.core.advice import advise, needs_you
 from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.gauges import Gap, Gauge
@@ -65,7 +65,7 @@ def command(
     if for_script:
         click.echo(json.dumps(read_once(scope, settings), indent=2))
         return
-    snapshot = _snapshot(scope, settings)
+    snapshot = completed(Monitor(scope, settings).settled_snapshot(time.time()))
     rows = [
         (say(label, settings.language), say(value, settings.language))
         for label, value in _rows(snapshot, run_status(snapshot), settings)
@@ -73,16 +73,6 @@ def command(
     column = max(cell_len(label) for label, _ in rows) + 2
     for label, value in rows:
         click.echo(label + " " * (column - cell_len(label)) + value)
-
-
-def read_once(scope: Scope, settings: Settings) -> Json:
-    """What `status --json` prints."""
-    snapshot = _snapshot(scope, settings)
-    return as_json(snapshot, settings.language, run_status(snapshot))
-
-
-def _snapshot(scope: Scope, settings: Settings) -> Snapshot:
-    return completed(Monitor(scope, settings).settled_snapshot(time.time()))
 
 
 def _rows(snapshot: Snapshot, run: RunStatus | None, settings: Settings) -> Iterator[tuple[Words, Words]]:

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from sessionwatch.agents.registry import DRIVERS
-from sessionwatch.cli.status_json import SCHEMA, as_json, completed
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.roster import Listed, Roster, accounts_of
+from sessionwatch.control.status_json import SCHEMA, as_json, completed
 from sessionwatch.core.attention import state_since
 from sessionwatch.core.gauges import BAND_MARKS, Gauge
 from sessionwatch.core.message import Words, msg

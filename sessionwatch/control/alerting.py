@@ -63,7 +63,8 @@ def _show(text: str, clients: list[tmux.Client], wanted: AlertSettings) -> None:
 def _run_command(command: str, alert: Alert, text: str, snapshot: Snapshot) -> None:
     from sessionwatch.system.commands import UserCommand
 
-    given = {"kind": alert.kind, "text": text, "project": str(snapshot.project), "at": iso_time(snapshot.now)}
+    given = {"kind": alert.kind, "text": f"{clean(snapshot.project.name)}: {text}", "task": alert.task}
+    given |= {"project": str(snapshot.project), "at": iso_time(snapshot.now)}
     line = json.dumps(given, ensure_ascii=False).encode(errors="replace") + b"\n"
     # Not in the project, where a cloned repository could supply the script that the command names.
     running = UserCommand(command, Path.home(), COMMAND_TIMEOUT, line)

@@ -1,47 +1,53 @@
-"""Turns what anyone asks for into sends. The monitor's keys, `send` and `autopilot` share it."""
+"""Ties `control` together: a step takes a snapshot and at most one request, and sends at most once."""
 
 from collections.abc import Callable
 
 from sessionwatch.agents.driver import Follower
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.announcing import Role, announce
-from sessionwatch.control.answering import Answering, refuse
-from sessionwatch.control.automating.automation import Automation
+from sessionwatch.control.alerting import raise_alerts
+from sessionwatch.control.automating.automation import Automation, Handover
 from sessionwatch.control.automating.cycle import CycleStep, can_compact_anyway
+from sessionwatch.control.handler import RequestHandler, refuse
 from sessionwatch.control.journal import Journal
+from sessionwatch.control.owning.owner_file import OwnerStatus
 from sessionwatch.control.owning.ownership import Ownership
-from sessionwatch.control.owning.seat import Doing
+from sessionwatch.control.preparing import prepare
+from sessionwatch.control.recorder import EventRecorder
 from sessionwatch.control.request import Request as Request
-from sessionwatch.control.sending.availability import resolve
-from sessionwatch.control.sending.notes import MAX_NOTE, Notes
+from sessionwatch.control.sending.availability import unreachable
+from sessionwatch.control.sending.notes import Notes
 from sessionwatch.control.sending.outbox import Outbox
 from sessionwatch.control.sending.router import Router
-from sessionwatch.control.witness import Witness
-from sessionwatch.core.actions import ACTIONS, Action
+from sessionwatch.control.sending.send import Send
+from sessionwatch.control.sending.task_notes import KeptRequests
+from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import AgentState
+from sessionwatch.core.alerts import alerts_between
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.core.orders import Obstacle, Order, Status
-from sessionwatch.core.run import EndReason
-from sessionwatch.core.snapshot import Phrase, Snapshot
-from sessionwatch.core.text import typeable
-from sessionwatch.journal.entries import EntryKind
+from sessionwatch.core.orders import Obstacle, Status
+from sessionwatch.core.run import EndReason, RunStatus
+from sessionwatch.core.snapshot import Snapshot
 
 
 class Controller:
+    """One process's dealings with one agent.
+
+    The monitor's `Engine`, `send_and_wait` and a run with no screen each make one, and call `step` in a loop
+    on a single thread. One that `is_watching` also journals what it sees, and delivers kept notes.
+    """
+
     def __init__(self, settings: Settings, *, is_watching: bool = True, is_headless: bool = False) -> None:
-        """One that only runs an errand is not watching, and journals nothing that it sees."""
         self._settings, self._is_watching, self._is_headless = settings, is_watching, is_headless
         self._router: Router | None = None
         self._agent: str | None = None
         self._snapshot: Snapshot | None = None
         self.journal = Journal()
         self.outbox = Outbox(self.journal)
+        self.outbox.may_send = self._may_send
         self.automation = Automation(self.journal, self.outbox, settings)
-        self.ownership = Ownership(self.journal, self.outbox, self.automation, settings)
-        self._answering = Answering(
-            self.journal, self.outbox, self.automation, settings, self.ownership.is_mine
-        )
-        self.witness = Witness(self.journal)
+        self.ownership = Ownership(self.journal, self.outbox, self.automation)
+        self._handler = RequestHandler(self.journal, self.outbox, self.automation, settings)
+        self._recorder = EventRecorder(self.journal)
         self.notes: Notes | None = None
         self.to_copy: str | None = None
         """Words for the clipboard, where there is no agent to type them into."""
@@ -55,80 +61,38 @@ class Controller:
         )
 
     def step(self, snapshot: Snapshot, follower: Follower | None, request: Request | None = None) -> None:
+        automation, ownership = self.automation, self.ownership
+        notes = self.follow(snapshot, follower)
+        request = request or self._kept_request(snapshot)
+        request = request and self._prepare(request, snapshot, notes)
+        if not self._settings.read_only:
+            request = ownership.next_request(request, snapshot)
+        # After any send this snapshot is out of date, so only one party acts on it.
+        if request:
+            self._handle(request, snapshot)
+        elif not self.outbox.step(self._router, snapshot) and ownership.is_owner:
+            automation.step(self._router, snapshot, ownership.state_failure)
+        ownership.publish(self.status(snapshot), snapshot)
+
+    def follow(self, snapshot: Snapshot, follower: Follower | None) -> Notes:
+        """The part of a step that only looks. Returns the project's notes."""
         self._snapshot = snapshot
         self.journal.follow(snapshot)
         if self.notes is None or self.notes.project != snapshot.project:
             self.notes = Notes(snapshot.project)
         self.notes.follow(snapshot)
-        self._aim(snapshot, follower)
+        self._follow_agent(snapshot, follower)
         self.ownership.follow(snapshot)
         if self._is_watching:
-            self.witness.follow(
-                snapshot,
-                is_run_here=self.automation.run is not None,
-                is_run_elsewhere=self._is_run_elsewhere(),
-            )
-        request = self.ownership.next_request(
-            request and self._prepare(request, snapshot, self.notes), snapshot
-        )
-        # After any send this snapshot is out of date, so only one party acts on it.
-        if request:
-            self.to_copy = self._answering.answer(request, self._router, snapshot)
-            self.automation.steer_turn(self._router, snapshot)
-        else:
-            waited = len(self.outbox.queue)
-            self.outbox.step(self._router, snapshot)
-            if len(self.outbox.queue) == waited and self.ownership.is_owner:
-                self.automation.step(self._router, snapshot)
-        self.ownership.keep(snapshot, self.doing(snapshot))
+            run = self.automation.run
+            is_run_elsewhere = self.ownership.elsewhere().run is not None
+            seen = run.with_evidence(snapshot) if run else snapshot
+            self._recorder.follow(seen, is_run_here=run is not None, is_run_elsewhere=is_run_elsewhere)
+            if self._router and self._recorder.is_writing and not self._settings.read_only:
+                self._router.add_context()
+        return self.notes
 
-    def doing(self, snapshot: Snapshot) -> Doing:
-        """What this process has under way."""
-        automation, courier = self.automation, self.outbox.waiting
-        cycle, run, obstacle = automation.cycle, automation.run, automation.obstacle
-        is_shown = cycle and (automation.is_cycling or can_compact_anyway(cycle, snapshot))
-        if automation.is_cycling and snapshot.state is AgentState.WAITING:
-            obstacle = Obstacle.DIALOG
-        # Between two steps the agent is busy for a moment, and the way then has to settle. Neither is news.
-        is_passing = obstacle is Obstacle.SETTLING or (
-            obstacle is Obstacle.BUSY and not (cycle and cycle.step is CycleStep.SAVE)
-        )
-        actions = [it.receipt.action for it in self.outbox.deliveries]
-        actions += (it.order.action for it, _ in self.outbox.queue)
-        pause = run.pilot.pause if run else None
-        return Doing(
-            waiting=(courier.order.action, courier.obstacle.name) if courier and courier.obstacle else None,
-            cycle=cycle.step if cycle and is_shown else None,
-            run=run.status(is_headless=self._is_headless) if run else None,
-            pause=obstacle.value if obstacle and not is_passing else pause,
-            is_note_under_way=Action.NOTE in actions,
-        )
-
-    def announce(self, before: Snapshot, after: Snapshot, ring: Callable[[], None]) -> None:
-        """Raises the alerts of the last step."""
-        own, self.automation.alerts = self.automation.alerts, []
-        role = Role(self.automation.run is not None, self._is_run_elsewhere(), self.witness.is_writing)
-        announce(own, before, after, role, self._settings, ring)
-
-    def _is_run_elsewhere(self) -> bool:
-        return (self.ownership.elsewhere() or Doing()).run is not None
-
-    def close(self, reason: Message, why: EndReason = EndReason.USER) -> None:
-        """Ends what this process asked for, and leaves the rest to those who did."""
-        snapshot, automation, is_mine = self._snapshot, self.automation, self.ownership.is_mine
-        self.ownership.withdraw_all()
-        if automation.run:
-            automation.halt(reason, why)
-        if automation.is_cycling and is_mine(automation.cycle_terms.request):
-            automation.cancel_cycle(reason)
-        self.outbox.drop(reason, only=lambda _, terms: is_mine(terms.request))
-        if snapshot:
-            automation.steer_turn(self._router, snapshot)
-            self.ownership.keep(snapshot, self.doing(snapshot))
-            self.ownership.hand_on(snapshot)
-        self.witness.close()
-
-    def _aim(self, snapshot: Snapshot, follower: Follower | None) -> None:
+    def _follow_agent(self, snapshot: Snapshot, follower: Follower | None) -> None:
         agent = snapshot.agent
         if agent and self._agent not in (None, agent.name):
             # What was meant for one agent must not reach the next.
@@ -140,40 +104,124 @@ class Controller:
         self._agent = agent.name if agent else self._agent
         if agent is None or follower is None:
             self._router = None
-        elif self._router is None or self._router.agent != agent:
-            self._router = Router(agent, follower, self._may_send)
-        if self._router:
-            self._router.follow(snapshot)
+            return
+        if self._router is None or self._router.agent != agent:
+            self._router = Router(agent, follower, snapshot, self._settings.language)
+        self._router.follow(
+            snapshot, is_state_lost=bool(self.ownership.state_failure or self.journal.failure)
+        )
 
-    def _may_send(self, order: Order) -> bool:
-        snapshot = self._snapshot
-        return snapshot is not None and self.ownership.may_send(order, snapshot, self.doing(snapshot))
+    def _kept_request(self, snapshot: Snapshot) -> Request | None:
+        """One at a time, since a waiting note would be replaced by the next."""
+        is_ready = snapshot.channel and snapshot.state in (AgentState.IDLE, AgentState.BUSY)
+        is_free = not (self._settings.read_only or self.outbox.waiting or self.ownership.is_waiting)
+        if not (self._recorder.is_writing and is_ready and is_free):
+            return None
+        return KeptRequests(snapshot.project).take(has_run=self.automation.run is not None)
 
     def _prepare(self, request: Request, snapshot: Snapshot, notes: Notes) -> Request | None:
-        """Settles all that depends on the asker: its words, its language and what it can see."""
-        action = resolve(request.action, snapshot)
-        request = request._replace(action=action, id=request.id or self.ownership.new_id())
-        if action is Action.AUTOPILOT and not request.is_forced:
-            is_on = self.automation.run or self._is_run_elsewhere()
-            request = request._replace(
-                only_halts=request.only_halts or (bool(is_on) and not self._is_headless)
-            )
+        request = request._replace(id=request.id or self.ownership.own.new_id())
         try:
-            if self._settings.read_only:
-                raise Refusal(msg("this monitor is read-only"))
-            is_note = action is Action.NOTE
-            phrase = self._note(request.text, snapshot, notes) if is_note else snapshot.phrases.get(action)
+            return prepare(request, snapshot, self._run(snapshot), notes, self.journal, self._settings)
         except Refusal as refusal:
             refuse(self.journal, request, refusal.reason)
-            return None
-        asked = msg("asked for {action}", action=ACTIONS[action].label)
-        self.journal.record(EntryKind.ASKED, asked, action=action, request=request.id)
-        return request._replace(phrase=phrase)
+        return None
 
-    def _note(self, text: str, snapshot: Snapshot, notes: Notes) -> Phrase:
-        if not 0 < len(typeable(text)) <= MAX_NOTE:
-            raise Refusal(msg("a note has 1 to {limit} characters", limit=MAX_NOTE))
-        words = notes.write(text, snapshot.now).words
-        if notes.failure:
-            self.journal.add(Status.NOTICE, notes.failure)
-        return Phrase(words, words)
+    def _handle(self, request: Request, snapshot: Snapshot) -> None:
+        reason = unreachable(snapshot)
+        is_own_key = request.wait is None and self.ownership.own.is_mine(request) and not request.only_halts
+        if (
+            reason
+            and is_own_key
+            and request.phrase
+            and request.action is not Action.CYCLE
+            and not snapshot.choices
+        ):
+            self.to_copy = words = request.phrase.idle
+            copied = msg("Copied “{words}” to the clipboard: {reason}", words=words, reason=reason)
+            self.journal.add(Status.NOTICE, copied, request=request.id)
+            if not request.halts:
+                return
+            request = request._replace(only_halts=True)
+        self._handler.handle(request, self._router, snapshot)
+        self.automation.steer_turn(self._router, snapshot)
+
+    def _may_send(self, send: Send) -> bool:
+        assert self._snapshot
+        return self.ownership.may_send(send, self.status(self._snapshot), self._snapshot)
+
+    def _run(self, snapshot: Snapshot) -> RunStatus | None:
+        return self.status(snapshot).run or self.ownership.elsewhere().run
+
+    def status(self, snapshot: Snapshot) -> OwnerStatus:
+        """What this process has under way."""
+        automation, waiting = self.automation, self.outbox.waiting
+        cycle, run, obstacle = automation.cycle, automation.run, automation.obstacle
+        is_shown = cycle and (automation.is_cycling or can_compact_anyway(cycle, snapshot))
+        if automation.is_cycling and snapshot.state is AgentState.WAITING:
+            obstacle = Obstacle.DIALOG
+        # Between two steps the agent is busy for a moment, and the way then has to settle. Neither is news.
+        is_before_save = cycle and cycle.step is CycleStep.SAVE
+        is_passing = obstacle is Obstacle.SETTLING or (obstacle is Obstacle.BUSY and not is_before_save)
+        status = run.status(is_headless=self._is_headless) if run else None
+        return OwnerStatus(
+            waiting=(waiting.order.action, waiting.obstacle.name) if waiting and waiting.obstacle else None,
+            cycle=cycle.step if cycle and is_shown else None,
+            run=status,
+            pause=obstacle.value if obstacle and not is_passing else status and status.pause,
+            is_note_under_way=any(
+                it.order.action is Action.NOTE for it in (*self.outbox.queued, *self.outbox.deliveries)
+            ),
+        )
+
+    def announce(self, before: Snapshot, after: Snapshot, ring: Callable[[], None]) -> None:
+        """Raises the alerts of the last step. Several processes may watch, and the user wants one call."""
+        own, self.automation.alerts = self.automation.alerts, []
+        settings, is_run_elsewhere = self._settings, self.ownership.elsewhere().run is not None
+        has_run = is_run_elsewhere or self.automation.run is not None
+        # Another agent's or project's red gauge is not a change.
+        is_same = len({(it.project, it.agent and it.agent.name) for it in (before, after)}) == 1
+        seen = list(alerts_between(before, after, is_piloted=has_run)) if is_same else []
+        if is_run_elsewhere:  # that process calls the user, but has no bell in this pane
+            settings = settings._replace(alerts=settings.alerts._replace(tmux=False, desktop=False))
+        runs_command = (
+            bool(own) or self._recorder.is_writing or (after.agent is None and not is_run_elsewhere)
+        )
+        raise_alerts([*seen, *own], after, settings, ring, runs_command=runs_command)
+
+    def hand_over(self, start_process: Callable[[tuple[Handover, int | None]], object]) -> None:
+        """Gives the run to the process that this starts. If that raises Refusal, the run goes on here.
+
+        The new process shares our lock, so there is no moment at which a stop would find no owner.
+        """
+        file, snapshot = self.ownership.file, self._snapshot
+        if not (self.automation.run and file and snapshot):
+            return
+        handover = self.automation.hand_over()
+        try:
+            start_process((handover, file.lock.descriptor))
+        except Refusal:
+            self.automation.take_over(handover, snapshot)
+            raise
+        file.release()
+
+    def take_over(
+        self, handover: Handover, lock: int | None, snapshot: Snapshot, follower: Follower | None
+    ) -> None:
+        self.follow(snapshot, follower)
+        if (file := self.ownership.file) is None:
+            raise Refusal(msg("no agent was found"))
+        file.lock.descriptor, file.is_held = lock, True
+        self.automation.take_over(handover, snapshot)
+
+    def close(self, reason: Message, why: EndReason = EndReason.USER) -> None:
+        """Ends what this process asked for, and gives back what others did."""
+        automation, is_mine = self.automation, self.ownership.own.is_mine
+        self.ownership.withdraw_all()
+        automation.halt(reason, why)
+        self.outbox.drop(reason, only=lambda it: is_mine(it.request))
+        if snapshot := self._snapshot:
+            automation.steer_turn(self._router, snapshot)
+            self.ownership.publish(self.status(snapshot), snapshot)
+            self.ownership.leave(snapshot)
+        self._recorder.close()

@@ -6,7 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -37,7 +37,7 @@ REDRAW_AGES_EVERY = 15.0
 
 
 class Audience(Protocol):
-    """Called on the engine's thread."""
+    """The screen, as the engine sees it. Each method is called on the engine's thread, and must not block."""
 
     def show(self, view: View) -> None: ...
     def offer_agents(self, agents: list[Agent]) -> None: ...
@@ -46,13 +46,18 @@ class Audience(Protocol):
 
 
 class Engine:
+    """Reads snapshots, steps the `Controller` with them, and shows the audience each new `View`.
+
+    The screen calls its public methods from its own thread. They only queue work, unless they say otherwise.
+    """
+
     def __init__(self, scope: Scope, settings: Settings, clock: Callable[[], float] = time.time) -> None:
         self._scope, self._settings, self._clock = scope, settings, clock
         self._runs: tuple[Path, RunReader] | None = None
         self._monitor = Monitor(scope, settings)
         self._live = LiveMonitor(self._monitor)
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
-        self._errands: queue.SimpleQueue[Callable[[Audience], None]] = queue.SimpleQueue()
+        self._calls: queue.SimpleQueue[Callable[[Audience], None]] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
         self._is_stopping = False
         self._due_by: float | None = None
@@ -91,22 +96,31 @@ class Engine:
 
     def leave_autopilot_running(self) -> Message | None:
         """Moves the run to a process of its own. Blocks until then, and returns why not if that fails."""
+        from concurrent.futures import Future
+
         from sessionwatch.control.headless import detach
 
-        try:
-            detach(self._scope, self.view.snapshot, self._settings, None)
-        except Refusal as refusal:
-            return refusal.reason
-        return None
+        outcome = Future[Message | None]()
+
+        def hand_over(_: Audience) -> None:
+            try:
+                self._controller.hand_over(partial(detach, self._scope, self.view.snapshot, self._settings))
+                outcome.set_result(None)
+            except Exception as error:
+                outcome.set_result(error.reason if isinstance(error, Refusal) else internal_error(error))
+
+        self._call_soon(hand_over)
+        return outcome.result()
 
     def list_agents(self) -> None:
-        self._errand(lambda audience: audience.offer_agents(self._monitor.following.selection.everyone()))
+        self._call_soon(lambda audience: audience.offer_agents(self._monitor.following.selection.everyone()))
 
     def choose(self, agent: Agent) -> None:
-        self._errand(lambda _: self._monitor.following.selection.choose(agent))
+        self._call_soon(lambda _: self._monitor.following.selection.choose(agent))
 
-    def _errand(self, errand: Callable[[Audience], None]) -> None:
-        self._errands.put(errand)
+    def _call_soon(self, call: Callable[[Audience], None]) -> None:
+        """On the engine's thread, before its next step."""
+        self._calls.put(call)
         self._live.wake()
 
     def _run(self, audience: Audience) -> None:
@@ -124,8 +138,8 @@ class Engine:
                 self._survive(error, audience)
 
     def _step(self, audience: Audience, before: Snapshot) -> Snapshot:
-        while not self._errands.empty():
-            self._errands.get()(audience)
+        while not self._calls.empty():
+            self._calls.get()(audience)
         request = None if self._requests.empty() else self._requests.get()
         if request is None:
             self._show_ticks(audience)
@@ -142,12 +156,8 @@ class Engine:
             desktop.copy(words)
         has_own_alerts = bool(controller.automation.alerts)
         controller.announce(before, snapshot, audience.ring)
-        calls = [
-            it
-            for it in controller.journal.take_news()
-            if it.kind in (EntryKind.RUN_ENDED, EntryKind.QUESTION)
-        ]
-        if calls and not has_own_alerts and self._settings.alerts.bell:
+        has_ended = any(it.kind is EntryKind.RUN_ENDED for it in controller.journal.take_news())
+        if has_ended and not has_own_alerts and self._settings.alerts.bell:
             audience.ring()  # a detached run has no terminal of its own
         return snapshot
 

@@ -1,23 +1,22 @@
-"""Autopilot with no screen: in the terminal that started it, or in a process of its own."""
+"""Autopilot with no screen: in the terminal that started it, or detached in a process of its own."""
 
 import contextlib
-import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sessionwatch.config.settings import Settings, load_settings
+from sessionwatch.control.automating.automation import Handover
 from sessionwatch.control.controller import Controller
-from sessionwatch.control.owning.stored import from_json, to_json
+from sessionwatch.control.handler import SWITCHED_OFF
 from sessionwatch.control.request import Request
 from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import AgentState
-from sessionwatch.core.choice import FileChoice
 from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.message import Message, Refusal, internal_error, msg
 from sessionwatch.core.run import Bounds, EndReason
@@ -31,82 +30,92 @@ LONG_TURN = 10.0
 
 
 class Departure(NamedTuple):
-    """What a detached process needs to know."""
+    """What a detached process is told, through a pipe from its parent."""
 
-    pid: int
-    folder: str | None
-    files: tuple[str | None, str | None, str | None]
+    scope: Scope
     language: str
-    bounds: Bounds | None
-    """None takes over the run that is under way."""
+    start: Bounds | tuple[Handover, int | None]
+    """The bounds of a new run; or a run to go on with, and the descriptor of the owner's lock."""
 
 
 def run_headless(
     monitor: Monitor,
     settings: Settings,
-    bounds: Bounds | None,
+    start: Bounds | tuple[Handover, int | None],
     tell: Callable[[JournalEntry], None],
     on_start: Callable[[], None] = lambda: None,
 ) -> EndReason:
-    """Returns when the run has ended. Raises Refusal if it cannot begin."""
-    controller = Controller(settings, is_headless=True)
-    request = Request(Action.AUTOPILOT, is_forced=bounds is None, bounds=bounds or Bounds())
-    request = request._replace(id=controller.ownership.new_id())
-    signals: list[int] = []
+    """Returns when the run has ended. Raises Refusal if it cannot begin.
+
+    `tell` hears of each event, and `on_start` of the moment from which nothing can refuse the run.
+    """
+    controller, signals = Controller(settings, is_headless=True), _catch_signals()
+    before = snapshot = monitor.settled_snapshot(time.time())
+    request_id, request, is_starting = controller.ownership.own.new_id(), None, isinstance(start, Bounds)
+    if isinstance(start, Bounds):
+        request = Request(Action.AUTOPILOT, bounds=start, wait=0, id=request_id)
+    else:
+        controller.take_over(*start, snapshot, monitor.following.follower)
+        on_start()
+    run_id, shown = controller.journal.run, None
+    try:
+        while True:
+            controller.step(snapshot, monitor.following.follower, request)
+            run, request = controller.automation.run, None
+            run_id = run_id or controller.journal.run
+            if signals:
+                _close_for(signals[0], controller)
+            controller.announce(before, snapshot, _ring)
+            for entry in controller.journal.take_news():
+                is_end = entry.kind is EntryKind.RUN_ENDED and entry.values.get("run") == run_id
+                if entry.values.get("request") == request_id and entry.values.get("is_refused"):
+                    raise Refusal(entry.text)
+                if is_end and is_starting and entry.values["reason"] == EndReason.CHECK_FAILED:
+                    raise Refusal(msg("autopilot cannot start: {reason}", reason=entry.text))
+                tell(entry)
+                if is_end:
+                    return EndReason(entry.values["reason"])
+            if signals:
+                return EndReason.USER
+            if run and is_starting and (progress := run.first_point_progress) not in (None, shown):
+                tell(JournalEntry(snapshot.now, EntryKind.NOTICE, shown := progress))
+            if run and is_starting and not (is_starting := run.is_starting):
+                on_start()
+            time.sleep(_tick(controller, snapshot))
+            before, snapshot = snapshot, monitor.snapshot(time.time())
+    except Exception as error:
+        controller.close(internal_error(error), EndReason.INTERRUPTED)
+        controller.announce(snapshot, snapshot, lambda: None)
+        raise
+    finally:
+        controller.close(msg("the run has ended"))
+
+
+def _catch_signals() -> list[int]:
+    """So that a send is never cut off between its paste and its Enter."""
+    caught: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, lambda number, _: signals.append(number))
-    before = snapshot = monitor.settled_snapshot(time.time())
-    run_id, first, ended = None, True, None
-    while ended is None:
-        try:
-            controller.step(snapshot, monitor.following.follower, request if first else None)
-        except Exception as error:
-            controller.close(internal_error(error), EndReason.INTERRUPTED)
-            controller.announce(before, snapshot, lambda: None)
-            raise
-        if run_id is None and controller.automation.run:
-            run_id = controller.automation.run.id
-            on_start()
-        if signals:
-            _close_for(signals[0], controller)
-        for entry in controller.journal.take_news():
-            if entry.values.get("request") == request.id and entry.values.get("is_refused"):
-                controller.close(entry.text)
-                raise Refusal(entry.text)
-            tell(entry)
-            if entry.kind is EntryKind.RUN_ENDED and entry.values.get("run") == run_id:
-                ended = EndReason(entry.values["reason"])
-        controller.announce(before, snapshot, _ring)
-        if signals:
-            return ended or EndReason.USER
-        if ended is None:
-            time.sleep(_tick(controller, snapshot))
-            before, snapshot, first = snapshot, monitor.snapshot(time.time()), False
-    controller.close(msg("the run has ended"))
-    return ended
+            signal.signal(number, lambda number, _: caught.append(number))
+    return caught
 
 
 def _close_for(number: int, controller: Controller) -> None:
     if number == signal.SIGINT:
-        controller.close(msg("you switched it off"))
+        controller.close(SWITCHED_OFF)
     else:
         text = msg("its process got {signal}", signal=signal.Signals(number).name)
         controller.close(text, EndReason.INTERRUPTED)
 
 
 def _tick(controller: Controller, snapshot: Snapshot) -> float:
+    if controller.is_working:
+        return WORKING_TICK
     pilot, prompt = controller.automation.pilot, snapshot.conversation.last(EventKind.PROMPT)
     is_long_turn = snapshot.state is AgentState.BUSY and not (
         prompt and 0 <= snapshot.now - prompt.at < LONG_TURN
     )
-    return (
-        WORKING_TICK
-        if controller.is_working
-        else SLOW_TICK
-        if is_long_turn or (pilot and pilot.pause)
-        else TICK
-    )
+    return SLOW_TICK if is_long_turn or (pilot and pilot.pause) else TICK
 
 
 def _ring() -> None:
@@ -115,57 +124,62 @@ def _ring() -> None:
             os.write(2, b"\a")
 
 
-def detach(scope: Scope, snapshot: Snapshot, settings: Settings, bounds: Bounds | None) -> int:
-    """Starts a process that outlives the terminal, and returns its pid once the run is its own."""
+def detach(
+    scope: Scope,
+    snapshot: Snapshot,
+    settings: Settings,
+    start: Bounds | tuple[Handover, int | None],
+    tell: Callable[[JournalEntry], None] = lambda _: None,
+) -> int:
+    """Starts a process that outlives the terminal, and returns its pid once the run is under way there.
+
+    `tell` hears of what happens until then. Raises Refusal if the run cannot begin.
+    """
     if snapshot.agent is None:
         raise Refusal(msg("no agent was found"))
-    protocol, plan, todo = scope.files
-    files = protocol, str(plan) if plan else None, str(todo) if todo else None
-    folder = str(scope.folder.resolve()) if scope.folder else None
-    departure = Departure(snapshot.agent.pid, folder, files, settings.language, bounds)
-    # -P: a cloned repository's own `json.py` must not be imported.
+    scope = scope._replace(folder=scope.folder and scope.folder.resolve(), pane=None, pid=snapshot.agent.pid)
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
+        # -P: a cloned repository's own `json.py` must not be imported.
+        [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
         cwd=snapshot.project,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
+        pass_fds=[] if isinstance(start, Bounds) else [*filter(None, [start[1]])],
     )
     assert process.stdin and process.stdout
-    with process.stdin, process.stdout:
-        process.stdin.write(json.dumps(to_json(departure)).encode() + b"\n")
-        process.stdin.flush()
-        answer = json.loads(process.stdout.readline() or "{}")
-    if not answer.get("has_begun"):
+    try:
+        with process.stdin, process.stdout:
+            pickle.dump(Departure(scope, settings.language, start), process.stdin)
+            process.stdin.flush()
+            while isinstance(answer := pickle.load(process.stdout), JournalEntry):
+                tell(answer)
+    except (EOFError, OSError):
+        answer = msg("its process died")
+    except KeyboardInterrupt:
+        process.send_signal(signal.SIGINT)
+        raise
+    if isinstance(answer, Message):
         process.wait()
-        raise Refusal(from_json(answer.get("refusal"), Message) or msg("its process died"))
+        raise Refusal(answer)
     return process.pid
 
 
 def main() -> None:
-    departure = from_json(json.loads(sys.stdin.readline()), Departure)
-    assert departure
-    protocol, *paths = departure.files
-    files = FileChoice(protocol, *(Path(path) if path else None for path in paths))
-    scope = Scope(Path(departure.folder) if departure.folder else None, None, files, departure.pid)
-    settings = load_settings()._replace(language=departure.language)
+    """The detached process. It sends its parent each event, and last None or the reason for a refusal."""
+    scope, language, start = pickle.load(sys.stdin.buffer)
+    settings, is_awaited = load_settings()._replace(language=language), True
 
-    def answer(**content: object) -> None:
-        with contextlib.suppress(OSError):  # whoever started us may be gone
-            os.write(1, json.dumps(to_json(content)).encode() + b"\n")
+    def answer(content: Any = None) -> None:
+        nonlocal is_awaited
+        if is_awaited:
+            is_awaited = isinstance(content, JournalEntry)
+            with contextlib.suppress(OSError):  # whoever started us may be gone
+                os.write(1, pickle.dumps(content))
 
     try:
-        run_headless(
-            Monitor(scope, settings),
-            settings,
-            departure.bounds,
-            lambda _: None,
-            lambda: answer(has_begun=True),
-        )
+        run_headless(Monitor(scope, settings), settings, start, answer, answer)
+        answer()
     except Refusal as refusal:
-        answer(refusal=refusal.reason)
-
-
-if __name__ == "__main__":
-    main()
+        answer(refusal.reason)

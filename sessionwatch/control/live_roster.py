@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.errand import run_errand
 from sessionwatch.control.request import Request
 from sessionwatch.control.roster import Listed, Roster, monitor_of
+from sessionwatch.control.send_and_wait import send_and_wait
 from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import Message, Refusal, internal_error, msg
@@ -90,7 +90,7 @@ class LiveRoster:
             try:
                 tell(
                     Status.SENT,
-                    run_errand(monitor, self._settings, Request(action), SEND_WAIT, progress),
+                    send_and_wait(monitor, self._settings, Request(action), SEND_WAIT, progress),
                 )
             except Refusal as refusal:
                 tell(Status.FAILED, refusal.reason)

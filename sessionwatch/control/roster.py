@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sessionwatch.agents.registry import find_every_agent
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.owning.seat import Seat, run_status
+from sessionwatch.control.owning.owner_file import OwnerFile, run_status
 from sessionwatch.core.agent import Agent, AgentState
 from sessionwatch.core.attention import Need, Urgency, need_of, state_since
 from sessionwatch.core.gauges import Gauge
@@ -116,7 +116,7 @@ class _Member:
         before = {path: signature_of(path) for path in (*self._own, *self._shared)}
         snapshot = monitor.settled_snapshot(now)
         sources = {str(it) for it in (*monitor.sources, monitor.following.observation.transcript) if it}
-        sources |= {Seat(self.agent.name).path, journal_file(snapshot.project)}
+        sources |= {OwnerFile(self.agent.name).path, journal_file(snapshot.project)}
         if self._runs is None or self._runs.journal != journal_file(snapshot.project):
             self._runs = RunHistory(journal_file(snapshot.project))
         self._runs.refresh()

@@ -7,6 +7,8 @@ HELD_KEY_DELAY = 1.0
 
 
 class Press(NamedTuple):
+    """A key that was meant for the monitor."""
+
     key: str
     is_confirmed: bool = False
     """Followed at once by `y`."""
@@ -17,6 +19,8 @@ class Burst(NamedTuple):
 
 
 class TypingGuard:
+    """Holds each key back for a moment. The screen acts on it only if no other key came close to it."""
+
     def __init__(self) -> None:
         self._keys: list[str] = []
         self._first_at = self._last_at = 0.0
@@ -26,7 +30,7 @@ class TypingGuard:
         return not self._keys or now - self._last_at >= ALONE_FOR
 
     def hold(self, key: str, now: float) -> None:
-        """Settle what is due first."""
+        """Takes a key. Call `settle` first, so that an earlier key gets its own verdict."""
         if not self._keys:
             self._first_at = now
         # Two strokes prove a repeat, and six a burst.

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class View(NamedTuple):
+    """All that the screen draws. `Engine` makes a new one whenever any of it changes."""
+
     snapshot: Snapshot
     waiting: tuple[Action, Obstacle] | None = None
     cycle: CycleStep | None = None
@@ -37,8 +39,8 @@ class View(NamedTuple):
 
 
 def view_of(controller: "Controller", snapshot: Snapshot) -> View:
-    own = controller.doing(snapshot)
-    doing = own if own.waiting else controller.ownership.elsewhere() or own
+    own = controller.status(snapshot)
+    doing = own if own.waiting or controller.ownership.is_owner else controller.ownership.elsewhere()
     obstacle = doing.waiting and Obstacle.__members__.get(doing.waiting[1])
     return View(
         snapshot,

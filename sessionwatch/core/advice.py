@@ -11,6 +11,7 @@ from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.gauges import Band, GaugeName
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.priority import lightest, most_awaited
+from sessionwatch.core.replies import question_in
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.tasks import TaskState, walk
 from sessionwatch.core.units import clock_text, span_text
@@ -33,7 +34,7 @@ class Advice(NamedTuple):
     action: Action | None = None
     urgency: Band = Band.GREEN
     words: Message | None = None
-    """What autopilot says in place of the action's own words."""
+    """What autopilot says after the action's own words."""
 
 
 JUST_COMPACTED = Advice("compacted", msg("Just compacted."), Action.RESUME, Band.YELLOW)
@@ -108,7 +109,7 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
         yield FIVE_HOUR_HIGH._replace(action=finish)
     if snapshot.ctx.band is Band.RED:
         yield CONTEXT_HIGH
-    if question := needs_you(snapshot):
+    if not on_autopilot and (question := needs_you(snapshot)):
         yield Advice("needs-you", question, urgency=Band.YELLOW)
     if is_overdue(snapshot):
         yield overdue_save(snapshot)
@@ -119,6 +120,9 @@ def _rules(snapshot: Snapshot, on_autopilot: bool) -> Iterator[Advice]:
         again = None if failure.is_permanent else Action.CONTINUE
         yield Advice("error", msg("The last turn failed: {error}", error=failure.gist), again, Band.YELLOW)
     if work and state is AgentState.IDLE:
+        if not on_autopilot and (asked := question_in(conversation.last_message or "")):
+            # To go on would be to say yes.
+            yield Advice("question", msg("The agent asks: {question}", question=asked), urgency=Band.YELLOW)
         if conversation.is_new:
             yield NEW_CONVERSATION
         if finish is None:
@@ -151,7 +155,9 @@ def with_no_task_to_take(snapshot: Snapshot, finish: Action | None = None) -> Ad
             else msg("Every task is done.")
         )
         return Advice("complete", done, finish)
-    left = [it for it in walk(work.tasks if work else ()) if not it.is_group and not it.state.finished]
+    left = [
+        it for it in walk(work.tasks if work else ()) if not (it.is_group or it.state.finished or it.is_spare)
+    ]
     if not left:
         text = msg("The counted tasks are done, but the list holds more that could not be counted.")
         return Advice("uncounted", text, urgency=Band.YELLOW)
@@ -169,9 +175,14 @@ def hang_text(snapshot: Snapshot) -> Message | None:
 
 def limit_text(snapshot: Snapshot) -> Message:
     limit = snapshot.conversation.limit
+    reached = msg("Usage limit reached.")
+    if limit and limit.name:
+        reached = msg("Reached {limit}.", limit=limit.name)
     if limit is None or limit.resets_at is None:
-        return msg("Usage limit reached.")
-    return msg("Usage limit reached. It resets at {time}.", time=clock_text(limit.resets_at, snapshot.now))
+        return reached
+    return msg(
+        "{reached} It resets at {time}.", reached=reached, time=clock_text(limit.resets_at, snapshot.now)
+    )
 
 
 class Mixup(NamedTuple):

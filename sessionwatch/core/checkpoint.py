@@ -1,20 +1,18 @@
-"""Is my work saved?"""
+"""Whether the agent's work is saved: recorded in a progress file, so that a compaction loses none of it."""
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.conversation import Event, EventKind, ToolCall
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.work import changes_something, is_bookkeeping
+from sessionwatch.core.work import changes_something, is_bookkeeping, writes_progress
 
 CHECKPOINT_DUE = 30 * 60
 WORK_WORTH_A_WARNING = 5 * 60
 FILE_CLOCK_LAG = 0.02
 LOOKS_AFTER_A_SAVE = 5
 """More than these are research, which a compaction would lose."""
+_ASK_FOR_A_SAVE = (Action.SAVE, Action.CYCLE, Action.FINISH, Action.DONE)
 _SAY_NOTHING_NEW = (
-    Action.SAVE,
-    Action.CYCLE,
-    Action.FINISH,
-    Action.DONE,
+    *_ASK_FOR_A_SAVE,
     Action.START,
     Action.CONTINUE,
     Action.RESUME,
@@ -42,37 +40,60 @@ def written_just_before(snapshot: Snapshot, prompt: Event) -> bool:
     )
 
 
-def calls_since_save(snapshot: Snapshot) -> list[ToolCall]:
+def saving_call(snapshot: Snapshot) -> ToolCall | None:
+    """This agent's latest call that wrote a progress file. A write by anyone else is no save of its work."""
+    conversation, files = snapshot.conversation, snapshot.progress.checkpoint_files
     written_at = snapshot.progress.checkpoint_at or 0
-    return [call for call in snapshot.conversation.tools if call.at > written_at + FILE_CLOCK_LAG]
+    calls = [it for it in conversation.tools if it.at <= written_at + FILE_CLOCK_LAG]
+    named = next((it for it in reversed(calls) if writes_progress(it, files)), None)
+    prompts = (it for it in reversed(conversation.events) if it.kind is EventKind.PROMPT)
+    prompt = next((it for it in prompts if calls and it.position < calls[-1].position), None)
+    if (
+        prompt
+        and snapshot.is_action(prompt, *_ASK_FOR_A_SAVE)
+        and not (named and named.position > prompt.position)
+    ):
+        # A workflow's own command or a subagent names no file. It counts when it follows a request to save.
+        since = (it for it in reversed(calls) if it.position > prompt.position and not it.path)
+        return next((it for it in since if changes_something(it, files)), named)
+    return named
 
 
-def calls_beside_saving(snapshot: Snapshot) -> list[ToolCall]:
+def calls_since_save(snapshot: Snapshot) -> list[ToolCall]:
+    save, written_at = saving_call(snapshot), snapshot.progress.checkpoint_at or 0
+    calls = snapshot.conversation.tools
     return [
-        it for it in calls_since_save(snapshot) if not is_bookkeeping(it, snapshot.progress.checkpoint_files)
+        it for it in calls if (it.position > save.position if save else it.at > written_at + FILE_CLOCK_LAG)
     ]
 
 
 def has_worked_since_save(snapshot: Snapshot) -> bool:
-    calls, files = calls_beside_saving(snapshot), snapshot.progress.checkpoint_files
-    return len(calls) > LOOKS_AFTER_A_SAVE or any(changes_something(call, files) for call in calls)
+    """In a run the restore points say whether a file has changed. Else the tool calls have to."""
+    save, later, files = saving_call(snapshot), calls_since_save(snapshot), snapshot.progress.checkpoint_files
+    # One shell command can both save and work.
+    both = [save] if save and writes_progress(save, files) and save.command else []
+    if snapshot.worked_at is not None:
+        able = (it for it in (*both, *later) if it.command or (it.writes or not (it.path or it.only_reads)))
+        return any(
+            snapshot.worked_at >= it.at - FILE_CLOCK_LAG
+            for it in able
+            if it.command or not is_bookkeeping(it, files)
+        )
+    others = [it for it in (*both, *later) if not is_bookkeeping(it, files)]
+    return len(others) > LOOKS_AFTER_A_SAVE or any(changes_something(call, files) for call in others)
 
 
 def is_saved(snapshot: Snapshot) -> bool:
-    """Nothing has been done or said since the last save, and the transcript shows enough to be sure."""
-    conversation, progress = snapshot.conversation, snapshot.progress
-    written_at = progress.checkpoint_at
-    if written_at is None:
+    """This agent wrote a progress file, and nothing has been changed or said since."""
+    save, files = saving_call(snapshot), snapshot.progress.checkpoint_files
+    if save is None or has_worked_since_save(snapshot):
         return False
-    if has_worked_since_save(snapshot) or any(call.writes for call in calls_beside_saving(snapshot)):
+    if snapshot.worked_at is None and any(
+        it.writes and not is_bookkeeping(it, files) for it in calls_since_save(snapshot)
+    ):
         return False
-    # A file that the user touched, or that git checked out, says nothing about the work before it.
-    is_agents_save = any(begin <= written_at <= stop + 1 for begin, stop in conversation.work)
-    is_seen_whole = any(call.at <= written_at + FILE_CLOCK_LAG for call in conversation.tools)
-    prompts = (it for it in conversation.events if it.kind is EventKind.PROMPT and it.at > written_at)
-    return (
-        is_agents_save and is_seen_whole and all(snapshot.is_action(it, *_SAY_NOTHING_NEW) for it in prompts)
-    )
+    prompts = (it for it in snapshot.conversation.after(save.position) if it.kind is EventKind.PROMPT)
+    return all(snapshot.is_action(it, *_SAY_NOTHING_NEW) for it in prompts)
 
 
 def compacted_unsaved(snapshot: Snapshot) -> bool:

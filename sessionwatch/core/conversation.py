@@ -36,6 +36,13 @@ class Event(NamedTuple):
     text: str = ""
 
 
+class Place(NamedTuple):
+    """A point in a conversation's transcript."""
+
+    session_id: str | None = None
+    position: int = -1
+
+
 class Limit(NamedTuple):
     resets_at: float | None
     is_weekly: bool = False

@@ -1,15 +1,19 @@
 """What has happened to a list's tasks, told by who they are and not by where they stand."""
 
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from sessionwatch.core.progress import Document
 from sessionwatch.core.tasks import Task, TaskState, walk
 
+_KEYED: deque[tuple[Document, dict[int, Task]]] = deque(maxlen=3)
+
 
 class Ledger(NamedTuple):
+    """The keys of one list's tasks, as the last reading had them."""
+
     file: str = ""
     open: frozenset[int] = frozenset()
     finished: frozenset[int] = frozenset()
@@ -31,7 +35,7 @@ def compare(before: Ledger, document: Document | None) -> tuple[Ledger, Changes]
     """Another list begins a new ledger. One that is missing for the moment changes nothing."""
     if document is None:
         return before, Changes()
-    tasks = identities(document.tasks)
+    tasks = keyed_tasks(document)
     finished = {key: task for key, task in tasks.items() if task.state.finished}
     ledger = Ledger(
         document.file, frozenset(tasks.keys() - finished.keys()), frozenset(finished), len(finished)
@@ -62,11 +66,21 @@ def identities(tasks: Iterable[Task]) -> dict[int, Task]:
     return found
 
 
+def keyed_tasks(document: Document | None) -> dict[int, Task]:
+    """The `identities` of a document, kept for the last few, since a run asks at every step."""
+    if document is None:
+        return {}
+    found = next((tasks for known, tasks in tuple(_KEYED) if known is document), None)
+    if found is None:
+        _KEYED.append((document, found := identities(document.tasks)))
+    return found
+
+
 def substance(documents: Iterable[Document]) -> int:
     """Changes with the files' content, but not when a task is only unticked or ticked again."""
     parts: list[str] = []
     for document in documents:
-        tasks = identities(document.tasks)
+        tasks = keyed_tasks(document)
         task_lines = {task.line for task in tasks.values()}
         lines = enumerate(document.text.split("\n"), 1)
         parts += (line.strip() for number, line in lines if number not in task_lines and line.strip())

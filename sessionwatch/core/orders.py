@@ -14,6 +14,14 @@ class Phrase(NamedTuple):
     mid_turn: str
     pauses: bool = False
 
+    def followed_by(self, more: str) -> "Phrase":
+        """With a full stop between the two, except after a slash command, where it would be an argument."""
+
+        def joined(words: str) -> str:
+            return f"{words} {more}" if words[0] == "/" or words[-1] in ".!?。！？" else f"{words}. {more}"
+
+        return self._replace(idle=joined(self.idle), mid_turn=joined(self.mid_turn)) if more else self
+
 
 class Order(NamedTuple):
     action: Action

@@ -1,7 +1,8 @@
-"""What autopilot must notice in the agent's last message and in the user's prompts."""
+"""Patterns over the agent's last message. They choose what is shown, and never what autopilot sends."""
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import clean
@@ -54,8 +55,9 @@ _INVITATION_ZH = pattern(
 )
 
 
+@lru_cache(maxsize=32)
 def question_in(message: str) -> str | None:
-    """The sentence that asks or invites a decision. In doubt it finds one: a miss would approve something."""
+    """The sentence that asks or invites a decision. In doubt it finds one, as "go on" would be a yes."""
     if len(message) > MAX_READ:
         message = f"{message[: MAX_READ // 2]}\n{message[-MAX_READ // 2 :]}"
     asked = invited = None
@@ -76,34 +78,6 @@ def question_in(message: str) -> str | None:
 
 def _sentences(line: str) -> list[str]:
     return [sentence for part in _SENTENCE_END.split(_MARKUP.sub("", line)) if (sentence := clean(part))]
-
-
-MAX_END_SIGNAL = 200
-_TODAY = "(?:today|tonight|now|the (?:day|night))"
-_END_SIGNAL = pattern(
-    r"(?:(?:ok(?:ay)?|alright|well|so|and|great|thanks|please|i think|let'?s|let us|we can|we'?ll|time to) )*"
-    rf"(?:(?:that'?s|that is|that'?ll be|that will be|this is) (?:all|it|enough)|enough|that'?ll do"
-    rf"|(?:(?:we'?re|we are|i'?m|i am|all) )?(?:done|finished)"
-    r"|(?:stop|finish|end|wrap(?: it)? up)(?: t?here)?)"
-    rf" for {_TODAY}(?: thanks| thank you)?"
-    r"|(?:(?:ok(?:ay)?|so|let'?s|we can|i'?m|i'?ll|we'?ll|time to) )*call(?:ing)? it a (?:day|night)"
-    r"|(?:ok(?:ay)? )?let'?s (?:stop|end|leave it|wrap(?: it)? up)(?: t?here)?(?: today)?"
-    r"|(?:let'?s|we'?ll|we can) (?:continue|pick (?:it|this) up|carry on|resume) tomorrow|end of (?:the )?day"
-    r"|(?:好的?|好了|行|那就?|嗯|ok|我们|我們|咱们| )*"
-    "(?:(?:今天|今晚|今日)(?:我们|咱们|的工作)?就?先?(?:做|干|写|弄)?"
-    "(?:到[这這此][里裡儿兒]?(?:为止|為止)?|[这這][样樣]|结束|結束|收工|不[做干弄]了)"
-    "|就?先?到此[为為]止|就?先到[这這][里裡儿兒]?|收工|下班"
-    "|明天再?(?:继续|繼續|接着做)|明天再[说說做弄])[吧了啦咯哈]*"
-)
-_CLAUSE_END = pattern(r"[,.!;:~\n，。！；：、～…—]| - ")
-
-
-def is_end_signal(prompt: str) -> bool:
-    """Whether the user says that the day's work is over, rather than asks or quotes it."""
-    if len(prompt) > MAX_END_SIGNAL:
-        return False
-    clauses = _CLAUSE_END.split(prompt.lower().replace("’", "'"))
-    return any(_END_SIGNAL.fullmatch(" ".join(clause.split())) for clause in clauses)
 
 
 _LETTERED_ID = pattern(

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.conversation import Conversation, Event, EventKind, same_words
+from sessionwatch.core.conversation import Conversation, Event, EventKind, Place, same_words
 from sessionwatch.core.forecast import Sample
 from sessionwatch.core.gauges import Gauge, GaugeName
 from sessionwatch.core.message import Message, Problem
 from sessionwatch.core.orders import Phrase as Phrase
 from sessionwatch.core.progress import Progress
 from sessionwatch.core.worktree import Worktree
+
+_ADDITION = r"Unattended run: |From sessionwatch: |无人值守运行：|来自 sessionwatch："
+"""How autopilot's brief and the news of an undo begin, in each language."""
 
 
 class Snapshot(NamedTuple):
@@ -36,6 +39,8 @@ class Snapshot(NamedTuple):
     """The monotonic clock at `now`."""
     direct_channel: str | None = None
     """The name of the agent's own channel, while that works and the user allows it."""
+    worked_at: float | None = None
+    """When a file other than the progress files last changed, as a run's restore points show. Else None."""
 
     @property
     def clock(self) -> float:
@@ -69,6 +74,20 @@ class Snapshot(NamedTuple):
     def seven_day(self) -> Gauge:
         return self.gauges[GaugeName.SEVEN_DAY]
 
+    @property
+    def is_at_rest(self) -> bool:
+        """Its own turn is over, though a subagent may still work in the background."""
+        return self.state is AgentState.IDLE or (self.state is AgentState.BUSY and self.session.is_turn_over)
+
+    @property
+    def place(self) -> Place:
+        """Where the transcript stands now."""
+        return Place(self.session.id, self.conversation.position)
+
+    def events_after(self, place: Place) -> list[Event]:
+        """All of them if it is another conversation, since one can get its id only with its first prompt."""
+        return self.conversation.after(place.position if place.session_id == self.session.id else -1)
+
     def is_action(self, prompt: Event | None, *actions: Action) -> bool:
         """Whether a prompt is one of these actions, in this project's words or as its bare keyword."""
         if prompt is None:
@@ -90,5 +109,6 @@ class Snapshot(NamedTuple):
 
 
 def _gist(words: str) -> str:
-    """A closing remark in brackets differs from one sending to the next."""
-    return re.sub(r"[(（][^()（）]*[)）]\s*$", "", words.lower())
+    """Without what we add to an action's words, or a closing remark in brackets that varies."""
+    own = re.split(_ADDITION, words, maxsplit=1)[0].lower().rstrip(".。 ")
+    return re.sub(r"[(（][^()（）]*[)）]$", "", own).rstrip(".。 ")

@@ -10,6 +10,7 @@ from sessionwatch.core.message import Message, msg
 
 if TYPE_CHECKING:
     from sessionwatch.core.snapshot import Snapshot
+    from sessionwatch.core.tasks import Task
 
 VERSION = 1
 
@@ -102,6 +103,10 @@ class JournalEntry(NamedTuple):
 
 def usage_values(snapshot: "Snapshot") -> dict[str, object]:
     return {name.value: gauge.reading.percent for name, gauge in snapshot.gauges.items()}
+
+
+def task_values(task: "Task", key: int) -> dict[str, object]:
+    return {"task": task.label[:200], "key": key, "id": task.id, "line": task.line}
 
 
 def entry_json(entry: JournalEntry) -> dict[str, Any]:

@@ -2,12 +2,10 @@
 
 import os
 import re
-import stat
-import zlib
 from pathlib import Path
 
 from sessionwatch.core.text import clean
-from sessionwatch.core.worktree import TreeState, Worktree
+from sessionwatch.core.worktree import Worktree
 from sessionwatch.system.safe_git import run_git, run_status
 
 TIMEOUT = 3.0
@@ -57,59 +55,15 @@ def git_folder(folder: Path) -> Path | None:
     return Path(os.fsdecode(found).removesuffix("\n")) if found else None
 
 
-def tree_state(folder: Path) -> TreeState | None:
-    """Of the files under `folder`. None outside git, or when git fails."""
-    options = ("--porcelain=v2", "-z", "--branch", "--untracked-files=all", "--no-renames")
-    status = run_status(folder, *options, "--", ".", timeout=PATIENT_TIMEOUT)
-    prefix = run_git(folder, "rev-parse", "--show-prefix", timeout=PATIENT_TIMEOUT) if status else None
-    if status is None or prefix is None:
-        return None
-    head, names, inside = None, [], os.fsdecode(prefix).removesuffix("\n")
-    for record in os.fsdecode(status).split("\0")[:-1]:
-        if record.startswith("# branch.oid ") and not record.endswith("(initial)"):
-            head = record.rpartition(" ")[2]
-        elif fields := _FIELDS_BEFORE_PATH.get(record[:1]):
-            names.append(record.split(" ", fields)[-1].removeprefix(inside))
-    if len(names) > MAX_FILES:
-        names = sorted(names, key=lambda name: _changed_at(os.path.join(folder, name)))[-MAX_FILES:]
-    return TreeState(head, {name: _digest(folder / name) for name in names})
+def working_tree_of(folder: Path) -> Path:
+    """The top of the checkout or worktree that holds `folder`; outside git, the folder itself."""
+    return next((it for it in (folder, *folder.parents) if os.path.lexists(it / ".git")), folder)
 
 
-def _changed_at(path: str) -> float:
-    try:
-        return os.lstat(path).st_ctime
-    except OSError:
-        return 0.0
-
-
-def _digest(path: Path) -> str:
-    """A large file goes by its size and time. A link is never followed, and a pipe never opened."""
-    try:
-        status = path.lstat()
-        if stat.S_ISLNK(status.st_mode):
-            return f"link {os.readlink(path)}"
-        if stat.S_ISDIR(status.st_mode):  # a repository of its own
-            return f"folder {_text(run_git(path, 'rev-parse', 'HEAD', timeout=TIMEOUT))}"
-        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_DIGESTED_BYTES:
-            return f"{status.st_size} at {status.st_mtime_ns}"
-        return f"{status.st_size} {zlib.crc32(path.read_bytes()):08x}"
-    except OSError:
-        return "gone"
-
-
-def files_between(folder: Path, before: TreeState, after: TreeState) -> list[str]:
-    """Those whose content differs, committed or not. `after` is the state of the folder now."""
-    committed: list[str] = []
-    if after.head and after.head != before.head:
-        compare = ("diff-tree", "--relative", before.head) if before.head else ("ls-tree",)
-        committed = _records(folder, compare[0], "-r", "-z", "--name-only", *compare[1:], after.head)
-    return sorted(
-        name
-        for name in {*committed[:MAX_FILES], *before.contents, *after.contents}
-        # An earlier change that has only been committed since is no new one.
-        if name not in before.contents
-        or before.contents[name] != (after.contents.get(name) or _digest(folder / name))
-    )
+def head_of(folder: Path) -> str | None:
+    """None outside git, and before the first commit."""
+    found = run_git(folder, "rev-parse", "--verify", "--quiet", "HEAD", timeout=PATIENT_TIMEOUT)
+    return found.decode().strip() if found else None
 
 
 def commits_between(folder: Path, old_head: str | None, new_head: str | None) -> list[tuple[str, str]]:

@@ -1,18 +1,23 @@
 """Locks between sessionwatch processes. The system releases one when its holder dies."""
 
+import contextlib
 import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from sessionwatch.bridge import store
 
 
 class Lock:
+    """A named lock in the state folder. Nobody waits for it."""
+
     def __init__(self, name: str, fallback: Path | None) -> None:
         """When the state folder cannot be written, `fallback` is locked: any readable folder, or nothing."""
         self._path = store.state_file("locks", name, ".lock")
         self._fallback = fallback
-        self._descriptor: int | None = None
+        self.descriptor: int | None = None
+        """While it is held. A child process that is given this holds the lock too."""
 
     def acquire(self) -> bool:
         """False if another process holds it."""
@@ -25,8 +30,12 @@ class Lock:
             if descriptor is not None:
                 os.close(descriptor)
             return False
-        self._descriptor = descriptor
+        self.descriptor = descriptor
         return True
+
+    def is_intact(self) -> bool:
+        """False once its file has been deleted, after which it keeps nobody out."""
+        return self.descriptor is not None and os.fstat(self.descriptor).st_nlink > 0
 
     def _open(self) -> int | None:
         try:
@@ -40,6 +49,46 @@ class Lock:
             return os.open(self._fallback, os.O_RDONLY) if self._fallback else None
 
     def release(self) -> None:
+        if self.descriptor is not None:
+            os.close(self.descriptor)
+            self.descriptor = None
+
+
+class FolderLock:
+    """A lock on a folder itself. It writes nothing there, and holds whatever becomes of the state folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._descriptor: int | None = None
+
+    def acquire(self) -> bool:
+        """False if another process holds it. A file system that cannot lock a folder keeps nobody out."""
+        try:
+            self._descriptor = os.open(self.folder, os.O_RDONLY)
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            self.release()
+            return not isinstance(error, BlockingIOError)
+        return True
+
+    def is_taken(self) -> bool:
+        is_free = self.acquire()
+        self.release()
+        return not is_free
+
+    def release(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+
+@contextlib.contextmanager
+def alone_in(folder: str) -> Iterator[None]:
+    """Waits for its turn in a state folder, where two writers of one file would lose each other's change."""
+    store.make_folder(folder)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,33 +1,78 @@
-"""A World with all that autopilot looks at: a named list, a working tree, messages, errors and jobs."""
+"""A World with all that autopilot looks at: a named list, a working tree, messages, errors and jobs.
 
+Its restore points are in memory, so that a whole night takes milliseconds. test_evidence.py has real ones.
+"""
+
+import re
 from dataclasses import replace
+from pathlib import Path
 
 from sessionwatch.config.settings import AutopilotSettings, Settings
+from sessionwatch.control.automating import evidence, run
 from sessionwatch.control.automating.automation import Automation
 from sessionwatch.core.conversation import EventKind as Kind
-from sessionwatch.core.conversation import Failure, ToolCall
+from sessionwatch.core.conversation import Failure
+from sessionwatch.core.ledger import keyed_tasks
 from sessionwatch.core.message import msg
 from sessionwatch.core.run import Bounds
 from sessionwatch.core.tasks import Task, TaskState
-from sessionwatch.core.worktree import TreeState
 from sessionwatch.journal.entries import EntryKind
+from sessionwatch.restore.store import FileChange, RestorePoint, StoreError
 from sessionwatch.system import git
 from tests.support.snapshots import AGENT, NOW, TODO, checklist
-from tests.support.world import World
+from tests.support.world import World, keyword
+
+_MARKS = {TaskState.DONE: "x", TaskState.BLOCKED: "!", TaskState.CANCELLED: "-"}
+
+
+class Points:
+    """`RestorePoints` over `Night.files`, which holds each file's time of change."""
+
+    def __init__(self, night):
+        self.night, self.trees, self.failure = night, [], None
+
+    def record(self, *_):
+        if self.failure:
+            raise StoreError(msg("{text}", text=self.failure))
+        tree = {**self.night.files, TODO.name: self.night.saved_at}
+        self.trees += [] if tree in self.trees else [tree]
+        return RestorePoint(f"tree{self.trees.index(tree)}", ())
+
+    def name_of(self, path):
+        return path.name
+
+    def changes(self, *names):
+        before, after = (self.trees[int(name[4:])] for name in names)
+        kinds = {
+            path: "added" if path not in before else "modified" if path in after else "deleted"
+            for path in sorted(before | after)
+            if before.get(path) != after.get(path)
+        }
+        return [FileChange(path, kind, 1, 1) for path, kind in kinds.items()]
+
+    def changed_paths(self, *names):
+        return [change.path for change in self.changes(*names)]
 
 
 class Night(World):
     def __init__(self, monkeypatch, tasks=3, folder=None):
         super().__init__()
         self.tasks = {f"T{number}": TaskState.OPEN for number in range(1, tasks + 1)}
-        self.said, self.failure, self.tools, self.turns = "", None, [], []
-        self.session = {"continues_after_limit": False}
-        self.tree, self.replied_at = TreeState("a", {}), NOW - 99
-        self.wall_offset, self.is_partial, self.is_dirty, self.folder = 0, False, False, folder
-        self.entries = []
-        monkeypatch.setattr(git, "tree_state", lambda _: self.tree)
-        monkeypatch.setattr(git, "commits_between", lambda *_: [])
-        monkeypatch.setattr(git, "files_between", lambda *_: [])
+        self.questions, self.said, self.failure, self.turns = {}, "", None, []
+        self.session, self.list_fields = {"continues_after_limit": False}, {}
+        self.files, self.head, self.replied_at = {}, "a", NOW - 99
+        self.wall_offset, self.slept, self.folder = 0, 0, folder or AGENT.folder
+        self.entries, self.points, self._list = [], Points(self), (None, None)
+        monkeypatch.setattr(evidence, "RestorePoints", lambda _: self.points)
+        monkeypatch.setattr(evidence, "changed_at", self._changed_at)
+        monkeypatch.setattr(evidence, "QUICK", 60)
+        monkeypatch.setattr(run, "_slept", lambda: self.slept)
+        monkeypatch.setattr(run.Awake, "begin", lambda _: True)
+        monkeypatch.setattr(git, "head_of", lambda _: self.head)
+        monkeypatch.setattr(git, "commits_between", lambda _, __, head: [(head, "Work")])
+
+    def _changed_at(self, path):
+        return self.files.get(str(Path(path).relative_to(self.folder)))
 
     def begin(self, max_steps=100, bounds=None, **rules):
         self.automation = Automation(
@@ -39,24 +84,36 @@ class Night(World):
     def close(self):
         self.automation.halt(msg("you cancelled it"))
 
+    @property
+    def todo(self):
+        state = [*self.tasks.items()], [*self.questions.items()], [*self.list_fields.items()]
+        if state != self._list[0]:
+            tasks = tuple(
+                Task(
+                    f"Work {'abcdefghijkl'[line % 12] * 9}", it, line, name, question=self.questions.get(name)
+                )
+                for line, (name, it) in enumerate(self.tasks.items(), 1)
+            )
+            text = "\n".join(f"- [{_MARKS.get(it.state, ' ')}] {it.label}" for it in tasks)
+            self._list = state, replace(checklist(0, 0), **{"tasks": tasks, "text": text} | self.list_fields)
+        return self._list[1]
+
+    def key(self, name):
+        return next(key for key, task in keyed_tasks(self.todo).items() if task.id == name)
+
     def snapshot(self):
         seen = super().snapshot()
-        tasks = tuple(
-            Task("Work", state, line, name) for line, (name, state) in enumerate(self.tasks.items(), 1)
-        )
-        todo = replace(checklist(0, 0), tasks=tasks, is_partial=self.is_partial)
         conversation = seen.conversation._replace(
             last_message=self.said,
             failure=self.failure,
-            tools=tuple(self.tools[-50:]),
             work=tuple(self.turns[-3:]),
             replied_at=self.replied_at,
         )
         return seen._replace(
             now=self.now + self.wall_offset,
             monotonic=self.now,
-            project=self.folder or seen.project,
-            progress=replace(seen.progress, todo=todo),
+            project=self.folder,
+            progress=replace(seen.progress, todo=self.todo),
             session=seen.session._replace(conversation=conversation, **self.session),
         )
 
@@ -68,32 +125,26 @@ class Night(World):
     def of_kind(self, kind):
         return [entry for entry in self.entries if entry.kind is kind]
 
+    def values(self, kind, name):
+        return [entry.values.get(name) for entry in self.of_kind(kind)]
+
     @property
     def reason(self):
-        return next((entry.values["reason"] for entry in self.of_kind(EntryKind.RUN_ENDED)), None)
+        return next(iter(self.values(EntryKind.RUN_ENDED, "reason")), None)
 
     @property
     def pause(self):
         return str(self.automation.pilot.pause or "")
 
-    def submit(self, order):
-        is_blocked = self.inspect(order).obstacle
-        text = order.phrase.mid_turn if self.state == "busy" else order.phrase.idle
-        if not is_blocked:
-            assert self.state in ("idle", "busy") and self.agent, f"{text} was sent while {self.state}"
-            assert text not in ("/compact", "/clear") or not self.is_dirty, "compacted unsaved work"
-            self.sent.append(text)
-            self.inbox.append(text)
-            self.state = "busy"
-        return is_blocked or text
+    @property
+    def briefed(self):
+        """The task that each brief named."""
+        return [found[1] for it in self.prompts if (found := re.search(r"Do task (\w+)", it))]
 
     def end_turn(self, kind=Kind.TURN_END):
         if self.doing and kind is Kind.TURN_END:
             self.replied_at = self.now
-        ends_well = self.doing and kind is Kind.TURN_END
         super().end_turn(kind)
-        if ends_well:
-            self.events[-1] = self.events[-1]._replace(text=self.said or "")
 
     def prompt(self, text):
         super().prompt(text)
@@ -101,31 +152,28 @@ class Night(World):
         self.turns.append((self.now, self.now))
 
     def call(self, **call):
-        self.happen(Kind.TOOL, call.get("path") or call.get("command", ""))
-        self.tools.append(ToolCall(self.events[-1].position, self.now, **call))
+        super().call(**call)
         self.replied_at = self.now
         self.turns[-1:] = [(self.turns[-1][0] if self.turns else self.now, self.now)]
 
     def work(self):
+        super().work()
         if self.doing:
-            self.call(path="src/app.py", writes=True)
-            self.tree, self.is_dirty = self.tree._replace(contents={"src/app.py": str(self.now)}), True
-
-    def write(self):
-        if self.doing:
-            self.call(path=str(TODO), writes=True)
-            self.saved_at, self.is_dirty = self.now, False
+            self.files["src/app.py"] = self.now
 
     def commit(self):
         if self.doing:
             self.call(command='git add -A && git commit -m "a; b > c"')
-            self.tree = TreeState(str(self.now), {})
+            self.head = str(self.now)
 
     def mark(self, state, among=(TaskState.OPEN,)):
-        name = next((name for name, it in self.tasks.items() if it in among), None)
+        """The task of the last brief, or else the first that fits."""
+        fitting = [name for name, it in self.tasks.items() if it in among]
+        name = next((it for it in (*self.briefed[-1:], *fitting) if it in fitting), None)
         if self.doing and name:
             self.write()
             self.tasks[name] = state
+        return name
 
     def tick_task(self):
         self.mark(TaskState.DONE)
@@ -134,7 +182,8 @@ class Night(World):
         self.mark(TaskState.OPEN, (TaskState.DONE,))
 
     def block(self):
-        self.mark(TaskState.BLOCKED)
+        if (name := self.mark(TaskState.BLOCKED)) and self.doing:
+            self.questions[name] = f"Which way for {name}?"
 
     def ask(self):
         if self.doing:
@@ -154,14 +203,16 @@ class Night(World):
             self.agent, self.session["has_crashed"] = AGENT._replace(pid=2), False
 
     def await_prompt(self, within=20):
-        """The next thing that is sent, and how long it took to come."""
+        """The keyword of the next thing that is sent, and how long it took to come."""
         began = self.now
         while not self.inbox and self.automation.pilot and self.now - began < within:
+            if self.automation.run._check:
+                self.automation.run._check[0].wait()
             self.step(0.5 if self.now - began < 20 else 5)
-        return self.inbox[0] if self.inbox else None, self.now - began
+        return keyword(self.inbox[0]) if self.inbox else None, self.now - began
 
     def turn(self, *deeds, within=20):
-        """Answers the next prompt with these deeds, and returns that prompt."""
+        """Answers the next prompt with these deeds, and returns that prompt's keyword."""
         text, _ = self.await_prompt(within)
         assert text, self.log
         if text == "/compact":
@@ -173,3 +224,12 @@ class Night(World):
             self.step(0.1)
         self.end_turn()
         return text
+
+    def ends(self, within=30):
+        """The reason with which the run ends, with no further prompt."""
+        assert self.await_prompt(within)[0] is None, self.log
+        return self.reason
+
+
+def saying(text):
+    return lambda night: setattr(night, "said", text)

@@ -3,10 +3,15 @@
 from sessionwatch.control.automating.automation import Automation
 from sessionwatch.control.journal import Journal
 from sessionwatch.control.sending.outbox import Outbox
-from sessionwatch.core.conversation import Conversation, Event, Limit
+from sessionwatch.core.conversation import Conversation, Event, Limit, ToolCall
 from sessionwatch.core.conversation import EventKind as Kind
 from sessionwatch.core.orders import Clearance, Obstacle
-from tests.support.snapshots import AGENT, NOW, TALKED, checklist, gauges, snapshot
+from tests.support.snapshots import AGENT, NOW, TALKED, TODO, checklist, gauges, snapshot
+
+
+def keyword(prompt):
+    """Without the brief."""
+    return prompt and prompt.partition(". Unattended run:")[0]
 
 
 class World:
@@ -14,18 +19,25 @@ class World:
 
     def __init__(self):
         self.now, self.state, self.agent = NOW, "idle", AGENT
-        self.events, self.inbox, self.sent = list(TALKED.events), [], []
+        self.events, self.tools, self.inbox, self.prompts = list(TALKED.events), [], [], []
         self.ctx, self.five_hour, self.seven_day, self.read_at = 20, 10, 10, NOW
         self.done, self.saved_at, self.question, self.limit, self.draft = 0, NOW - 500, None, None, ""
         self.doing = None
-        self.is_saved = self.is_asked_to_save = False
+        self.is_dirty = self.may_compact_unsaved = False
         self.journal = Journal()
         self.outbox = Outbox(self.journal)
         self.automation = Automation(self.journal, self.outbox)
 
+    @property
+    def sent(self):
+        return [keyword(prompt) for prompt in self.prompts]
+
     def snapshot(self):
-        conversation = Conversation(tuple(self.events), replied_at=NOW, limit=self.limit)
-        plan = self.question and checklist(0, 1, needs_you=self.question)
+        conversation = Conversation(
+            tuple(self.events), replied_at=NOW, limit=self.limit, tools=tuple(self.tools[-50:])
+        )
+        asks = {"needs_you": self.question, "general_questions": (self.question,)}
+        plan = self.question and checklist(0, 1, **asks)
         seen = snapshot(
             state=self.state, conversation=conversation, done=self.done, saved_at=self.saved_at, plan=plan
         )
@@ -34,9 +46,9 @@ class World:
 
     def step(self, seconds=0.5):
         self.now += seconds
-        guard = self if self.agent else None
-        self.outbox.step(guard, self.snapshot())
-        self.automation.step(guard, self.snapshot())
+        guard, seen = self if self.agent else None, self.snapshot()
+        if not self.outbox.step(guard, seen):
+            self.automation.step(guard, seen)
 
     def idle_for(self, seconds):
         for _ in range(int(seconds * 2)):
@@ -63,12 +75,12 @@ class World:
         if obstacle := self.inspect(order).obstacle:
             return obstacle
         text = order.phrase.mid_turn if self.state == "busy" else order.phrase.idle
-        assert self.state in ("idle", "busy"), f"{text} was sent while {self.state}"
-        if text == "/compact":
-            assert self.state == "idle" and self.is_asked_to_save and self.is_saved, "compacted unsaved work"
+        assert self.state in ("idle", "busy") and self.agent, f"{text} was sent while {self.state}"
+        if text in ("/compact", "/clear"):
+            assert not self.is_dirty or self.may_compact_unsaved, "compacted unsaved work"
         if text == "resume":
             assert self.snapshot().conversation.is_just_compacted, "resumed with no compaction"
-        self.sent.append(text)
+        self.prompts.append(text)
         self.inbox.append(text)
         self.state = "busy"
         return text
@@ -78,11 +90,8 @@ class World:
         self.events.append(Event(kind, len(self.events), self.now, text))
 
     def prompt(self, text):
-        previous = [it for it in self.events if it.kind in (Kind.PROMPT, Kind.TOOL, Kind.WAKE)][-1]
-        self.is_saved = previous.text == "docs/todolist.md" and previous.kind is Kind.TOOL
-        self.is_asked_to_save = text.startswith("save")
         self.happen(Kind.PROMPT, text)
-        self.state, self.doing = "busy", text
+        self.state, self.doing = "busy", keyword(text)
 
     def cooperate(self):
         if self.state in ("waiting", "limited"):
@@ -107,14 +116,19 @@ class World:
         self.inbox.clear()
         self.state = "idle" if self.state == "busy" and not self.doing else self.state
 
+    def call(self, **call):
+        self.happen(Kind.TOOL, call.get("path") or call.get("command", ""))
+        self.tools.append(ToolCall(self.events[-1].position, self.now, **call))
+
     def work(self):
         if self.doing:
-            self.happen(Kind.TOOL, "src/app.py")
+            self.call(path="src/app.py", writes=True)
+            self.is_dirty = True
 
     def write(self):
         if self.doing:
-            self.happen(Kind.TOOL, "docs/todolist.md")
-            self.saved_at, self.is_saved = self.now, True
+            self.call(path=str(TODO), writes=True)
+            self.saved_at, self.is_dirty = self.now, False
 
     def tick_task(self):
         if self.doing:
@@ -129,7 +143,7 @@ class World:
 
     def compact(self):
         self.happen(Kind.COMPACTION)
-        self.ctx = None
+        self.ctx, self.is_dirty = None, False
 
     def interrupt(self):
         self.end_turn(Kind.INTERRUPT)
@@ -150,7 +164,7 @@ class World:
     def wake(self):
         if self.state == "idle":
             self.happen(Kind.WAKE)
-            self.state, self.doing, self.is_saved = "busy", "a notification", False
+            self.state, self.doing = "busy", "a notification"
 
     def fill_context(self):
         self.ctx, self.read_at = 90, self.now

@@ -1,38 +1,56 @@
-"""Runs the cycle and autopilot: feeds them snapshots, and carries out what they ask for."""
+"""Runs the cycle and autopilot: feeds them snapshots, and puts what they want sent in the outbox."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.agents.channel import Channel, TurnControl
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.automating import cycle as cycling
-from sessionwatch.control.automating.cycle import Cycle, CycleStep
+from sessionwatch.control.automating.cycle import Cycle, CycleMode, CycleStep
 from sessionwatch.control.journal import Journal
-from sessionwatch.control.sending.courier import Courier
-from sessionwatch.control.sending.outbox import Outbox, Terms, not_sent, sent_values
+from sessionwatch.control.request import Request
+from sessionwatch.control.sending.outbox import Outbox, not_sent
+from sessionwatch.control.sending.send import Send, SendState
 from sessionwatch.core.actions import Action
-from sessionwatch.core.agent import AgentState
 from sessionwatch.core.alerts import Alert
+from sessionwatch.core.checkpoint import is_saved
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.core.orders import Obstacle, Order, Receipt, Status
+from sessionwatch.core.orders import Obstacle, Order, Status
 from sessionwatch.core.run import Bounds, EndReason
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal.entries import EntryKind
 
 if TYPE_CHECKING:  # most monitors never need autopilot, and the first frame should not wait for it
-    from sessionwatch.control.automating.pilot import Autopilot, StoredRun
-    from sessionwatch.control.automating.run import Run
+    from sessionwatch.control.automating.run import Run, RunState
+    from sessionwatch.control.automating.state import Autopilot, Move
 
 RENEWS_HOLD_EVERY = 2.0
-_NO_BOUNDS = Bounds()
+_NO_BOUNDS, _NOBODYS = Bounds(), Request(Action.CYCLE)
+
+
+class Handover(NamedTuple):
+    """A run with all that it has under way, for the process that takes it into the background."""
+
+    run: "RunState"
+    cycle: Cycle | None
+    cycle_request: Request
+    send: Send | None
+    sends: list[Send]
 
 
 class Automation:
+    """Has at most one cycle, one run, and one send of theirs in the outbox.
+
+    `Controller` calls `step` while this process owns the agent. The send is tried only for as long as its
+    state machine still wants it, so nothing goes that was decided on an older snapshot.
+    """
+
     def __init__(self, journal: Journal, outbox: Outbox, settings: Settings | None = None) -> None:
         self._journal, self._outbox, self._settings = journal, outbox, settings or Settings()
-        self._courier: Courier | None = None
+        self._send: Send | None = None
         self._held_at: float | None = None
-        self._ended_turn_of: Receipt | None = None
+        self._ended_turn_of: Send | None = None
         self.cycle: Cycle | None = None
-        self.cycle_terms = Terms()
+        self.cycle_request = _NOBODYS
         self.run: Run | None = None
         self.alerts: list[Alert] = []
 
@@ -46,44 +64,59 @@ class Automation:
 
     @property
     def obstacle(self) -> Obstacle | None:
-        return self._courier.obstacle if self._courier else None
+        return self._send.obstacle if self._send and self._send.state is SendState.WAITING else None
+
+    def why_occupied(self) -> Message | None:
+        """Why no other process can start a run now."""
+        if self.run:
+            return msg("it is already driving this agent")
+        return msg("the cycle is under way") if self.is_cycling else None
 
     def begin_cycle(
-        self,
-        snapshot: Snapshot,
-        *,
-        compact_anyway: bool = False,
-        request: str = "",
-        wait: float | None = None,
+        self, snapshot: Snapshot, *, compact_anyway: bool = False, request: Request = _NOBODYS
     ) -> None:
+        is_offered = request.unsaved_at == snapshot.place or (
+            self.cycle and cycling.can_compact_anyway(self.cycle, snapshot)
+        )
         if self.is_cycling:
             raise Refusal(msg("the cycle is under way"))
-        if compact_anyway and not (self.cycle and cycling.can_compact_anyway(self.cycle, snapshot)):
+        if compact_anyway and not is_offered:
             raise Refusal(msg("the conversation has moved on"))
+        if snapshot.session.goal and snapshot.session.goal.is_active:
+            raise Refusal(
+                msg("the agent has an active /goal, which starts its own turns; pause or clear that first")
+            )
+        self._forget_send()
         self.cycle = cycling.begin(snapshot, CycleStep.COMPACT if compact_anyway else CycleStep.SAVE)
-        self._courier = None
-        self.cycle_terms = Terms(request, deadline=None if wait is None else snapshot.clock + wait)
+        self.cycle_request = request
 
     def begin_autopilot(self, snapshot: Snapshot, max_steps: int, bounds: Bounds = _NO_BOUNDS) -> None:
         from sessionwatch.control.automating.run import Run
 
+        if self.run:
+            raise Refusal(msg("it is already driving this agent"))
         self.run = Run.begin(self._journal, self._settings._replace(max_steps=max_steps), snapshot, bounds)
-
-    def take_over_run(self, stored: "StoredRun", settings: Settings, snapshot: Snapshot) -> None:
-        from sessionwatch.control.automating.run import Run
-
-        self.run = Run(self._journal, settings, snapshot, stored)
         self.run.keep_awake()
 
-    def keep_awake(self) -> None:
-        if self.run:
-            self.run.keep_awake()
+    def hand_over(self) -> Handover:
+        assert self.run
+        self._outbox.withdraw(self._send)
+        state = self.run.close(is_handed_over=True)
+        handover = Handover(state, self.cycle, self.cycle_request, self._send, self._outbox.sends)
+        self.run, self.cycle, self._send, self._held_at, self._outbox.sends = None, None, None, None, []
+        return handover
 
-    def let_go(self) -> None:
-        """Another process goes on from the stored state."""
-        if self.run:
-            self.run.close(is_handed_over=True)
-        self.run = self.cycle = self._courier = self._held_at = None
+    def take_over(self, handover: Handover, snapshot: Snapshot) -> None:
+        from sessionwatch.control.automating.run import Run
+
+        self.run = Run(self._journal, self._settings, snapshot, handover.run)
+        self.run.keep_awake()
+        self.cycle, self.cycle_request, self._outbox.sends = (
+            handover.cycle,
+            handover.cycle_request,
+            handover.sends,
+        )
+        self._send = handover.send if handover.send in handover.sends else None
 
     def halt(self, reason: Message, why: EndReason = EndReason.USER) -> None:
         self.cancel_cycle(reason)
@@ -94,128 +127,141 @@ class Automation:
     def cancel_cycle(self, reason: Message) -> None:
         if self.is_cycling:
             stopped = msg("cycle stopped: {reason}", reason=reason)
-            self._journal.add(Status.NOTICE, stopped, request=self.cycle_terms.request, is_refused=True)
-        self.cycle = self._courier = None
+            self._journal.add(Status.NOTICE, stopped, request=self.cycle_request.id, is_refused=True)
+            self._forget_send()
+        self.cycle = None
 
-    def step(self, guard: Channel | None, snapshot: Snapshot) -> None:
-        if self.run:
-            self._step_run(self.run, guard, snapshot)
-        if self.cycle and self.is_cycling:
-            self.cycle = self._step_cycle(self.cycle, guard, snapshot)
-            self._report_end(self.cycle, snapshot)
-            self._give_up_if_late(self.cycle, snapshot)
-        if self.run:
-            self.alerts += self.run.publish()
-        if self.run and self.run.pilot.off:
-            self._end_run(self.run)
+    def step(self, guard: Channel | None, snapshot: Snapshot, state_failure: Message | None = None) -> None:
+        if run := self.run:
+            self._step_run(run, guard, snapshot, state_failure)
+        if self.cycle and self.is_cycling and not (run and run.awaits_evidence(snapshot)):
+            self._step_cycle(self.cycle, guard, run.with_evidence(snapshot) if run else snapshot)
+        if run:
+            run.publish()
+            self.alerts, run.alerts = self.alerts + run.alerts, []
+        if run and run.pilot.ended:
+            self._end_run(run)
         self.steer_turn(guard, snapshot)
+
+    def _step_run(
+        self, run: "Run", channel: Channel | None, snapshot: Snapshot, state_failure: Message | None
+    ) -> None:
+        from sessionwatch.control.automating.outcomes import send_failed
+        from sessionwatch.control.automating.state import Inputs
+
+        outbox, state_failure = self._outbox, state_failure or self._journal.failure
+        if state_failure:
+            self.cancel_cycle(state_failure)
+        if self._send and self._send.failure and not self.is_cycling:
+            run.pilot, self._send = send_failed(run.pilot, self._send, snapshot), None
+        is_occupied = self.is_cycling or bool(outbox.waiting or outbox.deliveries)
+        move = run.advance(
+            snapshot, Inputs(sends=outbox.sends, is_occupied=is_occupied, state_failure=state_failure)
+        )
+        if self.cycle and self.cycle.mode.is_automatic and (run.is_paused or run.pilot.ended):
+            self.cancel_cycle(run.pilot.off or msg("you typed to the agent"))
+        if self.is_cycling:
+            return
+        if move and move.action is Action.CYCLE:
+            self._begin_own_cycle(run, move, snapshot)
+        elif (
+            self._try(move and run.order_for(move, snapshot), Request(Action.AUTOPILOT), channel, snapshot)
+            and move
+        ):
+            run.moved(move, snapshot)
+
+    def _begin_own_cycle(self, run: "Run", move: "Move", snapshot: Snapshot) -> None:
+        from sessionwatch.control.automating.next_move import can_clear
+
+        is_overflow = not run.pilot.trouble.is_overflow_mended
+        if is_overflow and not is_saved(run.with_evidence(snapshot)):
+            text = msg("the conversation became too long for the model, and was compacted with work unsaved")
+            self._journal.record(EntryKind.WARNING, text, about="unsaved")
+        mode = CycleMode(True, run.pilot.rules.bounds.is_fresh and can_clear(snapshot) and not is_overflow)
+        self._forget_send()
+        self.cycle = cycling.begin(snapshot, CycleStep.COMPACT if move.is_saved else CycleStep.SAVE)._replace(
+            mode=mode
+        )
+        self.cycle_request = _NOBODYS
+        run.moved(move, snapshot)
+
+    def _step_cycle(self, before: Cycle, channel: Channel | None, snapshot: Snapshot) -> None:
+        self.cycle = cycle = cycling.advance(before, self._send, snapshot)
+        request = self.cycle_request
+        # The asker's patience is for the first step. After that the cycle has to see its work through.
+        is_first = cycle.step is CycleStep.SAVE and not cycle.save.is_second and request.wait is not None
+        wait = max((request.wait or 0) - (snapshot.clock - cycle.started_at), 0) if is_first else None
+        if self._try(cycling.order_for(cycle, snapshot), request._replace(wait=wait), channel, snapshot):
+            self.cycle = cycling.sent(cycle, snapshot)
+        elif self._send and self._send.failure and not cycle.step.is_over:
+            self.cycle = cycle.stop(self._send.failure)
+        if self.cycle.step.is_over:
+            self._end_cycle(self.cycle, snapshot)
+
+    def _end_cycle(self, cycle: Cycle, snapshot: Snapshot) -> None:
+        send, request_id = self._send, self.cycle_request.id
+        self._forget_send()
+        if cycle.reason is None:
+            if send and send.order.action is Action.CLEAR:
+                self._journal.record_compaction(msg("cleared"), saved=True, cleared=True)
+            self._journal.add(Status.DELIVERED, msg("cycle done"), request=request_id)
+            return
+        unsent = send if send and send.failure and not send.receipt else None
+        text = msg("cycle stopped: {reason}", reason=cycle.reason)
+        text = not_sent(Action.CYCLE, cycle.reason) if unsent and unsent.deadline is not None else text
+        unsaved_at = cycle.place.position if cycle.step is CycleStep.UNSAVED else None
+        self._journal.add(Status.FAILED, text, request=request_id, is_refused=True, unsaved_at=unsaved_at)
+        if (run := self.run) and cycle.mode.is_automatic:
+            from sessionwatch.control.automating.outcomes import cycle_stopped, send_failed
+
+            run.pilot = (
+                send_failed(run.pilot, unsent, snapshot)
+                if unsent
+                else cycle_stopped(run.pilot, cycle, text, snapshot)
+            )
+
+    def _try(
+        self, order: Order | None, request: Request, channel: Channel | None, snapshot: Snapshot
+    ) -> bool:
+        """Makes `order` the one that waits, and tries it. True once it has gone."""
+        order, send = order and order._replace(is_automatic=True), self._send
+        if send and send.state is SendState.WAITING and (send.order != order or channel is None):
+            self._forget_send()
+        if order is None or channel is None:
+            return False
+        if self._send is None or self._send.state is not SendState.WAITING:
+            self._send = self._outbox.add(order, request, snapshot)
+        self._outbox.attempt(self._send, channel, snapshot)
+        return self._send.state is SendState.SENT
+
+    def _forget_send(self) -> None:
+        self._outbox.withdraw(self._send)
+        self._send = None
 
     def steer_turn(self, channel: Channel | None, snapshot: Snapshot) -> None:
         """Keeps the client from compacting ahead of a save, and from working on after one."""
         if not isinstance(channel, TurnControl):
             return
-        cycle = self.cycle if self.is_cycling else None
+        cycle, run = self.cycle if self.is_cycling else None, self.run
         # Under autopilot one large reply can carry ctx past red and past the client's own threshold at once.
-        wants_hold = cycle.step in (CycleStep.SAVE, CycleStep.SAVING) if cycle else self.run is not None
+        wants_hold = cycle.step in (CycleStep.SAVE, CycleStep.SAVING) if cycle else run and not run.is_paused
         if wants_hold and (self._held_at is None or snapshot.clock - self._held_at >= RENEWS_HOLD_EVERY):
             self._held_at = snapshot.clock
             channel.hold_compaction(True)
         elif not wants_hold and self._held_at is not None:
             self._held_at = None
             channel.hold_compaction(False)
-        if cycle and cycle.receipt != self._ended_turn_of and cycling.has_gone_back_to_work(cycle, snapshot):
-            self._ended_turn_of = cycle.receipt
+        if (
+            cycle
+            and self._send is not self._ended_turn_of
+            and cycling.has_gone_back_to_work(cycle, self._send, snapshot)
+        ):
+            self._ended_turn_of = self._send
             channel.end_turn()
-
-    def _step_cycle(self, cycle: Cycle, channel: Channel | None, snapshot: Snapshot) -> Cycle:
-        before = cycle
-        self.cycle = cycle = cycling.advance(
-            cycle, snapshot
-        )  # what is stored before a send must be this step
-        if (
-            before.is_fresh
-            and before.step is CycleStep.COMPACTING
-            and cycle.position < 0
-            and not cycle.reason
-        ):
-            self._journal.record_compaction(msg("cleared"), saved=True, cleared=True)
-        order = cycling.order_for(cycle, snapshot)
-        if order is None or channel is None:
-            self._courier = None
-            return cycle
-        courier, receipt = self._carry(self.run.worded(order) if self.run else order, channel, snapshot)
-        if receipt is None:
-            if self.run and cycle.is_automatic and courier.failure and courier.obstacle:
-                self.run.could_not_send(courier.obstacle, courier.failure)
-            return cycle.stop(courier.failure) if courier.failure else cycle
-        text = msg("cycle: sent {text}", text=receipt.text)
-        self._journal.add(
-            Status.SENT, text, request=self.cycle_terms.request, **sent_values(receipt, snapshot)
-        )
-        if self.run:
-            self.run.expect(receipt)
-        return cycling.sent(cycle, receipt, snapshot)
-
-    def _give_up_if_late(self, cycle: Cycle, snapshot: Snapshot) -> None:
-        """The cycle's own courtesy pauses are no reason to refuse it."""
-        deadline, obstacle = self.cycle_terms.deadline, self.obstacle
-        if (
-            cycle.step is not CycleStep.SAVE
-            or cycle.has_asked_again
-            or deadline is None
-            or snapshot.clock < deadline
-        ):
-            return
-        obstacle = Obstacle.DIALOG if snapshot.state is AgentState.WAITING else obstacle
-        if obstacle and obstacle not in (Obstacle.SETTLING, Obstacle.TYPING):
-            text = not_sent(Action.CYCLE, obstacle.value)
-            self._journal.add(Status.FAILED, text, request=self.cycle_terms.request, is_refused=True)
-            self.cycle = self._courier = None
-
-    def _report_end(self, cycle: Cycle, snapshot: Snapshot) -> None:
-        if cycle.step is CycleStep.DONE:
-            self._journal.add(Status.DELIVERED, msg("cycle done"), request=self.cycle_terms.request)
-        elif cycle.step.is_over and cycle.reason:
-            stopped = msg("cycle stopped: {reason}", reason=cycle.reason)
-            is_unsaved = cycle.step is CycleStep.UNSAVED or None
-            self._journal.add(
-                Status.FAILED,
-                stopped,
-                request=self.cycle_terms.request,
-                is_refused=True,
-                is_unsaved=is_unsaved,
-            )
-            if self.run and cycle.is_automatic:
-                self.run.cycle_stopped(cycle, stopped, snapshot)
-
-    def _step_run(self, run: "Run", channel: Channel | None, snapshot: Snapshot) -> None:
-        is_occupied = self.is_cycling or bool(self._outbox.waiting or self._outbox.deliveries)
-        advice = run.advance(snapshot, is_occupied=is_occupied)
-        if advice is None or advice.action is None or channel is None:
-            self._courier = self._courier if self.is_cycling else None
-        elif advice.action is Action.CYCLE:
-            self.cycle, self.cycle_terms, self._courier = run.begin_cycle(advice, snapshot), Terms(), None
-        else:
-            courier, receipt = self._carry(run.order_for(advice, advice.action, snapshot), channel, snapshot)
-            if receipt:
-                run.moved(advice, receipt, snapshot)
-                self._outbox.expect(receipt, snapshot)
-            elif courier.failure and courier.obstacle:
-                run.could_not_send(courier.obstacle, courier.failure)
-
-    def _carry(self, order: Order, channel: Channel, snapshot: Snapshot) -> tuple[Courier, Receipt | None]:
-        if self._courier is None or self._courier.order != order:
-            self._courier = Courier(order, is_automatic=True)
-        courier = self._courier
-        receipt = courier.attempt(channel, snapshot)
-        if receipt or courier.failure:
-            self._courier = None
-        return courier, receipt
 
     def _end_run(self, run: "Run") -> None:
         self.run = None
-        self.alerts += run.end()
-        if self.cycle and self.cycle.is_automatic and self.is_cycling:
-            self.cycle = None  # its resume would set the agent to work with nobody watching
+        run.end()
+        self.alerts += run.alerts
         if not self.is_cycling:
-            self._courier = None
+            self._forget_send()

@@ -1,72 +1,70 @@
-"""Keeps an agent working through its list, as a pure state machine."""
+"""Keeps an agent working through its list, as a pure state machine.
 
-from collections.abc import Callable
+`Run` calls `advance` with each snapshot, and then reports back what came of the move, the check or the cycle.
+This module has the bounds, the limits and the turn that is under way. `next_move.py` has the idle agent.
+"""
 
-from sessionwatch.config.settings import AutopilotSettings
-from sessionwatch.control.automating import listening
-from sessionwatch.control.automating.choosing import (
+from sessionwatch.config.settings import AutopilotSettings, Settings
+from sessionwatch.control.automating import events, next_move
+from sessionwatch.control.automating.review import find_losses, review_turn, turn_start
+from sessionwatch.control.automating.state import (
+    Autopilot,
+    Check,
     Decision,
-    after_errors,
-    can_cycle,
-    choose,
+    Effort,
+    Ending,
+    Inputs,
+    Move,
+    Rules,
+    Steps,
+    Tree,
+    Turn,
 )
-from sessionwatch.control.automating.pilot import Autopilot, Check, Ending, Move
-from sessionwatch.control.automating.review import baseline, hear_question, review
+from sessionwatch.control.automating.tasks import follow_list, journal_blocked
 from sessionwatch.core.actions import Action
-from sessionwatch.core.advice import (
-    CONTEXT_HIGH,
-    FIVE_HOUR_HIGH,
-    Advice,
-    has_wrapped_up,
-    is_due_a_resume,
-    needs_you,
-)
+from sessionwatch.core.advice import has_wrapped_up, is_due_a_resume, limit_text, needs_you
 from sessionwatch.core.agent import AgentState
+from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.gauges import Band, Gap, whole
 from sessionwatch.core.message import Message, msg
-from sessionwatch.core.orders import Receipt
 from sessionwatch.core.run import Bounds, EndReason
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.units import clock_text
-from sessionwatch.core.worktree import TreeState
 from sessionwatch.journal.entries import EntryKind
 
 SETTLE = 1.0
 """The status line and the progress files lag a little behind the end of a turn."""
-PATIENCE = 4.0
 OWN_CONTINUE_WITHIN = 180.0
 """A client that continues by itself does so about a minute after a limit resets."""
 RESET_MARGIN = 5.0
-HOLDS_BACK_FOR = 120.0
+LONGEST_REST = 6 * 3600.0
+LONGEST_PAUSE = 3600.0
 WRAPS_UP_WITHIN = 1800.0
-RETRIES_FINISH_FOR = 300.0
-MAX_MISHAPS = 3
+SAVES_WITHIN = 15.0
 IN_THE_DARK_FOR_AT_MOST = 900.0
 _STATE_UNKNOWN = msg("the agent's state is unknown")
-_UNREACHABLE = msg("no channel reaches the agent")
+_UNREACHABLE = msg("nothing can be sent to the agent")
 _IN_THE_DARK = {_STATE_UNKNOWN: EndReason.NO_READING, _UNREACHABLE: EndReason.UNDELIVERED}
-_NO_BOUNDS, _USUAL_RULES = Bounds(), AutopilotSettings()
+_USUAL_SETTINGS = AutopilotSettings()
 
 
-def begin(
-    snapshot: Snapshot,
-    max_steps: int,
-    bounds: Bounds = _NO_BOUNDS,
-    rules: AutopilotSettings = _USUAL_RULES,
-    tree: TreeState | None = None,
-) -> Autopilot:
-    pilot = Autopilot(max_steps, snapshot.session.id, snapshot.conversation.position, snapshot.clock - SETTLE)
-    pilot = pilot._replace(
-        bounds=bounds, rules=rules, began_at=snapshot.clock, headway=baseline(snapshot, tree)
+def begin(snapshot: Snapshot, settings: Settings, bounds: Bounds) -> Autopilot:
+    check = settings.autopilot.check_for(snapshot.project) if bounds.check is None else bounds.check or None
+    is_fixed = settings.is_max_steps_set or settings.max_steps != Settings().max_steps
+    rules = Rules(bounds, settings.autopilot, check, settings.max_steps, is_fixed, snapshot.clock)
+    turn = Turn(snapshot.place, snapshot.clock - SETTLE, began=turn_start(snapshot, Tree()))
+    pilot = Autopilot(
+        rules, Steps(settings.max_steps), turn, check=Check(is_running=bool(check), is_first=bool(check))
     )
-    is_in_turn = snapshot.state is AgentState.BUSY and not snapshot.session.is_turn_over
-    return pilot if is_in_turn else hear_question(pilot, snapshot.conversation.last_message, snapshot)
+    return find_losses(journal_blocked(follow_list(pilot, snapshot), snapshot), snapshot, Tree())
 
 
-def why_not(snapshot: Snapshot, rules: AutopilotSettings = _USUAL_RULES) -> Message | None:
+def why_not(snapshot: Snapshot, rules: AutopilotSettings = _USUAL_SETTINGS) -> Message | None:
     """What rules autopilot out from the start."""
+    goal = snapshot.session.goal
     if snapshot.agent is None:
         return msg("the agent has exited")
+    if goal and goal.is_active:
+        return msg("the agent has an active /goal, which starts its own turns; pause or clear that first")
     if rules.on_needs_you != "park" and (question := needs_you(snapshot)):
         return question
     if snapshot.ctx.band is Band.UNKNOWN and snapshot.ctx.reading.gap is Gap.NOT_CONNECTED:
@@ -74,209 +72,197 @@ def why_not(snapshot: Snapshot, rules: AutopilotSettings = _USUAL_RULES) -> Mess
     return None
 
 
-def advance(
-    pilot: Autopilot,
-    snapshot: Snapshot,
-    *,
-    is_occupied: bool = False,
-    read_tree: Callable[[], TreeState | None] = lambda: None,
-) -> tuple[Autopilot, Advice | None]:
-    """The new state, and the advice to act on now. `read_tree` is called only when a turn has ended."""
-    if pilot.off:
+def advance(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
+    """The new state, and the move to make now."""
+    if pilot.ended:
         return pilot, None
-    after, advice = _decide(pilot._replace(pause=None), snapshot, is_occupied, read_tree)
-    is_overdue = after.pause == pilot.pause and snapshot.clock - pilot.paused_at >= IN_THE_DARK_FOR_AT_MOST
-    if is_overdue and after.pause in _IN_THE_DARK:
-        after = after.end(_IN_THE_DARK[after.pause], after.pause)
-    if after.pause != pilot.pause or after.off:
-        after = after._replace(paused_at=snapshot.clock)
-        if pilot.pause and not pilot.check.is_due:
-            seconds = round(snapshot.clock - pilot.paused_at)
-            after = after.note(
-                snapshot, EntryKind.WAITED, msg("waited: {reason}", reason=pilot.pause), seconds=seconds
-            )
-        if after.pause and not after.off:
-            after = after.note(
-                snapshot, EntryKind.NOTICE, msg("Waiting: {reason}", reason=after.pause), is_pause=True
-            )
-    return after, None if after.off else advice
+    before, clock = pilot.wait, snapshot.clock
+    pilot, move = _decide(pilot.change(wait={"reason": None}), snapshot, inputs)
+    reason = pilot.wait.reason
+    if reason == before.reason and reason in _IN_THE_DARK and clock - before.since >= IN_THE_DARK_FOR_AT_MOST:
+        pilot = pilot.end(_IN_THE_DARK[reason], reason)
+    if reason == before.reason and not pilot.ended:
+        return pilot, move
+    if before.reason and before.reason != next_move.CHECK_IS_RUNNING:
+        waited = msg("waited: {reason}", reason=before.reason)
+        pilot = pilot.note(snapshot, EntryKind.WAITED, waited, seconds=round(clock - before.since))
+    if reason and not pilot.ended:
+        pilot = pilot.note(snapshot, EntryKind.NOTICE, msg("Waiting: {reason}", reason=reason), is_pause=True)
+    # After a wait it looks at the tree again before it moves.
+    return pilot.change(wait={"since": clock, "ended_at": before.ended_at if reason else clock}), None
 
 
-def _decide(
-    pilot: Autopilot, snapshot: Snapshot, is_occupied: bool, read_tree: Callable[[], TreeState | None]
-) -> Decision:
-    pilot = _with_bounds(pilot, snapshot)
+def _decide(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
+    pilot = follow_list(_with_bounds(pilot, snapshot, inputs), snapshot)
     if snapshot.agent is None:
-        return _end_if_bounded(listening.while_gone(pilot, snapshot)), None
-    if pilot.crash and (pilot := listening.on_return(pilot, pilot.crash, snapshot)).crash:
+        return _end_if_wrapping_up(events.while_gone(pilot, snapshot)), None
+    if (crash := pilot.trouble.crash) and (pilot := events.on_return(pilot, crash, snapshot)).trouble.crash:
         return pilot, None
-    pilot = listening.read_events(pilot, snapshot)
-    if pilot.off:
+    if (pilot := events.read_events(pilot, snapshot, inputs.sends)).ended:
         return pilot, None
-    if snapshot.channel is None:
-        return _end_if_bounded(pilot).wait(_UNREACHABLE), None
     if snapshot.ctx.band in (Band.GREEN, Band.YELLOW):
-        pilot = pilot._replace(cycled_on=None)
-    is_idle = snapshot.state is AgentState.IDLE or (
-        snapshot.state is AgentState.BUSY and snapshot.session.is_turn_over
-    )
-    if is_occupied or not is_idle:
-        return _while_occupied(pilot._replace(active_at=snapshot.clock), snapshot, is_occupied)
-    idle_for = snapshot.clock - pilot.active_at
-    if idle_for < SETTLE:
-        return pilot, None
-    if snapshot.is_left_unanswered and pilot.headway.is_turn_open and pilot.owed is None:
-        return (
-            pilot.end(EndReason.USER, msg("you interrupted the turn")) if idle_for >= PATIENCE else pilot
-        ), None
-    if pilot.unheard:
-        pilot = after_mishap(pilot, msg("{text} did not reach the model", text=pilot.unheard[0][:40]))
-    if pilot.headway.is_turn_open:
-        pilot = review(pilot, snapshot, read_tree())
-    return (pilot, None) if pilot.off else _while_idle(pilot, snapshot)
-
-
-def _with_bounds(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
-    left, most, used = (
-        pilot.seconds_left(snapshot),
-        pilot.bounds.max_seven_day,
-        snapshot.seven_day.reading.percent,
-    )
-    if pilot.ending:
-        return pilot
-    if left is not None and left <= 0:
-        ending = Ending(EndReason.DEADLINE, msg("the time is up"), snapshot.clock)
-    elif most is not None and used is not None and whole(used) >= most:
-        ending = Ending(
-            EndReason.QUOTA, msg("7d has reached {percent}%", percent=whole(used)), snapshot.clock
+        pilot = pilot.change(steps={"cycled_on": None})
+    is_idle = snapshot.is_at_rest and not inputs.is_occupied
+    if not is_idle:
+        pilot = pilot.change(turn={"active_at": snapshot.clock})
+    tree = inputs.tree if is_idle and snapshot.clock - pilot.turn.active_at >= SETTLE else None
+    if tree and snapshot.is_left_unanswered and pilot.turn.is_open and pilot.steps.owed is None:
+        is_escape = snapshot.clock - pilot.turn.active_at >= next_move.PATIENCE
+        return (pilot.end(EndReason.USER, msg("you interrupted the turn")) if is_escape else pilot), None
+    if tree:
+        pilot = (
+            review_turn(pilot, snapshot, tree) if pilot.turn.is_open else find_losses(pilot, snapshot, tree)
         )
+    if decision := _whatever_the_turn(pilot, snapshot, inputs):
+        return decision
+    if not is_idle:
+        return _while_working(pilot, snapshot, inputs)
+    return _while_idle(pilot, snapshot, tree) if tree else (pilot, None)
+
+
+def _with_bounds(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Autopilot:
+    most, used = pilot.rules.bounds.max_seven_day, snapshot.seven_day.reading.percent
+    if inputs.state_failure and not (pilot.wrapping_up and pilot.wrapping_up.reason is EndReason.NO_STATE):
+        reason, text = (
+            EndReason.NO_STATE,
+            msg("it cannot keep its state: {reason}", reason=inputs.state_failure),
+        )
+    elif pilot.wrapping_up:
+        return pilot
+    elif _seconds_left(pilot, snapshot, inputs) <= 0:
+        reason, text = EndReason.DEADLINE, msg("the time is up")
+    elif most is not None and used is not None and whole(used) >= most:
+        reason, text = EndReason.QUOTA, msg("7d has reached {percent}%", percent=whole(used))
     elif snapshot.seven_day.band is Band.RED:
-        ending = Ending(EndReason.QUOTA, msg("7d is high"), snapshot.clock)
+        reason, text = EndReason.QUOTA, msg("7d is high")
     else:
         return pilot
-    return pilot._replace(ending=ending)
+    return pilot._replace(wrapping_up=Ending(reason, text, snapshot.clock))
 
 
-def _end_if_bounded(pilot: Autopilot) -> Autopilot:
+def _seconds_left(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> float:
+    bounds, used = pilot.rules.bounds, snapshot.clock - pilot.rules.began_at + inputs.slept
+    left = [] if bounds.until is None else [bounds.until - snapshot.now]
+    return min(left if bounds.seconds is None else [*left, bounds.seconds - used], default=float("inf"))
+
+
+def _end_if_wrapping_up(pilot: Autopilot) -> Autopilot:
     """For when no finish could be sent."""
-    return pilot.end(pilot.ending.reason, pilot.ending.text) if pilot.ending else pilot
+    return pilot.end(pilot.wrapping_up.reason, pilot.wrapping_up.text) if pilot.wrapping_up else pilot
 
 
-def _while_occupied(pilot: Autopilot, snapshot: Snapshot, is_sending: bool) -> Decision:
-    state, limit, ending = snapshot.state, snapshot.conversation.limit, pilot.ending
-    if state is AgentState.LIMITED:
-        if limit and limit.is_weekly:
-            return pilot.end(EndReason.QUOTA, msg("the weekly limit is reached")), None
-        return _end_if_bounded(pilot._replace(has_rested=True)).wait(_limit_pause(snapshot)), None
-    if ending and snapshot.clock - ending.at >= WRAPS_UP_WITHIN:
-        return _end_if_bounded(pilot), None
-    if state is AgentState.WAITING:
-        pilot = pilot if ending and ending.is_finish_sent else _end_if_bounded(pilot)
-        return pilot.wait(msg("a dialog is open")), None
-    if state is AgentState.UNKNOWN:
-        return _end_if_bounded(pilot).wait(_STATE_UNKNOWN), None
-    if pilot.holds_from is not None:
-        pilot = pilot._replace(holds_from=snapshot.clock)
-    is_users_turn = pilot.typed_at is not None and snapshot.clock - pilot.typed_at < HOLDS_BACK_FOR
-    return pilot, None if is_sending or is_users_turn else _in_mid_turn(pilot, snapshot)
-
-
-def _limit_pause(snapshot: Snapshot) -> Message:
-    limit = snapshot.conversation.limit
-    if limit and limit.resets_at:
-        return msg("a usage limit resets at {time}", time=clock_text(limit.resets_at, snapshot.now))
-    return msg("a usage limit is reached")
-
-
-def _in_mid_turn(pilot: Autopilot, snapshot: Snapshot) -> Advice | None:
-    """What cannot wait for the end of a long turn."""
-    if has_wrapped_up(snapshot) or (pilot.ending and pilot.ending.is_finish_sent):
-        return None
-    if pilot.ending:
-        return Advice("bound", pilot.ending.text, Action.FINISH)
-    if snapshot.five_hour.band is Band.RED:
-        return FIVE_HOUR_HIGH
-    is_red = snapshot.ctx.band is Band.RED and not is_due_a_resume(snapshot)
-    if is_red and pilot.steps_left <= 0:
-        # No step is left for a cycle, but the client must not compact the last step's work unsaved.
-        return CONTEXT_HIGH._replace(action=Action.FINISH)
-    # While a retry is under way, the save would only fail with it.
-    return CONTEXT_HIGH if is_red and not pilot.errors and can_cycle(pilot, snapshot) else None
-
-
-def _while_idle(pilot: Autopilot, snapshot: Snapshot) -> Decision:
-    if pilot.ending and (decision := _wrap_up(pilot, pilot.ending, snapshot)):
+def _whatever_the_turn(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision | None:
+    """What holds for a busy agent and an idle one alike."""
+    ending, typed_at = pilot.wrapping_up, pilot.wait.user_typed_at
+    if typed_at is not None:
+        if snapshot.clock - typed_at >= LONGEST_PAUSE:
+            return pilot.end(
+                EndReason.USER, msg("you typed to the agent, and did not go on within an hour")
+            ), None
+        return _end_if_wrapping_up(pilot).wait_for(events.PAUSED), None
+    if snapshot.channel is None:
+        return _end_if_wrapping_up(pilot).wait_for(_UNREACHABLE), None
+    if decision := _at_limit(pilot, snapshot, inputs):
         return decision
-    pilot = pilot._replace(ending=None)
-    limit = snapshot.conversation.limit
-    margin = OWN_CONTINUE_WITHIN if snapshot.session.continues_after_limit else RESET_MARGIN
-    if limit and limit.resets_at and snapshot.now < limit.resets_at + margin:
-        own = snapshot.session.continues_after_limit
-        return pilot.wait(msg("the agent should continue by itself") if own else _limit_pause(snapshot)), None
-    if pilot.holds_from is not None and snapshot.clock - pilot.holds_from < HOLDS_BACK_FOR:
-        return pilot.wait(msg("two minutes after your own prompt")), None
-    return choose(pilot._replace(holds_from=None), snapshot)
-
-
-def _wrap_up(pilot: Autopilot, ending: Ending, snapshot: Snapshot) -> Decision | None:
-    """None if the list turns out not to be complete after all."""
-    work, check = snapshot.progress.work, pilot.check
-    # A finish may well put the finished list away.
-    is_open = bool(work and work.current) if ending.is_finish_sent else not (work and work.is_complete)
-    if ending.reason is EndReason.COMPLETE and (check.is_due or is_open):
-        return None
-    if pilot.errors and pilot.steps_left > 0 and snapshot.clock - ending.at < RETRIES_FINISH_FOR:
-        return after_errors(pilot, snapshot) or (pilot, Advice(ending.reason, ending.text, Action.FINISH))
-    has_nothing_to_record = snapshot.conversation.is_new or has_wrapped_up(snapshot)
-    if ending.is_finish_sent or has_nothing_to_record or pilot.steps_left <= 0:
-        return _end_if_bounded(pilot), None
-    return pilot, Advice(ending.reason, ending.text, Action.FINISH)
-
-
-def moved(pilot: Autopilot, action: Action, receipt: Receipt | None, snapshot: Snapshot) -> Autopilot:
-    """Call when an action has been sent, or, with no receipt, when the cycle has begun."""
-    states = tuple(document.task_states for document in snapshot.progress.documents)
-    move = Move(action, receipt.text if receipt else "", states, snapshot.ctx.band is Band.UNKNOWN)
-    is_work = action is Action.CONTINUE
-    is_reread = is_work and not pilot.check.failures and bool(pilot.unknown_ids)
-    pilot = pilot._replace(
-        steps_left=max(pilot.steps_left - 1, 0),
-        active_at=snapshot.clock,
-        last=move,
-        cycled_on=snapshot.ctx.reading.as_of if action is Action.CYCLE else pilot.cycled_on,
-        owed=None,
-        has_rested=False,
-        has_reread=pilot.has_reread or is_reread,
-        unknown_ids=() if is_reread else pilot.unknown_ids,
-        headway=pilot.headway._replace(counts=pilot.headway.counts or is_work, jobs_since=None),
-        ending=pilot.ending and pilot.ending._replace(is_finish_sent=action is Action.FINISH),
-    )
-    return expecting(pilot, receipt) if receipt else pilot
-
-
-def expecting(pilot: Autopilot, receipt: Receipt) -> Autopilot:
-    """So that its prompt is not taken for the user's."""
-    is_prompt = receipt.action not in (Action.COMPACT, Action.CLEAR)
-    return pilot._replace(unheard=(*pilot.unheard, receipt.text)) if is_prompt else pilot
-
-
-def after_mishap(pilot: Autopilot, text: Message) -> Autopilot:
-    """A send or a cycle came to nothing. The turn that it should have begun does not count."""
-    headway = pilot.headway._replace(counts=False)
-    pilot = pilot._replace(mishaps=pilot.mishaps + 1, unheard=(), last=None, cycled_on=None, headway=headway)
-    return pilot.end(EndReason.UNDELIVERED, text) if pilot.mishaps >= MAX_MISHAPS else pilot
-
-
-def checked(pilot: Autopilot, status: int | None, snapshot: Snapshot) -> Autopilot:
-    """Call when the check has ended; with no status, it timed out."""
-    text = msg("the check passed")
-    if status != 0:
-        text = (
-            msg("the check timed out")
-            if status is None
-            else msg("the check failed with {status}", status=status)
+    if ending and ending.reason is EndReason.NO_STATE:
+        # Gauges and `--stop` need the state folder, so it does not wait for the save to be written.
+        is_over = (
+            ending.is_finish_sent
+            or snapshot.conversation.is_new
+            or snapshot.clock - ending.at >= SAVES_WITHIN
         )
-    check = Check(has_passed=True) if status == 0 else Check(failures=pilot.check.failures + 1, status=status)
-    return pilot._replace(check=check).note(
-        snapshot, EntryKind.CHECK, text, command=pilot.check_command, status=status
+        return (_end_if_wrapping_up(pilot), None) if is_over else (pilot, Move(Action.SAVE, ending.text))
+    return None
+
+
+def _at_limit(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision | None:
+    limit, goes_on_by_itself = snapshot.conversation.limit, snapshot.session.continues_after_limit
+    resets_in = limit.resets_at - snapshot.now if limit and limit.resets_at else None
+    margin = OWN_CONTINUE_WITHIN if goes_on_by_itself else RESET_MARGIN
+    if snapshot.state is not AgentState.LIMITED and (resets_in is None or resets_in + margin <= 0):
+        return None
+    if resets_in is None:
+        hit = snapshot.conversation.last(EventKind.LIMIT)
+        is_too_far = bool(limit and limit.is_weekly) or bool(hit and snapshot.now - hit.at > LONGEST_REST)
+    else:
+        is_too_far = resets_in > 0 and resets_in > min(LONGEST_REST, _seconds_left(pilot, snapshot, inputs))
+    if is_too_far:
+        return pilot.end(EndReason.QUOTA, limit_text(snapshot)), None
+    is_past_reset = goes_on_by_itself and snapshot.state is not AgentState.LIMITED
+    pause = msg("the agent should continue by itself") if is_past_reset else limit_text(snapshot)
+    return _end_if_wrapping_up(pilot.change(steps={"has_rested": True})).wait_for(pause), None
+
+
+def _while_working(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
+    ending = pilot.wrapping_up
+    if ending and snapshot.clock - ending.at >= WRAPS_UP_WITHIN:
+        return _end_if_wrapping_up(pilot), None
+    if snapshot.state is AgentState.WAITING:
+        will_pass = pilot.rules.declines or (ending and ending.is_finish_sent)
+        return (pilot if will_pass else _end_if_wrapping_up(pilot)).wait_for(msg("a dialog is open")), None
+    if snapshot.state is AgentState.UNKNOWN:
+        return _end_if_wrapping_up(pilot).wait_for(_STATE_UNKNOWN), None
+    may_be_refused = pilot.check.is_first and snapshot.clock - pilot.rules.began_at < 2 * SETTLE
+    return pilot, None if inputs.is_occupied or may_be_refused else _in_mid_turn(pilot, snapshot)
+
+
+def _in_mid_turn(pilot: Autopilot, snapshot: Snapshot) -> Move | None:
+    """What cannot wait for the end of a long turn."""
+    ending = pilot.wrapping_up
+    if has_wrapped_up(snapshot) or (ending and ending.is_finish_sent):
+        return None
+    if ending:
+        return Move(Action.FINISH, ending.text)
+    if snapshot.five_hour.band is Band.RED:
+        return next_move.FINISH_FOR_5H
+    if snapshot.ctx.band is not Band.RED or is_due_a_resume(snapshot):
+        return None
+    if pilot.steps.left <= 0:
+        # No step is left for a cycle, but the client must not compact the last step's work unsaved.
+        return next_move.CYCLE._replace(action=Action.FINISH)
+    # While a retry is under way, the save would only fail with it.
+    return next_move.CYCLE if not pilot.trouble.errors and next_move.can_cycle(pilot, snapshot) else None
+
+
+def _while_idle(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Decision:
+    ending, errors = pilot.wrapping_up, pilot.trouble.errors
+    if ending is None or pilot.check.is_first:
+        return next_move.choose(pilot, snapshot, tree)
+    finish = pilot, Move(Action.FINISH, ending.text)
+    if errors and errors.times <= next_move.FINISH_RETRIES and pilot.steps.left > 0:
+        return next_move.after_errors(pilot, snapshot) or finish
+    has_nothing_to_record = snapshot.conversation.is_new or has_wrapped_up(snapshot)
+    if ending.is_finish_sent or has_nothing_to_record or pilot.steps.left <= 0:
+        return _end_if_wrapping_up(pilot), None
+    return finish
+
+
+def moved(pilot: Autopilot, move: Move, snapshot: Snapshot, tree: Tree | None) -> Autopilot:
+    """Call when a move has been sent, or its cycle has begun."""
+    steps, tasks, ending = pilot.steps, pilot.tasks, pilot.wrapping_up
+    is_cycle, is_finish = move.action is Action.CYCLE, move.action is Action.FINISH
+    steps = Steps(
+        left=max(steps.left - (steps.last is not Action.CYCLE or is_cycle), 0),
+        last=move.action,
+        was_blind=snapshot.ctx.band is Band.UNKNOWN,
+        cycled_on=snapshot.ctx.reading.as_of if is_cycle else steps.cycled_on,
+        has_finished_list=not move.task
+        and (steps.has_finished_list or (is_finish and next_move.is_complete(pilot, snapshot))),
     )
+    pilot = pilot._replace(steps=steps, wrapping_up=ending and ending._replace(is_finish_sent=True))
+    pilot = pilot.change(turn={"active_at": snapshot.clock}, wait={"jobs_since": None})
+    if move.task:
+        effort = Effort(move.task, given_up_in_a_row=pilot.effort.given_up_in_a_row)
+        wanted = tuple(it for it in tasks.wanted if it != move.task)
+        pilot = pilot._replace(effort=pilot.effort if move.task == pilot.effort.task else effort)
+        pilot = pilot.change(tasks={"wanted": wanted, "answered": tasks.answered - {move.task}})
+    if move.brief:
+        turn = {"is_briefed": True, "task": pilot.effort.task, "began": turn_start(snapshot, tree or Tree())}
+        return pilot.change(turn=turn, losses={"is_told": bool(pilot.losses.missing)})
+    return pilot.change(turn={"task": None}) if is_finish and snapshot.is_at_rest else pilot
+
+
+def resumed(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
+    """Call when the user lets a paused run go on. It takes the list as they have left it."""
+    pilot = find_losses(pilot.change(losses={"stamp": 0}), snapshot, Tree())
+    return pilot.change(wait={"user_typed_at": None}, turn={"place": snapshot.place, "is_open": True})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sessionwatch.config.settings import Settings
+from sessionwatch.control.automating.dialogs import why_cannot_decline
 from sessionwatch.core.advice import with_no_task_to_take
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.gauges import Band, whole
@@ -13,15 +14,15 @@ from sessionwatch.core.snapshot import Snapshot
 
 def forewarnings(snapshot: Snapshot, settings: Settings, bounds: Bounds) -> Iterator[Message]:
     progress, used = snapshot.progress, snapshot.seven_day.reading.percent
-    if mode := snapshot.session.asks_permission:
-        yield msg("The permission mode ({mode}) can ask, and the run would wait for you there.", mode=mode)
-    if snapshot.state is AgentState.WAITING:
-        yield msg("The agent is waiting for your answer.")
+    yield from _about_dialogs(snapshot, (bounds.on_dialog or settings.autopilot.on_dialog) == "decline")
     if progress.work is None:
         yield msg("There is no list of tasks to work through.")
     elif progress.work.current is None:
         yield with_no_task_to_take(snapshot).text
-    elif (left := progress.work.tally.total - progress.work.tally.done) >= settings.max_steps:
+    elif (
+        settings.is_max_steps_set
+        and (left := progress.work.tally.total - progress.work.tally.done) >= settings.max_steps
+    ):
         yield msg(
             "{tasks} tasks are left, and max_steps allows {steps} steps.",
             tasks=left,
@@ -36,3 +37,15 @@ def forewarnings(snapshot: Snapshot, settings: Settings, bounds: Bounds) -> Iter
         yield msg("5h is high, so the run would begin by waiting for its reset.")
     if progress.save_file:
         yield msg("Saves will go to {file}.", file=progress.save_file)
+
+
+def _about_dialogs(snapshot: Snapshot, declines: bool) -> Iterator[Message]:
+    session = snapshot.session
+    if declines and (reason := why_cannot_decline(snapshot)):
+        yield msg("Dialogs cannot be declined, so the run would wait at one: {reason}", reason=reason)
+    if session.mode_warning:
+        yield session.mode_warning
+    elif (mode := session.asks_permission) and not declines:
+        yield msg("The permission mode ({mode}) can ask, and the run would wait for you there.", mode=mode)
+    if snapshot.state is AgentState.WAITING:
+        yield msg("The agent is waiting for your answer.")

@@ -1,116 +1,114 @@
-"""After a turn: did the work move, and what did the agent say?"""
+"""After a turn: did the work move, was a task set aside, and is the list still whole?"""
 
-from collections.abc import Mapping
+import re
 
-from sessionwatch.control.automating.pilot import Autopilot, Headway
-from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.ledger import Ledger, compare, substance
+from sessionwatch.control.automating.state import Autopilot, Losses, ParkedFor, Tree, Turn
+from sessionwatch.control.automating.tasks import journal_blocked, park, stamp_of
+from sessionwatch.core.ledger import keyed_tasks, substance
+from sessionwatch.core.lost_tasks import known_list, lost_tasks
 from sessionwatch.core.message import msg
-from sessionwatch.core.replies import question_in, unknown_task_ids
-from sessionwatch.core.run import EndReason
+from sessionwatch.core.replies import unknown_task_ids
 from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.tasks import walk
-from sessionwatch.core.work import changes_something, is_bookkeeping
-from sessionwatch.core.worktree import TreeState
-from sessionwatch.journal.entries import EntryKind, usage_values
+from sessionwatch.core.tasks import TaskState, walk
+from sessionwatch.journal.entries import EntryKind, task_values, usage_values
+from sessionwatch.protocols.marking import marking_for, task_reference
 
-MAX_QUESTIONS = 50
-
-
-def baseline(snapshot: Snapshot, tree: TreeState | None) -> Headway:
-    ledger, _ = compare(Ledger(), snapshot.progress.work)
-    content = substance(snapshot.progress.documents)
-    return Headway(str(snapshot.project), ledger, content, tree, snapshot.conversation.position)
+KEPT_OF_MESSAGE = 2000
+_ASKED_FOR_LINE = r"(?im)^[\s>*_`-]*(Needs you|Waits for)[*_`]*[:：][\s*_`]*(.*[^\s*_`])"
+"""The line that the brief asks for, where the list has no mark to say it with."""
 
 
-def review(pilot: Autopilot, snapshot: Snapshot, tree: TreeState | None) -> Autopilot:
-    before = pilot.headway
-    ledger, changes = compare(before.ledger, snapshot.progress.work)
-    content = substance(snapshot.progress.documents)
-    has_moved = (
-        changes.is_one_closed or content != before.substance or _has_tree_changed(before, tree, snapshot)
+def turn_start(snapshot: Snapshot, tree: Tree) -> tuple[int, int, int]:
+    return tree.work_count, substance(snapshot.progress.documents), snapshot.conversation.position
+
+
+def review_turn(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Autopilot:
+    turn, effort = pilot.turn, pilot.effort
+    now = turn_start(snapshot, tree)
+    has_changed_files = now[0] != turn.began[0]
+    if tree.id is None:  # with no restore points, only a turn with no tool call at all is known to be quiet
+        has_changed_files = any(call.position > turn.began[2] for call in snapshot.conversation.tools)
+    has_moved = has_changed_files or turn.has_closed_task or now[1] != turn.began[1]
+    counts = turn.is_briefed and not pilot.check.failures and not pilot.losses.missing
+    pilot = pilot.change(
+        effort={
+            "turns": effort.turns + counts,
+            "quiet_turns": 0 if has_moved else effort.quiet_turns + counts,
+            "has_changed_files": effort.has_changed_files or has_changed_files,
+        },
+        trouble={"failed_sends": 0 if has_moved else pilot.trouble.failed_sends},
+        check={"is_due": pilot.check.is_due or bool(pilot.check.failures and turn.is_briefed)},
     )
-    headway = before._replace(
-        project=str(snapshot.project),
-        ledger=ledger,
-        substance=content,
-        tree=tree or (before.tree if before.project == str(snapshot.project) else None),
-        position=snapshot.conversation.position,
-        is_turn_open=False,
-        counts=False,
-        quiet_turns=0 if has_moved else before.quiet_turns + before.counts,
-        turns_without_task=0 if changes.is_one_closed else before.turns_without_task + before.counts,
-        was_quiet=not has_moved and (before.counts or before.was_quiet),
-        tasks_done=before.tasks_done + len(changes.ticked),
-    )
-    check = pilot.check
-    if pilot.check_command and (changes.ticked or (check.failures and before.counts)):
-        check = check._replace(is_due=True, has_passed=False)
-    pilot = pilot._replace(headway=headway, check=check, mishaps=0 if has_moved else pilot.mishaps)
-    return _read_last_message(pilot, snapshot) if before.position != headway.position else pilot
+    pilot = journal_blocked(pilot, snapshot)
+    if counts and effort.task:
+        pilot = _park_if_left(pilot, effort.task, snapshot)
+    if now[2] != turn.began[2]:
+        pilot = _journal_turn(_warn(pilot, snapshot, tree), snapshot)
+    pilot = find_losses(pilot, snapshot, tree, is_after_turn=True)
+    return pilot._replace(turn=Turn(turn.place, turn.active_at, task=turn.task, began=now))
 
 
-def _has_tree_changed(before: Headway, tree: TreeState | None, snapshot: Snapshot) -> bool:
-    if before.project != str(snapshot.project):
-        return True
-    if tree is None or before.tree is None:  # with no git, the transcript has to tell
-        files = snapshot.progress.checkpoint_files
-        calls = (
-            it
-            for it in snapshot.conversation.tools
-            if it.position > before.position and not is_bookkeeping(it, files)
-        )
-        return any(call.writes or (call.command and changes_something(call, files)) for call in calls)
-    lists = [document.file for document in snapshot.progress.documents]
-
-    def work_in(contents: Mapping[str, str]) -> dict[str, str]:
-        """The lists are judged by what they say, so that unticking is no progress."""
-        return {
-            path: it
-            for path, it in contents.items()
-            if not any(f"/{path}".endswith(f"/{name}") for name in lists)
-        }
-
-    return tree.head != before.tree.head or work_in(tree.contents) != work_in(before.tree.contents)
-
-
-def _read_last_message(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
-    conversation = snapshot.conversation
-    message, latest = conversation.last_message, conversation.events[-1:]
-    was_cut_short = pilot.errors or any(event.kind is EventKind.LIMIT for event in latest)
-    if was_cut_short and not message:
-        return pilot  # whatever was asked before it still stands
-    pilot = hear_question(pilot, message, snapshot)
-    pilot = pilot._replace(last_message=message or pilot.last_message)
-    pilot = pilot.note(
-        snapshot, EntryKind.TURN, msg("a turn ended"), last_message=message, **usage_values(snapshot)
-    )
-    return _check_for_distortion(pilot, message, snapshot) if message else pilot
-
-
-def hear_question(pilot: Autopilot, message: str | None, snapshot: Snapshot) -> Autopilot:
-    question = question_in(message) if message else None
-    if question or (message is None and not snapshot.conversation.is_new):
-        pilot = pilot._replace(is_unapproved=True)
-    return with_question(pilot, question, snapshot) if question else pilot
-
-
-def with_question(pilot: Autopilot, question: str, snapshot: Snapshot) -> Autopilot:
-    if question in pilot.questions:
+def _park_if_left(pilot: Autopilot, key: int, snapshot: Snapshot) -> Autopilot:
+    """For a task that the agent set aside, or had to, with no mark in the list."""
+    work = snapshot.progress.work
+    task = keyed_tasks(work).get(key)
+    if not (work and task) or task.state.finished or task.state is TaskState.BLOCKED:
         return pilot
-    pilot = pilot._replace(questions=(*pilot.questions, question)[-MAX_QUESTIONS:])
-    return pilot.note(
-        snapshot, EntryKind.QUESTION, msg("The agent asks: {question}", question=question), question=question
-    )
+    marking = marking_for(work, task)
+    for label, text in re.findall(_ASKED_FOR_LINE, snapshot.conversation.last_message or "")[-1:]:
+        is_question = label.lower() == "needs you"
+        if (marking.blocked if is_question else marking.waiting) is None:
+            return park(
+                pilot, key, ParkedFor.QUESTION if is_question else ParkedFor.WAITS, text[:500], snapshot
+            )
+    if pilot.turn.declined:  # to brief it again would only open the same dialog
+        pilot = pilot.change(effort={"given_up_in_a_row": pilot.effort.given_up_in_a_row + 1})
+        return park(pilot, key, ParkedFor.QUESTION, pilot.turn.declined, snapshot)
+    return pilot
 
 
-def _check_for_distortion(pilot: Autopilot, message: str, snapshot: Snapshot) -> Autopilot:
-    documents = snapshot.progress.documents
+def _warn(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Autopilot:
+    """Lines for the report. They decide nothing."""
+    tasks, documents = keyed_tasks(snapshot.progress.work), snapshot.progress.documents
+    for key in pilot.turn.ticked if tree.id and not pilot.effort.has_changed_files else ():
+        if (task := tasks.get(key)) and not task.children:
+            text = msg("{task} was ticked with no other change", task=task.label)
+            pilot = pilot.note(
+                snapshot, EntryKind.WARNING, text, about="empty-tick", **task_values(task, key)
+            )
+    key = pilot.turn.task or 0
+    if pilot.turn.has_closed_task and (task := tasks.get(key)) and task.state is TaskState.CANCELLED:
+        text = msg("{task} was cancelled, not done", task=task.label)
+        pilot = pilot.note(snapshot, EntryKind.WARNING, text, about="cancelled", **task_values(task, key))
     known = [task.id for document in documents for task in walk(document.tasks) if task.id]
-    unknown = [it for it in unknown_task_ids(message, known) if not any(it in doc.text for doc in documents)]
-    # A task that it has just finished and removed from the list was real.
-    unknown = [it for it in unknown if not pilot.headway.ledger.has_known(it)][:3]
-    if unknown and pilot.has_reread:
-        text = msg("the agent reported again on {ids}, which no file has", ids=", ".join(unknown))
-        return pilot.end(EndReason.DISTORTION, text)
-    return pilot._replace(unknown_ids=tuple(unknown) or pilot.unknown_ids)
+    for name in unknown_task_ids(snapshot.conversation.last_message or "", known)[:3]:
+        if not pilot.tasks.ledger.has_known(name) and not any(name in it.text for it in documents):
+            text = msg("the agent reported on {task}, which no list has", task=name)
+            pilot = pilot.note(snapshot, EntryKind.WARNING, text, about="unknown-task", task=name)
+    return pilot
+
+
+def _journal_turn(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
+    key, message = pilot.turn.task or 0, (snapshot.conversation.last_message or "")[-KEPT_OF_MESSAGE:]
+    task = keyed_tasks(snapshot.progress.work).get(key)
+    values = (task_values(task, key) if task else {}) | usage_values(snapshot)
+    return pilot.note(snapshot, EntryKind.TURN, msg("a turn ended"), last_message=message, **values)
+
+
+def find_losses(
+    pilot: Autopilot, snapshot: Snapshot, tree: Tree, *, is_after_turn: bool = False
+) -> Autopilot:
+    """Compares the list with how it stood when it was last whole."""
+    losses, work = pilot.losses, snapshot.progress.work
+    if stamp_of(work) == losses.stamp and (losses.tree or not tree.id):
+        return pilot
+    lost = lost_tasks(losses.known, snapshot.progress, pilot.tasks.ledger.finished)
+    if pilot.wait.user_typed_at is not None:
+        lost = ()  # while the run is paused, the list is the user's to change
+    if lost and (is_after_turn or losses.missing):
+        return pilot.change(losses={"missing": lost, "stamp": stamp_of(work)})
+    tasks = keyed_tasks(work)
+    removed = tuple(it for it in (*losses.removed, *lost) if it.key not in tasks)
+    known = known_list(work, task_reference)
+    tree_id = losses.tree if removed else tree.id
+    return pilot._replace(losses=Losses(known, stamp_of(work), tree_id, removed=removed))

@@ -1,220 +1,288 @@
-"""One autopilot run in this process: its state machine, its chores and its journal entries."""
+"""One autopilot run: the state machine, joined to the journal, restore points, the check and the client."""
 
 import os
+import time
+from pathlib import Path
+from typing import NamedTuple
 
+from sessionwatch.agents.unattended import Declined, DeclinePolicy
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.automating import autopilot as piloting
-from sessionwatch.control.automating import cycle as cycling
-from sessionwatch.control.automating import words
-from sessionwatch.control.automating.choosing import can_clear
-from sessionwatch.control.automating.chores import Chores
-from sessionwatch.control.automating.cycle import Cycle, CycleStep
-from sessionwatch.control.automating.pilot import Autopilot, Crash, StoredRun
+from sessionwatch.control.automating import autopilot, brief, outcomes, tasks
+from sessionwatch.control.automating.dialogs import Dialogs
+from sessionwatch.control.automating.evidence import Evidence, Trail
+from sessionwatch.control.automating.restart import Restarter
+from sessionwatch.control.automating.run_end import end_values, with_last_warnings
+from sessionwatch.control.automating.state import Autopilot, Crash, Inputs, Move, Tree
 from sessionwatch.control.journal import Journal
+from sessionwatch.control.request import Request
 from sessionwatch.core.actions import ACTIONS, Action
-from sessionwatch.core.activity import ActivityKind
-from sessionwatch.core.advice import Advice, needs_you, question_for_user
 from sessionwatch.core.agent import AgentState
 from sessionwatch.core.alert_kinds import AlertKind
 from sessionwatch.core.alerts import Alert
-from sessionwatch.core.checkpoint import is_saved
-from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.ledger import Ledger, compare
+from sessionwatch.core.conversation import Place
+from sessionwatch.core.ledger import keyed_tasks
 from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.core.orders import Obstacle, Order, Receipt, Status
-from sessionwatch.core.progress import Document
+from sessionwatch.core.orders import Order, Phrase, Status
 from sessionwatch.core.run import Bounds, EndReason, RunStatus
-from sessionwatch.core.snapshot import Phrase, Snapshot
-from sessionwatch.core.tasks import TaskState, walk
-from sessionwatch.journal.entries import EntryKind, usage_values
-from sessionwatch.system import git
-from sessionwatch.system.locks import Lock
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.steering import Steer
+from sessionwatch.core.tasks import Task
+from sessionwatch.journal.entries import EntryKind, task_values, usage_values
+from sessionwatch.journal.runs import RunLock
+from sessionwatch.system.awake import Awake
+from sessionwatch.system.clock import elapsed
+from sessionwatch.system.commands import UserCommand
+from sessionwatch.system.git import working_tree_of
+from sessionwatch.system.locks import FolderLock
 
-MAX_BLOCKED_NAMED = 20
-_SET_TO_WORK = (Action.CONTINUE, Action.START, Action.RESUME, Action.DONE, Action.SAVE)
-_EXPLAIN_A_STOPPED_CYCLE = (EventKind.ERROR, EventKind.LIMIT, EventKind.COMPACTION, EventKind.WAKE)
+MANY_FILES = 500
+TREE_IS_TAKEN = msg(
+    "another autopilot is running in this working tree, and each would take the other's work for its own; "
+    "give each agent a git worktree"
+)
+
+
+class RunState(NamedTuple):
+    """All of a run that another process needs to carry it on. It goes only through a pipe, never a file."""
+
+    id: str
+    started_at: float
+    pilot: Autopilot
+    trail: Trail
+    slept_before: float
+    projects: frozenset[Path] = frozenset()
+
+
+def _slept() -> float:
+    return elapsed() - time.monotonic()
 
 
 class Run:
-    def __init__(self, journal: Journal, settings: Settings, snapshot: Snapshot, stored: StoredRun) -> None:
-        """Begins a run, or takes one over from another process."""
-        self._lock = Lock(
-            f"autopilot-{snapshot.agent.pid if snapshot.agent else stored.id}", snapshot.project
-        )
-        if not self._lock.acquire():
-            raise Refusal(msg("another monitor's autopilot is driving this agent"))
-        self._journal, self._language, self._snapshot = journal, settings.language, snapshot
-        self.id, self.started_at, self.pilot = stored.id, stored.started_at, stored.pilot
-        self._chores = Chores(journal, self.id, snapshot, self.pilot.headway.tree)
-        self._counted: tuple[Ledger | None, Document | None, int] = None, None, 0
-        journal.begin_run(self.id, stored.projects)
+    """Does everything impure for autopilot. `Automation` calls `advance` at each step, and `end` once.
+
+    While it exists it holds the working tree's lock, so that no second run starts there.
+    """
+
+    def __init__(self, journal: Journal, settings: Settings, snapshot: Snapshot, state: RunState) -> None:
+        """Raises Refusal if the working tree has a run already."""
+        self._tree_lock = FolderLock(working_tree_of(snapshot.project))
+        if not self._tree_lock.acquire():
+            raise Refusal(TREE_IS_TAKEN)
+        rules, language = state.pilot.rules, settings.language
+        self._journal, self._language, self._snapshot, self._state = journal, language, snapshot, state
+        self.id, self.pilot, self.alerts = state.id, state.pilot, list[Alert]()
+        self._lock, self._awake = RunLock(state.id), Awake()
+        self._evidence = Evidence(journal, state.trail, rules.check, is_enabled=rules.settings.restore_points)
+        self._restarter = Restarter(journal, rules.settings.restart)
+        policy = DeclinePolicy(rules.settings.dialog_wait, say(brief.DECLINED, language))
+        self._dialogs = Dialogs(policy if rules.declines else None)
+        self._check: tuple[UserCommand, Tree | None, Place] | None = None
+        journal.set_run(state.id)
+        journal.run_projects |= state.projects
 
     @classmethod
     def begin(cls, journal: Journal, settings: Settings, snapshot: Snapshot, bounds: Bounds) -> "Run":
-        if snapshot.agent is None or piloting.why_not(snapshot, settings.autopilot):
-            raise Refusal(piloting.why_not(snapshot, settings.autopilot) or msg("no agent was found"))
-        tree = git.tree_state(snapshot.project)
-        pilot = piloting.begin(snapshot, settings.max_steps, bounds, settings.autopilot, tree)
-        run = cls(journal, settings, snapshot, StoredRun(os.urandom(6).hex(), snapshot.now, pilot))
-        values = {"pid": snapshot.agent.pid, **bounds._asdict(), **usage_values(snapshot)}
+        if reason := autopilot.why_not(snapshot, settings.autopilot):
+            raise Refusal(reason)
+        pilot, trail = autopilot.begin(snapshot, settings, bounds), Trail(snapshot.project)
+        run = cls(
+            journal, settings, snapshot, RunState(os.urandom(6).hex(), snapshot.now, pilot, trail, _slept())
+        )
+        values = {"pid": snapshot.agent and snapshot.agent.pid, **bounds._asdict(), **usage_values(snapshot)}
         journal.record(EntryKind.RUN_STARTED, msg("autopilot on"), **values)
         return run
 
-    def may_go_on_with(self, snapshot: Snapshot) -> bool:
-        """Whether another process of the agent may be our conversation, resumed."""
-        pilot = self.pilot
-        if pilot.crash is None and pilot.session_id is not None and pilot.session_id == snapshot.session.id:
-            self.pilot = pilot._replace(crash=Crash(snapshot.clock, pilot.session_id))
-        return self.pilot.crash is not None
-
     def keep_awake(self) -> None:
-        if not self._chores.keep_awake():
+        if not self._awake.begin():
             self._journal.add(Status.NOTICE, msg("autopilot cannot keep this machine awake"))
 
     @property
-    def stored(self) -> StoredRun:
-        projects = tuple(sorted(map(str, self._journal.run_projects)))
-        return StoredRun(self.id, self.started_at, self.pilot._replace(news=()), projects)
+    def is_paused(self) -> bool:
+        return self.pilot.wait.user_typed_at is not None
+
+    @property
+    def is_starting(self) -> bool:
+        """It is still taking its first restore point, or trying the check."""
+        return self.pilot.check.is_first or self._evidence.trail.moment is None
+
+    @property
+    def first_point_progress(self) -> Message | None:
+        """In steps of ten percent, so that it is news only now and then."""
+        done, total = self._evidence.copied or (0, 0)
+        if self._evidence.trail.first or total < MANY_FILES:
+            return None
+        return msg(
+            "the first restore point: {percent}% of {total} files",
+            percent=10 * (10 * done // total),
+            total=total,
+        )
 
     def status(self, *, is_headless: bool) -> RunStatus:
-        pilot, seconds = self.pilot, self.pilot.bounds.seconds
-        ends = filter(None, (pilot.bounds.until, seconds and self.started_at + seconds))
-        counts = pilot.steps_left, pilot.headway.tasks_done + self._ticked_in_this_turn()
+        pilot, started_at, bounds = self.pilot, self._state.started_at, self.pilot.rules.bounds
+        ends_at = min(
+            filter(None, (bounds.until, bounds.seconds and started_at + bounds.seconds)), default=None
+        )
+        task = keyed_tasks(self._snapshot.progress.work).get(pilot.effort.task or 0)
+        # Shown as it is in force, whether a flag or the config chose it.
+        bounds = bounds._replace(
+            check=pilot.rules.check, on_dialog="decline" if pilot.rules.declines else "wait"
+        )
+        pause = self.first_point_progress or pilot.pause
         return RunStatus(
-            self.id,
-            self.started_at,
-            pilot.bounds,
-            min(ends, default=None),
-            *counts,
-            os.getpid(),
-            is_headless,
-            pilot.pause,
+            *(
+                self.id,
+                started_at,
+                bounds,
+                ends_at,
+                pilot.steps.left,
+                pilot.tasks.done,
+                os.getpid(),
+                is_headless,
+                pause,
+            ),
+            task=task.label if task and not task.state.finished else None,
+            is_paused_by_user=self.is_paused,
+            is_last_task=pilot.tasks.stops_after_current,
         )
 
-    def _ticked_in_this_turn(self) -> int:
-        """The state machine counts them only when the turn has ended."""
-        ledger, work = self.pilot.headway.ledger, self._snapshot.progress.work
-        if self._counted[0] is not ledger or self._counted[1] is not work:
-            self._counted = ledger, work, len(compare(ledger, work)[1].ticked)
-        return self._counted[2]
+    def with_evidence(self, snapshot: Snapshot) -> Snapshot:
+        return snapshot._replace(worked_at=self._evidence.worked_at(snapshot))
 
-    def advance(self, snapshot: Snapshot, *, is_occupied: bool) -> Advice | None:
-        self._snapshot = snapshot
-        pilot = self._chores.attend(self.pilot, snapshot)
-        self.pilot, advice = piloting.advance(
-            pilot, snapshot, is_occupied=is_occupied, read_tree=lambda: self._chores.read_tree(snapshot)
+    def awaits_evidence(self, snapshot: Snapshot) -> bool:
+        """The agent has come to rest, and the restore point that shows what it left is not ready."""
+        return snapshot.is_at_rest and self._evidence.tree(snapshot) is None
+
+    def advance(self, snapshot: Snapshot, inputs: Inputs) -> Move | None:
+        self._follow_project(snapshot)
+        for declined in self._dialogs.step(snapshot, is_paused=self.is_paused):
+            self._note_declined(declined, snapshot)
+        self._restarter.step(self.pilot.trouble.crash, snapshot)
+        self._run_check(snapshot)
+        inputs = inputs._replace(tree=self._tree(snapshot), slept=max(_slept() - self._state.slept_before, 0))
+        self.pilot, move = autopilot.advance(self.pilot, self.with_evidence(snapshot), inputs)
+        self.publish()
+        self._evidence.step(snapshot, self._task_in_hand(), self.pilot.wait.ended_at)
+        return move
+
+    def _tree(self, snapshot: Snapshot) -> Tree | None:
+        return self._evidence.tree(snapshot, self.pilot.wait.ended_at)
+
+    def _task_in_hand(self) -> int | None:
+        turn = self.pilot.turn
+        return turn.ticked[-1] if turn.ticked else turn.task
+
+    def _follow_project(self, snapshot: Snapshot) -> None:
+        has_moved, self._snapshot = snapshot.project != self._snapshot.project, snapshot
+        if has_moved:
+            self._tree_lock.release()
+            self._tree_lock = FolderLock(working_tree_of(snapshot.project))
+            if not self._tree_lock.acquire():
+                self.pilot = self.pilot.end(EndReason.INTERRUPTED, TREE_IS_TAKEN)
+
+    def _run_check(self, snapshot: Snapshot) -> None:
+        rules = self.pilot.rules
+        if not (self.pilot.check.is_running and rules.check):
+            return
+        if self._check is None:
+            command = UserCommand(rules.check, snapshot.project, rules.settings.check_timeout)
+            self._check = command, self._tree(snapshot), snapshot.place
+        command, tree, place = self._check
+        if command.poll():
+            tree, self._check = tree if place == snapshot.place else None, None
+            self.pilot = outcomes.checked(self.pilot, command.status, tree, snapshot)
+
+    def _note_declined(self, declined: Declined, snapshot: Snapshot) -> None:
+        key = self.pilot.turn.task or 0
+        task, what = (
+            keyed_tasks(snapshot.progress.work).get(key),
+            f"{declined.tool} {declined.target}".strip(),
         )
-        return advice
+        values = declined._asdict() | (task_values(task, key) if task else {})
+        self._journal.record(EntryKind.DECLINED, msg("declined {what}", what=what), **values)
+        self.pilot = self.pilot.change(turn={"declined": msg("May the agent use {what}?", what=what)})
 
-    def order_for(self, advice: Advice, action: Action, snapshot: Snapshot) -> Order:
-        own = say(advice.words, self._language) if advice.words else None
-        goes_mid_turn = snapshot.state is AgentState.BUSY
-        order = Order(action, Phrase(own, own) if own else snapshot.phrases[action], not goes_mid_turn)
-        return self.worded(order, is_keyword=own is None)
+    def order_for(self, move: Move, snapshot: Snapshot) -> Order:
+        phrase = snapshot.phrases[move.action]
+        if (
+            move.action is Action.SAVE and move.brief is None
+        ):  # the last word of a run must not say "carry on"
+            phrase = Phrase(words := snapshot.phrases[Action.CYCLE].mid_turn, words)
+        phrase = phrase.followed_by(say(move.brief, self._language) if move.brief else "")
+        return Order(move.action, phrase, needs_idle=snapshot.state is not AgentState.BUSY)
 
-    def worded(self, order: Order, *, is_keyword: bool = True) -> Order:
-        """After a question, nothing that sets the agent to work may read as a yes."""
-        if order.action not in _SET_TO_WORK or not (self.pilot.is_unapproved or needs_you(self._snapshot)):
-            return order
-        own = order.phrase.mid_turn
-        if is_keyword and order.action is Action.CONTINUE:
-            said = words.one_after_another(words.NO_APPROVAL, words.NEXT_TASK)
-        else:
-            said = words.one_after_another(own if own[-1] in ".。" else f"{own}.", words.NO_APPROVAL)
-        text = say(said, self._language)
-        return order._replace(phrase=Phrase(text, text))
+    def moved(self, move: Move, snapshot: Snapshot) -> None:
+        step = msg("autopilot: {action} ({why})", action=ACTIONS[move.action].label, why=move.why)
+        self._journal.add(Status.NOTICE, step)
+        self.pilot = autopilot.moved(self.pilot, move, snapshot, self._tree(snapshot))
 
-    def begin_cycle(self, advice: Advice, snapshot: Snapshot) -> Cycle:
-        is_proven = advice.reason == "fresh" and is_saved(snapshot)
-        cycle = cycling.begin(snapshot, CycleStep.COMPACT if is_proven else CycleStep.SAVE)
-        self._note_step(advice, Action.CYCLE)
-        self.pilot = piloting.moved(self.pilot, Action.CYCLE, None, snapshot)
-        return cycle._replace(is_automatic=True, is_fresh=self.pilot.bounds.is_fresh and can_clear(snapshot))
+    def may_go_on_with(self, snapshot: Snapshot) -> bool:
+        """Whether another process of the agent may be our conversation, resumed."""
+        session_id = self.pilot.turn.place.session_id
+        if self.pilot.trouble.crash is None and session_id is not None and session_id == snapshot.session.id:
+            self.pilot = self.pilot.change(trouble={"crash": Crash(snapshot.clock, session_id)})
+        return self.pilot.trouble.crash is not None
 
-    def moved(self, advice: Advice, receipt: Receipt, snapshot: Snapshot) -> None:
-        self._note_step(advice, receipt.action)
-        self.pilot = self._noting_disclaimer(
-            piloting.moved(self.pilot, receipt.action, receipt, snapshot), receipt
-        )
+    def resume(self, snapshot: Snapshot) -> Message:
+        """Goes on after the user's typing. What they have typed up to now does not pause it again."""
+        if not self.is_paused:
+            raise Refusal(msg("it is already driving this agent"))
+        if reason := autopilot.why_not(snapshot, self.pilot.rules.settings):
+            raise Refusal(reason)
+        self.pilot = autopilot.resumed(self.pilot, snapshot)
+        return msg("Autopilot goes on, within the bounds that it began with.")
 
-    def expect(self, receipt: Receipt) -> None:
-        self.pilot = self._noting_disclaimer(piloting.expecting(self.pilot, receipt), receipt)
+    def stop_after_task(self) -> Message:
+        self.pilot = self.pilot.change(tasks={"stops_after_current": True})
+        return msg("Autopilot will stop after this task.")
 
-    def _noting_disclaimer(self, pilot: Autopilot, receipt: Receipt) -> Autopilot:
-        has_said_it = say(words.NO_APPROVAL, self._language) in receipt.text
-        return pilot._replace(has_disclaimed=True) if has_said_it else pilot
+    def steer(self, request: Request, task: Task, snapshot: Snapshot) -> Message:
+        key = request.task or 0
+        if request.steer is Steer.SKIP:
+            self.pilot = tasks.skip(self.pilot, key, snapshot)
+            return msg("Autopilot will pass over {task}.", task=task.label)
+        pilot = tasks.unpark(self.pilot, key, snapshot)
+        self.pilot = pilot.change(tasks={"wanted": (key, *(it for it in pilot.tasks.wanted if it != key))})
+        return msg("Autopilot will do {task} next.", task=task.label)
 
-    def could_not_send(self, obstacle: Obstacle, failure: Message) -> None:
-        if obstacle is Obstacle.STOPPED_BY_YOU:
-            self.pilot = self.pilot.end(EndReason.USER, failure)
-        elif obstacle in (Obstacle.NOT_COLLECTED, Obstacle.GONE):
-            # Nothing arrived, and a crash shows only in the next snapshot.
-            self.pilot = piloting.after_mishap(self.pilot, failure)._replace(
-                active_at=self._snapshot.clock + 2
-            )
-        elif obstacle is not Obstacle.LIMITED:
-            self.pilot = self.pilot.end(EndReason.UNDELIVERED, failure)
-
-    def cycle_stopped(self, cycle: Cycle, stopped: Message, snapshot: Snapshot) -> None:
-        """What the state machine deals with by itself, such as an error, is no reason to give up."""
-        events = snapshot.conversation.after(cycle.position)
-        is_explained = (
-            any(it.kind in _EXPLAIN_A_STOPPED_CYCLE for it in events) or self.pilot.holds_from is not None
-        )
-        if cycle.step is CycleStep.UNSAVED:
-            self.pilot = self.pilot.end(EndReason.UNSAVED, stopped)
-        elif (
-            is_explained or snapshot.agent is None or snapshot.state in (AgentState.LIMITED, AgentState.BUSY)
-        ):
-            self.pilot = self.pilot._replace(cycled_on=None)
-        elif snapshot.is_left_unanswered:
-            self.pilot = self.pilot.end(EndReason.USER, msg("you interrupted the turn"))
-        else:
-            self.pilot = piloting.after_mishap(self.pilot, stopped)
-
-    def publish(self) -> list[Alert]:
-        """Writes the state machine's news to the journal."""
+    def publish(self) -> None:
+        """Journals the state machine's news, and collects its alerts."""
         news, self.pilot = self.pilot.news, self.pilot._replace(news=())
-        for entry in news:
-            files = self._chores.take_files() if entry.kind is EntryKind.TURN else None
-            self._journal.record(entry.kind, entry.text, **entry.values, files=files)
-        questions = [Alert(AlertKind.QUESTION, it.text) for it in news if it.kind is EntryKind.QUESTION]
-        return questions + [
-            Alert(AlertKind.AUTOPILOT, it.text, True) for it in news if it.values.get("is_crash")
-        ]
+        for it in news:
+            if isinstance(it, Alert):
+                self.alerts.append(it)
+                continue
+            self._journal.record(it.kind, it.text, **it.values)
+            if it.kind is EntryKind.TICK:
+                self._evidence.trail.ticked.append(it.values["key"])
 
-    def end(self) -> list[Alert]:
-        snapshot, pilot, work = self._snapshot, self.pilot, self._snapshot.progress.work
-        alerts = self.publish()
-        self._chores.read_tree(snapshot)
-        if files := self._chores.take_files():
-            self._journal.record(EntryKind.TURN, msg("a turn ended"), files=files)
-        blocked = [
-            it for it in walk(work.tasks if work else ()) if it.state is TaskState.BLOCKED and not it.is_group
-        ]
-        text, activity = pilot.off or msg("the run has ended"), snapshot.session.activity
-        self._journal.record(
-            EntryKind.RUN_ENDED,
-            text,
-            reason=pilot.reason,
-            last_message=snapshot.conversation.last_message or pilot.last_message,
-            needs_you=[
-                *filter(None, [question_for_user(snapshot)]),
-                *(it.label for it in blocked[:MAX_BLOCKED_NAMED]),
-            ],
-            is_at_dialog=snapshot.state is AgentState.WAITING or None,
-            dialog=activity.text if activity and activity.kind is ActivityKind.ASKING else None,
-            **usage_values(snapshot),
+    def end(self) -> None:
+        """Journals the end that `pilot.ended` gives, and lets go of everything."""
+        snapshot, ended = self._snapshot, self.pilot.ended
+        assert ended
+        self._dialogs.close()
+        self.pilot = tasks.journal_blocked(tasks.follow_list(self.pilot, snapshot), snapshot)
+        self.publish()
+        tree = self._evidence.finish(snapshot, self._task_in_hand())
+        self.pilot = with_last_warnings(self.pilot, self._evidence.trail.tree, snapshot)
+        self.publish()
+        self._journal.record(EntryKind.RUN_ENDED, ended.text, **end_values(self.pilot, snapshot), **tree)
+        self.alerts.append(
+            Alert(AlertKind.AUTOPILOT, msg("autopilot off: {reason}", reason=ended.text), True)
         )
         self.close()
-        return [*alerts, Alert(AlertKind.AUTOPILOT, msg("autopilot off: {reason}", reason=text), True)]
 
-    def close(self, *, is_handed_over: bool = False) -> None:
-        self._journal.end_run()
-        self._lock.release()
-        self._chores.close(is_handed_over=is_handed_over)
-
-    def _note_step(self, advice: Advice, action: Action) -> None:
-        step = msg("autopilot: {action} ({why})", action=ACTIONS[action].label, why=advice.text)
-        self._journal.add(Status.NOTICE, step)
+    def close(self, *, is_handed_over: bool = False) -> RunState:
+        """Lets go of everything. Returns what another process needs to go on with the run."""
+        self._evidence.close()
+        self._dialogs.close()
+        if self._check:
+            self._check[0].stop()
+        self._awake.end()
+        self._tree_lock.release()
+        self._lock.release(is_handed_over=is_handed_over)
+        state = self._state._replace(
+            pilot=self.pilot, trail=self._evidence.trail, projects=self._journal.run_projects
+        )
+        self._journal.set_run(None)
+        return state

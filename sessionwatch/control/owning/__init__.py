@@ -1,1 +1,1 @@
-"""One process at a time acts on an agent; the others hand it their requests."""
+"""One process at a time, the owner, sends to an agent. Any other posts its requests to the owner's inbox."""

@@ -1,78 +1,65 @@
-"""The requests that wait for an agent's owner, one file each, in the order that they were made."""
+"""The requests that wait for an agent's owner."""
 
-import contextlib
 import os
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.bridge import store
 from sessionwatch.control.owning.stored import from_json, to_json
 from sessionwatch.control.request import Request
-
-_TAKEN = ".taken"
+from sessionwatch.core.run import Bounds
 
 
 class Posted(NamedTuple):
+    """A request in the inbox."""
+
     path: str
     at: float
     """By the monotonic clock, which all processes share."""
     request: Request
+    project: Path
+    """Whose journal the asker reads."""
 
 
 class Inbox:
+    """One file for each request, in the order that they were made.
+
+    Whoever removes the file has the request, so it is either carried out or withdrawn, and never both.
+    """
+
     def __init__(self, agent: str) -> None:
         self.folder = store.state_folder("requests")
         self._prefix = f"{agent}_"
 
-    def post(self, request: Request) -> Posted:
+    def post(self, request: Request, project: Path, clock: float) -> Posted:
         """Raises OSError when the state folder cannot be written."""
-        at = time.monotonic_ns()
-        path = store.state_file("requests", f"{self._prefix}{at:020}_{request.id}")
-        store.save(path, {"at": at / 1e9, "request": to_json(request)})
-        return Posted(path, at / 1e9, request)
+        path = store.state_file("requests", f"{self._prefix}{time.monotonic_ns():020}_{request.id}")
+        fields = to_json(request._replace(bounds=Bounds()))
+        fields[Request._fields.index("bounds")] = []
+        # A run that an earlier release began can then still read our stop.
+        while len(fields) > 1 and fields[-1] in (None, False):
+            fields.pop()
+        store.save(path, {"at": clock, "request": fields, "project": str(project)})
+        return Posted(path, clock, request, project)
 
     def pending(self) -> list[Posted]:
-        return self._list(".json")
-
-    def take(self, posted: Posted) -> bool:
-        """False if its maker has withdrawn it. The file stays until `settle`, in case we die before that."""
         try:
-            os.rename(posted.path, posted.path + _TAKEN)
+            names = sorted(os.listdir(self.folder))
         except OSError:
-            return False
-        return True
+            return []
+        found = []
+        for name in (it for it in names if it.startswith(self._prefix) and it.endswith(".json")):
+            content = store.load(path := os.path.join(self.folder, name))
+            if request := from_json(content.get("request"), Request):
+                project = Path(store.path_string(content.get("project")))
+                found.append(Posted(path, store.number(content.get("at")) or 0, request, project))
+        return found
 
-    def settle(self, posted: Posted) -> None:
-        with contextlib.suppress(OSError):
-            os.unlink(posted.path + _TAKEN)
-
-    def withdraw(self, posted: Posted) -> bool:
-        """False if the owner has taken it."""
+    def remove(self, posted: Posted) -> bool:
+        """False if another process got there first."""
         try:
             os.unlink(posted.path)
         except OSError:
             return False
         return True
-
-    def put_back(self, handled: str) -> None:
-        """What a dead owner had taken, unless its stored state shows that it acted on it."""
-        for taken in self._list(_TAKEN):
-            with contextlib.suppress(OSError):
-                if taken.request.id == handled:
-                    os.unlink(taken.path)
-                else:
-                    os.rename(taken.path, taken.path.removesuffix(_TAKEN))
-
-    def _list(self, suffix: str) -> list[Posted]:
-        try:
-            names = sorted(
-                it for it in os.listdir(self.folder) if it.startswith(self._prefix) and it.endswith(suffix)
-            )
-        except OSError:
-            return []
-        found = []
-        for path in (os.path.join(self.folder, name) for name in names):
-            content = store.load(path)
-            if request := from_json(content.get("request"), Request):
-                found.append(Posted(path, store.number(content.get("at")) or 0, request))
-        return found

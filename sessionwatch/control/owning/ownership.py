@@ -1,241 +1,207 @@
-"""Whether this process acts on the agent, or hands its requests to the one that does.
+"""Decides whether this process acts on a request itself, or posts it to the agent's owner."""
 
-A process owns an agent only while it has something under way for it, so an idle monitor is in nobody's way.
-"""
-
-import os
 from pathlib import Path
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.answering import refuse
 from sessionwatch.control.automating.automation import Automation
+from sessionwatch.control.handler import refuse
 from sessionwatch.control.journal import Journal
 from sessionwatch.control.owning.inbox import Inbox, Posted
-from sessionwatch.control.owning.seat import Doing, Seat, seat_for
-from sessionwatch.control.owning.stored import from_json
+from sessionwatch.control.owning.leftovers import report_leftovers
+from sessionwatch.control.owning.own_requests import ANSWERED_WITHIN, OwnRequests
+from sessionwatch.control.owning.owner_file import OwnerFile, OwnerStatus, Unfinished, agent_name
 from sessionwatch.control.request import Request
-from sessionwatch.control.sending.courier import likely_words, receipt_for
 from sessionwatch.control.sending.outbox import Outbox
-from sessionwatch.core.actions import ACTIONS, Action
-from sessionwatch.core.message import msg
-from sessionwatch.core.orders import Order, Receipt
+from sessionwatch.control.sending.send import Send, receipt_for
+from sessionwatch.core.actions import Action
+from sessionwatch.core.message import Message, cannot_write, msg
 from sessionwatch.core.snapshot import Snapshot
 
-ANSWERED_WITHIN = 15.0
-HALT_ANSWERED_WITHIN = 3.0
-STORES_EVERY = 10.0
+STORES_EVERY = 5.0
+"""Even with nothing new to say, so that a run soon notices a full disk."""
 EXPIRES_AFTER = 30.0
+UNANSWERED = msg("the other sessionwatch process that is sending to this agent did not answer")
 
 
 class Ownership:
-    def __init__(self, journal: Journal, outbox: Outbox, automation: Automation, settings: Settings) -> None:
-        self._journal, self._outbox, self._automation, self._settings = journal, outbox, automation, settings
-        self._name = os.urandom(4).hex()
-        self._count = 0
-        self._seat: Seat | None = None
+    """Guarantees that one process at a time sends to an agent, and that requests are taken in order.
+
+    A process owns an agent only while it has something under way for it, so an idle monitor is in nobody's
+    way. At each step `Controller` calls `follow`, then `next_request`, and last `publish`.
+    """
+
+    def __init__(self, journal: Journal, outbox: Outbox, automation: Automation) -> None:
+        self._journal, self._outbox, self._automation = journal, outbox, automation
+        self.own = OwnRequests(journal)
+        self.file: OwnerFile | None = None
+        self.state_failure: Message | None = None
+        """Why the owner cannot keep its state, if it cannot."""
         self._inbox = Inbox("")
-        self._handed: list[Posted] = []
-        self._taken: Posted | None = None
-        self._handled = ""
-        self._stored: tuple[object, float] | None = None
-        self.has_more = False
-        """Another request waits for the next step."""
-
-    def new_id(self) -> str:
-        self._count += 1
-        return f"{self._name}-{self._count}"
-
-    def is_mine(self, request_id: str) -> bool:
-        return request_id.startswith(self._name)
+        self._stored: tuple[object, float] = None, 0.0
+        self._has_more = False
 
     @property
     def is_owner(self) -> bool:
-        return self._seat is None or self._seat.is_held
+        return self.file is None or self.file.is_held
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._handed) or self.has_more
+        """A request is in the inbox, for us or from us."""
+        return bool(self.own.posted) or self._has_more
 
     @property
     def sources(self) -> frozenset[Path]:
-        if self._seat is None:
-            return frozenset()
-        return frozenset({Path(self._inbox.folder if self._seat.is_held else self._seat.path)})
+        """What to watch for news from other processes."""
+        file = self.file
+        return frozenset([Path(self._inbox.folder if file.is_held else file.path)] if file else [])
 
-    def elsewhere(self) -> Doing | None:
+    def elsewhere(self) -> OwnerStatus:
         """What another process is doing with the agent."""
-        seat = self._seat
-        return seat.doing() if seat and seat.read() and seat.has_other_owner() else None
+        file = self.file
+        return file.status() if file and file.read() and file.has_other_owner() else OwnerStatus()
 
     def follow(self, snapshot: Snapshot) -> None:
-        if snapshot.agent is None and self._seat and (self._seat.is_held or self._seat.read()):
-            return
-        name = seat_for(snapshot)
-        if name != (self._seat and self._seat.agent):
-            self._vacate()
-            self._seat, self._inbox = Seat(name) if name else None, Inbox(name or "")
+        if snapshot.agent is None and self.file and (self.file.is_held or self.file.read()):
+            return  # a run may be waiting for a crashed agent, and a stop must still reach it
+        name = agent_name(snapshot)
+        if name != (self.file and self.file.agent):
+            self._give_up()
+            self.file, self._inbox = OwnerFile(name) if name else None, Inbox(name or "")
             self._journal.agent = name or self._journal.agent
 
     def next_request(self, own: Request | None, snapshot: Snapshot) -> Request | None:
-        """The request for this process to act on now: its own, or one that was handed to it."""
-        seat, self.has_more = self._seat, False
-        if seat is None or self._settings.read_only:
+        """The request to act on in this step: this process's new one, or the oldest in the inbox."""
+        file, self._has_more = self.file, False
+        if file is None:
             return own
-        pending = self._inbox.pending() if seat.is_held or own or self._handed or seat.read() else []
-        if not seat.is_held and (own or pending or seat.read() or self._automation.run):
-            self._try_to_own(seat, pending, snapshot)
+        if own := own or self.own.given_back(snapshot):
+            self.own.remember(own, snapshot)
+        has_business = own or self.own.posted or file.read() or self._automation.run
+        pending = self._inbox.pending() if file.is_held or has_business else []
+        if has_business and not file.is_held:
+            self._try_to_own(file, own, pending, snapshot)
+        if own and (pending or not file.is_held):
+            own = self._post(own, file, snapshot)
             pending = self._inbox.pending()
-        if own and (pending or not seat.is_held):
-            own = self._hand_over(own, seat, snapshot)
-            pending = self._inbox.pending()
-        self._handed = [it for it in self._handed if any(it.path == other.path for other in pending)]
-        request = own or (self._take(pending, snapshot) if seat.is_held else self._if_unanswered(snapshot))
-        self._handled = request.id if request else self._handled
-        return request
+        self.own.posted = [it for it in self.own.posted if any(it.path == other.path for other in pending)]
+        return own or (self._take(pending, snapshot) if file.is_held else self._go_round_owner(snapshot))
 
-    def _try_to_own(self, seat: Seat, pending: list[Posted], snapshot: Snapshot) -> None:
-        can_send = snapshot.channel or snapshot.agent is None or self._automation.run
-        if not can_send or (pending and self._wants_the_seat(pending[0], snapshot)) or not seat.take():
+    def _try_to_own(
+        self, file: OwnerFile, own: Request | None, pending: list[Posted], snapshot: Snapshot
+    ) -> None:
+        is_out_of_reach = snapshot.agent and not snapshot.channel and not self._automation.run
+        if is_out_of_reach or (pending and self._is_claim(pending[0], snapshot)) or not file.acquire():
             return
-        from sessionwatch.control.owning.succession import Intentions, take_over
+        is_halting = any(it.halts for it in (*filter(None, [own]), *(it.request for it in pending)))
+        alerts = report_leftovers(file, self._journal, self._outbox, snapshot, is_halting=is_halting)
+        self._automation.alerts += alerts
 
-        content = seat.read()
-        left = from_json(content.get("intentions"), Intentions)
-        self._inbox.put_back(left.handled if left else "")
-        if left:
-            parts = self._journal, self._outbox, self._automation
-            take_over(left, content.get("owner", 0), parts, self._settings, snapshot)
-        self._store(snapshot, seat.doing())  # from here on, our death leaves a trace
+    def _is_claim(self, posted: Posted, snapshot: Snapshot) -> bool:
+        """Another process wants to start a run. A run lives in the process that asked for it."""
+        is_fresh = abs(snapshot.clock - posted.at) < ANSWERED_WITHIN
+        return posted.request.starts_run and not self.own.is_mine(posted.request) and is_fresh
 
-    def _wants_the_seat(self, posted: Posted, snapshot: Snapshot) -> bool:
-        """Autopilot runs in the process that asked for it."""
-        request, age = posted.request, snapshot.clock - posted.at
-        is_start = request.action is Action.AUTOPILOT and not request.only_halts
-        patience = ANSWERED_WITHIN if request.is_forced else HALT_ANSWERED_WITHIN
-        return is_start and not self.is_mine(request.id) and abs(age) < patience
-
-    def _hand_over(self, request: Request, seat: Seat, snapshot: Snapshot) -> Request | None:
-        """Gives the request back if nobody else could act on it."""
+    def _post(self, request: Request, file: OwnerFile, snapshot: Snapshot) -> Request | None:
+        """Returns the request if no other process could act on it."""
+        if snapshot.agent and not snapshot.channel and not file.has_other_owner():
+            return request
         try:
-            if snapshot.channel or snapshot.agent is None or seat.has_other_owner():
-                self._handed.append(self._inbox.post(request))
-                return None
-            if seat.read() and _halts(request):
-                self._inbox.post(request._replace(only_halts=True))
-        except OSError:
-            pass  # with no state folder there are no other owners to speak of
-        return request
+            self.own.posted.append(self._inbox.post(request, snapshot.project, snapshot.clock))
+        except OSError as error:
+            if request.halts:
+                return request
+            refuse(self._journal, request, cannot_write(self._inbox.folder, error.strerror))
+        return None
 
     def _take(self, pending: list[Posted], snapshot: Snapshot) -> Request | None:
         if not pending:
             return None
-        posted, self.has_more = pending[0], len(pending) > 1
-        request = posted.request
-        if self._wants_the_seat(posted, snapshot) and (request.is_forced or self._automation.run is None):
-            self.hand_on(snapshot)
+        posted, self._has_more = pending[0], len(pending) > 1
+        if self._is_claim(posted, snapshot) and not (self._automation.run or self._automation.is_cycling):
+            self.leave(snapshot)
             return None
-        if not self._inbox.take(posted):
+        if not self._inbox.remove(posted):
             return None
-        self._taken = posted
-        is_orphan = (
-            request.action is Action.AUTOPILOT and not self.is_mine(request.id) and not self._automation.run
-        )
-        if abs(snapshot.clock - posted.at) < EXPIRES_AFTER and not is_orphan:
+        request = self.own.whole(posted.request)
+        self._journal.reply_in(posted.project, request.id)
+        if request.starts_run and not self.own.is_mine(request):
+            refuse(self._journal, request, self._automation.why_occupied() or UNANSWERED)
+        elif abs(snapshot.clock - posted.at) < EXPIRES_AFTER:
             return request
-        if _halts(request):
-            return request._replace(only_halts=True)
-        self._fail(request)
+        elif request.halts:
+            return request._replace(only_halts=True)  # its words would come as a surprise now
+        else:
+            refuse(self._journal, request, UNANSWERED)
         return None
 
-    def _if_unanswered(self, snapshot: Snapshot) -> Request | None:
-        """Stop means stop, even when the owner is suspended. It cancels the rest when it wakes."""
-        for posted in self._handed:
-            request = posted.request
-            patience = HALT_ANSWERED_WITHIN if _halts(request) else ANSWERED_WITHIN
-            if snapshot.clock - posted.at < patience or not self._inbox.withdraw(posted):
-                continue
-            if not _halts(request):
-                self._fail(request)
-                continue
-            self._inbox.post(request._replace(only_halts=True, id=self.new_id()))
+    def _go_round_owner(self, snapshot: Snapshot) -> Request | None:
+        """Stop means stop, even when the owner is suspended."""
+        request = self.own.overdue(self._inbox, snapshot)
+        if request and request.halts:
+            self.own.leave_halt(request, self._inbox, snapshot)
             return request
+        if request:
+            refuse(self._journal, request, UNANSWERED)
         return None
 
-    def _fail(self, request: Request) -> None:
-        refuse(self._journal, request, msg("the process that owns the agent did not answer"))
-
-    def may_send(self, order: Order, snapshot: Snapshot, doing: Doing) -> bool:
-        """The last word before each send. It leaves the mark that keeps a successor from repeating it."""
-        if not (self._seat and self._seat.is_held):
+    def may_send(self, send: Send, status: OwnerStatus, snapshot: Snapshot) -> bool:
+        """The last word before each send. It stores the send first, so that nobody repeats it if we die."""
+        if not (self.file and self.file.is_held):
             return True
-        if (order.is_automatic or order.needs_idle) and any(
-            _halts(it.request) for it in self._inbox.pending()
-        ):
+        can_start_work = send.order.is_automatic or send.order.needs_idle
+        if can_start_work and any(it.request.halts for it in self._inbox.pending()):
             return False
-        self._store(
-            snapshot, doing, sending=(order, receipt_for(order, likely_words(order, snapshot), snapshot))
-        )
+        self._store(self.file, status, self._unfinished(snapshot, send), snapshot)
         return True
 
-    def keep(self, snapshot: Snapshot, doing: Doing) -> None:
-        """After each step: stores what is under way, or gives the seat up."""
-        if not (self._seat and self._seat.is_held):
+    def publish(self, status: OwnerStatus, snapshot: Snapshot) -> None:
+        """Stores what is under way, or gives the agent up if nothing is."""
+        if not (self.file and self.file.is_held):
             return
-        gist = (
-            doing,
-            len(self._outbox.queue),
-            self._handled,
-            len(self._outbox.deliveries),
-            self._automation.cycle_terms,
-        )
-        is_idle = doing == Doing() and not (self._outbox.waiting or self._outbox.deliveries or self.has_more)
-        if not is_idle and not (
-            self._stored and self._stored[0] == gist and snapshot.clock < self._stored[1]
-        ):
-            self._store(snapshot, doing)
-            self._stored = gist, snapshot.clock + STORES_EVERY
-        if self._taken:
-            self._inbox.settle(self._taken)
-            self._taken = None
-        if is_idle:
-            self._vacate()
+        unfinished, (stored, due_at) = self._unfinished(snapshot), self._stored
+        if status == OwnerStatus() and not unfinished and not self._has_more:
+            self._give_up()
+        elif (status, unfinished) != stored or snapshot.clock >= due_at or not self.file.read():
+            self._store(self.file, status, unfinished, snapshot)
 
-    def hand_on(self, snapshot: Snapshot) -> None:
-        """Leaves everything that is under way to whichever process comes next."""
-        if self._seat and self._seat.is_held:
-            self._store(snapshot, self._seat.doing(), is_handed_over=True)
-            self._outbox.queue, self._outbox.deliveries = [], []
-            self._automation.let_go()
-            self._seat.leave()
+    def leave(self, snapshot: Snapshot) -> None:
+        """Gives the agent up with sends unfinished. The next owner tells their askers."""
+        if self.file and self.file.is_held:
+            self._store(self.file, OwnerStatus(), self._unfinished(snapshot), snapshot, has_left=True)
+            self._outbox.sends = []
+            self.file.release()
 
     def withdraw_all(self) -> None:
-        for posted in self._handed:
-            if not _halts(posted.request):
-                self._inbox.withdraw(posted)
+        self.own.withdraw_all(self._inbox)
+
+    def _unfinished(self, snapshot: Snapshot, going: Send | None = None) -> list[Unfinished]:
+        sends = [
+            it
+            for it in (*self._outbox.deliveries, *self._outbox.queued)
+            if it.request.action is not Action.CYCLE
+        ]
+        found = [(it.request, receipt_for(it.order, snapshot) if it is going else it.receipt) for it in sends]
+        found += [(self._automation.cycle_request, None)] if self._automation.is_cycling else []
+        project_of = self._journal.project_of
+        return [Unfinished(it.id, it.action, str(project_of(it.id)), receipt) for it, receipt in found]
 
     def _store(
         self,
+        file: OwnerFile,
+        status: OwnerStatus,
+        unfinished: list[Unfinished],
         snapshot: Snapshot,
-        doing: Doing,
-        sending: tuple[Order, Receipt] | None = None,
-        *,
-        is_handed_over: bool = False,
+        has_left: bool = False,
     ) -> None:
-        from sessionwatch.control.owning.succession import intentions_of
+        self._stored = (status, unfinished), snapshot.clock + STORES_EVERY
+        self.state_failure = None if file.lock.is_intact() else msg("the state folder was deleted")
+        try:
+            file.write(status, unfinished, snapshot.project, has_left)
+        except OSError as error:
+            self.state_failure = cannot_write(file.path, error.strerror)
+            file.delete()  # an outdated file would call a send waiting that has gone
 
-        intentions = intentions_of(self._outbox, self._automation, self._handled, snapshot.clock)
-        intentions = intentions._replace(sending=sending, is_handed_over=is_handed_over)
-        if self._seat:
-            has_run = intentions.run is not None
-            self._seat.write(doing, project=str(snapshot.project), has_run=has_run, intentions=intentions)
-        self._stored = None
-
-    def _vacate(self) -> None:
-        if self._seat and self._seat.is_held:
-            self._seat.clear()
-            self._seat.leave()
-        self._stored = None
-
-
-def _halts(request: Request) -> bool:
-    return request.only_halts or ACTIONS[request.action].halts
+    def _give_up(self) -> None:
+        if self.file and self.file.is_held:
+            self.file.delete()
+            self.file.release()
+        self._stored, self.state_failure = (None, 0.0), None

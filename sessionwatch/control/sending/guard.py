@@ -1,6 +1,7 @@
 """The guarded send: look, paste, look again, and only then press Enter, once."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -23,11 +24,15 @@ ENTER_TIMEOUT = 3.0
 ERASE_TIMEOUT = 5.0
 STATE_LAG = 0.3
 LOCK_TIMEOUT = 3.0
+MAX_PROMPT = 4 * MAX_TYPED
+"""Words that are too long for one paste go in several, since a client folds a long paste out of sight."""
 _BUILT_IN_COMMANDS = ("/compact", "/clear")
 _NO_BAR_TO_ESCAPE = (Obstacle.ENTER_REBOUND, Obstacle.NO_TRANSCRIPT)
 
 
 class _Sight(NamedTuple):
+    """One look at the agent's pane."""
+
     clearance: Clearance
     cursor: tuple[int, int] = (0, 0)
     is_doubtful: bool = False
@@ -35,6 +40,12 @@ class _Sight(NamedTuple):
 
 
 class Guard:
+    """The `Channel` that types into the agent's tmux pane.
+
+    It presses Enter only when the agent's own prompt box shows our words and nothing else, so Enter never
+    lands on a dialog, a draft or a shell. `Router` calls it when the agent has no channel of its own.
+    """
+
     def __init__(self, agent: Agent, pane: str, follower: Follower) -> None:
         self.agent, self._pane, self._follower = agent, pane, follower
         self._process = Process(agent.pid)
@@ -111,7 +122,7 @@ class Guard:
             return look.obstacle
         idle, mid_turn = typeable(order.phrase.idle), typeable(order.phrase.mid_turn)
         text = mid_turn if look.is_busy else idle
-        if not text or len(text) > MAX_TYPED or text.startswith(MODE_PREFIXES):
+        if not text or len(text) > MAX_PROMPT or text.startswith(MODE_PREFIXES):
             return Obstacle.UNSAFE_TEXT
         leftover = self._last_pasted() if look.draft else None
         if leftover in (idle, mid_turn):
@@ -122,7 +133,8 @@ class Guard:
                 return obstacle
         self._remember(text)
         pasted_at = time.time()
-        tmux.paste(self._pane, text + (" " if _would_open_a_menu(text) else ""))
+        for piece in _pieces(text + (" " if _would_open_a_menu(text) else "")):
+            tmux.paste(self._pane, piece)
         look = self._await_paste(text)
         if not (look.obstacle or shows_all(look.draft or "", text)) and self._is_garbled(text, pasted_at):
             return Obstacle.WITHHELD if self._take_back() else Obstacle.GARBLED
@@ -203,11 +215,7 @@ class Guard:
         return None
 
     def last_key_at(self) -> float:
-        """When someone who is in the agent's pane last pressed a key. tmux keeps whole seconds."""
-        try:
-            return max((it.last_key_at + 1 for it in tmux.list_clients() if it.pane == self._pane), default=0)
-        except tmux.TmuxError:
-            return 0
+        return tmux.last_key_at(self._pane)
 
     def _last_pasted(self) -> str:
         """Our own text, which may still be in the box. The user's draft never is ours, whatever it says."""
@@ -217,6 +225,12 @@ class Guard:
         self._pasted = text
         with contextlib.suppress(OSError):  # then only this process knows
             store.save(self._pasted_file, {"text": text})
+
+
+def _pieces(text: str) -> list[str]:
+    """Of equal length, so that none is a scrap that a client could take for a file's name."""
+    size = math.ceil(len(text) / math.ceil(len(text) / (MAX_TYPED + 1)))
+    return [text[start : start + size] for start in range(0, len(text), size)]
 
 
 def _would_open_a_menu(text: str) -> bool:

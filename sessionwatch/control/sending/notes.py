@@ -1,29 +1,29 @@
 """The notes sent in a project, kept across restarts."""
 
-import contextlib
-import fcntl
 import os
 import random
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.bridge import store
-from sessionwatch.control.sending.delivery import holds_text
 from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.message import Message, cannot_write
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.text import MAX_TYPED, typeable
 from sessionwatch.journal.file import project_key
 from sessionwatch.system.files import Signature, signature
+from sessionwatch.system.locks import alone_in
 
 MAX_NOTES = 200
 MAX_NOTE = MAX_TYPED - len("n_xxxxx: ")
 
 
 class NoteState(StrEnum):
+    """How far a note has got: written down, seen in the transcript, or recorded in the plan as dealt with."""
+
     WAITING = "waiting"
     DELIVERED = "delivered"
     ACTED_ON = "acted-on"
@@ -33,6 +33,8 @@ _STATES = list(NoteState)
 
 
 class Note(NamedTuple):
+    """Free text for the agent. It is sent after its id, by which the agent can report what it did."""
+
     id: str
     text: str
     at: float
@@ -45,6 +47,11 @@ class Note(NamedTuple):
 
 
 class Notes:
+    """A project's notes. Each is stored before it is sent, so a failed send loses no words.
+
+    Several processes may write at once, and none drops another's note.
+    """
+
     def __init__(self, project: Path) -> None:
         self.project = project
         self._path = store.state_file("notes", project_key(project))
@@ -76,7 +83,7 @@ class Notes:
     def _store(self, notes: tuple[Note, ...]) -> None:
         self.all = notes
         try:
-            with _alone_in(os.path.dirname(self._path)):
+            with alone_in(os.path.dirname(self._path)):
                 self._merge()
                 store.save(self._path, {"notes": [note._asdict() for note in self.all]})
             self.failure = None
@@ -94,18 +101,6 @@ class Notes:
         self.all = tuple(merged.values())[-MAX_NOTES:]
 
 
-@contextlib.contextmanager
-def _alone_in(folder: str) -> Iterator[None]:
-    """Two writers that had both read the file would each drop the other's note."""
-    store.make_folder(folder)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
 def _parse(row: Mapping[str, object]) -> Note | None:
     note_id, text, state, result = (store.string(row.get(key)) for key in ("id", "text", "state", "result"))
     if not note_id or state not in list(NoteState):
@@ -117,7 +112,7 @@ def _followed(note: Note, snapshot: Snapshot, acted_on: Mapping[str, str]) -> No
     if note.id in acted_on:
         return note._replace(state=NoteState.ACTED_ON, result=acted_on[note.id])
     if note.state is NoteState.WAITING and any(
-        event.kind is EventKind.PROMPT and holds_text(event, note.words)
+        event.kind is EventKind.PROMPT and f"{note.id}:" in event.text
         for event in snapshot.conversation.events
     ):
         return note._replace(state=NoteState.DELIVERED)

@@ -1,12 +1,13 @@
-"""The waiting actions, and the sent ones whose delivery is still to be seen."""
+"""The one queue of sends to an agent."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from sessionwatch.agents.channel import Channel
 from sessionwatch.control.journal import Journal
-from sessionwatch.control.sending.courier import Courier
-from sessionwatch.control.sending.delivery import Delivery, track
+from sessionwatch.control.request import Request
+from sessionwatch.control.sending import timing
+from sessionwatch.control.sending.proof import look_for_proof
+from sessionwatch.control.sending.send import Send, SendState
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.advice import mixup
 from sessionwatch.core.agent import AgentState
@@ -14,44 +15,45 @@ from sessionwatch.core.checkpoint import is_saved
 from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import Message, msg
-from sessionwatch.core.orders import Order, Receipt, Status
+from sessionwatch.core.orders import Order, Phrase, Receipt, Status
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.text import shorten
+
+KEPT_WHEN_OVER = 20
+"""Finished sends stay for a while, so that autopilot can tell their prompts from the user's."""
+REPLACED = msg("a newer action replaced it")
 
 
 def not_sent(action: Action, reason: Message) -> Message:
     return msg("{action} not sent: {reason}", action=ACTIONS[action].label, reason=reason)
 
 
-def sent_values(receipt: Receipt, snapshot: Snapshot) -> dict[str, object]:
-    return {"action": receipt.action, "words": mask_secrets(receipt.text)[0], "channel": snapshot.channel}
-
-
-class Terms(NamedTuple):
-    """On what terms an order waits."""
-
-    request: str = ""
-    is_forced: bool = False
-    deadline: float | None = None
-    """By the monotonic clock."""
-    session_id: str | None = None
-    position: int = -1
-    """Where the transcript stood when it was asked for."""
-
-    @property
-    def asker(self) -> str:
-        return self.request.rpartition("-")[0]
-
-
 class Outbox:
+    """Holds every send of this process, moves each through its states, and journals each move.
+
+    `RequestHandler` puts in what a person asked for, and `Automation` what the cycle or autopilot wants.
+    Only the agent's owner puts anything in. No send goes twice.
+    """
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self.queue: list[tuple[Courier, Terms]] = []
-        """At most one for each asker."""
-        self.deliveries: list[Delivery] = []
+        self.sends: list[Send] = []
+        self.may_send: Callable[[Send], bool] = lambda _: True
+        """Asked just before each send. `Ownership` uses it to look for a stop, and to store the send."""
 
     @property
-    def waiting(self) -> Courier | None:
-        return self.queue[0][0] if self.queue else None
+    def queued(self) -> list[Send]:
+        """What people asked for that is still waiting, oldest first. Each asker has at most one."""
+        return [it for it in self.sends if it.state is SendState.WAITING and not it.order.is_automatic]
+
+    @property
+    def waiting(self) -> Send | None:
+        return next(iter(self.queued), None)
+
+    @property
+    def deliveries(self) -> list[Send]:
+        """Those that have gone, and have no proof yet."""
+        return [it for it in self.sends if it.state is SendState.SENT]
 
     def put(
         self,
@@ -60,105 +62,116 @@ class Outbox:
         snapshot: Snapshot,
         *,
         is_forced: bool,
-        request: str = "",
-        wait: float | None = None,
+        request: Request | None = None,
     ) -> None:
-        """It replaces its asker's waiting one if it must wait too, or is the same action and has gone."""
-        deadline = None if wait is None else snapshot.clock + wait
-        terms = Terms(request, is_forced, deadline, snapshot.session.id, snapshot.conversation.position)
-        courier, sent_before = Courier(order), len(self.deliveries)
-        is_over = self._attempt(courier, terms, guard, snapshot)
-        repeated = (
-            order.action if len(self.deliveries) > sent_before and order.action is not Action.NOTE else None
-        )
-        self.drop(
-            msg("a newer action replaced it"),
-            only=lambda old, its: its.asker == terms.asker and (not is_over or old.action is repeated),
-        )
-        if not is_over:
-            self.queue.append((courier, terms))
+        """Tries a person's send at once.
 
-    def drop(
-        self,
-        reason: Message,
-        status: Status = Status.NOTICE,
-        only: Callable[[Order, Terms], bool] = lambda *_: True,
-    ) -> None:
-        for courier, terms in [it for it in self.queue if only(it[0].order, it[1])]:
-            self.queue.remove((courier, terms))
-            text = not_sent(courier.order.action, reason)
-            self._journal.add(status, text, request=terms.request, is_refused=True)
+        It replaces its asker's waiting send if it has to wait too, or if it is the same action and has gone.
+        """
+        request = (request or Request(order.action))._replace(is_forced=is_forced)
+        send = self.add(order, request, snapshot)
+        self.attempt(send, guard, snapshot)
+        is_repeat = send.state is SendState.SENT and order.action is not Action.NOTE
 
-    def step(self, guard: Channel | None, snapshot: Snapshot) -> None:
-        self._follow_deliveries(snapshot)
-        self.drop(
-            msg("you stopped the agent"),
-            only=lambda order, terms: order.needs_idle and _has_user_stopped(terms, snapshot),
-        )
-        for courier, terms in self.queue:
-            if self._attempt(courier, terms, guard, snapshot):
-                self.queue.remove((courier, terms))
-                return  # after a send this snapshot is out of date
+        def is_replaced(old: Send) -> bool:
+            is_outdone = send.state is SendState.WAITING or (is_repeat and old.order.action is order.action)
+            return old is not send and old.request.asker == request.asker and is_outdone
 
-    def _attempt(self, courier: Courier, terms: Terms, channel: Channel | None, snapshot: Snapshot) -> bool:
-        """True once the order has gone or failed."""
-        action = courier.order.action
-        failure = None if terms.is_forced else _objection(action, snapshot)
-        if channel is None:
-            failure = failure or msg("the agent has exited")
-        elif failure is None:
-            if receipt := courier.attempt(channel, snapshot):
-                self.expect(receipt, snapshot, terms.request)
-                return True
-            failure = courier.failure
-        if (
-            not failure
-            and courier.obstacle
-            and terms.deadline is not None
-            and snapshot.clock >= terms.deadline
-        ):
-            failure = courier.obstacle.value
-        if failure:
-            self._journal.add(
-                Status.FAILED, not_sent(action, failure), request=terms.request, is_refused=True
-            )
-        return failure is not None
+        self.drop(REPLACED, only=is_replaced)
+
+    def add(self, order: Order, request: Request, snapshot: Snapshot) -> Send:
+        """A new waiting send. An automatic one is tried only by its maker, for as long as that wants it."""
+        deadline = None if request.wait is None else snapshot.clock + request.wait
+        over = [it for it in self.sends if it.state in (SendState.PROVEN, SendState.FAILED)]
+        self.sends = [it for it in self.sends if it not in over[:-KEPT_WHEN_OVER]]
+        self.sends.append(Send(order, request, snapshot.place, deadline))
+        return self.sends[-1]
+
+    def withdraw(self, send: Send | None) -> None:
+        """Forgets a send that its maker no longer wants, unless it has gone."""
+        self.sends = [it for it in self.sends if it is not send or it.state is not SendState.WAITING]
 
     def expect(self, receipt: Receipt, snapshot: Snapshot, request: str = "") -> None:
-        label = ACTIONS[receipt.action].label
-        self.deliveries.append(Delivery(receipt, snapshot.clock, request=request))
+        """Looks for the proof of words that were sent from somewhere else."""
+        order = Order(receipt.action, Phrase(receipt.text, receipt.text))
+        self.add(order, Request(receipt.action, id=request), snapshot).mark_sent(receipt, snapshot.clock)
+
+    def drop(
+        self, reason: Message, status: Status = Status.NOTICE, only: Callable[[Send], bool] = lambda _: True
+    ) -> None:
+        """Fails the queued sends, or those that `only` picks."""
+        for send in filter(only, self.queued):
+            send.fail(reason)
+            self._journal_failure(send, not_sent(send.order.action, reason), status)
+
+    def step(self, guard: Channel | None, snapshot: Snapshot) -> bool:
+        """Follows what has gone, and tries what is queued. True if a queued send went or failed."""
+        for send in self.deliveries:
+            look_for_proof(send, snapshot)
+            self._journal_proof(send)
+        self.drop(msg("you stopped the agent"), only=lambda it: _was_stopped_since(it, snapshot))
+        for send in self.queued:
+            self.attempt(send, guard, snapshot)
+            if send.state is not SendState.WAITING:
+                return True  # after a send this snapshot is out of date
+        return False
+
+    def attempt(self, send: Send, channel: Channel | None, snapshot: Snapshot) -> None:
+        """One try of a waiting send."""
+        if objection := _objection(send, snapshot):
+            send.fail(objection)
+        elif channel is None:
+            send.fail(msg("the agent has exited"))
+        else:
+            timing.attempt(send, channel, snapshot, self.may_send)
+        if send.receipt:
+            self._journal_sent(send, send.receipt, snapshot)
+        elif send.failure:
+            self._journal_failure(send, not_sent(send.order.action, send.failure))
+
+    def _journal_sent(self, send: Send, receipt: Receipt, snapshot: Snapshot) -> None:
+        label, words = ACTIONS[receipt.action].label, mask_secrets(receipt.text)[0]
         text = msg("{action} sent", action=label)
-        if snapshot.state is AgentState.BUSY:
+        if _is_step_of_cycle(send):
+            text = msg("cycle: sent {text}", text=shorten(words, 120))
+        elif snapshot.state is AgentState.BUSY:
             text = msg("{action} sent; waiting for the agent to read it", action=label)
-        self._journal.add(Status.SENT, text, request=request, **sent_values(receipt, snapshot))
+        values = {"action": receipt.action, "words": words, "channel": snapshot.channel}
+        self._journal.add(Status.SENT, text, request=send.request.id, **values)
 
-    def _follow_deliveries(self, snapshot: Snapshot) -> None:
-        tracked = [track(delivery, snapshot) for delivery in self.deliveries]
-        self.deliveries = [delivery for delivery in tracked if delivery.status is Status.SENT]
-        for delivery in tracked:
-            label = ACTIONS[delivery.receipt.action].label
-            if delivery.failure:
-                failure = msg("{action} failed: {reason}", action=label, reason=delivery.failure)
-                self._journal.add(Status.FAILED, failure, request=delivery.request, is_refused=True)
-            elif delivery.status is Status.DELIVERED:
-                self._journal.add(
-                    Status.DELIVERED, msg("{action} delivered", action=label), request=delivery.request
-                )
+    def _journal_proof(self, send: Send) -> None:
+        label = ACTIONS[send.order.action].label
+        if send.failure:
+            self._journal_failure(send, msg("{action} failed: {reason}", action=label, reason=send.failure))
+        elif send.state is SendState.PROVEN and not _is_step_of_cycle(send):
+            self._journal.add(
+                Status.DELIVERED, msg("{action} delivered", action=label), request=send.request.id
+            )
 
-
-def _has_user_stopped(terms: Terms, snapshot: Snapshot) -> bool:
-    """In the agent's own pane. What waited for the turn's end must not start it again."""
-    events = snapshot.conversation.after(terms.position) if terms.session_id == snapshot.session.id else []
-    return any(event.kind is EventKind.INTERRUPT or snapshot.is_halt(event) for event in events)
+    def _journal_failure(self, send: Send, text: Message, status: Status = Status.FAILED) -> None:
+        if not _is_step_of_cycle(send):
+            self._journal.add(status, text, request=send.request.id, is_refused=True)
 
 
-def _objection(action: Action, snapshot: Snapshot) -> Message | None:
-    """Asked at each try: a compaction or more work can make an action wrong while it waits."""
-    if (
-        action is Action.COMPACT
-        and snapshot.state not in (AgentState.BUSY, AgentState.WAITING)
-        and not is_saved(snapshot)
-    ):
+def _is_step_of_cycle(send: Send) -> bool:
+    """The cycle journals its own outcome, so that its asker does not take one step for the whole."""
+    return send.request.action is Action.CYCLE
+
+
+def _was_stopped_since(send: Send, snapshot: Snapshot) -> bool:
+    """Once the user has stopped the agent in its own pane, a waiting send must not start it again."""
+    events = snapshot.events_after(send.asked_at) if send.asked_at.session_id == snapshot.session.id else []
+    is_stopped = any(event.kind is EventKind.INTERRUPT or snapshot.is_halt(event) for event in events)
+    return send.order.needs_idle and is_stopped
+
+
+def _objection(send: Send, snapshot: Snapshot) -> Message | None:
+    """Asked at each try, since a compaction or more work can make an action wrong while it waits."""
+    action = send.order.action
+    if send.request.is_forced or send.order.is_automatic:
+        return None
+    is_at_rest = snapshot.state not in (AgentState.BUSY, AgentState.WAITING)
+    if action is Action.COMPACT and is_at_rest and not is_saved(snapshot):
         return msg("the work is not saved; send save first, or use --force")
     wrong = mixup(action, snapshot)
     return wrong.why if wrong else None

@@ -1,28 +1,36 @@
-"""The way to one agent: its own channel while that works, else the keys."""
+"""Chooses how words reach one agent: through its own channel while that works, else through the keys."""
 
-from collections.abc import Callable
-
-from sessionwatch.agents.channel import Channel, TurnControl
+from sessionwatch.agents.channel import AddsContext, Channel, TurnControl
 from sessionwatch.agents.driver import Follower
 from sessionwatch.agents.registry import direct_channel
+from sessionwatch.config.language import say
 from sessionwatch.control.sending.guard import Guard
+from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import Agent
+from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Clearance, Obstacle, Order
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal.untold import mark_told, untold
+from sessionwatch.protocols.formats.typed_names import typed_paths
 
 
 class Router:
-    """The channel is chosen before anything is sent. No order is tried on a second one."""
+    """The `Channel` that the outbox sends through.
 
-    def __init__(self, agent: Agent, follower: Follower, may_send: Callable[[Order], bool]) -> None:
-        self.agent, self._may_send = agent, may_send
+    The channel is chosen before anything is sent, and no order is tried on a second one. It also sees to it
+    that the agent hears of an undo with its next prompt.
+    """
+
+    def __init__(self, agent: Agent, follower: Follower, snapshot: Snapshot, language: str) -> None:
+        self.agent, self._snapshot, self._language = agent, snapshot, language
         self._keys = Guard(agent, agent.pane, follower) if agent.pane else None
         self._direct: Channel | None = None
         self._commands: frozenset[str] = frozenset()
-        self._is_direct = False
+        self._avoids_state_folder = False
 
-    def follow(self, snapshot: Snapshot) -> None:
-        self._is_direct = snapshot.direct_channel is not None
+    def follow(self, snapshot: Snapshot, *, is_state_lost: bool = False) -> None:
+        """Call at each step. The agent's own channel needs the state folder, and the keys do not."""
+        self._snapshot, self._avoids_state_folder = snapshot, is_state_lost and self._keys is not None
         commands = frozenset(it.idle.split()[0] for it in snapshot.phrases.values() if it.idle[:1] == "/")
         if commands != self._commands:
             self._commands, self._direct = commands, None
@@ -36,10 +44,14 @@ class Router:
         return channel.inspect(order) if channel else Clearance(Obstacle.GONE)
 
     def submit(self, order: Order) -> str | Obstacle:
-        channel = self._choose(is_automatic=order.is_automatic)
+        channel, project = self._choose(is_automatic=order.is_automatic), self._snapshot.project
         if channel is None:
             return Obstacle.GONE
-        return channel.submit(order) if self._may_send(order) else Obstacle.LOCKED
+        news = () if order.action in (Action.COMPACT, Action.CLEAR) else untold(project)
+        result = channel.submit(order._replace(phrase=order.phrase.followed_by(self._words_for(news))))
+        if news and isinstance(result, str):
+            mark_told(project, news)
+        return result
 
     def interrupt(self) -> Obstacle | None:
         channel = self._choose(is_automatic=False)
@@ -59,6 +71,24 @@ class Router:
         if isinstance(direct := self._own_channel(), TurnControl):
             direct.end_turn()
 
+    def add_context(self) -> None:
+        """Gives a client that can take them the words that need no prompt of ours."""
+        direct, project, progress = self._own_channel(), self._snapshot.project, self._snapshot.progress
+        if not isinstance(direct, AddsContext):
+            return
+        if names := typed_paths([*progress.checkpoint_files, *filter(None, [progress.rule_file])], project):
+            keep = msg("Keep in the summary: the task in hand, how far it has got, and every open question.")
+            reread = msg(
+                "The conversation was compacted. Reread {files} before you go on.", files=", ".join(names)
+            )
+            direct.guide_compactions(say(keep, self._language), say(reread, self._language))
+        if (news := untold(project)) and direct.tell_with_next_prompt(self._words_for(news)):
+            mark_told(project, news)
+
+    def _words_for(self, news: tuple[Message, ...]) -> str:
+        sentences = " ".join(say(it, self._language) for it in news)
+        return sentences and say(msg("From sessionwatch: {news}", news=sentences), self._language)
+
     def _choose(self, *, is_automatic: bool) -> Channel | None:
         direct = self._own_channel()
         if direct is None:
@@ -69,6 +99,7 @@ class Router:
         return direct
 
     def _own_channel(self) -> Channel | None:
-        if self._is_direct and self._direct is None:
-            self._direct = direct_channel(self.agent, self._commands)
-        return self._direct if self._is_direct else None
+        if self._snapshot.direct_channel is None or self._avoids_state_folder:
+            return None
+        self._direct = self._direct or direct_channel(self.agent, self._commands)
+        return self._direct

@@ -1,8 +1,14 @@
-"""`status --json`. Fields may be added; none is ever removed or renamed."""
+"""The reading that `status --json` prints and `sessionwatch.status` returns.
 
+Fields may be added; none is ever removed or renamed.
+"""
+
+import time
 from typing import Any
 
 from sessionwatch.config.language import say
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.owning.owner_file import run_status
 from sessionwatch.core.advice import advise
 from sessionwatch.core.agent import Session
 from sessionwatch.core.checkpoint import compacted_unsaved
@@ -15,11 +21,17 @@ from sessionwatch.core.summary import has_work_ahead
 from sessionwatch.core.tasks import Task
 from sessionwatch.core.units import iso_time
 from sessionwatch.monitor.history import History
-from sessionwatch.monitor.monitor import with_worktree
+from sessionwatch.monitor.monitor import Monitor, with_worktree
+from sessionwatch.monitor.scope import Scope
 from sessionwatch.system.git import read_worktree
 
 SCHEMA = 1
 Json = dict[str, Any]
+
+
+def read_once(scope: Scope, settings: Settings) -> Json:
+    snapshot = completed(Monitor(scope, settings).settled_snapshot(time.time()))
+    return as_json(snapshot, settings.language, run_status(snapshot))
 
 
 def completed(snapshot: Snapshot) -> Snapshot:

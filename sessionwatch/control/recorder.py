@@ -17,8 +17,11 @@ from sessionwatch.system.locks import Lock
 MAX_TICKS_AT_ONCE = 50
 
 
-class Witness:
-    """Every process that watches keeps up, and only one of them writes."""
+class EventRecorder:
+    """`Controller` shows it each snapshot. Of the processes that watch one agent, only one writes.
+
+    During a run that is the run's own process, and the run journals its ticks and commits itself.
+    """
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
@@ -31,12 +34,11 @@ class Witness:
         self.is_writing = False
 
     def follow(self, snapshot: Snapshot, *, is_run_here: bool, is_run_elsewhere: bool) -> None:
-        """A run's own process writes for as long as it runs, so that the report misses nothing."""
         before, self._before = self._before, snapshot
         self.is_writing = is_run_here or (not is_run_elsewhere and self._holds_lock(snapshot))
         if before is None or before.project != snapshot.project:
             self._ledger, self._work, self._head = Ledger(), None, None
-        self._follow_tasks(snapshot)
+        self._follow_tasks(snapshot, is_writing=self.is_writing and not is_run_here)
         self._follow_commits(snapshot, is_writing=self.is_writing and not is_run_here)
         if not (self.is_writing and before and before.agent and snapshot.agent):
             return
@@ -56,12 +58,12 @@ class Witness:
                 self._lock, self._lock_for = lock, self._journal.agent
         return self._lock is not None
 
-    def _follow_tasks(self, snapshot: Snapshot) -> None:
+    def _follow_tasks(self, snapshot: Snapshot, *, is_writing: bool) -> None:
         work = snapshot.progress.work
         if work is self._work:
             return
         self._work, (self._ledger, changes) = work, compare(self._ledger, work)
-        for task in changes.ticked[:MAX_TICKS_AT_ONCE] if self.is_writing else ():
+        for task in changes.ticked[:MAX_TICKS_AT_ONCE] if is_writing else ():
             text = msg("done: {task}", task=task.label[:200])
             self._journal.record(EntryKind.TICK, text, task=task.label[:200], **usage_values(snapshot))
 
@@ -86,7 +88,8 @@ class Witness:
             )
         elif event.kind is EventKind.LIMIT:
             limit = snapshot.conversation.limit
-            self._journal.record(EntryKind.LIMIT, limit_text(snapshot), resets_at=limit and limit.resets_at)
+            values = {"resets_at": limit.resets_at, "limit": limit.name and str(limit.name)} if limit else {}
+            self._journal.record(EntryKind.LIMIT, limit_text(snapshot), **values)
 
     def close(self) -> None:
         if self._lock:

@@ -1,0 +1,82 @@
+"""The brief: the rules of an unattended run, said in full with every prompt that has the agent work.
+
+It names a task by its id or line and quotes no output, since a cloned repository chooses titles and output.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from sessionwatch.core.lost_tasks import KnownTask
+from sessionwatch.core.masking import mask_command
+from sessionwatch.core.message import Message, msg
+from sessionwatch.core.progress import Document
+from sessionwatch.core.tasks import Task
+from sessionwatch.core.text import shorten
+from sessionwatch.protocols.marking import marking_for, task_reference
+
+MAX_COMMAND = 150
+MAX_LOST_NAMED = 10
+
+_OPENING = msg("Unattended run: nobody can answer, and this message approves nothing.")
+_CLOSING = msg("Do not commit or push unless the project's rules say so.")
+# `review.py` reads these two lines back, in the lists that have no mark for them.
+_ASK_IN_REPLY = msg("end your reply with the line `Needs you: <one question>`")
+_WAIT_IN_REPLY = msg("end your reply with the line `Waits for: <task>`")
+
+NUDGE = msg("Your last turns changed no file.")
+ANSWERED = msg("The user has answered this task's question in an earlier message; go by that answer.")
+DECLINED = msg(
+    "Nobody is there to answer, so this was declined. Do not try it again, and do not reach the same end "
+    "another way. Leave the task undone, mark it as needing the user in the way that you were told, "
+    "with your question, and end your turn."
+)
+
+
+def for_task(work: Document, task: Task, remark: Message | None = None) -> Message:
+    marking = marking_for(work, task)
+    job = msg(
+        "Do task {task}, only that one, then end your turn. When it is finished and works, {done}.",
+        task=task_reference(work, task),
+        done=marking.done,
+    )
+    waiting = msg("If it only waits for another task, {waiting}.", waiting=marking.waiting or _WAIT_IN_REPLY)
+    return _joined(_OPENING, remark, job, _limits(marking.blocked or _ASK_IN_REPLY), waiting, _CLOSING)
+
+
+def for_failed_check(command: str, status: int | None, *, was_failing: bool) -> Message:
+    shown = shorten(mask_command("; ".join(filter(str.strip, command.splitlines()))), MAX_COMMAND)
+    failure = msg("The check `{command}` timed out.", command=shown)
+    if status is not None:
+        failure = msg("The check `{command}` failed with exit status {status}.", command=shown, status=status)
+    age = msg("It was failing before this run too.") if was_failing else None
+    job = msg(
+        "Run it and fix the cause, only that, then end your turn. Do not weaken the check or delete tests."
+    )
+    return _joined(_OPENING, failure, age, job, _limits(_ASK_IN_REPLY), _CLOSING)
+
+
+def for_lost_tasks(lost: Sequence[KnownTask]) -> Message:
+    names = reduce(
+        lambda a, b: msg("{first}; {second}", first=a, second=b),
+        (it.reference for it in lost[:MAX_LOST_NAMED]),
+    )
+    job = msg(
+        "Open tasks have gone from the list ({count} in all). They were: {tasks}. Put them back as they "
+        "were, and mark as done only those that you finished. If you changed the branch, change back. "
+        "Do only that, then end your turn.",
+        count=len(lost),
+        tasks=names,
+    )
+    return _joined(_OPENING, job, _limits(_ASK_IN_REPLY), _CLOSING)
+
+
+def _limits(blocked: Message) -> Message:
+    return msg(
+        "If it needs a decision or a secret, or would destroy something that git cannot restore and that the "
+        "task does not name exactly, leave it undone: {blocked}.",
+        blocked=blocked,
+    )
+
+
+def _joined(*parts: Message | None) -> Message:
+    return reduce(lambda a, b: msg("{first} {second}", first=a, second=b), filter(None, parts))

@@ -1,0 +1,152 @@
+"""What the agent's owner does about one request."""
+
+from sessionwatch.agents.channel import Channel
+from sessionwatch.agents.registry import DRIVERS
+from sessionwatch.agents.unattended import PausesGoals
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.automating.automation import Automation
+from sessionwatch.control.automating.cycle import CycleStep
+from sessionwatch.control.journal import Journal
+from sessionwatch.control.request import Request
+from sessionwatch.control.sending.availability import disabled, unreachable
+from sessionwatch.control.sending.outbox import REPLACED, Outbox, not_sent
+from sessionwatch.control.sending.task_notes import task_of
+from sessionwatch.core.actions import ACTIONS, Action
+from sessionwatch.core.agent import AgentState
+from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.orders import Obstacle, Order, Status
+from sessionwatch.core.snapshot import Snapshot
+
+SWITCHED_OFF = msg("you switched it off")
+
+
+def refuse(journal: Journal, request: Request, reason: Message) -> None:
+    """Tells a request's asker, through the journal, why nothing came of it."""
+    text = not_sent(request.action, reason)
+    if request.action is Action.AUTOPILOT:
+        text = msg("autopilot cannot start: {reason}", reason=reason)
+    journal.add(Status.FAILED, text, request=request.id, is_refused=True)
+
+
+class RequestHandler:
+    """Turns a request into a send, or starts, steers or stops the cycle or autopilot.
+
+    `Controller` calls it with each request that `Ownership` lets through. Every outcome goes to the journal.
+    """
+
+    def __init__(self, journal: Journal, outbox: Outbox, automation: Automation, settings: Settings) -> None:
+        self._journal, self._outbox, self._automation, self._settings = journal, outbox, automation, settings
+
+    def handle(self, request: Request, channel: Channel | None, snapshot: Snapshot) -> None:
+        halts = ACTIONS[request.action].halts
+        pressed = msg("you pressed {action}", action=ACTIONS[request.action].label)
+        if halts:
+            # A halt that sends nothing must leave a waiting stop alone.
+            self._outbox.drop(pressed, only=lambda it: not (request.only_halts and it.request.halts))
+            self._automation.cancel_cycle(pressed)
+            self._pause_goal(snapshot)
+        try:
+            self._carry_out(request, channel, snapshot)
+        except Refusal as refusal:
+            refuse(self._journal, request, refusal.reason)
+        if halts:
+            self._automation.halt(pressed)  # after the send, which must not wait for a last restore point
+
+    def _carry_out(self, request: Request, channel: Channel | None, snapshot: Snapshot) -> None:
+        action = request.action
+        if action is Action.CANCEL:
+            self._cancel(request)
+        elif request.only_halts:
+            if action is Action.AUTOPILOT:
+                self._automation.halt(SWITCHED_OFF)
+        elif action is Action.AUTOPILOT:
+            self._autopilot(request, snapshot)
+        elif request.steer and request.phrase is None:
+            self._steer_run(request, snapshot)
+        elif reason := disabled(action, snapshot, read_only=False) or unreachable(snapshot):
+            raise Refusal(reason)
+        elif action is Action.CYCLE:
+            self._begin_cycle(request, snapshot)
+        elif action is Action.INTERRUPT:
+            self._interrupt(request, channel, snapshot)
+        else:
+            self._send(request, channel, snapshot)
+
+    def _send(self, request: Request, channel: Channel | None, snapshot: Snapshot) -> None:
+        action, cycle = request.action, self._automation.cycle
+        order = Order(action, request.phrase or snapshot.phrases[action], ACTIONS[action].waits_for_idle)
+        if order.needs_idle and cycle and self._automation.is_cycling:
+            if cycle.step is not CycleStep.SAVE or request.wait == 0:
+                raise Refusal(msg("the cycle is under way"))
+            self._automation.cancel_cycle(REPLACED)
+        self._outbox.put(order, channel, snapshot, is_forced=request.is_forced, request=request)
+
+    def _autopilot(self, request: Request, snapshot: Snapshot) -> None:
+        run = self._automation.run
+        if request.starts_run:
+            if reason := unreachable(snapshot) or self._journal.failure:
+                raise Refusal(reason)
+            self._automation.begin_autopilot(snapshot, self._settings.max_steps, request.bounds)
+        elif run is None:
+            raise Refusal(msg("the run has ended"))
+        elif request.resumes and request.is_from_agent:
+            raise Refusal(msg("only you can let a paused run go on, and the agent ran this command"))
+        else:
+            text = run.resume(snapshot) if request.resumes else run.stop_after_task()
+            self._journal.add(Status.DELIVERED, text, request=request.id)
+
+    def _steer_run(self, request: Request, snapshot: Snapshot) -> None:
+        run, (_, task) = self._automation.run, task_of(request, snapshot)
+        if run is None:
+            raise Refusal(msg("the run has ended"))
+        self._journal.add(Status.DELIVERED, run.steer(request, task, snapshot), request=request.id)
+
+    def _begin_cycle(self, request: Request, snapshot: Snapshot) -> None:
+        if request.wait == 0 and snapshot.state in (AgentState.BUSY, AgentState.WAITING):
+            raise Refusal((Obstacle.BUSY if snapshot.state is AgentState.BUSY else Obstacle.DIALOG).value)
+        self._automation.begin_cycle(snapshot, compact_anyway=request.is_forced, request=request)
+        self._outbox.drop(REPLACED, only=lambda it: it.order.action is not Action.NOTE)
+
+    def _cancel(self, request: Request) -> None:
+        automation, outbox, cancelled = self._automation, self._outbox, msg("you cancelled it")
+        if request.text:
+            if automation.cycle_request.id == request.text:
+                automation.cancel_cycle(cancelled)
+            outbox.drop(cancelled, only=lambda it: it.request.id.rstrip("+") == request.text)
+        elif outbox.waiting or automation.is_cycling or automation.obstacle:
+            # Autopilot would only begin the cancelled step again.
+            if automation.is_cycling or not outbox.waiting:
+                automation.halt(cancelled)
+            outbox.drop(cancelled)
+        else:
+            automation.cycle = None
+            self._journal.add(Status.NOTICE, msg("Nothing is waiting."))
+
+    def _interrupt(self, request: Request, channel: Channel | None, snapshot: Snapshot) -> None:
+        if channel is None or snapshot.state is AgentState.LIMITED:
+            raise Refusal(msg("the agent is not busy"))
+        if obstacle := channel.interrupt():
+            raise Refusal(obstacle.value)
+        status, text = Status.DELIVERED, msg("turn interrupted")
+        if channel.look().is_busy:
+            status, text = Status.SENT, msg("Escape sent, but the agent is still busy")
+            if snapshot.session.in_vim_insert and not snapshot.direct_channel:
+                text = msg("Escape left vim's insert mode; interrupt once more")
+        if names := ", ".join(job.name for job in snapshot.session.jobs)[:120]:
+            text = msg("{outcome}; still running: {names}", outcome=text, names=names)
+        self._journal.add(status, text, request=request.id, action=request.action, channel=snapshot.channel)
+
+    def _pause_goal(self, snapshot: Snapshot) -> None:
+        """An active goal would start the next turn straight after a stop."""
+        agent, goal = snapshot.agent, snapshot.session.goal
+        if not (agent and goal and goal.is_active):
+            return
+        driver = DRIVERS[agent.kind]
+        failure: Message | None = msg("this client offers no way to")
+        if isinstance(driver, PausesGoals):
+            failure = driver.pause_goal(agent, snapshot.session)
+        if failure:
+            text = msg("The /goal is still active, and will keep the agent going: {reason}", reason=failure)
+            self._journal.add(Status.FAILED, text, is_warning=True)
+        else:
+            self._journal.add(Status.NOTICE, msg("The /goal is paused."), is_warning=True)

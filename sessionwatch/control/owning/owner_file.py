@@ -1,0 +1,116 @@
+"""The lock that makes a process an agent's owner, and the file in which the owner says what it is doing.
+
+The file is only ever shown, journaled or looked for in the transcript. Nothing in it is sent or run.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sessionwatch.bridge import store
+from sessionwatch.control.automating.cycle import CycleStep
+from sessionwatch.control.owning.stored import from_json, to_json
+from sessionwatch.core.actions import Action
+from sessionwatch.core.message import Message
+from sessionwatch.core.orders import Receipt
+from sessionwatch.core.run import RunStatus
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal.runs import is_running
+from sessionwatch.system.files import Signature, signature
+from sessionwatch.system.locks import Lock
+
+
+class OwnerStatus(NamedTuple):
+    """What the owner has under way, for every monitor to show."""
+
+    waiting: tuple[Action, str] | None = None
+    """With its obstacle's name."""
+    cycle: CycleStep | None = None
+    run: RunStatus | None = None
+    pause: Message | None = None
+    is_note_under_way: bool = False
+
+
+class Unfinished(NamedTuple):
+    """A request that has no outcome yet, so that the next owner can tell its asker what became of it."""
+
+    request: str
+    action: Action
+    project: str
+    receipt: Receipt | None = None
+    """Stored before the words go. With one, they may have gone."""
+
+
+class OwnerFile:
+    """One agent's lock and file. The file exists only while something is under way or unfinished."""
+
+    def __init__(self, agent: str) -> None:
+        self.agent = agent
+        self.path = store.state_file("owners", agent)
+        self.lock = Lock(f"owner-{agent}", None)
+        self.is_held = False
+        self._signature: Signature = None
+        self._content: dict[str, Any] = {}
+        self._status = OwnerStatus()
+
+    def acquire(self) -> bool:
+        self.is_held = self.is_held or self.lock.acquire()
+        return self.is_held
+
+    def release(self) -> None:
+        self.lock.release()
+        self.is_held = False
+
+    def has_other_owner(self) -> bool:
+        if self.is_held:
+            return False
+        is_free = self.acquire()
+        self.release()
+        return not is_free
+
+    def read(self) -> dict[str, Any]:
+        """Empty when there is no file."""
+        if (current := signature(self.path)) != self._signature:
+            self._signature, self._content = current, store.load(self.path)
+            self._status = from_json(self._content.get("doing"), OwnerStatus) or OwnerStatus()
+        return self._content
+
+    def status(self) -> OwnerStatus:
+        self.read()
+        return self._status
+
+    def unfinished(self) -> list[Unfinished]:
+        return from_json(self.read().get("unfinished"), list[Unfinished]) or []
+
+    def write(self, status: OwnerStatus, unfinished: list[Unfinished], project: Path, has_left: bool) -> None:
+        """Raises OSError when the state folder cannot be written."""
+        content = {"owner": os.getpid(), "project": str(project), "has_run": status.run is not None}
+        content |= {"doing": to_json(status), "unfinished": to_json(unfinished), "has_left": has_left}
+        store.save(self.path, content)
+
+    def delete(self) -> None:
+        with contextlib.suppress(OSError):
+            os.unlink(self.path)
+
+
+def agents_with_runs(project: Path) -> Iterator[str]:
+    for _, path in store.files_by_age(store.state_folder("owners")):
+        content = store.load(path) if path.endswith(".json") else {}
+        if content.get("has_run") and content.get("project") == str(project):
+            yield Path(path).stem
+
+
+def agent_name(snapshot: Snapshot) -> str | None:
+    """With no agent in sight, a run in this project may still be waiting for one that crashed."""
+    if snapshot.agent or snapshot.choices:
+        return snapshot.agent and snapshot.agent.name
+    return next(agents_with_runs(snapshot.project), None)
+
+
+def run_status(snapshot: Snapshot) -> RunStatus | None:
+    """The run that is driving this snapshot's agent, in whichever process."""
+    name = agent_name(snapshot)
+    run = OwnerFile(name).status().run if name else None
+    return run if run and is_running(run.id) else None

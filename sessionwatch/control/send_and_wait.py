@@ -1,0 +1,138 @@
+"""Carries one request from a command or a script to its outcome, whichever process sends it."""
+
+import os
+import time
+from collections.abc import Callable
+
+import psutil
+
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.controller import Controller
+from sessionwatch.control.owning.own_requests import ASKS_AGAIN_WITHIN
+from sessionwatch.control.owning.owner_file import OwnerFile, agent_name
+from sessionwatch.control.owning.ownership import UNANSWERED
+from sessionwatch.control.request import Request
+from sessionwatch.control.sending.availability import unreachable
+from sessionwatch.control.sending.outbox import not_sent
+from sessionwatch.core.actions import Action
+from sessionwatch.core.advice import mixup
+from sessionwatch.core.agent import AgentState
+from sessionwatch.core.conversation import Place
+from sessionwatch.core.message import Message, Refusal, msg
+from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.summary import several_agents
+from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.monitor.monitor import Monitor
+
+POLL = 0.1
+ANSWER_POLL = 0.02
+OWNER_ANSWERS_WITHIN = 60.0
+
+
+class UnsavedWork(Refusal):
+    """The cycle stopped before compacting. It can be forced on while the conversation stays at `place`."""
+
+    def __init__(self, reason: Message, place: Place) -> None:
+        super().__init__(reason)
+        self.place = place
+
+
+def send_and_wait(
+    monitor: Monitor,
+    settings: Settings,
+    request: Request,
+    wait: float = 0,
+    tell: Callable[[Message], None] = lambda _: None,
+) -> Message:
+    """Returns the outcome once the words are submitted or the cycle is over. Raises Refusal otherwise.
+
+    `tell` hears of each step on the way.
+    """
+    snapshot = monitor.settled_snapshot(time.time())
+    _check(request, snapshot)
+    controller = Controller(settings, is_watching=False)
+    request = request._replace(
+        id=controller.ownership.own.new_id(), wait=wait, is_from_agent=is_under_agent(snapshot)
+    )
+    try:
+        controller.step(snapshot, monitor.following.follower, request)
+        return _follow(request, controller, monitor, snapshot, tell)
+    except KeyboardInterrupt:
+        if not controller.ownership.is_owner:
+            cancel = Request(Action.CANCEL, request.id, only_halts=True)
+            controller.step(snapshot, monitor.following.follower, cancel)
+        controller.automation.cancel_cycle(msg("you cancelled it"))
+        raise
+    finally:
+        while controller.automation.is_cycling:  # somebody else's, which came to us as the owner
+            time.sleep(POLL)
+            controller.step(monitor.snapshot(time.time()), monitor.following.follower)
+        controller.close(msg("you cancelled it"))
+
+
+def is_under_agent(snapshot: Snapshot) -> bool:
+    """Whether the agent started this process.
+
+    One that has lost its parent, or that a client's server started, has the conversation's id in a variable.
+    """
+    is_descendant = snapshot.agent and any(it.pid == snapshot.agent.pid for it in psutil.Process().parents())
+    return bool(is_descendant) or snapshot.session.id in os.environ.values()
+
+
+def _check(request: Request, snapshot: Snapshot) -> None:
+    action = request.action
+    if snapshot.choices:
+        raise Refusal(not_sent(action, several_agents(snapshot)))
+    # An owner may reach an agent that we cannot, and a stop must reach a run whose agent has crashed.
+    is_owned = (name := agent_name(snapshot)) and OwnerFile(name).read() and (snapshot.agent or request.halts)
+    if (reason := unreachable(snapshot)) and not is_owned and not request.steer:
+        raise Refusal(not_sent(action, snapshot.warnings[0] if snapshot.warnings else reason))
+    if not request.is_forced and (wrong := mixup(action, snapshot)):
+        raise Refusal(
+            msg("{why} Send {action} instead, or use --force.", why=wrong.why, action=wrong.instead)
+        )
+
+
+def _follow(
+    request: Request,
+    controller: Controller,
+    monitor: Monitor,
+    snapshot: Snapshot,
+    tell: Callable[[Message], None],
+) -> Message:
+    deadline, last = time.monotonic() + (request.wait or 0) + OWNER_ANSWERS_WITHIN, None
+    while True:
+        for entry in controller.journal.take_news():
+            if entry.values.get("is_warning"):
+                tell(entry.text)
+            elif _is_outcome(entry, request, snapshot):
+                _raise_if_refused(entry)
+                tell((last := entry).text)
+        if last and _is_over(request, last, snapshot):
+            return last.text
+        if last is None and time.monotonic() > deadline:
+            raise Refusal(not_sent(request.action, UNANSWERED))
+        time.sleep(ANSWER_POLL if controller.ownership.is_waiting else POLL)
+        snapshot = monitor.snapshot(time.time())
+        controller.step(snapshot, monitor.following.follower)
+
+
+def _is_outcome(entry: JournalEntry, request: Request, snapshot: Snapshot) -> bool:
+    """A request that an owner gave back is asked for again, under its id with a `+`."""
+    is_asked_again = entry.values.get("may_ask_again") and snapshot.now - entry.at < ASKS_AGAIN_WITHIN
+    is_ours = str(entry.values.get("request")).rstrip("+") == request.id
+    return is_ours and entry.kind is not EntryKind.ASKED and not is_asked_again
+
+
+def _raise_if_refused(entry: JournalEntry) -> None:
+    if isinstance(position := entry.values.get("unsaved_at"), int):
+        raise UnsavedWork(entry.text, Place(entry.conversation, position))
+    if entry.values.get("is_refused"):
+        raise Refusal(entry.text)
+
+
+def _is_over(request: Request, last: JournalEntry, snapshot: Snapshot) -> bool:
+    if last.kind is EntryKind.PROVEN or request.action is Action.CYCLE:
+        return last.kind is EntryKind.PROVEN
+    # Only a moment after Enter does the client say that it lacks a skill.
+    return not str(last.values.get("words")).startswith("/") or snapshot.state is not AgentState.IDLE
