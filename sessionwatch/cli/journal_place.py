@@ -1,11 +1,17 @@
-"""Whose journal `log` and `report` read."""
+"""Whose journal `log`, `report`, `diff` and `undo` read."""
 
 import os
 import time
 from pathlib import Path
 
+import click
+
 from sessionwatch.journal.file import journal_file
 from sessionwatch.monitor.scope import Scope
+
+run_option = click.option(
+    "--run", metavar="ID", help="An earlier run, from `report --list`. Default: the latest."
+)
 
 
 def journal_project(scope: Scope) -> Path:

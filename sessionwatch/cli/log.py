@@ -21,7 +21,17 @@ from sessionwatch.monitor.scope import Scope
 LOOK_EVERY = 0.25
 _COLOURS = {
     **dict.fromkeys((EntryKind.FAILED, EntryKind.ERROR), "red"),
-    **dict.fromkeys((EntryKind.DIALOG, EntryKind.LIMIT, EntryKind.QUESTION), "yellow"),
+    **dict.fromkeys(
+        (
+            EntryKind.DIALOG,
+            EntryKind.LIMIT,
+            EntryKind.QUESTION,
+            EntryKind.PARKED,
+            EntryKind.WARNING,
+            EntryKind.DECLINED,
+        ),
+        "yellow",
+    ),
     **dict.fromkeys((EntryKind.TICK, EntryKind.COMMIT), "green"),
 }
 

@@ -22,6 +22,8 @@ COMMANDS = (
     "answer",
     "task",
     "report",
+    "diff",
+    "undo",
     "log",
     "setup",
     "doctor",

@@ -7,18 +7,26 @@ from functools import partial
 from pathlib import Path
 
 from sessionwatch.config.settings import Settings
+from sessionwatch.control.controller import Controller
+from sessionwatch.control.crashes import Crashes
+from sessionwatch.control.headless import detach
 from sessionwatch.control.request import Request
-from sessionwatch.control.roster import Listed, Roster, monitor_of
+from sessionwatch.control.roster import Listed, Roster, in_order, monitor_of
 from sessionwatch.control.send_and_wait import send_and_wait
 from sessionwatch.core.actions import Action
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import Message, Refusal, internal_error, msg
 from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.core.run import Bounds, RunStatus
 from sessionwatch.core.worktree import Worktree
+from sessionwatch.journal.runs import is_running
+from sessionwatch.monitor.remembered import remember_save_file
+from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import git, tmux
 from sessionwatch.system.files import Signature, signature
 
 TICK = 1.5
+STOPS_WITHIN = 15.0
 SEND_WAIT = 5.0
 """Enough for a keystroke to pass. A key is refused at a dialog, since nothing here could cancel its wait."""
 
@@ -48,6 +56,7 @@ class LiveRoster:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._crashes = Crashes(settings)
         self._stopped = threading.Event()
         self._read_at = time.monotonic()
 
@@ -56,6 +65,10 @@ class LiveRoster:
 
     def stop(self) -> None:
         self._stopped.set()
+
+    def dismiss(self, agent: Agent) -> None:
+        """The user has seen that it crashed."""
+        self._crashes.dismiss(agent.pid)
 
     def stalled_for(self) -> float:
         return max(time.monotonic() - self._read_at - TICK, 0)
@@ -67,7 +80,9 @@ class LiveRoster:
                 agents = roster.read(time.time())
                 if shown is None:
                     show(agents)  # without waiting for git
-                agents = [checkouts.add_to(it) for it in agents]
+                    self._crashes.recall()
+                crashed = self._crashes.rows(roster.take_crashed(), agents)
+                agents = [checkouts.add_to(it) for it in in_order([*agents, *crashed])]
                 timeless = [
                     it._replace(snapshot=it.snapshot._replace(now=0, monotonic=None)) for it in agents
                 ]
@@ -79,26 +94,48 @@ class LiveRoster:
                 fail(internal_error(error))
             self._stopped.wait(TICK)
 
-    def send(self, agent: Agent, action: Action, done: Callable[[Outcome], None]) -> None:
+    def send(self, agent: Agent, request: Request, done: Callable[[Outcome], None]) -> None:
         """`done` hears of each step, and last of the outcome."""
 
-        def tell(status: Status, text: Message) -> None:
-            done(Outcome(status, text, time.time()))
+        def send() -> Message:
+            monitor = monitor_of(agent, self._settings)
+            return send_and_wait(
+                monitor, self._settings, request, SEND_WAIT, partial(_tell, done, Status.WAITING)
+            )
 
-        def run() -> None:
-            monitor, progress = monitor_of(agent, self._settings), partial(tell, Status.WAITING)
-            try:
-                tell(
-                    Status.SENT,
-                    send_and_wait(monitor, self._settings, Request(action), SEND_WAIT, progress),
-                )
-            except Refusal as refusal:
-                tell(Status.FAILED, refusal.reason)
-            except Exception as error:  # or the key would seem to have done nothing
-                tell(Status.FAILED, internal_error(error))
+        _on_a_thread(send, done)
 
-        # Not a daemon, so that quitting never leaves pasted words in a prompt.
-        threading.Thread(target=run, name="errand").start()
+    def start_run(self, it: Listed, bounds: Bounds, done: Callable[[Outcome], None]) -> None:
+        """In a process of its own, which outlives the overview."""
+
+        def start() -> Message:
+            snapshot = it.snapshot
+            if snapshot.progress.asks_save_file and snapshot.progress.save_file:
+                remember_save_file(snapshot.project, snapshot.progress.save_file)
+            detach(Scope(pid=it.agent.pid), snapshot, self._settings, bounds)
+            return msg("autopilot is running")
+
+        _tell(done, Status.WAITING, msg("Starting autopilot…"))
+        _on_a_thread(start, done)
+
+    def stop_run(self, agent: Agent, run: RunStatus, done: Callable[[Outcome], None]) -> None:
+        def stop() -> Message:
+            monitor, controller = (
+                monitor_of(agent, self._settings),
+                Controller(self._settings, is_watching=False),
+            )
+            snapshot, deadline = monitor.settled_snapshot(time.time()), time.monotonic() + STOPS_WITHIN
+            controller.step(snapshot, monitor.following.follower, Request(Action.AUTOPILOT, only_halts=True))
+            controller.close(reason := msg("you switched it off"))
+            while is_running(run.id):
+                if time.monotonic() > deadline:
+                    raise Refusal(
+                        msg("process {pid} does not answer; it will stop when it wakes", pid=run.pid)
+                    )
+                time.sleep(0.05)
+            return msg("autopilot off: {reason}", reason=reason)
+
+        _on_a_thread(stop, done)
 
     def jump(self, pane: str, done: Callable[[Message | None], None]) -> None:
         """`done` is told what went wrong, if anything."""
@@ -112,3 +149,20 @@ class LiveRoster:
                 done(None)
 
         threading.Thread(target=run, name="jump", daemon=True).start()
+
+
+def _tell(done: Callable[[Outcome], None], status: Status, text: Message) -> None:
+    done(Outcome(status, text, time.time()))
+
+
+def _on_a_thread(work: Callable[[], Message], done: Callable[[Outcome], None]) -> None:
+    def run() -> None:
+        try:
+            _tell(done, Status.SENT, work())
+        except Refusal as refusal:
+            _tell(done, Status.FAILED, refusal.reason)
+        except Exception as error:  # or the key would seem to have done nothing
+            _tell(done, Status.FAILED, internal_error(error))
+
+    # Not a daemon, so that quitting never leaves pasted words in a prompt.
+    threading.Thread(target=run, name="request").start()

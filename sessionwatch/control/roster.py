@@ -39,6 +39,8 @@ class Listed(NamedTuple):
     snapshot: Snapshot
     need: Need
     run: RunStatus | None = None
+    has_crashed: bool = False
+    """The agent has gone. Only the overview lists such a one."""
 
 
 class Account(NamedTuple):
@@ -76,7 +78,7 @@ def accounts_of(agents: Sequence[Listed]) -> list[Account]:
     def newest(gauges: Iterable[Gauge]) -> Gauge:
         return max(gauges, key=lambda it: (it.reading.percent is not None, it.reading.as_of or 0))
 
-    accounts = []
+    accounts, agents = [], [it for it in agents if not it.has_crashed]
     for key in sorted({(it.agent.kind, it.agent.home) for it in agents}):
         own = [it.snapshot for it in agents if (it.agent.kind, it.agent.home) == key]
         accounts.append(Account(*key, newest(it.five_hour for it in own), newest(it.seven_day for it in own)))
@@ -95,7 +97,7 @@ class _Member:
         self.listed: Listed | None = None
         self._monitor = monitor_of(agent, settings)
         self.read_at = self._due_at = 0.0
-        self._is_resting = False
+        self._is_resting = self.is_gone = False
         self._runs: RunHistory | None = None
         self._own: dict[str, Signature] = {}
         self._shared: dict[str, Signature] = {}
@@ -111,6 +113,15 @@ class _Member:
     def may_have_news(self, signature_of: _Stat) -> bool:
         return _differs(self._shared, signature_of)
 
+    def as_crashed(self, now: float) -> Listed | None:
+        """For an agent that has gone. None if it was told to, or its conversation has been resumed."""
+        snapshot = self._monitor.snapshot(now)
+        if not (self.listed and snapshot.session.has_crashed):
+            return None
+        return Listed(
+            self.listed.agent, snapshot, Need(Urgency.ANSWER, msg("It has crashed.")), has_crashed=True
+        )
+
     def read(self, now: float, signature_of: _Stat) -> None:
         monitor = self._monitor
         before = {path: signature_of(path) for path in (*self._own, *self._shared)}
@@ -123,7 +134,8 @@ class _Member:
         unread = next((it for it in self._runs.unread() if it.agent == self.agent.name), None)
         agent, run = snapshot.agent, run_status(snapshot)
         is_there = agent and agent.pid == self.agent.pid
-        self.listed = listed(agent, snapshot, run, unread) if agent and is_there else None
+        self.listed = listed(agent, snapshot, run, unread) if agent and is_there else self.listed
+        self.is_gone = not is_there
         self._own, self._shared = {}, {}
         for path in sources:
             # Most are missing, and their folder tells when one appears.
@@ -150,17 +162,28 @@ class Roster:
         self._expected: dict[int, float] = {}
         """When each new process was noticed, until its client says that it is there."""
         self._searched_at = float("-inf")
+        self._crashed: list[Listed] = []
+
+    def take_crashed(self) -> list[Listed]:
+        """The agents that were found to have crashed since the last call."""
+        crashed, self._crashed = self._crashed, []
+        return crashed
+
+    def _keep(self, is_there: Callable[[_Member], bool], now: float) -> None:
+        for pid, member in list(self._members.items()):
+            if not is_there(member):
+                self._crashed += filter(None, [self._members.pop(pid).as_crashed(now)])
 
     def read(self, now: float) -> list[Listed]:
         clock, pids = time.monotonic(), processes.all_pids()
-        self._members = {pid: member for pid, member in self._members.items() if pid in pids}
+        self._keep(lambda it: it.agent.pid in pids, now)
         self._expected = dict.fromkeys(self._arrivals.among(pids), clock) | {
             pid: at for pid, at in self._expected.items() if pid in pids and clock - at < EXPECTED_FOR
         }
         is_expecting = bool(self._expected.keys() - self._members.keys())
         if clock - self._searched_at >= (SEARCH_EAGERLY_EVERY if is_expecting else SEARCH_EVERY):
             self._searched_at = clock
-            self._search()
+            self._search(now)
         signature_of = functools.cache(signature)  # agents of one account or project share most files
         members = sorted(self._members.values(), key=lambda it: it.read_at)
         news = [it for it in members if it.has_news(signature_of)]
@@ -169,14 +192,15 @@ class Roster:
         routine = [it for it in members if it.is_due][:1]
         for member in dict.fromkeys((*news, *hunches[:HUNCHES_EACH_READ], *routine)):
             member.read(now, signature_of)
+        self._keep(lambda it: not it.is_gone, now)
         return in_order(it.listed for it in self._members.values() if it.listed)
 
-    def _search(self) -> None:
+    def _search(self, now: float) -> None:
         panes: list[tmux.Pane] = []
         with contextlib.suppress(tmux.TmuxError):
             panes = tmux.list_panes()
         # A hiccup of tmux or a half-written file must not cost us an agent that is alive.
-        self._members = {pid: it for pid, it in self._members.items() if it.process.is_alive()}
+        self._keep(lambda it: it.process.is_alive(), now)
         for agent in find_every_agent(panes):
             if agent.pid not in self._members:
                 self._members[agent.pid] = _Member(agent, self._settings)

@@ -21,7 +21,7 @@ from sessionwatch.demo.footprint import Footprint
 _BANNER = "SIMULATED AGENT: no model, no account, no network"
 _TIPS = (
     "In the monitor on the right, press:",
-    "  s save   x stop   c continue   C cycle   ? keys   q quit",
+    "  s save   x stop   m go on   C cycle   ? keys   q quit",
     "  A y  a night on autopilot, in two minutes, and its report",
     "Click here and type `ask` to see keys wait for a dialog.",
 )

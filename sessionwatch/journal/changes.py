@@ -28,6 +28,27 @@ class Change(NamedTuple):
         return sum(it.added or 0 for it in self.files), sum(it.removed or 0 for it in self.files)
 
 
+class Stretch(NamedTuple):
+    """The work between two restore points, and the tasks that it was for."""
+
+    keys: tuple[int, ...]
+    span: tuple[str, str]
+    paths: tuple[str, ...]
+    """Empty if the journal does not have them all."""
+
+
+def stretch_of(entry: JournalEntry) -> Stretch:
+    before, after = string(entry.values.get("before")), string(entry.values.get("after"))
+    change = change_of(entry, before, after)
+    paths = tuple(file.path for file in change.files if change.is_exact)
+    return Stretch(keys_of(entry), (before, after), paths)
+
+
+def keys_of(entry: JournalEntry) -> tuple[int, ...]:
+    keys = entry.values.get("keys")
+    return tuple(key for key in map(whole, keys if isinstance(keys, list) else ()) if key is not None)
+
+
 def change_of(entry: JournalEntry, before: str, after: str) -> Change:
     """From the `files` and `file_count` of a CHANGE or RUN_ENDED entry."""
     listed = entry.values.get("files")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sessionwatch.bridge.store import number, path_string, string
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.run import EndReason
-from sessionwatch.journal.changes import Change, ChangedFile, change_of, combined
+from sessionwatch.journal.changes import Change, ChangedFile, Stretch, change_of, combined, stretch_of
 from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
 from sessionwatch.journal.file import append, journal_file
 from sessionwatch.journal.history import RunHistory, RunSummary, ending
@@ -63,6 +63,7 @@ class Report(NamedTuple):
     """What the dialog asked that was open when it ended; empty if the client did not tell."""
     tasks: tuple[RunTask, ...] = ()
     """Every task that it worked on or set aside."""
+    stretches: tuple[Stretch, ...] = ()
     check_at_start: CheckResult | None = None
     warnings: tuple[RunWarning, ...] = ()
     declined: tuple[Declined, ...] = ()
@@ -149,6 +150,7 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
         waiting=None if reason else waiting,
         open_dialog=string(end.values.get("dialog")) if end and end.values.get("is_at_dialog") else None,
         tasks=tuple(tasks),
+        stretches=tuple(map(stretch_of, of[EntryKind.CHANGE])),
         check_at_start=check_of(first_checks[0]) if first_checks else None,
         warnings=tuple(dict.fromkeys(map(warning_of, of[EntryKind.WARNING]))),
         declined=tuple(map(declined_of, of[EntryKind.DECLINED])),

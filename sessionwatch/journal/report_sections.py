@@ -2,14 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import reduce
-from typing import Literal, NamedTuple
+from itertools import takewhile
+from typing import NamedTuple
 
 from sessionwatch.core.message import Message, Words, msg
+from sessionwatch.core.run import EndReason
 from sessionwatch.core.text import clean, first_sentence
-from sessionwatch.core.units import clock_text, percent_text, span_text
+from sessionwatch.core.units import clock_text
 from sessionwatch.journal.report import Report
-from sessionwatch.journal.tasks_done import CheckResult, TaskDone
+from sessionwatch.journal.report_lines import (
+    ReportLine,
+    check_text,
+    closing_words,
+    duration,
+    file_lines,
+    joined,
+    plain_task_line,
+    task_lines,
+)
+from sessionwatch.journal.run_tasks import UNFINISHED, RunTask
 
 MAX_CAUSES = 3
 MAX_QUESTIONS = 8
@@ -17,86 +28,146 @@ MAX_LISTED = 12
 MAX_MESSAGE_LINES = 8
 
 
-class ReportLine(NamedTuple):
-    text: Words
-    """One line, safe to draw."""
-    detail: Words = ""
-    """Figures, to be drawn muted: beside the text if they fit, else under it."""
-    tone: Literal["green", "yellow", "red"] | None = None
-
-
 class ReportSection(NamedTuple):
     title: Message
     lines: tuple[ReportLine, ...]
     is_list: bool = False
     """It grows with the run, and is for looking things up in."""
+    is_summary: bool = False
+    """It tells whether the run needs attention."""
 
 
 def report_sections(report: Report, now: float) -> list[ReportSection]:
     """Only those that have something to say."""
-    tasks, files = report.tasks_done, report.files
-    owned = {commit for task in tasks for commit in task.commits}
+    owned = {commit for task in report.tasks_done for commit in task.commits}
     commits = [ReportLine(clean(it.subject), clean(it.hash[:7])) for it in report.commits if it not in owned]
+    done = [task for task in report.tasks if task.done]
+    keyless = [plain_task_line(task) for task in report.tasks_done if task.key is None]
+    undone = [task for task in report.tasks if task.why and not _needs_the_user(task)]
+    is_told = any(closing_words(it) == clean(report.last_message or "") for it in report.tasks)
+    summary = (
+        (msg("Why it ended") if report.reason else msg("Under way"), _outcome(report, now)),
+        (msg("Needs you"), _needs(report)),
+        (msg("Warnings"), _warnings(report)),
+        (msg("Declined dialogs"), _declined(report)),
+    )
     sections = [
-        ReportSection(msg("Why it ended") if report.reason else msg("Under way"), (*_outcome(report, now),)),
-        ReportSection(msg("Needs you"), (*_needs(report),)),
-        ReportSection(msg("Along the way"), (*_along_the_way(report),)),
-        ReportSection(msg("The agent's last message"), _last_message(report.last_message or "")),
-        ReportSection(msg("Tasks done ({count})", count=len(tasks)), (*map(_task, tasks),), True),
+        *(ReportSection(title, (*lines,), is_summary=True) for title, lines in summary),
+        ReportSection(
+            msg("Tasks done ({count})", count=len(done) + len(keyless)),
+            (*keyless, *_tasks(report, done)),
+            True,
+        ),
+        ReportSection(msg("Not done ({count})", count=len(undone)), (*_tasks(report, undone),)),
+        ReportSection(msg("Along the way"), (*_along_the_way(report, now),)),
+        ReportSection(msg("The agent's last message"), () if is_told else _last_message(report.last_message)),
         ReportSection(msg("Other commits ({count})", count=len(commits)), _first(commits), True),
         ReportSection(
-            msg("Files changed by this run ({count})", count=len(files)),
-            _first([ReportLine(clean(name)) for name in files]),
+            msg("Files changed by this run ({count})", count=report.change.file_count),
+            (*file_lines(report.change, MAX_LISTED),),
             True,
         ),
     ]
     return [section for section in sections if section.lines]
 
 
+def _needs_the_user(task: RunTask) -> bool:
+    return task.why not in (None, "waits", "skipped", UNFINISHED)
+
+
+def _tasks(report: Report, tasks: Iterable[RunTask]) -> Iterator[ReportLine]:
+    by_key, first = {task.key: task for task in report.tasks}, report.check_at_start
+    failing = takewhile(lambda it: not it.check or it.check.status != 0, report.tasks_done)
+    blameless = {task.key for task in failing} if first and first.status != 0 else set()
+    for task in tasks:
+        yield from task_lines(task, by_key, failed_before=task.key in blameless)
+
+
+def totals(report: Report) -> Words:
+    tasks, commits, files = len(report.tasks_done), len(report.commits), report.change.file_count
+    undone = sum(task.is_undone for task in report.tasks)
+    return joined(
+        [
+            msg("1 task done") if tasks == 1 else msg("{count} tasks done", count=tasks),
+            msg("{count} undone", count=undone) if undone else "",
+            msg("1 commit") if commits == 1 else msg("{count} commits", count=commits) if commits else "",
+            msg("1 file changed")
+            if files == 1
+            else msg("{count} files changed", count=files)
+            if files
+            else "",
+        ]
+    )
+
+
 def _outcome(report: Report, now: float) -> Iterator[ReportLine]:
     reason, ended_at = report.reason, report.ended_at
     yield ReportLine(report.text, tone=("green" if reason.is_success else "yellow") if reason else None)
+    if reason is EndReason.QUOTA:
+        yield from _limit(report, now)
     if report.waiting:
         cause, since = report.waiting
-        yield ReportLine(msg("Waiting: {reason}", reason=cause), _span(now - since), "yellow")
-    start, span = clock_text(report.started_at, now), _span((ended_at or now) - report.started_at)
+        yield ReportLine(msg("Waiting: {reason}", reason=cause), duration(now - since), "yellow")
+    start, span = clock_text(report.started_at, now), duration((ended_at or now) - report.started_at)
     if ended_at is None:
         yield ReportLine(msg("since {start} ({span})", start=start, span=span))
     else:
         yield ReportLine(
             msg("{start} to {end} ({span})", start=start, end=clock_text(ended_at, now), span=span)
         )
-    tasks, commits, files = len(report.tasks_done), len(report.commits), len(report.files)
-    totals: list[Words] = [
-        msg("1 task done") if tasks == 1 else msg("{count} tasks done", count=tasks),
-        msg("1 commit") if commits == 1 else msg("{count} commits", count=commits) if commits else "",
-        msg("1 file changed") if files == 1 else msg("{count} files changed", count=files) if files else "",
-    ]
-    yield ReportLine(_joined(totals))
+    yield ReportLine(totals(report))
     if check := report.last_check:
-        yield ReportLine(_check(check), clean(check.command), None if check.status == 0 else "red")
+        yield ReportLine(check_text(check), clean(check.command), None if check.status == 0 else "red")
     if report.is_partial:
         yield ReportLine(msg("The journal no longer holds the start of this run."), tone="yellow")
+
+
+def _limit(report: Report, now: float) -> Iterator[ReportLine]:
+    if limit := report.limit:
+        reset = msg("resets at {time}", time=clock_text(limit.resets_at, now)) if limit.resets_at else ""
+        yield ReportLine(reset) if limit.text == report.text and reset else ReportLine(limit.text, reset)
+
+
+def _warnings(report: Report) -> Iterator[ReportLine]:
+    if (check := report.check_at_start) and check.status != 0:
+        yield ReportLine(msg("The check was already failing before the run."), clean(check.command), "yellow")
+    yield from (ReportLine(warning.text, tone="yellow") for warning in report.warnings)
+    if report.lost_list:
+        yield ReportLine(msg("sessionwatch recover brings back the list with those tasks."), tone="yellow")
+
+
+def _declined(report: Report) -> Iterator[ReportLine]:
+    for declined, times in Counter(report.declined).items():
+        what = clean(f"{declined.tool} {declined.target or ''}")
+        yield ReportLine(what, f"x{times}" if times > 1 else "", "yellow")
+        if declined.task:
+            yield ReportLine(msg("during {task}", task=declined.task), tone="muted", is_under=True)
+        if declined.rule:
+            yield ReportLine(msg("to allow it: {rule}", rule=declined.rule), tone="muted", is_under=True)
 
 
 def _needs(report: Report) -> Iterator[ReportLine]:
     if (dialog := report.open_dialog) is not None:
         yield ReportLine(msg("The agent is waiting for your answer."), clean(dialog), "yellow")
+    yield from _tasks(report, filter(_needs_the_user, report.tasks))
     # An agent that signs off every turn with an offer must not bury what is really left.
-    earlier, latest = report.questions[:-MAX_QUESTIONS], report.questions[-MAX_QUESTIONS:]
+    questions = () if report.tasks else report.questions
+    earlier, latest = questions[:-MAX_QUESTIONS], questions[-MAX_QUESTIONS:]
+    shown = [(clean(it.label), clean(it.question or "")) for it in report.tasks if it.why]
     for text in dict.fromkeys(map(clean, (*latest, *report.needs_you))):
-        yield ReportLine(text, tone="yellow")
+        if not any(text == label or (question and text.endswith(question)) for label, question in shown):
+            yield ReportLine(text, tone="yellow")
     if earlier:
         yield ReportLine(msg("earlier questions, in sessionwatch log: {count}", count=len(earlier)))
 
 
-def _along_the_way(report: Report) -> Iterator[ReportLine]:
+def _along_the_way(report: Report, now: float) -> Iterator[ReportLine]:
+    if report.reason is not EndReason.QUOTA:
+        yield from _limit(report, now)
     if count := report.compactions:
         text = msg("1 compaction") if count == 1 else msg("{count} compactions", count=count)
         if unsaved := report.unsaved_compactions:
-            yield ReportLine(
-                _joined([text, msg("{count} with no save before it", count=unsaved)]), tone="red"
-            )
+            yield ReportLine(joined([text, msg("{count} with no save before it", count=unsaved)]), tone="red")
         else:
             yield ReportLine(text, msg("saved first"))
     if count := len(report.errors):
@@ -105,48 +176,21 @@ def _along_the_way(report: Report) -> Iterator[ReportLine]:
         for error, times in kinds.most_common(MAX_CAUSES):
             yield ReportLine(f"· {error}", f"x{times}" if times > 1 else "")
     if report.waits:
-        yield ReportLine(msg("{span} spent waiting", span=_span(report.waited_seconds)))
+        yield ReportLine(msg("{span} spent waiting", span=duration(report.waited_seconds)))
         by_cause: dict[str, tuple[Message, float]] = {}
         for cause, seconds in report.waits:
             by_cause[cause.template] = cause, seconds + by_cause.get(cause.template, (cause, 0))[1]
         for cause, seconds in sorted(by_cause.values(), key=lambda it: -it[1])[:MAX_CAUSES]:
-            yield ReportLine(Message("· {cause}", (("cause", cause),)), _span(seconds))
+            yield ReportLine(Message("· {cause}", (("cause", cause),)), duration(seconds))
 
 
-def _last_message(message: str) -> tuple[ReportLine, ...]:
-    lines = [text for line in message.splitlines() if (text := clean(line))]
+def _last_message(message: str | None) -> tuple[ReportLine, ...]:
+    lines = [text for line in (message or "").splitlines() if (text := clean(line))]
     shown = ["…", *lines[-MAX_MESSAGE_LINES:]] if len(lines) > MAX_MESSAGE_LINES + 1 else lines
     return tuple(map(ReportLine, shown))
-
-
-def _task(task: TaskDone) -> ReportLine:
-    hashes = [clean(commit.hash[:7]) for commit in task.commits]
-    figures: list[Words] = [
-        msg("with the one above") if task.seconds is None else _span(task.seconds),
-        " ".join(f"{name} +{percent_text(used)}" for name, used in task.used.items()),
-        " ".join(hashes) if len(hashes) <= 2 else msg("{count} commits", count=len(hashes)),
-        _check(task.check) if task.check else "",
-    ]
-    return ReportLine(
-        clean(task.label), _joined(figures), "red" if task.check and task.check.status != 0 else None
-    )
-
-
-def _check(check: CheckResult) -> Message:
-    if check.status is None:
-        return msg("check timed out")
-    return msg("check failed (exit {status})", status=check.status) if check.status else msg("check passed")
 
 
 def _first(lines: list[ReportLine]) -> tuple[ReportLine, ...]:
     if len(lines) <= MAX_LISTED + 1:
         return tuple(lines)
     return *lines[:MAX_LISTED], ReportLine(msg("and {count} more", count=len(lines) - MAX_LISTED))
-
-
-def _span(seconds: float) -> str:
-    return f"{max(round(seconds), 0)}s" if seconds < 60 else span_text(seconds)
-
-
-def _joined(parts: Iterable[Words]) -> Words:
-    return reduce(lambda a, b: Message("{a} · {b}", (("a", a), ("b", b))), filter(None, parts))

@@ -1,12 +1,12 @@
 """The tasks that a run worked on: what became of each, what it changed, and its number in the report."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
 from sessionwatch.bridge.store import string
-from sessionwatch.journal.changes import Change, change_of, combined, whole
+from sessionwatch.journal.changes import Change, change_of, combined, keys_of, whole
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.tasks_done import TaskDone
 
@@ -62,11 +62,6 @@ def run_tasks(entries: Sequence[JournalEntry], done: Sequence[TaskDone]) -> list
             )
         )
     return tasks
-
-
-def keys_of(entry: JournalEntry) -> Iterator[int]:
-    keys = entry.values.get("keys")
-    return (key for key in map(whole, keys if isinstance(keys, list) else ()) if key is not None)
 
 
 class _Sightings:

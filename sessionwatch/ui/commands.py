@@ -182,12 +182,14 @@ class Commands:
         self._dashboard.open(Menu(msg("Details"), parts, fills_screen=True))
 
     def _task_choices(self, task: Task | None) -> list[Choice]:
+        from sessionwatch.ui.morning.changes import change_choices
         from sessionwatch.ui.task_menu import About, steering_choices, work_tasks
 
         dashboard = self._dashboard
         key = next((key for key, it in work_tasks(dashboard.view).items() if it is task), None)
         about = About(key, task.label, task.question or "") if task else About(None, "")
-        return list(steering_choices(dashboard, self._engine.request, about, task))
+        changes = change_choices(dashboard, key, self.run)
+        return [*changes, *steering_choices(dashboard, self._engine.request, about, task)]
 
     def _quit(self) -> None:
         if self._dashboard.view.run and not self._dashboard.look.settings.read_only:
@@ -202,7 +204,7 @@ class Commands:
 
         dashboard, look = self._dashboard, self._dashboard.look
         if dashboard.view.report:
-            dashboard.cover_with(ReportScreen(look, dashboard.view, self.run))
+            dashboard.cover_with(ReportScreen(look, dashboard.view, self.run, self._engine.request))
         else:
             dashboard.flash(msg("Autopilot has not run in this project."))
 

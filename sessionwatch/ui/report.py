@@ -1,93 +1,163 @@
-"""The latest autopilot run, on a screen of its own."""
+"""An autopilot run's report, as a list that the user works through."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.containers import Horizontal
+from textual.timer import Timer
 
+from sessionwatch.control.request import Request
 from sessionwatch.control.typing_guard import Press
 from sessionwatch.control.view import View
-from sessionwatch.core.actions import Action
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Words, msg
+from sessionwatch.core.orders import Status
+from sessionwatch.journal.history import history_of
 from sessionwatch.journal.report import Report, mark_seen
-from sessionwatch.journal.report_sections import ReportLine, report_sections
-from sessionwatch.ui.details import heading
+from sessionwatch.journal.run_tasks import RunTask
+from sessionwatch.morning.review import completed, find_run
 from sessionwatch.ui.keys import rows_moved
-from sessionwatch.ui.lines import spread, wrap
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.screens import GuardedScreen, Lines
+from sessionwatch.ui.morning.changes import Changes
+from sessionwatch.ui.morning.screen import ReadingScreen, RunAction, in_background
+from sessionwatch.ui.morning.task_list import TaskList
+from sessionwatch.ui.task_menu import open_task_menu
 
-WIDEST = 100
+if TYPE_CHECKING:
+    from sessionwatch.ui.morning.diff_view import DiffView
 
-
-def draw_report(look: Look, report: Report, width: int, now: float) -> list[Text]:
-    lines: list[Text] = []
-    for section in report_sections(report, now):
-        lines += [Text()] * bool(lines) + [heading(look, section.title)]
-        lines += [it for line in section.lines for it in _lines(look, line, width, section.is_list)]
-    return lines
-
-
-def _lines(look: Look, line: ReportLine, width: int, is_listed: bool) -> Iterator[Text]:
-    text = look.text(line.text, look.styles.bands[Band(line.tone)] if line.tone else None)
-    detail = look.text(line.detail, look.styles.muted)
-    if not detail or text.cell_len + detail.cell_len + 2 > width:
-        bullet = 2 * text.plain.startswith("· ")
-        yield from wrap(text[bullet:], width, text[:bullet])
-        yield from wrap(detail, width, Text("  ")) if detail else ()
-    else:
-        yield spread(look, text, detail, width) if is_listed else text + "  " + detail
+SIDE_BY_SIDE_FROM, LIST_WIDTH = 104, 52
+SETTLED_AFTER = 0.1
+"""A held key passes many tasks, whose changes are not wanted."""
+UNDO_KEY, DIFF_KEY = "u", "D"
+_RUN_STEPS = {"left": -1, "right": 1}
 
 
-class ReportScreen(GuardedScreen):
-    def __init__(self, look: Look, view: View, run: Callable[..., None]) -> None:
-        """`run` takes an action of the main screen, so that stop still stops."""
-        super().__init__(look)
-        self.head, self.body = Lines("head"), Lines("body")
-        self._scroller = VerticalScroll(self.body, can_focus=False)
-        self._view, self._run = view, run
+class ReportScreen(ReadingScreen):
+    """It opens on the newest unread run, else on the latest, and stays with that run."""
+
+    def __init__(self, look: Look, view: View, run: RunAction, request: Callable[[Request], None]) -> None:
+        """`view` has a report. `request` sends what the user asks for about a task."""
+        super().__init__(look, run)
+        assert view.report
+        self.view, self.body, self._request = view, TaskList(look, self.end_flash), request
+        self._project, self._run_id = view.snapshot.project, (view.report.unread or view.report).run
+        self.report = view.report if view.report.run == self._run_id else None
+        self._runs: list[str] = []
+        self._readings = 0
         self._drawn: object = None
+        self._panes = Horizontal(self.body)
+        self._beside: DiffView | None = None
+        self._spans_beside: object = None
+        self._settling: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.head, self._scroller, self.foot)
+        yield from (self.head, self._panes, self.foot)
 
     def on_mount(self) -> None:
-        self._note_seen()
+        self.call_after_refresh(self._read, is_opening=True)
 
-    def _note_seen(self) -> None:
-        report = self._view.report
-        if report and report.reason and not report.is_seen:
-            self.app.run_worker(partial(mark_seen, self._view.snapshot.project, report.run), thread=True)
+    def _read(self, *, is_opening: bool = False) -> None:
+        project, run = self._project, self._run_id
+        known = self.view.report if is_opening and self.view.report and self.view.report.run == run else None
+        self._readings = reading = self._readings + 1
+
+        def read() -> tuple[Report, list[str]]:
+            report = known or find_run(project, run)
+            if is_opening and report.reason and not report.is_seen:
+                mark_seen(project, run)
+                report = report._replace(is_seen=True)
+            return completed(project, report), history_of(project).runs
+
+        def show(found: tuple[Report, list[str]]) -> None:
+            if reading == self._readings:
+                self.report, self._runs = found
+                self.redraw()
+
+        in_background(self, read, show)
 
     def follow(self, view: View) -> None:
-        if view.report:
-            self._view = view
-            self.redraw()
+        before, self.view = self.view, view
+        if view.log and view.log[-1:] != before.log[-1:]:
+            self.flash(view.log[-1].text, view.log[-1].status, stays=view.log[-1].status is Status.FAILED)
+        if view.report != before.report:
+            self._read()
+        self.redraw()
 
     def redraw(self) -> None:
         super().redraw()
-        look, width, report, now = self.look, self.app.size.width, self._view.report, self._view.snapshot.now
-        if report is None or self._drawn == (width, report, now // 60):
-            return
-        self._drawn = width, report, now // 60
-        title = Text(" ") + look.text(msg("Autopilot's report"), look.styles.strong)
-        self.head.show([title, look.sign("─" * width, look.styles.border)])
-        self.body.show([Text(" ") + line for line in draw_report(look, report, min(width - 3, WIDEST), now)])
+        look, width, report, now = self.look, self.app.size.width, self.report, self.view.snapshot.now
+        self.show_title(look.text(msg("Autopilot's report"), look.styles.strong), self._place())
+        is_split = bool(report and report.stretches) and width >= SIDE_BY_SIDE_FROM
+        self.body.styles.width = width = LIST_WIDTH if is_split else width
+        if is_split or self._beside:
+            self._show_beside(is_split)
+        if report and self._drawn != (drawn := (width, report._replace(is_seen=True), now // 60)):
+            self._drawn = drawn
+            self.body.lay_out(report, width, now)
+
+    def _show_beside(self, is_split: bool) -> None:
+        """In a wide pane, the selected task's change stands beside the list."""
+
+        def load() -> None:
+            from sessionwatch.ui.morning.diff_view import DiffView
+
+            task, report = self.body.selected if is_split else None, self.report
+            if self._beside is None:
+                self._panes.mount(beside := DiffView(self.look))
+                beside.styles.width, beside.styles.margin, self._beside = "1fr", (0, 0, 0, 1), beside
+            self._beside.display = is_split
+            if report and (spans := task and task.change.spans) != self._spans_beside:
+                self._spans_beside = spans
+                self._beside.load(task and partial(Changes(self, report, self.pass_on).read, task))
+
+        if self._settling:
+            self._settling.stop()
+        self._settling = self.set_timer(SETTLED_AFTER, load)
+
+    def _place(self) -> Text:
+        """Which of the project's runs this is."""
+        look, runs = self.look, self._runs
+        if self._run_id not in runs or len(runs) == 1:
+            return Text()
+        unread = len(self.report.other_unread) if self.report else 0
+        flag = look.text(
+            msg("{count} unread", count=unread) if unread else "", look.styles.bands[Band.YELLOW]
+        )
+        earlier, later = "<>" if look.settings.ascii else "←→"
+        place = look.text(f"{earlier} {runs.index(self._run_id) + 1}/{len(runs)} {later}", look.styles.muted)
+        return Text(" ").join(filter(None, (flag, place)))
 
     def leave(self) -> None:
-        self._note_seen()  # it may have ended while this was open
+        self._note_seen()
         super().leave()
 
+    def _note_seen(self) -> None:
+        """It may have ended while this was open."""
+        if self.report and self.report.reason and not self.report.is_seen:
+            self.app.run_worker(partial(mark_seen, self._project, self.report.run), thread=True)
+
     def hints(self) -> Sequence[tuple[str, Words]]:
-        return ("j/k", msg("scroll")), ("q", msg("close"))
+        report, task, close = self.report, self.body.selected, ("q", msg("close"))
+        if not (report and (report.tasks or report.change.spans)):
+            return ("j/k", msg("scroll")), close
+        own: list[tuple[str, Words]] = [("Enter", msg("open"))] * bool(report.tasks)
+        if report.root and report.tasks and not self.look.settings.read_only:
+            own.append((UNDO_KEY, msg("redo") if task and task.is_undone else msg("undo")))
+        own += [(DIFF_KEY, msg("whole diff"))] * bool(report.change.spans)
+        # A letter that the user has given to an action keeps that meaning.
+        return [*(hint for hint in own if hint[0] not in self.keys.actions), ("j/k", msg("move")), close]
 
     def take_at_once(self, key: str) -> bool:
-        scroller = self._scroller
-        if rows := rows_moved(key, self.keys.actions.get(key), scroller.size.height):
-            scroller.scroll_to(y=scroller.scroll_y + rows, animate=False, immediate=True)
+        if rows := rows_moved(key, self.keys.actions.get(key), self.body.page):
+            self.body.move(rows)
+        elif key in _RUN_STEPS:
+            self._turn_to(_RUN_STEPS[key])
+        elif key == "enter" and self.report and self.report.tasks:
+            self._with_task(self._open_menu)
         elif key in ("escape", "enter"):
             self.leave()
         else:
@@ -95,9 +165,30 @@ class ReportScreen(GuardedScreen):
         return True
 
     def act(self, press: Press) -> None:
-        action = self.keys.actions.get(press.key)
-        if press.key == "q" or action in (Action.QUIT, Action.REPORT):
-            self.leave()
-        elif action:
-            self.leave()
-            self._run(action, is_confirmed=press.is_confirmed)
+        report = self.report
+        if press.key in self.keys.actions or not report or press.key not in (UNDO_KEY, DIFF_KEY):
+            super().act(press)
+        elif press.key == UNDO_KEY:
+            self._with_task(Changes.undo)
+        else:
+            Changes(self, report, self.pass_on).show(None)
+
+    def _with_task(self, do: Callable[[Changes, RunTask], None]) -> None:
+        if self.report and (task := self.body.selected):
+            do(Changes(self, self.report, self.pass_on, self._read), task)
+        else:
+            self.flash(msg("No task is selected. Move to one with j and k."))
+
+    def _open_menu(self, changes: Changes, task: RunTask) -> None:
+        question = task.question if task.why == "question" else None
+        open_task_menu(
+            self, self._request, task.key, task.label, question=question or "", first=changes.choices(task)
+        )
+
+    def _turn_to(self, step: int) -> None:
+        at = self._runs.index(self._run_id) + step if self._run_id in self._runs else -1
+        if 0 <= at < len(self._runs):
+            self._note_seen()
+            self._run_id, self.report, self._drawn = self._runs[at], None, None
+            self.body.start_over()
+            self._read(is_opening=True)

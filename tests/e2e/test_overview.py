@@ -50,6 +50,8 @@ def test_the_overview_and_status_all(tmux, desk, home, prompts):
     client.loses("1 waiting")
 
     asking.process().children()[0].kill()
+    overview.sees("omega · refunds", "It has crashed")
+    overview.keys("BSpace")
     overview.loses("omega · refunds")
     tmux.agent(asking.show("#{pane_current_path}"))
     overview.sees("omega · refunds")

@@ -28,6 +28,11 @@ Needs you
   Drop users?
   T4 Tags
 
+Tasks done (3)
+  T1 Post model  12m · ctx +25% 5h +10% 7d +1% · aaaaaaa bbbbbbb · check passed
+  T2 Feed        24m · ctx +52% 5h +25% 7d +2% · ccccccc
+  T3 Search      with the one above
+
 Along the way
   1 compaction                 saved first
   2 errors
@@ -39,11 +44,6 @@ Along the way
 The agent's last message
   T4 needs a migration.
   Drop users?
-
-Tasks done (3)
-  T1 Post model  12m · ctx +25% 5h +10% 7d +1% · aaaaaaa bbbbbbb · check passed
-  T2 Feed        24m · ctx +52% 5h +25% 7d +2% · ccccccc
-  T3 Search      with the one above
 
 Files changed by this run (3)
   docs/todolist.md
@@ -74,6 +74,10 @@ def test_the_json(blog):
         "used": {"ctx": 25, "5h": 10, "7d": 1},
         "commits": ["a" * 40, "b" * 40],
         "check": {"command": "make test", "status": 0, "passed": True},
+        **dict.fromkeys(("number", "id", "last_message")),
+        "files": [],
+        "shared_with": [],
+        "undone": False,
     }
     assert report.pop("commits")[2] == {"hash": "c" * 40, "subject": "T2: add the feed"}
     assert (report["started_at"], report["ended_at"]) == (
@@ -186,7 +190,20 @@ def test_after_a_hundred_tasks_the_summary_is_what_stays_on_screen(blog, tmux):
 
 ANY_JSON = st.none() | st.booleans() | st.floats() | st.text(max_size=5) | st.lists(st.text() | st.integers())
 NAMES = ["task", "hash", "subject", "saved", "error", "ctx", "5h", "files", "question", "command", "status"]
-NAMES += ["seconds", "reason", "needs_you", "last_message"]
+NAMES += [
+    "seconds",
+    "reason",
+    "needs_you",
+    "last_message",
+    "key",
+    "keys",
+    "id",
+    "why",
+    "tree",
+    "root",
+    "before",
+]
+NAMES += ["after", "file_count", "limit", "resets_at", "tool", "is_at_start", "list", "list_tree"]
 
 
 @given(

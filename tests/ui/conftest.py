@@ -54,8 +54,17 @@ class StillRoster(StillEngine):
     def stop(self):
         pass
 
-    def send(self, agent, action, done):
-        self.requests.append((agent.pid, action))
+    def send(self, agent, request, done):
+        self.requests.append((agent.pid, request.action))
+
+    def start_run(self, listed, bounds, done):
+        self.requests.append((listed.agent.pid, bounds))
+
+    def stop_run(self, agent, run, done):
+        self.requests.append((agent.pid, run.id))
+
+    def dismiss(self, agent):
+        self.requests.append((agent.pid, "seen"))
 
     def jump(self, pane, done):
         self.requests.append(pane)

@@ -21,15 +21,6 @@ def morning(monitor, tmp_path):
     return lambda **fields: monitor(view=view, project=project, **fields)
 
 
-@pytest.mark.parametrize("size", [(44, 40), (100, 34)], ids=["narrow", "wide"])
-def test_report_picture(snap_compare, morning, size):
-    async def open_report(pilot):
-        await pilot.press("R")
-        await until(lambda: len(pilot.app.screen_stack) > 1 and pilot.app.screen.body.lines)
-
-    assert snap_compare(morning(), terminal_size=size, run_before=open_report)
-
-
 def test_an_ended_run_holds_a_line_until_its_report_is_opened(morning, tmp_path):
     async def story(pilot, screen):
         assert "Autopilot ended: only blocked tasks are left R report" in text_of(screen)

@@ -3,15 +3,17 @@ from textual.events import Key
 
 from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import Theme
+from sessionwatch.control.crashes import Crashes
 from sessionwatch.control.roster import accounts_of, in_order, listed
 from sessionwatch.core.actions import Action
 from sessionwatch.core.attention import Urgency, need_of
 from sessionwatch.core.conversation import Failure
-from sessionwatch.journal.report import latest_run
+from sessionwatch.core.run import Bounds
+from sessionwatch.journal.report import latest_run, mark_seen
 from sessionwatch.ui import screens
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.overview.cells import grid_of, heading_lines
-from tests.support.journals import a_night
+from tests.support.journals import RecordedRun, a_night
 from tests.support.snapshots import NOW, TALKED, checklist, gauges, snapshot
 from tests.ui.driving import run, until
 from tests.ui.everyone import EVERYONE, member
@@ -141,3 +143,46 @@ def test_a_stalled_roster_says_so_and_shows_no_numbers(overview, monkeypatch):
 
     monkeypatch.setattr(screens, "CHECK_STALL_EVERY", 0.01)
     run(app := overview(), story)
+
+
+def test_a_starts_a_run_after_asking_and_stops_one_at_once(overview):
+    async def story(pilot, screen):
+        await until(lambda: screen.table.selected)
+        await pilot.press("j", "A")
+        await until(lambda: screen.sheet)
+        assert app.requests == []
+        await pilot.press("y")
+        await until(lambda: app.requests)
+        await pilot.press("end", "A")
+        await until(lambda: len(app.requests) == 2)
+
+    run(app := overview(), story)
+    assert app.requests == [(4, Bounds()), (1, "run-1")]
+
+
+def test_r_opens_the_selected_agents_report_and_stop_reaches_that_agent(overview):
+    a_night(EVERYONE[3].snapshot.project)
+
+    async def story(pilot, screen):
+        await until(lambda: screen.table.selected)
+        await pilot.press("R")
+        await until(lambda: "shop: Autopilot has not run" in foot_of(screen))
+        await pilot.press("j", "R")
+        await until(lambda: app.screen is not screen and app.screen.body.rows)
+        await pilot.press("x")
+        await until(lambda: app.requests)
+
+    run(app := overview(), story)
+    assert app.requests == [(4, Action.STOP)]
+
+
+def test_an_agent_that_died_in_the_night_has_a_row_until_its_report_is_read(blog):
+    RecordedRun(blog, agent="claude-9").add("run-started").add(
+        "run-ended", "it exited", reason="agent-exited"
+    )
+    crashes = Crashes(Settings())
+    crashes.recall()
+    [row] = crashes.rows([], [])
+    assert (row.snapshot.project, row.need.waits_for_user, accounts_of([row])) == (blog, True, [])
+    mark_seen(blog, "run-1")
+    assert crashes.rows([], []) == []

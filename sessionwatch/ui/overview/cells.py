@@ -89,13 +89,16 @@ def _places(look: Look, agents: Sequence[Listed]) -> list[Text]:
 
 
 def _state(look: Look, it: Listed, now: float) -> Text:
+    if it.has_crashed:
+        red = look.styles.bands[Band.RED]
+        return look.sign("✗ ", red) + look.text(msg("gone"), red)
     since = state_since(it.snapshot)
     lasted = "" if since is None else f" {span_text(now - since)}"
     return state_text(look, it.snapshot.state) + look.text(lasted, look.styles.muted)
 
 
 def _context(look: Look, it: Listed) -> Text:
-    return gauge_number(look, it.snapshot.ctx)
+    return look.text("--", look.styles.muted) if it.has_crashed else gauge_number(look, it.snapshot.ctx)
 
 
 def _tasks(look: Look, it: Listed) -> Text:
@@ -110,7 +113,9 @@ def _autopilot(look: Look, it: Listed) -> Text:
 def _need(look: Look, it: Listed) -> Text:
     urgency, styles = it.need.urgency, look.styles
     style = styles.bands[Band.YELLOW] if urgency in _MARKS else styles.muted
-    words = look.sign(_MARKS.get(urgency, ""), style) + look.text(it.need.text, style)
+    words = look.sign("! " if it.has_crashed else _MARKS.get(urgency, ""), style) + look.text(
+        it.need.text, style
+    )
     return look.joined([part for part in (_autopilot(look, it), words) if part])
 
 

@@ -9,16 +9,20 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from sessionwatch.control.live_roster import LiveRoster
+from sessionwatch.control.request import Request
 from sessionwatch.control.roster import Listed
 from sessionwatch.control.sending.availability import disabled
 from sessionwatch.control.typing_guard import Press
+from sessionwatch.control.view import View
 from sessionwatch.core.actions import ACTIONS, Action
 from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.journal.report import Report, latest_run
 from sessionwatch.ui.keys import rows_moved
 from sessionwatch.ui.lines import wrap
 from sessionwatch.ui.look import Look
+from sessionwatch.ui.morning.screen import in_background
 from sessionwatch.ui.notices import STALLED_AFTER, draw_notices, no_agent_hint, stall_notice
 from sessionwatch.ui.overview.cells import grid_of, heading_lines, place_name
 from sessionwatch.ui.overview.table import AgentTable
@@ -28,6 +32,7 @@ from sessionwatch.ui.sheets import UNTOUCHED_FOR
 
 REDRAW_AGES_EVERY = 30.0
 _SENDS = (Action.SAVE, Action.STOP, Action.FINISH)
+_KEYS = (Action.STOP, Action.REPORT, Action.AUTOPILOT, Action.SAVE, Action.FINISH)
 
 
 def _question_before(action: Action, snapshot: Snapshot) -> Message | None:
@@ -36,6 +41,10 @@ def _question_before(action: Action, snapshot: Snapshot) -> Message | None:
     return (
         save_file_question(snapshot) if action is Action.SAVE and snapshot.progress.asks_save_file else None
     )
+
+
+def _view(it: Listed, report: Report | None = None) -> View:
+    return View(it.snapshot, on_autopilot=it.run is not None, run=it.run, report=report)
 
 
 class Overview(GuardedScreen):
@@ -53,6 +62,8 @@ class Overview(GuardedScreen):
         self._roster, self._clock = roster, clock
         self._agents: list[Listed] | None = None
         self._question: tuple[Listed, Action] | None = None
+        self._reported: int | None = None
+        """The pid of the agent whose report was opened last."""
         self._asked_at = self._drawn_at = self._stalled_for = 0.0
 
     def compose(self) -> ComposeResult:
@@ -76,6 +87,11 @@ class Overview(GuardedScreen):
 
     def _show(self, agents: list[Listed]) -> None:
         self._agents, self._stalled_for = agents, 0
+        above, it = self.app.screen, next((it for it in agents if it.agent.pid == self._reported), None)
+        if it and above is not self and isinstance(above, GuardedScreen):
+            in_background(
+                self, partial(latest_run, it.snapshot.project), lambda report: above.follow(_view(it, report))
+            )
         self.redraw()
 
     def _check(self) -> bool:
@@ -90,7 +106,6 @@ class Overview(GuardedScreen):
         return True
 
     def redraw(self) -> None:
-        super().redraw()
         look, agents, width, now = self.look, self._agents or [], self.app.size.width, self._clock()
         self._drawn_at = time.monotonic()
         if self._stalled_for:
@@ -103,6 +118,7 @@ class Overview(GuardedScreen):
         self.head.show(head)
         self.table.visible = not self._stalled_for
         self.table.show(grid_of(look, agents, width, now))
+        super().redraw()
 
     @property
     def _is_alone(self) -> bool:
@@ -112,15 +128,21 @@ class Overview(GuardedScreen):
         look = self.look
         if self._question:
             return [("y", msg("yes")), ("n", msg("no"))]
-        sends = [] if look.settings.read_only else [(look.key(it), ACTIONS[it].label) for it in _SENDS]
+        actions = [Action.REPORT] if look.settings.read_only else _KEYS
+        sends = [(look.key(it), ACTIONS[it].label) for it in actions]
+        if any(it.has_crashed and it.agent.pid == self.table.selected for it in self._agents or ()):
+            sends = [
+                (look.key(Action.REPORT), ACTIONS[Action.REPORT].label),
+                (look.key(Action.CANCEL), msg("seen")),
+            ]
         leave = (look.key(Action.QUIT), ACTIONS[Action.QUIT].label if self._is_alone else msg("close"))
         return [("Enter", msg("go")), *sends, leave] if self._agents else [leave]
 
     def take_at_once(self, key: str) -> bool:
         if rows := rows_moved(key, self.keys.actions.get(key), self.table.page):
             self._question = None
-            self.end_flash()
             self.table.move(rows)
+            self.end_flash()
         elif key == "escape" and self._question:
             self._withdraw_question()
         elif key == "escape":
@@ -137,10 +159,55 @@ class Overview(GuardedScreen):
         if question and press.key in ("y", "n", "q"):
             if press.key == "y":
                 self._send(*question)
-        elif action in _SENDS and action and (selected := self._selected()):
-            self._ask_or_send(selected, action, press.is_confirmed)
+        elif action in (*_KEYS, Action.CANCEL) and action:
+            self._run(action, is_confirmed=press.is_confirmed)
         elif press.key == "q" or action in (Action.QUIT, Action.OVERVIEW):
             self.leave()
+
+    def _run(self, action: Action, *, is_confirmed: bool = False) -> None:
+        if action not in (*_KEYS, Action.CANCEL) or not (it := self._selected()):
+            return
+        if action is Action.REPORT:
+            in_background(self, partial(latest_run, it.snapshot.project), partial(self._open_report, it))
+        elif action is Action.CANCEL:
+            self._dismiss(it)
+        elif it.has_crashed:
+            self._tell(it, Outcome(Status.FAILED, msg("It has crashed."), 0))
+        elif action is Action.AUTOPILOT and it.run and not self.look.settings.read_only:
+            self._roster.stop_run(it.agent, it.run, self._later(partial(self._hear, it)))
+        else:
+            self._ask_or_send(it, action, is_confirmed)
+
+    def _dismiss(self, it: Listed) -> None:
+        if it.has_crashed:
+            self._roster.dismiss(it.agent)
+
+    def _open_report(self, it: Listed, report: Report | None) -> None:
+        from sessionwatch.ui.report import ReportScreen
+
+        if report is None:
+            self._tell(it, Outcome(Status.NOTICE, msg("Autopilot has not run in this project."), 0))
+        elif self.is_active and not self.sheet:
+            self._reported = it.agent.pid
+
+            def request(request: Request) -> None:
+                self._roster.send(
+                    it.agent, request, self._later(lambda outcome: screen.flash(outcome.text, outcome.status))
+                )
+
+            screen = ReportScreen(self.look, _view(it, report), self._run, request)
+            assert isinstance(self.app, GuardedApp)
+            self.app.open(screen)
+            self._dismiss(it)
+
+    def _offer_autopilot(self, it: Listed, is_confirmed: bool) -> None:
+        from sessionwatch.ui.autopilot_form import AutopilotForm
+
+        self.view = _view(it)
+        form = AutopilotForm(
+            self, lambda bounds: self._roster.start_run(it, bounds, self._later(partial(self._hear, it)))
+        )
+        (form.start if is_confirmed else form.ask)()
 
     def _selected(self) -> Listed | None:
         selected = next((it for it in self._agents or () if it.agent.pid == self.table.selected), None)
@@ -154,6 +221,8 @@ class Overview(GuardedScreen):
             self.flash(
                 msg("{action} is off: {reason}", action=ACTIONS[action].label, reason=reason), Status.FAILED
             )
+        elif action is Action.AUTOPILOT:
+            self._offer_autopilot(it, is_confirmed)
         elif not is_confirmed and (question := _question_before(action, it.snapshot)):
             self._question, self._asked_at = (it, action), time.monotonic()
             self._tell(it, Outcome(Status.WAITING, question, 0))
@@ -166,7 +235,7 @@ class Overview(GuardedScreen):
             self.end_flash()
 
     def _send(self, it: Listed, action: Action) -> None:
-        self._roster.send(it.agent, action, self._later(partial(self._hear, it)))
+        self._roster.send(it.agent, Request(action), self._later(partial(self._hear, it)))
 
     def _hear(self, it: Listed, outcome: Outcome) -> None:
         self._withdraw_question()  # it would no longer be in sight
@@ -177,6 +246,7 @@ class Overview(GuardedScreen):
         self.flash(text, outcome.status, stays=outcome.status in (Status.WAITING, Status.FAILED))
 
     def _jump(self, it: Listed) -> None:
+        self._dismiss(it)
         if it.agent.pane is None:
             self._tell(it, Outcome(Status.FAILED, msg("the agent is not in a pane of this tmux"), 0))
         else:

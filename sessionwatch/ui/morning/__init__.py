@@ -1,0 +1,1 @@
+"""The parts of the report screen: its rows, the diff, and undo."""

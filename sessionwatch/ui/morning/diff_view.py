@@ -1,0 +1,162 @@
+"""A patch as a scrolling widget. Long lines wrap, and only the rows in sight are drawn."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells
+from rich.color import Color, blend_rgb
+from rich.style import Style
+from rich.text import Text
+from textual import events
+
+from sessionwatch.core.gauges import Band
+from sessionwatch.core.message import Words, msg
+from sessionwatch.morning.patches import PatchLine, Role, path_in
+from sessionwatch.ui.lines import fill, spread
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.morning.lines import counts_text
+from sessionwatch.ui.morning.rows import Rows
+from sessionwatch.ui.morning.screen import Result, in_background
+from sessionwatch.ui.sheet_host import SheetHost
+
+TINT = 0.13
+_NOTES = {
+    "new file": msg("new file"),
+    "deleted file": msg("deleted"),
+    "new mode": msg("permissions changed"),
+    "\\ No newline": msg("no line break at the end"),
+    "GIT binary": msg("binary"),
+}
+
+
+class DiffFile(NamedTuple):
+    row: int
+    path: str
+    added: int = 0
+    removed: int = 0
+
+
+class Layout(NamedTuple):
+    width: int = 0
+    rows: Sequence[tuple[Role, str, Words]] = ()
+    """Each with the sign in its margin."""
+    files: Sequence[DiffFile] = ()
+
+
+def lay_out(lines: Sequence[PatchLine], width: int) -> Layout:
+    """Of git's headers, only what tells a reader something."""
+    rows, room = list[tuple[Role, str, Words]](), max(width - 3, 4)
+    starts, counts = list[tuple[int, str]](), list[dict[Role, int]]()
+    for role, text in lines:
+        if role == "file":
+            rows += [("same", " ", "")] * bool(rows)
+            starts.append((len(rows), path_in(text)))
+            counts.append({"added": 0, "removed": 0, "same": 0})
+            rows.append((role, " ", ""))
+        elif role == "hunk":
+            start = text.partition("+")[2].split(" ")[0].split(",")[0]
+            rows += [(role, " ", msg("line {line}", line=start))] * (start not in ("0", "1"))
+        elif role in ("header", "binary"):
+            rows += [(role, " ", note) for prefix, note in _NOTES.items() if text.startswith(prefix)]
+        elif role == "note":
+            rows.append((role, " ", text))
+        elif counts:
+            counts[-1][role] += 1
+            first, *rest = _pieces(text[1:], room)
+            rows += [(role, text[:1] or " ", first), *((role, "┊", piece) for piece in rest)]
+    files = [DiffFile(*start, it["added"], it["removed"]) for start, it in zip(starts, counts, strict=True)]
+    return Layout(width, rows, files)
+
+
+def _pieces(text: str, room: int) -> list[str]:
+    if text.isascii():
+        return [text[at : at + room] for at in range(0, len(text), room)] or [""]
+    return [text] if cell_len(text) <= room else chop_cells(text, room)
+
+
+class DiffView(Rows):
+    def __init__(self, look: Look, on_change: Callable[[], None] = lambda: None) -> None:
+        """`on_change` is called when it has something else to show."""
+        super().__init__(look, self._row)
+        self.patch = Layout()
+        self._look, self._on_change = look, on_change
+        self._lines: list[PatchLine] = []
+        self._read: Callable[[], list[PatchLine]] | None = None
+        self._styles: dict[Role, Style] = {
+            "added": _tinted(look, Band.GREEN),
+            "removed": _tinted(look, Band.RED),
+            "same": look.styles.text,
+        }
+
+    def load(self, read: Callable[[], list[PatchLine]] | None) -> None:
+        """`read` is called off the UI thread. With None, it shows nothing."""
+
+        def have(lines: list[PatchLine]) -> None:
+            if self._read is read:
+                self._lines = lines or [PatchLine("note", self._look.say(msg("No file was changed.")))]
+                self._fit()
+
+        self.go_to(0)
+        self._read, self._lines, self.patch = read, [], Layout()
+        self.show(0)
+        if read:
+            self._in_background(read, have)
+
+    def on_resize(self, event: events.Resize) -> None:
+        if event.size.width != self.patch.width:
+            self._fit()
+
+    def _fit(self) -> None:
+        def show(layout: Layout) -> None:
+            if lines is self._lines and layout.width == self.size.width:
+                share = self.top / max(self.count, 1)
+                self.patch = layout
+                self.show(len(layout.rows))
+                self.go_to(int(share * len(layout.rows)))
+                self._on_change()
+
+        if lines := self._lines:
+            self._in_background(partial(lay_out, lines, self.size.width), show)
+
+    def _in_background(self, work: Callable[[], Result], then: Callable[[Result], None]) -> None:
+        assert isinstance(self.screen, SheetHost)
+        in_background(self.screen, work, then)
+
+    def file_at(self, row: int) -> int:
+        return max(bisect_right(self.patch.files, row, key=lambda it: it.row) - 1, 0)
+
+    def _row(self, index: int) -> Text:
+        look, styles, (width, rows, files) = self._look, self._look.styles, self.patch
+        role, sign, words = rows[index]
+        if role == "file":
+            file = files[self.file_at(index)]
+            counts = counts_text(look, file.added, file.removed)
+            excess = cell_len(file.path) + counts.cell_len + 4 - width
+            name = (
+                look.glyphs("…") + file.path[excess + 1 :] if excess > 0 else file.path
+            )  # its end tells most
+            row = (
+                Text(" ")
+                + spread(look, look.text(name, styles.accent + styles.strong), counts, width - 3)
+                + " "
+            )
+            row.stylize(styles.selection)
+            return row
+        if role == "hunk":
+            label = look.sign("── ", styles.border) + look.text(words, styles.muted) + " "
+            return label + look.sign("─" * (width - 1 - label.cell_len), styles.border)
+        style = self._styles.get(role, styles.muted)
+        margin = look.sign(f"{sign} ", style + styles.muted if sign == "┊" else style)
+        row = fill(look, margin + look.text(words, style), width - 1)
+        row.stylize(Style(bgcolor=style.bgcolor))
+        return row
+
+
+def _tinted(look: Look, band: Band) -> Style:
+    """Its colour, on a trace of that colour where the theme names its background."""
+    style, paper = look.styles.bands[band], Color.parse(look.theme.background).triplet
+    if style.color and style.color.triplet and paper:
+        return style + Style(bgcolor=Color.from_triplet(blend_rgb(paper, style.color.triplet, TINT)))
+    return style

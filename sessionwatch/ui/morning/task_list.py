@@ -1,0 +1,119 @@
+"""The body of the report screen: its sections as rows, with a cursor that goes from task to task."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from rich.text import Text
+from textual import events
+
+from sessionwatch.journal.report import Report
+from sessionwatch.journal.report_sections import report_sections
+from sessionwatch.journal.run_tasks import RunTask
+from sessionwatch.ui.lines import fill
+from sessionwatch.ui.look import Look
+from sessionwatch.ui.morning.lines import draw_line
+from sessionwatch.ui.morning.rows import Rows
+
+WIDEST = 72
+ROWS_AT_ONCE = 120
+"""The first frame waits for no more than these. The rest are laid out after it."""
+_Row = tuple[Text, RunTask | None]
+
+
+def report_rows(look: Look, report: Report, width: int, now: float) -> Iterator[_Row]:
+    """Each with the task that it belongs to."""
+    digits = max((len(str(task.number)) for task in report.tasks), default=1)
+    for rank, section in enumerate(report_sections(report, now)):
+        yield from [(Text(), None)] * bool(rank)
+        yield look.text(section.title, look.styles.accent + look.styles.strong), None
+        task = None
+        for line in section.lines:
+            yield from [(Text(), None)] * bool(task and not line.is_under)
+            task = line.task or (task if line.is_under else None)
+            is_listed = section.is_list or task is not None
+            yield from (
+                (row, task) for row in draw_line(look, line, width, digits=digits, is_listed=is_listed)
+            )
+
+
+class TaskList(Rows):
+    def __init__(self, look: Look, on_move: Callable[[], None]) -> None:
+        """`on_move` is called when the selected task may be another."""
+        super().__init__(look, self._row)
+        self._look, self._on_move, self._width = look, on_move, 0
+        self.rows: list[_Row] = []
+        self._pending: Iterator[_Row] = iter(())
+        self._places: dict[int, range] = {}
+        """The rows of each task by its key, from top to bottom."""
+        self._key: int | None = None
+
+    def lay_out(self, report: Report, width: int, now: float) -> None:
+        self._width = max(min(width - 3, WIDEST), 8)
+        self.rows, self._places, self._pending = [], {}, report_rows(self._look, report, self._width, now)
+        self._add(self.top + ROWS_AT_ONCE)
+
+    def start_over(self) -> None:
+        self.go_to(0)
+        self._key, self.rows, self._places, self._pending = None, [], {}, iter(())
+        self.show(0)
+
+    def _add(self, most: int | None = None) -> None:
+        start = len(self.rows)
+        self.rows += islice(self._pending, most)
+        for at, (_, task) in enumerate(self.rows[start:], start):
+            if task:
+                self._places[task.key] = range(self._places.get(task.key, [at])[0], at + 1)
+                self._key = task.key if self._key is None else self._key
+        self.show(len(self.rows))
+        if len(self.rows) - start == most:
+            self.set_timer(0.1, self._add)
+
+    def _row(self, index: int) -> Text:
+        look, (text, task) = self._look, self.rows[index]
+        if not task or task.key != self._key:
+            return Text(" ") + text
+        row = look.sign("▌", look.styles.accent) + fill(look, text, self._width) + " "
+        if index == self._places[task.key].start:
+            row.stylize(look.styles.selection)
+        return row
+
+    @property
+    def selected(self) -> RunTask | None:
+        """Only while it is in sight: no key may act on a task that the user cannot see."""
+        key = self._key
+        return self.rows[self._places[key].start][1] if key is not None and self._is_in_sight(key) else None
+
+    def _is_in_sight(self, key: int) -> bool:
+        place = self._places.get(key)
+        return bool(place and place.start < self.top + self.page and place.stop > self.top)
+
+    def move(self, rows: int) -> None:
+        """One step goes to the next task, unless that would scroll past something unread."""
+        self._add()
+        keys = list(self._places)[:: 1 if rows > 0 else -1]
+        ahead = (
+            keys[keys.index(self._key) + 1 :]
+            if abs(rows) == 1 and self._key in keys and self.selected
+            else []
+        )
+        top = self._top_showing(ahead[0]) if ahead else None
+        if top is not None and abs(top - self.top) < self.page:
+            self._key = ahead[0]
+            self.go_to(top)
+        else:
+            self.go_to(self.top + rows)
+            visible = [key for key in keys if self._is_in_sight(key)]
+            if visible and (abs(rows) >= self.count or not self.selected):
+                self._key = visible[-1 if abs(rows) >= self.count else 0]
+        self.refresh()
+        self._on_move()
+
+    def _top_showing(self, key: int) -> int:
+        place = self._places[key]
+        return min(max(self.top, place.stop - self.page), place.start)
+
+    def on_click(self, event: events.Click) -> None:
+        if self.top + event.y < self.count and (task := self.rows[self.top + event.y][1]):
+            self._key = task.key
+            self.refresh()
+            self._on_move()
