@@ -2,10 +2,10 @@ from datetime import datetime
 
 import pytest
 
-from sessionwatch.protocols.formats.session_protocol import PROTOCOL
-from sessionwatch.protocols.scaffold import Answers, write_files
 from sessionwatch.core.actions import Action
 from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, Threshold
+from sessionwatch.protocols.formats.session_protocol import PROTOCOL
+from sessionwatch.protocols.scaffold import Answers, write_files
 
 DEFINITION = "docs/process/session-protocol.md"
 

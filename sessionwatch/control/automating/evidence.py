@@ -229,7 +229,7 @@ class Evidence:
 
 
 def changed_at(path: Path) -> float | None:
-    """None for a file that is gone. The inode's time moves with a rename too, which the file's own does not."""
+    """None for a file that is gone. It is the inode's time, which a rename moves too."""
     try:
         return os.lstat(path).st_ctime
     except OSError:

@@ -47,7 +47,9 @@ def pair_fences(lines: Sequence[str], start: int) -> dict[int, int]:
         for it in fences
         if it.at in pairs and hidden(it.at, pairs[it.at]) and it.language not in ("md", "markdown")
     ]
-    tries = (_pair_around_faults([it for it in fences if it is not blamed]) for blamed in suspects[:MOST_TRIES])
+    tries = (
+        _pair_around_faults([it for it in fences if it is not blamed]) for blamed in suspects[:MOST_TRIES]
+    )
     others = (tried for tried, left in tries if left < faults)
     return min((pairs, *others), key=lambda tried: sum(hidden(*pair) for pair in tried.items()))
 
