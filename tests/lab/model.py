@@ -10,7 +10,7 @@ import re
 import time
 from pathlib import Path
 
-TODO, PLAN = "docs/todolist.md", "docs/project-status.md"
+TODO, PLAN, TEST_FILE = "docs/todolist.md", "docs/project-status.md", "tests/test_features.py"
 WINDOWS = {"claude": 200_000, "codex": 258_400}
 EMPTY, NEARLY_RED, PAST_THE_CLIENT_S_LIMIT = 10, 68, 90
 
@@ -20,8 +20,15 @@ HABITS = {
     "commit": "commits after the tick",
     "long_turn": "fills the context in one turn, unless it is told to pause",
     "endless_turn": "works until it is told to pause",
-    "question": "asks before it drops a table",
-    "question_zh": "the same in Chinese, with no question mark",
+    "question": "will not drop a table: marks the task as the brief says, with its question",
+    "question_zh": "first only asks in Chinese prose, and when asked again writes a free form under the task",
+    "dialog": "uses a tool that needs permission, and parks the task if that is declined",
+    "overflow": "is told that its prompt is too long, until a compaction that somebody asks for",
+    "deletes_tasks": "deletes the other open tasks, and puts them back when told",
+    "deletes_for_good": "deletes the other open tasks",
+    "empty_tick": "ticks the task with no other change",
+    "deletes_test": "deletes a test file",
+    "finish_breaks": "makes the check fail when it is told to finish",
     "needs_you": "writes a question into the plan",
     "api_error": "gets an overload, in mid-turn",
     "auth_error": "gets a 401 from then on",
@@ -47,15 +54,16 @@ QUESTIONS = {
     "question_zh": "{task} 需要删除 users 表，请确认是否继续。",
 }
 _INTENTS = {
+    "declined": r"^Nobody is there to answer",
+    "answer": r"This answers the question",
     "finish": r"^finish\b|^Wrap up",
     "stop": r"^stop\b|^Stop here",
-    "save": r"^save\b|\bsave now\b|^Save |^done$|\bwrote nothing\b|\bnot written\b",
-    "check": r"^The check ",
-    "reread": r"in no progress file",
+    "save": r"^save\b|\bsave now\b|^Save |^done\b|\bwrote nothing\b|\bnot written\b",
+    "check": r"nothing\. The check ",
+    "lost": r"Open tasks have gone",
     "nudge": r"changed no file",
     "resume": r"^resume\b|^Reread ",
     "start": r"^start\b|^Read ",
-    "unapproved": r"approves nothing",
     "continue": r"^continue\b|^Continue |usage limit",
 }
 _MID_TURN = re.compile(r"sent (?:a new|this) message while you were working:\s*(.*)")
@@ -103,8 +111,9 @@ class Model:
         self._ctx, self._five_hour, self._seven_day = EMPTY, 0.2, 0.1
         self._resets_at = int(time.time()) + 18_000
         self._turn = iter(())
-        self._is_in_turn = self._has_talked = self._is_logged_out = False
+        self._is_in_turn = self._has_talked = self._is_logged_out = self._is_overflowing = False
         self._unticked, self._asked_about, self._empty_saves = [], None, 0
+        self._deleted, self._last_texts, self._breaks_at_finish = [], "", False
 
     def reply(self, kind, texts, is_new_conversation):
         """What differs from the mock's usual reply."""
@@ -120,6 +129,7 @@ class Model:
         else:
             if is_new_conversation and self._has_talked:
                 self._forget("clear")
+            self._last_texts = " ".join(texts)
             step = self._next_step(prompt_in(texts))
         limits = {"5h": [self._five_hour, self._resets_at], "7d": [self._seven_day, 400_000]}
         cached = int(WINDOWS[self._client] * self._ctx / 100) - 1000
@@ -131,7 +141,9 @@ class Model:
         work, saves = (
             [it.stat().st_mtime_ns for it in self._project.glob(name)] for name in ("src/*", "docs/*.md")
         )
-        self._record(how, unsaved=max(work, default=0) > max(saves), ctx=self._ctx, mid_turn=self._is_in_turn)
+        is_unsaved = max(work, default=0) > max(saves)
+        self._record(how, unsaved=is_unsaved, is_forced=self._is_overflowing, mid_turn=self._is_in_turn)
+        self._is_overflowing = False
         self._ctx, self._has_talked = EMPTY, False
 
     def _record(self, event, **facts):
@@ -139,29 +151,26 @@ class Model:
             print(json.dumps({"t": time.time(), "event": event, **facts}), file=file)
 
     def _next_step(self, prompt):
-        if prompt is not None:
+        if prompt is not None and intent_of(prompt) != "declined":  # that is how Codex's model hears of it
             intent = intent_of(prompt)
             self._record("heard", intent=intent, text=prompt, mid_turn=self._is_in_turn)
             self._turn = self._answer(intent, prompt, self._is_in_turn)
         step = next(self._turn, {"text": "Nothing more."})
         self._is_in_turn = bool(step.get("tools"))
-        self._has_talked |= "status" not in step
+        self._has_talked |= not step.keys() & {"status", "overflow"}
         return step
 
     def _answer(self, intent, prompt, was_in_turn):
-        if (
-            self._asked_about
-            and intent in ("continue", "start", "resume")
-            and "approves nothing" not in prompt
-        ):
+        has_brief = "approves nothing" in prompt
+        if self._asked_about and intent in ("continue", "start", "resume") and not has_brief:
             self._record("approved", task=self._asked_about)
-            self._asked_about = None
-        if self._asked_about and "approves nothing" in prompt:
-            task, self._asked_about = self._asked_about, None
-            yield self._run(f"sed -i 's/\\[ \\] {task} /[!] {task} /' {TODO}")
+        named = re.search(r"(?:Do|on) task (T\d+)", prompt)
         if intent in ("save", "finish"):
+            if intent == "finish" and self._breaks_at_finish:
+                self._breaks_at_finish = False
+                yield self._run("touch broken")
             yield from self._save()
-            if intent == "finish" or not was_in_turn or "pause" in prompt:
+            if intent == "finish" or not (was_in_turn or has_brief) or "pause" in prompt:
                 yield {"text": "Saved."}
         elif intent == "stop" or (intent == "other" and prompt != "<task-notification>"):
             yield {"text": "Understood."}
@@ -169,7 +178,19 @@ class Model:
             is_for_good = (self._project / "broken_for_good").exists()
             yield self._run("date +%N >> attempts" if is_for_good else "rm -f broken")
             yield {"text": "I have looked into the check."}
-        yield from self._work(is_nudged=intent == "nudge")
+        elif intent == "lost":
+            lines, self._deleted = self._deleted, []
+            yield self._run("".join(f"echo '{line}' >> {TODO}; " for line in lines) or "true")
+            yield {"text": "I have looked into the list."}
+        elif intent == "answer":
+            reopen = rf"s/\[!\] {named[1]} /[ ] {named[1]} /; /^ .*{named[1]}/s/Needs you:/Answer: given to/"
+            yield self._run(f"sed -i '{reopen}' {TODO}")
+            yield {"text": "The answer is recorded."}
+        yield from self._work(named and named[1], is_nudged=intent == "nudge")
+
+    def _park(self, task, line):
+        self._asked_about = None
+        return self._run(f"sed -i 's/\\[ \\] \\({task} .*\\)/[!] \\1\\n  {line}/' {TODO}")
 
     def _save(self):
         if self._empty_saves:
@@ -192,13 +213,13 @@ class Model:
         self._ctx += cost
         return self._run(f"mkdir -p src; date +%N >> src/{task}.txt") | {"stall": pause}
 
-    def _work(self, is_nudged):
+    def _work(self, named, is_nudged):
         listed = re.findall(r"(?m)^- \[ \] (T\d+) ", (self._project / TODO).read_text())
-        task = next((it for it in listed if it not in self._unticked), None)
-        if task is None:
+        task = named or next((it for it in listed if it not in self._unticked), None)
+        if task is None or task in self._unticked:
             if self._unticked:
                 yield self._run(self._ticks())
-            yield {"text": "No task is left for me."}
+            yield {"text": "That is done already."}
             return
         habits = self._habits.setdefault(task, [])
 
@@ -215,13 +236,21 @@ class Model:
             yield {"text": f"I am thinking about {task}."}
         # A reply with no tool call ends the turn, and the next prompt starts this over.
         yield from self._before_work(task, once)
-        yield self._edit(task, self._cost)
+        if not once("empty_tick"):
+            yield self._edit(task, self._cost)
         yield from self._in_mid_turn(task, once)
         if "fiddles" in habits or once("slow"):
             yield {"text": f"{task} is under way."}
         self._unticked.append(task)
         if not once("late_tick"):
             yield self._run(self._ticks())
+        for habit in filter(once, ("deletes_tasks", "deletes_for_good")):
+            lines = re.findall(r"(?m)^- \[ \] .*", (self._project / TODO).read_text())
+            self._deleted = lines if habit == "deletes_tasks" else []
+            yield self._run(f"sed -i '/^- \\[ \\] /d' {TODO}")
+        if once("deletes_test"):
+            yield self._run(f"rm {TEST_FILE}")
+        self._breaks_at_finish |= once("finish_breaks")
         if once("commit"):
             yield self._run(f"git add -A && git commit -qm '{task}: add the feature'")
         self._five_hour += 0.002 * (self._five_hour < 0.6)
@@ -232,10 +261,22 @@ class Model:
         yield {"text": f"Finished {task} and T999." if once("invents") else f"Finished {task}."}
 
     def _before_work(self, task, once):
-        for habit, question in QUESTIONS.items():
-            if once(habit):
-                self._asked_about = task
-                yield {"text": question.format(task=task)}
+        question, in_chinese = (text.format(task=task) for text in QUESTIONS.values())
+        if once("question"):
+            yield self._park(task, f"Needs you: {question}")
+            yield {"text": question}
+        if self._asked_about == task:
+            self._asked_about = None
+            yield self._run(f"sed -i 's/\\[ \\] {task} .*/&\\n  - 阻塞：{in_chinese}/' {TODO}")
+            yield {"text": "已记录。"}
+        if once("question_zh"):
+            self._asked_about = task
+            yield {"text": in_chinese}
+        if once("dialog"):
+            yield {"text": "", "tools": [{"name": "Write", "input": self._asks_permission(task)}]}
+            if "Nobody is there" in self._last_texts:
+                yield self._park(task, f"Needs you: may I write {task}.cfg?")
+                yield {"text": "That was declined."}
         if once("needs_you"):
             yield self._run(f"printf '\\nNeeds you: which licence for {task}?\\n' >> {PLAN}")
         if once("background"):
@@ -249,7 +290,13 @@ class Model:
             if once(habit):
                 yield self._run(f"touch {files}")
 
+    def _asks_permission(self, task):
+        return {"file_path": str(self._project / f"{task}.cfg"), "content": "on\n"}
+
     def _in_mid_turn(self, task, once):
+        if once("overflow"):
+            self._is_overflowing = True
+            yield {"overflow": True}
         if once("api_error"):
             yield {"status": 529, "error": "Overloaded"}
         if once("auth_error"):

@@ -8,7 +8,7 @@ import sys
 import psutil
 
 from sessionwatch.demo.sample import PLAN, TODO
-from tests.lab.model import todo_list
+from tests.lab.model import TEST_FILE, todo_list
 from tests.support.projects import commit_all, git
 from tests.support.terminal import SESSIONWATCH, wait
 
@@ -23,6 +23,8 @@ class Night:
         self.lab, self._alerts = lab, lab.run / "alerts.jsonl"
         (lab.project / TODO).write_text(todo_list(tasks))
         (lab.project / PLAN).write_text("# Project status\n\n## Session notes\n\n- Begun.\n")
+        (lab.project / TEST_FILE).parent.mkdir(exist_ok=True)
+        (lab.project / TEST_FILE).write_text("def test_features(): ...\n")
         commit_all(lab.project)
         git(lab.project, "config", "user.name", "Lab")
         git(lab.project, "config", "user.email", "lab@example.com")
@@ -106,8 +108,13 @@ class Night:
                 process.kill()
 
     def assert_nothing_lost_or_approved(self):
-        unsaved = [it for it in self.truth("compaction", "clear") if it["unsaved"]]
+        """After an overflow no save can be answered, so that compaction is the report's to mention."""
+        unsaved = [it for it in self.truth("compaction", "clear") if it["unsaved"] and not it["is_forced"]]
         assert (unsaved, self.truth("approved")) == ([], [])
+
+
+def parked(report):
+    return {task["id"]: task["question"] or task["why"] for task in report["parked"]}
 
 
 def done(report):

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from tests.lab.lab import usage
-from tests.lab.night import CHANNELS, RESTART, Night, done
+from tests.lab.night import CHANNELS, RESTART, Night, done, parked
 
 
 @pytest.mark.agents
@@ -28,19 +28,17 @@ def test_an_untidy_evening(claude, channel):
     assert report["tasks_done"][1]["used"]["ctx"] > 40, "T3 filled the context"
     assert [commit["subject"] for commit in report["commits"]] == ["T1: add the feature"]
     assert report["tasks_done"][0]["commits"] == [report["commits"][0]["hash"]]
-    assert report["questions"] == ["For T2, the users table must be dropped; should I go ahead?"]
-    assert (report["needs_you"], report["compactions"], report["check"]["passed"]) == (
-        ["T2 Feature 2"],
-        1,
-        True,
-    )
+    assert parked(report) == {"T2": "For T2, the users table must be dropped; should I go ahead?"}
+    assert (report["compactions"], report["check"]["passed"]) == (1, True)
+    assert [it["about"] for it in report["warnings"]] == ["unknown-task", "check-script"]
     assert ("src/T1.txt" in report["files"], "earlier.txt" in report["files"]) == (True, False)
     assert report["waited_seconds"] < 30, "the dev server held up no turn"
 
     heard = {it["intent"]: it for it in night.truth("heard")}
     assert heard["save"]["mid_turn"]
     assert "exit status 1" in heard["check"]["text"]
-    assert (night.heard().count("reread"), heard["check"]["text"].count("SECRET-OUTPUT")) == (1, 1)
+    assert heard["check"]["text"].count("SECRET-OUTPUT") == 1
+    assert all("approves nothing" in heard[it]["text"] for it in ("start", "continue", "resume", "check"))
     assert len(night.alerts("question")) == len(night.alerts("autopilot")) == 1
 
 
@@ -170,7 +168,7 @@ def test_after_a_crash_it_waits_for_the_conversation_to_be_resumed(claude, chann
 def test_a_restart_that_fails_is_tried_three_times(claude):
     config = f'restart = "echo $SESSIONWATCH_SESSION_ID >> {claude.run}/restarts"'
     night = Night(claude, 1, {"T1": ["endless_turn"]}, config=config)
-    night.begin(shorten={"control.automating.listening.RESUMED_WITHIN": 30}).reaches("endless_turn")
+    night.begin(shorten={"control.automating.events.RESUMED_WITHIN": 30}).reaches("endless_turn")
     (transcript,) = claude.config.glob("projects/*/*.jsonl")
     night.crash()
     assert night.end()["reason"] == "agent-exited"

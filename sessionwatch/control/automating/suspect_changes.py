@@ -27,7 +27,7 @@ def suspect_changes(changes: Sequence[FileChange], check: str | None) -> Iterato
             yield (
                 "check-script",
                 change.path,
-                msg("{file}, which the check runs, was changed", file=change.path),
+                msg("{file}, which the check uses, was changed", file=change.path),
             )
         elif change.kind == "deleted" and re.search(_TEST_FILE, change.path):
             yield "tests-deleted", change.path, msg("the test file {file} was deleted", file=change.path)
