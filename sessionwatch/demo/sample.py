@@ -71,6 +71,22 @@ def create(project: Path, language: str = "en") -> None:
     mark_milestones(project)
 
 
+def current_task(project: Path) -> str | None:
+    """A released name for `TodoList.current`."""
+    from sessionwatch.demo.todo import TodoList
+
+    task = TodoList(project).current()
+    return task.label if task else None
+
+
+def finish_task(project: Path) -> None:
+    """A released name for ticking the current task."""
+    from sessionwatch.demo.todo import TodoList
+
+    if task := (todo := TodoList(project)).current():
+        todo.finish(task.id)
+
+
 def commit(project: Path, subject: str, environment: dict[str, str] | None = None) -> None:
     author = ("-c", "user.name=demo", "-c", "user.email=demo@example.com")
     for git in (("init", "-b", "main"), ("add", "."), (*author, "commit", "-m", subject)):

@@ -9,7 +9,7 @@ from textual import events
 from sessionwatch.journal.report import Report
 from sessionwatch.journal.report_sections import report_sections
 from sessionwatch.journal.run_tasks import RunTask
-from sessionwatch.ui.lines import fill
+from sessionwatch.ui.lines import fill, wrap
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.morning.lines import draw_line
 from sessionwatch.ui.morning.rows import Rows
@@ -25,7 +25,8 @@ def report_rows(look: Look, report: Report, width: int, now: float) -> Iterator[
     digits = max((len(str(task.number)) for task in report.tasks), default=1)
     for rank, section in enumerate(report_sections(report, now)):
         yield from [(Text(), None)] * bool(rank)
-        yield look.text(section.title, look.styles.accent + look.styles.strong), None
+        title = look.text(section.title, look.styles.accent + look.styles.strong)
+        yield from ((row, None) for row in wrap(title, width))
         task = None
         for line in section.lines:
             yield from [(Text(), None)] * bool(task and not line.is_under)
