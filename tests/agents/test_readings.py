@@ -135,7 +135,7 @@ def test_zero_percent_is_believed_only_beside_few_tokens(blog, tokens, percent, 
 
 @pytest.mark.parametrize(
     ("override", "compacts_at", "threshold"),
-    [("50", 47.5, (27, 39)), ("95", 90.2, (50, 70)), ("10", 9.5, (5, 7)), ("nan", None, (50, 70))],
+    [("50", 47.5, (25, 35)), ("95", 90.2, (50, 70)), ("10", 9.5, (5, 7)), ("nan", None, (50, 70))],
 )
 def test_red_comes_before_the_clients_own_compaction(blog, monkeypatch, override, compacts_at, threshold):
     monkeypatch.setenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", override)
@@ -146,7 +146,7 @@ def test_red_comes_before_the_clients_own_compaction(blog, monkeypatch, override
 
 def test_so_does_a_red_that_is_given_in_tokens():
     reading = Reading(40, 80_000, compacts_at=45)
-    assert gauge_of(GaugeName.CTX, reading, Threshold(100_000, 150_000, True)).threshold.red == 74_000
+    assert gauge_of(GaugeName.CTX, reading, Threshold(100_000, 150_000, True)).threshold.red == 67_500
 
 
 def test_ctx_is_unknown_from_a_compaction_until_the_next_reply(blog):
