@@ -22,6 +22,10 @@ _PROGRESS_ENDINGS = (".md", ".json", ".jsonl", ".yaml", ".yml")
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        from sessionwatch.bridge.windows import NEEDS_WSL
+
+        sys.exit(NEEDS_WSL)
     if sys.argv[1:] or os.isatty(0):
         print("Claude Code runs this with JSON on stdin; `sessionwatch setup --hooks` installs it.")
         return

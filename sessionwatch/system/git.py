@@ -11,11 +11,8 @@ from sessionwatch.system.safe_git import run_git, run_status
 TIMEOUT = 3.0
 PATIENT_TIMEOUT = 10.0
 """For what autopilot asks once in a turn, where no answer could pass for no progress."""
-MAX_FILES = 2000
-MAX_DIGESTED_BYTES = 256 << 10
 MAX_COMMITS = 100
 
-_FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 _ARRIVAL = r"checkout:|reset:|clone:|[^:]*\(start\):|pull[^:]*: Fast-forward"
 """Reflog entries that move HEAD to commits which were there already."""
 

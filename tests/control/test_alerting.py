@@ -42,7 +42,8 @@ def test_the_command_gets_masked_json_wherever_the_cursor_is(blog, home):
     assert rings([QUESTION], blog, command="cat > got") == 0
     assert json.loads((home / "got").read_text()) == {
         "kind": "question",
-        "text": "用 •••? $(touch ran)",
+        "text": "blog: 用 •••? $(touch ran)",
+        "task": None,
         "project": str(blog),
         "at": "2027-01-15T08:00:00+00:00",
     }
@@ -78,7 +79,7 @@ alerting.raise_alerts([ENDED], snapshot(), wanted, print)
 (pathlib.Path.home() / "go").touch()
 """
     subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath, check=True)
-    assert json.loads((home / "got").read_text())["text"] == "done"
+    assert json.loads((home / "got").read_text())["text"] == "blog: done"
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="the examples need jq")
@@ -87,6 +88,7 @@ def test_the_manual_s_examples_send_the_text(blog, home, pytestconfig, monkeypat
     monkeypatch.setenv("PATH", f"{curl}:{os.environ['PATH']}")
     manual = (pytestconfig.rootpath / "docs/reports.md").read_text()
     for example in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL):
-        rings([ENDED], blog, command=tomllib.loads(example)["alerts"]["command"])
+        if command := tomllib.loads(example).get("alerts", {}).get("command"):
+            rings([ENDED], blog, command=command)
     ntfy, slack = (home / "posted").read_text().split("\n", 1)
-    assert (ntfy, json.loads(slack)) == ("done", {"text": f"{blog}: done"})
+    assert (ntfy, json.loads(slack)["text"].endswith("blog: done")) == ("blog: done", True)

@@ -22,7 +22,7 @@ def commit(repo, name, subject=None):
 
 
 def head(repo):
-    return ours.tree_state(repo).head
+    return ours.head_of(repo)
 
 
 def subjects_since(repo, old):
@@ -33,9 +33,7 @@ def ask_everything(folder):
     ours.read_worktree(folder)
     ours.file_status(folder / "a.txt")
     ours.is_ignored(folder, "a.txt")
-    if state := ours.tree_state(folder):
-        ours.files_between(folder, state._replace(head=None), state)
-        ours.commits_between(folder, None, state.head)
+    ours.commits_between(folder, None, ours.head_of(folder))
 
 
 def plain_git_status(folder):
@@ -112,49 +110,18 @@ def test_a_required_filter_does_not_hide_the_checkout(repo):
     assert (worktree.changes, worktree.head) == (("M a.txt",), head(repo))
 
 
-def test_files_count_by_content_whether_committed_or_not(repo):
-    for name in ("earlier.txt", "edited again.txt", "touched.txt", "deleted.txt"):
-        write(repo / name, "before the run\n")
-    before = ours.tree_state(repo)
-    write(repo / "touched.txt", "before the run\n")
-    assert ours.tree_state(repo) == before
-    write(repo / "edited again.txt", "during the run\n")
-    (repo / "deleted.txt").unlink()
-    commit(repo, "committed.txt")
-    write(repo / "new/文件.txt", "")
-    os.mkfifo(repo / "pipe")
-    (repo / "link").symlink_to("pipe")
-    changed = ours.files_between(repo, before, ours.tree_state(repo))
-    assert changed == ["committed.txt", "deleted.txt", "edited again.txt", "link", "new/文件.txt"]
-
-
-def test_a_project_in_a_subfolder_sees_only_its_own_files(repo):
-    commit(repo, "app/old.txt")
-    before = ours.tree_state(repo / "app")
-    commit(repo, "app/b.txt")
-    commit(repo, "outside.txt")
-    write(repo / "app/c.txt", "")
-    write(repo / "d.txt", "")
-    assert ours.files_between(repo / "app", before, ours.tree_state(repo / "app")) == ["b.txt", "c.txt"]
-
-
 def test_the_first_commit_and_no_repository(tmp_path):
-    assert ours.tree_state(tmp_path) is None
+    assert head(tmp_path) is None
     git(tmp_path, "init")
-    before = ours.tree_state(tmp_path)
+    assert head(tmp_path) is None
     commit(tmp_path, "a.txt")
-    assert ours.files_between(tmp_path, before, ours.tree_state(tmp_path)) == ["a.txt"]
-    assert subjects_since(tmp_path, before.head) == ["a.txt"]
+    assert subjects_since(tmp_path, None) == ["a.txt"]
 
 
-def test_a_new_file_is_seen_among_too_many_untracked_ones(repo, monkeypatch):
-    monkeypatch.setattr(ours, "MAX_FILES", 5)
-    for number in range(20):
-        write(repo / f"modules/{number}", "")
-    before = ours.tree_state(repo)
-    write(repo / "src/new.py", "")
-    after = ours.tree_state(repo)
-    assert (len(after.contents), ours.files_between(repo, before, after)) == (5, ["src/new.py"])
+def test_a_subfolder_shares_its_working_tree_and_a_worktree_has_its_own(repo, tmp_path):
+    git(repo, "worktree", "add", repo / "inner")
+    found = [ours.working_tree_of(it) for it in (repo / "app", repo / "inner/app", tmp_path)]
+    assert found == [repo, repo / "inner", tmp_path]
 
 
 def test_only_commits_made_since_are_new(repo):

@@ -36,11 +36,12 @@ def test_wsl_gets_its_text_in_the_encoding_that_clip_reads(monkeypatch, tmp_path
     assert (tmp_path / "copied").read_bytes().decode("utf-16-le") == "保存 å"
 
 
-@pytest.mark.parametrize("arguments", [[], ["setup", "--yes"], ["status", "--tmux"], ["--help"]])
-def test_native_windows_is_told_at_once_that_it_needs_wsl(home, arguments):
+@pytest.mark.parametrize("command", ["main", "main setup --yes", "main status --tmux", "main --help", "hook"])
+def test_native_windows_is_told_at_once_that_it_needs_wsl(home, command):
+    module, *arguments = command.split()
     script = (
         "import sys; sys.platform = 'win32'; sys.modules.update(fcntl=None, termios=None)\n"
-        "from sessionwatch.cli.main import main; main()"
+        f"from sessionwatch.cli.{module} import main; main()"
     )
     result = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert (result.returncode, result.stdout, list(home.iterdir())) == (1, "", [])

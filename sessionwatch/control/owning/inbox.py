@@ -8,7 +8,6 @@ from typing import NamedTuple
 from sessionwatch.bridge import store
 from sessionwatch.control.owning.stored import from_json, to_json
 from sessionwatch.control.request import Request
-from sessionwatch.core.run import Bounds
 
 
 class Posted(NamedTuple):
@@ -35,7 +34,7 @@ class Inbox:
     def post(self, request: Request, project: Path, clock: float) -> Posted:
         """Raises OSError when the state folder cannot be written."""
         path = store.state_file("requests", f"{self._prefix}{time.monotonic_ns():020}_{request.id}")
-        fields = to_json(request._replace(bounds=Bounds()))
+        fields = list(to_json(request))
         fields[Request._fields.index("bounds")] = []
         # A run that an earlier release began can then still read our stop.
         while len(fields) > 1 and fields[-1] in (None, False):

@@ -1,0 +1,114 @@
+"""Several sessionwatch processes beside one agent, all inside the test's own process.
+
+Each is a real `Controller` on the real state folder, with real locks. Only the agent and the clock are made up.
+"""
+
+from dataclasses import replace
+
+from sessionwatch.config.settings import AutopilotSettings, Settings
+from sessionwatch.control.automating import run
+from sessionwatch.control.controller import Controller
+from sessionwatch.control.request import Request
+from sessionwatch.control.sending import router
+from sessionwatch.core.ledger import keyed_tasks
+from sessionwatch.core.message import msg
+from sessionwatch.core.orders import Clearance, Obstacle
+from sessionwatch.journal.file import JournalReader
+from tests.support.world import World
+
+
+class Keys:
+    """The world's keyboard, in place of tmux."""
+
+    def __init__(self, world):
+        self.world = world
+
+    def __getattr__(self, name):
+        return getattr(self.world, name)
+
+    def look(self):
+        return Clearance(None, self.world.draft, self.world.state == "busy")
+
+    def interrupt(self):
+        return self.world.interrupt() if self.world.state == "busy" else Obstacle.NOT_BUSY
+
+
+class Process:
+    def __init__(self, desk, seen, is_watching, settings):
+        self.desk, self.seen = desk, seen
+        settings = Settings(autopilot=AutopilotSettings(restore_points=False))._replace(**settings)
+        self.controller = Controller(settings, is_watching=is_watching)
+
+    def snapshot(self):
+        return self.desk.snapshot()._replace(**self.seen)
+
+    def step(self, request=None, seconds=0.5):
+        self.desk.now += seconds
+        self.controller.step(self.snapshot(), object(), request)
+
+    def ask(self, action, text="", **fields):
+        self.step(Request(action, text, **fields))
+
+    def close(self):
+        self.controller.close(msg("the monitor was closed"))
+        self.desk.processes.remove(self)
+
+    def kill(self):
+        """As `kill -9` does: its locks go, and nothing is tidied."""
+        controller = self.controller
+        controller.ownership.file.release()
+        controller._recorder.close()
+        if controller.automation.run:
+            controller.automation.run.close()
+        self.desk.processes.remove(self)
+
+    @property
+    def is_owner(self):
+        return self.controller.ownership.file.is_held
+
+    @property
+    def log(self):
+        return "\n".join(str(it.text) for it in self.controller.journal.entries)
+
+
+class Desk(World):
+    def __init__(self, monkeypatch, folder):
+        super().__init__()
+        self.folder, self.processes = folder, []
+        self.session, self.progress = {}, {}
+        monkeypatch.setattr(router, "Guard", lambda *_: Keys(self))
+        monkeypatch.setattr(run.Awake, "begin", lambda _: True)
+
+    def snapshot(self):
+        seen = super().snapshot()
+        session, progress = seen.session._replace(**self.session), replace(seen.progress, **self.progress)
+        return seen._replace(project=self.folder, session=session, progress=progress)
+
+    def open(self, seen=None, is_watching=True, **settings):
+        """A new process. `seen` has the fields in which its snapshots differ from the others'."""
+        self.processes.append(process := Process(self, seen or {}, is_watching, settings))
+        process.step(seconds=0)
+        return process
+
+    def step(self, seconds=0.5):
+        self.now += seconds
+        for process in self.processes:
+            process.step(seconds=0)
+
+    def key(self, index):
+        return list(keyed_tasks(self.snapshot().progress.work))[index]
+
+    @property
+    def entries(self):
+        return JournalReader(self.folder).read()
+
+    @property
+    def log(self):
+        return "\n".join(str(it.text) for it in self.entries)
+
+    def values(self, kind, name):
+        return [it.values.get(name) for it in self.entries if it.kind == kind]
+
+    def close(self):
+        for process in self.processes[:]:
+            process.close()
