@@ -36,6 +36,17 @@ def test_next_items_and_repeated_notes(project):
 
 
 @pytest.mark.parametrize(
+    ("item", "uncounted"), [("T1.3 RSS", None), ("T1.4 Search", ["4: 2. T1.4 Search"]), ("M1", None)]
+)
+def test_a_next_item_that_the_list_counts_is_not_missing_from_the_plan(project, item, uncounted):
+    project.write("docs/project-status.md", f"- ⏳ M1 Blog\n## Next\n1. Then T1.2\n2. {item}")
+    project.write("docs/todolist.md", "- ✅ T1.2 Paging\n- ⏳ T1.3 RSS")
+    assert project.read().plan.is_partial is bool(uncounted)
+    assert project.sections().get("Open work that is not counted") == uncounted
+    assert "Next items" in project.sections()
+
+
+@pytest.mark.parametrize(
     "text", ["# blog", "Add `## 自主会话管理规则` later", "```\n## 自主会话管理规则\n```"]
 )
 def test_only_the_heading_turns_switch_a_on(project, text):

@@ -1,11 +1,13 @@
 """session-protocol: four files, eight keywords, three thresholds and two switches."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from sessionwatch.core.actions import Action
 from sessionwatch.core.choice import FileChoice, RuleFiles
 from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.progress import Customs, Progress, Wording
+from sessionwatch.core.progress import Customs, Document, Progress, Wording
+from sessionwatch.core.tasks import walk
 from sessionwatch.protocols.files.project import Project, modified
 from sessionwatch.protocols.formats.protocol import Protocol, files_of
 from sessionwatch.protocols.formats.sentences import sentences
@@ -18,6 +20,9 @@ from sessionwatch.protocols.formats.session_protocol.rules import (
     own_files,
 )
 from sessionwatch.protocols.formats.thresholds import DEFINITION
+from sessionwatch.protocols.parsing.holds import TaskIndex
+from sessionwatch.protocols.parsing.page import with_uncounted
+from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.reading import read_list
 from sessionwatch.protocols.workflows.table import TODOLIST
 
@@ -67,7 +72,7 @@ def _read(project: Project, choice: FileChoice) -> Progress:
     # A save writes the protocol's two files, whichever lists are shown.
     usual = (path for path in map(project.find, (STATUS, TODOLIST)) if path and path not in choice)
     return Progress(
-        plan=plan.document,
+        plan=_beside_its_tasks(project, plan, todo.document),
         todo=todo.document,
         problems=plan.problems + todo.problems + _unreadable_rules(project, agents),
         wording=_WORDING,
@@ -75,6 +80,26 @@ def _read(project: Project, choice: FileChoice) -> Progress:
         rule_file=rule_file,
         checkpoint_files=tuple(dict.fromkeys((*files_of(plan.document, todo.document), *usual))),
     )
+
+
+def _beside_its_tasks(project: Project, plan: Parsed, todo: Document | None) -> Document | None:
+    """The status file's next items name tasks of the list. Those are counted there, so none is missing."""
+    document, uncounted = plan.document, plan.dialect.uncounted if plan.dialect else ()
+    if not (document and todo and uncounted):
+        return document
+    lines, index = document.text.split("\n"), TaskIndex(list(walk(todo.tasks)))
+    left = [
+        line
+        for line in uncounted
+        if not any(str(task.id)[0].isalpha() and not task.is_group for task in index.by_id(lines[line - 1]))
+    ]
+
+    def build() -> Document:
+        is_damaged = project.load(document.path).is_damaged
+        counted = replace(document, is_partial=is_damaged, sections=document.sections[1:])
+        return with_uncounted(counted, left, lines)
+
+    return project.remember("next items", (document, left), build)
 
 
 def _unreadable_rules(project: Project, agents: tuple[RuleFiles, ...]) -> tuple[Problem, ...]:
