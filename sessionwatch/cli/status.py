@@ -13,7 +13,7 @@ from sessionwatch.cli.status_bar import bar_line
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.owning.owner_file import run_status
-from sessionwatch.control.status_json import completed, read_once
+from sessionwatch.control.status_json import completed, other_windows, read_once
 from sessionwatch.core.advice import advise, needs_you
 from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.gauges import Gap, Gauge
@@ -29,13 +29,13 @@ from sessionwatch.core.summary import (
     cache_warning,
     job_counts,
     outlook,
-    run_facts,
+    run_terms,
     several_agents,
     welcome_back,
 )
 from sessionwatch.core.text import clean
 from sessionwatch.core.units import brief_span_text, percent_text, span_text, tokens_text
-from sessionwatch.journal.report import latest_run
+from sessionwatch.journal.history import unread_run
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.scope import Scope
 
@@ -83,8 +83,8 @@ def _rows(snapshot: Snapshot, run: RunStatus | None, settings: Settings) -> Iter
     advice = advise(snapshot, on_autopilot=run is not None)
     if advice.reason != "needs-you" and (question := needs_you(snapshot)):
         yield "?", question
-    for name, gauge in snapshot.gauges.items():
-        yield name.value, listed(*_gauge(gauge, snapshot.now))
+    for gauge in (*snapshot.gauges.values(), *other_windows(snapshot)):
+        yield str(gauge.name), listed(*_gauge(gauge, snapshot.now))
     for line in outlook(snapshot):
         yield msg("Forecast"), line
     if advice.action and snapshot.agent and not run:
@@ -97,10 +97,15 @@ def _rows(snapshot: Snapshot, run: RunStatus | None, settings: Settings) -> Iter
     if snapshot.agent and (activity := snapshot.session.activity) and activity_words(activity):
         since = brief_span_text(snapshot.now - activity.since) if activity.since else None
         yield msg("Now"), listed(activity_words(activity), since, *job_counts(snapshot.session.jobs))
+    if snapshot.agent and (goal := snapshot.session.goal):
+        yield msg("Goal"), listed(goal.objective, None if goal.is_active else msg("paused"))
     if run:
-        yield msg("Autopilot"), listed(*run_facts(run, snapshot.now), run.pause)
-    elif (report := latest_run(snapshot.project)) and report.reason and not report.is_seen:
-        yield msg("Autopilot"), msg("ended: {reason} (sessionwatch report)", reason=report.text)
+        yield msg("Autopilot"), listed(*run_terms(run, snapshot.now), run.pause)
+        if run.task:
+            yield msg("Task"), run.task
+    if unread := unread_run(snapshot.project):
+        words = msg("unread: {reason} (sessionwatch report --run {run})", reason=unread.text, run=unread.run)
+        yield msg("Report"), words
     if cache := cache_warning(snapshot):
         yield msg("Warning"), cache
     if compacted_unsaved(snapshot):

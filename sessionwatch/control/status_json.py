@@ -4,13 +4,13 @@ Fields may be added; none is ever removed or renamed.
 """
 
 import time
-from typing import Any
+from typing import Any, cast
 
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.owning.owner_file import run_status
 from sessionwatch.core.advice import advise
-from sessionwatch.core.agent import Session
+from sessionwatch.core.agent import AgentState, Session
 from sessionwatch.core.checkpoint import compacted_unsaved
 from sessionwatch.core.forecast import five_hour_full_at, tasks_left
 from sessionwatch.core.gauges import Gauge, GaugeName
@@ -20,6 +20,7 @@ from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import has_work_ahead
 from sessionwatch.core.tasks import Task
 from sessionwatch.core.units import iso_time
+from sessionwatch.journal.history import unread_run
 from sessionwatch.monitor.history import History
 from sessionwatch.monitor.monitor import Monitor, with_worktree
 from sessionwatch.monitor.scope import Scope
@@ -43,6 +44,7 @@ def completed(snapshot: Snapshot) -> Snapshot:
 def as_json(snapshot: Snapshot, language: str, run: RunStatus | None = None) -> Json:
     progress, agent, worktree = snapshot.progress, snapshot.agent, snapshot.worktree
     advice = advise(snapshot, on_autopilot=run is not None)
+    goal, unread = snapshot.session.goal, unread_run(snapshot.project)
     history = snapshot.history if has_work_ahead(snapshot) else ()
     return {
         "schema": SCHEMA,
@@ -55,6 +57,7 @@ def as_json(snapshot: Snapshot, language: str, run: RunStatus | None = None) -> 
             "pane": agent.pane,
             "session_id": snapshot.session.id,
             "channel": snapshot.channel,
+            "goal": goal and {"objective": goal.objective, "active": goal.is_active},
         },
         "activity": _activity(snapshot.session) if agent else None,
         "gauges": {name: _gauge(gauge) for name, gauge in snapshot.gauges.items()},
@@ -81,6 +84,30 @@ def as_json(snapshot: Snapshot, language: str, run: RunStatus | None = None) -> 
             "changed": len(worktree.changes),
             "last_commit": worktree.last_commit,
         },
+        "other_windows": {gauge.name: _gauge(gauge) for gauge in other_windows(snapshot)},
+        "limit": _limit(snapshot, language),
+        "unread_report": unread
+        and {"run": unread.run, "reason": unread.reason, "text": say(unread.text, language)},
+    }
+
+
+def other_windows(snapshot: Snapshot) -> list[Gauge]:
+    """The usage windows that are neither 5h nor 7d, such as Codex's 30d. They take 7d's thresholds."""
+    return [
+        snapshot.seven_day._replace(name=cast("GaugeName", length), reading=reading)
+        for length, reading in snapshot.session.other_windows
+    ]
+
+
+def _limit(snapshot: Snapshot, language: str) -> Json | None:
+    """A limit stays in force after the agent that reached it has gone."""
+    limit = snapshot.conversation.limit
+    if limit is None or not (snapshot.state is AgentState.LIMITED or (limit.resets_at or 0) > snapshot.now):
+        return None
+    return {
+        "name": limit.name and say(limit.name, language),
+        "weekly": limit.is_weekly,
+        "resets_at": iso_time(limit.resets_at),
     }
 
 
@@ -114,6 +141,12 @@ def _run(run: RunStatus, language: str) -> Json:
         "waiting_for": run.pause and say(run.pause, language),
         "pid": run.pid,
         "headless": run.is_headless,
+        "id": run.id,
+        "task": run.task,
+        "paused_by_user": run.is_paused_by_user,
+        "max_tasks": run.bounds.tasks,
+        "stops_after_task": run.is_last_task,
+        "on_dialog": run.bounds.on_dialog,
     }
 
 
@@ -158,6 +191,8 @@ def _task(task: Task) -> Json:
         "group": task.is_group,
         "waits_for": task.waits_for,
         "children": [_task(child) for child in task.children],
+        "question": task.question,
+        "optional": task.is_optional,
     }
 
 

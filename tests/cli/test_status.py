@@ -8,7 +8,18 @@ import pytest
 
 from sessionwatch import __version__
 from sessionwatch.cli.root import COMMANDS
+from sessionwatch.config.settings import Settings
+from sessionwatch.core.agent import Agent, AgentState, Goal, Session
+from sessionwatch.core.conversation import Conversation as Digested
+from sessionwatch.core.conversation import Limit
+from sessionwatch.core.gauges import Reading
+from sessionwatch.core.message import Message
+from sessionwatch.core.run import Bounds, RunStatus
+from sessionwatch.journal.report import mark_seen
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.scope import Scope
 from tests.support.claude import Conversation, prompt, reply, turn_end
+from tests.support.journals import RecordedRun, a_night
 from tests.support.projects import cli, commit_all, copy_case, write
 from tests.support.terminal import SESSIONWATCH
 
@@ -23,6 +34,7 @@ def test_json(blog):
         "pane": None,
         "session_id": "one",
         "channel": None,
+        "goal": None,
     }
     ctx, five_hour, seven_day = status["gauges"].values()
     assert (ctx["percent"], ctx["band"], ctx["tokens"], five_hour["percent"]) == (72, "red", 288_000, 35.2)
@@ -62,6 +74,62 @@ def test_activity_and_all(blog):
     assert "5h !75% 7d --" in text and "idle <1m ctx 30% 4/8 Shall I drop the table?" in text
 
 
+def said(project):
+    return [" ".join(line.split()) for line in cli("status", "-C", project).stdout.splitlines()]
+
+
+def test_an_unread_report_stays_flagged_when_a_later_run_starts(blog):
+    a_night(blog)
+    RecordedRun(blog, "run-2", time.time()).add("run-started").add("run-ended", "stopped", reason="user")
+    mark_seen(blog, "run-2")
+    assert "Report unread: only blocked tasks are left (sessionwatch report --run run-1)" in said(blog)
+    unread = json.loads(cli("status", "--json", "-C", blog).stdout)["unread_report"]
+    assert unread == {"run": "run-1", "reason": "needs-you", "text": "only blocked tasks are left"}
+    assert cli("report", "--run", "run-1", "-C", blog).stdout
+    mark_seen(blog, "run-1")
+    assert not any(line.startswith("Report") for line in said(blog))
+
+
+def test_a_goal_a_limit_another_window_and_a_run(blog, monkeypatch):
+    now = time.time()
+    snapshot = (
+        Monitor(Scope(blog), Settings())
+        .settled_snapshot(now)
+        ._replace(
+            agent=Agent("codex", 1, blog, blog),
+            session=Session(
+                AgentState.LIMITED,
+                conversation=Digested(limit=Limit(now + 90_000, True, Message("the 30d limit"))),
+                goal=Goal("Ship it", False),
+                other_windows=(("30d", Reading(100, resets_at=now + 90_000, as_of=now)),),
+            ),
+        )
+    )
+    bounds = Bounds(tasks=3, on_dialog="decline")
+    run = RunStatus("run-1", now, bounds, None, 9, 1, 1, True, Message("you typed"), "T1 Roof", True, True)
+    monkeypatch.setattr(Monitor, "settled_snapshot", lambda *_: snapshot)
+    for module in ("cli.status", "control.status_json"):
+        monkeypatch.setattr(f"sessionwatch.{module}.run_status", lambda _: run)
+
+    status = json.loads(cli("status", "--json", "-C", blog).stdout)
+    assert status["agent"]["goal"] == {"objective": "Ship it", "active": False}
+    window = status["other_windows"]["30d"]
+    assert (window["percent"], window["band"]) == (100, "red")
+    assert status["limit"] == {"name": "the 30d limit", "weekly": True, "resets_at": window["resets_at"]}
+    new = ("id", "task", "paused_by_user", "max_tasks", "stops_after_task", "on_dialog")
+    assert [status["autopilot"][key] for key in new] == ["run-1", "T1 Roof", True, 3, True, "decline"]
+    text = "\n".join(said(blog))
+    assert "\n30d 100% red" in text and "Reached the 30d limit." in text
+    assert "Goal Ship it, paused\nAutopilot 1/3 done" in text
+    assert "stops after this task, declines dialogs, you typed\nTask T1 Roof" in text
+
+
+def test_a_tasks_question_and_whether_it_is_optional(tmp_path):
+    write(tmp_path / ".kiro/specs/a/tasks.md", "- [ ] 1. Roof\n  Needs you: Felt?\n- [ ]* 2. Vane")
+    tasks = json.loads(cli("status", "--json", "-C", tmp_path).stdout)["todo"]["tasks"]
+    assert [(task["question"], task["optional"]) for task in tasks] == [("Felt?", False), (None, True)]
+
+
 def test_all_with_no_agent():
     assert json.loads(cli("status", "--all", "--json").stdout) == {"schema": 1, "agents": []}
     assert cli("status", "--all", "--tmux").stdout == "0 waiting\n"
@@ -76,8 +144,8 @@ def test_a_person_first_reads_where_the_work_stands(tmp_path):
     project = copy_case("track", tmp_path)
     commit_all(project)
     write(project / "new.py", "")
-    lines = [" ".join(line.split()) for line in cli("status", "-C", project).stdout.splitlines()]
-    assert lines[:4] == ["Status in progress", "Plan 2 of 4 done", "Todo 1 of 3 done", "Tree main, 1 changed"]
+    lines = said(project)
+    assert lines[:4] == ["Status in progress", "Plan 2 of 4 done", "Todo 1 of 3 done", "Git main, 1 changed"]
     assert lines[4].endswith("First commit")
     assert lines[5].startswith("Next ")
     assert "需要你：Allow partial refunds?" in cli("status", "-C", project, "--lang", "zh").stdout
