@@ -54,5 +54,8 @@ class SupportsRuns(Protocol):
 class PausesGoals(Protocol):
     """A driver that can pause its client's `/goal`."""
 
+    GOAL_PAUSED: Message
+    """What the user is told after a pause, with how to take the goal up again."""
+
     def pause_goal(self, agent: Agent, session: Session) -> Message | None:
         """Returns None once the goal is paused, or else why it could not be."""

@@ -31,7 +31,7 @@ from sessionwatch.system import tmux
 @with_scope()
 @with_settings()
 def command(scope: Scope, settings: Settings) -> None:
-    """Check each link from agent to screen, and say how to mend it."""
+    """Check each link from agent to screen, and say how to fix it."""
     monitor = Monitor(scope, settings)
     snapshot = monitor.snapshot(time.time())
     findings = [
@@ -57,10 +57,12 @@ def _tmux(snapshot: Snapshot) -> Finding:
     except Refusal as refusal:
         missing = Finding(FAIL, refusal.reason)
     except tmux.TmuxError as error:
-        remedy = msg("Run the agent and sessionwatch in one tmux window; without tmux, keys only copy.")
+        remedy = msg(
+            "Run the agent and sessionwatch in one tmux window. Without tmux, a key only copies its prompt."
+        )
         missing = Finding(FAIL, msg("tmux: {reason}", reason=error), remedy)
     if snapshot.direct_channel:
-        return Finding(OK, msg("no tmux, which the {channel} does not need", channel=snapshot.direct_channel))
+        return Finding(OK, msg("no tmux, which the mod does not need"))
     return missing
 
 
@@ -88,7 +90,7 @@ def _keys(obstacle: Obstacle | None, pane: str, *, are_needed: bool) -> Finding:
     if obstacle is None:
         return Finding(OK, msg("its prompt is recognised in pane {pane}", pane=pane))
     level = FAIL if obstacle.is_final and are_needed else NOTE
-    return Finding(level, msg("keys cannot go now: {reason}", reason=obstacle.value))
+    return Finding(level, msg("nothing can be typed now: {reason}", reason=obstacle.value))
 
 
 def _state_folder() -> Finding:
@@ -99,7 +101,7 @@ def _state_folder() -> Finding:
             probe.write(b"probe")
     except OSError as error:
         failure = cannot_write(folder, error.strerror)
-        return Finding(FAIL, failure, msg("Free some space, mend its permissions, or set XDG_STATE_HOME."))
+        return Finding(FAIL, failure, msg("Free some space, fix its permissions, or set XDG_STATE_HOME."))
     return Finding(OK, msg("the state folder is {folder}", folder=store.state_root()))
 
 

@@ -17,7 +17,7 @@ _COLOURS = {"+": "green", "-": "red"}
 @click.command("setup")
 @click.option("--hooks", is_flag=True, help="Also tell the agent its numbers. With --undo: remove only that.")
 @click.option("--no-mod", is_flag=True, help="Leave out the mod, which sends with no keystrokes and no tmux.")
-@click.option("--undo", is_flag=True, help="Put your own status line back, and remove our hooks and mod.")
+@click.option("--undo", is_flag=True, help="Put your own status line back, and remove the hooks and mod.")
 @click.option("--dry-run", is_flag=True, help="Show the change and write nothing.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 @folder_option

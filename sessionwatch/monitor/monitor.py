@@ -95,6 +95,8 @@ def branch_problems(progress: Progress, worktree: Worktree | None) -> list[Probl
     lines = enumerate(plan.text.split("\n"), 1)
     line = next((number for number, text in lines if plan.branch in text), 1)
     problem = msg(
-        "recorded branch {recorded} is not git's {actual}", recorded=plan.branch, actual=worktree.branch
+        "the file names the branch {recorded}, but git is on {actual}",
+        recorded=plan.branch,
+        actual=worktree.branch,
     )
     return [Problem(plan.file, line, problem)]

@@ -32,4 +32,4 @@ def unlisted_command_warning(channel: ChannelFacts | None, phrases: Iterable[Phr
     unlisted = next((it for it in commands if it[1:] not in channel.commands), None)
     if unlisted is None:
         return None
-    return msg("The mod may not run {command} until you run sessionwatch setup.", command=unlisted)
+    return msg("Run sessionwatch setup to let its mod for Claude Code run {command}.", command=unlisted)

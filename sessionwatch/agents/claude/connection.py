@@ -53,7 +53,8 @@ def plan_setup(
 def _installing(installation: Installation) -> SetupEdit:
     folder = installation.folder
     title = msg(
-        "Install the mod, which lets sessionwatch send with no keystrokes, in {folder}:", folder=folder
+        "Install the mod, a plugin that takes prompts without typing and reads the gauges, in {folder}:",
+        folder=folder,
     )
     if installation.is_ours:
         title = msg("Update the mod in {folder}:", folder=folder)
@@ -72,7 +73,9 @@ def diagnose(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
     contact = Pulse(agent).contact() if agent else None
     for override in overrides:
         if contact and contact.heartbeat.is_current and not override.stops_mod:
-            yield Finding(OK, msg("another status line hides ours, so the gauges come from the mod"))
+            yield Finding(
+                OK, msg("another status line hides sessionwatch's, so the gauges come from the mod")
+            )
         else:
             yield Finding(FAIL if override.hides_status_line else NOTE, override.reason, override.remedy)
     if settings.keys_only:
@@ -91,7 +94,7 @@ def _check_settings(home: Path) -> Iterator[Finding]:
     try:
         settings = read_settings(home)
     except Refusal as refusal:
-        yield Finding(FAIL, refusal.reason, msg("Mend the file, then run sessionwatch setup."))
+        yield Finding(FAIL, refusal.reason, msg("Fix the file, then run sessionwatch setup."))
         return
     words, remedy = lines.our_words(settings.get("statusLine"), lines.STATUS_LINE), _run_setup(home)
     if not lines.has_status_line(settings):
@@ -104,7 +107,9 @@ def _check_settings(home: Path) -> Iterator[Finding]:
         yield Finding(OK, msg("the hooks are installed"))
     else:
         yield Finding(
-            NOTE, msg("the agent is not told its numbers"), msg("Optional: sessionwatch setup --hooks.")
+            NOTE,
+            msg("the agent is not told how full its context and usage limits are"),
+            msg("Optional: sessionwatch setup --hooks."),
         )
 
 
@@ -120,7 +125,7 @@ def _check_installation(installation: Installation, remedy: Message) -> Finding:
         if installation.outdated():
             return Finding(FAIL, msg("the mod in {folder} is outdated or was changed", folder=folder), remedy)
     except Refusal as refusal:
-        return Finding(FAIL, refusal.reason, msg("Mend the file, then run sessionwatch setup."))
+        return Finding(FAIL, refusal.reason, msg("Fix the file, then run sessionwatch setup."))
     return Finding(OK, msg("the mod is installed in {folder}", folder=folder))
 
 
@@ -128,21 +133,26 @@ def _check_heartbeat(agent: Agent, installation: Installation) -> Finding:
     if contact := Pulse(agent).contact():
         if contact.heartbeat.loaded_at < installation.installed_at():
             return Finding(NOTE, msg("the agent still runs an earlier mod"), _RELOAD)
-        return Finding(OK, msg("the mod answers, so words go with no keystrokes"))
+        return Finding(OK, msg("the mod answers, so prompts are sent without typing"))
     version = string(read_json(session_path(agent.home, agent.pid)).get("version"))
     if [] < _numbers(version) < _numbers(FIRST_WITH_MODS):
-        too_old = msg("Claude Code {version} is too old for the mod, so keys are used", version=version)
+        too_old = msg(
+            "Claude Code {version} is too old for the mod, so prompts are typed through tmux", version=version
+        )
         return Finding(
             NOTE, too_old, msg("Update Claude Code to {version} or later.", version=FIRST_WITH_MODS)
         )
     mailbox = Mailbox(agent.pid)
     if os.path.lexists(mailbox.folder) and not mailbox.is_private():
-        reason = msg("others can reach the mod's mailbox {folder}, so it is not used", folder=mailbox.folder)
+        reason = msg(
+            "other users can reach {folder}, from which the mod takes prompts, so it is not used",
+            folder=mailbox.folder,
+        )
         return Finding(FAIL, reason, _RELOAD)
     remedy = msg(
         "Type /reload-plugins in the agent, and check that it has the same XDG_STATE_HOME as this shell."
     )
-    return Finding(NOTE, msg("the mod gives no heartbeat, so keys are used"), remedy)
+    return Finding(NOTE, msg("the mod does not answer, so prompts are typed through tmux"), remedy)
 
 
 def _home(agent: Agent | None) -> Path:
@@ -169,7 +179,10 @@ def _run_setup(home: Path) -> Message:
 
 
 def _not_ours(installation: Installation) -> Message:
-    return msg("{folder} is not ours, so it is left alone and there is no mod", folder=installation.folder)
+    return msg(
+        "{folder} was not made by sessionwatch, so it is left alone and there is no mod",
+        folder=installation.folder,
+    )
 
 
 def _numbers(version: str) -> list[int]:

@@ -12,7 +12,7 @@ from sessionwatch.agents.claude.sessions import Host, host_of, live_sessions
 from sessionwatch.agents.driver import Follower
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.core.agent import Agent, Session
-from sessionwatch.core.message import Message
+from sessionwatch.core.message import Message, msg
 from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
@@ -25,6 +25,7 @@ TITLE = "Claude Code"
 PROCESS_NAMES: tuple[str, ...] = ("claude", "claude.exe", "[0-9]*.[0-9]*.[0-9]*")
 HAS_SKILLS = True
 CONFIG_VARIABLE = "CLAUDE_CONFIG_DIR"
+GOAL_PAUSED = msg("The /goal is cleared, since Claude Code cannot pause one. Set it again to go on.")
 
 read_prompt = keyboard.read_prompt
 key_obstacles = keyboard.key_obstacles

@@ -20,18 +20,15 @@ _WARNINGS = {
     ),
     "auto": msg(
         "Auto mode starts asking once it has denied too many calls. "
-        "Allow what the work needs with /permissions, or use --on-dialog decline."
+        "Allow what the work needs with /permissions."
     ),
     "bypassPermissions": msg(
         "With permissions bypassed, the agent can still open a question or a plan to approve. "
-        "Use --on-dialog decline to go on past those."
+        "A run goes on past those only with --on-dialog decline."
     ),
     "dontAsk": None,
 }
-_UNKNOWN = msg(
-    "The permission mode is not known, and most modes can ask. "
-    "Check it under the agent's prompt, or use --on-dialog decline."
-)
+_UNKNOWN = msg("The permission mode is not known, and most modes can ask. Check it under the agent's prompt.")
 
 
 def mode_warning(mode: str) -> Message | None:

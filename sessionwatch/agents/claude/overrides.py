@@ -75,7 +75,8 @@ def _flags(client: Process) -> Iterator[Override]:
         flags.append(f"--setting-sources {sources[-1]}")
     for flag in flags:
         reason = msg(
-            "the agent was started with {flag}, which turns off our status line, hooks and mod", flag=flag
+            "the agent was started with {flag}, which turns off sessionwatch's status line, hooks and mod",
+            flag=flag,
         )
         yield Override(reason, msg("Start it again without that."))
 
@@ -83,7 +84,9 @@ def _flags(client: Process) -> Iterator[Override]:
 def _other_status_line(layers: Sequence[_Layer]) -> Iterator[Override]:
     winner = next((it for it in layers if "command" in table(it.settings.get("statusLine"))), None)
     if winner and not has_status_line(winner.settings):
-        reason = msg("{file} has its own statusLine, which hides ours in this project", file=winner.source)
+        reason = msg(
+            "{file} has its own statusLine, which hides sessionwatch's in this project", file=winner.source
+        )
         remedy = msg("Remove that setting, or wrap it: sessionwatch-statusline --wrap 'COMMAND'.")
         yield Override(reason, _remedy(winner) if winner.is_managed else remedy, stops_mod=False)
 
@@ -95,7 +98,7 @@ def _switches(layers: Sequence[_Layer]) -> Iterator[Override]:
         layer = next((it for it in readers if name in it.settings), None)
         if layer and layer.settings[name] is True:
             reason = msg(
-                "{setting} in {file} turns off our status line, hooks and mod",
+                "{setting} in {file} turns off sessionwatch's status line, hooks and mod",
                 setting=name,
                 file=layer.source,
             )

@@ -10,7 +10,7 @@ from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.agents.codex.screen import read_screen
 from sessionwatch.agents.driver import Follower
 from sessionwatch.core.agent import Agent, Session
-from sessionwatch.core.message import Message
+from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Obstacle
 from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
@@ -22,6 +22,7 @@ TITLE = "Codex"
 PROCESS_NAMES = launch.PROCESS_NAMES
 HAS_SKILLS = False
 CONFIG_VARIABLE = "CODEX_HOME"
+GOAL_PAUSED = msg("The /goal is paused. Type /goal resume in Codex to go on.")
 
 
 def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> list[Agent]:

@@ -12,8 +12,8 @@ from sessionwatch.core.message import msg
 
 NAME = "mod"
 GRACE = 30.0
-NO_MOD = msg("the mod is not running in Claude Code; run `sessionwatch doctor` to see why")
-OLD_MOD = msg("the mod is from an earlier release; run `sessionwatch setup`, then type /reload-plugins")
+NO_MOD = msg("sessionwatch's mod is not running in Claude Code; run `sessionwatch doctor` to see why")
+OLD_MOD = msg("sessionwatch's mod is out of date; run `sessionwatch setup`, then type /reload-plugins")
 
 
 class Contact(NamedTuple):
