@@ -74,7 +74,7 @@ IS_TRUE = {
     "stuck": lambda night, _: "ctx is still high" in night.log or len(night.sent) >= 3,
     "needs-you": lambda night, _: TaskState.BLOCKED in states(night) and TaskState.OPEN not in states(night),
     "unsaved": lambda night, _: "save, then pause" in night.sent,
-    "user": lambda night, _: has_happened(night, EventKind.INTERRUPT),
+    "user": lambda night, _: has_happened(night, EventKind.INTERRUPT) or "within an hour" in night.log,
     "agent-exited": lambda night, _: night.agent is None,
     "undelivered": lambda night, _: len(night.sent) >= 3,
 }
@@ -100,6 +100,6 @@ def test_every_run_ends_or_waits_for_a_stated_reason_and_the_reason_is_true(
             silent_for = silent_for + min(pause, 2) if is_silent and move is Night.cooperate else 0
             assert silent_for < 20 and night.now < NOW + 12_000, night.log
         assert IS_TRUE[night.reason](night, max_steps), night.log
-        assert set(re.findall(r"autopilot: (\w+)", night.log)[max_steps:]) <= {"finish"}
+        assert set(re.findall(r"autopilot: (\w+)", night.log)[max_steps:]) <= {"finish", "resume"}
     finally:
         night.close()

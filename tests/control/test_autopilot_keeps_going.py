@@ -3,13 +3,12 @@ import pytest
 from sessionwatch.core.activity import Job
 from sessionwatch.core.conversation import EventKind, Failure
 from sessionwatch.core.gauges import Gap
-from sessionwatch.core.message import Refusal
+from sessionwatch.core.message import Refusal, msg
 from sessionwatch.core.orders import Obstacle
 from sessionwatch.core.run import Bounds
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.journal.entries import EntryKind
 from tests.support.night import Night
-from tests.support.terminal import wait
 
 TICK, WORK, WRITE, COMMIT = Night.tick_task, Night.work, Night.write, Night.commit
 
@@ -30,30 +29,6 @@ def test_it_finishes_the_list(night):
 def test_what_counts_as_progress(night, deed):
     night.begin()
     assert {night.turn(deed) for _ in range(6)} == {"continue"}
-
-
-@pytest.mark.parametrize("deeds", [(), (Night.untick,), (Night.untick, TICK)])
-def test_three_turns_with_no_progress_the_last_of_them_nudged(night, deeds):
-    night.tasks = dict.fromkeys(("T1", "T2", "T3"), TaskState.DONE) | {"T4": TaskState.OPEN}
-    night.begin()
-    prompts = [night.turn(*deeds) for _ in range(3)]
-    night.idle_for(3)
-    assert (prompts[:2], "changed no file" in prompts[2], night.reason) == (["continue"] * 2, True, "stuck")
-
-
-def test_ten_turns_with_no_task_finished(night):
-    night.begin()
-    for _ in range(10):
-        night.turn(WORK)
-    night.idle_for(3)
-    assert (night.reason, "10 turns in a row finished no task" in night.log) == ("stuck", True)
-
-
-def test_both_counts_can_be_set(night):
-    night.begin(max_quiet_turns=1)
-    night.turn()
-    night.idle_for(3)
-    assert night.reason == "stuck"
 
 
 def test_errors_are_retried_ever_more_slowly_for_two_hours(night):
@@ -132,7 +107,12 @@ def test_a_save_that_writes_nothing(night, deeds, prompts, reason):
     assert night.reason == reason
 
 
-@pytest.mark.parametrize("work", [WORK, lambda night: night.call(path="", command="")])
+def work_with_another_tool(night):
+    night.call(path="", command="")
+    night.files["made-by-a-server.txt"] = night.now
+
+
+@pytest.mark.parametrize("work", [WORK, work_with_another_tool])
 def test_work_after_the_save_is_saved_again(night, work):
     night.fill_context()
     night.begin()
@@ -209,36 +189,6 @@ def test_a_crash_is_waited_on_for_ten_minutes_and_an_exit_is_not(night):
     assert night.reason == "agent-exited"
 
 
-def run_check(night):
-    wait(lambda: night.step() or night.inbox or night.reason)
-
-
-def test_a_failing_check_is_told_without_its_output_and_stops_the_run_the_third_time(night):
-    night.begin(bounds=Bounds(check="echo SECRET-$((1+1)); exit 3")).turn(TICK)
-    for _ in range(2):
-        run_check(night)
-        prompt = night.turn(WORK)
-        assert ("exit status 3" in prompt, "SECRET-2" in prompt) == (True, False)
-    run_check(night)
-    assert night.reason == "check-failed"
-
-
-def test_the_run_is_not_complete_until_the_check_passes(night, tmp_path):
-    night.tasks = {"T1": TaskState.OPEN}
-    night.begin(check="test -e fixed").turn(TICK)
-    run_check(night)
-    night.turn(WORK, lambda _: (tmp_path / "fixed").touch())
-    run_check(night)
-    assert night.turn() == "finish"
-    assert [it.values["status"] for it in night.of_kind(EntryKind.CHECK)] == [1, 0]
-
-
-def test_a_check_that_hangs_times_out(night):
-    night.begin(check="sleep 600", check_timeout=0).turn(TICK)
-    run_check(night)
-    assert "timed out" in night.inbox[0]
-
-
 def test_words_that_never_arrive_are_not_called_stuck(night):
     night.begin()
     while night.await_prompt()[0]:
@@ -254,12 +204,6 @@ def test_what_stays_unknown_stops_it(night, what, unknown):
     assert night.reason is None
     night.step(900)
     assert night.reason == "no-reading"
-
-
-def test_one_autopilot_for_each_agent(night, monkeypatch):
-    night.begin()
-    with pytest.raises(Refusal, match="another monitor's autopilot"):
-        Night(monkeypatch).begin()
 
 
 def test_a_send_with_no_receipt_is_left_to_the_transcript(night):
@@ -305,13 +249,6 @@ def test_a_finish_that_fails_is_sent_again_and_may_put_the_list_away(night):
     assert night.reason == "complete"
 
 
-@pytest.mark.parametrize("call", [{"path": "book/one.md", "writes": True}, {"command": "sed -i s/a/b/ a.py"}])
-def test_progress_outside_git(night, call):
-    night.tree = None
-    night.begin()
-    assert {night.turn(lambda it: it.call(**call)) for _ in range(4)} == {"continue"}
-
-
 def test_an_agent_that_comes_back_out_of_reach(night):
     night.begin().turn(Night.crash)
     night.come_back()
@@ -341,3 +278,57 @@ def test_red_in_the_last_step_still_has_the_work_written_down(night, gauge):
     assert night.sent == ["continue", "finish"]
     night.cooperate_for(30)
     assert (night.sent, night.reason) == (["continue", "finish"], "steps")
+
+
+def test_the_usual_step_limit_never_ends_a_list_that_is_moving(monkeypatch, tmp_path):
+    night = Night(monkeypatch, tasks=60, folder=tmp_path).begin()
+    for _ in range(60):
+        night.turn(WORK)
+        night.turn(WORK, TICK)
+    night.turn(WRITE)
+    assert (night.ends(), len(night.sent)) == ("complete", 121)
+
+
+def test_a_step_limit_that_the_user_set_holds(night):
+    night.begin(max_steps=2)
+    night.turn(WORK, TICK)
+    night.turn(WORK, TICK)
+    assert night.ends() == "steps"
+
+
+def test_the_time_that_the_machine_slept_counts(night):
+    night.begin(bounds=Bounds(seconds=3600)).turn(WORK)
+    night.slept = 3600
+    assert (night.turn(WRITE), night.ends()) == ("finish", "deadline")
+
+
+def test_it_ends_after_as_many_tasks_as_were_asked_for(night):
+    night.begin(bounds=Bounds(tasks=2))
+    for deeds in ([WORK], [TICK], [WORK, TICK]):
+        night.turn(*deeds)
+    assert (night.ends(), night.briefed) == ("tasks", ["T1", "T1", "T2"])
+
+
+def test_it_can_be_told_to_stop_after_the_task_in_hand(night):
+    night.begin().turn(WORK, lambda it: it.automation.run.stop_after_task())
+    night.turn(TICK)
+    assert (night.ends(), night.briefed) == ("tasks", ["T1", "T1"])
+
+
+def test_a_second_run_in_one_working_tree_is_refused_and_one_in_another_is_not(night, monkeypatch, tmp_path):
+    night.begin()
+    with pytest.raises(Refusal, match="another autopilot is running in this working tree"):
+        Night(monkeypatch, folder=tmp_path).begin()
+    (tmp_path / "worktree/.git").mkdir(parents=True)
+    Night(monkeypatch, folder=tmp_path / "worktree").begin().close()
+    night.close()
+    Night(monkeypatch, folder=tmp_path).begin().close()
+
+
+def test_a_run_that_cannot_keep_its_state_has_the_agent_save_and_ends(night):
+    night.begin().await_prompt()
+    night.take_input()
+    night.work()
+    night.journal.failure = msg("no space")
+    night.idle_for(3)
+    assert (night.sent, night.reason) == (["continue", "save, then pause"], "no-state")

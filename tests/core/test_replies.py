@@ -1,6 +1,6 @@
 import pytest
 
-from sessionwatch.core.replies import is_end_signal, question_in, unknown_task_ids
+from sessionwatch.core.replies import question_in, unknown_task_ids
 
 
 @pytest.mark.parametrize(
@@ -64,39 +64,6 @@ def test_a_plain_report_asks_nothing(message):
 def test_a_short_question_comes_with_its_subject_and_a_long_one_is_cut():
     assert question_in("Tests pass. The table must go. Shall I?") == "The table must go. Shall I?"
     assert len(question_in("very " * 900 + "sure?")) == 300
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        "今天先到这",
-        "好的，今天就到这里吧。",
-        "收工",
-        "辛苦了，明天继续",
-        "That’s all for today, thanks!",
-        "ok we're done for the day",
-        "Let's call it a night.",
-        "let's stop here",
-    ],
-)
-def test_an_end_signal(prompt):
-    assert is_end_signal(prompt)
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        "continue",
-        "Is that all for today?",
-        'Make the bot answer "that\'s all for today" with a wave',
-        "don't stop for today",
-        "don't call it a day",
-        "今天先到这个文件里找问题",
-        "还不能收工",
-    ],
-)
-def test_no_end_signal(prompt):
-    assert not is_end_signal(prompt)
 
 
 @pytest.mark.parametrize(

@@ -151,15 +151,16 @@ class Automation:
 
         outbox, state_failure = self._outbox, state_failure or self._journal.failure
         if state_failure:
-            self.cancel_cycle(state_failure)
+            self.cancel_cycle(state_failure)  # also one that the user asked for: its proof needs that folder
         if self._send and self._send.failure and not self.is_cycling:
             run.pilot, self._send = send_failed(run.pilot, self._send, snapshot), None
         is_occupied = self.is_cycling or bool(outbox.waiting or outbox.deliveries)
         move = run.advance(
             snapshot, Inputs(sends=outbox.sends, is_occupied=is_occupied, state_failure=state_failure)
         )
-        if self.cycle and self.cycle.mode.is_automatic and (run.is_paused or run.pilot.ended):
-            self.cancel_cycle(run.pilot.off or msg("you typed to the agent"))
+        ending = run.pilot.ended or run.pilot.wrapping_up  # a finish saves too, and needs no compaction
+        if self.cycle and self.cycle.mode.is_automatic and (ending or run.is_paused):
+            self.cancel_cycle(ending.text if ending else msg("you typed to the agent"))
         if self.is_cycling:
             return
         if move and move.action is Action.CYCLE:

@@ -58,12 +58,11 @@ def _with_check_running(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Aut
     check, name = pilot.check, name_of(tree, snapshot)
     if not pilot.rules.check or check.is_running or pilot.losses.missing:
         return pilot
-    passed_on = (*check.passed_on, name) if check.passed_at == snapshot.place else check.passed_on
-    is_unproven = is_complete(pilot, snapshot) and name not in passed_on and not check.failures
+    if check.passed_at == snapshot.place:
+        check = check._replace(passed_on=(*check.passed_on, name), work_count=tree.work_count)
+    is_unproven = is_complete(pilot, snapshot) and name not in check.passed_on and not check.failures
     is_running = check.is_due or is_unproven
-    return pilot.change(
-        check={"is_running": is_running, "is_due": False, "passed_on": passed_on, "passed_at": None}
-    )
+    return pilot._replace(check=check._replace(is_running=is_running, is_due=False, passed_at=None))
 
 
 def _check(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:

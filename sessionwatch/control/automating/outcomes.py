@@ -69,9 +69,9 @@ def checked(pilot: Autopilot, status: int | None, tree: Tree | None, snapshot: S
     )
     if status == 0:
         text, check = msg("the check passed"), Check()
-        check = (
-            check._replace(passed_on=(name_of(tree, snapshot),), passed_at=snapshot.place) if tree else check
-        )
+        if tree:
+            name = name_of(tree, snapshot)
+            check = Check(passed_on=(name,), passed_at=snapshot.place, work_count=tree.work_count)
     else:
         # A check that was failing before the run is no one task's fault. It has to pass at the end.
         counts = not was_failing or is_complete(pilot, snapshot)

@@ -11,9 +11,9 @@ from sessionwatch.journal.entries import EntryKind, usage_values
 
 
 def with_last_warnings(pilot: Autopilot, tree: Tree, snapshot: Snapshot) -> Autopilot:
-    """A pass says nothing of a later tree."""
-    passed_on = pilot.check.passed_on
-    if tree.id and passed_on and tree.id not in passed_on and pilot.check.passed_at != snapshot.place:
+    """A pass says nothing of later work. A change to the list alone is not worth a warning."""
+    check = pilot.check
+    if check.passed_on and tree.work_count != check.work_count and check.passed_at != snapshot.place:
         text = msg("files have changed since the check last passed")
         return pilot.note(snapshot, EntryKind.WARNING, text, about="check-outdated")
     return pilot

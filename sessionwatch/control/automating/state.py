@@ -175,6 +175,8 @@ class Check(NamedTuple):
     """The tree that it passed on, and that tree with whatever the check itself wrote."""
     passed_at: Place | None = None
     """Until that second tree is known."""
+    work_count: int = 0
+    """That of the later of the two."""
 
 
 class Errors(NamedTuple):

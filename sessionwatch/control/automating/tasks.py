@@ -47,8 +47,13 @@ def _with_fresh_steps(pilot: Autopilot) -> Autopilot:
 
 def journal_blocked(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
     """Journals, once each, the tasks that the list itself has begun or ceased to mark as blocked."""
-    tasks = keyed_tasks(snapshot.progress.work)
-    blocked = {key for key, it in tasks.items() if it.state is TaskState.BLOCKED} - pilot.tasks.answered
+    tasks, tried = keyed_tasks(snapshot.progress.work), {pilot.effort.task, *pilot.tasks.blocked}
+    # A dependency that was planned is no news. One that the agent found when it tried the task is.
+    blocked = {
+        key
+        for key, it in tasks.items()
+        if it.state is TaskState.BLOCKED or (it.waits_for and key in tried and not it.state.finished)
+    } - pilot.tasks.answered
     for key in (it for it in tasks if it in blocked - pilot.tasks.blocked):
         task = tasks[key]
         why = ParkedFor.WAITS if task.waits_for and not task.question else ParkedFor.QUESTION
