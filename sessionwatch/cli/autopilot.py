@@ -162,7 +162,7 @@ def _stop(monitor: Monitor, snapshot: Snapshot, settings: Settings) -> Message:
         agent_name(snapshot),
     ):
         raise Refusal(
-            msg("the run here is driving another agent ({agent}); name its pane with --pane", agent=other)
+            msg("the run here belongs to another agent ({agent}); name its pane with --pane", agent=other)
         )
     controller, deadline = Controller(settings, is_watching=False), time.monotonic() + STOPS_WITHIN
     controller.step(snapshot, monitor.following.follower, Request(Action.AUTOPILOT, only_halts=True))

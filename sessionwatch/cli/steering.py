@@ -23,7 +23,7 @@ wait_option = click.option(
     type=click.FloatRange(0),
     default=30,
     show_default=True,
-    help="Wait this long for the way to clear.",
+    help="Wait this long if the agent cannot take it yet.",
 )
 
 

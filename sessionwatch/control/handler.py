@@ -142,7 +142,7 @@ class RequestHandler:
         if not (agent and goal and goal.is_active):
             return
         driver = DRIVERS[agent.kind]
-        failure: Message | None = msg("this client offers no way to")
+        failure: Message | None = msg("this agent does not support that")
         if isinstance(driver, PausesGoals):
             failure = driver.pause_goal(agent, snapshot.session)
         if failure:

@@ -19,12 +19,12 @@ from sessionwatch.core.units import clock_text, span_text
 HANG_AFTER = 15 * 60
 
 BAND_ADVICE: dict[tuple[GaugeName, Band], Message] = {
-    (GaugeName.FIVE_HOUR, Band.RED): msg("5h: finish this task, then wrap up"),
-    (GaugeName.CTX, Band.RED): msg("ctx: compact now"),
-    (GaugeName.SEVEN_DAY, Band.RED): msg("7d: blocking tasks only"),
-    (GaugeName.CTX, Band.YELLOW): msg("ctx: prepare to compact"),
-    (GaugeName.FIVE_HOUR, Band.YELLOW): msg("5h: one task at a time"),
-    (GaugeName.SEVEN_DAY, Band.YELLOW): msg("7d: light tasks only"),
+    (GaugeName.FIVE_HOUR, Band.RED): msg("5h is nearly used up: finish this task."),
+    (GaugeName.CTX, Band.RED): msg("The context is nearly full: compact now."),
+    (GaugeName.SEVEN_DAY, Band.RED): msg("7d is nearly used up: urgent tasks only."),
+    (GaugeName.CTX, Band.YELLOW): msg("The context is filling up."),
+    (GaugeName.FIVE_HOUR, Band.YELLOW): msg("5h is running low: one task at a time."),
+    (GaugeName.SEVEN_DAY, Band.YELLOW): msg("7d is running low: small tasks only."),
 }
 
 
@@ -196,9 +196,9 @@ def mixup(action: Action, snapshot: Snapshot) -> Mixup | None:
     if snapshot.agent is None:
         return None
     if action is Action.CONTINUE and conversation.is_just_compacted:
-        return Mixup(msg("After a compaction, continue makes the agent invent tasks."), Action.RESUME)
+        return Mixup(msg("After a compaction, the agent must first reread the files."), Action.RESUME)
     is_strict = snapshot.progress.customs.resumes_only_after_compaction
     if action is Action.RESUME and is_strict and not conversation.is_just_compacted:
-        why = msg("With no compaction, resume overwrites what was agreed in the conversation.")
+        why = msg("Nothing was compacted, so the agent need not reread the files.")
         return Mixup(why, Action.START if conversation.is_new else Action.CONTINUE)
     return None

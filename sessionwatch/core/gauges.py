@@ -22,10 +22,10 @@ class Band(StrEnum):
 BAND_MARKS = {Band.UNKNOWN: "", Band.GREEN: "", Band.YELLOW: "!", Band.RED: "▲"}
 OLD_AFTER = 300
 """From this age on, a reading is shown with its age."""
-ROOM_FOR_A_SAVE = 14
+ROOM_FOR_A_SAVE = 13.5
 """Red begins at least this many points of ctx before the client compacts by itself.
 
-A save takes up to 28k tokens in public transcripts, which is this much of a 200k window.
+A save takes up to 28k tokens in public transcripts, which is about this much of a 200k window.
 """
 
 

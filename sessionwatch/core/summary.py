@@ -154,7 +154,7 @@ def run_facts(run: RunStatus, now: float) -> list[Message]:
     if run.ends_at:
         facts.append(msg("until {time}", time=clock_text(run.ends_at, now)))
     if run.bounds.max_seven_day:
-        facts.append(msg("max 7d {percent}", percent=percent_text(run.bounds.max_seven_day)))
+        facts.append(msg("stops at 7d {percent}", percent=percent_text(run.bounds.max_seven_day)))
     return facts
 
 
@@ -164,7 +164,7 @@ def run_terms(run: RunStatus, now: float) -> list[Message]:
     if bounds.on_dialog == "decline":
         terms.append(msg("declines dialogs"))
     if bounds.is_fresh:
-        terms.append(msg("clear, not compact"))
+        terms.append(msg("starts fresh conversations"))
     if bounds.check:
         terms.append(msg("check: {command}", command=bounds.check))
     return terms

@@ -118,7 +118,7 @@ class AutopilotForm:
         if name == "on_dialog":
             return "", msg("wait for you")
         if name == "is_fresh":
-            return (msg("clear, not compact"), "") if bounds.is_fresh else ("", msg("off"))
+            return (msg("starts fresh conversations"), "") if bounds.is_fresh else ("", msg("off"))
         if name == "until" and bounds.until:
             return text, msg("in {span}", span=span_text(bounds.until - time.time()))
         if name == "max_seven_day" and bounds.max_seven_day:

@@ -71,7 +71,7 @@ IS_TRUE = {
     "complete": lambda night, _: states(night) == {TaskState.DONE},
     "deadline": lambda night, _: night.now >= NOW + 3000,
     "steps": lambda night, steps: night.log.count("autopilot: ") >= steps,
-    "stuck": lambda night, _: "ctx is still high" in night.log or len(night.sent) >= 3,
+    "stuck": lambda night, _: "the context is still nearly full" in night.log or len(night.sent) >= 3,
     "needs-you": lambda night, _: TaskState.BLOCKED in states(night) and TaskState.OPEN not in states(night),
     "unsaved": lambda night, _: "save, then pause" in night.sent,
     "user": lambda night, _: has_happened(night, EventKind.INTERRUPT) or "within an hour" in night.log,

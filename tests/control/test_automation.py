@@ -91,7 +91,7 @@ def test_it_does_not_cycle_twice_in_a_row(flying):
     flying.fill_context()
     flying.cooperate_for(40)
     assert flying.sent == ["save", "/compact", "resume"]
-    assert "ctx is still high" in flying.log
+    assert "the context is still nearly full" in flying.log
 
 
 def test_the_step_limit(world):

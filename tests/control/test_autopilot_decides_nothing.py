@@ -121,7 +121,7 @@ def test_a_paused_run_goes_on_as_the_same_run_with_the_list_as_the_user_left_it(
 
 def test_only_a_paused_run_can_go_on_and_not_beside_a_goal(night):
     night.begin().turn(TICK)
-    with pytest.raises(Refusal, match="already driving"):
+    with pytest.raises(Refusal, match="already running"):
         night.automation.run.resume(night.snapshot())
     type_to_the_agent(night, "/goal ship it")
     night.session["goal"] = Goal("Ship it", True)

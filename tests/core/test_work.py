@@ -86,7 +86,10 @@ def test_a_short_week_names_a_task():
         Task("Changelog", OPEN, 5, waits_for=("Typo",)),
     )
     said = [str(band_advice(with_list(tasks, 10, 10, used))[0].text) for used in (75, 90)]
-    assert said == ["7d: light tasks only, such as Typo", "7d: blocking tasks only, such as Schema"]
+    assert said == [
+        "7d is running low: small tasks only., such as Typo",
+        "7d is nearly used up: urgent tasks only., such as Schema",
+    ]
 
 
 def test_a_failed_turn_is_named_and_an_outdated_ctx_is_not():

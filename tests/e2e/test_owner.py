@@ -171,7 +171,7 @@ def test_a_detached_run_shows_everywhere_and_ends_from_anywhere(tmux, project, o
     process = psutil.Process(int(agent.call("autopilot", "--detach").stdout.split()[4].rstrip(".")))
     try:
         monitor.sees("AUTOPILOT")
-        assert "already driving" in agent.call("autopilot").stderr
+        assert "already running" in agent.call("autopilot").stderr
         if ending == "--stop":
             assert agent.call("autopilot", "--stop").returncode == 0
         elif ending == "monitor":

@@ -42,7 +42,7 @@ def test_claude_codes_own_list_survives_the_first_save_until_it_writes_a_list(cl
     claude.turn("plan the shed")
     wait(lambda: todo(claude) == ("tasks", 0, 2))
     assert claude.call("send", "continue").returncode == 0
-    claude.hears("Continue with the next open task in your task list.")
+    claude.hears("Continue with what is next in your task list.")
     claude.await_state("idle")
 
     copy = tool("Write", file_path=str(claude.project / "PLAN.md"), content="- [ ] Base\n- [ ] Roof\n")
@@ -67,7 +67,7 @@ def test_autopilot_works_through_the_agents_own_list_and_cycles_on_it(claude):
     claude.turn("plan the shed")
     claude.await_mod()
     done = [tool("TaskUpdate", taskId=number, status="completed") for number in "12"]
-    go_on = "Continue with the next open task in your task list."
+    go_on = "Continue with what is next in your task list."
     claude.queue(when=go_on, tools=done[:1], usage=usage(75))
     copy = tool("Write", file_path=str(claude.project / "PLAN.md"), content="- [x] Base\n- [ ] Roof\n")
     claude.queue(

@@ -131,5 +131,12 @@ def test_where_a_has_nothing_to_ask(monitor, view, keys, shown, sent):
 def test_a_run_shows_all_that_it_was_started_with_and_what_it_waits_for(monitor):
     bounds = RUN.bounds._replace(tasks=5, on_dialog="decline", check="make test")
     text = screen_text(monitor(view=flying(bounds=bounds) | {"pause": msg("copying 4000 files")}), (44, 36))
-    wanted = ("3/5 done", "until 10:00", "max 7d 80%", "declines dialogs", "check: make test", "4000 files")
+    wanted = (
+        "3/5 done",
+        "until 10:00",
+        "stops at 7d 80%",
+        "declines dialogs",
+        "check: make test",
+        "4000 files",
+    )
     assert [it for it in wanted if it not in text] == []

@@ -44,7 +44,14 @@ def stored():
 
 def test_the_answers_are_shown_used_and_remembered_for_that_project(monitor, monkeypatch):
     answers = {"1": "7:30", "2": "8h", "3": "80", "5": None, "6": "3", "7": None}
-    shown = ("until 7:30 in", "for 8h", "max 7d 80%", "clear, not compact", "tasks 3", "decline after 2m")
+    shown = (
+        "until 7:30 in",
+        "for 8h",
+        "max 7d 80%",
+        "starts fresh conversations",
+        "tasks 3",
+        "decline after 2m",
+    )
     first = fill_in(monitor(), answers, *shown)
     assert first == Bounds(parse_time_of_day("7:30", time.time()), 8 * 3600, 80, None, True, 3, "decline")
     assert at_once(monitor(project=Path("/another"))) == Bounds()

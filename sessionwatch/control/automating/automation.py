@@ -69,7 +69,7 @@ class Automation:
     def why_occupied(self) -> Message | None:
         """Why no other process can start a run now."""
         if self.run:
-            return msg("it is already driving this agent")
+            return msg("it is already running")
         return msg("the cycle is under way") if self.is_cycling else None
 
     def begin_cycle(
@@ -94,7 +94,7 @@ class Automation:
         from sessionwatch.control.automating.run import Run
 
         if self.run:
-            raise Refusal(msg("it is already driving this agent"))
+            raise Refusal(msg("it is already running"))
         self.run = Run.begin(self._journal, self._settings._replace(max_steps=max_steps), snapshot, bounds)
         self.run.keep_awake()
 

@@ -125,7 +125,7 @@ def _with_bounds(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Autopi
     if inputs.state_failure and not (pilot.wrapping_up and pilot.wrapping_up.reason is EndReason.NO_STATE):
         reason, text = (
             EndReason.NO_STATE,
-            msg("it cannot keep its state: {reason}", reason=inputs.state_failure),
+            msg("it cannot write to its state folder: {reason}", reason=inputs.state_failure),
         )
     elif pilot.wrapping_up:
         return pilot
@@ -134,7 +134,7 @@ def _with_bounds(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Autopi
     elif most is not None and used is not None and whole(used) >= most:
         reason, text = EndReason.QUOTA, msg("7d has reached {percent}%", percent=whole(used))
     elif snapshot.seven_day.band is Band.RED:
-        reason, text = EndReason.QUOTA, msg("7d is high")
+        reason, text = EndReason.QUOTA, msg("the weekly allowance (7d) is nearly used up")
     else:
         return pilot
     return pilot._replace(wrapping_up=Ending(reason, text, snapshot.clock))

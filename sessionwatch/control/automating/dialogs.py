@@ -15,7 +15,7 @@ def _open_support(agent: Agent | None) -> RunSupport | None:
 def why_cannot_decline(snapshot: Snapshot) -> Message | None:
     support = _open_support(snapshot.agent)
     if support is None:
-        return msg("this client offers no way to")
+        return msg("this agent does not support that")
     reason = support.why_cannot_decline(snapshot)
     support.close()
     return reason

@@ -104,7 +104,7 @@ def _hear_error(pilot: Autopilot, event: Event, snapshot: Snapshot) -> Autopilot
     if failure and failure.is_context_full:
         return pilot.change(trouble={"overflows": trouble.overflows + 1, "is_overflow_mended": False})
     if failure and failure.is_permanent:
-        return pilot.end(EndReason.ERRORS, msg("an error that no retry mends: {error}", error=text))
+        return pilot.end(EndReason.ERRORS, msg("an error that retrying will not fix: {error}", error=text))
     errors = Errors(text, before.first_at, clock, before.times + 1) if before else Errors(text, clock, clock)
     return pilot.change(trouble={"errors": errors})
 

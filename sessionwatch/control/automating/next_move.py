@@ -77,7 +77,7 @@ def _overflow(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     if trouble.is_overflow_mended:
         return None
     if trouble.overflows > 1 or pilot.steps.last is Action.CYCLE:
-        text = msg("the conversation is too long for the model, and compacting did not mend that")
+        text = msg("the conversation is too long for the model, and compacting did not help")
         return pilot.end(EndReason.CONTEXT_FULL, text), None
     return pilot, Move(Action.CYCLE, msg("The conversation is too long for the model."), is_saved=True)
 
@@ -217,7 +217,7 @@ def _step_limit(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
         pilot.steps.left > 0 or pilot.steps.last is Action.CYCLE
     ):  # the prompt after a cycle is part of its step
         return None
-    return _end_soon(pilot, snapshot, EndReason.STEPS, msg("the step limit is reached"))
+    return _end_soon(pilot, snapshot, EndReason.STEPS, msg("it has sent as many prompts as max_steps allows"))
 
 
 def _context(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
@@ -227,7 +227,9 @@ def _context(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     if snapshot.ctx.band is Band.RED:
         if can_cycle(pilot, snapshot):
             return pilot, CYCLE
-        return _end_soon(pilot, snapshot, EndReason.STUCK, msg("ctx is still high after a cycle"))
+        return _end_soon(
+            pilot, snapshot, EndReason.STUCK, msg("the context is still nearly full after compacting")
+        )
     if steps.has_rested and pilot.rules.bounds.is_fresh and not conversation.is_new and can_clear(snapshot):
         return pilot, Move(Action.CYCLE, msg("The 5h window has reset."), is_saved=is_saved(snapshot))
     is_excused = conversation.is_new or steps.owed or pilot.trouble.errors or conversation.limit

@@ -226,7 +226,7 @@ class Run:
     def resume(self, snapshot: Snapshot) -> Message:
         """Goes on after the user's typing. What they have typed up to now does not pause it again."""
         if not self.is_paused:
-            raise Refusal(msg("it is already driving this agent"))
+            raise Refusal(msg("it is already running"))
         if reason := autopilot.why_not(snapshot, self.pilot.rules.settings):
             raise Refusal(reason)
         self.pilot = autopilot.resumed(self.pilot, snapshot)

@@ -69,9 +69,9 @@ def own_list_wording(progress: Progress) -> dict[Action, Wording]:
     """The work is in the agent's own list, and only a save or a wrap-up goes to a file."""
     said = {
         Action.STATUS: msg("Briefly report your progress against your task list."),
-        Action.START: msg("Start on the next open task in your task list."),
+        Action.START: msg("Start on what is next in your task list."),
         Action.DONE: msg("Mark the finished work in your task list, then carry on."),
-        Action.CONTINUE: msg("Continue with the next open task in your task list."),
+        Action.CONTINUE: msg("Continue with what is next in your task list."),
         Action.VERIFY: msg("Check that each task marked done in your task list is really done."),
     }
     if progress.save_file:

@@ -20,9 +20,9 @@ def sentences(files: Words) -> dict[Action, Wording]:
         Action.STOP: msg("Stop here and wait for my instructions."),
         Action.FINISH: msg("Wrap up: record what is done and next in {files}, then stop.", files=files),
         Action.STATUS: msg("Briefly report your progress against {files}.", files=files),
-        Action.START: msg("Read {files} and start on the next open task.", files=files),
+        Action.START: msg("Read {files} and start on what is next.", files=files),
         Action.DONE: msg("Record the finished work in {files}, then carry on.", files=files),
-        Action.CONTINUE: msg("Continue with the next open task in {files}.", files=files),
+        Action.CONTINUE: msg("Continue with what is next in {files}.", files=files),
         Action.RESUME: msg("Reread {files}, say where the work stands and carry on.", files=files),
         Action.VERIFY: msg("Check that each task ticked in {files} is really done.", files=files),
     }
