@@ -13,7 +13,7 @@ from sessionwatch.config.settings import load_settings
 from sessionwatch.core.decoding import decode
 from sessionwatch.core.message import Refusal, cannot_write, msg
 from sessionwatch.core.text import clean_block
-from sessionwatch.journal.report import latest_run
+from sessionwatch.morning.review import run_that_lost_tasks
 from sessionwatch.protocols.files.project import Project
 from sessionwatch.protocols.files.source import shown_name
 from sessionwatch.protocols.formats.track_session import PROGRESS
@@ -65,8 +65,8 @@ def command(folder: Path | None, plan: Path | None, prints: bool, is_agreed: boo
 
 
 def _offer_lost_list(project: Path, prints: bool, is_agreed: bool) -> bool:
-    """False if the latest run lost no tasks, or their list is back."""
-    report = latest_run(project)
+    """False if no recent run lost tasks, or their list is back."""
+    report = run_that_lost_tasks(project)
     if not (report and report.lost_list):
         return False
     from sessionwatch.cli.undo import confirm

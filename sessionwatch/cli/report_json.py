@@ -32,7 +32,8 @@ def report_json(report: Report, language: str) -> dict[str, Any]:
             _done_json(task) | _work_json(by_key.get(task.key), by_key) for task in report.tasks_done
         ],
         "parked": [
-            {"task": task.label, "why": task.why, "question": task.question, **_work_json(task, by_key)}
+            {"task": task.label, "why": task.why, "question": task.question, "answer": task.answer}
+            | _work_json(task, by_key)
             for task in report.tasks
             if task.why
         ],

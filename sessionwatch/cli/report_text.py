@@ -24,11 +24,12 @@ def lines_text(lines: Sequence[ReportLine], language: str) -> list[str]:
         lead = f"{line.task.number:>{digits}} " if line.task else " " * (digits + 1) * line.is_under
         detail = paint_counts(*line.counts) if line.counts else paint(say(line.detail, language), dim=True)
         rows.append((lead, say(line.text, language), detail))
-    column = min(max((cell_len(lead + text) for lead, text, detail in rows if detail), default=0), MAX_COLUMN)
+    widths = (cell_len(lead + text) for lead, text, detail in rows if detail)
+    column = max((width for width in widths if width <= MAX_COLUMN), default=0)
     printed = []
     for line, (lead, text, detail) in zip(lines, rows, strict=True):
         gap = " " * (max(column - cell_len(lead + text), 0) + 2) if detail else ""
         is_muted = line.tone == "muted"
         words = paint(text, None if is_muted else line.tone, bold=bool(line.task), dim=is_muted)
-        printed.append(f"  {lead}{words}{gap}{detail}")
+        printed.append(f"  {lead}{words}{gap}{detail}".rstrip())
     return printed

@@ -20,6 +20,7 @@ from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.run import Bounds, RunStatus
 from sessionwatch.core.worktree import Worktree
 from sessionwatch.journal.runs import is_running
+from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.remembered import remember_save_file
 from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import git, tmux
@@ -94,11 +95,13 @@ class LiveRoster:
                 fail(internal_error(error))
             self._stopped.wait(TICK)
 
-    def send(self, agent: Agent, request: Request, done: Callable[[Outcome], None]) -> None:
+    def send(self, it: Listed, request: Request, done: Callable[[Outcome], None]) -> None:
         """`done` hears of each step, and last of the outcome."""
 
         def send() -> Message:
-            monitor = monitor_of(agent, self._settings)
+            monitor = monitor_of(it.agent, self._settings)
+            if it.has_crashed:  # an answer is then kept for the project's next agent
+                monitor = Monitor(Scope(it.snapshot.project), self._settings)
             return send_and_wait(
                 monitor, self._settings, request, SEND_WAIT, partial(_tell, done, Status.WAITING)
             )

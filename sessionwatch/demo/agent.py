@@ -9,6 +9,7 @@ import os
 import re
 import select
 import termios
+import textwrap
 import time
 import tty
 from pathlib import Path
@@ -25,6 +26,7 @@ _TIPS = (
     "  A y  a night on autopilot, in two minutes, and its report",
     "Click here and type `ask` to see keys wait for a dialog.",
 )
+_PROMPT_LINES = 2
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|\x1b\[[0-9;]*[A-Za-z~]|.", re.DOTALL)
 
@@ -130,10 +132,22 @@ class SimulatedAgent:
         top = [f"\x1b[1;30;43m{set_cell_size(' ' + _BANNER, width)}\x1b[0m"]
         top += [f"\x1b[2m {tip[: width - 1]}\x1b[0m" for tip in (*_TIPS, "")]
         room = max(height - len(top) - len(bottom), 0)
-        said = [part for line in self._history[-height:] for part in chop_cells(line, width - 1)]
+        said = [part for line in self._history[-height:] for part in _wrapped(line, width - 1)]
         said = said[max(len(said) - room, 0) :]
         lines = [*top, *said, *[""] * (room - len(said)), *bottom][-height:]
         os.write(1, "".join(f"\x1b[{row};1H\x1b[2K{line}" for row, line in enumerate(lines, 1)).encode())
+
+
+def _wrapped(line: str, width: int) -> list[str]:
+    """A long prompt, such as autopilot's, is dimmed and cut short, so that the agent's words stand out."""
+    lines = textwrap.wrap(line, max(width, 10), subsequent_indent="  ")
+    parts = [
+        part for it in lines for part in chop_cells(it, width)
+    ]  # textwrap counts a wide character as one
+    if line.startswith("❯") and len(parts) > _PROMPT_LINES:
+        parts = [*parts[: _PROMPT_LINES - 1], parts[_PROMPT_LINES - 1][:-1] + "…"]
+        return [f"\x1b[2m{part}\x1b[0m" for part in parts]
+    return parts
 
 
 def main() -> None:

@@ -64,7 +64,8 @@ class Footprint:
             file.write(json.dumps(line, ensure_ascii=False) + "\n")
 
     def prompt(self, text: str) -> None:
-        self.write("user", message={"role": "user", "content": text}, origin={"kind": "human"})
+        message = {"role": "user", "content": text}
+        self.write("user", message=message, origin={"kind": "human"}, permissionMode="dontAsk")
 
     def reply(self, cost: float, edited: Path | None = None) -> None:
         """`cost` is the percentage of the context that it takes."""

@@ -76,6 +76,8 @@ class EntryKind(StrEnum):
     """Something to look at: `about` (check-script, tests-deleted, empty-tick, ...), `file` or `key`."""
     DECLINED = "declined"
     """A dialog was declined: `tool`, `target`, the `rule` that would allow it, `task` and `key`."""
+    ANSWERED = "answered"
+    """The user's `answer` to the run's task with `key` has gone to the agent."""
     UNDO = "undo"
     """The user took back the change of the run's tasks with `keys`."""
     REDO = "redo"

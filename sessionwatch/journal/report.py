@@ -31,7 +31,7 @@ from sessionwatch.system.lines import parse
 # Most of a run's lines are the steps of each send, so lines are sifted before they are parsed.
 _SENDING = re.compile(rb'"kind": "(?:asked|sent|proven|notice)"')
 _PAUSE = b'"is_pause"'
-_AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.UNDO, EntryKind.REDO)
+_AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.ANSWERED, EntryKind.UNDO, EntryKind.REDO)
 
 
 class Report(NamedTuple):
@@ -119,7 +119,7 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
     questions = each_once(string(values.get("question")) for values in asked)
     done, ended = tasks_done(entries), end.values if end else {}
     tasks, left = run_tasks(entries, done), each_once(_strings([end] if end else [], "needs_you"), questions)
-    still_asked = [it.question for it in tasks if it.why == "question" and it.question]
+    still_asked = [it.question for it in tasks if it.why == "question" and it.question and not it.answer]
     checks = [it for it in of[EntryKind.CHECK] if not it.values.get("is_at_start")]
     first_checks = [it for it in of[EntryKind.CHECK] if it.values.get("is_at_start")]
     start = of[EntryKind.RESTORE_POINT][0].values if of[EntryKind.RESTORE_POINT] else {}

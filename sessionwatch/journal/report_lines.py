@@ -1,6 +1,6 @@
 """The lines that a report is made of, and those that describe one task."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from typing import Literal, NamedTuple
 
@@ -15,9 +15,9 @@ from sessionwatch.journal.tasks_done import CheckResult, TaskDone
 FILES_OF_A_TASK = 4
 CLOSING_WORDS, LAST_WORDS = 160, 400
 _WHY = {
-    "question": msg("It needs an answer."),
+    "question": msg("The list marks it as blocked."),
     "waits": msg("It waits for another task."),
-    "quiet": msg("Set aside, since its turns changed nothing."),
+    "quiet": msg("Set aside, since it got nowhere."),
     "skipped": msg("You skipped it."),
     UNFINISHED: msg("Not finished."),
 }
@@ -41,26 +41,36 @@ def task_title(task: RunTask) -> Words:
     return clean(task.label) or msg("A task")
 
 
-def task_lines(task: RunTask, by_key: Mapping[int, RunTask], *, failed_before: bool) -> Iterator[ReportLine]:
+def task_lines(
+    task: RunTask, by_key: Mapping[int, RunTask], *, failed_before: bool, usual: Collection[str] = ()
+) -> Iterator[ReportLine]:
     """`failed_before`: its check failed, and has not passed since before the run."""
     change, check = task.change, task.done and task.done.check
     counts = change.counts if change.files and change.file_count == len(change.files) else None
     yield ReportLine(task_title(task), tone="muted" if task.is_undone else None, counts=counts, task=task)
     under = [ReportLine(msg("Undone."), tone="yellow")] * task.is_undone
-    if task.why == "question" and task.question:
-        under.append(ReportLine(clean(task.question), tone="yellow"))
-    elif task.why:
-        under.append(ReportLine(_WHY.get(task.why, _WHY[UNFINISHED]), clean(task.question or ""), "yellow"))
+    if why := _why_not_done(task):
+        under.append(ReportLine(why, tone="muted" if task.answer else "yellow"))
+    if task.answer:
+        under.append(ReportLine(msg("You answered: {answer}", answer=task.answer), tone="green"))
     if check and check.status != 0:
         under.append(ReportLine(check_text(check), msg("as before the run") if failed_before else "", "red"))
     if task.done and (figures := _figures(task.done, check if check and check.status == 0 else None)):
         under.append(ReportLine(figures, tone="muted"))
     if note := sharing(task, by_key):
         under.append(ReportLine(note, tone="muted"))
-    under += file_lines(change, FILES_OF_A_TASK)
+    under += file_lines(change, FILES_OF_A_TASK, usual)
     if words := closing_words(task):
         under.append(ReportLine(Message("“{words}”", (("words", words),)), tone="muted"))
     yield from (line._replace(is_under=True) for line in under)
+
+
+def _why_not_done(task: RunTask) -> Words:
+    if task.why == "question" and task.question:
+        return clean(task.question)
+    if task.why == "quiet" and task.reason:
+        return msg("Set aside: {reason}", reason=task.reason)
+    return _WHY.get(task.why, _WHY[UNFINISHED]) if task.why else ""
 
 
 def short_names(tasks: Iterable[RunTask]) -> str:
@@ -101,9 +111,9 @@ def _figures(task: TaskDone, check: CheckResult | None) -> Words:
     )
 
 
-def file_lines(change: Change, most: int) -> Iterator[ReportLine]:
-    """The largest changes come first."""
-    files = sorted(change.files, key=lambda it: -(it.added or 0) - (it.removed or 0))
+def file_lines(change: Change, most: int, usual: Collection[str] = ()) -> Iterator[ReportLine]:
+    """The largest come first, and last the `usual` ones that most tasks touch, such as the list."""
+    files = sorted(change.files, key=lambda it: (it.path in usual, -(it.added or 0) - (it.removed or 0)))
     shown = files if change.file_count <= most + 1 else files[:most]
     for path, added, removed in shown:
         if added is None or removed is None:

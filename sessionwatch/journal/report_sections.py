@@ -6,7 +6,6 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from sessionwatch.core.message import Message, Words, msg
-from sessionwatch.core.run import EndReason
 from sessionwatch.core.text import clean, first_sentence
 from sessionwatch.core.units import clock_text
 from sessionwatch.journal.report import Report
@@ -59,7 +58,7 @@ def report_sections(report: Report, now: float) -> list[ReportSection]:
             True,
         ),
         ReportSection(msg("Not done ({count})", count=len(undone)), (*_tasks(report, undone),)),
-        ReportSection(msg("Along the way"), (*_along_the_way(report, now),)),
+        ReportSection(msg("Along the way"), (*_along_the_way(report),)),
         ReportSection(msg("The agent's last message"), () if is_told else _last_message(report.last_message)),
         ReportSection(msg("Other commits ({count})", count=len(commits)), _first(commits), True),
         ReportSection(
@@ -72,15 +71,17 @@ def report_sections(report: Report, now: float) -> list[ReportSection]:
 
 
 def _needs_the_user(task: RunTask) -> bool:
-    return task.why not in (None, "waits", "skipped", UNFINISHED)
+    return task.why not in (None, "waits", "skipped", UNFINISHED) and not task.answer
 
 
 def _tasks(report: Report, tasks: Iterable[RunTask]) -> Iterator[ReportLine]:
     by_key, first = {task.key: task for task in report.tasks}, report.check_at_start
     failing = takewhile(lambda it: not it.check or it.check.status != 0, report.tasks_done)
     blameless = {task.key for task in failing} if first and first.status != 0 else set()
+    touched = Counter(file.path for task in report.tasks for file in task.change.files)
+    usual = {path for path, times in touched.items() if times > max(len(report.tasks) / 2, 1)}
     for task in tasks:
-        yield from task_lines(task, by_key, failed_before=task.key in blameless)
+        yield from task_lines(task, by_key, failed_before=task.key in blameless, usual=usual)
 
 
 def totals(report: Report) -> Words:
@@ -91,11 +92,7 @@ def totals(report: Report) -> Words:
             msg("1 task done") if tasks == 1 else msg("{count} tasks done", count=tasks),
             msg("{count} undone", count=undone) if undone else "",
             msg("1 commit") if commits == 1 else msg("{count} commits", count=commits) if commits else "",
-            msg("1 file changed")
-            if files == 1
-            else msg("{count} files changed", count=files)
-            if files
-            else "",
+            msg("1 file") if files == 1 else msg("{count} files", count=files) if files else "",
         ]
     )
 
@@ -103,8 +100,7 @@ def totals(report: Report) -> Words:
 def _outcome(report: Report, now: float) -> Iterator[ReportLine]:
     reason, ended_at = report.reason, report.ended_at
     yield ReportLine(report.text, tone=("green" if reason.is_success else "yellow") if reason else None)
-    if reason is EndReason.QUOTA:
-        yield from _limit(report, now)
+    yield from _reset(report, now)
     if report.waiting:
         cause, since = report.waiting
         yield ReportLine(msg("Waiting: {reason}", reason=cause), duration(now - since), "yellow")
@@ -122,10 +118,14 @@ def _outcome(report: Report, now: float) -> Iterator[ReportLine]:
         yield ReportLine(msg("The journal no longer holds the start of this run."), tone="yellow")
 
 
-def _limit(report: Report, now: float) -> Iterator[ReportLine]:
-    if limit := report.limit:
-        reset = msg("resets at {time}", time=clock_text(limit.resets_at, now)) if limit.resets_at else ""
-        yield ReportLine(reset) if limit.text == report.text and reset else ReportLine(limit.text, reset)
+def _reset(report: Report, now: float) -> Iterator[ReportLine]:
+    """Whether the limit that ended the run still holds, which is the first thing to know in the morning."""
+    if report.limit and report.limit.text == report.text and (resets_at := report.limit.resets_at):
+        yield ReportLine(
+            msg("That is in {span}.", span=duration(resets_at - now))
+            if resets_at > now
+            else msg("The limit has reset since.")
+        )
 
 
 def _warnings(report: Report) -> Iterator[ReportLine]:
@@ -161,9 +161,9 @@ def _needs(report: Report) -> Iterator[ReportLine]:
         yield ReportLine(msg("earlier questions, in sessionwatch log: {count}", count=len(earlier)))
 
 
-def _along_the_way(report: Report, now: float) -> Iterator[ReportLine]:
-    if report.reason is not EndReason.QUOTA:
-        yield from _limit(report, now)
+def _along_the_way(report: Report) -> Iterator[ReportLine]:
+    if report.limit and report.limit.text != report.text:
+        yield ReportLine(report.limit.text)
     if count := report.compactions:
         text = msg("1 compaction") if count == 1 else msg("{count} compactions", count=count)
         if unsaved := report.unsaved_compactions:

@@ -27,6 +27,7 @@ def preview_lines(proposal: Proposal, most_files: int | None = None) -> Iterator
         yield ReportLine(text, counts=counts, is_under=bool(proposal.tasks))
     if rest := len(proposal.plan.changes[most_files:]) if most_files else 0:
         yield ReportLine(msg("and {count} more", count=rest), tone="muted", is_under=True)
+    yield from [ReportLine("")] * bool(proposal.plan.not_kept or proposal.remarks)
     for path, why in proposal.plan.not_kept:
         text = msg(
             "{file} stays as it is, since no copy was kept ({why}).", file=path, why=_WHY_NOT_KEPT[why]

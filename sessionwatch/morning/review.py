@@ -67,6 +67,14 @@ def every_run(project: Path) -> list[Report]:
     return [report for run in reversed(history.runs) if (report := reader.read(run))]
 
 
+def run_that_lost_tasks(project: Path) -> Report | None:
+    """The latest run if it did, passing over later ones that changed no file."""
+    reader = RunReader(history := history_of(project))
+    reports = filter(None, map(reader.read, reversed(history.runs)))
+    found = next((it for it in reports if it.lost_list or it.change.file_count), None)
+    return found if found and found.lost_list else None
+
+
 def last_night(now: float) -> list[ProjectRun]:
     """The runs of every project that are under way or have ended within 24 hours, oldest first."""
     found: dict[str, ProjectRun] = {}

@@ -107,14 +107,14 @@ def _remarks(
     if len(tasks) > 1:
         yield msg("These tasks share one change, so they are undone together.")
     if opened := short_names(it for it in tasks if it.done and it.key not in still_done):
-        yield msg("Open again in the list: {tasks}.", tasks=opened)
+        yield msg("The list will show {tasks} as open again.", tasks=opened)
     ticked = short_names(it for it in tasks if it.key in still_done)
     if ticked and not is_listed and shown.work and shown.work.is_agents_own:
         yield msg("The agent keeps its own list, so ask it to open these again: {tasks}.", tasks=ticked)
     elif ticked:
-        yield msg("Could not be opened again in the list, so do that by hand: {tasks}.", tasks=ticked)
+        yield msg("The tick on {tasks} cannot be taken back, so remove it by hand.", tasks=ticked)
     if any(it.done and it.done.commits for it in tasks):
-        yield msg("Commits stay. The reversal is an uncommitted change.")
+        yield msg("Its commits stay, and the undo is left uncommitted.")
 
 
 def _conflict(paths: Sequence[str], later: Sequence[RunTask] = ()) -> Message:

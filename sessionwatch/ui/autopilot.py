@@ -1,4 +1,4 @@
-"""The ways to end a run from the screen: at once, after the present task, or on quitting."""
+"""Steers a run from the screen: lets it go on, or ends it at once, after its task, or on quitting."""
 
 import asyncio
 from collections.abc import Callable
@@ -24,7 +24,19 @@ class _StopQuestion(Question):
             self.answers["y"].give()
 
 
-def offer_to_stop(screen: SheetHost, run: RunStatus, request: Callable[[Request], None]) -> None:
+def steer_run(
+    screen: SheetHost, run: RunStatus | None, request: Callable[[Request], None], *, is_confirmed: bool
+) -> None:
+    """What the autopilot key does during a run: it lets a paused one go on, and stops any other."""
+    if run and run.is_paused_by_user:
+        request(Request(Action.AUTOPILOT, resumes=True))
+    elif run and run.task and not (run.is_last_task or is_confirmed):
+        _offer_to_stop(screen, run, request)
+    else:
+        request(Request(Action.AUTOPILOT, only_halts=True))
+
+
+def _offer_to_stop(screen: SheetHost, run: RunStatus, request: Callable[[Request], None]) -> None:
     """Stops the run within a few seconds, unless the user chooses to let it finish the present task."""
 
     def stop() -> None:

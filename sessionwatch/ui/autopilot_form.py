@@ -45,17 +45,21 @@ def _parse_count(text: str) -> int:
 
 _FIELDS = {
     "until": _Field(
-        msg("until"), lambda text: parse_time_of_day(text, time.time()), msg("A time of day, such as 07:30.")
+        msg("stop at"),
+        lambda text: parse_time_of_day(text, time.time()),
+        msg("A time of day, such as 07:30."),
     ),
-    "seconds": _Field(msg("for"), parse_span, msg("A length of time, such as 8h.")),
+    "seconds": _Field(msg("stop after"), parse_span, msg("A length of time, such as 8h.")),
     "max_seven_day": _Field(
-        msg("max 7d"), parse_percent, msg("The percentage of the weekly allowance to stop at, such as 80.")
+        msg("stop at 7d"),
+        parse_percent,
+        msg("The percentage of the weekly allowance to stop at, such as 80."),
     ),
     "check": _Field(
         msg("check"), str, msg("A command that must pass after each task. It is saved in your config.")
     ),
-    "is_fresh": _Field(msg("fresh"), lambda text: text == "on"),
-    "tasks": _Field(msg("tasks"), _parse_count, msg("How many tasks to stop after, such as 1.")),
+    "is_fresh": _Field(msg("context"), lambda text: text == "on"),
+    "tasks": _Field(msg("most tasks"), _parse_count, msg("How many tasks to stop after, such as 1.")),
     "on_dialog": _Field(msg("dialogs"), lambda text: "decline" if text == "decline" else "wait"),
 }
 """By the names in `Bounds`. Each is set by the digit of its place."""
@@ -99,7 +103,11 @@ class AutopilotForm:
         lines = wrap(look.text(msg("Work through the list without you?")), width)
         for warning in forewarnings(view.snapshot, look.settings, bounds):
             lines += wrap(look.text(warning, yellow), width, look.sign("! ", yellow))
-        labels = [look.hint(str(key), field.label) for key, field in enumerate(_FIELDS.values(), 1)]
+        lines.append(Text())
+        labels = [
+            look.text(f"{key} ", look.styles.accent + look.styles.strong) + look.text(field.label)
+            for key, field in enumerate(_FIELDS.values(), 1)
+        ]
         column = max(label.cell_len for label in labels) + 2
         for label, name in zip(labels, _FIELDS, strict=True):
             value, remark = self._shown(name, bounds)
@@ -108,7 +116,7 @@ class AutopilotForm:
         if look.settings.is_max_steps_set:
             steps = msg("Your config allows {steps} steps.", steps=look.settings.max_steps)
             lines += wrap(look.text(steps, muted), width)
-        return lines + wrap(look.text(msg("A digit changes one, for this project."), muted), width)
+        return [*lines, Text(), *wrap(look.text(msg("Press a digit to change its answer."), muted), width)]
 
     def _shown(self, name: str, bounds: Bounds) -> tuple[Words, Words]:
         """An answer, and what it comes to."""
@@ -118,7 +126,7 @@ class AutopilotForm:
         if name == "on_dialog":
             return "", msg("wait for you")
         if name == "is_fresh":
-            return (msg("starts fresh conversations"), "") if bounds.is_fresh else ("", msg("off"))
+            return (msg("clear when full"), "") if bounds.is_fresh else ("", msg("compact when full"))
         if name == "until" and bounds.until:
             return text, msg("in {span}", span=span_text(bounds.until - time.time()))
         if name == "max_seven_day" and bounds.max_seven_day:

@@ -106,7 +106,11 @@ class Commands:
         elif action is not Action.AUTOPILOT:
             self._send(action)
         elif self._dashboard.view.on_autopilot:
-            self._steer_run(is_confirmed)
+            from sessionwatch.ui.autopilot import steer_run
+
+            steer_run(
+                self._dashboard, self._dashboard.view.run, self._engine.request, is_confirmed=is_confirmed
+            )
         else:
             self._start_run(is_confirmed)
 
@@ -120,17 +124,6 @@ class Commands:
             form.start()
         else:
             form.ask()
-
-    def _steer_run(self, is_confirmed: bool) -> None:
-        from sessionwatch.ui.autopilot import offer_to_stop
-
-        run = self._dashboard.view.run
-        if run and run.is_paused_by_user:
-            self._send(Action.AUTOPILOT)
-        elif run and run.task and not (run.is_last_task or is_confirmed):
-            offer_to_stop(self._dashboard, run, self._engine.request)
-        else:
-            self._engine.request(Request(Action.AUTOPILOT, only_halts=True))
 
     def _question(self, action: Action, view: View, is_confirmed: bool) -> Question | None:
         snapshot, send = view.snapshot, partial(self._send, action)
@@ -183,13 +176,13 @@ class Commands:
 
     def _task_choices(self, task: Task | None) -> list[Choice]:
         from sessionwatch.ui.morning.changes import change_choices
-        from sessionwatch.ui.task_menu import About, steering_choices, work_tasks
+        from sessionwatch.ui.task_menu import About, task_choices, work_tasks
 
         dashboard = self._dashboard
         key = next((key for key, it in work_tasks(dashboard.view).items() if it is task), None)
         about = About(key, task.label, task.question or "") if task else About(None, "")
         changes = change_choices(dashboard, key, self.run)
-        return [*changes, *steering_choices(dashboard, self._engine.request, about, task)]
+        return task_choices(dashboard, self._engine.request, about, task, changes)
 
     def _quit(self) -> None:
         if self._dashboard.view.run and not self._dashboard.look.settings.read_only:

@@ -137,7 +137,7 @@ def _bar(look: Look, gauge: Gauge, width: int) -> Text:
     if percent is None:
         return fill(look, look.text(GAP_NAMES[gauge.reading.gap or Gap.NO_READING], styles.muted), width)
     # Short of a full cell in height, so that three bars do not merge into one block.
-    bar = look.sign("▆" * max(round(percent * width / 100), int(percent >= 0.5)), styles.bands[gauge.band])
+    bar = look.sign("▆" * max(round(percent * width / 100), int(percent >= 0.5)), styles.fills[gauge.band])
     yellow, red = (round(edge * width / 100) for edge in gauge.zones or (100, 100))
     for band, end in ((Band.GREEN, yellow), (Band.YELLOW, red), (Band.RED, width)):
         bar += look.sign(

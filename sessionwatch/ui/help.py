@@ -16,7 +16,7 @@ from sessionwatch.ui.sheets import PAGE_BREAK
 _KEY_COLUMN = 6
 _EVERY_DAY = (
     *(Action.ADVICE, Action.SAVE, Action.STOP, Action.FINISH, Action.CYCLE, Action.AUTOPILOT),
-    *(Action.REPORT, Action.DETAILS, Action.OVERVIEW, Action.QUIT),
+    *(Action.REPORT, Action.OVERVIEW, Action.QUIT, Action.DETAILS),
 )
 _HEADINGS = {
     Kind.SENDS_NOW: msg("Sent at once, with these words"),
@@ -27,8 +27,8 @@ _HEADINGS = {
 }
 _TASK_MARKS = msg("○ open  ▶ active  ✓ done  ⊘ blocked")
 _GAUGES = (
-    msg("ctx is how full the agent's context is. Compacting it can forget what was not saved."),
-    msg("5h and 7d are how much of your five-hour and weekly allowance is used."),
+    ("ctx", msg("How full the agent's context is. Compacting it can forget what was not saved.")),
+    ("5h 7d", msg("How much of your five-hour and weekly allowance is used.")),
 )
 _LEGEND = (
     msg("A letter acts only when it stands alone, so typing in the wrong pane does nothing."),
@@ -54,11 +54,16 @@ def draw_help(look: Look, view: View, width: int) -> list[Text]:
 
     daily = [action for action in _EVERY_DAY if look.key(action)]
     labels = [_key(look, it) + " " + look.text(label_of(it, view), look.styles.strong) for it in daily]
-    column = min(max((it.cell_len for it in labels), default=0) + 1, width // 2)
+    column = min(max((it.cell_len for it in labels), default=0) + 2, width // 2)
     lines = [heading(look, msg("Every day"))]
     for action, label in zip(daily, labels, strict=True):
         lines += wrap(_description(look, view, action), width, fill(look, label, column))
-    lines += [Text(), *muted(*_GAUGES), Text(), *muted(_TASK_MARKS), Text()]
+    lines += [Text(), heading(look, msg("Gauges"))]
+    for name, words in _GAUGES:
+        lines += wrap(
+            look.text(words), width, fill(look, look.text(name, look.styles.strong), _KEY_COLUMN + 1)
+        )
+    lines += [Text(), heading(look, msg("Tasks")), *wrap(look.text(_TASK_MARKS), width), Text()]
     lines += [look.offer(Action.FOLD, msg("all keys, and what they send")), PAGE_BREAK]
     for kind, title in _HEADINGS.items():
         lines.append(heading(look, title))

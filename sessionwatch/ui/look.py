@@ -16,6 +16,7 @@ from sessionwatch.core.message import Message, Words
 from sessionwatch.core.text import to_ascii
 
 TRACK_TINT = 0.45
+FILL_LEVEL = 224
 LONGEST_TEXT = 2000
 """No more of any one text is measured or drawn, so that a huge one cannot stall the screen."""
 
@@ -30,6 +31,8 @@ class Styles(NamedTuple):
     selection: Style
     bands: dict[Band, Style]
     tracks: dict[Band, Style]
+    fills: dict[Band, Style]
+    """For bars and the plot."""
 
 
 class Look:
@@ -94,6 +97,13 @@ def _styles(theme: Theme) -> Styles:
             return Style(color=Color.from_triplet(blend_rgb(paper, ink, TRACK_TINT)))
         return Style(color=colour, dim=True)
 
+    def vivid(colour: str) -> Style:
+        """A yellow that is dark enough to read on white is brown as a block."""
+        ink, paper = Color.parse(colour).triplet, Color.parse(theme.background).triplet
+        if ink and paper and 0 < max(ink) < FILL_LEVEL < min(paper):
+            return Style(color=Color.from_rgb(*(it * FILL_LEVEL / max(ink) for it in ink)))
+        return Style(color=colour)
+
     colours = {Band.GREEN: theme.green, Band.YELLOW: theme.yellow, Band.RED: theme.red}
     return Styles(
         base=Style(color=theme.text, bgcolor=theme.background),
@@ -105,4 +115,6 @@ def _styles(theme: Theme) -> Styles:
         selection=Style(bold=True) if theme.selection == "default" else Style(bgcolor=theme.selection),
         bands={Band.UNKNOWN: faint(theme.muted)} | {band: Style(color=it) for band, it in colours.items()},
         tracks={Band.UNKNOWN: faint(theme.border)} | {band: tint(it) for band, it in colours.items()},
+        fills={Band.UNKNOWN: faint(theme.muted), Band.YELLOW: vivid(theme.yellow)}
+        | {band: Style(color=colours[band]) for band in (Band.GREEN, Band.RED)},
     )

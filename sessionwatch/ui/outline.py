@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sessionwatch.core.progress import Document
-from sessionwatch.core.tasks import Task, walk
+from sessionwatch.core.tasks import Task, TaskState, walk
 
 MARKED_FOR = 4.0
 BROWSING_FOR = 60.0
@@ -113,6 +113,8 @@ class Outline:
         self._follow(() if self.current_row is None else self.rows[self.current_row].key, now)
         if self._chosen is None and self.current_row is not None:
             self.cursor = self.current_row
+        elif self._chosen is None:
+            self.cursor = self._nearest([row.key for row in self.rows], self._first_blocked())
         return True
 
     def _follow(self, current: Key, now: float) -> None:
@@ -165,10 +167,15 @@ class Outline:
         offset = self.cursor - self.top
         self.rows = list(self._flatten(self.document.tasks if self.document else (), (), (), held_open))
         keys = [row.key for row in self.rows]
-        self.cursor = self._nearest(keys, self._chosen or self.current)
+        self.cursor = self._nearest(keys, self._chosen or self.current or self._first_blocked())
         self.current_row = keys.index(self.current) if self.current in keys else None
         if self._chosen and not self._is_scrolled:
             self.top = self.cursor - offset
+
+    def _first_blocked(self) -> Key:
+        """With no task to work on, the one that waits for the user matters most."""
+        blocked = (row for row in self.rows if row.task.state is TaskState.BLOCKED and not row.task.children)
+        return next((row.key for row in blocked), ())
 
     def _nearest(self, keys: list[Key], wanted: Key) -> int:
         """Its row, else that of the branch that hides it, else wherever the cursor was."""

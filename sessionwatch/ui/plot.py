@@ -77,7 +77,7 @@ def plot_rows(look: Look, snapshot: Snapshot, width: int, height: int) -> list[T
                 glyph, style = "▼" if level == height - 1 else "┊", look.styles.accent
             else:
                 eighths = max(round(percent * height * 8 / 100), 1) - level * 8
-                glyph, style = _LEVELS[min(max(eighths, 0), 8)], look.styles.bands[bands.band(percent)]
+                glyph, style = _LEVELS[min(max(eighths, 0), 8)], look.styles.fills[bands.band(percent)]
             row.append_text(look.sign(glyph * len(list(run)), style))
         rows.append(row)
     return rows

@@ -23,7 +23,7 @@ from sessionwatch.ui.keys import rows_moved
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.morning.changes import Changes
 from sessionwatch.ui.morning.screen import ReadingScreen, RunAction, in_background
-from sessionwatch.ui.morning.task_list import TaskList
+from sessionwatch.ui.morning.task_list import WIDEST, TaskList
 from sessionwatch.ui.task_menu import open_task_menu
 
 if TYPE_CHECKING:
@@ -91,13 +91,19 @@ class ReportScreen(ReadingScreen):
         super().redraw()
         look, width, report, now = self.look, self.app.size.width, self.report, self.view.snapshot.now
         self.show_title(look.text(msg("Autopilot's report"), look.styles.strong), self._place())
-        is_split = bool(report and report.stretches) and width >= SIDE_BY_SIDE_FROM
+        is_split = self._is_split(width)
         self.body.styles.width = width = LIST_WIDTH if is_split else width
         if is_split or self._beside:
             self._show_beside(is_split)
         if report and self._drawn != (drawn := (width, report._replace(is_seen=True), now // 60)):
             self._drawn = drawn
             self.body.lay_out(report, width, now)
+
+    def sheet_width(self, width: int) -> int:
+        return LIST_WIDTH if self._is_split(width) else min(width, WIDEST + 3)
+
+    def _is_split(self, width: int) -> bool:
+        return bool(self.report and self.report.stretches) and width >= SIDE_BY_SIDE_FROM
 
     def _show_beside(self, is_split: bool) -> None:
         """In a wide pane, the selected task's change stands beside the list."""
@@ -180,9 +186,9 @@ class ReportScreen(ReadingScreen):
             self.flash(msg("No task is selected. Move to one with j and k."))
 
     def _open_menu(self, changes: Changes, task: RunTask) -> None:
-        question = task.question if task.why == "question" else None
+        question = task.question if task.why == "question" and not task.answer else None
         open_task_menu(
-            self, self._request, task.key, task.label, question=question or "", first=changes.choices(task)
+            self, self._request, task.key, task.label, question=question or "", own=changes.choices(task)
         )
 
     def _turn_to(self, step: int) -> None:

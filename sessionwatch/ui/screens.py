@@ -19,6 +19,7 @@ from sessionwatch.core.message import Message, Words
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, outcome_parts
 from sessionwatch.ui.keys import GuardedKeys
+from sessionwatch.ui.layout import ONE_ROW_FOOTER
 from sessionwatch.ui.lines import wrapped
 from sessionwatch.ui.look import Look, css_colour
 from sessionwatch.ui.panel import Panel
@@ -62,6 +63,7 @@ class GuardedScreen(SheetHost):
 
     CSS_PATH = STYLES
     AUTO_FOCUS = ""
+    MOST_FOOTER_ROWS = 1
 
     def __init__(self, look: Look) -> None:
         super().__init__(look)
@@ -120,10 +122,12 @@ class GuardedScreen(SheetHost):
             mark, words = outcome_parts(look, self._flash)
             parts = wrapped(look, words, width - 4, OUTCOME_LINES)
             lines = [Text(" ") + (Text("  ") if index else mark) + it for index, it in enumerate(parts)]
+        is_narrow = width < ONE_ROW_FOOTER and self.app.size.height >= 20 and not self.sheet
+        rows = self.MOST_FOOTER_ROWS if is_narrow else 1
         outcome = Region(0, self.app.size.height - 1 - max(len(lines), 1), width, 1)
         drawn = self.overlays(self.app.size, int(outcome.y > 4), outcome)
         hints = [hint for hint in (self.sheet.hints if self.sheet else self.hints()) if hint[0]]
-        footer = draw_footer(look, hints, width, is_right=False)
+        footer = draw_footer(look, hints, width, is_right=False, height=rows)
         # The field takes the outcome line, so what would be said there goes below it.
         self.foot.show([Text(), *(lines or footer)] if self.field else [*(lines or [Text()]), *footer])
         for name, panel in self.panels.items():

@@ -99,13 +99,16 @@ class SheetHost(Screen[None], inherit_bindings=False):
             self.touch_sheet()
             self.redraw()
 
+    def sheet_width(self, width: int) -> int:
+        """On a wide screen a sheet covers the left pane exactly, and leaves the right one whole."""
+        return width if width < WIDE_WIDTH else width // 2
+
     def overlays(self, size: Size, top: int, outcome: Region) -> dict[str, Drawn]:
         """The "sheet", which stands on the outcome line, and that line's label while the user types there."""
         sheet, look = self.sheet, self.look
         if sheet is None:
             return {}
-        # On a wide screen it covers the left pane exactly, and leaves the right one whole.
-        width = size.width if sheet.fills_screen or size.width < WIDE_WIDTH else size.width // 2
+        width = size.width if sheet.fills_screen else self.sheet_width(size.width)
         lines = sheet.draw(look, self.view, width, max(outcome.y - top, 3))
         overlays = {"sheet": (Region(0, max(outcome.y - len(lines), 0), width, len(lines)), lines)}
         if sheet.entry and self.field:

@@ -28,6 +28,7 @@ from sessionwatch.ui.tasks import question_lines
 
 LONGEST_TEXT = MAX_TYPED - 250
 """The rest of one prompt is for the words that go around it."""
+_ANSWER_IT = msg("Answer it")
 Send = Callable[[Request], None]
 
 
@@ -53,22 +54,28 @@ def open_task_menu(
     label: str,
     *,
     question: str = "",
-    first: Sequence[Choice] = (),
+    own: Sequence[Choice] = (),
 ) -> None:
-    """Offers the screen's own choices, `first`, and then those that apply to the task as the list has it."""
+    """Offers the screen's `own` choices, and those that apply to the task as the list has it."""
 
     def parts(look: Look, view: View, width: int) -> Iterator[Part]:
         task = None if key is None else work_tasks(view).get(key)
         about = About(key, label, question or (task and task.question) or "")
         yield from (*_describing(about)(look, view, width), Text())
-        yield from (*first, *steering_choices(screen, request, about, task))
+        yield from task_choices(screen, request, about, task, own)
 
     screen.open(Menu(msg("Task"), parts))
 
 
-def steering_choices(screen: SheetHost, request: Send, about: About, task: Task | None) -> Iterator[Choice]:
-    """`task` is what the list now holds under `about.key`, if anything."""
+def task_choices(
+    screen: SheetHost, request: Send, about: About, task: Task | None, own: Sequence[Choice]
+) -> list[Choice]:
+    """An answer comes first, since the task waits for it. `task` is what the list holds under `about.key`."""
+    choices = [*own, *_steering_choices(screen, request, about, task)]
+    return sorted(choices, key=lambda it: it.label != _ANSWER_IT)
 
+
+def _steering_choices(screen: SheetHost, request: Send, about: About, task: Task | None) -> Iterator[Choice]:
     def ask(steer: Steer, title: Message, question: Message) -> None:
         send = partial(request, Request(Action.NOTE, steer=steer, task=about.key))
         screen.open(Question(title, _describing(about._replace(question=""), question), send))
@@ -78,14 +85,15 @@ def steering_choices(screen: SheetHost, request: Send, about: About, task: Task 
         return
     if task and about.key is not None and not task.state.finished:
         if about.question or task.state is TaskState.BLOCKED:
-            yield Choice(msg("Answer it"), partial(answer_task, screen, request, *about))
+            yield Choice(_ANSWER_IT, partial(answer_task, screen, request, *about))
         question = (
             msg("Have autopilot take this task next?") if view.run else msg("Tell the agent to do this task?")
         )
         yield Choice(msg("Do it next"), partial(ask, Steer.NEXT, msg("Do it next"), question))
+        question = msg("Have autopilot's next run pass this task over? It stays on the list.")
         if view.run:
             question = msg("Have this run pass the task over? It stays on the list.")
-            yield Choice(msg("Skip it"), partial(ask, Steer.SKIP, msg("Skip it"), question))
+        yield Choice(msg("Skip it"), partial(ask, Steer.SKIP, msg("Skip it"), question))
     yield Choice(msg("Add a task"), partial(_add_task, screen, request))
 
 

@@ -7,7 +7,6 @@ from sessionwatch.control.controller import Controller
 from sessionwatch.control.engine import Engine
 from sessionwatch.control.sending import router
 from sessionwatch.core.actions import Action
-from sessionwatch.core.message import msg
 from sessionwatch.core.orders import Clearance, Obstacle, Order
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.file import JournalReader

@@ -46,3 +46,24 @@ def test_nothing_keeps_running_after_it_is_killed(demo):
     for process in demo.pane.process().children(recursive=True):
         process.kill()
     await_end(demo)
+
+
+def test_its_night_ends_in_the_report_with_a_question_a_diff_and_a_task_to_undo(demo):
+    def press(keys, *words):
+        demo.pane.keys(*keys.split())
+        demo.pane.sees(*words)
+
+    demo.pane.keys("A", "y")
+    demo.pane.sees("Why it ended", "Needs you", "212 unreviewed", timeout=300)
+    press("Enter", "1 Answer it")
+    press("Enter", "Esc cancel")
+    demo.pane.type("Keep them\r")
+    demo.pane.sees("Recorded your answer")
+    demo.pane.loses("Needs you")
+    press("j Enter Enter", "raise NotImplementedError", "+ return")
+    press("q", "u undo")
+    press("u", "Undo this?", "as open again")
+    [views] = demo.scratch.glob("*/blog/src/blog.py")
+    stubs = views.read_text().count("NotImplementedError")
+    press("y", "1 undone")
+    assert views.read_text().count("NotImplementedError") == stubs + 1

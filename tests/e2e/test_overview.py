@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sessionwatch.demo import sample
-from tests.support.projects import cli, commit_all
+from tests.support.projects import cli, commit_all, write
 from tests.support.terminal import SESSIONWATCH, wait
 
 
@@ -65,3 +65,40 @@ def test_o_opens_it_on_the_monitors_own_agent(desk, open_monitor, prompts):
     wait(lambda: prompts().count("stop") == 1, describe=monitor.screen)
     monitor.keys("q")
     monitor.sees("Usage", "stop delivered")
+
+
+def test_a_run_is_started_resumed_and_stopped_after_its_task(tmux, project, home):
+    cli("setup", "--yes")
+    agent = tmux.agent(project, "status", pace=1)
+    overview = tmux.window("env", SESSIONWATCH, "overview", folder=home, size=(100, 24))
+    overview.sees("3/13", "idle")
+    overview.keys("A", "y")
+    agent.sees("Working on")
+    agent.type("one remark\r")
+    overview.sees("autopilot paused", "A go on", timeout=60)
+    overview.keys("A")
+    overview.sees("Autopilot goes on", "A autopilot off")
+    wait(lambda: agent.words().count("Working on") > 1)
+    overview.keys("A")
+    overview.sees("l after this task")
+    overview.keys("l")
+    overview.sees("Autopilot ended", timeout=60)
+    assert json.loads(agent.call("report", "--json").stdout)["text"] == "you asked it to stop after this task"
+
+
+def test_a_crashed_agents_question_is_answered_from_its_report(tmux, project, home, prompts, open_monitor):
+    cli("setup", "--yes")
+    write(project / sample.TODO, "- [!] T1 Tags\n  - Needs you: Which table?\n")
+    agent = tmux.agent(project, "status")
+    agent.call("autopilot")
+    overview = tmux.window("env", SESSIONWATCH, "overview", folder=home, size=(100, 24))
+    overview.sees("Which table?")
+    agent.process().children()[0].kill()
+    overview.sees("It has crashed")
+    for key, words in (("R", "Why it ended"), ("Enter", "Answer it"), ("Enter", "Esc cancel")):
+        overview.keys(key)
+        overview.sees(words)
+    overview.type("The old one\r")
+    overview.sees("Kept for the next agent")
+    open_monitor(tmux.agent(project))
+    wait(lambda: any("The old one" in it for it in prompts()))

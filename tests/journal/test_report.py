@@ -21,7 +21,7 @@ MORNING = """\
 Why it ended
   only blocked tasks are left
   22:00 to 00:39 (2h39m)
-  3 tasks done · 3 commits · 3 files changed
+  3 tasks done · 3 commits · 3 files
   check passed  make test
 
 Needs you

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from sessionwatch.journal import file as journal
+from sessionwatch.journal.answers import record_answer
 from sessionwatch.journal.history import unread_run
 from sessionwatch.journal.report import latest_run, task_key
 from sessionwatch.morning.patches import patch_lines, path_in
@@ -18,14 +19,14 @@ MORNING = """\
 Why it ended
   the time is up
   22:00 to 22:08 (8m)
-  2 tasks done · 6 files changed
+  2 tasks done · 6 files
   check passed  make test
 
 Needs you
   3 T4 Tags  +3 -1
     Drop the users table?
-    TODO.md  +2 -1
     tags.py  +1
+    TODO.md  +2 -1
     “I need a decision.”
 
 Warnings
@@ -39,15 +40,15 @@ Declined dialogs
 Tasks done (2)
   1 T1 Post model  +4 -2
     4m · check passed
-    TODO.md        +1 -1
     app.py         +1 -1
     model.py       +2
+    TODO.md        +1 -1
     “Posts are stored now.”
   2 T2 Feed        +4 -2
     4m · check passed
-    TODO.md        +1 -1
     app.py         +1 -1
     feed.py        +2
+    TODO.md        +1 -1
     “The feed works.”
 
 Not done (1)
@@ -130,6 +131,37 @@ def test_a_task_that_was_answered_and_finished_is_no_longer_parked(project):
     assert (report["parked"], report["needs_you"], report["questions"]) == ([], [], ["A?"])
 
 
+def test_an_answered_question_no_longer_needs_you_in_the_night_or_its_rerun(project):
+    for name in ("run-1", "run-2"):
+        run = RecordedRun(project, run=name).add("run-started")
+        run.add("parked", key=1, task="T1", why="question", question="A?").add(
+            "run-ended", reason="needs-you"
+        )
+    ended_at = as_json(project)["ended_at"]
+    record_answer(project, 1, "Yes, with ghp_" + "aB3x" * 9)
+    for name in ("run-1", "run-2"):
+        printed, report = cli("report", "--run", name, "-C", project).stdout, as_json(project, "--run", name)
+        assert ("Needs you" in printed, "You answered: Yes" in printed, "aB3xaB3x" in printed) == (
+            False,
+            True,
+            False,
+        )
+        assert (report["needs_you"], report["parked"][0]["answer"][:3], report["ended_at"]) == (
+            [],
+            "Yes",
+            ended_at,
+        )
+
+
+def test_closing_words_are_those_of_the_turn_that_finished_the_task(project):
+    run = RecordedRun(project).add("run-started")
+    run.add("tick", key=1).add("turn", key=1, last_message="One.").add("turn", key=1, last_message="Saved.")
+    run.add("tick", key=2).add("tick", minutes=1, key=3).add("tick", key=4).add("turn", last_message="Both.")
+    run.add("tick", minutes=1, key=5).add("error").add("turn", last_message="Working on the sixth")
+    words = [it["last_message"] for it in as_json(project)["tasks_done"]]
+    assert words == ["One.", None, "Both.", "Both.", None]
+
+
 def test_a_check_that_failed_before_the_run_is_not_blamed_on_a_task(project):
     run = RecordedRun(project).add("run-started").add("check", command="make", status=2, is_at_start=True)
     assert (as_json(project)["check"], as_json(project)["check_at_start"]["status"]) == (None, 2)
@@ -146,14 +178,14 @@ def test_a_check_that_failed_before_the_run_is_not_blamed_on_a_task(project):
 
 def test_the_limit_is_named_with_its_reset(project, monkeypatch):
     run = RecordedRun(project).add("run-started")
-    run.add(
-        "limit", "the weekly Opus limit is reached", limit="seven_day_opus", resets_at=EVENING + 3 * 86400
-    )
-    run.add("run-ended", "the quota is used up", reason="quota")
-    monkeypatch.setattr("time.time", lambda: EVENING)
-    assert "the weekly Opus limit is reached  resets at 01-18 22:00" in cli("report", "-C", project).stdout
+    text, values = "Reached the Opus limit.", {"limit": "the Opus limit", "resets_at": EVENING + 3 * 86400}
+    run.add("limit", text, **values).add("run-ended", text, reason="quota", **values)
+    for days, reset in ((1, "That is in 2d"), (4, "The limit has reset since")):
+        monkeypatch.setattr("time.time", lambda days=days: EVENING + days * 86400)
+        printed = cli("report", "-C", project).stdout
+        assert (printed.count(text), reset in printed) == (1, True)
     limit = as_json(project)["limit"]
-    assert (limit["name"], limit["resets_at"]) == ("seven_day_opus", "2027-01-18T22:00:00+00:00")
+    assert (limit["name"], limit["resets_at"]) == ("the Opus limit", "2027-01-18T22:00:00+00:00")
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
@@ -167,7 +199,7 @@ def test_no_list_is_cut_short(project, is_killed):
     assert len(report["files"]) == len(report["tasks_done"][0]["files"]) == 350
     assert "and 346 more" in cli("report", "-C", project).stdout
     shutil.rmtree(run.points.folder)
-    assert "350 files changed" in cli("report", "-C", project).stdout
+    assert "350 files" in cli("report", "-C", project).stdout
     assert "no longer kept" in cli("diff", "-C", project).stderr
 
 

@@ -134,7 +134,7 @@ def test_the_task_is_open_again_in_every_workflow(tmp_path, case, is_in_its_chan
     run.turn(name).end()
     path.write_bytes(ticked)
     assert states_in(project) == done
-    assert "Open again" in undo(project, latest_run(project).tasks[0].number)
+    assert "open again" in undo(project, latest_run(project).tasks[0].number)
     assert files_in(project) == evening
 
 
@@ -159,7 +159,7 @@ def test_a_task_that_was_moved_to_another_file_of_the_list_comes_back(tmp_path):
     moved = task.path.rename(task.path.with_name(f"{task.path.stem} (done).md"))
     moved.write_text(re.sub("(?m)^status: .*", "status: Done", moved.read_text()))
     run.turn(task.id).end()
-    assert "Open again" in undo(project, task.id)
+    assert "open again" in undo(project, task.id)
     assert files_in(project) == evening
 
 
@@ -168,7 +168,7 @@ def test_it_says_so_where_no_list_in_the_project_has_the_task(project):
     write(project / "one.py", "1\n")
     run.turn("T1").end()
     (project / "TODO.md").unlink()
-    assert "do that by hand: T1" in undo(project, "T1")
+    assert "The tick on T1 cannot be taken back" in undo(project, "T1")
 
 
 def test_a_commit_stays(project):
@@ -245,6 +245,7 @@ def test_recover_offers_the_list_that_a_run_lost(project):
     write(project / "TODO.md", "- [x] T1 Post model\n")
     run.turn("T1").end("tasks vanished", "tasks-lost", lost=["T2 Feed"], list="TODO.md", list_tree=run.first)
     assert "sessionwatch recover" in cli("report", "-C", project).stdout
+    WorkedRun(project, run="run-2").end("there are no open tasks")
     assert cli("recover", "--stdout", "-C", project).stdout_bytes == whole
     assert (cli("recover", "-C", project, input="n\n").exit_code, len(tasks_in(project))) == (1, 1)
     assert cli("recover", "-C", project, input="y\n").exit_code == 0

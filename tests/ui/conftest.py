@@ -54,8 +54,8 @@ class StillRoster(StillEngine):
     def stop(self):
         pass
 
-    def send(self, agent, request, done):
-        self.requests.append((agent.pid, request.action))
+    def send(self, listed, request, done):
+        self.requests.append((listed.agent.pid, request if request.action == "autopilot" else request.action))
 
     def start_run(self, listed, bounds, done):
         self.requests.append((listed.agent.pid, bounds))

@@ -114,7 +114,7 @@ def test_a_later_run_is_not_stopped_by_an_earlier_key(monitor):
             flying(is_paused_by_user=True),
             "A",
             "paused: you typed to the agent. A go on",
-            Request(Action.AUTOPILOT),
+            Request(Action.AUTOPILOT, resumes=True),
         ),
     ],
 )

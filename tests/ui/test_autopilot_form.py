@@ -45,11 +45,11 @@ def stored():
 def test_the_answers_are_shown_used_and_remembered_for_that_project(monitor, monkeypatch):
     answers = {"1": "7:30", "2": "8h", "3": "80", "5": None, "6": "3", "7": None}
     shown = (
-        "until 7:30 in",
-        "for 8h",
-        "max 7d 80%",
-        "starts fresh conversations",
-        "tasks 3",
+        "stop at 7:30 in",
+        "stop after 8h",
+        "7d 80%",
+        "clear when full",
+        "most tasks 3",
         "decline after 2m",
     )
     first = fill_in(monitor(), answers, *shown)
@@ -62,7 +62,7 @@ def test_the_answers_are_shown_used_and_remembered_for_that_project(monitor, mon
 
 def test_an_answer_can_be_taken_back(monitor):
     fill_in(monitor(), {"6": "3", "7": None})
-    assert fill_in(monitor(), {"6": "", "7": None}, "tasks no limit", "wait for you") == Bounds(
+    assert fill_in(monitor(), {"6": "", "7": None}, "most tasks no limit", "wait for you") == Bounds(
         on_dialog="wait"
     )
     assert at_once(monitor()) == Bounds(on_dialog="wait")

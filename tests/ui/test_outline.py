@@ -27,6 +27,14 @@ def test_finished_branches_start_folded_and_the_cursor_on_the_current_task(outli
     assert (titles(outline), outline.selected.title) == ("Old Now b c d Later e", "c")
 
 
+@pytest.mark.parametrize("heading", ["", "## Now\n"])
+def test_with_nothing_to_work_on_the_cursor_goes_to_the_blocked_task(read, heading):
+    outline = Outline()
+    for mark in " x":
+        outline.update(read(f"{heading}- [{mark}] a\n- [x] b\n- [!] c\n"), 0)
+    assert outline.selected.title == "c"
+
+
 def test_a_refresh_keeps_the_cursor_and_the_folds(outline, read):
     outline.move_to(0, 0)
     outline.fold(0)

@@ -4,6 +4,7 @@ from textual.events import Key
 from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import Theme
 from sessionwatch.control.crashes import Crashes
+from sessionwatch.control.request import Request
 from sessionwatch.control.roster import accounts_of, in_order, listed
 from sessionwatch.core.actions import Action
 from sessionwatch.core.attention import Urgency, need_of
@@ -15,8 +16,8 @@ from sessionwatch.ui.look import Look
 from sessionwatch.ui.overview.cells import grid_of, heading_lines
 from tests.support.journals import RecordedRun, a_night
 from tests.support.snapshots import NOW, TALKED, checklist, gauges, snapshot
-from tests.ui.driving import run, until
-from tests.ui.everyone import EVERYONE, member
+from tests.ui.driving import press, run, until
+from tests.ui.everyone import EVERYONE, RUN, member
 
 
 def foot_of(screen):
@@ -158,6 +159,24 @@ def test_a_starts_a_run_after_asking_and_stops_one_at_once(overview):
 
     run(app := overview(), story)
     assert app.requests == [(4, Bounds()), (1, "run-1")]
+
+
+@pytest.mark.parametrize(
+    ("run_is", "keys", "sent"),
+    [
+        ({"is_paused_by_user": True}, "A", [Request(Action.AUTOPILOT, resumes=True)]),
+        ({"task": "T1"}, "Al", [Request(Action.AUTOPILOT, stops_after_task=True)]),
+        ({"task": "T1"}, "An", [Request(Action.AUTOPILOT, stops_after_task=True), "run-1"]),
+    ],
+)
+def test_a_lets_a_paused_run_go_on_and_offers_to_finish_the_task(overview, run_is, keys, sent):
+    async def story(pilot, screen):
+        await until(lambda: screen.table.selected)
+        await press(pilot, keys[0], lambda: app.requests)
+        await press(pilot, keys[1:], lambda: screen.sheet is None)
+
+    run(app := overview([member(1, "blog main", "idle", run=RUN._replace(**run_is))]), story)
+    assert [it for _, it in app.requests] == sent
 
 
 def test_r_opens_the_selected_agents_report_and_stop_reaches_that_agent(overview):

@@ -5,6 +5,7 @@ from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import Theme
 from sessionwatch.core.actions import Action
 from sessionwatch.core.steering import Steer
+from sessionwatch.journal.answers import record_answer
 from sessionwatch.journal.history import unread_run
 from sessionwatch.journal.report import latest_run
 from sessionwatch.morning.patches import PatchLine
@@ -79,7 +80,7 @@ def test_undo_asks_takes_only_a_y_and_can_be_taken_back(morning, project):
     async def story(pilot, _):
         before = files_in(project)
         await open_report(pilot)
-        await press(pilot, "j u", "Undo this?", "delete model.py", "Open again in the list: T1.")
+        await press(pilot, "j u", "Undo this?", "delete model.py", "T1 as open again")
         for key in (Key(it, it) for it in "yes"):
             app.post_message(key)
         await press(pilot, "", "Typing ignored")
@@ -108,7 +109,7 @@ def test_a_question_is_answered_from_its_task(morning, project):
     async def story(pilot, _):
         await open_report(pilot)
         await press(pilot, "enter", "Answer it")
-        await pilot.press("j", "j", "enter")
+        await pilot.press("enter")
         await until(lambda: app.screen.field)
         await pilot.press(*"no", "enter")
         await until(lambda: app.requests)
@@ -120,6 +121,18 @@ def test_a_question_is_answered_from_its_task(morning, project):
         "no",
         latest_run(project).task_named("T4").key,
     )
+
+
+def test_an_answer_moves_its_task_out_of_needs_you(morning, project):
+    async def story(pilot, _):
+        await open_report(pilot)
+        record_answer(project, pilot.app.screen.body.selected.key, "Keep it")
+        app.show(app.engine.view._replace(report=latest_run(project)))
+        await until(lambda: "Needs you" not in shown(app))
+        assert app.screen.body.selected.id == "T1"
+        await press(pilot, "end", "You answered: Keep it")
+
+    run(app := morning(), story, (44, 30))
 
 
 def test_stop_still_stops_from_the_diff(morning):

@@ -37,10 +37,10 @@ def note(steer, task=None, text=""):
     ("moves", "fields", "offered"),
     [
         ("k", {}, "1 Add a task"),
-        ("", {}, "1 Do it next 2 Add a task"),
+        ("", {}, "1 Do it next 2 Skip it 3 Add a task"),
         ("j", {"view": FLYING}, "1 Answer it 2 Do it next 3 Skip it 4 Add a task"),
-        ("j", {"agent": None}, "1 Answer it 2 Do it next 3 Add a task"),
-        ("", {"settings": Settings(keys=DEFAULT_KEYS | {Action.STOP: "1"})}, "2 Do it next 3 Add a task"),
+        ("j", {"agent": None}, "1 Answer it 2 Do it next 3 Skip it 4 Add a task"),
+        ("", {"settings": Settings(keys=DEFAULT_KEYS | {Action.STOP: "1"})}, "2 Do it next 3 Skip it"),
     ],
 )
 def test_enter_offers_what_applies(monitor, moves, fields, offered):
@@ -66,7 +66,7 @@ def test_next_and_skip_go_only_after_a_yes(monitor, rows, steer):
 def test_a_task_is_added(monitor):
     async def story(pilot, screen):
         await pilot.press("enter")
-        await press(pilot, "2", lambda: screen.field)
+        await press(pilot, "3", lambda: screen.field)
         await pilot.press(*"Tags", "enter")
 
     run(app := monitor(progress=PROGRESS), story)
@@ -103,7 +103,7 @@ def test_the_details_open_on_the_task_and_what_is_wrong_with_the_rest_folded(mon
         await pilot.press("j", "enter")
         text = " ".join(line.plain for line in screen.panels["sheet"].lines)
         assert (text.count(QUESTION), "TODO.md:7: odd" in text, "3cf23e0" in text) == (1, True, False)
-        await pilot.press(*"jjjj", "enter")
+        await pilot.press(*"jjjjj", "enter")
         assert "3cf23e0" in text_of(screen) and "notes.txt" not in text_of(screen)
         y = next(y for y, line in enumerate(screen.panels["sheet"].lines) if "Changed files" in line.plain)
         await pilot.click("#sheet", (5, y))
@@ -138,16 +138,16 @@ def test_another_screen_has_the_same_menu_behind_the_same_guard(monitor):
     async def story(pilot, dashboard):
         def offer():
             first = [Choice(msg("Look"), lambda: app.requests.append("look"))]
-            open_task_menu(screen, app.engine.request, KEYS["T3"], "T3 Clean up", first=first)
+            open_task_menu(screen, app.engine.request, KEYS["T3"], "T3 Clean up", own=first)
 
         screen = Other(dashboard.look)
         screen.view = dashboard.view
         await app.push_screen(screen)
         offer()
-        assert f"{QUESTION} 1 Look 2 Answer it" in text_of(screen)
-        await pilot.press("enter")
+        assert f"{QUESTION} 1 Answer it 2 Look" in text_of(screen)
+        await pilot.press("j", "enter")
         offer()
-        await press(pilot, "2", lambda: screen.field)
+        await press(pilot, "1", lambda: screen.field)
         app.post_message(Paste("No,\nkeep it"))
         await until(lambda: "keep&#160;it" in app.export_screenshot())
         await pilot.press("enter")

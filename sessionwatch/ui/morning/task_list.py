@@ -49,9 +49,14 @@ class TaskList(Rows):
         self._key: int | None = None
 
     def lay_out(self, report: Report, width: int, now: float) -> None:
+        had_selection = self.selected is not None
         self._width = max(min(width - 3, WIDEST), 8)
         self.rows, self._places, self._pending = [], {}, report_rows(self._look, report, self._width, now)
         self._add(self.top + ROWS_AT_ONCE)
+        if (
+            had_selection and not self.selected
+        ):  # an answered task has moved down, so the next is in its place
+            self._key = next(filter(self._is_in_sight, self._places), self._key)
 
     def start_over(self) -> None:
         self.go_to(0)

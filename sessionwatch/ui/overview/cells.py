@@ -107,6 +107,8 @@ def _tasks(look: Look, it: Listed) -> Text:
 
 
 def _autopilot(look: Look, it: Listed) -> Text:
+    if it.run and it.run.is_paused_by_user:
+        return look.text(msg("autopilot paused"), look.styles.bands[Band.YELLOW])
     return look.text(msg("autopilot") if it.run else "", look.styles.accent)
 
 

@@ -19,6 +19,7 @@ from sessionwatch.core.message import Message, Words, msg
 from sessionwatch.core.orders import Outcome, Status
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.journal.report import Report, latest_run
+from sessionwatch.ui.footer import label_of
 from sessionwatch.ui.keys import rows_moved
 from sessionwatch.ui.lines import wrap
 from sessionwatch.ui.look import Look
@@ -48,6 +49,8 @@ def _view(it: Listed, report: Report | None = None) -> View:
 
 
 class Overview(GuardedScreen):
+    MOST_FOOTER_ROWS = 2
+
     def __init__(
         self,
         look: Look,
@@ -62,6 +65,7 @@ class Overview(GuardedScreen):
         self._roster, self._clock = roster, clock
         self._agents: list[Listed] | None = None
         self._question: tuple[Listed, Action] | None = None
+        self._viewed: int | None = None
         self._reported: int | None = None
         """The pid of the agent whose report was opened last."""
         self._asked_at = self._drawn_at = self._stalled_for = 0.0
@@ -87,6 +91,8 @@ class Overview(GuardedScreen):
 
     def _show(self, agents: list[Listed]) -> None:
         self._agents, self._stalled_for = agents, 0
+        if viewed := next((it for it in agents if it.agent.pid == self._viewed), None):
+            self._look_at(viewed)
         above, it = self.app.screen, next((it for it in agents if it.agent.pid == self._reported), None)
         if it and above is not self and isinstance(above, GuardedScreen):
             in_background(
@@ -129,14 +135,17 @@ class Overview(GuardedScreen):
         if self._question:
             return [("y", msg("yes")), ("n", msg("no"))]
         actions = [Action.REPORT] if look.settings.read_only else _KEYS
-        sends = [(look.key(it), ACTIONS[it].label) for it in actions]
-        if any(it.has_crashed and it.agent.pid == self.table.selected for it in self._agents or ()):
+        chosen = next((it for it in self._agents or () if it.agent.pid == self.table.selected), None)
+        sends = [
+            (look.key(it), label_of(it, _view(chosen)) if chosen else ACTIONS[it].label) for it in actions
+        ]
+        if chosen and chosen.has_crashed:
             sends = [
                 (look.key(Action.REPORT), ACTIONS[Action.REPORT].label),
-                (look.key(Action.CANCEL), msg("seen")),
+                (look.key(Action.CANCEL), msg("dismiss")),
             ]
         leave = (look.key(Action.QUIT), ACTIONS[Action.QUIT].label if self._is_alone else msg("close"))
-        return [("Enter", msg("go")), *sends, leave] if self._agents else [leave]
+        return [("Enter", msg("go to it")), *sends, leave] if self._agents else [leave]
 
     def take_at_once(self, key: str) -> bool:
         if rows := rows_moved(key, self.keys.actions.get(key), self.table.page):
@@ -174,9 +183,25 @@ class Overview(GuardedScreen):
         elif it.has_crashed:
             self._tell(it, Outcome(Status.FAILED, msg("It has crashed."), 0))
         elif action is Action.AUTOPILOT and it.run and not self.look.settings.read_only:
-            self._roster.stop_run(it.agent, it.run, self._later(partial(self._hear, it)))
+            self._steer_run(it, is_confirmed)
         else:
             self._ask_or_send(it, action, is_confirmed)
+
+    def _steer_run(self, it: Listed, is_confirmed: bool) -> None:
+        from sessionwatch.ui.autopilot import steer_run
+
+        def request(request: Request) -> None:
+            if request.only_halts and it.run:
+                self._roster.stop_run(it.agent, it.run, self._later(partial(self._hear, it)))
+            else:
+                self._roster.send(it, request, self._later(partial(self._hear, it)))
+
+        self._look_at(it)
+        steer_run(self, it.run, request, is_confirmed=is_confirmed)
+
+    def _look_at(self, it: Listed) -> None:
+        """Sheets are about this agent, and follow it for as long as it is listed."""
+        self.view, self._viewed = _view(it), it.agent.pid
 
     def _dismiss(self, it: Listed) -> None:
         if it.has_crashed:
@@ -192,7 +217,7 @@ class Overview(GuardedScreen):
 
             def request(request: Request) -> None:
                 self._roster.send(
-                    it.agent, request, self._later(lambda outcome: screen.flash(outcome.text, outcome.status))
+                    it, request, self._later(lambda outcome: screen.flash(outcome.text, outcome.status))
                 )
 
             screen = ReportScreen(self.look, _view(it, report), self._run, request)
@@ -203,7 +228,7 @@ class Overview(GuardedScreen):
     def _offer_autopilot(self, it: Listed, is_confirmed: bool) -> None:
         from sessionwatch.ui.autopilot_form import AutopilotForm
 
-        self.view = _view(it)
+        self._look_at(it)
         form = AutopilotForm(
             self, lambda bounds: self._roster.start_run(it, bounds, self._later(partial(self._hear, it)))
         )
@@ -235,7 +260,7 @@ class Overview(GuardedScreen):
             self.end_flash()
 
     def _send(self, it: Listed, action: Action) -> None:
-        self._roster.send(it.agent, Request(action), self._later(partial(self._hear, it)))
+        self._roster.send(it, Request(action), self._later(partial(self._hear, it)))
 
     def _hear(self, it: Listed, outcome: Outcome) -> None:
         self._withdraw_question()  # it would no longer be in sight
