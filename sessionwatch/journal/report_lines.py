@@ -112,7 +112,7 @@ def _figures(task: TaskDone, check: CheckResult | None) -> Words:
 
 
 def file_lines(change: Change, most: int, usual: Collection[str] = ()) -> Iterator[ReportLine]:
-    """The largest come first, and last the `usual` ones that most tasks touch, such as the list."""
+    """The largest come first, and last the `usual` ones that many tasks touch, such as the list."""
     files = sorted(change.files, key=lambda it: (it.path in usual, -(it.added or 0) - (it.removed or 0)))
     shown = files if change.file_count <= most + 1 else files[:most]
     for path, added, removed in shown:

@@ -79,7 +79,7 @@ def _tasks(report: Report, tasks: Iterable[RunTask]) -> Iterator[ReportLine]:
     failing = takewhile(lambda it: not it.check or it.check.status != 0, report.tasks_done)
     blameless = {task.key for task in failing} if first and first.status != 0 else set()
     touched = Counter(file.path for task in report.tasks for file in task.change.files)
-    usual = {path for path, times in touched.items() if times > max(len(report.tasks) / 2, 1)}
+    usual = {path for path, times in touched.items() if times > max(len(report.tasks) / 4, 1)}
     for task in tasks:
         yield from task_lines(task, by_key, failed_before=task.key in blameless, usual=usual)
 

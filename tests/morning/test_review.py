@@ -40,15 +40,15 @@ Declined dialogs
 Tasks done (2)
   1 T1 Post model  +4 -2
     4m · check passed
-    app.py         +1 -1
     model.py       +2
     TODO.md        +1 -1
+    app.py         +1 -1
     “Posts are stored now.”
   2 T2 Feed        +4 -2
     4m · check passed
-    app.py         +1 -1
     feed.py        +2
     TODO.md        +1 -1
+    app.py         +1 -1
     “The feed works.”
 
 Not done (1)
