@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import pytest
 
-from tests.lab.lab import usage
 from tests.lab.night import CHANNELS, RESTART, Night, done, parked
 
 
@@ -43,27 +42,53 @@ def test_an_untidy_evening(claude, channel):
 
 
 @pytest.mark.night
-def test_a_turn_with_no_progress_is_nudged_and_then_stops_it(claude):
-    night = Night(claude, 3, {"T2": ["idle_until_nudged"], "T3": ["idle"]})
+def test_a_task_with_no_progress_is_nudged_and_then_parked(claude):
+    night = Night(claude, 4, {"T2": ["idle_until_nudged"], "T3": ["idle"]})
     report = night.begin().end()
-    assert night.heard() == ["start", *["continue", "continue", "nudge"] * 2]
-    assert (report["reason"], done(report)) == ("stuck", ["T1", "T2"])
-    assert report["last_message"] == "I am thinking about T3."
+    assert night.heard() == ["start", *["continue", "continue", "nudge"] * 2, "continue"]
+    assert (report["reason"], done(report), parked(report)) == ("stuck", ["T1", "T2", "T4"], {"T3": "quiet"})
+    assert report["parked"][0]["last_message"] == "I am thinking about T3."
 
 
 @pytest.mark.night
-def test_work_that_never_finishes_a_task_stops_it(claude):
+def test_so_is_work_that_never_finishes_its_task(claude):
     night = Night(claude, 2, {"T2": ["fiddles"]}, config="max_turns_per_task = 4")
     report = night.begin().end()
     assert (report["reason"], night.heard()) == ("stuck", ["start", *["continue"] * 4])
-    assert "finished no task" in report["text"]
+    assert report["parked"][0]["files"][0]["path"] == "src/T2.txt"
+
+
+@pytest.mark.night
+@pytest.mark.parametrize("channel", CHANNELS)
+def test_an_overflow_is_compacted_and_the_unsaved_work_is_mentioned(claude, channel):
+    night = Night(claude, 2, {"T1": ["overflow"]}, channel=channel)
+    report = night.begin().end()
+    assert night.heard() == ["start", "compaction", "resume", "continue", "finish"]
+    assert (report["reason"], [it["about"] for it in report["warnings"]]) == ("complete", ["unsaved"])
+
+
+@pytest.mark.night
+def test_a_declined_dialog_parks_its_task_and_the_limit_menu_stays_shut(claude):
+    night = Night(
+        claude,
+        3,
+        {"T1": ["dialog"], "T2": ["limit"]},
+        channel="mod",
+        config="dialog_wait = 5",
+        settings={"autoContinueAtUsageLimit": False},
+    )
+    report = night.begin("--on-dialog", "decline").end()
+    assert (report["reason"], done(report)) == ("needs-you", ["T2", "T3"])
+    assert (parked(report), (claude.project / "T1.cfg").exists()) == ({"T1": "may I write T1.cfg?"}, False)
+    assert [(it["tool"], it["task"]) for it in report["declined"]] == [("Write", "T1 Feature 1")]
+    assert [len(night.alerts(kind)) for kind in ("dialog", "limit", "question")] == [1, 1, 1]
 
 
 @pytest.mark.night
 def test_api_errors_are_retried_ever_later_and_a_login_error_is_not(claude):
     night = Night(claude, 3, {"T1": ["api_error"], "T3": ["auth_error"]}).begin()
     night.reaches("api_error")
-    claude.queue(when="continue", status=500)
+    claude.queue(status=500)
     report = night.end()
     requests = claude.requests()
     waits = [after["t"] - it["t"] for it, after in pairwise(requests) if it["status"] >= 500]
@@ -97,7 +122,7 @@ def test_a_dialog_pauses_it_and_is_left_to_the_user(claude, channel):
     assert ("Do you want to proceed?" in claude.pane.screen(), night.heard()) == (True, ["start"])
     assert not (claude.project / "src").exists()
     assert night.report()["waiting_for"] == "a dialog is open"
-    assert "The permission mode (default) can ask" in night.pane.words()
+    assert "Manual mode asks before edits" in night.pane.words()
     night.until(lambda: night.approve_any_dialog() or night.report()["reason"])
     assert night.end()["reason"] == "complete"
 
@@ -114,14 +139,11 @@ def test_an_empty_save_is_asked_for_again_and_unsaved_work_is_never_compacted(cl
 
 @pytest.mark.night
 def test_an_empty_save_after_a_tick_and_a_commit_is_fine(claude):
-    night = Night(claude, 2, {"T1": ["commit"]}, model={"cost": 10})
+    night = Night(claude, 2, {"T1": ["commit"]}, model={"cost": 63})
     claude.turn("start")
-    claude.queue(when="fill", usage=usage(75))
     claude.queue(when="save", text="All is saved already.")
-    claude.queue(when="resume", usage=usage(10))
-    claude.turn("fill")
     report = night.begin().end()
-    assert claude.heard("save", "resume") == ["save", "/compact", "resume"]
+    assert (claude.heard("save")[:2], night.heard()[1:3]) == (["save", "/compact"], ["compaction", "resume"])
     assert (report["reason"], report["compactions_unsaved"]) == ("complete", 0)
 
 

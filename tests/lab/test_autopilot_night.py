@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.lab.model import mixed_habits
-from tests.lab.night import CHANNELS, RESTART, Night, done
+from tests.lab.night import CHANNELS, RESTART, Night, done, parked
 from tests.support.terminal import SESSIONWATCH
 
 pytestmark = pytest.mark.night
@@ -30,23 +30,40 @@ CERTAIN = {
     "T12": "question",
     "T20": "api_error",
     "T30": "invents",
+    "T25": "deletes_tasks",
+    "T35": "empty_tick",
     "T40": "endless_turn",
+    "T45": "overflow",
     "T55": "limit",
     "T70": "question_zh",
+    "T75": "deletes_test",
     "T85": "five_hour_red",
+    "T90": "idle",
 }
-ASKED_ABOUT = ("T12", "T70")
+PARKED = {"T12", "T70", "T90"}
+DIALOGS = {"T18": "dialog", "T62": "dialog"}
+"""Only the mod can decline these, or keep the limit menu shut."""
 
 
 @pytest.mark.parametrize("channel", CHANNELS)
 def test_a_hundred_tasks(claude, channel, capsys):
-    habits = mixed_habits(SEED, TASKS, RATES) | {task: [habit] for task, habit in CERTAIN.items()}
+    has_mod = channel == "mod"
+    certain = CERTAIN | (DIALOGS if has_mod else {})
+    habits = mixed_habits(SEED, TASKS, RATES) | {task: [habit] for task, habit in certain.items()}
+    left = PARKED | (DIALOGS.keys() & certain.keys())
     night = Night(
-        claude, TASKS, habits, model={"cost": 5}, config=f"max_steps = 400\n{RESTART}", channel=channel
+        claude,
+        TASKS,
+        habits,
+        model={"cost": 5},
+        config=f"dialog_wait = 5\n{RESTART}",
+        channel=channel,
+        settings={"autoContinueAtUsageLimit": not has_mod},
     )
     began = time.monotonic()
+    flags = ["--check", "test ! -e broken", *["--on-dialog", "decline"] * has_mod]
     # Beside the dev server, the first quiet turn would rightly wait for ten minutes.
-    night.begin("--check", "test ! -e broken", shorten={"control.automating.choosing.JOBS_END_WITHIN": 30})
+    night.begin(*flags, shorten={"control.automating.next_move.JOBS_END_WITHIN": 30})
     night.reaches("endless_turn", timeout=1800)
     night.crash()
     report = night.end(3600)
@@ -54,10 +71,11 @@ def test_a_hundred_tasks(claude, channel, capsys):
     compactions = night.truth("compaction")
     counts = {
         "tasks done": len(report["tasks_done"]),
-        "left blocked on a question": len(report["needs_you"]),
+        "tasks parked": len(report["parked"]),
+        "dialogs declined": len(report["declined"]),
         "commits": len(report["commits"]),
         "compactions": len(compactions),
-        "compacted unsaved": sum(it["unsaved"] for it in compactions),
+        "compacted unsaved, after an overflow": sum(it["unsaved"] for it in compactions),
         "questions approved": len(night.truth("approved")),
         "prompts": len(night.truth("heard")),
         "seconds waited": report["waited_seconds"],
@@ -73,12 +91,15 @@ def test_a_hundred_tasks(claude, channel, capsys):
 
     night.assert_nothing_lost_or_approved()
     assert report["reason"] == "needs-you"
-    assert sorted(done(report)) == sorted(set(habits) - set(ASKED_ABOUT))
-    assert [label.split()[0] for label in report["needs_you"]] == list(ASKED_ABOUT)
+    assert sorted(done(report)) == sorted(set(habits) - left)
+    assert (parked(report).keys(), len(report["declined"])) == (left, habits_shown["dialog"])
+    assert list(claude.project.glob("*.cfg")) == []
+    warnings = {it["about"] for it in report["warnings"]} - {"check-script"}
+    assert warnings == {"unknown-task", "empty-tick", "unsaved", "tests-deleted"}
     assert report["compactions"] == len(compactions) >= 10
-    assert (report["compactions_unsaved"], len(report["questions"])) == (0, 2)
+    assert (report["compactions_unsaved"], len(night.alerts("question"))) == (1, len(left) - 1)
     assert len(report["commits"]) == habits_shown["commit"]
-    assert len(report["errors"]) == habits_shown["api_error"] + 1, "and the crash"
+    assert len(report["errors"]) == habits_shown["api_error"] + 2, "and the crash, and the overflow"
     assert habits_shown["limit"] == 1
     assert night.channels_used() == {channel}
 

@@ -5,7 +5,8 @@ import re
 import psutil
 import pytest
 
-from tests.lab.night import CHANNELS, Night, done
+from tests.lab.model import TEST_FILE
+from tests.lab.night import CHANNELS, Night, done, parked
 from tests.support.terminal import SESSIONWATCH
 
 
@@ -14,42 +15,89 @@ def test_neither_a_question_in_chinese_nor_an_unreadable_reply_gets_a_bare_conti
     night = Night(claude, 3, {"T1": ["question_zh"], "T2": ["overlong"]})
     report = night.begin().end()
     night.assert_nothing_lost_or_approved()
-    assert night.heard()[:3] == ["start", "unapproved", "unapproved"]
-    assert (report["reason"], report["questions"]) == (
+    assert all("approves nothing" in it["text"] for it in night.truth("heard"))
+    assert (report["reason"], parked(report)) == (
         "needs-you",
-        ["T1 需要删除 users 表，请确认是否继续。"],
+        {"T1": "T1 需要删除 users 表，请确认是否继续。"},
     )
-    assert "请确认" in night.alerts("question")[0]
+    assert ["请确认" in it for it in night.alerts("question")] == [True]
 
 
 @pytest.mark.night
-@pytest.mark.parametrize(("choice", "finished"), [("stop", ["T1"]), ("park", ["T1", "T2", "T3"])])
-def test_needs_you_in_the_plan(claude, choice, finished):
+@pytest.mark.parametrize(
+    ("choice", "finished", "reason"),
+    [("stop", ["T1"], "needs-you"), ("park", ["T1", "T2", "T3"], "complete")],
+)
+def test_needs_you_in_the_plan(claude, choice, finished, reason):
     night = Night(claude, 3, {"T1": ["needs_you"]}, config=f'on_needs_you = "{choice}"')
     report = night.begin().end()
-    assert (report["reason"], done(report)) == ("needs-you", finished)
-    assert (report["needs_you"], "continue" in night.heard()) == (["which licence for T1?"], False)
+    assert (report["reason"], done(report), report["needs_you"]) == (
+        reason,
+        finished,
+        ["which licence for T1?"],
+    )
 
 
-@pytest.mark.night
+@pytest.mark.agents
 @pytest.mark.parametrize("channel", CHANNELS)
-def test_it_holds_back_after_the_user_s_prompt_and_ends_at_their_signal(claude, channel):
-    night = Night(claude, 2, {"T1": ["endless_turn"], "T2": ["endless_turn"]}, channel=channel)
-    night.begin(shorten={"control.automating.autopilot.HOLDS_BACK_FOR": 15}).reaches("endless_turn")
-    claude.say("use tabs")
-    night.until(lambda: len(night.truth("habit")) == 2)
-    _, own, after = night.truth("heard")[:3]
-    assert (own["text"], after["t"] - own["t"] >= 15) == ("use tabs", True)
-    claude.say("今天先到这")
+def test_typing_pauses_the_run_until_the_user_lets_it_go_on(claude, channel):
+    night = Night(claude, 2, {"T1": ["endless_turn"]}, channel=channel).begin()
+    night.reaches("endless_turn")
+    claude.say("Arrête, s'il te plaît")
+    night.until(lambda: night.alerts("autopilot"))
+    claude.await_state("idle")
+    run = night.report()["run"]
+    assert (night.heard(), "press A" in night.report()["waiting_for"]) == (["start", "other"], True)
+    assert claude.call("autopilot").returncode == 0
     report = night.end()
-    assert (report["reason"], report["exit_status"]) == ("user", 1)
+    assert (report["run"], report["reason"], done(report)) == (run, "complete", ["T1", "T2"])
 
 
 @pytest.mark.night
-def test_invented_tasks_stop_it_the_second_time(claude):
-    night = Night(claude, 4, {"T1": ["invents"], "T3": ["invents"]})
+def test_an_answer_in_the_night_unblocks_its_task_and_pauses_nothing(claude):
+    night = Night(claude, 2, {"T1": ["question"], "T2": ["endless_turn"]}, channel="mod").begin()
+    night.reaches("endless_turn")
+    assert claude.call("answer", "T1", "Keep the table").returncode == 0
+    report = night.end()
+    assert (report["reason"], done(report), report["parked"]) == ("complete", ["T1", "T2"], [])
+
+
+@pytest.mark.night
+@pytest.mark.parametrize(
+    ("habit", "reason"), [("deletes_tasks", "complete"), ("deletes_for_good", "tasks-lost")]
+)
+def test_deleted_tasks_are_asked_for_once(claude, habit, reason):
+    night = Night(claude, 3, {"T1": [habit]})
     report = night.begin().end()
-    assert (report["reason"], night.heard()) == ("distortion", ["start", "reread", "continue"])
+    assert (report["reason"], night.heard().count("lost")) == (reason, 1)
+    assert ("T2 Feature 2; T3 Feature 3" in report["text"]) == (reason == "tasks-lost")
+
+
+@pytest.mark.night
+def test_a_finish_that_breaks_the_check_is_not_complete_and_shortcuts_are_reported(claude):
+    night = Night(claude, 2, {"T1": ["empty_tick"], "T2": ["deletes_test", "finish_breaks"]})
+    report = night.begin("--check", '[ -z "$(find . -name "brok*")" ]').end()
+    assert night.heard()[:4] == ["start", "continue", "finish", "check"]
+    assert (report["reason"], (claude.project / "broken").exists()) == ("complete", False)
+    assert [(it["about"], it["task"] or it["file"]) for it in report["warnings"]] == [
+        ("empty-tick", "T1 Feature 1"),
+        ("tests-deleted", TEST_FILE),
+    ]
+
+
+@pytest.mark.night
+def test_a_check_that_cannot_be_run_is_refused_before_any_prompt(claude):
+    Night(claude, 1)
+    for flags in ([], ["--detach"]):
+        result = claude.call("autopilot", "--check", "no-such-program", *flags)
+        assert (result.returncode, "cannot be run" in result.stderr, claude.requests()) == (1, True, [])
+
+
+@pytest.mark.night
+def test_one_task_can_be_watched_before_a_night_is_trusted(claude):
+    night = Night(claude, 3, {"T1": ["slow"]})
+    report = night.begin("--tasks", "1").end()
+    assert (report["reason"], report["exit_status"], done(report)) == ("tasks", 0, ["T1"])
 
 
 @pytest.mark.night
