@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sessionwatch.core.actions import Action
     from sessionwatch.core.message import Refusal
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Action", "Refusal", "send", "status"]
 
 _HOMES = {"Action": "core.actions", "Refusal": "core.message", "send": "api", "status": "api"}

@@ -33,8 +33,6 @@ class Advice(NamedTuple):
     text: Message
     action: Action | None = None
     urgency: Band = Band.GREEN
-    words: Message | None = None
-    """What autopilot says after the action's own words."""
 
 
 JUST_COMPACTED = Advice("compacted", msg("Just compacted."), Action.RESUME, Band.YELLOW)
@@ -74,7 +72,7 @@ def band_advice(snapshot: Snapshot) -> list[Advice]:
 def _with_task(advice: Message, band: Band, snapshot: Snapshot) -> Message:
     work = snapshot.progress.work
     task = work and (most_awaited if band is Band.RED else lightest)(work.tasks)
-    return msg("{advice}, such as {task}", advice=advice, task=task.label) if task else advice
+    return msg("{advice} For example: {task}", advice=advice, task=task.label) if task else advice
 
 
 def question_for_user(snapshot: Snapshot) -> str | None:

@@ -87,8 +87,8 @@ def test_a_short_week_names_a_task():
     )
     said = [str(band_advice(with_list(tasks, 10, 10, used))[0].text) for used in (75, 90)]
     assert said == [
-        "7d is running low: small tasks only., such as Typo",
-        "7d is nearly used up: urgent tasks only., such as Schema",
+        "7d is running low: small tasks only. For example: Typo",
+        "7d is nearly used up: urgent tasks only. For example: Schema",
     ]
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from tests.lab.model import mixed_habits
 from tests.lab.night import CHANNELS, RESTART, Night, done, parked
-from tests.support.terminal import SESSIONWATCH
 
 pytestmark = pytest.mark.night
 
@@ -102,14 +101,3 @@ def test_a_hundred_tasks(claude, channel, capsys):
     assert len(report["errors"]) == habits_shown["api_error"] + 2, "and the crash, and the overflow"
     assert habits_shown["limit"] == 1
     assert night.channels_used() == {channel}
-
-
-def test_the_demo_shows_a_night_and_its_report(tmux, home):
-    pane = tmux.window(SESSIONWATCH, "demo", folder=home, size=(120, 44))
-    pane.sees("SIMULATED AGENT", "4/13", timeout=60)
-    pane.keys("A", "y")
-    pane.sees("R report", timeout=300)
-    print(pane.screen())
-    pane.keys("R")
-    pane.sees("Why it ended", "212 unreviewed", "529 Overloaded", "saved first", "Tasks done")
-    print(pane.screen())

@@ -50,7 +50,8 @@ def for_failed_check(command: str, status: int | None, *, was_failing: bool) -> 
         failure = msg("The check `{command}` failed with exit status {status}.", command=shown, status=status)
     age = msg("It was failing before this run too.") if was_failing else None
     job = msg(
-        "Run it and fix the cause, only that, then end your turn. Do not weaken the check or delete tests."
+        "Before any task, run it and fix the cause. Do only that, then end your turn. "
+        "Do not weaken the check or delete tests."
     )
     return _joined(_OPENING, failure, age, job, _limits(_ASK_IN_REPLY), _CLOSING)
 
@@ -61,9 +62,9 @@ def for_lost_tasks(lost: Sequence[KnownTask]) -> Message:
         (it.reference for it in lost[:MAX_LOST_NAMED]),
     )
     job = msg(
-        "Open tasks have gone from the list ({count} in all). They were: {tasks}. Put them back as they "
-        "were, and mark as done only those that you finished. If you changed the branch, change back. "
-        "Do only that, then end your turn.",
+        "Open tasks have gone from the list ({count} in all). They were: {tasks}. Before any task, put "
+        "them back as they were, and mark as done only those that you finished. If you changed the branch, "
+        "change back. Do only that, then end your turn.",
         count=len(lost),
         tasks=names,
     )
