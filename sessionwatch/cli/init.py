@@ -42,7 +42,9 @@ _AGENTS = tuple(RULE_FILES.values())
 @click.option(
     "--constraint", "constraints", multiple=True, help="A rule that the agent must keep. Repeatable."
 )
-@click.option("--no-rules", is_flag=True, help="Leave the rules section out (stage 1).")
+@click.option(
+    "--no-rules", is_flag=True, help="Leave out the rules by which the agent saves and resumes unasked."
+)
 @click.option(
     "--archive", "archives", is_flag=True, help="First put a finished or paused SESSION_PROGRESS.md aside."
 )

@@ -74,4 +74,4 @@ def _edit(text: str, folder: str, check: str) -> str:
             with contextlib.suppress(tomllib.TOMLDecodeError):
                 if tomllib.loads(edited := document.as_string()) == wanted:
                     return edited
-    raise ValueError(msg("its [projects] has a shape that cannot be added to"))
+    raise ValueError(msg("its [projects] is not a plain table, so add the line by hand"))

@@ -122,7 +122,7 @@ def _keys(table: Table) -> dict[Action, str]:
         if other in _GIVING_WAY and keys[other] == DEFAULT_KEYS[other]:
             del keys[other]
         else:
-            table.reject(action, msg("a key that {action} does not have", action=other))
+            table.reject(action, msg("a key that is not already used for {action}", action=other))
             keys[action] = DEFAULT_KEYS[action]
     return keys
 

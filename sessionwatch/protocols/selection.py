@@ -62,7 +62,7 @@ class ListSelection:
         if plan or protocol is generic.PROTOCOL:
             plan = plan or self.contest.plan(todo)
             return protocol, plan, plan and plan.path
-        own, why = protocol.plan(project), why if name else msg("its protocol's plan was written last")
+        own, why = protocol.plan(project), why if name else msg("its plan was changed most recently")
         return protocol, Winner(own, why) if own else None, None
 
     def _asked_for(self, pane: ListPane, flag: Path | None, setting: Path | None) -> Winner | None:

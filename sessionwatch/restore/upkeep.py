@@ -39,7 +39,7 @@ def make_room(repository: Repository, memory: dict[str, Any], size: int, count: 
         if (used := _measure(repository)) + size > MAX_STORE_BYTES:
             raise StoreError(
                 msg(
-                    "this project's restore points have reached {size} GB; delete {folder} to start afresh",
+                    "this project's restore points have reached {size} GB; delete {folder} to start again",
                     size=MAX_STORE_BYTES >> 30,
                     folder=repository.folder,
                 )

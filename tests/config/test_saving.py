@@ -80,8 +80,8 @@ def test_a_symlink_and_the_mode_stay(tmp_path):
     [
         (b"ascii = true\ntheme = dark\n", "config.toml:2: cannot be read"),
         ("# 设置 ✓\n# ".encode() + b"\x81\xff\n", "not valid"),
-        (b"projects = 3\n", "shape"),
-        (b'projects."/a".check = "a"\nascii = true', "shape"),
+        (b"projects = 3\n", "not a plain table"),
+        (b'projects."/a".check = "a"\nascii = true', "not a plain table"),
         (b"#" * 65_530, "64 kB"),
         ("# café crème brûlée\n".encode("cp1252"), "encoding"),
     ],

@@ -48,7 +48,7 @@ def test_slips_are_each_reported_on_their_line(project):
         13: "No comment",
         14: "t_gone",
         20: "t_two",
-        26: "stacked",
+        26: "second session",
     }
     progress = project.read()
     assert [problem.line for problem in progress.problems] == list(named)

@@ -53,6 +53,30 @@ def test_a_last_backlog_status_that_plainly_is_not_done_is_passed_over(project):
     assert [task.state for task in project.read().todo.tasks] == ["done", "blocked"]
 
 
+@pytest.mark.parametrize(
+    ("config", "done", "faults"),
+    [
+        ("default_assignee: @me\nstatuses: [To Do, Done, Shipped]", 0, []),
+        ("statuses:\n- To Do\n- Done\n# the last\n- Shipped\nlabels: [", 0, []),
+        (
+            "name: a\nstatuses: [To Do, Done, Shipped",
+            1,
+            ["backlog/config.yml:2: Not valid YAML from here on"],
+        ),
+    ],
+)
+def test_a_slip_in_backlogs_config_never_makes_its_list_complete(project, config, done, faults):
+    project.write("backlog/config.yml", config)
+    project.write("backlog/tasks/task-1 - a.md", "---\nid: 1\nstatus: Done\n---")
+    todo = project.read().todo
+    assert (todo.tally.done, todo.is_complete, project.problems()) == (done, False, faults)
+
+
+def test_one_task_of_many_has_a_lower_limit_on_its_header(project):
+    project.write("backlog/tasks/task-1 - a.md", f"---\nstatus: Done\nlabels: [{'a, ' * 500}]\n---")
+    assert project.problems()[0].endswith(":3: The YAML has more than 500 values, so it is not read")
+
+
 def test_bmad_takes_a_ready_story_in_a_later_epic_first(project):
     project.write(
         "_bmad-output/implementation-artifacts/sprint-status.yaml",
@@ -92,9 +116,14 @@ def test_a_cursor_plan_in_the_home_folder_can_be_named(project, tmp_path):
         ("```\n- [ ] no\n```\n- [ ] a\n- [ ] b\n```\nx", "ab", [6]),
         ("```sh\nx\n- [ ] a\n```\ny\n```\n- [ ] b", "ab", [1]),
         ("~~~\n- [ ] a\n```\n- [ ] no\n```", "a", [1]),
+        ("- [x] a\n  ```\n  x\n- [ ] b\n  ```\n  y\n- [x] c", "abc", [2]),
+        ("- [ ] a\n  ```\n  - [ ] no\n  ```\n- [ ] b\n  ```md\n- [ ] no\n  ```", "ab", []),
+        ("## T1 a ✅\n```\n## T2 b ⏳\n```\nx\n```", "ab", [2]),
+        ("```sh\nx\n\n| ID | Task | Status |\n|-|-|-|\n| T1 | a | todo |\n\n```\ny\n```", "a", [1]),
+        ("- [x] a\n<!-- x\n- [ ] b\n<!-- y\n- [ ] no\n-->", "ab", [2]),
     ],
 )
-def test_a_fence_out_of_step_hides_no_task(project, text, titles, faults):
+def test_a_fence_or_comment_out_of_step_hides_no_task(project, text, titles, faults):
     project.write("PLAN.md", text)
     progress = project.read()
     assert "".join(task.title for task in walk(progress.plan.tasks)) == titles

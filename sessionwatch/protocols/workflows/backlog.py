@@ -25,9 +25,14 @@ from sessionwatch.protocols.workflows.folders import read_folder
 from sessionwatch.protocols.workflows.parsed import Parsed
 from sessionwatch.protocols.workflows.records import TaskRecord, build_tree, hold_in, known_state, state_of
 
+MAX_HEADER_VALUES = 500
+"""Far fewer than a lone file may have, because a folder holds up to 2,000 of them."""
+
 _TASK_FILE = pattern(r"[A-Za-z]+-[0-9][0-9.]* - ")
 # Backlog.md accepts `assignee: @name`, which is not YAML.
 _PEOPLE = pattern(r"(?m)^(assignee|reporter):.*")
+# Nor need the rest of its config be, since it reads that line by line.
+_STATUSES = pattern(r"(?m)^statuses:.*(?:\n[ #\]-].*)*+")
 _COMMENT_LINE = pattern(r"(?m)^<!--.*\n?")
 _NOTES = pattern(r"(?m)^## (?:Implementation )?Notes *$")
 
@@ -45,19 +50,23 @@ def read(project: Project, path: Path) -> Parsed | None:
     if path.name.lower() == "tasks" and (completed := project.find("completed", path.parent)):
         files = [*files, *project.files(completed, ".md")]
     config = project.find("backlog.config.yml") or project.find("config.yml", path.parent)
-    statuses = project.parse(config, _statuses) if config else ()
-    return read_folder(project, path, files, _parse, _join, _marking(statuses), statuses, path)
+    statuses, faults = project.parse(config, _statuses) if config else ((), ())
+    return read_folder(project, path, files, _parse, _join, _marking(statuses), statuses, faults, path)
 
 
-def _statuses(source: Source) -> tuple[str, ...]:
+def _statuses(source: Source) -> tuple[tuple[str, ...], tuple[Problem, ...]]:
     """Up to the one that means done: the last, unless that is plainly something else, such as `Blocked`."""
+    found = _STATUSES.search(source.text)
+    if found is None:
+        return (), () if source.is_readable else source.problems(source.findings)
     try:
-        listed = names(table(load_yaml(source.text)).get("statuses"))
-    except BadData:
-        return ()
+        in_place = "\n" * source.text.count("\n", 0, found.start()) + found[0]
+        listed = names(table(load_yaml(in_place)).get("statuses"))
+    except BadData as error:
+        return (), source.problems([error.finding])
     while listed and known_state(listed[-1]) not in (None, TaskState.DONE):
         listed.pop()
-    return tuple(listed) if listed[1:] else ()
+    return tuple(listed) if listed[1:] else (), ()
 
 
 def _marking(statuses: tuple[str, ...]) -> Marking:
@@ -85,7 +94,7 @@ def _parse(source: Source) -> TaskFile:
 
 def _record(source: Source) -> tuple[TaskRecord | None, str]:
     header, body = split_header(source) or ("", "")
-    values = table(load_yaml(_PEOPLE.sub(r"\1:", header)))
+    values = table(load_yaml(_PEOPLE.sub(r"\1:", header), MAX_HEADER_VALUES))
     if "status" not in values:
         if _TASK_FILE.match(source.path.name):
             raise BadData(1, msg("A task's file needs a YAML header with its status"))
@@ -123,8 +132,9 @@ def _with_state(record: TaskRecord, status: str, statuses: list[str], is_tidied:
 
 
 def _join(
-    files: dict[Path, TaskFile], statuses: tuple[str, ...], folder: Path
+    files: dict[Path, TaskFile], statuses: tuple[str, ...], of_config: tuple[Problem, ...], folder: Path
 ) -> tuple[tuple[Task, ...], list[Problem], bool]:
+    """With problems in the config, nobody knows which status means done, so the list is never complete."""
     folded = [status.casefold() for status in statuses]
     homes = {
         _with_state(it.record, it.status.casefold(), folded, path.parent != folder): it.file
@@ -132,6 +142,6 @@ def _join(
         if it.record
     }
     tasks, faults = build_tree(sorted(homes, key=lambda record: record.key))
-    problems = [problem for it in files.values() for problem in it.problems]
+    problems = [*of_config, *(problem for it in files.values() for problem in it.problems)]
     problems += (Problem(homes[record], record.line, why) for record, why in faults)
-    return tasks, problems, any(it.problems and not it.record for it in files.values())
+    return tasks, problems, bool(of_config) or any(it.problems and not it.record for it in files.values())

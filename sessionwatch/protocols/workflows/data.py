@@ -10,7 +10,7 @@ from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import clean, clean_block
 from sessionwatch.protocols.files.source import Source
 from sessionwatch.protocols.parsing.markdown.header import MAX_HEADER_BYTES
-from sessionwatch.protocols.parsing.yaml_limits import beyond_limits
+from sessionwatch.protocols.parsing.yaml_limits import MAX_VALUES, base_loader, beyond_limits
 
 MAX_TITLE = 500
 MAX_DETAIL = 2000
@@ -47,11 +47,11 @@ def load_json(text: str, first_line: int = 1) -> object:
         raise BadData(first_line + line - 1, msg("Not valid JSON from here on")) from None
 
 
-def load_yaml(text: str) -> object:
+def load_yaml(text: str, most_values: int = MAX_VALUES) -> object:
     """Every scalar stays text. An alias is shared and never copied."""
     import yaml
 
-    if finding := beyond_limits(text):
+    if finding := beyond_limits(text, most_values):
         raise BadData(*finding)
     try:
         return yaml.load(text, _loader())
@@ -70,8 +70,7 @@ def _loader() -> Any:
         text.line = node.start_mark.line + 1
         return text
 
-    base = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    return type("LocatingLoader", (base,), {"construct_scalar": construct_scalar})
+    return type("LocatingLoader", (base_loader(),), {"construct_scalar": construct_scalar})
 
 
 def split_header(source: Source) -> tuple[str, str] | None:

@@ -103,7 +103,7 @@ def _first_session(page: ParsedFile) -> tuple[Part, list[Finding]]:
     for index, block in enumerate(blocks):
         is_key = block.text.startswith(_HEADER_KEYS) and block.kind is not CODE
         if is_key and block.line > 1 and page.lines[block.line - 2].rstrip() == "---":
-            stacked = block.line - 1, msg("Another session is stacked here; only the first is read")
+            stacked = block.line - 1, msg("A second session begins here; only the first is read")
             return replace(page.body, blocks=blocks[:index]), [stacked]
     return page.body, []
 

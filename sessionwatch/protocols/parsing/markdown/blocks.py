@@ -67,18 +67,28 @@ def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], lis
                 index = end + 1
                 continue
             unclosed.setdefault(first, (index, msg("This code fence is never closed")))
-        elif first == "<" and first not in unclosed and text.startswith("<!--") and "-->" not in text:
-            end = next((at for at in range(index, len(lines)) if "-->" in lines[at]), None)
-            if end is not None:
+        elif first == "<" and text.startswith("<!--") and "-->" not in text:
+            if (end := _comment_end(lines, index)) is not None:
                 index = end + 1
                 continue
-            unclosed[first] = index, msg("This HTML comment is never closed")
+            unclosed.setdefault(first, (index, msg("This HTML comment is never closed")))
         elif first == "=" and not text.strip("= ") and _is_text_above(blocks, index):
             blocks[-1] = blocks[-1]._replace(kind=HEADING, depth=1)
             continue
         if block := _block(raw, index):
             blocks.append(block)
     return blocks, list(unclosed.values())
+
+
+def _comment_end(lines: Sequence[str], start: int) -> int | None:
+    """None if another comment begins first: the next `-->` is then that one's."""
+    for at in range(start, len(lines)):
+        before, end, _ = lines[at].partition("-->")
+        if "<!--" in before:
+            return None
+        if end:
+            return at
+    return None
 
 
 def _block(raw: str, line: int) -> Block | None:

@@ -5,7 +5,7 @@ When the fences do not pair up, the one to blame is the one whose removal hides 
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sessionwatch.core.patterns import pattern
@@ -13,13 +13,26 @@ from sessionwatch.core.patterns import pattern
 MOST_TRIES = 10
 
 _FENCE = pattern(r"[ >\u00a0\u3000]*+(?:(`{3,}+)([^`]*+)|(~{3,}+)([^~]*+))$")
-_TASK = pattern(r" *(?:[-*+]|[0-9]{1,4}[.)]) *(?:\[.\]|[✅⏳🔄⬜⛔])")
+_TASK_ITEM = r" *+(?:[-*+]|[0-9]{1,4}[.)]) *+(?:\[.\]|[✅⏳🔄⬜⛔])"
+_LISTED_TASK = pattern(_TASK_ITEM)
+# A task may also be a heading, a table's row or a `Status:` line.
+_ANY_TASK = pattern(
+    rf"(?i){_TASK_ITEM}|(?:##| *+\||\W{{0,4}}status\b).*?"
+    r"(?:\[ \]|[✅⏳🔄⬜⛔]|\b(?:done|todo|pending|in.progress|blocked)\b|完成|待办|[待未]开始|进行中)"
+)
 
 
 class Fence(NamedTuple):
     at: int
     marks: str
     language: str
+    is_cut_off: bool
+    """It is indented under a task, and the next task begins before any other fence."""
+
+    @property
+    def is_example(self) -> bool:
+        """A block that calls itself Markdown is meant to hold tasks."""
+        return self.language in ("md", "markdown")
 
 
 def is_fence(line: str) -> bool:
@@ -28,30 +41,39 @@ def is_fence(line: str) -> bool:
 
 def pair_fences(lines: Sequence[str], start: int) -> dict[int, int]:
     """The index of each opening fence from `start` on, with that of its closing one."""
-    fences = [
-        Fence(at, found[1] or found[3], (found[2] or found[4] or "").strip())
-        for at in range(start, len(lines))
-        if ("```" in lines[at] or "~~~" in lines[at]) and (found := _FENCE.match(lines[at]))
-    ]
+    fences = list(_fences(lines, start))
     pairs, faults = _pair_around_faults(fences)
     if not faults:
         return pairs
-    tasks = [at for at in range(start, len(lines)) if _TASK.match(lines[at])]
+    tasks = [at for at in range(start, len(lines)) if _ANY_TASK.match(lines[at])]
 
     def hidden(opening: int, closing: int) -> int:
         return bisect_left(tasks, closing) - bisect_left(tasks, opening)
 
-    # A block that calls itself Markdown is an example, and meant to hold tasks.
-    suspects = [
-        it
-        for it in fences
-        if it.at in pairs and hidden(it.at, pairs[it.at]) and it.language not in ("md", "markdown")
-    ]
+    suspects = [it for it in fences if it.at in pairs and hidden(it.at, pairs[it.at]) and not it.is_example]
     tries = (
         _pair_around_faults([it for it in fences if it is not blamed]) for blamed in suspects[:MOST_TRIES]
     )
     others = (tried for tried, left in tries if left < faults)
     return min((pairs, *others), key=lambda tried: sum(hidden(*pair) for pair in tried.items()))
+
+
+def _fences(lines: Sequence[str], start: int) -> Iterator[Fence]:
+    found = {
+        at: match
+        for at in range(start, len(lines))
+        if ("```" in lines[at] or "~~~" in lines[at]) and (match := _FENCE.match(lines[at]))
+    }
+    for (at, match), end in zip(found.items(), [*found, len(lines)][1:], strict=True):
+        indent = _indent(lines[at])
+        is_cut_off = indent > 1 and any(
+            _indent(line) < indent - 1 and _LISTED_TASK.match(line) for line in lines[at:end]
+        )
+        yield Fence(at, match[1] or match[3], (match[2] or match[4] or "").strip(), is_cut_off)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
 
 
 def _pair_around_faults(fences: list[Fence]) -> tuple[dict[int, int], int]:
@@ -72,6 +94,6 @@ def _pair(fences: list[Fence]) -> tuple[dict[int, int], set[Fence]]:
             continue
         if opened and not fence.language:
             pairs[opened.pop().at] = fence.at
-        else:
+        elif fence.is_example or not fence.is_cut_off:
             opened.append(fence)
     return pairs, set(opened)

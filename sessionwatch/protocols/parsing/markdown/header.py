@@ -7,7 +7,7 @@ from sessionwatch.core.message import msg
 from sessionwatch.core.patterns import pattern
 from sessionwatch.core.text import clean, shorten
 from sessionwatch.protocols.files.findings import Finding
-from sessionwatch.protocols.parsing.yaml_limits import beyond_limits
+from sessionwatch.protocols.parsing.yaml_limits import base_loader, beyond_limits
 
 MAX_HEADER_BYTES = 64 * 1024
 
@@ -82,7 +82,7 @@ def _load_yaml(text: str) -> dict[str, str] | int:
 
     try:
         # The base loader keeps `no`, `1.10` and `12:30` as they were written.
-        loaded = YAMLHandler().load(text, Loader=yaml.BaseLoader)
+        loaded = YAMLHandler().load(text, Loader=base_loader())
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         return int(mark.line) if mark else 0
