@@ -5,7 +5,7 @@ DEV_READY := .venv/dev-ready
 NEW_TMUX := $(CURDIR)/.cache/clients/tmux/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test lint test-agents test-new-tmux test-install test-race test-night snapshots screenshots bench fuzz tmux
+.PHONY: run test lint test-agents test-new-tmux test-install test-race test-night snapshots screenshots bench fuzz guards tmux
 
 run: tmux $(READY)
 	@$(BIN)/sessionwatch demo
@@ -49,6 +49,9 @@ screenshots: tmux $(DEV_READY)
 bench: tmux $(DEV_READY)
 	tests/lab/install.sh
 	exec $(BIN)/python -m benchmarks.run $(SCENES) $(LOADS)
+
+guards: tmux $(DEV_READY)
+	$(BIN)/python tools/guards.py $(PARTS)
 
 fuzz: $(DEV_READY)
 	$(PIP) 'atheris>=3,<4'

@@ -190,7 +190,7 @@ class Controller:
         raise_alerts([*seen, *own], after, settings, ring, runs_command=runs_command)
 
     def hand_over(self, start_process: Callable[[tuple[Handover, int | None]], object]) -> None:
-        """Gives the run to the process that this starts. If that raises Refusal, the run goes on here.
+        """Gives the run to the process that this starts. If that raises, the run goes on here.
 
         The new process shares our lock, so there is no moment at which a stop would find no owner.
         """
@@ -200,7 +200,7 @@ class Controller:
         handover = self.automation.hand_over()
         try:
             start_process((handover, file.lock.descriptor))
-        except Refusal:
+        except Exception:
             self.automation.take_over(handover, snapshot)
             raise
         file.release()

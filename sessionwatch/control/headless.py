@@ -104,7 +104,7 @@ def _close_for(number: int, controller: Controller) -> None:
     if number == signal.SIGINT:
         controller.close(SWITCHED_OFF)
     else:
-        text = msg("its process got {signal}", signal=signal.Signals(number).name)
+        text = msg("its process was ended by {signal}", signal=signal.Signals(number).name)
         controller.close(text, EndReason.INTERRUPTED)
 
 

@@ -37,6 +37,11 @@ class Lock:
         """False once its file has been deleted, after which it keeps nobody out."""
         return self.descriptor is not None and os.fstat(self.descriptor).st_nlink > 0
 
+    def renew(self) -> bool:
+        """Locks a new file in place of a deleted one. False if another process got there first."""
+        self.release()
+        return self.acquire()
+
     def _open(self) -> int | None:
         try:
             store.make_folder(os.path.dirname(self._path))

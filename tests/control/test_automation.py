@@ -155,7 +155,7 @@ def test_text_that_never_reaches_the_transcript_is_reported(world):
     post(world, Action.SAVE)
     world.lose_input()
     world.idle_for(10)
-    assert "save failed: it did not appear in the transcript" in world.log
+    assert "save failed: it never showed up in the conversation" in world.log
 
 
 @pytest.mark.parametrize("stop", [World.interrupt, lambda world: world.prompt("stop")])

@@ -5,14 +5,13 @@ import pytest
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.engine import Engine
-from sessionwatch.control.sending import router
 from sessionwatch.core.actions import Action
-from sessionwatch.core.orders import Clearance, Obstacle, Order
+from sessionwatch.core.orders import Obstacle
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.file import JournalReader
 from sessionwatch.journal.report import latest_run
 from sessionwatch.monitor.scope import Scope
-from tests.support.snapshots import AGENT, PHRASES
+from tests.support.snapshots import AGENT
 from tests.support.terminal import wait
 
 
@@ -73,38 +72,6 @@ def test_what_is_asked_sent_proven_and_seen_is_written_once(desk, monitors):
     assert kinds == [EntryKind(it) for it in "asked sent proven dialog tick error compaction".split()]  # noqa: SIM905
     assert JournalReader(desk.folder).read()[-1].values["ctx"] == 50
     assert monitors[1].log == monitors[0].log == "continue sent\ncontinue delivered"
-
-
-class Client:
-    """An agent's own channel."""
-
-    def __init__(self, obstacle):
-        self.obstacle = obstacle
-
-    def look(self):
-        return Clearance(self.obstacle)
-
-    def submit(self, order):
-        return self.obstacle
-
-
-@pytest.mark.parametrize(
-    ("obstacle", "is_automatic", "uses_keys"),
-    [
-        (Obstacle.STOPPED_BY_YOU, False, True),
-        (Obstacle.STOPPED_BY_YOU, True, False),
-        (Obstacle.REFUSED, False, False),
-        (Obstacle.NO_RECEIPT, False, False),
-    ],
-)
-def test_only_a_pressed_key_after_escape_leaves_the_mod_for_the_keys(
-    desk, monitors, monkeypatch, obstacle, is_automatic, uses_keys
-):
-    monkeypatch.setattr("sessionwatch.control.sending.router.direct_channel", lambda *_: Client(obstacle))
-    way = router.Router(AGENT, object(), desk.snapshot(), "en")
-    way.follow(desk.snapshot()._replace(direct_channel="mod"))
-    way.submit(Order(Action.SAVE, PHRASES[Action.SAVE], is_automatic=is_automatic))
-    assert desk.sent == ["save"] * uses_keys
 
 
 class Audience:

@@ -1,10 +1,17 @@
+import contextlib
+import functools
 import json
+import os
+import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
+from sessionwatch.bridge import store
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.demo import sample
+from sessionwatch.journal.file import JournalReader
 from tests.support.projects import cli
 from tests.support.terminal import SESSIONWATCH
 
@@ -48,3 +55,47 @@ def prompts():
         return typed + [line["attachment"]["prompt"] for line in lines if "attachment" in line]
 
     return read
+
+
+@pytest.fixture
+def journal(project):
+    return lambda: "\n".join(str(entry.text) for entry in JournalReader(project).read())
+
+
+@pytest.fixture
+def owner_file():
+    """What the process that is sending to the one agent has stored."""
+    return lambda: next(map(store.load, Path(store.state_folder("owners")).glob("*.json")), {})
+
+
+@pytest.fixture
+def launch():
+    """Runs `sessionwatch` in the background, as from a pane."""
+    started = []
+
+    def launch(pane, *arguments):
+        pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
+        command = [SESSIONWATCH, *arguments]
+        started.append(subprocess.Popen(command, env=os.environ | pane.environment(), text=True, **pipes))
+        return started[-1]
+
+    yield launch
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def start(agent, launch):
+    return functools.partial(launch, agent)
+
+
+@pytest.fixture(autouse=True)
+def end_detached_runs(home):
+    """A run in the background would wait long for an agent that the test has taken away."""
+    yield
+    for process in psutil.process_iter(["cmdline"]):
+        with contextlib.suppress(psutil.Error):
+            is_run = "control.headless" in " ".join(process.info["cmdline"] or ())
+            if is_run and process.environ().get("HOME") == str(home):
+                process.kill()

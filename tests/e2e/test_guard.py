@@ -11,7 +11,7 @@ import pytest
 
 from sessionwatch.agents.claude import driver
 from sessionwatch.agents.registry import find_agents
-from sessionwatch.control.sending.guard import PASTE_TIMEOUT, Guard
+from sessionwatch.control.sending.guard import MAX_PROMPT, PASTE_TIMEOUT, Guard
 from sessionwatch.core.actions import Action
 from sessionwatch.core.orders import Obstacle, Order
 from sessionwatch.core.snapshot import Phrase
@@ -174,7 +174,16 @@ def test_an_unknown_state_is_waited_out(agent, guard, home):
 
 def test_words_that_would_switch_mode_or_fold_are_never_pasted(agent, guard, monkeypatch):
     monkeypatch.setattr(system_tmux, "paste", lambda _, text: pytest.fail(f"pasted {text!r}"))
-    for words in ("!rm x", " \u200b!rm x", "# remember", "& later", "?", "", "\x1b[A", "x" * 601):
+    for words in (
+        "!rm x",
+        " \u200b!rm x",
+        "# remember",
+        "& later",
+        "?",
+        "",
+        "\x1b[A",
+        "x" * (MAX_PROMPT + 1),
+    ):
         assert guard.submit(Order(Action.NOTE, Phrase(words, words))) is Obstacle.UNSAFE_TEXT
 
 

@@ -3,6 +3,7 @@ import shutil
 from sessionwatch.config.settings import config_file
 from tests.support.projects import CASES, cli, write
 from tests.support.terminal import SESSIONWATCH, start_agent, wait
+from tests.support.world import keyword
 
 
 def say(agent, text):
@@ -78,11 +79,12 @@ def test_the_cycle_and_autopilot(agent, monitor, prompts):
     monitor.keys("y")
     monitor.sees("AUTOPILOT")
     monitor.sees("▶ compact", timeout=60)
-    wait(lambda: "resume" in prompts())
+    wait(lambda: "resume" in map(keyword, prompts()))
     monitor.keys("x")
     monitor.sees("stop delivered")
     assert "AUTOPILOT" not in monitor.screen()
-    assert prompts()[:6] == ["start", *["continue"] * 5]
+    assert [keyword(it) for it in prompts()[:5]] == ["start", *["continue"] * 4]
+    assert all("approves nothing" in it for it in prompts()[:5])
     assert any("save" in prompt for prompt in prompts())
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,41 +11,31 @@ import psutil
 import pytest
 
 from sessionwatch.control.sending.notes import Notes
-from sessionwatch.journal.file import JournalReader
+from tests.support.projects import cli, commit_all, git
 from tests.support.terminal import SESSIONWATCH, wait
 
 DIES_AT = """
-import os, sys
+import os, pkgutil, sys
 from sessionwatch.cli.main import main
-from sessionwatch.control.sending import guard, router
-owner, name, is_after = {"submit": (router.Router, "submit", False), "paste": (guard.Guard, "submit", False),
-                         "enter": (guard.Guard, "submit", True)}[sys.argv.pop(1)]
-original = getattr(owner, name)
-setattr(owner, name, lambda *arguments: [is_after and original(*arguments), os._exit(9)])
+when, home, name = sys.argv.pop(1).split()
+target = pkgutil.resolve_name(f"sessionwatch.{home}")
+original = getattr(target, name)
+def die(*arguments, **named):
+    if when == "after":
+        original(*arguments, **named)
+    os.kill(os.getpid(), 9)
+setattr(target, name, die)
 main()
 """
-
-
-@pytest.fixture
-def journal(project):
-    return lambda: "\n".join(str(entry.text) for entry in JournalReader(project).read())
-
-
-@pytest.fixture
-def start(agent):
-    started = []
-
-    def start(*arguments):
-        environment = os.environ | agent.environment()
-        started.append(
-            subprocess.Popen([SESSIONWATCH, *arguments], env=environment, stderr=subprocess.PIPE, text=True)
-        )
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.communicate()
+MOMENTS = {
+    "before control.owning.ownership:Ownership may_send": 0,
+    "before control.sending.router:Router submit": 0,
+    "after system.tmux paste": 0,
+    "after system.tmux press": 1,
+    "after control.sending.outbox:Outbox attempt": 1,
+    "before control.owning.ownership:Ownership leave": 1,
+}
+"""Each moment of a send, and how often the agent has heard the words by then."""
 
 
 def hold_up(agent):
@@ -83,25 +74,41 @@ def test_each_asker_keeps_its_place_and_learns_its_own_outcome(agent, monitor, s
     assert sorted(prompt[-6:] for prompt in prompts()) == ["save", "先做 RSS"]
 
 
-def test_a_monitor_takes_over_from_an_owner_that_is_killed(agent, monitor, start, prompts, journal):
+def test_nobody_sends_what_a_killed_process_had_waiting(agent, monitor, project, start, prompts):
     hold_up(agent)
     sender = start("send", "note", "keep me", "--wait", "120")
     monitor.sees("note is waiting")
     sender.kill()
-    wait(lambda: f"(process {sender.pid}) died" in journal())
+    monitor.sees("note not sent", f"({sender.pid}) died")
     release(agent)
-    monitor.sees("note delivered")
-    assert [prompt[-7:] for prompt in prompts()] == ["keep me"]
+    monitor.keys("s")
+    monitor.sees("save delivered")
+    assert (prompts(), [note.text for note in Notes(project).all]) == (["save"], ["keep me"])
 
 
-@pytest.mark.parametrize(("moment", "times"), [("submit", 0), ("paste", 0), ("enter", 1)])
-def test_an_owner_that_dies_while_sending_repeats_nothing(agent, project, prompts, journal, moment, times):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_waiting_send_carries_its_own_request_on(agent, start, prompts, journal, owner_file, ending):
+    hold_up(agent)
+    first = start("send", "status", "--wait", "120")
+    wait(lambda: len(owner_file().get("unfinished", ())) == 1)
+    second = start("send", "note", "still mine", "--wait", "120")
+    wait(lambda: [receipt for *_, receipt in owner_file().get("unfinished", ())] == [None, None])
+    first.send_signal(ending)
+    wait(lambda: owner_file().get("owner") == second.pid and owner_file()["unfinished"])
+    release(agent)
+    assert (second.wait(60), second.stderr.read()) == (0, "")
+    wait(prompts)
+    assert ([it[-10:] for it in prompts()], "status not sent" in journal()) == (["still mine"], True)
+
+
+@pytest.mark.parametrize(("moment", "times"), MOMENTS.items())
+def test_a_process_that_is_killed_while_sending_repeats_nothing(agent, project, prompts, moment, times):
     command = [sys.executable, "-c", DIES_AT, moment, "send", "note", "once"]
-    assert subprocess.run(command, env=os.environ | agent.environment()).returncode == 9
+    assert subprocess.run(command, env=os.environ | agent.environment()).returncode == -signal.SIGKILL
     assert agent.call("send", "status", "--wait", "30").returncode == 0
     wait(lambda: "status" in prompts())
-    assert sum(prompt.endswith("once") for prompt in prompts()) == times
-    assert ([note.text for note in Notes(project).all], "died; taking over" in journal()) == (["once"], True)
+    assert [prompt[-4:] for prompt in prompts()] == ["once"] * times + ["atus"]
+    assert [note.text for note in Notes(project).all] == ["once"]
 
 
 def test_stop_gets_past_a_suspended_owner(tmux, project, open_monitor, prompts, journal):
@@ -185,3 +192,48 @@ def test_a_detached_run_shows_everywhere_and_ends_from_anywhere(tmux, project, o
             process.kill()
     report = json.loads(agent.call("report", "--json", "-C", str(project)).stdout)
     assert report["reason"] == ("interrupted" if ending == "kill" else "user")
+
+
+def test_q_can_leave_a_run_in_the_background(tmux, project, open_monitor, prompts, owner_file):
+    cli("setup", "--yes")
+    (project / "docs/todolist.md").write_text("- 🔄 T1 One\n- ⏳ T2 Two\n")
+    agent = tmux.agent(project)
+    monitor = open_monitor(agent)
+    monitor.sees("after next reply")
+    hold_up(agent)
+    monitor.type("Ay")
+    monitor.sees("AUTOPILOT", "draft")
+    monitors_pid = owner_file()["owner"]
+    monitor.keys("q")
+    monitor.sees("leave it running")
+    monitor.keys("l")
+    wait(lambda: monitor.id not in tmux.run("list-panes", "-a").split())
+    assert wait(lambda: agent.status()["autopilot"]["headless"]) and owner_file()["owner"] != monitors_pid
+    release(agent)
+    wait(lambda: agent.status()["autopilot"] is None, 90)
+    runs = json.loads(agent.call("report", "--json", "-C", str(project)).stdout)
+    assert (runs["reason"], len(runs["tasks_done"])) == ("complete", 2)
+    assert [re.findall(r"Do task (\w+)", it) for it in prompts()] == [["T1"], ["T2"], []]
+
+
+def test_send_learns_its_outcome_from_an_owner_in_another_project(agent, monitor, start, tmp_path, prompts):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    hold_up(agent)
+    monitor.keys("s")
+    monitor.sees("save is waiting")
+    sender = start("send", "note", "from afar", "-C", elsewhere, "--pane", agent.id, "--wait", "60")
+    wait(lambda: "asked for note" in cli("log", "-C", elsewhere).stdout)
+    release(agent)
+    assert (sender.wait(60), sender.stdout.read()[:9]) == (0, "note sent")
+    wait(lambda: sorted(it[-4:] for it in prompts()) == ["afar", "save"])
+
+
+def test_one_working_tree_has_one_run_and_a_worktree_has_its_own(tmux, project, tmp_path):
+    cli("setup", "--yes")
+    commit_all(project)
+    git(project, "worktree", "add", tmp_path / "tree")
+    agents = [tmux.agent(folder, pace=100) for folder in (project, project, tmp_path / "tree")]
+    results = [it.call("autopilot", "--detach", "--pane", it.id) for it in agents]
+    assert [it.returncode for it in results] == [0, 1, 0], results
+    assert "another autopilot is running in this working tree" in results[1].stderr
+    assert [bool(it.status()["autopilot"]) for it in agents] == [True, False, True]

@@ -1,6 +1,6 @@
 """Several sessionwatch processes beside one agent, all inside the test's own process.
 
-Each is a real `Controller` on the real state folder, with real locks. Only the agent and the clock are made up.
+Each is a real `Controller` on the real state folder, with real locks. The agent and the clock are made up.
 """
 
 from dataclasses import replace

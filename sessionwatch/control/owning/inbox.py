@@ -17,8 +17,8 @@ class Posted(NamedTuple):
     at: float
     """By the monotonic clock, which all processes share."""
     request: Request
-    project: Path
-    """Whose journal the asker reads."""
+    project: Path | None
+    """Whose journal the asker reads. An earlier release does not say."""
 
 
 class Inbox:
@@ -35,7 +35,7 @@ class Inbox:
         """Raises OSError when the state folder cannot be written."""
         path = store.state_file("requests", f"{self._prefix}{time.monotonic_ns():020}_{request.id}")
         fields = list(to_json(request))
-        fields[Request._fields.index("bounds")] = []
+        fields[Request._fields.index("bounds")] = []  # they can hold a command
         # A run that an earlier release began can then still read our stop.
         while len(fields) > 1 and fields[-1] in (None, False):
             fields.pop()
@@ -51,7 +51,7 @@ class Inbox:
         for name in (it for it in names if it.startswith(self._prefix) and it.endswith(".json")):
             content = store.load(path := os.path.join(self.folder, name))
             if request := from_json(content.get("request"), Request):
-                project = Path(store.path_string(content.get("project")))
+                project = Path(named) if (named := store.path_string(content.get("project"))) else None
                 found.append(Posted(path, store.number(content.get("at")) or 0, request, project))
         return found
 

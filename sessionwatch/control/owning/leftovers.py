@@ -29,9 +29,9 @@ def report_leftovers(
     if not content:
         return []
     pid = content.get("owner")
-    gone = msg("process {pid} died", pid=pid)
+    gone = msg("the sessionwatch process that had it ({pid}) died", pid=pid)
     if content.get("has_left"):
-        gone = msg("process {pid} gave it back", pid=pid)
+        gone = msg("the sessionwatch process that had it ({pid}) stepped aside", pid=pid)
     for it in file.unfinished():
         journal.reply_in(Path(it.project), it.request)
         if it.action is Action.CYCLE:

@@ -36,10 +36,9 @@ class OwnRequests:
     def remember(self, request: Request, snapshot: Snapshot) -> None:
         self._open[request.id] = request, snapshot.clock
 
-    def whole(self, request: Request) -> Request:
-        """A request from the inbox as this process made it, with the bounds that no file holds."""
-        made = next((it.request for it in self.posted if it.request.id == request.id), None)
-        return made or request
+    def as_made(self, posted: Posted) -> Request | None:
+        """What this process put in that file, with the bounds that no file holds. None if it did not."""
+        return next((it.request for it in self.posted if it.path == posted.path), None)
 
     def given_back(self, snapshot: Snapshot) -> Request | None:
         """A request that the last owner never sent, with what is left of its wait."""

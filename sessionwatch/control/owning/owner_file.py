@@ -13,7 +13,7 @@ from sessionwatch.bridge import store
 from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.owning.stored import from_json, to_json
 from sessionwatch.core.actions import Action
-from sessionwatch.core.message import Message
+from sessionwatch.core.message import Message, cannot_write, msg
 from sessionwatch.core.orders import Receipt
 from sessionwatch.core.run import RunStatus
 from sessionwatch.core.snapshot import Snapshot
@@ -84,11 +84,22 @@ class OwnerFile:
     def unfinished(self) -> list[Unfinished]:
         return from_json(self.read().get("unfinished"), list[Unfinished]) or []
 
-    def write(self, status: OwnerStatus, unfinished: list[Unfinished], project: Path, has_left: bool) -> None:
-        """Raises OSError when the state folder cannot be written."""
+    def write(
+        self, status: OwnerStatus, unfinished: list[Unfinished], project: Path, has_left: bool
+    ) -> Message | None:
+        """Returns what is wrong with the state folder, if anything."""
+        failure = None if self.lock.is_intact() else msg("the state folder was deleted")
+        # A file with no lock behind it would tell every other process that we have died.
+        if failure and not self.lock.renew():
+            return failure
         content = {"owner": os.getpid(), "project": str(project), "has_run": status.run is not None}
         content |= {"doing": to_json(status), "unfinished": to_json(unfinished), "has_left": has_left}
-        store.save(self.path, content)
+        try:
+            store.save(self.path, content)
+        except OSError as error:
+            self.delete()  # an outdated file would call a send waiting that has gone
+            return cannot_write(self.path, error.strerror)
+        return failure
 
     def delete(self) -> None:
         with contextlib.suppress(OSError):

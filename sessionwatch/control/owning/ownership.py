@@ -98,7 +98,7 @@ class Ownership:
     def _is_claim(self, posted: Posted, snapshot: Snapshot) -> bool:
         """Another process wants to start a run. A run lives in the process that asked for it."""
         is_fresh = abs(snapshot.clock - posted.at) < ANSWERED_WITHIN
-        return posted.request.starts_run and not self.own.is_mine(posted.request) and is_fresh
+        return posted.request.starts_run and not self.own.as_made(posted) and is_fresh
 
     def _post(self, request: Request, file: OwnerFile, snapshot: Snapshot) -> Request | None:
         """Returns the request if no other process could act on it."""
@@ -121,9 +121,9 @@ class Ownership:
             return None
         if not self._inbox.remove(posted):
             return None
-        request = self.own.whole(posted.request)
-        self._journal.reply_in(posted.project, request.id)
-        if request.starts_run and not self.own.is_mine(request):
+        request = (made_here := self.own.as_made(posted)) or posted.request
+        self._journal.reply_in(posted.project or snapshot.project, request.id)
+        if request.starts_run and not made_here:  # so no file can start a run, or choose its check
             refuse(self._journal, request, self._automation.why_occupied() or UNANSWERED)
         elif abs(snapshot.clock - posted.at) < EXPIRES_AFTER:
             return request
@@ -193,12 +193,9 @@ class Ownership:
         has_left: bool = False,
     ) -> None:
         self._stored = (status, unfinished), snapshot.clock + STORES_EVERY
-        self.state_failure = None if file.lock.is_intact() else msg("the state folder was deleted")
-        try:
-            file.write(status, unfinished, snapshot.project, has_left)
-        except OSError as error:
-            self.state_failure = cannot_write(file.path, error.strerror)
-            file.delete()  # an outdated file would call a send waiting that has gone
+        failure = file.write(status, unfinished, snapshot.project, has_left)
+        # A run must hear of a failure, even if the next write succeeds.
+        self.state_failure = (self._automation.run and self.state_failure) or failure
 
     def _give_up(self) -> None:
         if self.file and self.file.is_held:

@@ -44,7 +44,7 @@ def disabled(action: Action, snapshot: Snapshot, *, read_only: bool) -> Message 
         return msg("this monitor is read-only")
     has_words = action in (Action.NOTE, Action.INTERRUPT) or resolve(action, snapshot) in snapshot.phrases
     if spec.sends and not has_words:
-        return msg("{protocol} does not have it", protocol=snapshot.progress.protocol)
+        return msg("{protocol} has no such command", protocol=snapshot.progress.protocol)
     if action in (Action.CYCLE, Action.INTERRUPT, Action.AUTOPILOT) or (spec.sends and snapshot.choices):
         return unreachable(snapshot)
     if action is Action.CONNECT and snapshot.agent:

@@ -41,7 +41,7 @@ def _why_lost(receipt: Receipt) -> Message:
         return msg("the compaction was cancelled or refused")
     if receipt.text.startswith("/"):
         return msg("nothing came of {command}; is that skill installed?", command=receipt.text.split()[0])
-    return msg("it did not appear in the transcript")
+    return msg("it never showed up in the conversation")
 
 
 def events_since(receipt: Receipt, snapshot: Snapshot) -> list[Event]:

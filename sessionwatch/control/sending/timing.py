@@ -92,7 +92,7 @@ def _reason_to_give_up(send: Send, obstacle: Obstacle, snapshot: Snapshot) -> Me
     if obstacle is Obstacle.LIMITED:
         return limit_text(snapshot)
     if obstacle is Obstacle.WITHHELD and not send.order.is_automatic:
-        return msg("{reason}; the same key submits it", reason=obstacle.value)
+        return msg("{reason}; press the same key again to submit it", reason=obstacle.value)
     is_passing = (
         obstacle is Obstacle.INPUT_OFF and snapshot.clock - (blocked_since or 0) < INPUT_RETURNS_WITHIN
     )
