@@ -143,10 +143,8 @@ class RequestHandler:
             return
         driver = DRIVERS[agent.kind]
         failure: Message | None = msg("this agent does not support that")
-        if isinstance(driver, PausesGoals):
-            failure = driver.pause_goal(agent, snapshot.session)
-        if failure:
+        if isinstance(driver, PausesGoals) and not (failure := driver.pause_goal(agent, snapshot.session)):
+            self._journal.add(Status.NOTICE, driver.GOAL_PAUSED, is_warning=True)
+        else:
             text = msg("The /goal is still active, and will keep the agent going: {reason}", reason=failure)
             self._journal.add(Status.FAILED, text, is_warning=True)
-        else:
-            self._journal.add(Status.NOTICE, msg("The /goal is paused."), is_warning=True)

@@ -58,7 +58,7 @@ def test_it_goes_now_or_once_to_the_next_agent_and_never_names_the_title(
     desk.open(), desk.open()
     desk.cooperate_for(10)
     (sent,) = desk.sent
-    assert (words in sent, sent.endswith(text), "Task 1" in sent) == (True, True, False)
+    assert (words in sent, text in sent, "Task 1" in sent) == (True, True, False)
 
 
 def test_a_kept_note_waits_for_a_dialog_and_keeps_its_label(desk):
@@ -72,7 +72,7 @@ def test_a_kept_note_waits_for_a_dialog_and_keeps_its_label(desk):
     desk.idle_for(3)
     desk.draft = ""
     desk.cooperate_for(30)
-    assert [(it[-3:], "not from the user" in it) for it in desk.sent] == [("one", True), ("two", True)]
+    assert [(it[-4:-1], "not from the user" in it) for it in desk.sent] == [("one", True), ("two", True)]
 
 
 @pytest.mark.parametrize(("index", "reason"), [(0, "is already finished"), (None, "no longer in the list")])

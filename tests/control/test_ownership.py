@@ -245,7 +245,7 @@ def test_a_run_lives_in_the_process_that_asked_for_it_and_its_check_in_no_file(d
 
 
 @pytest.mark.parametrize(
-    ("first", "reason"), [(Action.AUTOPILOT, "already driving"), (Action.CYCLE, "cycle")]
+    ("first", "reason"), [(Action.AUTOPILOT, "already running"), (Action.CYCLE, "cycle")]
 )
 def test_a_run_cannot_start_beside_a_run_or_another_process_s_cycle(desk, first, reason):
     owner, other = desk.open(), desk.open()
@@ -338,7 +338,7 @@ def test_a_run_that_cannot_keep_its_state_has_the_agent_save_and_ends(desk, part
     block(part)
     desk.cooperate_for(40)
     assert (desk.sent[-1], owner.controller.automation.run) == ("save, then pause", None)
-    assert "it cannot keep its state: cannot write" in owner.log
+    assert "autopilot off: it cannot write to its state folder" in owner.log
 
 
 def test_a_run_whose_state_folder_is_deleted_is_not_taken_for_dead(desk):

@@ -100,7 +100,7 @@ def test_autopilot_works_through_a_list_with_a_cycle_in_it(world):
 
 def test_autopilot_keeps_to_its_steps(world):
     pilot = fly(world, 1)
-    assert (world.sent, pilot.steps_left, "step limit" in str(pilot.off)) == (["continue"], 0, True)
+    assert (world.sent, pilot.steps_left, "max_steps" in str(pilot.off)) == (["continue"], 0, True)
 
 
 def test_autopilot_switches_off_at_an_interrupt(world):

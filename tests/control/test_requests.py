@@ -55,7 +55,7 @@ def test_a_stop_with_no_way_to_the_agent_is_copied_and_still_cancels(desk, monit
 def test_another_key_is_only_copied(desk):
     monitor = desk.open({"in_tmux": False})
     monitor.ask(Action.AUTO)
-    desk.open({"in_tmux": False}).ask(Action.AUTOPILOT)
+    desk.open({"in_tmux": False, "phrases": {}}).ask(Action.AUTOPILOT)
     assert (desk.sent, monitor.controller.to_copy) == ([], "auto-on")
     assert "autopilot cannot start: not inside tmux" in desk.log
 
@@ -150,7 +150,7 @@ def test_cancel_ends_a_run_only_if_what_waits_is_the_runs(desk, monitor):
 def test_the_autopilot_key_is_a_switch_and_the_command_is_not(desk, monitor):
     monitor.ask(Action.AUTOPILOT)
     monitor.ask(Action.AUTOPILOT, wait=0)
-    assert ("already driving" in desk.log, desk.values("run-ended", "reason")) == (True, [])
+    assert ("already running" in desk.log, desk.values("run-ended", "reason")) == (True, [])
     monitor.ask(Action.AUTOPILOT)
     assert desk.values("run-ended", "reason") == ["user"]
 

@@ -19,7 +19,7 @@ from tests.support.terminal import wait
 def small_disk(tmp_path, monkeypatch):
     """Moves the state folder to a tmpfs in a private mount namespace. Returns a function that fills it."""
     (folder := tmp_path / "disk").mkdir()
-    script = 'mount -t tmpfs -o size=2m none "$0" && echo mounted && cat'
+    script = 'mount -t tmpfs -o size=4m none "$0" && echo mounted && cat'
     if not shutil.which("unshare"):
         pytest.skip("this needs unshare")
     command = ["unshare", "-Urm", "sh", "-c", script, folder]
@@ -64,7 +64,11 @@ def test_the_run_has_the_agent_save_and_ends_with_that_reason(lose_state, tmux, 
     wait(prompts)
     lose_state(run)
     said, _ = run.communicate(timeout=60)
-    assert (run.returncode, "it cannot keep its state" in said, "died" in said) == (1, True, False), said
+    assert (run.returncode, "autopilot off: it cannot write to its state folder" in said, "died" in said) == (
+        1,
+        True,
+        False,
+    ), said
     agent.sees("Saved to")
 
 
@@ -85,8 +89,8 @@ def test_stop_finds_a_run_that_has_not_noticed_yet(lose_state, tmux, project, la
 
 def test_a_reading_that_the_transcript_has_outrun_is_unknown(small_disk, tmux, project):
     agent = slow_agent(tmux, project, pace=0.05)
-    assert agent.call("send", "status").returncode == 0
+    agent.type("status\r")
     wait(lambda: agent.status()["gauges"]["ctx"]["band"] == "green")
     small_disk()
-    assert agent.call("send", "start", "--wait", "30").returncode == 0
+    agent.type("start\r")
     wait(lambda: agent.status()["gauges"]["ctx"]["percent"] is None, 40)

@@ -45,7 +45,7 @@ def test_with_no_run_each_goes_to_the_agent_now(agent, todo, prompts):
     assert agent.call("task", "add", "写文档 $(x)").returncode == 0
     wait(lambda: len(prompts()) == 3)
     answer, _, add = sorted(prompts(), key=lambda it: ("answers" not in it, "Add" in it))
-    assert (answer[-7:], add[-8:], "One" in answer) == ("go left", "写文档 $(x)", False)
+    assert ("“go left”" in answer, "“写文档 $(x)”" in add, "One" in answer) == (True, True, False)
 
 
 def test_a_task_that_is_unknown_or_finished_is_refused(agent, todo, prompts):
@@ -62,7 +62,7 @@ def test_with_no_agent_they_are_kept_for_the_next_run(tmux, project, prompts):
     for task in ("T2", "T4"):
         assert "Kept for the next run" in tmux.call("task", "skip", task, folder=project).stdout
     result = tmux.agent(project).call("autopilot", timeout=120)
-    assert (briefed(prompts), sum(it.endswith("left") for it in prompts())) == (["T1", "T3"], 1), result
+    assert (briefed(prompts), sum("left" in it for it in prompts())) == (["T1", "T3"], 1), result
 
 
 def test_a_monitor_gives_a_kept_answer_to_the_next_agent(tmux, project, todo, open_monitor):
@@ -94,7 +94,7 @@ def test_they_steer_a_run_and_do_not_pause_it(agent, project, start, prompts, jo
 def test_what_the_agent_sends_itself_is_not_the_users_word(tmux, project, prompts, arguments):
     command = f"run {shlex.quote(SESSIONWATCH)} {arguments} >/dev/null 2>&1"
     tmux.window(sys.executable, "-c", RUNS_A_COMMAND, "--pace", "0.05", command, folder=project)
-    (heard,) = wait(lambda: [it for it in prompts() if it.endswith("yes, drop it")], 60)
+    (heard,) = wait(lambda: [it for it in prompts() if "yes, drop it" in it and not it.startswith("run")], 60)
     assert re.match(r"n_\w+: [^.:]*not from the user", heard)
 
 

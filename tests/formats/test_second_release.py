@@ -34,9 +34,9 @@ def stored(home, tmp_path):
 def test_the_config():
     settings = load_settings()
     rules = settings.autopilot
-    assert (settings.problems, settings.channel, settings.max_steps, settings.keys["report"]) == (
+    assert (settings.problems, settings.keys_only, settings.max_steps, settings.keys["report"]) == (
         (),
-        "keys",
+        True,
         40,
         "G",
     )
@@ -56,7 +56,7 @@ def holds(now, then):
 
 
 def test_the_journal_gives_the_report_that_it_gave_then(tmp_path):
-    then = json.loads((STORED / "report.json").read_text()) | {"project": str(tmp_path)}
+    then = json.loads((STORED / "report.json").read_text())
     now = json.loads(cli("report", "--json", "--run", then["run"], "-C", tmp_path).stdout)
     assert {name: now[name] for name in then if not holds(now[name], then[name])} == {}
     assert json.loads(cli("report", "--json", "-C", tmp_path).stdout)["reason"] == "interrupted"

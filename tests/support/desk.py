@@ -4,6 +4,7 @@ Each is a real `Controller` on the real state folder, with real locks. The agent
 """
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 from sessionwatch.config.settings import AutopilotSettings, Settings
 from sessionwatch.control.automating import run
@@ -112,3 +113,23 @@ class Desk(World):
     def close(self):
         for process in self.processes[:]:
             process.close()
+
+
+class DeskMonitor:
+    """Stands in for a command's `Monitor`. Between two looks, time passes and `meanwhile` runs."""
+
+    following = SimpleNamespace(follower=object())
+
+    def __init__(self, desk, meanwhile=None, seen=None, most=1000):
+        self.desk, self.meanwhile, self.seen, self.looks_left = desk, meanwhile, seen or {}, most
+
+    def settled_snapshot(self, _):
+        return self.desk.snapshot()._replace(**self.seen)
+
+    def snapshot(self, now):
+        self.desk.now += 0.5
+        self.looks_left -= 1
+        assert self.looks_left, f"it never ended\n{self.desk.log}"
+        if self.meanwhile:
+            self.meanwhile()
+        return self.settled_snapshot(now)

@@ -34,15 +34,15 @@ def task_note(request: Request, text: str, snapshot: Snapshot) -> Message:
     if request.steer is Steer.ADD:
         return msg(
             "Add this as an open task to the task list, in the list's own style. "
-            "Do not start on it now: {text}",
+            "Do not start on it now: “{text}”",
             text=text,
         )
     task = task_reference(*task_of(request, snapshot))
     if request.steer is Steer.NEXT:
         return msg("Do task {task} next.", task=task)
     return msg(
-        "This answers the question on task {task}. Record it with the task as `Answer: ...`, and mark "
-        "the task open again. Do not start on it now. The answer: {text}",
+        "This answers the question on task {task}. Replace the question with `Answer: ...`, and mark "
+        "the task open again. Do not start on it now. The answer: “{text}”",
         task=task,
         text=text,
     )
