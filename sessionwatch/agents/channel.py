@@ -6,6 +6,12 @@ from sessionwatch.core.orders import Clearance, Obstacle, Order
 
 
 class Channel(Protocol):
+    """A way to get words to one agent. The outbox calls it, through the router.
+
+    Nothing that it sends may answer a dialog, spoil a draft or reach a shell. Where it cannot be sure of
+    that, it sends nothing and returns the obstacle.
+    """
+
     def look(self) -> Clearance:
         """Whether anything could go now. Read afresh."""
 
@@ -15,7 +21,8 @@ class Channel(Protocol):
     def submit(self, order: Order) -> str | Obstacle:
         """The text that the client now holds, or why it holds none. Compacting is an order too."""
 
-    def interrupt(self) -> Obstacle | None: ...
+    def interrupt(self) -> Obstacle | None:
+        """Ends the running turn, as Escape does. Returns None once that is asked, or else why it was not."""
 
     def last_key_at(self) -> float:
         """When the user last typed something that a send could spoil; 0 if it cannot."""
@@ -57,5 +64,7 @@ class ChannelFacts(NamedTuple):
 
 
 class ChannelProbe(Protocol):
+    """Tells the monitor whether an agent's own channel works. It only reads, and sends nothing."""
+
     def facts(self) -> ChannelFacts | None:
-        """Cheap enough for every look at the agent."""
+        """None while the channel does not work. It must be cheap enough for every look at the agent."""
