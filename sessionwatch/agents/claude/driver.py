@@ -25,7 +25,7 @@ TITLE = "Claude Code"
 PROCESS_NAMES: tuple[str, ...] = ("claude", "claude.exe", "[0-9]*.[0-9]*.[0-9]*")
 HAS_SKILLS = True
 CONFIG_VARIABLE = "CLAUDE_CONFIG_DIR"
-GOAL_PAUSED = msg("The /goal is cleared, since Claude Code cannot pause one. Set it again to go on.")
+GOAL_PAUSED = msg("Claude Code cannot pause a /goal, so it is cleared when this turn ends.")
 
 read_prompt = keyboard.read_prompt
 key_obstacles = keyboard.key_obstacles

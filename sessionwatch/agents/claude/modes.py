@@ -24,7 +24,7 @@ _WARNINGS = {
     ),
     "bypassPermissions": msg(
         "With permissions bypassed, the agent can still open a question or a plan to approve. "
-        "A run goes on past those only with --on-dialog decline."
+        "A run goes on past those only if you have autopilot decline dialogs."
     ),
     "dontAsk": None,
 }

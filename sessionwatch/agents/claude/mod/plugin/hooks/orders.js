@@ -1,6 +1,7 @@
 // Takes one order from the mailbox, carries it out at most once, and leaves a receipt.
 import { holdCompaction } from './compaction.js'
 import { declineDialogs } from './dialogs.js'
+import { clearGoal } from './goal.js'
 import { closeLimitMenu } from './limit-menu.js'
 import { heartbeat, mailbox, put } from './mailbox.js'
 import { addNote } from './notes.js'
@@ -32,7 +33,7 @@ async function carryOut($, order) {
       await Promise.race([run($, order), $.clock.sleep(REFUSAL_MS)])
       break
     case 'clear-goal':
-      await Promise.race([$.command.run({ command: 'goal', args: 'clear' }), $.clock.sleep(REFUSAL_MS)])
+      await Promise.race([clearGoal($), $.clock.sleep(REFUSAL_MS)])
       break
     case 'abort':
       await abortTurn($, order.turn)

@@ -3,6 +3,7 @@
 import { registerCompaction } from './compaction.js'
 import { registerDialogs } from './dialogs.js'
 import { registerGauges } from './gauges.js'
+import { registerGoal } from './goal.js'
 import { registerLimitMenu } from './limit-menu.js'
 import { registerListener } from './listener.js'
 import { registerNotes } from './notes.js'
@@ -18,4 +19,5 @@ export function register(on) {
   registerDialogs(on)
   registerWebDialogs(on)
   registerLimitMenu(on)
+  registerGoal(on)
 }
