@@ -1,6 +1,7 @@
 """`make test-race`: a person's Enter against the deadline, with a second dialog behind the first."""
 
 import random
+import re
 import time
 from collections import Counter
 
@@ -15,20 +16,29 @@ from tests.support.terminal import wait
 
 pytestmark = pytest.mark.race
 
-RACES = 200
+SEEDS, RACES = (1, 2, 3, 4), 50
 DEADLINE = 1.5
 PLACES = ("same reply", "next reply", "subagent")
 
 
-def test_an_enter_at_the_deadline_approves_nothing_unseen(claude, monkeypatch, capsys):
+def in_the_dialog(lab):
+    """The name of the command that the person is being shown."""
+    found = re.search(r"╌\n[ │]*touch began-(\w+);", lab.pane.screen())
+    return found and found[1]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_enter_at_the_deadline_approves_nothing_unseen(claude, monkeypatch, capsys, seed):
     """The Enter goes by `send-keys`, which the check for typing cannot see, so only the mod is in its way."""
     monkeypatch.setattr(runs, "TYPING_PAUSE", 0)
     lab = claude.start(channel="mod", allow=["Agent"])
     agent, channel = connect_in_tmux(lab, monkeypatch)
-    chance, outcomes, pulse = random.Random(1), Counter(), Pulse(agent)
+    chance, outcomes, pulse = random.Random(seed), Counter(), Pulse(agent)
 
-    def made(name):
-        return (lab.project / name).exists()
+    def fate(name):
+        marks = [(lab.project / f"{mark}-{name}").exists() for mark in ("began", "ended")]
+        is_declined = any(f"began-{name};" in it.target for it in run.declined)
+        return {(True, True, False): "ran whole", (False, False, True): "declined"}.get((*marks, is_declined))
 
     def settle():
         wait(lambda: channel.look() == (None, None, False), 60, lab.pane.screen)
@@ -36,8 +46,8 @@ def test_an_enter_at_the_deadline_approves_nothing_unseen(claude, monkeypatch, c
     with SteppedRun(agent, every=0.02) as run:
         for number in range(RACES):
             place, word, dig = PLACES[number % len(PLACES)], f"go {number}", f"dig {number}"
-            command = f"touch began-{number}; sleep 0.5; touch ended-{number}"
-            first, second = bash(command), bash(f"touch unseen-{number}")
+            names = [f"{number}a", f"{number}b"]
+            first, second = (bash(f"touch began-{it}; sleep 0.5; touch ended-{it}") for it in names)
             if place == "subagent":
                 lab.queue(when=word, tools=delegate(dig) + first)
                 lab.queue(when=dig, tools=second, stall=0.7)
@@ -48,25 +58,25 @@ def test_an_enter_at_the_deadline_approves_nothing_unseen(claude, monkeypatch, c
             lateness = chance.uniform(-0.15, 0.15) if chance.random() < 0.5 else chance.uniform(0.15, 2)
             run.declined.clear()
             assert channel.submit(order(word)) == word
-            lab.pane.sees("Do you want to proceed?", command, timeout=60)
+            # On a busy machine the subagent's dialog can come first.
+            shown = wait(lambda: in_the_dialog(lab), 60, lab.pane.screen)
+            (behind,) = set(names) - {shown}
             wait(lambda: pulse.contact().heartbeat.dialog)
             run.after = DEADLINE
             time.sleep(DEADLINE + lateness)
             lab.pane.keys("Enter")
             run.after = 0.2
-            wait(lambda: any("unseen" in it.target for it in run.declined), 60, lab.pane.screen)
+            wait(lambda: fate(shown) and fate(behind), 60, lab.pane.screen)  # noqa: B023
             settle()
             run.after = None
-            is_declined = any(it.target == command for it in run.declined)
-            ran = (made(f"began-{number}"), made(f"ended-{number}"), made(f"unseen-{number}"))
-            assert ran == (not is_declined, not is_declined, False), (number, lateness, lab.pane.screen())
-            outcomes["declined" if is_declined else "ran whole"] += 1
+            assert fate(shown) and fate(behind) == "declined", (shown, lateness, lab.pane.screen())
+            outcomes[fate(shown)] += 1
             if number % 10 == 9:
                 assert channel.submit(order("/clear", needs_idle=True)) == "/clear"
                 lab.pane.loses(word)
                 settle()
-    unseen = list(lab.project.glob("unseen-*"))
     with capsys.disabled():
-        print(f"\nDeclining: {len(unseen)} approved unseen in {RACES} races: {dict(outcomes)}")
-    assert unseen == []
+        print(
+            f"\nSeed {seed}: nothing unseen approved and nothing cut short in {RACES} races: {dict(outcomes)}"
+        )
     assert 0 < outcomes["declined"] < RACES, "the keys did not straddle the deadline"
