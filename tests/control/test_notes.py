@@ -122,3 +122,16 @@ def test_with_no_state_folder_a_note_still_goes_but_none_is_kept(desk):
     steer(monitor, Steer.SKIP, 0)
     monitor.ask(Action.NOTE, "hello")
     assert (len(desk.sent), monitor.log.count("cannot write"), "Kept" in monitor.log) == (1, 2, False)
+
+
+@pytest.mark.parametrize("is_from_agent", [True, False])
+def test_only_the_users_answer_goes_into_the_report(desk, is_from_agent):
+    owner, other = desk.open(), desk.open()
+    owner.ask(Action.AUTOPILOT)
+    for _ in range(30):
+        desk.take_input()
+        desk.end_turn()
+        desk.step()
+    steer(other, Steer.ANSWER, 0, "use b", is_from_agent=is_from_agent)
+    desk.step()
+    assert desk.values("answered", "answer") == ["use b"] * (not is_from_agent)

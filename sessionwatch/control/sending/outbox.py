@@ -17,6 +17,7 @@ from sessionwatch.core.masking import mask_secrets
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.orders import Order, Phrase, Receipt, Status
 from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.core.steering import Steer
 from sessionwatch.core.text import shorten
 
 KEPT_WHEN_OVER = 20
@@ -138,6 +139,10 @@ class Outbox:
             text = msg("{action} sent; waiting for the agent to read it", action=label)
         values = {"action": receipt.action, "words": words, "channel": snapshot.channel}
         self._journal.add(Status.SENT, text, request=send.request.id, **values)
+        if (request := send.request).steer is Steer.ANSWER and request.task and not request.is_from_agent:
+            from sessionwatch.journal.answers import record_answer  # the first frame does not need the report
+
+            record_answer(snapshot.project, request.task, request.text)
 
     def _journal_proof(self, send: Send) -> None:
         label = ACTIONS[send.order.action].label

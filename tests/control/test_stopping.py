@@ -1,0 +1,57 @@
+"""Stopping a run from another process."""
+
+import shutil
+import time
+
+import pytest
+
+from sessionwatch.bridge import store
+from sessionwatch.config.settings import Settings
+from sessionwatch.control.stopping import stop_run
+from sessionwatch.core.actions import Action
+from sessionwatch.core.message import Refusal
+from tests.support.desk import DeskMonitor
+from tests.support.snapshots import AGENT
+
+
+@pytest.fixture
+def owner(desk, monkeypatch):
+    """It has a run, and takes a step whenever the stopping process sleeps."""
+    owner = desk.open()
+    owner.ask(Action.AUTOPILOT)
+    monkeypatch.setattr(time, "sleep", lambda _: desk.step())
+    monkeypatch.setattr(time, "monotonic", lambda: desk.now)
+    return owner
+
+
+def stop(desk, **seen):
+    return str(stop_run(DeskMonitor(desk, seen=seen), Settings()))
+
+
+def test_it_returns_once_the_run_has_ended_and_then_finds_none(desk, owner):
+    assert (stop(desk), desk.values("run-ended", "reason")) == (
+        "autopilot off: you switched it off",
+        ["user"],
+    )
+    with pytest.raises(Refusal, match="not running here"):
+        stop(desk)
+
+
+def test_it_finds_a_run_whose_state_folder_was_deleted(desk, owner):
+    shutil.rmtree(store.state_root())
+    assert (stop(desk), owner.controller.automation.run) == ("the run has ended", None)
+
+
+def test_another_agents_run_is_named_and_left_alone(desk, owner):
+    with pytest.raises(Refusal, match=AGENT.name):
+        stop(desk, agent=AGENT._replace(pid=2))
+    assert owner.controller.automation.run
+
+
+def test_a_suspended_run_stops_when_it_wakes(desk, owner):
+    desk.processes.remove(owner)
+    with pytest.raises(Refusal, match="it will stop when it wakes"):
+        stop(desk)
+    desk.processes.append(owner)
+    desk.step(3600)
+    assert (desk.values("run-ended", "reason"), desk.sent) == (["user"], [])
