@@ -97,7 +97,7 @@ def test_it_does_not_cycle_twice_in_a_row(flying):
 def test_the_step_limit(world):
     world.automation.begin_autopilot(world.snapshot(), 1)
     world.cooperate_for(40)
-    assert (world.sent, "step limit" in world.log) == (["continue"], True)
+    assert (world.sent, "max_steps" in world.log) == (["continue"], True)
 
 
 def post(world, action, needs_idle=True):
@@ -148,7 +148,7 @@ def test_a_waiting_continue_does_not_outlive_a_compaction(world):
     post(world, Action.CONTINUE)
     world.compact()
     world.cooperate_for(10)
-    assert (world.sent, "invent tasks" in world.log) == ([], True)
+    assert (world.sent, "must first reread" in world.log) == ([], True)
 
 
 def test_text_that_never_reaches_the_transcript_is_reported(world):

@@ -64,7 +64,7 @@ def test_the_wrong_one_of_resume_and_continue_offers_the_right_one(agent, monito
     say(agent, "/compact")
     monitor.sees("Just compacted")
     monitor.keys("c")
-    monitor.sees("invent tasks", "Send resume instead?")
+    monitor.sees("must first reread", "Send resume instead?")
     monitor.keys("y")
     monitor.sees("resume delivered")
     assert "Send continue instead" in agent.call("send", "resume").stderr
