@@ -3,6 +3,7 @@
 import os
 import resource
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -19,6 +20,22 @@ def cpu_ms(command: Sequence[str], stdin: str = "", environment: dict[str, str] 
     subprocess.run(command, input=stdin, text=True, capture_output=True, check=True, env=env)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+def wall_ms(command: Sequence[str], environment: dict[str, str]) -> float:
+    began = time.perf_counter()
+    cpu_ms(command, "", environment)
+    return 1000 * (time.perf_counter() - began)
+
+
+def peak_mb(command: Sequence[str], environment: dict[str, str]) -> float:
+    """Through a small go-between, because a child starts with its parent's peak, and ours is large."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = subprocess.check_output([sys.executable, "-c", script, *command], env=os.environ | environment)
+    return int(peak) * 1024 / 1e6
 
 
 def ms_until(pane: Pane, texts: Sequence[str], since: float) -> float:

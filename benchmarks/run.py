@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks import real_client, restore_points, scene, unattended
+from benchmarks import morning, real_client, restore_points, scene, unattended
 from benchmarks.loads import LOADS
 from benchmarks.sandbox import ENVIRONMENTS, FLOOR, OURS, Results, program, sandbox
 
@@ -23,7 +23,9 @@ SCENES = {
     "overview": unattended.measure_overview,
     "autopilot": unattended.measure_autopilot,
     "mod-idle": real_client.measure_idle,
-    "report": unattended.measure_report,
+    "report": morning.measure_report,
+    "report-screen": morning.measure_report_screen,
+    "status-all": morning.measure_status_all,
     "restore": restore_points.measure,
     "send": real_client.measure_sends,
 }

@@ -1,26 +1,23 @@
-"""What runs while nobody looks: detached autopilot, the overview, and the morning's report."""
+"""What runs while nobody looks: detached autopilot and the overview."""
 
-import json
 import os
 import re
 import subprocess
 import time
 from pathlib import Path
-from statistics import median
 
 import psutil
 
 from benchmarks import loads
-from benchmarks.measures import cpu_ms, cpu_percent, memory_mb
-from benchmarks.sandbox import FLOOR, OURS, SERVER, Results, program
+from benchmarks.measures import cpu_percent, memory_mb
+from benchmarks.sandbox import OURS, SERVER, Results, program
 from sessionwatch.config.settings import PROJECT_FILE, config_file
 from sessionwatch.demo import sample
-from sessionwatch.journal.file import MAX_BYTES, journal_file
-from tests.support.journals import RecordedRun
+from sessionwatch.restore.store import RestorePoints
 from tests.support.projects import write
 from tests.support.terminal import Server, wait
 
-AGENTS, TASKS, CALLS = 20, 100, 21
+AGENTS, TASKS, FILES = 20, 100, 1000
 SECONDS = 30
 # The simulated agent would use up its week long before the hundredth task.
 NO_QUOTA = "[thresholds.5h]\nred = 100\n[thresholds.7d]\nred = 100\n"
@@ -30,14 +27,21 @@ def _connect() -> None:
     subprocess.run([program(OURS, OURS), "setup", "--yes"], check=True, capture_output=True)
 
 
-def measure_overview(home: Path) -> Results:
+def start_agents(server: Server, home: Path) -> list[Path]:
+    """Each in a project of its own, and idle after one turn."""
     _connect()
-    server = Server(SERVER)
-    for number in range(AGENTS):
-        sample.create(project := home / f"project-{number:02}")
+    projects = [home / f"project-{number:02}" for number in range(AGENTS)]
+    for project in projects:
+        sample.create(project)
         server.agent(project, "status")
+    return projects
+
+
+def measure_overview(home: Path) -> Results:
+    server = Server(SERVER)
+    projects = start_agents(server, home)
     pane = server.window(program(OURS, OURS), "overview", folder=home, size=(120, 60))
-    pane.sees(*(f"project-{number:02}" for number in range(AGENTS)), timeout=60)
+    pane.sees(*(project.name for project in projects), timeout=60)
     time.sleep(10)
     percent = cpu_percent(pane.process(), lambda: time.sleep(SECONDS))
     return {"Idle CPU, % of a core": {OURS: percent}, "Memory, MB": {OURS: memory_mb(pane.process())}}
@@ -54,6 +58,8 @@ def _detach(server: Server, project: Path, pace: float) -> psutil.Process:
     sample.create(project)
     write(project / PROJECT_FILE, NO_QUOTA)
     write(project / sample.TODO, "".join(f"- ⏳ T{number} Part {number}\n" for number in range(1, TASKS + 1)))
+    for number in range(FILES):
+        write(project / f"lib/{number // 100}/{number}.py", f"VALUE = {number}\n" * 50)
     environment = os.environ | server.agent(project, pace=pace).environment()
     command = [program(OURS, OURS), "autopilot", "--detach"]
     said = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
@@ -78,27 +84,9 @@ def _through_a_list(server: Server, home: Path) -> Results:
         for done in (TASKS // 10, TASKS):
             wait(lambda done=done: (project / sample.TODO).read_text().count("✅") >= done, 900)
             results[f"Memory after {done} tasks, MB"] = {OURS: memory_mb(process)}
+        points = list((RestorePoints(project).folder / "refs/points").iterdir())
+        assert len(points) >= TASKS - 1, "the run was to be measured with restore points on"
         results["CPU for each task, ms"] = {OURS: 1000 * sum(process.cpu_times()[:4]) / TASKS}
     finally:
         process.kill()
     return results
-
-
-def measure_report(home: Path) -> Results:
-    """Both files of the journal are full, and the last run in them did 100 tasks."""
-    project, night = home / "project", 0
-    project.mkdir()
-    path = Path(journal_file(project))
-    while not (path.with_suffix(".jsonl.1").exists() and path.stat().st_size > 0.85 * MAX_BYTES):
-        run = RecordedRun(project, f"run-{(night := night + 1)}").add("run-started", gauges=(20, 10, 30))
-        for number in range(TASKS):
-            run.add("notice").add("sent", action="continue").add("proven")
-            run.add("tick", minutes=4, task=f"T{number} Build part {number}", gauges=(45, 70, 31))
-            run.add("commit", hash=f"{number:040}", subject=f"T{number}: build it")
-            run.add("turn", gauges=(45, 70, 31), files=[f"src/{number}.py"], last_message="It is done. " * 15)
-        run.add("run-ended", "every task is done", reason="complete")
-    report = [program(OURS, OURS), "report", "-C", str(project)]
-    assert len(json.loads(subprocess.check_output([*report, "--json"]))["tasks_done"]) == TASKS
-    calls = {OURS: report, FLOOR: [program(OURS, "python"), "-c", "import json, os"]}
-    samples = [{name: cpu_ms(command) for name, command in calls.items()} for _ in range(CALLS)]
-    return {"`report`, CPU ms": {name: median(it[name] for it in samples) for name in calls}}

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -98,6 +99,8 @@ def _decorated(command: Command, options: list[Callable[[Command], Command]]) ->
 
 def _located(file: Path | None, folder: Path | None) -> Path | None:
     """From `-C` as git would, else from here if it is here, else from the project."""
+    # A shell leaves the `~` of `--todo=~/plan.md` as it is.
+    file = file and Path(os.path.expanduser(file))
     if file is None or folder:
         return file
     return file.absolute() if file.exists() else file

@@ -33,7 +33,7 @@ def test_where_the_mod_answers_tmux_is_not_needed(connected, blog):
         mod.beat(loadedAt=1)
         assert "still runs an earlier mod" in doctor(blog).stdout
         mod.folder.chmod(0o777)
-        assert "FAIL  others can reach the mod's mailbox" in doctor(blog).stdout
+        assert "FAIL  other users can reach" in doctor(blog).stdout
         write(config_file(), 'channel = "keys"')
         assert "the mod is turned off" in doctor(blog).stdout
 

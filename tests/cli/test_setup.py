@@ -202,7 +202,11 @@ def test_a_folder_that_is_not_ours_is_left_alone(file, mod, theirs):
     write(mod / theirs, '{"name": "sessionwatch"}')
     before = list(mod.parent.rglob("*"))
     result = cli("setup", "--yes")
-    assert (result.exit_code, "is not ours" in result.stderr, file.exists()) == (0, True, True)
+    assert (result.exit_code, "was not made by sessionwatch" in result.stderr, file.exists()) == (
+        0,
+        True,
+        True,
+    )
     cli("setup", "--yes", "--undo")
     assert (list(mod.parent.rglob("*")), (mod / theirs).read_text()) == (before, '{"name": "sessionwatch"}')
 
@@ -240,6 +244,6 @@ def test_the_mod_s_list_has_every_protocol_s_commands_and_takes_the_user_s_at_se
     write(config_file(), '[wording]\nsave = "/keep now"\n')
     Conversation(blog).run()
     with PlayedMod():
-        assert "may not run /keep" in str(*warnings())
+        assert "Claude Code run /keep" in str(*warnings())
         assert "+ commands.json" in cli("setup", "--yes").stdout
         assert ("keep" in allowed_commands(file.parent), warnings()) == (True, ())

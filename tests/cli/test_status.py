@@ -3,6 +3,7 @@ import os
 import subprocess
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -130,6 +131,15 @@ def test_a_tasks_question_and_whether_it_is_optional(tmp_path):
     assert [(task["question"], task["optional"]) for task in tasks] == [("Felt?", False), (None, True)]
 
 
+def test_a_cursor_plan_under_the_home_folder(blog):
+    plan = Path.home() / ".cursor/plans/shed.plan.md"
+    write(plan, "---\ntodos:\n  - {id: roof, content: Roof, status: pending}\n---\n")
+    todo = json.loads(cli("status", "--json", "-C", blog, "--todo=~/.cursor/plans/shed.plan.md").stdout)[
+        "todo"
+    ]
+    assert (todo["file"], todo["total"]) == (str(plan), 1)
+
+
 def test_all_with_no_agent():
     assert json.loads(cli("status", "--all", "--json").stdout) == {"schema": 1, "agents": []}
     assert cli("status", "--all", "--tmux").stdout == "0 waiting\n"
@@ -186,7 +196,10 @@ def test_check(tmp_path):
 def test_check_compares_the_recorded_branch_with_gits(tmp_path):
     project = copy_case("memory", tmp_path)
     commit_all(project, branch="other")
-    assert "session_state.md:4: recorded branch main is not git's other" in cli("check", "-C", project).stdout
+    assert (
+        "session_state.md:4: the file names the branch main, but git is on other"
+        in cli("check", "-C", project).stdout
+    )
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,8 @@ def _continues(first: Block, text: str, block: Block, words: str) -> bool:
 
 
 class Named(Protocol):
+    """A task or a node on its way to being one: whatever has an id and a title."""
+
     @property
     def id(self) -> str | None: ...
 
