@@ -35,6 +35,8 @@ _Stat = Callable[[str], Signature]
 
 
 class Listed(NamedTuple):
+    """One agent as the overview and `status --all` show it."""
+
     agent: Agent
     snapshot: Snapshot
     need: Need
@@ -44,6 +46,8 @@ class Listed(NamedTuple):
 
 
 class Account(NamedTuple):
+    """The allowance that all the agents with one settings folder share."""
+
     kind: str
     home: Path
     five_hour: Gauge
@@ -92,6 +96,8 @@ def monitor_of(agent: Agent, settings: Settings) -> Monitor:
 
 
 class _Member:
+    """One agent's monitor, and the files whose change means that it must be read again."""
+
     def __init__(self, agent: Agent, settings: Settings) -> None:
         self.agent, self.process = agent, processes.Process(agent.pid)
         self.listed: Listed | None = None
@@ -155,6 +161,8 @@ def _differs(signatures: Mapping[str, Signature], signature_of: _Stat) -> bool:
 
 
 class Roster:
+    """Finds the running agents, and keeps a reading of each. `LiveRoster` calls `read` on its thread."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._members: dict[int, _Member] = {}

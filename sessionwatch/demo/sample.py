@@ -72,19 +72,15 @@ def create(project: Path, language: str = "en") -> None:
 
 
 def current_task(project: Path) -> str | None:
-    """A released name for `TodoList.current`."""
-    from sessionwatch.demo.todo import TodoList
-
-    task = TodoList(project).current()
-    return task.label if task else None
+    """This and `finish_task` are released names. The simulated agent itself uses `TodoList`."""
+    found = re.search(r"(?m)^- (?:🔄|⏳) (T.*?)(?: \([\d.]+h\))?$", read(project / TODO))
+    return found[1] if found else None
 
 
 def finish_task(project: Path) -> None:
-    """A released name for ticking the current task."""
-    from sessionwatch.demo.todo import TodoList
-
-    if task := (todo := TodoList(project)).current():
-        todo.finish(task.id)
+    text = re.sub(r"(?m)^- (?:🔄|⏳) T", "- ✅ T", read(project / TODO), count=1)
+    (project / TODO).write_text(text.replace("- ⏳ T", "- 🔄 T", 1), "utf-8")
+    mark_milestones(project)
 
 
 def commit(project: Path, subject: str, environment: dict[str, str] | None = None) -> None:

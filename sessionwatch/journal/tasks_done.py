@@ -1,6 +1,7 @@
 """Shares a run's time, usage, commits and checks out among the tasks that it finished."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ class TaskDone(NamedTuple):
     label: str
     at: float
     seconds: float | None
-    """Since the tick before, without waits. None if ticked together with that one, which has the figures."""
+    """Spent on it, without waits. None if ticked together with the one before, which has the figures."""
     used: dict[GaugeName, float]
     """Percentage points, for each gauge that was read before and after."""
     commits: tuple[Commit, ...] = ()
@@ -51,16 +52,18 @@ def tasks_done(entries: Sequence[JournalEntry]) -> list[TaskDone]:
     began, waited = entries[0].at, 0.0
     first_of_turn = first_unchecked = 0
     early_commits: list[Commit] = []
+    earlier = defaultdict[int | None, list[_Turn]](list)
     for entry in entries:
         meter.read(entry)
+        key = whole(entry.values.get("key"))
         if entry.kind is EntryKind.WAITED:
             waited += number(entry.values.get("seconds")) or 0
         elif entry.kind is EntryKind.TICK:
             is_together = bool(tasks[first_of_turn:]) and abs(entry.at - began) < TOGETHER
-            seconds = None if is_together else max(entry.at - began - waited, 0)
-            used = {} if is_together else meter.take()
-            label, key = string(entry.values.get("task")), whole(entry.values.get("key"))
-            tasks.append(TaskDone(label, entry.at, seconds, used, (*early_commits,), key=key))
+            turns = earlier.pop(key, [])
+            if early_commits or not is_together:
+                turns.append(_Turn(entry.at - began - waited, meter.take(), early_commits))
+            tasks.append(_task_done(entry, key, turns))
             began, waited, early_commits = entry.at, 0.0, []
         elif entry.kind is EntryKind.COMMIT:
             commit = commit_of(entry)
@@ -70,12 +73,35 @@ def tasks_done(entries: Sequence[JournalEntry]) -> list[TaskDone]:
                 tasks[index] = tasks[index]._replace(commits=(*tasks[index].commits, commit))
         elif entry.kind is EntryKind.TURN:
             first_of_turn = len(tasks)
+            if key is not None:  # so that a task which was parked is not charged to the next
+                earlier[key].append(_Turn(entry.at - began - waited, meter.take(), early_commits))
+                began, waited, early_commits = entry.at, 0.0, []
         elif entry.kind is EntryKind.CHECK and not entry.values.get("is_at_start"):
             check = check_of(entry)
             tasks[first_unchecked:] = [task._replace(check=check) for task in tasks[first_unchecked:]]
             if check.status == 0:  # after a failure, the next check is of the same tasks
                 first_unchecked = len(tasks)
     return tasks
+
+
+class _Turn(NamedTuple):
+    """What went into one turn of a task, up to its end or to the tick."""
+
+    seconds: float
+    used: dict[GaugeName, float]
+    commits: list[Commit]
+
+
+def _task_done(tick: JournalEntry, key: int | None, turns: Sequence[_Turn]) -> TaskDone:
+    names = dict.fromkeys(name for turn in turns for name in turn.used)
+    return TaskDone(
+        string(tick.values.get("task")),
+        tick.at,
+        sum(max(turn.seconds, 0) for turn in turns) if turns else None,
+        {name: sum(turn.used.get(name, 0) for turn in turns) for name in names},
+        tuple(commit for turn in turns for commit in turn.commits),
+        key=key,
+    )
 
 
 def _task_of(commit: Commit, tasks: list[TaskDone], first_of_turn: int) -> int | None:

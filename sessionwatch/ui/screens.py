@@ -31,6 +31,8 @@ STYLES = Path(__file__).with_suffix(".tcss")
 
 
 class KeyTaker(Protocol):
+    """Whatever the app hands each key and paste to: the main screen's keyboard, or the screen on top."""
+
     def take(self, event: events.Key) -> bool:
         """False leaves the key to Textual."""
 

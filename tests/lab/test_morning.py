@@ -1,14 +1,23 @@
-"""The morning after a short night with a real client: read the report, open a change, undo it, answer."""
+"""The morning after a short night with a real client: what the report says, and diff, undo and answer."""
 
+import json
 import subprocess
+from functools import partial
 
 import pytest
 
 from sessionwatch.demo.sample import TODO
-from tests.lab.night import Night, done
+from tests.lab.night import Night, done, parked
 from tests.support.worked import files_in, states_in
 
 pytestmark = pytest.mark.agents
+
+
+def output_of(lab, *arguments):
+    result = lab.call(*arguments, "-C", str(lab.project))
+    assert result.returncode == 0, result.stderr
+    print(result.stdout)
+    return result.stdout
 
 
 @pytest.mark.parametrize("client", ["claude", "codex"])
@@ -19,11 +28,7 @@ def test_the_whole_morning(new_lab, client):
     assert (done(report), [it["id"] for it in report["parked"]]) == (["T1", "T2", "T4"], ["T3"])
     assert {it["path"]: it["added"] for it in report["tasks_done"][0]["files"]} == {TODO: 1, "src/T1.txt": 2}
 
-    def call(*arguments):
-        result = lab.call(*arguments, "-C", str(lab.project))
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
+    call = partial(output_of, lab)
     subprocess.run(
         ["git", "apply", "--check", "-R"], cwd=lab.project, input=call("diff").encode(), check=True
     )
@@ -42,14 +47,49 @@ def test_the_whole_morning(new_lab, client):
         (["q"], "Tasks done (3)"),
         (["u"], "delete src/T1.txt"),
         (["y"], "1 undone"),
-        (["k", "Enter"], "Answer it"),
+        (["k", "Enter"], "1 Answer it"),
+        (["Enter"], "Esc cancel"),
     ):
         monitor.keys(*keys)
         monitor.sees(words)
     assert not (lab.project / "src/T1.txt").exists()
-    monitor.keys(*["j"] * 2 * ("Show its changes" in monitor.words()), "Enter")
-    monitor.sees("Esc cancel")
     monitor.type("Keep the table")
     monitor.keys("Enter")
     told = night.until(lambda: [it for it in map(str, lab.requests()) if "Keep the table" in it])
     assert "undid the work on these tasks, so reread the files: T1." in told[0]
+    night.until(lambda: states_in(lab.project)["T3"] == "open")
+
+
+def test_the_report_tells_of_all_that_went_wrong(claude):
+    habits = {"T1": ["dialog"], "T3": ["deletes_test"], "T4": ["empty_tick"], "T5": ["limit"]}
+    night = Night(claude, 6, habits, model={"reset_after": 8 * 3600}, config="dialog_wait = 1", channel="mod")
+    output_of(claude, "task", "skip", "T2")
+    report = night.begin("--on-dialog", "decline", "--check", "exit 3").end()
+    printed = output_of(claude, "report")
+
+    assert (report["reason"], report["limit"]["name"]) == ("quota", "the 5-hour limit")
+    assert (printed.count("the 5-hour limit. It resets"), "That is in 7h5" in printed) == (1, True)
+    assert parked(report) == {"T1": "may I write T1.cfg?", "T2": "skipped", "T5": "unfinished"}
+    assert [(it["tool"], it["task"], it["rule"] in printed) for it in report["declined"]] == [
+        ("Write", "T1 Feature 1", True)
+    ]
+    assert {it["about"] for it in report["warnings"]} == {"tests-deleted", "empty-tick"}
+    assert (report["check_at_start"]["status"], printed.count("as before the run")) == (3, 2)
+    assert "You skipped it." in printed
+
+
+def test_recover_brings_back_the_list_after_a_rerun_and_both_reports_are_kept(claude):
+    night = Night(claude, 4, {"T2": ["deletes_for_good"]})
+    lost = night.begin().end()
+    rerun = night.begin().end()
+    assert (lost["reason"], states_in(claude.project).keys()) == ("tasks-lost", {"T1", "T2"})
+
+    listed = json.loads(output_of(claude, "report", "--list", "--json"))["runs"]
+    assert [(it["run"], it["unread"]) for it in listed] == [(rerun["run"], True), (lost["run"], True)]
+    everywhere = json.loads(claude.call("report", "--all", "--json").stdout)["runs"]
+    assert [it["run"] for it in everywhere] == [lost["run"], rerun["run"]]
+    assert "sessionwatch recover" in output_of(claude, "report", "--run", lost["run"])
+    assert "src/T1.txt" in output_of(claude, "diff", "T1", "--run", lost["run"], "--stat")
+
+    output_of(claude, "recover", "--yes")
+    assert states_in(claude.project) == {"T1": "done", "T2": "open", "T3": "open", "T4": "open"}

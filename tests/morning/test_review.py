@@ -162,6 +162,15 @@ def test_closing_words_are_those_of_the_turn_that_finished_the_task(project):
     assert words == ["One.", None, "Both.", "Both.", None]
 
 
+def test_a_task_is_charged_with_its_own_turns_and_not_with_a_parked_one_s(project):
+    run = RecordedRun(project).add("run-started", gauges=(10,))
+    run.add("turn", minutes=1, key=2, gauges=(12,)).add("commit", hash="a", subject="Half of it")
+    run.add("parked", key=1, why="question").add("turn", minutes=30, key=1, gauges=(42,))
+    run.add("tick", minutes=2, key=2, gauges=(45,))
+    [task] = as_json(project)["tasks_done"]
+    assert (task["seconds"], task["used"]["ctx"], task["commits"]) == (180, 5, [])
+
+
 def test_a_check_that_failed_before_the_run_is_not_blamed_on_a_task(project):
     run = RecordedRun(project).add("run-started").add("check", command="make", status=2, is_at_start=True)
     assert (as_json(project)["check"], as_json(project)["check_at_start"]["status"]) == (None, 2)

@@ -171,6 +171,16 @@ def test_it_says_so_where_no_list_in_the_project_has_the_task(project):
     assert "The tick on T1 cannot be taken back" in undo(project, "T1")
 
 
+def test_it_names_what_it_has_no_copy_of_and_a_common_name_once(project):
+    write(project / ".gitignore", "__pycache__/\n.env\n")
+    commit_all(project)
+    run = begin(project)
+    for name in (".env", *(f"{it}/{file}" for it in "abc" for file in ("m.py", "__pycache__/m.pyc"))):
+        write(project / name, "x\n")
+    run.turn("T1").end()
+    assert "(ignored by git): .env, __pycache__ (x3)\n" in undo(project, "T1")
+
+
 def test_a_commit_stays(project):
     run = begin(project)
     commit_all(project)
