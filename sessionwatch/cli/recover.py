@@ -70,14 +70,15 @@ def _offer_lost_list(project: Path, prints: bool, is_agreed: bool) -> bool:
     if not (report and report.lost_list):
         return False
     from sessionwatch.cli.undo import confirm
-    from sessionwatch.morning.undo import propose_lost_list
+    from sessionwatch.morning.lost_list import propose_lost_list
     from sessionwatch.restore.store import RestorePoints
 
     if not (proposal := propose_lost_list(project, report)):
         return False
     (file, tree), settings = report.lost_list, load_settings()
     if prints:
-        content = RestorePoints(proposal.root).read(tree, file) or b""
+        points = RestorePoints(proposal.root)
+        content = b"".join(points.read(tree, it.path) or b"" for it in proposal.plan.changes)
         click.echo(clean_block(decode(content)[0]) if sys.stdout.isatty() else content, nl=False)
         return True
     click.echo(say(msg("Autopilot ended: {reason}", reason=report.text), settings.language))

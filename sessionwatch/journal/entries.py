@@ -25,6 +25,7 @@ class EntryKind(StrEnum):
     PROVEN = "proven"
     FAILED = "failed"
     NOTICE = "notice"
+    """One that tells of a brief has its task's `task`, `key` and `id`."""
     TICK = "tick"
     """`task` (its label), and the `ctx`, `5h` and `7d` percentages at that moment, or null.
 

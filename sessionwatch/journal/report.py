@@ -30,7 +30,7 @@ from sessionwatch.system.lines import parse
 
 # Most of a run's lines are the steps of each send, so lines are sifted before they are parsed.
 _SENDING = re.compile(rb'"kind": "(?:asked|sent|proven|notice)"')
-_PAUSE = b'"is_pause"'
+_KEPT_NOTICE = re.compile(rb'"is_pause"|"key": ')
 _AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.ANSWERED, EntryKind.UNDO, EntryKind.REDO)
 
 
@@ -76,6 +76,8 @@ class Report(NamedTuple):
     """After "tasks-lost": the list's path, and the last tree in which it had those tasks."""
     other_unread: tuple[RunSummary, ...] = ()
     """The project's other runs that have ended unread, newest first."""
+    lost_tasks: tuple[str, ...] = ()
+    """After "tasks-lost": their labels."""
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -158,6 +160,7 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
         root=Path(root) if (root := path_string(start.get("root"))) else None,
         head=string(ended.get("head")) or None,
         lost_list=lost_list if all(lost_list) else None,
+        lost_tasks=_strings([end] if end else [], "lost"),
     )
 
 
@@ -228,7 +231,7 @@ class RunReader:
 
     def _fold(self, run: str, is_alive: bool) -> Report | None:
         lines, known = self.history.lines_of(run), self._parsed
-        wanted = [_PAUSE in line or not _SENDING.search(line) for line in lines] + [True]
+        wanted = [not _SENDING.search(line) or bool(_KEPT_NOTICE.search(line)) for line in lines] + [True]
         # The last step of a send may be when the run was last heard of.
         lines = [line for at, line in enumerate(lines) if wanted[at] or wanted[at + 1]]
         self._parsed = {line: known.get(line) or parse_entry(parse(line)) for line in lines}

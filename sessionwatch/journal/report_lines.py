@@ -54,7 +54,8 @@ def task_lines(
     if task.answer:
         under.append(ReportLine(msg("You answered: {answer}", answer=task.answer), tone="green"))
     if check and check.status != 0:
-        under.append(ReportLine(check_text(check), msg("as before the run") if failed_before else "", "red"))
+        remark = msg("as before the run") if failed_before else ""
+        under.append(ReportLine(check_text(check), remark, "muted" if failed_before else "red"))
     if task.done and (figures := _figures(task.done, check if check and check.status == 0 else None)):
         under.append(ReportLine(figures, tone="muted"))
     if note := sharing(task, by_key):

@@ -13,7 +13,7 @@ from sessionwatch.journal.tasks_done import TOGETHER, TaskDone
 
 UNFINISHED = "unfinished"
 """Beside PARKED's `why`: the run ended, or is still at work, before the task was ticked or parked."""
-_NAMING = (EntryKind.TICK, EntryKind.PARKED, EntryKind.TURN)
+_NAMING = (EntryKind.NOTICE, EntryKind.TICK, EntryKind.PARKED, EntryKind.TURN)
 
 
 class RunTask(NamedTuple):

@@ -7,6 +7,7 @@ from sessionwatch.journal.report import Report
 from sessionwatch.journal.run_tasks import RunTask
 from sessionwatch.restore.reversal import Reversal
 from sessionwatch.restore.store import RestorePoints
+from sessionwatch.restore.values import folders_of
 
 MOST_TRIED = 12
 """Each try takes a restore point. With more later tasks than this in the files, all of them are named."""
@@ -19,6 +20,15 @@ def spans_of(report: Report, keys: Collection[int]) -> tuple[tuple[str, str], ..
     ).spans
 
 
+def _overlap(paths: set[str], others: Collection[str]) -> bool:
+    """A file also stands in the way of a folder of its name, and of all that is in it."""
+
+    def with_folders(names: Collection[str]) -> set[str]:
+        return {*names, *(folder for name in names for folder in folders_of(name))}
+
+    return not (paths.isdisjoint(with_folders(others)) and with_folders(paths).isdisjoint(others))
+
+
 def tasks_in_the_way(points: RestorePoints, report: Report, keys: set[int], paths: set[str]) -> list[RunTask]:
     """Those that must be undone before the tasks with `keys` can be, latest first.
 
@@ -28,7 +38,7 @@ def tasks_in_the_way(points: RestorePoints, report: Report, keys: set[int], path
     touching = {
         key
         for it in report.stretches[first:]
-        if it.keys and not paths.isdisjoint(it.paths or points.changed_paths(*it.span))
+        if it.keys and _overlap(paths, it.paths or points.changed_paths(*it.span))
         for key in it.keys
     }
     later = [it for it in reversed(report.tasks) if it.key in touching - keys and not it.is_undone]

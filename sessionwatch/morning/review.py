@@ -68,10 +68,10 @@ def every_run(project: Path) -> list[Report]:
 
 
 def run_that_lost_tasks(project: Path) -> Report | None:
-    """The latest run if it did, passing over later ones that changed no file."""
+    """The latest run if it did, passing over later ones that finished no task."""
     reader = RunReader(history := history_of(project))
     reports = filter(None, map(reader.read, reversed(history.runs)))
-    found = next((it for it in reports if it.lost_list or it.change.file_count), None)
+    found = next((it for it in reports if it.lost_list or it.tasks_done), None)
     return found if found and found.lost_list else None
 
 

@@ -1,4 +1,4 @@
-"""Takes back one task's change, brings it back, or restores a lost list.
+"""Takes back one task's change, or brings it back.
 
 The command and the screen each prepare a `Proposal`, show it, and have it carried out. Everything here
 blocks, and raises a Refusal that says why not. Only `carry_out` changes the project.
@@ -149,14 +149,6 @@ def propose_redo(project: Path, settings: Settings, task: RunTask | None = None)
             )
         )
     return Proposal(project, project, plan, subject, tasks)
-
-
-def propose_lost_list(project: Path, report: Report) -> Proposal | None:
-    """None unless the run lost tasks, and their list is not yet as it was before that."""
-    if not (report.lost_list and report.root and RestorePoints(report.root).has(report.lost_list[1])):
-        return None
-    plan = Reversal(report.root).plan_file(report.lost_list[1], report.lost_list[0])
-    return Proposal(project, report.root, plan, Subject(), ()) if plan.changes else None
 
 
 def carry_out(proposal: Proposal, settings: Settings) -> None:

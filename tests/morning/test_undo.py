@@ -6,6 +6,7 @@ import pytest
 from sessionwatch.journal.report import latest_run
 from sessionwatch.journal.runs import RunLock
 from sessionwatch.journal.untold import mark_told, untold
+from sessionwatch.protocols.reader import ProgressReader
 from sessionwatch.restore import writing
 from tests.support.projects import cli, commit_all, copy_case, git, write
 from tests.support.terminal import wait
@@ -260,5 +261,19 @@ def test_recover_offers_the_list_that_a_run_lost(project):
     assert (cli("recover", "-C", project, input="n\n").exit_code, len(tasks_in(project))) == (1, 1)
     assert cli("recover", "-C", project, input="y\n").exit_code == 0
     assert (project / "TODO.md").read_bytes() == whole
+    edit(project / "TODO.md", "[ ] T2", "[x] T2")
+    assert cli("recover", "--yes", "-C", project).exit_code == 1, "the tasks are back, so the tick stays"
+    edit(project / "TODO.md", "[x] T2", "[ ] T2")
     undo(project, "--redo")
     assert len(tasks_in(project)) == 1
+
+
+def test_recover_brings_back_the_files_of_a_list_that_is_a_folder(tmp_path):
+    project = copy_case("workflows/backlog-folder", tmp_path)
+    task = next(it for it in tasks_in(project).values() if not it.state.finished)
+    folder = ProgressReader(project).read(0).work.file
+    evening, run = files_in(project), WorkedRun(project)
+    task.path.unlink()
+    run.end("tasks vanished", "tasks-lost", lost=[task.label], list=folder, list_tree=run.first)
+    result = cli("recover", "--yes", "-C", project)
+    assert (result.exit_code, files_in(project)) == (0, evening), result.output
