@@ -11,28 +11,21 @@ from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.config.language import say
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.automating.forewarning import forewarnings
-from sessionwatch.control.controller import Controller
-from sessionwatch.control.handler import SWITCHED_OFF
 from sessionwatch.control.headless import detach, run_headless
-from sessionwatch.control.owning.owner_file import agent_name, agents_with_runs, run_status
+from sessionwatch.control.owning.owner_file import run_status
 from sessionwatch.control.request import Request
 from sessionwatch.control.send_and_wait import send_and_wait
 from sessionwatch.control.sending.availability import unreachable
+from sessionwatch.control.stopping import NOT_RUNNING, stop_run
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Message, Refusal, msg
 from sessionwatch.core.run import Bounds, parse_percent, parse_span, parse_time_of_day
-from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.core.summary import several_agents
 from sessionwatch.journal.entries import EntryKind, JournalEntry
-from sessionwatch.journal.runs import is_running
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.remembered import remember_save_file
 from sessionwatch.monitor.scope import Scope
-from sessionwatch.system.git import working_tree_of
-from sessionwatch.system.locks import FolderLock
 
-STOPS_WITHIN = 25.0
-_NOT_RUNNING = msg("autopilot is not running here")
 _NOT_PRINTED = (EntryKind.ASKED, EntryKind.TURN, EntryKind.RUN_SEEN, EntryKind.CHANGE)
 
 
@@ -128,11 +121,11 @@ def command(
     if (stop and (is_detached or bounds != Bounds())) or (after_task and not stop):
         raise click.UsageError("--stop takes no bounds" if stop else "--after-task goes with --stop")
     if stop and not after_task:
-        tell(_stop(monitor, snapshot, settings))
+        tell(stop_run(monitor, settings))
         return
     run = run_status(snapshot)
     if after_task and not run:
-        raise Refusal(_NOT_RUNNING)
+        raise Refusal(NOT_RUNNING)
     if after_task or (run and run.is_paused_by_user):
         request = Request(Action.AUTOPILOT, stops_after_task=after_task, resumes=not after_task)
         tell(send_and_wait(monitor, settings, request))
@@ -150,27 +143,3 @@ def command(
         tell(msg("Autopilot runs as process {pid}. Stop it with: sessionwatch autopilot --stop", pid=pid))
     elif not run_headless(monitor, settings, bounds, print_event).is_success:
         raise click.exceptions.Exit(1)
-
-
-def _stop(monitor: Monitor, snapshot: Snapshot, settings: Settings) -> Message:
-    """The working tree's lock shows a run whose state folder is full or gone. That one ends itself."""
-    run, tree = run_status(snapshot), FolderLock(working_tree_of(snapshot.project))
-    if run is None and not tree.is_taken():
-        raise Refusal(_NOT_RUNNING)
-    if run is None and (other := next(agents_with_runs(snapshot.project), None)) not in (
-        None,
-        agent_name(snapshot),
-    ):
-        raise Refusal(
-            msg("the run here belongs to another agent ({agent}); name its pane with --pane", agent=other)
-        )
-    controller, deadline = Controller(settings, is_watching=False), time.monotonic() + STOPS_WITHIN
-    controller.step(snapshot, monitor.following.follower, Request(Action.AUTOPILOT, only_halts=True))
-    controller.close(SWITCHED_OFF)
-    while is_running(run.id) if run else tree.is_taken():
-        if time.monotonic() > deadline and run:
-            raise Refusal(msg("process {pid} does not answer; it will stop when it wakes", pid=run.pid))
-        if time.monotonic() > deadline:
-            raise Refusal(msg("a run in this working tree does not answer"))
-        time.sleep(0.05)
-    return msg("autopilot off: {reason}", reason=SWITCHED_OFF) if run else msg("the run has ended")

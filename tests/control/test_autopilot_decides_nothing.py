@@ -206,3 +206,13 @@ def test_a_save_that_waited_behind_a_draft_does_not_follow_it(night):
     night.prompt("a question")
     night.idle_for(60)
     assert night.sent == []
+
+
+def test_the_report_names_a_task_that_was_cut_off_in_its_first_turn(night):
+    night.begin().await_prompt()
+    night.take_input()
+    night.work()
+    night.step()
+    night.close()
+    night.step()
+    assert [it.id for it in fold_run(night.entries, is_alive=False).tasks] == ["T1"]

@@ -338,7 +338,7 @@ def test_a_run_that_cannot_keep_its_state_has_the_agent_save_and_ends(desk, part
     block(part)
     desk.cooperate_for(40)
     assert (desk.sent[-1], owner.controller.automation.run) == ("save, then pause", None)
-    assert "autopilot off: it cannot write to its state folder" in owner.log
+    assert "autopilot off: it cannot keep a record of the run" in owner.log
 
 
 def test_a_run_whose_state_folder_is_deleted_is_not_taken_for_dead(desk):

@@ -64,7 +64,7 @@ def test_the_run_has_the_agent_save_and_ends_with_that_reason(lose_state, tmux, 
     wait(prompts)
     lose_state(run)
     said, _ = run.communicate(timeout=60)
-    assert (run.returncode, "autopilot off: it cannot write to its state folder" in said, "died" in said) == (
+    assert (run.returncode, "autopilot off: it cannot keep a record of the run" in said, "died" in said) == (
         1,
         True,
         False,

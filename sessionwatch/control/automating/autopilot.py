@@ -125,7 +125,7 @@ def _with_bounds(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Autopi
     if inputs.state_failure and not (pilot.wrapping_up and pilot.wrapping_up.reason is EndReason.NO_STATE):
         reason, text = (
             EndReason.NO_STATE,
-            msg("it cannot write to its state folder: {reason}", reason=inputs.state_failure),
+            msg("it cannot keep a record of the run: {reason}", reason=inputs.state_failure),
         )
     elif pilot.wrapping_up:
         return pilot

@@ -213,7 +213,9 @@ class Run:
 
     def moved(self, move: Move, snapshot: Snapshot) -> None:
         step = msg("autopilot: {action} ({why})", action=ACTIONS[move.action].label, why=move.why)
-        self._journal.add(Status.NOTICE, step)
+        # With the task's name, in case the run ends before that task's first turn does.
+        task = keyed_tasks(snapshot.progress.work).get(key := move.task or 0)
+        self._journal.add(Status.NOTICE, step, **(task_values(task, key) if task else {}))
         self.pilot = autopilot.moved(self.pilot, move, snapshot, self._tree(snapshot))
 
     def may_go_on_with(self, snapshot: Snapshot) -> bool:
