@@ -33,6 +33,8 @@ class Advice(NamedTuple):
     text: Message
     action: Action | None = None
     urgency: Band = Band.GREEN
+    words: Message | None = None
+    """Autopilot's brief, for programs that drive the first release's `autopilot.advance`."""
 
 
 JUST_COMPACTED = Advice("compacted", msg("Just compacted."), Action.RESUME, Band.YELLOW)
