@@ -72,14 +72,11 @@ def advance(
         return pilot, None
     inner = _new(pilot, snapshot)
     sends = [send_of(pilot.receipt, snapshot.clock, snapshot)] if pilot.receipt else []
-    if (
-        inner.steps.last is Action.CYCLE or is_occupied
-    ):  # the caller sends those prompts, and does not tell us
+    # The caller sends those prompts, and does not tell us.
+    if inner.steps.last is Action.CYCLE or is_occupied:
         inner = inner.change(turn={"place": snapshot.place})
     inner, move = machine.advance(inner, snapshot, state.Inputs(sends=sends, is_occupied=is_occupied))
-    advice = move and advise(snapshot, on_autopilot=True)._replace(
-        text=move.why, action=move.action, words=move.brief
-    )
+    advice = move and advise(snapshot, on_autopilot=True)._replace(text=move.why, action=move.action)
     return _old(inner, pilot._replace(offered=move)), advice
 
 
