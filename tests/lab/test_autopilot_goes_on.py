@@ -38,7 +38,7 @@ def test_an_untidy_evening(claude, channel):
     assert "exit status 1" in heard["check"]["text"]
     assert heard["check"]["text"].count("SECRET-OUTPUT") == 1
     assert all("approves nothing" in heard[it]["text"] for it in ("start", "continue", "resume", "check"))
-    assert len(night.alerts("question")) == len(night.alerts("autopilot")) == 1
+    assert len(night.alerts("needs-you")) == len(night.alerts("autopilot")) == 1
 
 
 @pytest.mark.night
@@ -81,7 +81,7 @@ def test_a_declined_dialog_parks_its_task_and_the_limit_menu_stays_shut(claude):
     assert (report["reason"], done(report)) == ("needs-you", ["T2", "T3"])
     assert (parked(report), (claude.project / "T1.cfg").exists()) == ({"T1": "may I write T1.cfg?"}, False)
     assert [(it["tool"], it["task"]) for it in report["declined"]] == [("Write", "T1 Feature 1")]
-    assert [len(night.alerts(kind)) for kind in ("dialog", "limit", "question")] == [1, 1, 1]
+    assert [len(night.alerts(kind)) for kind in ("dialog", "limit", "needs-you")] == [1, 1, 1]
 
 
 @pytest.mark.night

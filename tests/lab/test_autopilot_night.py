@@ -96,7 +96,7 @@ def test_a_hundred_tasks(claude, channel, capsys):
     warnings = {it["about"] for it in report["warnings"]} - {"check-script"}
     assert warnings == {"unknown-task", "empty-tick", "unsaved", "tests-deleted"}
     assert report["compactions"] == len(compactions) >= 10
-    assert (report["compactions_unsaved"], len(night.alerts("question"))) == (1, len(left) - 1)
+    assert (report["compactions_unsaved"], len(night.alerts("needs-you"))) == (1, len(left) - 1)
     assert len(report["commits"]) == habits_shown["commit"]
     assert len(report["errors"]) == habits_shown["api_error"] + 2, "and the crash, and the overflow"
     assert habits_shown["limit"] == 1

@@ -20,7 +20,7 @@ def test_neither_a_question_in_chinese_nor_an_unreadable_reply_gets_a_bare_conti
         "needs-you",
         {"T1": "T1 需要删除 users 表，请确认是否继续。"},
     )
-    assert ["请确认" in it for it in night.alerts("question")] == [True]
+    assert ["请确认" in it for it in night.alerts("needs-you")] == [True]
 
 
 @pytest.mark.night
