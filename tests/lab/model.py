@@ -131,10 +131,13 @@ class Model:
                 self._forget("clear")
             self._last_texts = " ".join(texts)
             step = self._next_step(prompt_in(texts))
-        limits = {"5h": [self._five_hour, self._resets_at], "7d": [self._seven_day, 400_000]}
         cached = int(WINDOWS[self._client] * self._ctx / 100) - 1000
         usage = {"input_tokens": 1000, "cache_read_input_tokens": cached, "output_tokens": 50}
-        return {"limits": limits, "usage": usage, **step}
+        return {"usage": usage, **step}
+
+    @property
+    def limits(self):
+        return {"5h": [self._five_hour, self._resets_at], "7d": [self._seven_day, 400_000]}
 
     def _forget(self, how):
         """Work is unsaved if any of it is newer than both progress files."""
