@@ -74,13 +74,21 @@ def test_only_known_requests_of_our_thread_get_a_reply_and_the_words_go_first(ni
         request(QUESTION, 2),
         request(QUESTION, 3, isBlocking=False),
         request("item/permissions/requestApproval", 4),
-        request("mcpServer/elicitation/request", 5),
+        request("mcpServer/elicitation/request", 5, serverName="forms"),
+        request("mcpServer/elicitation/request", 8, turnId=None),
+        request("item/tool/call", 9),
         request(COMMAND, 6, kind="humanCommand"),
         request(COMMAND, 7, threadId=thread_id(2)),
     ]
-    assert [it.tool for it in night.step()] == ["Shell", "Edit", "Question"]
-    assert night.replies() == {0: {"decision": "decline"}, 1: {"decision": "decline"}, 2: {"answers": {}}}
-    assert night.server.methods()[3:8] == ["thread/resume", "turn/steer", "reply", "reply", "reply"]
+    assert [it.tool for it in night.step()] == ["Shell", "Edit", "Question", "Permissions", "MCP forms"]
+    assert night.replies() == {
+        0: {"decision": "decline"},
+        1: {"decision": "decline"},
+        2: {"answers": {}},
+        4: {"permissions": {}},
+        5: {"action": "decline"},
+    }
+    assert night.server.methods()[3:10] == ["thread/resume", "turn/steer", *["reply"] * 5]
     assert not night.takes_keys()
 
 

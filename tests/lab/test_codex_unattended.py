@@ -1,5 +1,7 @@
 """What the real Codex does for an unattended run: declined dialogs, goals, rewinds and a full context."""
 
+import json
+import sys
 import time
 
 import pytest
@@ -9,7 +11,7 @@ from sessionwatch.agents.unattended import DeclinePolicy
 from sessionwatch.control.sending import guard
 from sessionwatch.core.conversation import EventKind
 from tests.lab.codex_helpers import ASKS, NO_NAMES, Run, enter, follow, tokens
-from tests.lab.lab import usage
+from tests.lab.lab import HERE, usage
 from tests.support.codex import command, function, script
 from tests.support.mod import order
 from tests.support.terminal import wait
@@ -57,6 +59,53 @@ def test_a_command_an_edit_and_a_question_are_declined_and_the_model_is_told(cod
     assert run.declined[-1] == ("Question", "Which one?", None)
     assert codex.heard(POLICY.message) == [POLICY.message] * 3
     assert prompts(run.snapshot().session) == ["go", "ask"]
+
+
+def test_an_mcp_call_a_form_and_wider_permissions_are_declined(codex, monkeypatch):
+    monkeypatch.setattr(declining, "TYPING_PAUSE", 0)
+    server = f'command = "{sys.executable}", args = ["{HERE}/form_server.py"]'
+    config = (
+        f"features.request_permissions_tool = true\nmcp_servers.asks = {{{server}}}\n"
+        f'mcp_servers.forms = {{{server}, default_tools_approval_mode = "approve"}}\n'
+    )
+    run = Run(monkeypatch, codex.start(codex_config=config))
+    calls = {
+        "tool": script("await tools.mcp__asks__ask({})", "tool"),
+        "form": script("await tools.mcp__forms__ask({})", "form"),
+        "wider": function(
+            "request_permissions", permissions={"network": {"enabled": True}}, reason="To fetch"
+        ),
+    }
+    for count, (word, call) in enumerate(calls.items(), 1):
+        wait(lambda: takes_keys(codex))
+        codex.queue(when=word, items=[call])
+        enter(codex, word)
+        run.go(POLICY, lambda it: len(run.declined) == count and it.state == "idle")  # noqa: B023
+    assert [it[:2] for it in run.declined] == [
+        ("MCP asks", 'Allow the asks MCP server to run tool "ask"?'),
+        ("MCP forms", "Which region?"),
+        ("Permissions", "To fetch"),
+    ]
+    assert codex.heard(POLICY.message) == [POLICY.message] * 3
+    (rollout,) = codex.home.glob(".codex/sessions/**/*.jsonl")
+    assert (
+        rollout.read_text().count("the form got:") == rollout.read_text().count("the form got: decline") > 0
+    )
+
+
+def test_stop_pauses_a_goal_and_a_command_outside_tmux_sees_the_agent(codex, monkeypatch):
+    until = follow(monkeypatch, codex.start())
+    codex.turn("hello")
+    outside = json.loads(codex.server.call("status", "--json", folder=codex.project).stdout)
+    assert (outside["agent"]["kind"], outside["gauges"]["5h"]["percent"]) == ("codex", 22)
+    codex.set(stall=2)
+    enter(codex, "/goal Build the shed")
+    until(lambda it: it.goal == ("Build the shed", True))
+    refused = codex.call("autopilot")
+    assert (refused.returncode, "/goal" in refused.stderr) == (1, True), refused
+    stopped = codex.call("send", "stop")
+    assert (stopped.returncode, "/goal is paused" in stopped.stdout + stopped.stderr) == (0, True), stopped
+    until(lambda it: it.goal == ("Build the shed", False) and it.state == "idle")
 
 
 def test_a_dialog_waits_for_someone_who_is_typing_and_their_answer_wins(codex, monkeypatch):

@@ -16,12 +16,14 @@ from sessionwatch.core.snapshot import Snapshot
 class Dialog(NamedTuple):
     turn: str
     refusal: Mapping[str, object]
-    """The reply. The two in this module are the only ones that we ever send."""
+    """The reply. The four in this module are the only ones that we ever send."""
     declined: Declined
 
 
 _DECLINE = {"decision": "decline"}
 _NO_ANSWERS: dict[str, object] = {"answers": {}}
+_NO_PERMISSIONS: dict[str, object] = {"permissions": {}}
+_DECLINE_FORM = {"action": "decline"}
 
 
 def read_dialog(request: dict[str, Any], snapshot: Snapshot) -> Dialog | None:
@@ -36,6 +38,11 @@ def read_dialog(request: dict[str, Any], snapshot: Snapshot) -> Dialog | None:
         case "item/tool/requestUserInput" if params.get("isBlocking") is not False:
             questions = " ".join(string(it.get("question")) for it in tables(params.get("questions")))
             return Dialog(turn, _NO_ANSWERS, Declined("Question", shown(questions)))
+        case "item/permissions/requestApproval":
+            return Dialog(turn, _NO_PERMISSIONS, Declined("Permissions", shown(string(params.get("reason")))))
+        case "mcpServer/elicitation/request" if turn:  # outside a turn, there is no model to tell
+            server, message = (shown(string(params.get(it))) for it in ("serverName", "message"))
+            return Dialog(turn, _DECLINE_FORM, Declined(f"MCP {server}", message))
     return None
 
 
