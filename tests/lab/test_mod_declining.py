@@ -1,6 +1,7 @@
 """Declining dialogs in the real Claude Code, through the seam that a run uses."""
 
 import json
+import re
 import sys
 import time
 
@@ -198,3 +199,31 @@ def test_with_no_policy_or_a_dead_run_a_dialog_waits_and_can_be_answered(claude,
         assert (is_waiting(lab), run.declined) == (True, [])
         lab.pane.keys("Enter")
         wait((lab.project / "allowed").exists, describe=lab.pane.screen)
+
+
+def test_on_a_normal_day_the_model_hears_the_same_with_the_mod_as_without(new_lab):
+    def day(*flags):
+        lab = new_lab("claude").start(channel="mod", connect=False, launch=False)
+        assert lab.call("setup", "--yes", *flags).returncode == 0
+        lab.launch()
+        if not flags:
+            lab.await_mod()
+        page = f"http://127.0.0.1:{(lab.run / 'port').read_text()}/page"
+        for word, tools, key in (
+            ("allow", bash("touch made; echo made"), "Enter"),
+            ("answer", call("AskUserQuestion", **QUESTION), "Enter"),
+            ("fetch", call("WebFetch", url=page, prompt="read"), "Enter"),
+            ("refuse", bash("rm made"), "Escape"),
+        ):
+            lab.queue(when=word, tools=tools)
+            lab.say(word)
+            lab.await_state("waiting")
+            time.sleep(TAKES_KEYS_AFTER)
+            lab.pane.keys(key)
+            lab.await_state("idle")
+        lab.turn("goodbye")
+        assert ((lab.project / "made").exists(), "sessionwatch" in lab.pane.screen()) == (True, False)
+        heard = json.dumps([(it["texts"], it["tools"]) for it in lab.requests()], indent=0)
+        return re.sub(r"127.0.0.1:\d+|lab-\w+|[\da-f-]{36}", "", heard)
+
+    assert day() == day("--no-mod")
