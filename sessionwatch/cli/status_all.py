@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from rich.cells import cell_len
 
@@ -20,6 +21,7 @@ from sessionwatch.core.text import clean, to_ascii
 from sessionwatch.core.units import percent_text, span_text
 
 LONGEST_NEED = 200
+GITS_AT_ONCE = 4
 
 
 def every_agent(settings: Settings, *, for_script: bool, for_tmux: bool) -> str:
@@ -31,7 +33,8 @@ def every_agent(settings: Settings, *, for_script: bool, for_tmux: bool) -> str:
         return (
             f"#[fg=black,bg=yellow]{count}#[default]" if waiting and not os.environ.get("NO_COLOR") else count
         )
-    agents = [it._replace(snapshot=completed(it.snapshot)) for it in agents]
+    with ThreadPoolExecutor(GITS_AT_ONCE) as pool:
+        agents = list(pool.map(lambda it: it._replace(snapshot=completed(it.snapshot)), agents))
     if for_script:
         return json.dumps(
             {"schema": SCHEMA, "agents": [as_json(it.snapshot, language, it.run) for it in agents]}, indent=2
