@@ -1,6 +1,7 @@
 """Draws a tmux capture as a picture, cell by cell, so that it looks the same in every browser."""
 
 import subprocess
+import unicodedata
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
@@ -18,9 +19,21 @@ Colour = tuple[int, int, int]
 
 
 @cache
-def font(pattern: str) -> ImageFont.FreeTypeFont:
-    path = subprocess.run(["fc-match", "-f", "%{file}", pattern], capture_output=True, text=True, check=True)
-    return ImageFont.truetype(path.stdout, SIZE)
+def font(pattern: str, size: int = SIZE) -> ImageFont.FreeTypeFont:
+    families, path = subprocess.check_output(
+        ["fc-match", "-f", "%{family}\n%{file}", pattern], text=True
+    ).split("\n")
+    if pattern.partition(":")[0] not in families:  # or its characters would be drawn as empty boxes
+        raise SystemExit(f"the font {pattern} is not installed; screenshots/make.py names the packages")
+    return ImageFont.truetype(path, size)
+
+
+@cache
+def emoji(character: str) -> Image.Image:
+    """The font has its pictures in one size only."""
+    image = Image.new("RGBA", (136, 128))
+    ImageDraw.Draw(image).text((0, 0), character, font=font("Noto Color Emoji", 109), embedded_color=True)
+    return image.resize((SIZE + 1, SIZE), Image.Resampling.LANCZOS)
 
 
 def colours(style: Style, paper: Colour) -> tuple[Colour, Colour]:
@@ -36,8 +49,8 @@ def blend(paper: Colour, ink: Colour, share: float) -> Colour:
     return tuple(round(low + (high - low) * share) for low, high in zip(paper, ink, strict=True))
 
 
-def draw_cell(draw: ImageDraw.ImageDraw, x: int, y: int, character: str, style: Style, paper: Colour) -> None:
-    ink, paper = colours(style, paper)
+def draw_cell(image: Image.Image, x: int, y: int, character: str, style: Style, paper: Colour) -> None:
+    draw, (ink, paper) = ImageDraw.Draw(image), colours(style, paper)
     right, bottom = x + WIDTH * cell_len(character) - 1, y + HEIGHT - 1
     draw.rectangle((x, y, max(right, x), bottom), paper)
     # Terminals draw block elements themselves, to fill the cell exactly.
@@ -45,6 +58,8 @@ def draw_cell(draw: ImageDraw.ImageDraw, x: int, y: int, character: str, style: 
         draw.rectangle((x, y, x + WIDTH * ("▏▎▍▌▋▊▉█".index(character) + 1) // 8 - 1, bottom), ink)
     elif character in "▁▂▃▄▅▆▇":
         draw.rectangle((x, bottom + 1 - HEIGHT * ("▁▂▃▄▅▆▇".index(character) + 1) // 8, right, bottom), ink)
+    elif cell_len(character) > 1 and unicodedata.category(character) == "So":
+        image.paste(emoji(character), (x + 1, y + 2), emoji(character))
     else:
         family = "WenQuanYi Micro Hei" if cell_len(character) > 1 else "DejaVu Sans Mono"
         face = font(f"{family}:bold" if style.bold else family)
@@ -64,7 +79,7 @@ def render(panes: list[tuple[str, int]], rows: int) -> Image.Image:
             x = left
             for segment in line.render(console):
                 for character in segment.text:
-                    draw_cell(draw, x, MARGIN + row * HEIGHT, character, segment.style or Style(), paper)
+                    draw_cell(image, x, MARGIN + row * HEIGHT, character, segment.style or Style(), paper)
                     x += WIDTH * cell_len(character)
         if left > MARGIN:
             draw.line(

@@ -7,19 +7,17 @@ from functools import partial
 from pathlib import Path
 
 from sessionwatch.config.settings import Settings
-from sessionwatch.control.controller import Controller
 from sessionwatch.control.crashes import Crashes
 from sessionwatch.control.headless import detach
 from sessionwatch.control.request import Request
 from sessionwatch.control.roster import Listed, Roster, in_order, monitor_of
 from sessionwatch.control.send_and_wait import send_and_wait
-from sessionwatch.core.actions import Action
+from sessionwatch.control.stopping import stop_run
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import Message, Refusal, internal_error, msg
 from sessionwatch.core.orders import Outcome, Status
-from sessionwatch.core.run import Bounds, RunStatus
+from sessionwatch.core.run import Bounds
 from sessionwatch.core.worktree import Worktree
-from sessionwatch.journal.runs import is_running
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.monitor.remembered import remember_save_file
 from sessionwatch.monitor.scope import Scope
@@ -27,7 +25,6 @@ from sessionwatch.system import git, tmux
 from sessionwatch.system.files import Signature, signature
 
 TICK = 1.5
-STOPS_WITHIN = 15.0
 SEND_WAIT = 5.0
 """Enough for a keystroke to pass. A key is refused at a dialog, since nothing here could cancel its wait."""
 
@@ -121,24 +118,8 @@ class LiveRoster:
         _tell(done, Status.WAITING, msg("Starting autopilot…"))
         _on_a_thread(start, done)
 
-    def stop_run(self, agent: Agent, run: RunStatus, done: Callable[[Outcome], None]) -> None:
-        def stop() -> Message:
-            monitor, controller = (
-                monitor_of(agent, self._settings),
-                Controller(self._settings, is_watching=False),
-            )
-            snapshot, deadline = monitor.settled_snapshot(time.time()), time.monotonic() + STOPS_WITHIN
-            controller.step(snapshot, monitor.following.follower, Request(Action.AUTOPILOT, only_halts=True))
-            controller.close(reason := msg("you switched it off"))
-            while is_running(run.id):
-                if time.monotonic() > deadline:
-                    raise Refusal(
-                        msg("process {pid} does not answer; it will stop when it wakes", pid=run.pid)
-                    )
-                time.sleep(0.05)
-            return msg("autopilot off: {reason}", reason=reason)
-
-        _on_a_thread(stop, done)
+    def stop_run(self, agent: Agent, done: Callable[[Outcome], None]) -> None:
+        _on_a_thread(lambda: stop_run(monitor_of(agent, self._settings), self._settings), done)
 
     def jump(self, pane: str, done: Callable[[Message | None], None]) -> None:
         """`done` is told what went wrong, if anything."""

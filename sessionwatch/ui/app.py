@@ -1,6 +1,8 @@
 """The Textual app: joins the engine's thread to the screen and the keyboard."""
 
 from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from textual import events, on
 from textual.message import Message
@@ -13,6 +15,11 @@ from sessionwatch.core.agent import Agent
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.screens import GuardedApp, GuardedScreen, KeyTaker
+
+if TYPE_CHECKING:
+    from sessionwatch.ui.keyboard import Keyboard
+
+LOADS_REPORT_AFTER = 1.0
 
 
 class ViewChanged(Message):
@@ -32,9 +39,10 @@ class MonitorApp(GuardedApp):
         super().__init__(look)
         self._engine, self._themes = engine, themes
         self.dashboard = Dashboard(engine.view, look)
+        self._has_had_report = False
 
     @cached_property
-    def _keyboard(self) -> KeyTaker:
+    def _keyboard(self) -> "Keyboard":
         """Imported with the first key, so that the first frame does not wait for it."""
         from sessionwatch.ui.commands import Commands
         from sessionwatch.ui.keyboard import Keyboard
@@ -55,11 +63,20 @@ class MonitorApp(GuardedApp):
     def on_resize(self, event: events.Resize) -> None:
         self.dashboard.redraw(event.size)
 
-    def key_taker(self) -> KeyTaker:
-        return self._keyboard if self.screen is self.dashboard else super().key_taker()
+    def key_taker(self, key: events.Key | None = None) -> KeyTaker:
+        is_main = self.screen is self.dashboard or (key and self._keyboard.takes_back(key))
+        return self._keyboard if is_main else super().key_taker()
+
+    def _load_report_screen(self) -> None:
+        """So that the key which opens it does not wait for its code. Most days there is no report."""
+        for name in ("keyboard", "report"):
+            import_module(f"sessionwatch.ui.{name}")
 
     @on(ViewChanged)
     def _draw(self, message: ViewChanged) -> None:
+        if message.view.report and not self._has_had_report:
+            self._has_had_report = True
+            self.set_timer(LOADS_REPORT_AFTER, self._load_report_screen)
         self.dashboard.show(message.view)
         if isinstance(self.screen, GuardedScreen):
             self.screen.follow(message.view)

@@ -8,7 +8,7 @@ from sessionwatch.control.typing_guard import Press
 from sessionwatch.core.actions import ACTIONS, Action, Kind
 from sessionwatch.ui.commands import Commands
 from sessionwatch.ui.dashboard import Dashboard
-from sessionwatch.ui.keys import GuardedKeys, rows_moved
+from sessionwatch.ui.keys import GuardedKeys, key_name, rows_moved
 
 _SIDEWAYS = {"left": True, "right": False}
 _HARMLESS = (Action.DETAILS, Action.FILTER, Action.PALETTE)
@@ -24,6 +24,16 @@ class Keyboard:
             act=self._act,
             complain=dashboard.flash,
         )
+        self._has_opened_report = False
+
+    def takes_back(self, event: events.Key) -> bool:
+        """The report opens before its key has been judged. If that key began a word, it closes again."""
+        if not (self._has_opened_report and self._keys.is_holding(event.time)):
+            return False
+        if self._keys.actions.get(key_name(event)) is not Action.REPORT:
+            self._has_opened_report = False
+            self._dashboard.app.pop_screen()
+        return True
 
     def take(self, event: events.Key) -> bool:
         """False leaves the key to Textual, as it does those that edit the field."""
@@ -40,6 +50,7 @@ class Keyboard:
         """Keys that only move or open something need not wait to be judged."""
         dashboard, action, now = self._dashboard, self._keys.actions.get(key), time.monotonic()
         outline = dashboard.panes.focused
+        self._has_opened_report = False
         if dashboard.sheet:
             return dashboard.steer_sheet(key, action)
         if rows := rows_moved(key, action, outline.page):
@@ -51,12 +62,18 @@ class Keyboard:
         elif action and (action in _HARMLESS or ACTIONS[action].kind is Kind.MOVES):
             self._commands.run(action)
         else:
+            if action is Action.REPORT and dashboard.view.report:
+                self._commands.run(action)
+                self._has_opened_report = True
             return False
         dashboard.redraw()
         return True
 
     def _act(self, press: Press) -> None:
         dashboard, action = self._dashboard, self._keys.actions.get(press.key)
+        if self._has_opened_report:
+            self._has_opened_report = False
+            return
         if dashboard.answer_sheet(press.key, action) or action is None:
             return
         if action is Action.ADVICE:

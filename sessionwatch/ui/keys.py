@@ -55,6 +55,10 @@ class GuardedKeys:
         self.pressed_at = 0.0
         """When the key that is being judged, or acted on, went down."""
 
+    def is_holding(self, now: float) -> bool:
+        """Whether a key that came now would be judged together with an earlier one."""
+        return not self._guard.is_quiet(now)
+
     def take(self, event: events.Key) -> None:
         key = key_name(event)
         self._settle(event.time)

@@ -10,7 +10,7 @@ from textual.containers import Horizontal
 from textual.timer import Timer
 
 from sessionwatch.control.request import Request
-from sessionwatch.control.typing_guard import Press
+from sessionwatch.control.typing_guard import ALONE_FOR, Press
 from sessionwatch.control.view import View
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.message import Words, msg
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 SIDE_BY_SIDE_FROM, LIST_WIDTH = 104, 52
 SETTLED_AFTER = 0.1
 """A held key passes many tasks, whose changes are not wanted."""
+SEEN_AFTER = ALONE_FOR + 0.1
+"""Until then, the key that opened it may turn out to have begun a word in the wrong pane."""
 UNDO_KEY, DIFF_KEY = "u", "D"
 _RUN_STEPS = {"left": -1, "right": 1}
 
@@ -58,7 +60,9 @@ class ReportScreen(ReadingScreen):
         yield from (self.head, self._panes, self.foot)
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._read, is_opening=True)
+        if self.report is None:
+            self.call_after_refresh(self._read)
+        self.set_timer(SEEN_AFTER, partial(self._read, is_opening=True))
 
     def _read(self, *, is_opening: bool = False) -> None:
         project, run = self._project, self._run_id

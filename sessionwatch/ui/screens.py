@@ -188,7 +188,7 @@ class GuardedApp(App[None], inherit_bindings=False):
         if self.is_running and check():
             asyncio.get_running_loop().call_later(CHECK_STALL_EVERY, self.keep_checking, check)
 
-    def key_taker(self) -> KeyTaker:
+    def key_taker(self, key: events.Key | None = None) -> KeyTaker:
         assert isinstance(self.screen, GuardedScreen)
         return self.screen
 
@@ -200,4 +200,4 @@ class GuardedApp(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     def _is_taken(self, event: events.Key) -> bool:
-        return not event.is_forwarded and event.key != "ctrl+c" and self.key_taker().take(event)
+        return not event.is_forwarded and event.key != "ctrl+c" and self.key_taker(event).take(event)

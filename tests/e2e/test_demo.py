@@ -59,6 +59,7 @@ def test_its_night_ends_in_the_report_with_a_question_a_diff_and_a_task_to_undo(
     press("Enter", "Esc cancel")
     demo.pane.type("Keep them\r")
     demo.pane.sees("Recorded your answer")
+    demo.pane.loses("Needs you")
     press("j Enter Enter", "raise NotImplementedError", "+ return")
     press("q", "u undo")
     press("u", "Undo this?", "as open again")

@@ -60,8 +60,8 @@ class StillRoster(StillEngine):
     def start_run(self, listed, bounds, done):
         self.requests.append((listed.agent.pid, bounds))
 
-    def stop_run(self, agent, run, done):
-        self.requests.append((agent.pid, run.id))
+    def stop_run(self, agent, done):
+        self.requests.append((agent.pid, "halt"))
 
     def dismiss(self, agent):
         self.requests.append((agent.pid, "seen"))

@@ -158,7 +158,7 @@ def test_a_starts_a_run_after_asking_and_stops_one_at_once(overview):
         await until(lambda: len(app.requests) == 2)
 
     run(app := overview(), story)
-    assert app.requests == [(4, Bounds()), (1, "run-1")]
+    assert app.requests == [(4, Bounds()), (1, "halt")]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_a_starts_a_run_after_asking_and_stops_one_at_once(overview):
     [
         ({"is_paused_by_user": True}, "A", [Request(Action.AUTOPILOT, resumes=True)]),
         ({"task": "T1"}, "Al", [Request(Action.AUTOPILOT, stops_after_task=True)]),
-        ({"task": "T1"}, "An", [Request(Action.AUTOPILOT, stops_after_task=True), "run-1"]),
+        ({"task": "T1"}, "An", [Request(Action.AUTOPILOT, stops_after_task=True), "halt"]),
     ],
 )
 def test_a_lets_a_paused_run_go_on_and_offers_to_finish_the_task(overview, run_is, keys, sent):

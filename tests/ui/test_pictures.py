@@ -7,13 +7,14 @@ from sessionwatch.control.automating.cycle import CycleStep
 from sessionwatch.control.sending.notes import Note, NoteState
 from sessionwatch.core.actions import Action
 from sessionwatch.core.activity import Activity, ActivityKind, Job
-from sessionwatch.core.conversation import Conversation, EventKind
+from sessionwatch.core.agent import Goal
+from sessionwatch.core.conversation import Conversation, EventKind, Limit
 from sessionwatch.core.forecast import Sample
-from sessionwatch.core.gauges import Gap, GaugeName
+from sessionwatch.core.gauges import Gap, GaugeName, Reading
 from sessionwatch.core.message import msg
 from sessionwatch.core.orders import Obstacle, Outcome, Status
 from sessionwatch.core.progress import Progress
-from tests.support.snapshots import AGENT, NOW, checklist, events, gauges
+from tests.support.snapshots import AGENT, NOW, TALKED, checklist, events, gauges
 
 HISTORY = tuple(
     Sample(NOW - 7200 + step * 280, ctx, step // 3, 1.0 if step > 12 else None, None, None)
@@ -25,6 +26,8 @@ MIXED = (59, 90, 35)
 NOTHING = (Gap.NO_READING,) * 3
 UNSAVED = Conversation(events("go", EventKind.TURN_END, EventKind.COMPACTION))
 JOBS = (Job(True, "Explore the tests", NOW - 200), Job(True, "Review", NOW - 90), Job(False, "npm run dev"))
+WINDOWS = tuple((it, Reading(75, resets_at=NOW + 900_000, as_of=NOW)) for it in ("30d", "90d"))
+OPUS = Limit(NOW + 200_000, True, msg("the weekly {model} limit", model="Opus"))
 LONG_TASK = """- [x] Schema
 - [~] Page through the article list by cursor, and keep the old links working (2h)
 - [ ] Tags"""
@@ -78,6 +81,16 @@ PICTURES = {
     ),
     "wrapped-task": ((), {"case": None, "todo": LONG_TASK, "gauges": compacting_at(83)}),
     "own-list": ((), {"progress": Progress(todo=checklist(1, 3, is_agents_own=True, is_partial=True))}),
+    "goal-and-30d": (
+        (30, Gap.NOT_REPORTED, 40),
+        doing(
+            "tool",
+            "npm test",
+            goal=Goal("Make every test pass, and keep the old links", True),
+            other_windows=WINDOWS,
+        ),
+    ),
+    "named-limit": ((), {"state": "limited", "conversation": TALKED._replace(limit=OPUS)}),
     "stalled": ((25,), {"stall": 130}),
     "old-reading": ((), {"gauges": gauges(40, Gap.RESET, 20, as_of=NOW - 7500)}),
 }

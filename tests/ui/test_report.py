@@ -55,14 +55,13 @@ async def press(pilot, keys, *texts):
 
 async def open_report(pilot):
     await press(pilot, "R", "Why it ended")
-    await pilot.app.workers.wait_for_complete()
+    await until(lambda: pilot.app.screen.report.is_seen)
 
 
 @pytest.mark.parametrize("size", [(44, 40), (120, 34)], ids=["narrow", "wide"])
 def test_report_picture(snap_compare, morning, size):
     async def story(pilot):
         await open_report(pilot)
-        await until(lambda: pilot.app.screen.report.is_seen)
         await until(lambda: size[0] < 100 or any(it.count for it in pilot.app.screen.query("DiffView")))
 
     assert snap_compare(morning(), terminal_size=size, run_before=story)
@@ -135,6 +134,20 @@ def test_an_answer_moves_its_task_out_of_needs_you(morning, project):
     run(app := morning(), story, (44, 30))
 
 
+@pytest.mark.parametrize("word", ["Rx", "Remove"])
+def test_it_opens_at_once_but_a_word_in_the_wrong_pane_neither_reads_it_nor_acts(morning, project, word):
+    async def story(pilot, dashboard):
+        first, *rest = (Key(it, it) for it in word)
+        await app.on_event(first)
+        assert app.screen is not dashboard
+        for key in rest:
+            await app.on_event(key)
+        await press(pilot, "", "Typing ignored")
+        assert (app.screen, app.requests, latest_run(project).is_seen) == (dashboard, [], False)
+
+    run(app := morning(), story)
+
+
 def test_stop_still_stops_from_the_diff(morning):
     async def story(pilot, dashboard):
         await open_report(pilot)
@@ -154,6 +167,7 @@ def test_an_earlier_report_that_is_unread_is_a_key_away(morning, project):
 
     async def story(pilot, _):
         await press(pilot, "R", "you switched it off", "1 unread ← 2/2")
+        await until(lambda: pilot.app.screen.report.is_seen)
         await press(pilot, "left", "the time is up", "1/2")
         await until(lambda: unread_run(project) is None)
 

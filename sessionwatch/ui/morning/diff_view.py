@@ -73,7 +73,10 @@ def lay_out(lines: Sequence[PatchLine], width: int) -> Layout:
 def _pieces(text: str, room: int) -> list[str]:
     if text.isascii():
         return [text[at : at + room] for at in range(0, len(text), room)] or [""]
-    return [text] if cell_len(text) <= room else chop_cells(text, room)
+    pieces, at = [], 0
+    while text[at : at + room + 1].isascii():  # measuring is slow, and code is mostly ASCII up to its comment
+        pieces.append(text[at : (at := at + room)])
+    return pieces + ([text[at:]] if cell_len(text[at:]) <= room else chop_cells(text[at:], room))
 
 
 class DiffView(Rows):

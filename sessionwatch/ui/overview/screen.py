@@ -191,8 +191,8 @@ class Overview(GuardedScreen):
         from sessionwatch.ui.autopilot import steer_run
 
         def request(request: Request) -> None:
-            if request.only_halts and it.run:
-                self._roster.stop_run(it.agent, it.run, self._later(partial(self._hear, it)))
+            if request.only_halts:
+                self._roster.stop_run(it.agent, self._later(partial(self._hear, it)))
             else:
                 self._roster.send(it, request, self._later(partial(self._hear, it)))
 
