@@ -58,7 +58,7 @@ def test_only_the_start_of_a_huge_text_is_ever_measured(monitor):
         ({"history": HISTORY, "case": None, "todo": "- [x] a"}, "Every task", "context left"),
         ({"history": HISTORY, "case": None, "todo": "- [!] a"}, "Only blocked", "context left"),
         ({"state": "busy", "doing": {"heard_at": NOW - 1200}}, "silent for 20m", "All is well"),
-        ({"state": "busy", "doing": {"heard_at": NOW - 800}}, "prepare to compact", "silent"),
+        ({"state": "busy", "doing": {"heard_at": NOW - 800}}, "filling up", "silent"),
         ({"conversation": TALKED._replace(auto=True)}, "auto on · ● idle", "stage"),
         ({"in_tmux": False}, "keys copy their prompt", "outside"),
         ({"in_tmux": False, "direct_channel": "mod"}, "m continue", "copy"),
