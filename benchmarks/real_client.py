@@ -1,6 +1,8 @@
-"""The mod against the keys, in the real Claude Code with the mock API. The floor is the client without it."""
+"""The mod in the real Claude Code with the mock API, against the keys and against a peer's status line."""
 
 import contextlib
+import json
+import random
 import subprocess
 import time
 from collections import defaultdict
@@ -9,11 +11,14 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.sandbox import FLOOR, OURS, Results, program
-from tests.lab.lab import Lab
-from tests.support.terminal import wait
+from tests.lab.lab import Lab, bash, usage
+from tests.support.projects import write
+from tests.support.terminal import Pane, wait
 
 SENDS = 15
 SETTLES_IN, IDLE_SECONDS = 20, 90
+READINGS, REPLY_TAKES = 21, 1
+PEER = "cc-context-stats"
 
 
 @contextlib.contextmanager
@@ -59,3 +64,69 @@ def _ms_until_heard(lab: Lab) -> float:
     began = time.time()
     subprocess.run([program(OURS, OURS), "send", "status"], env=environment, check=True, capture_output=True)
     return 1000 * (wait(lambda: lab.requests()[before:])[0]["t"] - began)
+
+
+def measure_readings(_: Path) -> Results:
+    """The peer has the project's status line, so ours comes from the mod. Both see the same replies."""
+    lab, chance = Lab(), random.Random(0)
+    delays: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    try:
+        screens = _start_beside_the_peer(lab)
+        for percent in range(20, 20 + 2 * READINGS):
+            time.sleep(chance.uniform(0.2, 2))  # out of step with anyone's polling
+            is_mid_turn, gate = percent % 2, lab.run / f"gate-{percent}"
+            tools = bash(f"until [ -e {gate} ]; do sleep 0.2; done") if is_mid_turn else []
+            lab.set(usage=usage(5 * percent))  # the model's window is five times the lab's usual one
+            lab.queue(tools=tools, stall=REPLY_TAKES)
+            before = len(lab.requests())
+            lab.say(f"grow to {percent}")
+            shown_at = _when_shown({OURS: f"{percent}%", PEER: f"({100 - percent}"}, screens)
+            replied_at, taken_at = lab.requests()[before]["t"] + REPLY_TAKES, _when_taken(lab)
+            reply = "A reply in mid-turn" if is_mid_turn else "A turn's last reply"
+            for name, at in shown_at.items():
+                delays["New reading to screen, ms"][name].append(1000 * (at - taken_at[name]))
+                delays[f"{reply} to screen, ms"][name].append(1000 * (at - replied_at))
+            gate.touch()
+            lab.await_state("idle")
+    finally:
+        lab.stop()
+    return {title: {name: median(it) for name, it in row.items()} for title, row in delays.items()}
+
+
+def _start_beside_the_peer(lab: Lab) -> dict[str, Pane]:
+    line = f"touch {lab.run}/line-began; exec {program(PEER, 'claude-statusline')}"
+    settings = {"statusLine": {"type": "command", "command": line}}
+    write(lab.project / ".claude/settings.json", json.dumps(settings))
+    lab.start(channel="mod", allow=["Bash"], environment={"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "1000000"})
+    lab.await_mod()
+    for percent in (1, 2):  # the peer draws nothing until it has two readings
+        lab.set(usage=usage(5 * percent))
+        lab.turn(f"grow to {percent}")
+    commands = {
+        OURS: [program(OURS, OURS)],
+        PEER: [program(PEER, "context-stats"), lab.status()["agent"]["session_id"], "graph"],
+    }
+    screens = {
+        name: lab.server.window("env", *it, folder=lab.project, size=(100, 45))
+        for name, it in commands.items()
+    }
+    _when_shown({OURS: "2%", PEER: "(98"}, screens)
+    return screens
+
+
+def _when_shown(texts: dict[str, str], screens: dict[str, Pane]) -> dict[str, float]:
+    """Ours is looked at first and alone: it is never the later, and each look takes a few milliseconds."""
+    shown_at = {}
+    for name, text in texts.items():
+        deadline = time.monotonic() + 60
+        while text not in (screen := screens[name].screen()):
+            assert time.monotonic() < deadline, screen
+            time.sleep(0.002)
+        shown_at[name] = time.time()
+    return shown_at
+
+
+def _when_taken(lab: Lab) -> dict[str, float]:
+    """When the mod asked the client for the figure, and when the client started the peer's status line."""
+    (record,) = lab.home.glob(".local/state/sessionwatch/v1/readings/*.mod.json")
+    return {OURS: json.loads(record.read_text())["ctx"]["at"], PEER: (lab.run / "line-began").stat().st_mtime}

@@ -1,11 +1,13 @@
 // Records ctx, 5h and 7d beside the status line's record and in its shape, which bridge/record.py describes.
-import { beat, heartbeat, ignore, mailbox, put } from './mailbox.js'
+import { beat, heartbeat, ignore, mailbox, replace } from './mailbox.js'
 
 const WINDOWS = { five_hour: '5h', seven_day: '7d' }
-// No event follows a reply in mid-turn. Asking for the figures is free, and they are written only when they move.
+// No event marks the end of a reply in mid-turn. Asking is free, and the figures are written only when they move.
 const IN_TURN_MS = 500
 
 let last = null
+let setting = null
+let written = null // the figures in the file
 let measuring = Promise.resolve()
 let timer = null
 
@@ -27,54 +29,78 @@ async function lastWritten($, transcript) {
   return Math.min(Date.now(), stat?.mtimeMs ?? Infinity) / 1000
 }
 
-async function record($, isForced) {
-  const session = await $.session.id()
-  const { context, rateLimits, cost, promptCache } = await $.session.usage()
-  const figures = JSON.stringify([session, context, rateLimits, cost])
-  if (figures === last?.figures && !isForced) return
+// What is slow to ask for and seldom changes. `context` comes with it, so that the two agree.
+async function readSetting($) {
+  const [{ context }, { transcriptPath }, project, folder, override, list] = await Promise.all([
+    $.session.usage({ breakdown: 'summary' }),
+    $.session.info(),
+    $.session.root(),
+    account($),
+    compactOverride($),
+    $.env.get('CLAUDE_CODE_TASK_LIST_ID'),
+  ])
+  const fields = { account: folder, project, transcript: transcriptPath, compact_override: override, task_list: list }
+  return { context, fields }
+}
 
-  const { tokens = null, window, breakdown } = (await $.session.usage({ breakdown: 'summary' })).context
-  const scale = breakdown?.rawMaxTokens
-  const transcript = (await $.session.info()).transcriptPath
-  const now = last ? Date.now() / 1000 : await lastWritten($, transcript)
+// The reading that follows `last`. A repeat keeps its time, so that it does not look like news.
+function nextReading(session, { context, rateLimits, cost, promptCache }, at) {
+  const tokens = context.tokens ?? null
   const isSameSession = last?.session === session
   const isNewReply = isSameSession && tokens !== null && (tokens !== last.tokens || cost?.usd !== last.usd)
-  const limits = JSON.stringify(rateLimits)
-  last = {
-    figures,
+  const limits = rateLimits.filter(({ kind }) => kind in WINDOWS)
+  return {
     session,
     tokens,
     limits,
     usd: cost?.usd,
-    // A repeat must not look like news.
-    tokensAt: isSameSession && !isNewReply && tokens === last.tokens ? last.tokensAt : now,
-    limitsAt: !isNewReply && limits === last?.limits ? last.limitsAt : now,
-    hasQuota: rateLimits.some(({ kind }) => kind in WINDOWS) || (last?.hasQuota ?? (isNewReply ? false : null)),
+    coldAt: promptCache?.expiresAt / 1000,
+    tokensAt: isSameSession && !isNewReply && tokens === last.tokens ? last.tokensAt : at,
+    limitsAt: !isNewReply && JSON.stringify(limits) === JSON.stringify(last?.limits) ? last.limitsAt : at,
+    hasQuota: limits.length > 0 || (last?.hasQuota ?? (isNewReply ? false : null)),
+    hasReplied: isNewReply || (isSameSession && last.hasReplied),
   }
-  const windows = rateLimits
-    .filter(({ kind }) => kind in WINDOWS)
-    .map(({ kind, percentUsed, resetsAt }) => [
-      WINDOWS[kind],
-      { percent: percentUsed, resets_at: Date.parse(resetsAt) / 1000, at: last.limitsAt },
-    ])
+}
+
+function write($, { session, tokens, limits, ...reading }, { context, fields }) {
+  const scale = context.breakdown?.rawMaxTokens
   // As the status line has it: a share of the auto-compact window, not of the model's.
   const percent = tokens && scale ? Math.min(100, Math.round((100 * tokens) / scale)) : null
-  beat($, { window, scale, threshold: breakdown?.autoCompactThreshold })
-  await put($, `../../readings/${session.replace(/[^\w-]/g, '_')}.mod.json`, {
+  const windows = limits.map(({ kind, percentUsed, resetsAt }) => [
+    WINDOWS[kind],
+    { percent: percentUsed, resets_at: Date.parse(resetsAt) / 1000, at: reading.limitsAt },
+  ])
+  return replace($, `${mailbox.folder}/../../readings/${session.replace(/[^\w-]/g, '_')}.mod.json`, {
     format: 1,
     session_id: session,
-    account: await account($),
-    project: await $.session.root(),
-    transcript,
-    window,
-    is_blank: !tokens && !cost?.usd,
-    has_quota: last.hasQuota,
-    cache_cold_at: promptCache?.expiresAt / 1000,
-    compact_override: await compactOverride($),
-    task_list: await $.env.get('CLAUDE_CODE_TASK_LIST_ID'),
-    ctx: { percent, tokens, at: last.tokensAt },
+    ...fields,
+    window: context.window,
+    is_blank: !tokens && !reading.usd,
+    has_quota: reading.hasQuota,
+    cache_cold_at: reading.coldAt,
+    ctx: { percent, tokens, at: reading.tokensAt },
     ...Object.fromEntries(windows),
   })
+}
+
+async function record($, isForced) {
+  const askedAt = Date.now() / 1000
+  const [session, usage] = await Promise.all([$.session.id(), $.session.usage()])
+  const figures = JSON.stringify([session, usage.context, usage.rateLimits, usage.cost])
+  if (figures === written && !isForced) return
+
+  // The scale settles with a conversation's first reply. From then on a figure need not wait for it.
+  if (last?.session === session && last.hasReplied && usage.context.window === setting.context.window) {
+    last = nextReading(session, usage, askedAt)
+    await write($, last, setting)
+  }
+  setting = await readSetting($)
+  const { context, fields } = setting
+  last = nextReading(session, { ...usage, context }, last ? askedAt : await lastWritten($, fields.transcript))
+  const { rawMaxTokens: scale, autoCompactThreshold: threshold } = context.breakdown ?? {}
+  beat($, { window: context.window, scale, threshold })
+  await write($, last, setting)
+  written = figures
 }
 
 // `isForced` writes even if no figure has moved: the file may be gone, or the scale changed.
@@ -93,10 +119,15 @@ function measureInTurn($) {
 export function registerGauges(on) {
   on('turn.start', {}, ($, e, next) => {
     if (mailbox.isAttended) timer ??= $.clock.every(IN_TURN_MS, () => measureInTurn($))
+    if (!e.agentId) measure($, { isForced: true }) // the scale may have been changed since the last turn
     return next(e)
   })
   on('session.measure', ($, e, next) => {
     measure($, { isForced: true })
+    return next(e)
+  })
+  on('tool.check', {}, ($, e, next) => {
+    measure($)
     return next(e)
   })
   on('classic.PostToolBatch', {}, ($, e, next) => {

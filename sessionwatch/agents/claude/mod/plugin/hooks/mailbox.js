@@ -21,7 +21,7 @@ export function put($, name, content) {
   return mailbox.writing
 }
 
-async function replace($, path, content) {
+export async function replace($, path, content) {
   await $.fs.write(`${path}.tmp`, JSON.stringify(content))
   await $.fs.rename(`${path}.tmp`, path)
 }
