@@ -128,3 +128,12 @@ def _remove(path: str) -> None:
         os.unlink(path)
     except OSError:
         return
+
+
+def is_full() -> bool:
+    """Whether the state folder's disk has no room for another file."""
+    try:
+        disk = os.statvfs(state_root())
+    except OSError:
+        return False
+    return bool((disk.f_blocks and not disk.f_bavail) or (disk.f_files and not disk.f_favail))

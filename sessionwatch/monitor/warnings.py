@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from sessionwatch.agents.channel import ChannelFacts
-from sessionwatch.bridge.store import state_root
+from sessionwatch.bridge.store import is_full, state_root
 from sessionwatch.core.gauges import Gap, Reading
 from sessionwatch.core.message import Message, msg
 from sessionwatch.core.snapshot import Phrase
@@ -14,12 +14,7 @@ def unrecorded_warning(context: Reading) -> Message | None:
     """A full disk looks just like a status line that is not connected, but `setup` would not mend it."""
     if context.gap is not Gap.NOT_CONNECTED:
         return None
-    try:
-        disk = os.statvfs(state_root())
-    except OSError:
-        return None
-    is_full = (disk.f_blocks and not disk.f_bavail) or (disk.f_files and not disk.f_favail)
-    if is_full or not os.access(state_root(), os.W_OK):
+    if is_full() or (os.path.isdir(state_root()) and not os.access(state_root(), os.W_OK)):
         return msg("ctx is unknown because {folder} is full or read-only.", folder=state_root())
     return None
 

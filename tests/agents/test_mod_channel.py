@@ -180,6 +180,12 @@ def test_only_a_private_mailbox_with_a_listener_counts(agent, mod, monkeypatch, 
     assert channel_probe(agent).facts() is None
 
 
+def test_on_a_full_disk_the_mod_gives_way_to_the_keys(agent, mod, monkeypatch):
+    assert channel_probe(agent).facts()
+    monkeypatch.setattr(os, "statvfs", lambda _: os.statvfs_result((4096, 4096, 100, 0, 0, 9, 9, 9, 0, 255)))
+    assert channel_probe(agent).facts() is None
+
+
 def test_an_old_heartbeat_is_dead_unless_it_was_fresh_a_moment_ago(agent, mod, monkeypatch):
     watching = channel_probe(agent)
     assert watching.facts()

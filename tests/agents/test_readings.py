@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sessionwatch.bridge import store
 from sessionwatch.bridge.line import default_line
-from sessionwatch.bridge.record import mod_record_path, record_payload
+from sessionwatch.bridge.record import claude_home, mod_record_path, record_payload
 from sessionwatch.cli.status_bar import bar_line
 from sessionwatch.config.settings import Settings
 from sessionwatch.core.gauges import Gap, GaugeName, Reading, Threshold, gauge_of
@@ -190,6 +190,15 @@ def test_one_reply_may_be_recorded_a_moment_late_or_after_its_dialog(blog, age, 
     talk = Conversation(blog).report(10, at=now - 600).add(prompt("go", now - 600), reply(300_000, now - age))
     talk.run(status, statusUpdatedAt=(now - status_age) * 1000)
     assert look(blog).ctx.reading.percent == percent
+
+
+@pytest.mark.parametrize(("other_age", "percent"), [(300, None), (30, 40)])
+def test_so_are_the_windows_unless_another_conversation_has_read_them_since(blog, other_age, percent):
+    now = time.time()
+    Conversation(blog).report(10, 20, 30, at=now - 600).add(reply(300_000, now - 60)).run()
+    window = {"percent": 40, "resets_at": now + 3600, "at": now - other_age}
+    store.save(mod_record_path("two"), {"account": claude_home(), "5h": window})
+    assert (look(blog).five_hour.reading.percent, look(blog).seven_day.reading.percent) == (percent, None)
 
 
 def test_a_full_disk_is_named_as_the_reason(blog, monkeypatch):

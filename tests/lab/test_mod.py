@@ -244,6 +244,7 @@ def test_an_order_runs_at_most_once_and_only_where_it_was_meant(claude, monkeypa
     assert channel.submit(COMPACT) == "/compact"
     lab.hears("/compact")
     settle(lab, channel)
+    first.mailbox.put("commands", ["model"])  # where the first release's mod kept its list
     assert ask(agent, do="run", command="model", args="opus") == ("refused", "not allowed")
     assert ask(agent, do="eval") == ("refused", "unknown order")
     with monkeypatch.context() as patch:

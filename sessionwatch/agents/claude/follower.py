@@ -18,6 +18,7 @@ from sessionwatch.agents.claude.readings import (
     all_readings,
     context_reading,
     is_outrun,
+    is_window_outrun,
 )
 from sessionwatch.agents.claude.sessions import SessionFile, conversation_session, session_path
 from sessionwatch.agents.claude.skills import Skills
@@ -30,7 +31,7 @@ from sessionwatch.bridge.record import claude_home, has_quota, load_record
 from sessionwatch.core.activity import ActivityKind
 from sessionwatch.core.agent import Agent, AgentState, Session
 from sessionwatch.core.conversation import Conversation
-from sessionwatch.core.gauges import GaugeName, Reading
+from sessionwatch.core.gauges import Gap, GaugeName, Reading
 from sessionwatch.core.units import plausible_time
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
@@ -184,8 +185,13 @@ class LiveFollower(_Reader):
 
     def _readings(self, conversation: Conversation, now: float) -> dict[GaugeName, Reading]:
         readings = all_readings(self._records, self._record, self._home, conversation, now)
-        if is_outrun(readings[GaugeName.CTX], self._digest.replies, self._session, now):
+        replies = self._digest.replies
+        if is_outrun(readings[GaugeName.CTX], replies, self._session, now):
             readings[GaugeName.CTX] = context_reading({}, conversation)
+            # Another conversation of the account may still be recording the windows.
+            for name in WINDOWS:
+                if is_window_outrun(readings[name], replies, now):
+                    readings[name] = Reading(gap=Gap.NOT_CONNECTED)
         return readings
 
     def _transcript_path(self, record: Record) -> Path | None:

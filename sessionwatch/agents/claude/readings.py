@@ -95,6 +95,11 @@ def is_outrun(
     return bool(missed) and missed[0] < now - RECORDED_WITHIN
 
 
+def is_window_outrun(window: Reading, replies: Sequence[tuple[float, int]], now: float) -> bool:
+    """The same for 5h or 7d, which every reply brings afresh."""
+    return window.as_of is not None and any(window.as_of < at < now - RECORDED_WITHIN for at, _ in replies)
+
+
 def window_reading(window: Record) -> Reading | None:
     at = plausible_time(window.get("at"))
     if at is None:

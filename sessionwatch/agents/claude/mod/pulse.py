@@ -7,6 +7,7 @@ from sessionwatch.agents.channel import ChannelFacts
 from sessionwatch.agents.claude.mod.commands import allowed_commands
 from sessionwatch.agents.claude.mod.mailbox import FRESH_FOR, Heartbeat, Mailbox
 from sessionwatch.agents.claude.sessions import SessionFile, conversation_session
+from sessionwatch.bridge.store import is_full
 from sessionwatch.core.agent import Agent
 from sessionwatch.core.message import msg
 
@@ -34,7 +35,7 @@ class Pulse:
     def contact(self) -> Contact | None:
         """The mod of the process that has the conversation, while its heartbeat is fresh."""
         session = conversation_session(self._agent.home, self._agent.pid)
-        if session is None:
+        if session is None or is_full():  # an order is a file, so on a full disk the keys must carry a stop
             return None
         mailbox = Mailbox(session.pid)
         heartbeat = mailbox.heartbeat()
