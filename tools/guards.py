@@ -29,7 +29,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 CONTROL = Path("sessionwatch/control")
 RESULTS = ROOT / ".cache/guards.json"
-TESTS = ["tests/control", "tests/cli", "tests/e2e/test_guard.py", "tests/e2e/test_owner.py"]
+TESTS = ["tests/control"]
 STOPPERS = {"refuse", "fail", "stop", "end", "halt", "drop", "cancel_cycle", "_end_run", "_end_cycle"}
 LONGEST_TEST = 180
 

@@ -140,9 +140,7 @@ class Controller:
             self.to_copy = words = request.phrase.idle
             copied = msg("Copied “{words}” to the clipboard: {reason}", words=words, reason=reason)
             self.journal.add(Status.NOTICE, copied, request=request.id)
-            if not request.halts:
-                return
-            request = request._replace(only_halts=True)
+            request = request._replace(only_halts=True)  # a stop still cancels what is under way
         self._handler.handle(request, self._router, snapshot)
         self.automation.steer_turn(self._router, snapshot)
 

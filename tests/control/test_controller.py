@@ -4,7 +4,7 @@ import pytest
 
 from sessionwatch.config.settings import Settings
 from sessionwatch.control.controller import Controller
-from sessionwatch.control.engine import Engine
+from sessionwatch.control.engine import WORKING_TICK, Engine
 from sessionwatch.core.actions import Action
 from sessionwatch.core.orders import Obstacle
 from sessionwatch.journal.entries import EntryKind
@@ -111,3 +111,25 @@ def test_a_run_that_moves_to_a_worktree_is_whole_in_both_journals(desk, monitors
     monitors[1].ask(Action.STOP)
     monitors[0].step()
     assert [latest_run(folder).reason for folder in (first, desk.folder)] == ["user", "user"]
+
+
+def test_the_engine_looks_often_only_while_something_waits(desk, blog):
+    engine = Engine(Scope(blog), Settings())
+    assert engine._tick() is None
+    engine._controller.automation.begin_cycle(desk.snapshot())
+    assert engine._tick() == WORKING_TICK
+    engine.stop()
+
+
+def test_a_project_with_no_journal_is_not_asked_for_a_report(blog, monkeypatch):
+    engine = Engine(Scope(blog), Settings())
+    monkeypatch.setattr("sessionwatch.journal.report.RunReader", None)
+    assert engine._report(blog) is None
+    engine.stop()
+
+
+def test_a_list_that_has_not_been_read_anew_is_not_compared_again(desk, monkeypatch):
+    desk.progress["todo"] = desk.snapshot().progress.todo
+    monitor = desk.open()
+    monkeypatch.setattr("sessionwatch.control.recorder.compare", lambda *_: pytest.fail("it was compared"))
+    monitor.step()

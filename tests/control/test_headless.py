@@ -70,3 +70,10 @@ def test_a_background_process_that_finds_no_agent_says_so(desk, agent):
     desk.agent = agent
     with pytest.raises(Refusal, match=r"no agent was found|not inside tmux"):
         detach(Scope(desk.folder), desk.snapshot(), SETTINGS, Bounds())
+
+
+def test_it_looks_more_often_while_a_send_waits_than_during_a_turn(desk, monkeypatch):
+    naps = {}
+    monkeypatch.setattr(time, "sleep", lambda seconds: naps.setdefault(desk.state, set()).add(seconds))
+    fly(desk, desk.cooperate, tasks=1)
+    assert min(naps["idle"]) < min(naps["busy"])

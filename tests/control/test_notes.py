@@ -135,3 +135,8 @@ def test_only_the_users_answer_goes_into_the_report(desk, is_from_agent):
     steer(other, Steer.ANSWER, 0, "use b", is_from_agent=is_from_agent)
     desk.step()
     assert desk.values("answered", "answer") == ["use b"] * (not is_from_agent)
+
+
+def test_looking_for_kept_notes_writes_nothing(desk):
+    desk.open().step()
+    assert not Path(store.state_folder("notes")).exists()

@@ -131,6 +131,7 @@ def test_a_process_that_goes_round_the_owner_leaves_its_file_alone(desk, owner, 
     before = OwnerFile(AGENT.name).read()
     other.ask(Action.STOP)
     other.step(seconds=4)
+    assert other.controller.ownership.state_failure is None
     other.close()
     assert (desk.sent, OwnerFile(AGENT.name).read()) == (["stop"], before)
 

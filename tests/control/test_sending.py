@@ -7,6 +7,7 @@ from sessionwatch.control.sending import router
 from sessionwatch.core.actions import Action
 from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.orders import Clearance, Obstacle, Order, Phrase
+from sessionwatch.journal.untold import add_untold
 from tests.support.snapshots import AGENT, PHRASES
 from tests.support.world import World
 
@@ -194,3 +195,24 @@ def test_escape_reaches_what_the_mod_cannot_interrupt(desk, mod):
     desk.user_types()
     mod.obstacle = Obstacle.NO_TURN
     assert (way_to(desk).interrupt(), desk.state) == (None, "idle")
+
+
+class ModWithContext(Mod):
+    def guide_compactions(self, instructions, afterwards):
+        self.afterwards = afterwards
+
+    def tell_with_next_prompt(self, text):
+        self.orders.append(text)
+        return True
+
+
+@pytest.mark.parametrize("has_mod", [True, False])
+def test_the_agent_hears_of_an_undo_once_and_not_in_a_compaction(desk, monkeypatch, has_mod):
+    mod = ModWithContext()
+    monkeypatch.setattr(router, "direct_channel", lambda *_: mod)
+    add_untold(desk.folder, [(1, "T1")], is_undone=True)
+    monitor = desk.open({"direct_channel": "mod" if has_mod else None})
+    for action in (Action.COMPACT, Action.STATUS, Action.SAVE):
+        monitor.ask(action, is_forced=True)
+    heard = mod.orders if has_mod else desk.prompts
+    assert ("/compact" in heard, sum("undid the work" in it for it in heard)) == (True, 1)

@@ -26,8 +26,6 @@ def report_leftovers(
     asker that is still waiting may ask again, unless somebody `is_halting` everything.
     """
     content, alerts = file.read(), []
-    if not content:
-        return []
     pid = content.get("owner")
     gone = msg("the sessionwatch process that had it ({pid}) died", pid=pid)
     if content.get("has_left"):

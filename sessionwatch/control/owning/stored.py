@@ -12,8 +12,6 @@ def to_json(value: object) -> Any:
 
 
 def from_json(content: object, kind: type[T]) -> T | None:
-    if content is None:
-        return None
     import msgspec
 
     try:
