@@ -1,11 +1,16 @@
 """What the agent and tmux run many times a minute must not load what only the screen needs."""
 
+import ast
 import json
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
 
+import grimp
 import pytest
 
+import sessionwatch
 from tests.support.claude import Conversation
 
 HEAVY = {"click", "rich", "textual", "watchdog", "yaml"}
@@ -55,3 +60,24 @@ def test_autopilot_with_no_screen():
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"textual", "rich", "watchdog"} & set(loaded.split())
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions count. Those for type checkers alone never run, and do not."""
+    graph = grimp.build_graph("sessionwatch", exclude_type_checking_imports=True, cache_dir=None)
+    modules = graph.modules - {"sessionwatch"}
+    TopologicalSorter({it: graph.find_modules_directly_imported_by(it) & modules for it in modules}).prepare()
+    assert not graph.chain_exists("sessionwatch.api", "sessionwatch.cli", as_packages=True)
+
+
+def test_each_module_and_class_of_control_and_each_seam_says_what_it_is():
+    package, silent = Path(sessionwatch.__file__).parent, []
+    for file in package.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            is_seam = isinstance(node, ast.ClassDef) and "Protocol" in map(ast.unparse, node.bases)
+            is_in_control = (
+                isinstance(node, ast.Module | ast.ClassDef) and package / "control" in file.parents
+            )
+            if (is_seam or is_in_control) and not ast.get_docstring(node):
+                silent.append(f"{file.relative_to(package)} {getattr(node, 'name', '')}")
+    assert not silent, "\n".join(silent)
