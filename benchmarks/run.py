@@ -27,6 +27,7 @@ SCENES = {
     "report-screen": morning.measure_report_screen,
     "status-all": morning.measure_status_all,
     "restore": restore_points.measure,
+    "mod-reading": real_client.measure_readings,
     "send": real_client.measure_sends,
 }
 MOSTLY_ASLEEP = ("overview", "autopilot", "mod-idle")

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -233,4 +234,4 @@ def last_key_at(pane: str) -> float:
     try:
         return max((it.last_key_at + 1 for it in list_clients() if it.pane == pane), default=0)
     except TmuxError:
-        return 0
+        return time.time() if is_inside() else 0  # when tmux does not say, someone may be typing
