@@ -67,12 +67,10 @@ def test_autopilot_works_through_the_agents_own_list_and_cycles_on_it(claude):
     claude.turn("plan the shed")
     claude.await_mod()
     done = [tool("TaskUpdate", taskId=number, status="completed") for number in "12"]
-    go_on = "Continue with what is next in your task list."
+    go_on = "Continue with what is next in your task list..."
     claude.queue(when=go_on, tools=done[:1], usage=usage(75))
     copy = tool("Write", file_path=str(claude.project / "PLAN.md"), content="- [x] Base\n- [ ] Roof\n")
-    claude.queue(
-        when="Save your progress to PLAN.md now, then pause and wait.", tools=[copy], usage=usage(20)
-    )
+    claude.queue(when="Save your progress to PLAN.md now...", tools=[copy], usage=usage(20))
     claude.queue(when=go_on, tools=done[1:])
     result = claude.call("autopilot", timeout=180)
     assert (result.returncode, "PLAN.md" in result.stderr) == (0, True), result.stdout

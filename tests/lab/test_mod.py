@@ -106,7 +106,7 @@ def test_turns_dialogs_and_stops(claude, monkeypatch):
     client = psutil.Process(agent.pid)
 
     def sleepers():
-        return [it for it in client.children(recursive=True) if it.name() == "sleep"]
+        return [it for it in client.children(recursive=True) if Process(it.pid).name() == "sleep"]
 
     assert channel.interrupt() is Obstacle.NOT_BUSY
     lab.queue(when="wait", tools=bash("sleep 300"))
@@ -287,7 +287,7 @@ def test_a_killed_client_leaves_nothing_behind_for_the_next(claude, monkeypatch)
     lab.turn("hello")
     contact = Pulse(agent).contact()
     listeners = psutil.Process(agent.pid).children(recursive=True)
-    names = {it.name() for it in listeners}
+    names = {Process(it.pid).name() for it in listeners}
     left = {"do": "say", "text": "left", "load": contact.heartbeat.load, "expires": 1e14}
     os.kill(agent.pid, signal.SIGKILL)
     assert {"sh", "cat"} <= names
