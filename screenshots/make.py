@@ -1,6 +1,6 @@
 """`make screenshots`: the real monitor beside the simulated agent, captured in a private tmux server.
 
-Needs fontconfig, DejaVu Sans Mono and WenQuanYi Micro Hei (Debian: fonts-dejavu-core fonts-wqy-microhei).
+Needs fontconfig and three fonts. On Debian: fonts-dejavu-core, fonts-wqy-microhei, fonts-noto-color-emoji.
 """
 
 import contextlib
@@ -15,11 +15,11 @@ from screenshots.render import render
 from sessionwatch.demo import sample
 from sessionwatch.demo.stage import prepare
 from sessionwatch.ui.outline import MARKED_FOR
-from tests.support.projects import copy_case
 from tests.support.terminal import SESSIONWATCH, Pane, Server
 
 HERE = Path(__file__).parent
 FRAME_MS = 500
+SIZE = (106, 32)
 
 
 @contextlib.contextmanager
@@ -49,52 +49,52 @@ def press(monitor: Pane, key: str, *results: str) -> None:
     monitor.sees(*results, "idle")
 
 
-def stills() -> None:
+def day() -> None:
     with stage() as (server, project):
-        agent = server.agent(project, pace=0.2, size=(106, 29))
+        agent = server.agent(project, pace=0.2, size=SIZE)
         monitor = agent.split(SESSIONWATCH)
         monitor.sees("A new conversation")
-        press(monitor, "b", "4/13")
-        save("green", monitor)
-        for done in (5, 6, 7):
-            press(monitor, "c", f"{done}/13")
-        save("yellow", monitor)
-        for done in (8, 9):
-            press(monitor, "c", f"{done}/13")
-        save("red", monitor)
-        save("beside", agent, monitor, settle=0)
-        monitor.keys("C")
-        monitor.sees("▶ compact")
-        save("cycle", monitor, settle=0.3)
+        for done in range(4, 10):
+            press(monitor, "m", f"{done}/13")
+        monitor.sees("Context is high")
+        save("day", monitor)
+        monitor.keys("m")
         monitor.sees("cycle done", "idle")
         press(monitor, "c", "10/13")
-        for name, size, flags in (("wide", (112, 28), ()), ("light", (44, 29), ("--theme", "light"))):
+        for name, size, flags in (("wide", (112, 28), ()), ("light", (44, SIZE[1]), ("--theme", "light"))):
             time.sleep(10)  # the first monitor stores its history
             other = server.window("env", SESSIONWATCH, *flags, folder=project, size=size)
             other.sees("10/13")
             save(name, other, settle=1)
-        shop = copy_case("track", project.parent).rename(project.with_name("shop"))
-        monitor = server.agent(shop, "status", size=(106, 36)).split(SESSIONWATCH)
-        monitor.sees("Needs you")
-        monitor.keys("k", "Enter")
-        save("details", monitor, settle=1)
     with stage("zh") as (server, project):
-        agent = server.agent(project, "auto on", "start", size=(106, 29))
+        agent = server.agent(project, "auto on", "start", size=SIZE)
         monitor = agent.split(SESSIONWATCH, "--lang", "zh")
         monitor.sees("上下文偏高", "空闲")
         save("chinese", monitor)
 
 
-def night() -> None:
+def night_and_morning() -> None:
     with stage() as (server, project):
-        agent = server.agent(project, "--lifelike", pace=0.2, size=(106, 35))
-        monitor = agent.split(SESSIONWATCH, columns=64)
+        agent = server.agent(project, "--lifelike", pace=2, size=SIZE)
+        monitor = agent.split(SESSIONWATCH)
         monitor.sees("A new conversation")
-        monitor.keys("A", "y")
+        check = "make test"
+        (project / "Makefile").write_text("test:\n\tpython3 -m py_compile src/*.py\n")
+        (project / ".gitignore").write_text("__pycache__/\n")
+        sample.commit(project, "Add a check", server.environment)
+        agent.call("autopilot", "--detach", "--for", "8h", "--max-7d", "90", "--check", check)
+        monitor.sees("on T3.1", "Edit src", "Needs you", timeout=900)
+        monitor.loses("◆")
+        save("night", monitor, settle=0)
         monitor.sees("Autopilot ended", timeout=900)
-        monitor.keys("R")
-        monitor.sees("Why it ended")
-        save("report", monitor, settle=1)
+        wide = server.window("env", SESSIONWATCH, folder=project, size=(108, SIZE[1]))
+        for name, pane, keys in (("morning", monitor, ()), ("report", wide, ("j",))):
+            pane.sees("Needs you")
+            pane.keys("R")
+            pane.sees("Why it ended")
+            time.sleep(1)
+            pane.keys(*keys)
+            save(name, pane, settle=2)
 
 
 def overview() -> None:
@@ -119,11 +119,11 @@ def overview() -> None:
 
 def animation() -> None:
     with stage() as (server, project):
-        agent = server.agent(project, "auto on", "start", pace=0.6, size=(106, 29))
+        agent = server.agent(project, "auto on", "start", pace=0.6, size=SIZE)
         monitor = agent.split(SESSIONWATCH)
         monitor.sees("Usage")
         captures = []
-        for keys, until in (((), ("Context is high", "idle")), (("C",), ("cycle done", "idle"))):
+        for keys, until in (((), ("Context is high", "idle")), (("m",), ("cycle done", "idle"))):
             monitor.keys(*keys)
             while not all(text in monitor.words() for text in until):
                 captures.append(capture(agent, monitor))
@@ -134,7 +134,7 @@ def animation() -> None:
 
 
 if __name__ == "__main__":
-    stills()
-    night()
+    day()
+    night_and_morning()
     overview()
     animation()

@@ -137,7 +137,7 @@ class Behaviour:
         if (footprint.ctx or 0) > RED_CTX:
             self._say("Done. My context is high, and I cannot compact it myself.")
         elif self._is_lifelike and (feature := code.FEATURES.get(task.id)):
-            self._say(f"Finished {task.label}: the view now calls {feature.call}.")
+            self._say(f"Done. The view now calls {feature.call}.")
         else:
             self._say(f"Finished {task.label}.")
 

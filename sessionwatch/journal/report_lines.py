@@ -57,7 +57,7 @@ def task_lines(
         remark = msg("as before the run") if failed_before else ""
         under.append(ReportLine(check_text(check), remark, "muted" if failed_before else "red"))
     if task.done and (figures := _figures(task.done, check if check and check.status == 0 else None)):
-        under.append(ReportLine(figures, tone="muted"))
+        under.append(ReportLine(figures, _usage(task.done), "muted"))
     if note := sharing(task, by_key):
         under.append(ReportLine(note, tone="muted"))
     under += file_lines(change, FILES_OF_A_TASK, usual)
@@ -96,16 +96,22 @@ def plain_task_line(task: TaskDone) -> ReportLine:
     together = msg("with the one above") if task.seconds is None else ""
     is_red = task.check and task.check.status != 0
     return ReportLine(
-        clean(task.label), joined([together, _figures(task, task.check)]), "red" if is_red else None
+        clean(task.label),
+        joined([together, _figures(task, task.check, _usage(task))]),
+        "red" if is_red else None,
     )
 
 
-def _figures(task: TaskDone, check: CheckResult | None) -> Words:
+def _usage(task: TaskDone) -> str:
+    return " ".join(f"{name} +{percent_text(used)}" for name, used in task.used.items() if whole(used))
+
+
+def _figures(task: TaskDone, check: CheckResult | None, usage: str = "") -> Words:
     hashes = [clean(commit.hash[:7]) for commit in task.commits]
     return joined(
         [
             "" if task.seconds is None else duration(task.seconds),
-            " ".join(f"{name} +{percent_text(used)}" for name, used in task.used.items() if whole(used)),
+            usage,
             " ".join(hashes) if len(hashes) <= 2 else msg("{count} commits", count=len(hashes)),
             check_text(check) if check else "",
         ]

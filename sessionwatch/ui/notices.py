@@ -122,7 +122,8 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
     for gauge in spare_windows(snapshot):
         yield Notice(look.sign("·", styles.muted), window_line(look, gauge, snapshot.now))
     for other in band_advice(snapshot):
-        if other.reason != advice.reason:
+        # Autopilot paces the work itself, so only what will soon stop it is worth a line.
+        if other.reason != advice.reason and (other.urgency is Band.RED or not view.on_autopilot):
             style = styles.bands[other.urgency]
             yield Notice(look.sign(_ADVICE_MARKS[other.urgency], style), look.text(other.text, styles.muted))
     for words in outlook(snapshot):

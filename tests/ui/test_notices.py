@@ -64,6 +64,7 @@ def test_only_the_start_of_a_huge_text_is_ever_measured(monitor):
         ({"in_tmux": False, "direct_channel": "mod"}, "m continue", "copy"),
         ({"agent": AGENT._replace(pane=None), "direct_channel": "mod"}, "m continue", "copy"),
         ({"doing": {"goal": Goal("Pass [b]all", True)}}, "Goal: Pass [b]all", "paused"),
+        ({"gauges": gauges(10, 75, 90), "state": "busy", "view": {"on_autopilot": True}}, "7d is", "5h is"),
         ({"doing": {"goal": Goal("Pass", False)}}, "Goal, paused: Pass", "Goal:"),
         ({"doing": MONTHLY}, "30d ! 75% · resets in 10d", "API key"),
         ({"doing": MONTHLY, "gauges": UNMETERED}, "not reported 30d ▆", "API key"),

@@ -41,7 +41,7 @@ def draw_line(
     detail = look.text(line.detail, styles.muted)
     if not detail or lead.cell_len + text.cell_len + detail.cell_len + 2 > width:
         yield from _wrapped(text, width, lead)
-        yield from _wrapped(detail, width, Text(" " * (2 + digits * line.is_under))) if detail else ()
+        yield from _wrapped(detail, width, Text(" " * (digits + 1 if line.is_under else 2))) if detail else ()
     else:
         yield spread(look, lead + text, detail, width) if is_listed else lead + text + "  " + detail
 

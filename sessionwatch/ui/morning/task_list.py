@@ -15,8 +15,8 @@ from sessionwatch.ui.morning.lines import draw_line
 from sessionwatch.ui.morning.rows import Rows
 
 WIDEST = 72
-ROWS_AT_ONCE = 120
-"""The first frame waits for no more than these. The rest are laid out after it."""
+REST_AFTER = 0.3
+"""The first frame waits only for the rows in sight. The rest are laid out after it."""
 _Row = tuple[Text, RunTask | None]
 
 
@@ -52,7 +52,7 @@ class TaskList(Rows):
         had_selection = self.selected is not None
         self._width = max(min(width - 3, WIDEST), 8)
         self.rows, self._places, self._pending = [], {}, report_rows(self._look, report, self._width, now)
-        self._add(self.top + ROWS_AT_ONCE)
+        self._add(self.top + self.app.size.height)
         if (
             had_selection and not self.selected
         ):  # an answered task has moved down, so the next is in its place
@@ -72,7 +72,7 @@ class TaskList(Rows):
                 self._key = task.key if self._key is None else self._key
         self.show(len(self.rows))
         if len(self.rows) - start == most:
-            self.set_timer(0.1, self._add)
+            self.set_timer(REST_AFTER, self._add)
 
     def _row(self, index: int) -> Text:
         look, (text, task) = self._look, self.rows[index]
