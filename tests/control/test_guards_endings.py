@@ -59,6 +59,7 @@ def test_with_no_list_there_is_nothing_to_do(desk):
     desk.open().ask(Action.AUTOPILOT)
     desk.idle_for(8)
     assert (desk.sent, desk.values("run-ended", "reason")) == ([], ["no-tasks"])
+    assert desk.log.endswith("there are no open tasks")
 
 
 def test_a_full_window_with_no_reset_time_is_not_waited_for(desk):
@@ -109,6 +110,7 @@ def test_a_run_that_loses_its_state_compacts_nothing(night):
     night.begin().await_prompt()
     without_state(night, 10)
     assert (night.sent, night.reason) == (["save", "save, then pause"], "no-state")
+    assert "cycle stopped: the state folder was deleted" in night.log
 
 
 def test_and_keeps_that_reason_if_its_save_cannot_go(night):

@@ -169,6 +169,7 @@ def test_erasing_ends_when_the_user_types(pane, guard):
     leave_words(pane, guard)
     pane.on["C-u"] = {"box": "mine", "key_at": pane.now}
     assert (guard.submit(order("stop")), pane.box) == (Obstacle.DRAFT, "mine")
+    assert pane.now < 100 + guarding.ERASE_TIMEOUT
 
 
 def test_a_hint_with_no_colour_gives_way_and_a_draft_does_not(pane, guard):
@@ -177,6 +178,11 @@ def test_a_hint_with_no_colour_gives_way_and_a_draft_does_not(pane, guard):
     assert guard.submit(order()) == "save"
     pane.box, pane.cursor = "half typed", 0
     assert (guard.submit(order()), pane.box, pane.submitted) == (Obstacle.DRAFT, "half typed", ["save"])
+
+
+def test_nothing_is_pasted_after_a_space_that_could_not_be_erased(pane, guard):
+    pane.hint, pane.refuses = "try this", ["C-u"]
+    assert (guard.submit(order()), pane.inputs) == (Obstacle.DRAFT, [" "])
 
 
 def test_the_test_for_a_hint_erases_nothing_if_the_user_types_meanwhile(pane, guard):
