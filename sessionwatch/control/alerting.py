@@ -1,4 +1,8 @@
-"""Calls the user: at the desk unless they are looking at the agent, and through their own command."""
+"""Raises alerts, for `Controller.announce`.
+
+The user's own command gets every one. The bell, tmux and the desktop stay quiet while the user is looking at
+the agent, unless the alert is urgent. Nothing here blocks the caller for long, and secrets are masked.
+"""
 
 import contextlib
 import json

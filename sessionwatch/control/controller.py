@@ -61,6 +61,7 @@ class Controller:
         )
 
     def step(self, snapshot: Snapshot, follower: Follower | None, request: Request | None = None) -> None:
+        """Looks, acts on one request or moves on what is under way, and then tells the other processes."""
         automation, ownership = self.automation, self.ownership
         notes = self.follow(snapshot, follower)
         request = request or self._kept_request(snapshot)
@@ -128,15 +129,10 @@ class Controller:
         return None
 
     def _handle(self, request: Request, snapshot: Snapshot) -> None:
-        reason = unreachable(snapshot)
+        """A key whose words cannot reach an agent copies them. All else is the handler's."""
         is_own_key = request.wait is None and self.ownership.own.is_mine(request) and not request.only_halts
-        if (
-            reason
-            and is_own_key
-            and request.phrase
-            and request.action is not Action.CYCLE
-            and not snapshot.choices
-        ):
+        may_copy = is_own_key and request.action is not Action.CYCLE and not snapshot.choices
+        if may_copy and request.phrase and (reason := unreachable(snapshot)):
             self.to_copy = words = request.phrase.idle
             copied = msg("Copied “{words}” to the clipboard: {reason}", words=words, reason=reason)
             self.journal.add(Status.NOTICE, copied, request=request.id)
@@ -206,6 +202,7 @@ class Controller:
     def take_over(
         self, handover: Handover, lock: int | None, snapshot: Snapshot, follower: Follower | None
     ) -> None:
+        """The other end of `hand_over`. `lock` is the descriptor that this process has inherited."""
         self.follow(snapshot, follower)
         if (file := self.ownership.file) is None:
             raise Refusal(msg("no agent was found"))

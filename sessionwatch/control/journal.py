@@ -87,10 +87,8 @@ class Journal:
         self._catch_up()
         for project in self.run_projects - {self.project}:
             self._append(project, entry)
-        if (asker := self._askers.get(known.get("request"))) and asker not in {
-            self.project,
-            *self.run_projects,
-        }:
+        asker = self._askers.get(known.get("request"))
+        if asker and asker not in {self.project, *self.run_projects}:
             self._append(asker, entry._replace(values={**known, "run": None}))
         if self.project and self._append(self.project, entry):
             self._catch_up()
@@ -128,10 +126,8 @@ class Journal:
         path = file.journal_file(self.project)
         current = signature(path)
         if self._reader is None or self._reader.path != path:
-            self._reader, self.sources = (
-                file.JournalReader(self.project, RECALLED_BYTES),
-                frozenset({Path(path)}),
-            )
+            self._reader = file.JournalReader(self.project, RECALLED_BYTES)
+            self.sources = frozenset({Path(path)})
             self.recent = tuple(self._reader.read())[-MAX_ENTRIES:]
         elif current != self._signature:
             self._take(self._reader.read())

@@ -39,11 +39,8 @@ def prepare(
         _check_note(request, snapshot)
         if not run and (request.steer is Steer.SKIP or (request.steer and unreachable(snapshot))):
             KeptRequests(snapshot.project).keep(request)
-            kept = (
-                msg("Kept for the next run.")
-                if request.steer is Steer.SKIP
-                else msg("Kept for the next agent.")
-            )
+            is_skip = request.steer is Steer.SKIP
+            kept = msg("Kept for the next run.") if is_skip else msg("Kept for the next agent.")
             journal.add(Status.DELIVERED, kept, request=request.id)
             return None
         is_for_run = run and request.steer in (Steer.NEXT, Steer.SKIP)

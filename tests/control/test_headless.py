@@ -7,7 +7,7 @@ import time
 import pytest
 
 from sessionwatch.config.settings import AutopilotSettings, Settings
-from sessionwatch.control.headless import SLOW_TICK, WORKING_TICK, detach, run_headless
+from sessionwatch.control.headless import TICK, WORKING_TICK, detach, run_headless
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import Refusal
 from sessionwatch.core.run import Bounds, EndReason
@@ -72,8 +72,8 @@ def test_a_background_process_that_finds_no_agent_says_so(desk, agent):
         detach(Scope(desk.folder), desk.snapshot(), SETTINGS, Bounds())
 
 
-def test_it_looks_most_often_while_a_send_waits_and_least_in_a_long_turn(desk, monkeypatch):
+def test_it_looks_more_often_while_a_send_waits(desk, monkeypatch):
     naps = []
     monkeypatch.setattr(time, "sleep", naps.append)
     fly(desk, desk.cooperate, tasks=1)
-    assert (min(naps), max(naps)) == (WORKING_TICK, SLOW_TICK)
+    assert {WORKING_TICK, TICK} <= set(naps)

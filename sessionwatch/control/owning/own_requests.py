@@ -34,6 +34,7 @@ class OwnRequests:
         return request.asker == self._name
 
     def remember(self, request: Request, snapshot: Snapshot) -> None:
+        """Keeps a request until the journal shows an outcome, in case it has to be made again."""
         self._open[request.id] = request, snapshot.clock
 
     def as_made(self, posted: Posted) -> Request | None:

@@ -60,6 +60,7 @@ class Ownership:
         return file.status() if file and file.read() and file.has_other_owner() else OwnerStatus()
 
     def follow(self, snapshot: Snapshot) -> None:
+        """Turns to the lock, file and inbox of this snapshot's agent."""
         if snapshot.agent is None and self.file and (self.file.is_held or self.file.read()):
             return  # a run may be waiting for a crashed agent, and a stop must still reach it
         name = agent_name(snapshot)
@@ -88,6 +89,7 @@ class Ownership:
     def _try_to_own(
         self, file: OwnerFile, own: Request | None, pending: list[Posted], snapshot: Snapshot
     ) -> None:
+        """Takes the lock if it is free, unless we could send nothing or a new run has the first claim."""
         is_out_of_reach = snapshot.agent and not snapshot.channel and not self._automation.run
         if is_out_of_reach or (pending and self._is_claim(pending[0], snapshot)) or not file.acquire():
             return
@@ -113,6 +115,7 @@ class Ownership:
         return None
 
     def _take(self, pending: list[Posted], snapshot: Snapshot) -> Request | None:
+        """The oldest request in the inbox, if it is still to be acted on. Only the owner calls this."""
         if not pending:
             return None
         posted, self._has_more = pending[0], len(pending) > 1
@@ -174,11 +177,9 @@ class Ownership:
         self.own.withdraw_all(self._inbox)
 
     def _unfinished(self, snapshot: Snapshot, going: Send | None = None) -> list[Unfinished]:
-        sends = [
-            it
-            for it in (*self._outbox.deliveries, *self._outbox.queued)
-            if it.request.action is not Action.CYCLE
-        ]
+        """`going` is the send that is about to go. A cycle is listed once, in place of its steps."""
+        under_way = (*self._outbox.deliveries, *self._outbox.queued)
+        sends = [it for it in under_way if it.request.action is not Action.CYCLE]
         found = [(it.request, receipt_for(it.order, snapshot) if it is going else it.receipt) for it in sends]
         found += [(self._automation.cycle_request, None)] if self._automation.is_cycling else []
         project_of = self._journal.project_of
