@@ -46,7 +46,9 @@ def prepare(
         is_for_run = run and request.steer in (Steer.NEXT, Steer.SKIP)
         phrase = None if is_for_run else _write_note(request, snapshot, notes, journal, settings)
     asked = msg("asked for {action}", action=ACTIONS[request.action].label)
-    journal.record(EntryKind.ASKED, asked, action=request.action, request=request.id)
+    journal.record(
+        EntryKind.ASKED, asked, action=request.action, request=request.id, halts=request.halts or None
+    )
     return request._replace(phrase=phrase)
 
 

@@ -170,11 +170,14 @@ def test_an_asker_that_slept_through_its_owners_death_does_not_ask_again(desk, o
     assert desk.sent == []
 
 
-def test_nobody_asks_again_after_a_stop(desk, owner, other):
+@pytest.mark.parametrize("is_death_known", [False, True])
+def test_nobody_asks_again_after_a_stop(desk, owner, other, is_death_known):
     other.ask(Action.VERIFY)
     desk.step()
     third = desk.open()
     owner.kill()
+    if is_death_known:
+        third.step()
     third.ask(Action.AUTOPILOT, only_halts=True)
     desk.cooperate_for(20)
     assert desk.sent == []

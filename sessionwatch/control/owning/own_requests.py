@@ -3,9 +3,11 @@
 import contextlib
 import os
 
+from sessionwatch.control.handler import refuse
 from sessionwatch.control.journal import Journal
 from sessionwatch.control.owning.inbox import Inbox, Posted
 from sessionwatch.control.request import Request
+from sessionwatch.core.message import msg
 from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.journal.entries import EntryKind
 
@@ -42,15 +44,20 @@ class OwnRequests:
         return next((it.request for it in self.posted if it.path == posted.path), None)
 
     def given_back(self, snapshot: Snapshot) -> Request | None:
-        """A request that the last owner never sent, with what is left of its wait."""
-        for entry in self._journal.recent if self._open else ():
+        """A request that the last owner never sent, with what is left of its wait. A stop since ends it."""
+        recent = self._journal.recent if self._open else ()
+        for index, entry in enumerate(recent):
             request_id = str(entry.values.get("request"))
             if request_id not in self._open or entry.kind is EntryKind.ASKED:
                 continue
             request, asked_at = self._open.pop(request_id)
-            if entry.values.get("may_ask_again") and snapshot.now - entry.at < ASKS_AGAIN_WITHIN:
-                wait = request.wait and max(request.wait - (snapshot.clock - asked_at), 0)
-                return request._replace(id=f"{request.id}+", wait=wait)
+            if not entry.values.get("may_ask_again") or snapshot.now - entry.at >= ASKS_AGAIN_WITHIN:
+                continue
+            if any(it.values.get("halts") and it.agent == entry.agent for it in recent[index:]):
+                refuse(self._journal, request, msg("you stopped the agent"))
+                continue
+            wait = request.wait and max(request.wait - (snapshot.clock - asked_at), 0)
+            return request._replace(id=f"{request.id}+", wait=wait)
         return None
 
     def overdue(self, inbox: Inbox, snapshot: Snapshot) -> Request | None:
