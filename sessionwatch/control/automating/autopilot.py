@@ -98,8 +98,7 @@ def _decide(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
         return _end_if_wrapping_up(events.while_gone(pilot, snapshot)), None
     if (crash := pilot.trouble.crash) and (pilot := events.on_return(pilot, crash, snapshot)).trouble.crash:
         return pilot, None
-    if (pilot := events.read_events(pilot, snapshot, inputs.sends)).ended:
-        return pilot, None
+    pilot = events.read_events(pilot, snapshot, inputs.sends)
     if snapshot.ctx.band in (Band.GREEN, Band.YELLOW):
         pilot = pilot.change(steps={"cycled_on": None})
     is_idle = snapshot.is_at_rest and not inputs.is_occupied
