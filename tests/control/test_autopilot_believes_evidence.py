@@ -2,10 +2,13 @@
 
 import pytest
 
+from sessionwatch.core.actions import Action
+from sessionwatch.core.orders import Phrase
 from sessionwatch.core.run import Bounds
 from sessionwatch.core.tasks import TaskState
 from sessionwatch.journal.entries import EntryKind
 from tests.support.night import Night, saying
+from tests.support.snapshots import PHRASES
 
 TICK, WORK, WRITE = Night.tick_task, Night.work, Night.write
 CHECK = "test ! -e broken"
@@ -206,3 +209,12 @@ def test_searching_after_a_save_leaves_it_saved(night):
     night.fill_context()
     night.begin().turn(WRITE, *[lambda it: it.call(only_reads=True)] * 8)
     assert night.await_prompt()[0] == "/compact"
+
+
+@pytest.mark.parametrize(("is_own", "opening"), [(False, "continue"), (True, "Take the next task")])
+def test_a_repair_opens_with_the_bare_keyword_unless_the_user_chose_the_words(
+    night, monkeypatch, is_own, opening
+):
+    monkeypatch.setitem(PHRASES, Action.CONTINUE, Phrase(words := "Take the next task", words))
+    night.begin(check=CHECK, wording={("*", Action.CONTINUE): words} if is_own else None)
+    assert [night.turn(breaks, TICK), night.turn(mends), night.turn()] == [words, opening, words]

@@ -74,10 +74,9 @@ class Night(World):
     def _changed_at(self, path):
         return self.files.get(str(Path(path).relative_to(self.folder)))
 
-    def begin(self, max_steps=100, bounds=None, **rules):
-        self.automation = Automation(
-            self.journal, self.outbox, Settings(autopilot=AutopilotSettings(**rules))
-        )
+    def begin(self, max_steps=100, bounds=None, wording=None, **rules):
+        settings = Settings(autopilot=AutopilotSettings(**rules), wording=wording or {})
+        self.automation = Automation(self.journal, self.outbox, settings)
         self.automation.begin_autopilot(self.snapshot(), max_steps, bounds or Bounds())
         return self
 

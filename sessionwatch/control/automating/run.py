@@ -72,6 +72,7 @@ class Run:
         rules, language = state.pilot.rules, settings.language
         self._journal, self._language, self._snapshot, self._state = journal, language, snapshot, state
         self.id, self.pilot, self.alerts = state.id, state.pilot, list[Alert]()
+        self._own_wording = set(settings.wording.values())
         self._lock, self._awake = RunLock(state.id), Awake()
         self._evidence = Evidence(journal, state.trail, rules.check, is_enabled=rules.settings.restore_points)
         self._restarter = Restarter(journal, rules.settings.restart)
@@ -204,10 +205,12 @@ class Run:
 
     def order_for(self, move: Move, snapshot: Snapshot) -> Order:
         phrase = snapshot.phrases[move.action]
-        if (
-            move.action is Action.SAVE and move.brief is None
-        ):  # the last word of a run must not say "carry on"
+        if move.action is Action.SAVE and move.brief is None:
+            # The last word of a run must not say "carry on".
             phrase = Phrase(words := snapshot.phrases[Action.CYCLE].mid_turn, words)
+        elif move.action is Action.CONTINUE and not move.task and phrase.idle not in self._own_wording:
+            # A protocol's sentence points to the next task, and a repair comes before that.
+            phrase = Phrase(Action.CONTINUE.value, Action.CONTINUE.value)
         phrase = phrase.followed_by(say(move.brief, self._language) if move.brief else "")
         return Order(move.action, phrase, needs_idle=snapshot.state is not AgentState.BUSY)
 
