@@ -62,7 +62,7 @@ def listed(
     is_news = report and not report.is_seen and report.agent == agent.name
     if report and is_news and report.reason not in (None, EndReason.USER) and need.urgency is Urgency.IDLE:
         urgency = Urgency.IDLE if report.reason and report.reason.is_success else Urgency.ANSWER
-        need = Need(urgency, msg("Autopilot ended: {reason}", reason=report.text))
+        need = Need(urgency, report.headline)
     return Listed(agent, snapshot, need, run)
 
 

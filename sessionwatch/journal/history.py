@@ -25,6 +25,14 @@ class RunSummary(NamedTuple):
     reason: EndReason | None
     text: Message
     is_seen: bool = False
+    is_latest: bool = True
+
+    @property
+    def headline(self) -> Message:
+        """An earlier run's reason would pass for that of the latest, or of the one under way."""
+        if self.is_latest:
+            return msg("Autopilot ended: {reason}", reason=self.text)
+        return msg("An earlier run's report is unread.")
 
 
 def ending(end: JournalEntry | None, is_alive: bool) -> tuple[EndReason | None, Message]:
@@ -79,7 +87,9 @@ class RunHistory:
                 end = last if last.kind is EntryKind.RUN_ENDED else None
                 # A run records its end just before it lets go of its lock, so we may not have read that yet.
                 if end or not (is_running(run) or signature(self.journal) != self._signature):
-                    yield RunSummary(run, last.agent, *ending(end, is_alive=False))
+                    yield RunSummary(
+                        run, last.agent, *ending(end, is_alive=False), is_latest=run == self.runs[-1]
+                    )
 
     @property
     def project(self) -> Path | None:

@@ -189,7 +189,7 @@ def _ended_run(look: Look, view: View) -> list[Notice]:
     if not (report and report.reason):
         return []
     style = look.styles.bands[Band.GREEN if report.reason.is_success else Band.YELLOW]
-    ended = look.text(msg("Autopilot ended: {reason}", reason=report.text), style)
+    ended = look.text(report.headline, style)
     return [Notice(look.sign("◆", style), ended, look.offer(Action.REPORT), is_essential=True)]
 
 

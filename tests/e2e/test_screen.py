@@ -173,3 +173,16 @@ def test_it_exits_when_its_pane_is_killed_with_sighup_ignored(tmux, project):
     finally:
         if process.is_running():
             process.kill()
+
+
+def test_a_lets_a_run_go_on_that_typing_paused(agent, monitor, prompts):
+    agent.call("autopilot", "--detach")
+    monitor.sees("AUTOPILOT")
+    agent.type("one remark\r")
+    monitor.sees("PAUSED", "A go on")
+    sent = len(prompts())
+    monitor.keys("A")
+    wait(lambda: len(prompts()) > sent, describe=monitor.screen)
+    monitor.sees("AUTOPILOT")
+    monitor.keys("A", "y")
+    monitor.sees("Autopilot ended: you switched it off")

@@ -5,9 +5,9 @@ from sessionwatch.control.request import Request
 from sessionwatch.core.actions import Action
 from sessionwatch.core.message import msg
 from sessionwatch.journal.file import JournalReader
-from sessionwatch.journal.report import latest_run
+from sessionwatch.journal.report import latest_run, mark_seen
 from sessionwatch.ui import autopilot
-from tests.support.journals import a_night
+from tests.support.journals import RecordedRun, a_night
 from tests.ui.driving import press, run, screen_text, text_of, until
 from tests.ui.everyone import RUN
 
@@ -33,6 +33,13 @@ def test_an_ended_run_holds_a_line_until_its_report_is_opened(morning, tmp_path)
 
     run(app := morning(), story)
     assert [it.action for it in app.requests] == [Action.STOP]
+
+
+def test_an_earlier_unread_run_does_not_pass_for_the_latest(morning, monitor, tmp_path):
+    RecordedRun(project := tmp_path / "blog", run="run-2").add("run-started").add("run-ended", reason="user")
+    mark_seen(project, "run-2")
+    text = screen_text(monitor(view={"report": latest_run(project)}))
+    assert "An earlier run's report is unread. R report" in text and "Autopilot ended" not in text
 
 
 def test_the_details_show_the_journal(morning):

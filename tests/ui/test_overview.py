@@ -115,7 +115,7 @@ def test_read_only_sends_nothing(overview):
 
 def test_a_run_that_stopped_early_needs_you_until_its_report_is_seen(tmp_path):
     a_night(tmp_path, agent="claude-1")
-    report, seen = latest_run(tmp_path), snapshot()
+    report, seen = latest_run(tmp_path).unread, snapshot()
     assert listed(seen.agent, seen, None, report).need.waits_for_user
     assert not listed(seen.agent, seen, None, report._replace(is_seen=True)).need.waits_for_user
     assert not listed(seen.agent._replace(pid=2), seen, None, report).need.waits_for_user

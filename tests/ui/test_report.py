@@ -62,6 +62,7 @@ async def open_report(pilot):
 def test_report_picture(snap_compare, morning, size):
     async def story(pilot):
         await open_report(pilot)
+        await until(lambda: "tags.py" in pilot.app.screen.body.rows[-1][0])  # the last row is laid out late
         await until(lambda: size[0] < 100 or any(it.count for it in pilot.app.screen.query("DiffView")))
 
     assert snap_compare(morning(), terminal_size=size, run_before=story)
