@@ -9,7 +9,6 @@ from statistics import median
 from benchmarks.measures import cpu_ms, ms_until, peak_mb, wall_ms
 from benchmarks.sandbox import FLOOR, OURS, SERVER, Results, program
 from benchmarks.unattended import AGENTS, TASKS, start_agents
-from sessionwatch.control.typing_guard import ALONE_FOR
 from sessionwatch.journal.file import MAX_BYTES, journal_file
 from tests.support.journals import RecordedRun
 from tests.support.projects import commit_all, write
@@ -62,8 +61,6 @@ def measure_report_screen(home: Path) -> Results:
     for width in WIDTHS:
         elapsed = median(_ms_to_open(server, project, width) for _ in range(OPENINGS))
         results[f"`R` to the report's screen at {width} columns, ms"] = {OURS: elapsed}
-        # Every such key is first held back, to tell it from typing that was meant for another pane.
-        results[f"The same at {width}, less the key's hold, ms"] = {OURS: elapsed - 1000 * ALONE_FOR}
     return results
 
 
