@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+from benchmarks.measures import ms_until
 from benchmarks.sandbox import FLOOR, OURS, Results, program
 from tests.lab.lab import Lab, bash, usage
 from tests.support.projects import write
@@ -72,7 +73,7 @@ def measure_readings(_: Path) -> Results:
     delays: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     try:
         screens = _start_beside_the_peer(lab)
-        for percent in range(20, 20 + 2 * READINGS):
+        for percent in range(23, 23 + 2 * READINGS):  # 5h shows 22%
             time.sleep(chance.uniform(0.2, 2))  # out of step with anyone's polling
             is_mid_turn, gate = percent % 2, lab.run / f"gate-{percent}"
             tools = bash(f"until [ -e {gate} ]; do sleep 0.2; done") if is_mid_turn else []
@@ -80,11 +81,12 @@ def measure_readings(_: Path) -> Results:
             lab.queue(tools=tools, stall=REPLY_TAKES)
             before = len(lab.requests())
             lab.say(f"grow to {percent}")
-            shown_at = _when_shown({OURS: f"{percent}%", PEER: f"({100 - percent}"}, screens)
-            replied_at, taken_at = lab.requests()[before]["t"] + REPLY_TAKES, _when_taken(lab)
             reply = "A reply in mid-turn" if is_mid_turn else "A turn's last reply"
-            for name, at in shown_at.items():
-                delays["New reading to screen, ms"][name].append(1000 * (at - taken_at[name]))
+            # Ours is never the later, so it is looked at first and alone.
+            for name, text in {OURS: f"{percent}%", PEER: f"({100 - percent}"}.items():
+                at = _when_shown(screens[name], text)
+                delays["New reading to screen, ms"][name].append(1000 * (at - _when_taken(lab, name)))
+                replied_at = lab.requests()[before]["t"] + REPLY_TAKES
                 delays[f"{reply} to screen, ms"][name].append(1000 * (at - replied_at))
             gate.touch()
             lab.await_state("idle")
@@ -110,23 +112,19 @@ def _start_beside_the_peer(lab: Lab) -> dict[str, Pane]:
         name: lab.server.window("env", *it, folder=lab.project, size=(100, 45))
         for name, it in commands.items()
     }
-    _when_shown({OURS: "2%", PEER: "(98"}, screens)
+    screens[OURS].sees("2%", "Usage", timeout=60)
+    screens[PEER].sees("(98", timeout=60)
     return screens
 
 
-def _when_shown(texts: dict[str, str], screens: dict[str, Pane]) -> dict[str, float]:
-    """Ours is looked at first and alone: it is never the later, and each look takes a few milliseconds."""
-    shown_at = {}
-    for name, text in texts.items():
-        deadline = time.monotonic() + 60
-        while text not in (screen := screens[name].screen()):
-            assert time.monotonic() < deadline, screen
-            time.sleep(0.002)
-        shown_at[name] = time.time()
-    return shown_at
+def _when_shown(screen: Pane, text: str) -> float:
+    began = time.time()
+    return began + ms_until(screen, [text], time.perf_counter()) / 1000
 
 
-def _when_taken(lab: Lab) -> dict[str, float]:
-    """When the mod asked the client for the figure, and when the client started the peer's status line."""
+def _when_taken(lab: Lab, name: str) -> float:
+    """When the client started the peer's status line, or when the mod asked the client for the figure."""
+    if name == PEER:
+        return (lab.run / "line-began").stat().st_mtime
     (record,) = lab.home.glob(".local/state/sessionwatch/v1/readings/*.mod.json")
-    return {OURS: json.loads(record.read_text())["ctx"]["at"], PEER: (lab.run / "line-began").stat().st_mtime}
+    return float(json.loads(record.read_text())["ctx"]["at"])

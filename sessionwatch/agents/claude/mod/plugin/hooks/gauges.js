@@ -86,13 +86,17 @@ function write($, { session, tokens, limits, ...reading }, { context, fields }) 
 async function record($, isForced) {
   const askedAt = Date.now() / 1000
   const [session, usage] = await Promise.all([$.session.id(), $.session.usage()])
-  const figures = JSON.stringify([session, usage.context, usage.rateLimits, usage.cost])
+  const figures = JSON.stringify([session, usage.context, usage.rateLimits, usage.cost, usage.promptCache?.expiresAt])
   if (figures === written && !isForced) return
 
   // The scale settles with a conversation's first reply. From then on a figure need not wait for it.
-  if (last?.session === session && last.hasReplied && usage.context.window === setting.context.window) {
+  const isSettled = last?.session === session && last.hasReplied && usage.context.window === setting.context.window
+  if (isSettled && !isForced) {
     last = nextReading(session, usage, askedAt)
+    $.clock.after(IN_TURN_MS, () => void measure($, { isForced: true }))
     await write($, last, setting)
+    written = figures
+    return
   }
   setting = await readSetting($)
   const { context, fields } = setting
@@ -103,7 +107,7 @@ async function record($, isForced) {
   written = figures
 }
 
-// `isForced` writes even if no figure has moved: the file may be gone, or the scale changed.
+// `isForced` reads everything, and writes even if no figure has moved: the file may be gone, or the scale changed.
 export function measure($, { isForced = false } = {}) {
   if (mailbox.folder) measuring = measuring.then(() => record($, isForced)).catch(ignore)
   return measuring
@@ -123,7 +127,7 @@ export function registerGauges(on) {
     return next(e)
   })
   on('session.measure', ($, e, next) => {
-    measure($, { isForced: true })
+    measure($)
     return next(e)
   })
   on('tool.check', {}, ($, e, next) => {

@@ -21,9 +21,11 @@ export function put($, name, content) {
   return mailbox.writing
 }
 
+// The draft stays in the mailbox, where it wakes no monitor.
 export async function replace($, path, content) {
-  await $.fs.write(`${path}.tmp`, JSON.stringify(content))
-  await $.fs.rename(`${path}.tmp`, path)
+  const draft = `${mailbox.folder}/${path.split('/').pop()}.tmp`
+  await $.fs.write(draft, JSON.stringify(content))
+  await $.fs.rename(draft, path)
 }
 
 export function beat($, changes) {
