@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 
 import pytest
 
@@ -19,8 +18,8 @@ SETTINGS = Settings(autopilot=AutopilotSettings(restore_points=False))
 
 
 @pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    monkeypatch.setattr(time, "sleep", lambda _: None)
+def in_this_process(desk, monkeypatch):
+    monkeypatch.setattr("sessionwatch.control.headless.time", desk.clock())
     handlers = {it: signal.getsignal(it) for it in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     yield
     for number, handler in handlers.items():
@@ -74,6 +73,6 @@ def test_a_background_process_that_finds_no_agent_says_so(desk, agent):
 
 def test_it_looks_more_often_while_a_send_waits(desk, monkeypatch):
     naps = []
-    monkeypatch.setattr(time, "sleep", naps.append)
+    monkeypatch.setattr("sessionwatch.control.headless.time", desk.clock(naps.append))
     fly(desk, desk.cooperate, tasks=1)
     assert {WORKING_TICK, TICK} <= set(naps)

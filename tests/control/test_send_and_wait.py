@@ -1,7 +1,5 @@
 """A command's request, followed to its outcome."""
 
-import time
-
 import pytest
 
 from sessionwatch.config.settings import Settings
@@ -23,8 +21,7 @@ def send(desk, action, wait=0, meanwhile=None, seen=None, **fields):
 @pytest.fixture(autouse=True)
 def no_sleep(desk, monkeypatch):
     """Each look at the agent moves the desk's clock on."""
-    monkeypatch.setattr(time, "sleep", lambda _: None)
-    monkeypatch.setattr(time, "monotonic", lambda: desk.now)
+    monkeypatch.setattr("sessionwatch.control.send_and_wait.time", desk.clock())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Stopping a run from another process."""
 
 import shutil
-import time
 
 import pytest
 
@@ -19,8 +18,7 @@ def owner(desk, monkeypatch):
     """It has a run, and takes a step whenever the stopping process sleeps."""
     owner = desk.open()
     owner.ask(Action.AUTOPILOT)
-    monkeypatch.setattr(time, "sleep", lambda _: desk.step())
-    monkeypatch.setattr(time, "monotonic", lambda: desk.now)
+    monkeypatch.setattr("sessionwatch.control.stopping.time", desk.clock(lambda _: desk.step()))
     return owner
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from sessionwatch.config.settings import AutopilotSettings, Settings
-from sessionwatch.control.automating import run
+from sessionwatch.control.automating import evidence, run
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.request import Request
 from sessionwatch.control.sending import router
@@ -79,6 +79,7 @@ class Desk(World):
         self.session, self.progress = {}, {}
         monkeypatch.setattr(router, "Guard", lambda *_: Keys(self))
         monkeypatch.setattr(run.Awake, "begin", lambda _: True)
+        monkeypatch.setattr(evidence, "QUICK", 60)  # so that no step depends on how fast git is
 
     def snapshot(self):
         seen = super().snapshot()
@@ -95,6 +96,10 @@ class Desk(World):
         self.now += seconds
         for process in self.processes:
             process.step(seconds=0)
+
+    def clock(self, sleep=lambda _: None):
+        """To put in place of one module's `time`."""
+        return SimpleNamespace(time=lambda: self.now, monotonic=lambda: self.now, sleep=sleep)
 
     def key(self, index):
         return list(keyed_tasks(self.snapshot().progress.work))[index]
