@@ -78,7 +78,7 @@ def test_a_run_is_started_resumed_and_stopped_after_its_task(tmux, project, home
     overview.sees("autopilot paused", "A go on", timeout=60)
     overview.keys("A")
     overview.sees("Autopilot goes on", "A autopilot off")
-    wait(lambda: agent.words().count("Working on") > 1)
+    overview.sees("4/13", "autopilot · Edit")  # between two tasks, A would stop it at once
     overview.keys("A")
     overview.sees("l after this task")
     overview.keys("l")
