@@ -36,3 +36,9 @@ def test_one_restore_point_is_taken_at_a_time(night, monkeypatch):
     night.begin().idle_for(2)
     go_on.set()
     assert begun == [1]
+
+
+def test_with_restore_points_switched_off_none_is_taken(night):
+    night.begin(restore_points=False).turn(Night.work, Night.tick_task)
+    night.await_prompt()
+    assert (night.points.trees, night.briefed) == ([], ["T1", "T2"])
