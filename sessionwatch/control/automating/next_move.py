@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from sessionwatch.control.automating import brief
 from sessionwatch.control.automating.state import Autopilot, Decision, Move, ParkedFor, Tree
 from sessionwatch.control.automating.tasks import next_task, park, unpark
+from sessionwatch.control.automating.work_move import work_move
 from sessionwatch.core import advice
 from sessionwatch.core.actions import Action
-from sessionwatch.core.checkpoint import is_overdue, is_saved
+from sessionwatch.core.checkpoint import is_saved
 from sessionwatch.core.conversation import EventKind
 from sessionwatch.core.gauges import Band
 from sessionwatch.core.ledger import keyed_tasks
@@ -35,7 +35,7 @@ CYCLE = Move(Action.CYCLE, advice.CONTEXT_HIGH.text)
 def choose(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Decision:
     pilot = _with_check_running(pilot, snapshot, tree)
     decision = next(filter(None, (rule(pilot, snapshot) for rule in _RULES)), None)
-    return decision or (pilot, _work(pilot, snapshot))
+    return decision or (pilot, work_move(pilot, snapshot))
 
 
 def _end_soon(pilot: Autopilot, snapshot: Snapshot, reason: EndReason, text: Message) -> Decision:
@@ -213,9 +213,8 @@ def _getting_nowhere(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
 
 
 def _step_limit(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
-    if (
-        pilot.steps.left > 0 or pilot.steps.last is Action.CYCLE
-    ):  # the prompt after a cycle is part of its step
+    # The prompt after a cycle is part of its step.
+    if pilot.steps.left > 0 or pilot.steps.last is Action.CYCLE:
         return None
     return _end_soon(pilot, snapshot, EndReason.STEPS, msg("it has sent as many prompts as max_steps allows"))
 
@@ -255,42 +254,6 @@ def can_clear(snapshot: Snapshot) -> bool:
     """The agent's own list would be cleared with the conversation."""
     work = snapshot.progress.work
     return work is not None and not work.is_agents_own
-
-
-def _work(pilot: Autopilot, snapshot: Snapshot) -> Move | None:
-    """The protocol's keyword for the moment, and then the brief."""
-    (action, why), check, work = _keyword(pilot, snapshot), pilot.check, snapshot.progress.work
-    if pilot.losses.missing:
-        return Move(action, msg("Open tasks have gone."), brief.for_lost_tasks(pilot.losses.missing))
-    if check.failures:
-        words = brief.for_failed_check(pilot.rules.check or "", check.status, was_failing=check.was_failing)
-        return Move(action, msg("The check failed."), words)
-    found = next_task(pilot, work)
-    assert work and found
-    key, task = found
-    is_last_chance = (
-        key == pilot.effort.task and pilot.effort.quiet_turns >= pilot.rules.settings.max_quiet_turns - 1 > 0
-    )
-    remark = brief.ANSWERED if key in pilot.tasks.answered else brief.NUDGE if is_last_chance else None
-    return Move(
-        action, msg("No progress.") if is_last_chance else why, brief.for_task(work, task, remark), key
-    )
-
-
-def _keyword(pilot: Autopilot, snapshot: Snapshot) -> tuple[Action, Message]:
-    errors = pilot.trouble.errors
-    if advice.is_due_a_resume(snapshot):
-        return Action.RESUME, advice.JUST_COMPACTED.text
-    if pilot.steps.owed:
-        return pilot.steps.owed, msg("The last turn was cut short.")
-    if snapshot.conversation.is_new:
-        return Action.START, advice.NEW_CONVERSATION.text
-    if advice.has_wrapped_up(snapshot):
-        return Action.START, advice.WRAPPED_UP.text
-    if is_overdue(snapshot) and pilot.steps.last not in (Action.SAVE, Action.DONE) and not errors:
-        save = advice.overdue_save(snapshot)
-        return save.action or Action.SAVE, save.text
-    return Action.CONTINUE, msg("A retry.") if errors else advice.IDLE.text
 
 
 _RULES: tuple[Callable[[Autopilot, Snapshot], Decision | None], ...] = (

@@ -129,19 +129,16 @@ class Run:
         bounds = bounds._replace(
             check=pilot.rules.check, on_dialog="decline" if pilot.rules.declines else "wait"
         )
-        pause = self.first_point_progress or pilot.pause
         return RunStatus(
-            *(
-                self.id,
-                started_at,
-                bounds,
-                ends_at,
-                pilot.steps.left,
-                pilot.tasks.done,
-                os.getpid(),
-                is_headless,
-                pause,
-            ),
+            id=self.id,
+            started_at=started_at,
+            bounds=bounds,
+            ends_at=ends_at,
+            steps_left=pilot.steps.left,
+            tasks_done=pilot.tasks.done,
+            pid=os.getpid(),
+            is_headless=is_headless,
+            pause=self.first_point_progress or pilot.pause,
             task=task.label if task and not task.state.finished else None,
             is_paused_by_user=self.is_paused,
             is_last_task=pilot.tasks.stops_after_current,

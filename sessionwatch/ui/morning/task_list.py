@@ -53,9 +53,8 @@ class TaskList(Rows):
         self._width = max(min(width - 3, WIDEST), 8)
         self.rows, self._places, self._pending = [], {}, report_rows(self._look, report, self._width, now)
         self._add(self.top + self.app.size.height)
-        if (
-            had_selection and not self.selected
-        ):  # an answered task has moved down, so the next is in its place
+        if had_selection and not self.selected:
+            # An answered task has moved down, so the next is in its place.
             self._key = next(filter(self._is_in_sight, self._places), self._key)
 
     def start_over(self) -> None:

@@ -280,9 +280,8 @@ class Overview(GuardedScreen):
     def _after_jump(self, failure: Message | None) -> None:
         if failure:
             self.flash(failure, Status.FAILED)
-        elif (
-            not self._is_alone or "TMUX_PANE" not in os.environ
-        ):  # a popup has no pane, and would hide the agent
+        elif not self._is_alone or "TMUX_PANE" not in os.environ:
+            # A popup has no pane, and would hide the agent.
             self.leave()
 
 
