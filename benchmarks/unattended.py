@@ -63,7 +63,7 @@ def _detach(server: Server, project: Path, pace: float) -> psutil.Process:
     environment = os.environ | server.agent(project, pace=pace).environment()
     command = [program(OURS, OURS), "autopilot", "--detach"]
     said = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
-    return psutil.Process(int(re.findall(r"\d+", said)[0]))
+    return psutil.Process(int(re.findall(r"process (\d+)", said)[0]))
 
 
 def _beside_a_long_turn(server: Server, home: Path) -> Results:
