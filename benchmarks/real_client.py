@@ -104,13 +104,10 @@ def _start_beside_the_peer(lab: Lab) -> dict[str, Pane]:
     for percent in (1, 2):  # the peer draws nothing until it has two readings
         lab.set(usage=usage(5 * percent))
         lab.turn(f"grow to {percent}")
-    commands = {
-        OURS: [program(OURS, OURS)],
-        PEER: [program(PEER, "context-stats"), lab.status()["agent"]["session_id"], "graph"],
-    }
+    peer = (program(PEER, "context-stats"), lab.status()["agent"]["session_id"], "graph")
     screens = {
-        name: lab.server.window("env", *it, folder=lab.project, size=(100, 45))
-        for name, it in commands.items()
+        OURS: lab.pane.split(program(OURS, OURS)),
+        PEER: lab.server.window("env", *peer, folder=lab.project, size=(100, 45)),
     }
     screens[OURS].sees("2%", "Usage", timeout=60)
     screens[PEER].sees("(98", timeout=60)
