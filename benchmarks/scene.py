@@ -18,7 +18,7 @@ from sessionwatch.bridge.record import record_payload
 from tests.support.projects import write
 from tests.support.terminal import Pane, Server
 
-CALLS, STARTS, CHANGES, PEER_CHANGES = 61, 31, 21, 7
+CALLS, STARTS, CHANGES, PEER_CHANGES = 21, 31, 21, 7
 IDLE_SECONDS, STREAM_SECONDS = 20, 30
 UPDATES = 3000
 SLOW_PEER = "claude-monitor"
