@@ -30,7 +30,10 @@ class Keyboard:
         """The report opens before its key has been judged. If that key began a word, it closes again."""
         if not (self._has_opened_report and self._keys.is_holding(event.time)):
             return False
-        if self._keys.actions.get(key_name(event)) is not Action.REPORT:
+        action = self._keys.actions.get(key := key_name(event))
+        if key == "enter" or rows_moved(key, action, page=1):
+            return False  # a quick reader is already moving about in it
+        if action is not Action.REPORT:
             self._has_opened_report = False
             self._dashboard.app.pop_screen()
         return True

@@ -135,7 +135,7 @@ def test_an_answer_moves_its_task_out_of_needs_you(morning, project):
     run(app := morning(), story, (44, 30))
 
 
-@pytest.mark.parametrize("word", ["Rx", "Remove"])
+@pytest.mark.parametrize("word", ["Rx", "Remove", "Rjx"])
 def test_it_opens_at_once_but_a_word_in_the_wrong_pane_neither_reads_it_nor_acts(morning, project, word):
     async def story(pilot, dashboard):
         first, *rest = (Key(it, it) for it in word)
@@ -145,6 +145,18 @@ def test_it_opens_at_once_but_a_word_in_the_wrong_pane_neither_reads_it_nor_acts
             await app.on_event(key)
         await press(pilot, "", "Typing ignored")
         assert (app.screen, app.requests, latest_run(project).is_seen) == (dashboard, [], False)
+
+    run(app := morning(), story)
+
+
+@pytest.mark.parametrize("key", [("j", "j"), ("down", None), ("enter", "\r")], ids=lambda it: it[0])
+def test_a_quick_move_after_its_key_leaves_it_open(morning, project, key):
+    async def story(pilot, dashboard):
+        for event in (Key("R", "R"), Key(*key)):
+            await app.on_event(event)
+        assert app.screen is not dashboard
+        await until(lambda: latest_run(project).is_seen)
+        assert (len(app.screen_stack), app.requests) == (2, [])
 
     run(app := morning(), story)
 
