@@ -124,5 +124,7 @@ def test_escape_cancels_a_waiting_cycle(claude, monitor):
     monitor.keys("C")
     monitor.sees("▶ save")
     claude.pane.keys("Escape")
-    monitor.sees("cycle stopped: the turn was interrupted", "idle")
+    monitor.sees("cycle stopped:", "idle")
+    # The mod can tell of the Escape before the transcript does.
+    assert any(reason in monitor.words() for reason in ("the turn was interrupted", "stopped by you"))
     assert claude.heard(*WORDS) == []
