@@ -97,12 +97,42 @@ def test_unsaved_work_is_compacted_only_by_force(world, is_forced):
 
 def test_only_one_send_goes_on_one_snapshot(world):
     world.draft = "half typed"
-    for asker in ("first-1", "second-1"):
-        order, request = Order(Action.STATUS, PHRASES[Action.STATUS]), Request(Action.STATUS, id=asker)
-        world.outbox.put(order, world, world.snapshot(), is_forced=False, request=request)
+    for asker in ("first", "second"):
+        put_for(world, asker, Action.STATUS)
     world.draft = ""
     while not world.sent:
         world.step()
+    assert world.sent == ["status"]
+
+
+def put_for(world, asker, action, **fields):
+    order, request = Order(action, PHRASES[action], **fields), Request(action, id=f"{asker}-1")
+    world.outbox.put(order, world, world.snapshot(), is_forced=False, request=request)
+
+
+@pytest.mark.parametrize("obstacle", [Obstacle.DRAFT, Obstacle.COPY_MODE])
+@pytest.mark.parametrize("ticks", range(8, 12))
+def test_waiting_sends_go_in_order_whichever_sees_the_way_clear_first(world, obstacle, ticks):
+    draft = "half typed" if obstacle is Obstacle.DRAFT else ""
+    world.inspect = lambda _: Clearance(obstacle, draft)
+    put_for(world, "first", Action.STATUS)
+    world.step(1 / 8)
+    put_for(world, "second", Action.VERIFY)
+    for _ in range(ticks):
+        world.step(1 / 16)
+    del world.inspect
+    for _ in range(7 * 16):
+        world.step(1 / 16)
+    assert world.sent == ["status", "verify"]
+
+
+def test_a_send_that_waits_for_the_turn_to_end_does_not_hold_up_one_that_can_join_it(world):
+    world.user_types()
+    world.draft = "half typed"
+    put_for(world, "first", Action.VERIFY, needs_idle=True)
+    put_for(world, "second", Action.STATUS)
+    world.draft = ""
+    world.idle_for(3)
     assert world.sent == ["status"]
 
 

@@ -1,6 +1,6 @@
 """The one queue of sends to an agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from sessionwatch.agents.channel import Channel
 from sessionwatch.control.journal import Journal
@@ -111,20 +111,23 @@ class Outbox:
             look_for_proof(send, snapshot)
             self._journal_proof(send)
         self.drop(msg("you stopped the agent"), only=lambda it: _was_stopped_since(it, snapshot))
-        for send in self.queued:
-            self.attempt(send, guard, snapshot)
+        queued = self.queued
+        for place, send in enumerate(queued):
+            self.attempt(send, guard, snapshot, ahead=queued[:place])
             if send.state is not SendState.WAITING:
                 return True  # after a send this snapshot is out of date
         return False
 
-    def attempt(self, send: Send, channel: Channel | None, snapshot: Snapshot) -> None:
+    def attempt(
+        self, send: Send, channel: Channel | None, snapshot: Snapshot, ahead: Iterable[Send] = ()
+    ) -> None:
         """One try of a waiting send."""
         if objection := _objection(send, snapshot):
             send.fail(objection)
         elif channel is None:
             send.fail(msg("the agent has exited"))
         else:
-            timing.attempt(send, channel, snapshot, self.may_send)
+            timing.attempt(send, channel, snapshot, self.may_send, ahead)
         if send.receipt:
             self._journal_sent(send, send.receipt, snapshot)
         elif send.failure:

@@ -4,7 +4,7 @@ A key that was just pressed goes at once. Anything that has had to wait, or that
 also needs the way to have been clear for a moment and the user to have stopped typing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from sessionwatch.agents.channel import Channel
 from sessionwatch.control.sending.send import NEVER, Send, receipt_for
@@ -21,14 +21,21 @@ EXPIRES_AFTER = 300.0
 LOOK_EVERY = 0.2
 INPUT_RETURNS_WITHIN = 5.0
 """A run switches a pane's input off for a moment when it declines a dialog."""
+_PAUSES = (Obstacle.SETTLING, Obstacle.TYPING)
+"""The way is clear, and the send only lets a moment pass."""
 
 
 def attempt(
-    send: Send, channel: Channel, snapshot: Snapshot, may_send: Callable[[Send], bool] = lambda _: True
+    send: Send,
+    channel: Channel,
+    snapshot: Snapshot,
+    may_send: Callable[[Send], bool] = lambda _: True,
+    ahead: Iterable[Send] = (),
 ) -> None:
     """One try. The send is then SENT, FAILED, or still WAITING with its obstacle.
 
-    `may_send` has the last word, just before anything reaches the client.
+    `may_send` has the last word, just before anything reaches the client. `ahead` are the older sends
+    that still wait.
     """
     order, times = send.order, send.times
     if send.obstacle and 0 <= snapshot.clock - times.looked_at < LOOK_EVERY:
@@ -37,6 +44,8 @@ def attempt(
         times.clear_since = NEVER  # what must join a running turn cannot wait for an open way to settle
     times.looked_at = snapshot.clock
     obstacle = _obstacle(send, channel, snapshot)
+    if not obstacle and any(it.obstacle in _PAUSES for it in ahead):
+        obstacle = Obstacle.SETTLING  # each send times its own pause, so a newer one's can end first
     result = obstacle or (channel.submit(order) if may_send(send) else Obstacle.LOCKED)
     if isinstance(result, str):
         send.mark_sent(receipt_for(order, snapshot, result), snapshot.clock)
@@ -78,7 +87,7 @@ def _obstacle(send: Send, channel: Channel, snapshot: Snapshot) -> Obstacle | No
 
 def _remember(send: Send, obstacle: Obstacle, clock: float) -> None:
     send.obstacle, times = obstacle, send.times
-    if obstacle not in (Obstacle.SETTLING, Obstacle.TYPING):
+    if obstacle not in _PAUSES:
         times.clear_since = None
     never_expires = obstacle is Obstacle.BUSY or (obstacle is Obstacle.DIALOG and send.order.is_automatic)
     if never_expires:
@@ -103,5 +112,5 @@ def _reason_to_give_up(send: Send, obstacle: Obstacle, snapshot: Snapshot) -> Me
         return msg("it expired after five minutes: {reason}", reason=obstacle.value)
     is_late = send.deadline is not None and snapshot.clock >= send.deadline
     # An automatic send's own pauses are no reason to refuse the command that asked for it.
-    is_own_pause = send.order.is_automatic and obstacle in (Obstacle.SETTLING, Obstacle.TYPING)
+    is_own_pause = send.order.is_automatic and obstacle in _PAUSES
     return reason if is_late and not is_own_pause else None
