@@ -47,19 +47,24 @@ def test_each_limit_is_named_and_during_a_run_its_menu_stays_shut(claude, monkey
         "seven_day_opus": "the weekly Opus limit",
         "overage": "the spend limit",
     }
+
+    def is_menu_kept_shut():
+        return "This menu stays shut" in lab.pane.screen().rpartition("❯ hit ")[2]
+
     with SteppedRun(agent):
         for days, (window, name) in enumerate(names.items(), 2):
             hit(lab, window, days * DAY)
             seen = session(lab, lambda it: it.state is AgentState.LIMITED)
             assert str(seen.conversation.limit.name) == name
             assert name in lab.call("status").stdout
+            # The client opens the menu a moment later, and not at all if a prompt comes first.
+            wait(is_menu_kept_shut, describe=lab.pane.screen)
             settle(lab, channel)
             assert MENU not in lab.pane.screen()
             lab.set()
             assert channel.submit(order(f"after {window}")) == f"after {window}"
             lab.hears(f"after {window}")
             session(lab, lambda it: it.state is AgentState.IDLE)
-    lab.pane.sees("This menu stays shut")
 
 
 def test_with_no_run_the_menu_opens_and_is_a_limit_until_a_run_closes_it(claude, monkeypatch):
