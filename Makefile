@@ -18,7 +18,6 @@ lint: $(DEV_READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python tools/released_api.py
 
 test-agents: tmux $(DEV_READY)
 	tests/lab/install.sh 2.1.240

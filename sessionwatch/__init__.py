@@ -1,11 +1,7 @@
 """A monitor for the tmux pane beside a coding agent."""
 
-import sys
-
 TYPE_CHECKING = False  # the status line imports this package, and importing typing would slow it
 if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-
     from sessionwatch.api import send, status
     from sessionwatch.core.actions import Action
     from sessionwatch.core.message import Refusal
@@ -22,18 +18,3 @@ def __getattr__(name: str) -> object:
     from importlib import import_module
 
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-class _MovedModules:
-    """Import hook that serves a released module's old path. Python asks it last, so real files win."""
-
-    @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
-        if not name.startswith("sessionwatch.") or name == "sessionwatch._moved":
-            return None
-        from sessionwatch._moved import spec_for
-
-        return spec_for(name)
-
-
-sys.meta_path.append(_MovedModules())

@@ -42,18 +42,6 @@ def test_the_status_bar(blog):
     }
 
 
-def test_a_released_path_gives_the_very_class_that_moved():
-    from sessionwatch.control.cycle import Step
-    from sessionwatch.protocols.checklist import tables
-
-    from sessionwatch.control.automating.cycle import CycleStep
-    from sessionwatch.protocols.parsing.checklist.tables import TableRow
-
-    assert (Step, tables.Row) == (CycleStep, TableRow)
-    with pytest.raises(ModuleNotFoundError):
-        import sessionwatch.control.nothing  # noqa: F401
-
-
 def test_autopilot_with_no_screen():
     script = (
         "import sys, sessionwatch.cli.autopilot, sessionwatch.control.automating.run; print(*sys.modules)"
