@@ -17,22 +17,20 @@ with atheris.instrument_imports(include=["sessionwatch"]):
     from sessionwatch.agents.claude.readings import context_reading, window_reading
     from sessionwatch.agents.codex.digest import CodexDigest
     from sessionwatch.agents.registry import DRIVERS
-    from sessionwatch.bridge.line import default_line
     from sessionwatch.bridge.record import updated
-    from sessionwatch.bridge.store import table
-    from sessionwatch.core.conversation import Conversation
-    from sessionwatch.core.masking import mask_secrets
-    from sessionwatch.core.tasks import walk
-    from sessionwatch.core.text import clean_block
-    from sessionwatch.protocols.files.project import Project
-    from sessionwatch.protocols.files.source import Source
-    from sessionwatch.protocols.formats.thresholds import parse_thresholds
-    from sessionwatch.protocols.formats.track_session.session import parse_session
-    from sessionwatch.protocols.parsing.markdown.header import read_header
-    from sessionwatch.protocols.workflows import backlog, beads, bmad, cursor, ralph, task_master
-    from sessionwatch.protocols.workflows.plan_file import parse_plan
-    from sessionwatch.protocols.workflows.task_file import parse_todo
-    from sessionwatch.system.lines import parse
+    from sessionwatch.bridge.statusline import default_line
+    from sessionwatch.model.agent import Conversation
+    from sessionwatch.model.decoding import mask_secrets
+    from sessionwatch.model.tasks import walk
+    from sessionwatch.model.text import clean_block
+    from sessionwatch.state import table
+    from sessionwatch.system.files import parse
+    from sessionwatch.tasks.files.project import Project, parse_thresholds
+    from sessionwatch.tasks.files.source import Source
+    from sessionwatch.tasks.markdown.data import read_header
+    from sessionwatch.tasks.protocols.track_file import parse_session
+    from sessionwatch.tasks.workflows import beads, data_lists, folder_lists
+    from sessionwatch.tasks.workflows.markdown import parse_plan, parse_todo
 
 from benchmarks import loads
 
@@ -40,12 +38,12 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 SECONDS = os.environ.get("FUZZ_SECONDS", "180")
 NOW = 1.8e9
 RECORD_FILES = (
-    ("prd.json", ralph),
-    ("tasks.json", task_master),
-    ("issues.jsonl", beads),
-    ("sprint-status.yaml", bmad),
-    ("a.plan.md", cursor),
-    ("task-1 - A.md", backlog),
+    ("prd.json", data_lists.read_ralph),
+    ("tasks.json", data_lists.read_task_master),
+    ("issues.jsonl", beads.read_beads),
+    ("sprint-status.yaml", data_lists.read_bmad),
+    ("a.plan.md", data_lists.read_cursor),
+    ("task-1 - A.md", folder_lists.read_backlog),
 )
 
 
@@ -80,7 +78,7 @@ def records(data: bytes) -> None:
         path = Path(root, place)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(stretched(data[1:]))
-        parsed = reader.read(Project(Path(root)), path.parent if reader is backlog else path)
+        parsed = reader(Project(Path(root)), path.parent if reader is folder_lists.read_backlog else path)
     for task in walk(parsed.document.tasks if parsed and parsed.document else ()):
         assert task.label == clean_block(task.label)
 

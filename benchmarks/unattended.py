@@ -11,7 +11,8 @@ import psutil
 from benchmarks import loads
 from benchmarks.measures import cpu_percent, memory_mb
 from benchmarks.sandbox import OURS, SERVER, Results, program
-from sessionwatch.config.settings import PROJECT_FILE, config_file
+from sessionwatch.config.settings import config_file
+from sessionwatch.config.values import PROJECT_FILE
 from sessionwatch.demo import sample
 from sessionwatch.restore.store import RestorePoints
 from tests.support.projects import write

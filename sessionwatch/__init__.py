@@ -3,13 +3,13 @@
 TYPE_CHECKING = False  # the status line imports this package, and importing typing would slow it
 if TYPE_CHECKING:
     from sessionwatch.api import send, status
-    from sessionwatch.core.actions import Action
-    from sessionwatch.core.message import Refusal
+    from sessionwatch.model.actions import Action
+    from sessionwatch.model.text import Refusal
 
 __version__ = "0.3.0"
 __all__ = ["Action", "Refusal", "send", "status"]
 
-_HOMES = {"Action": "core.actions", "Refusal": "core.message", "send": "api", "status": "api"}
+_HOMES = {"Action": "model.actions", "Refusal": "model.text", "send": "api", "status": "api"}
 
 
 def __getattr__(name: str) -> object:

@@ -5,18 +5,18 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sessionwatch.config.language import say
 from sessionwatch.config.settings import load_settings
-from sessionwatch.core.actions import SENDABLE, Action
+from sessionwatch.config.values import say
+from sessionwatch.model.actions import SENDABLE, Action
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
 
 Folder = str | os.PathLike[str] | None
 
 
 def status(folder: Folder = None, *, pane: str | None = None) -> dict[str, Any]:
     """One reading, as `sessionwatch status --json` prints it."""
-    from sessionwatch.control.status_json import read_once
+    from sessionwatch.monitor.status_json import read_once
 
     reading = read_once(_scope(folder, pane), load_settings())
     plain: dict[str, Any] = json.loads(json.dumps(reading))
@@ -33,8 +33,8 @@ def send(
     force: bool = False,
 ) -> str:
     """What `sessionwatch send` does. Returns the outcome in words, or raises Refusal with the reason."""
-    from sessionwatch.control.request import Request
-    from sessionwatch.control.send_and_wait import send_and_wait
+    from sessionwatch.control.asking import send_and_wait
+    from sessionwatch.model.orders import Request
 
     if action not in SENDABLE:
         raise ValueError(f"{action!r} is not one of {', '.join(SENDABLE)}")

@@ -8,6 +8,8 @@ import time
 import pytest
 from hypothesis import settings
 
+from tests.support.desk import Desk
+from tests.support.night import Night
 from tests.support.projects import copy_case
 from tests.support.terminal import Server
 
@@ -65,3 +67,17 @@ def tmux(monkeypatch):
         server = Server("test")
         yield server
         server.stop()
+
+
+@pytest.fixture
+def night(monkeypatch, tmp_path):
+    night = Night(monkeypatch, folder=tmp_path)
+    yield night
+    night.close()
+
+
+@pytest.fixture
+def desk(monkeypatch, tmp_path):
+    desk = Desk(monkeypatch, tmp_path)
+    yield desk
+    desk.close()

@@ -27,7 +27,7 @@ def modules_loaded_by(entry_point, *arguments, stdin=""):
     return set(result.stderr.split())
 
 
-@pytest.mark.parametrize("entry_point", ["sessionwatch.bridge.statusline", "sessionwatch.cli.hook"])
+@pytest.mark.parametrize("entry_point", ["sessionwatch.bridge.statusline", "sessionwatch.hook.main"])
 def test_what_the_agent_runs(blog, entry_point):
     payload = json.dumps(Conversation(blog).report(20).payload(20) | {"hook_event_name": "PostToolUse"})
     modules_loaded_by(entry_point, stdin=payload)  # the hook's first call is its slow one
@@ -43,9 +43,7 @@ def test_the_status_bar(blog):
 
 
 def test_autopilot_with_no_screen():
-    script = (
-        "import sys, sessionwatch.cli.autopilot, sessionwatch.control.automating.run; print(*sys.modules)"
-    )
+    script = "import sys, sessionwatch.cli.autopilot, sessionwatch.autopilot.run; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"textual", "rich", "watchdog"} & set(loaded.split())
 

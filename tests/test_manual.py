@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 from sessionwatch.config.settings import config_file, load_project_settings, load_settings
-from sessionwatch.core.actions import ACTIONS, Kind
+from sessionwatch.model.actions import ACTIONS, Kind
 from tests.support.projects import write
 
 CHECKOUT = Path(__file__).parent.parent

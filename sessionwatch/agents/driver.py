@@ -1,19 +1,25 @@
-"""What a package must provide to add a coding agent: a `Driver`, and the `Follower` that it makes.
+"""`Driver`, `Follower`, `Channel`."""
 
-Optional extras are in `capabilities.py` and `unattended.py`. `tests/agents/test_a_new_agent.py` has the
-smallest driver that works.
-
-None of these methods raises for a file that is missing, damaged or half written, or for a process that
-has gone. They report what they cannot read as unknown, and they change nothing.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
-from sessionwatch.core.agent import Agent, AgentState, Session
+from sessionwatch.model.agent import Agent, AgentState, Session
+from sessionwatch.model.orders import Clearance, Obstacle, Order
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
+
+if TYPE_CHECKING:
+    from sessionwatch.agents.extras import Connection
+
+# SEAM What a package must provide to add a coding agent: a `Driver`, and the `Follower` that it makes.
+# SEAM
+# SEAM Optional extras are in `capabilities.py` and `unattended.py`. `tests/agents/test_a_new_agent.py` has
+# SEAM the
+# SEAM smallest driver that works.
+# SEAM
+# SEAM None of these methods raises for a file that is missing, damaged or half written, or for a process that
+# SEAM has gone. They report what they cannot read as unknown, and they change nothing.
 
 
 class Observation(NamedTuple):
@@ -85,4 +91,164 @@ class Driver(Protocol):
 
         It is called before a paste and again before Enter. It must return None for a dialog, a menu and
         any screen that it does not know, since Enter could approve something there.
+        """
+
+
+# SEAM One interface for getting words to an agent. The tmux keys implement it, and so may an agent's package.
+
+
+class Channel(Protocol):
+    """A way to get words to one agent. The outbox calls it, through the router.
+
+    Nothing that it sends may answer a dialog, spoil a draft or reach a shell. Where it cannot be sure of
+    that, it sends nothing and returns the obstacle.
+    """
+
+    def look(self) -> Clearance:
+        """Whether anything could go now. Read afresh."""
+
+    def inspect(self, order: Order) -> Clearance:
+        """Whether this order could go now."""
+
+    def submit(self, order: Order) -> str | Obstacle:
+        """The text that the client now holds, or why it holds none. Compacting is an order too."""
+
+    def interrupt(self) -> Obstacle | None:
+        """Ends the running turn, as Escape does. Returns None once that is asked, or else why it was not."""
+
+    def last_key_at(self) -> float:
+        """When the user last typed something that a send could spoil; 0 if it cannot."""
+
+
+@runtime_checkable
+class TurnControl(Protocol):
+    """What a channel inside the client can also do. Neither call blocks."""
+
+    def hold_compaction(self, is_held: bool) -> None:
+        """Puts off an automatic compaction. The hold lapses unless it is renewed every few seconds."""
+
+    def end_turn(self) -> None:
+        """Ends the running turn at its next tool boundary, and no later turn."""
+
+
+@runtime_checkable
+class AddsContext(Protocol):
+    """A channel that can give the model text without starting a turn."""
+
+    def guide_compactions(self, instructions: str, afterwards: str) -> None:
+        """Sets what every compaction is told to keep, and what the model reads straight after one.
+
+        It is called at every step, so it must cost nothing while the words and the client are the same.
+        """
+
+    def tell_with_next_prompt(self, text: str) -> bool:
+        """Has the model read `text` with its next prompt, whoever sends that. False if it could not."""
+
+
+class ChannelFacts(NamedTuple):
+    """What a channel inside the client tells, while it works."""
+
+    name: str
+    compacts_at: float | None = None
+    """The ctx percentage at which the client compacts by itself."""
+    commands: frozenset[str] | None = None
+    """The names of the only slash commands that it may run; None if it has no such list."""
+
+
+class ChannelProbe(Protocol):
+    """Tells the monitor whether an agent's own channel works. It only reads, and sends nothing."""
+
+    def facts(self) -> ChannelFacts | None:
+        """None while the channel does not work. It must be cheap enough for every look at the agent."""
+
+
+# SEAM Optional features of a driver or a follower. Those for unattended runs are in `unattended.py`.
+# SEAM
+# SEAM To offer one, define its methods: there is nothing to inherit or register. Callers test for it with
+# SEAM `isinstance`, and do without it otherwise. The rule on errors in `driver.py` holds here too.
+
+
+@runtime_checkable
+class KnowsObstacles(Protocol):
+    """A driver that knows reasons of its own why keys would not work, such as a rebound Enter key."""
+
+    def key_obstacles(self, agent: Agent, screen: str) -> list[Obstacle]:
+        """Returns each reason that the client's settings or screen give. With any, nothing is typed.
+
+        It is called many times during one send, so it must be quick.
+        """
+
+
+@runtime_checkable
+class HasPlainHints(Protocol):
+    """A driver whose client can draw a placeholder or a suggestion just like typed text."""
+
+    def may_be_hint(self, screen: str, cursor: tuple[int, int]) -> bool:
+        """Returns whether the text that `read_prompt` found may be such a hint, and not the user's draft.
+
+        It must be False unless the cursor (column, row) is before all of that text. On True, the sender
+        finds out by pasting one space and erasing it.
+        """
+
+
+@runtime_checkable
+class HasBackgroundAgents(Protocol):
+    """A driver whose client can work with no terminal."""
+
+    def find_background(self, agents: Sequence[Agent]) -> list[Agent]:
+        """Returns the agents that have no terminal. `agents` are those that `find` gave.
+
+        They are listed in the overview, and a monitor never chooses one by itself.
+        """
+
+
+@runtime_checkable
+class HasConfigVariable(Protocol):
+    """A driver whose client finds its config folder through an environment variable."""
+
+    CONFIG_VARIABLE: str
+    """The variable's name. It is passed on to the panes that we open, so that they use the same account."""
+
+
+@runtime_checkable
+class HasOwnChannel(Protocol):
+    """A driver whose client can take words with no keystrokes. That way is preferred while it works."""
+
+    def open_channel(self, agent: Agent, commands: Collection[str]) -> Channel:
+        """Returns the way in, even if it does not work at the moment. It is called before sending.
+
+        The channel must run no slash command other than `commands`.
+        """
+
+    def open_probe(self, agent: Agent) -> ChannelProbe:
+        """Returns what the monitor asks, at every look, whether that channel works. It sends nothing."""
+
+
+@runtime_checkable
+class NeedsSetup(Protocol):
+    """A driver whose client must have its settings changed before it tells us everything."""
+
+    def connection(self) -> "Connection":
+        """Returns what `setup` uses to make that change and `doctor` to check it. This changes nothing."""
+
+
+@runtime_checkable
+class AddsDetails(Protocol):
+    """A follower that leaves slow reading, such as the client's own task list, out of `observe`."""
+
+    def with_details(self, observation: Observation, now: float) -> Observation:
+        """Returns the latest observation with those parts added.
+
+        The monitor calls it after `observe`. tmux's status bar, which shows only gauges, never does.
+        """
+
+
+@runtime_checkable
+class KnowsSkills(Protocol):
+    """A follower whose client has slash commands that the user installs."""
+
+    def has_skill(self, name: str, project: Path) -> bool:
+        """Returns whether the client knows the command `/name` in this project.
+
+        The monitor asks when it chooses the words for each key, and uses a sentence if the answer is no.
         """

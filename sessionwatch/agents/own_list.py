@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.agents.digest import shown
-from sessionwatch.core.progress import Document
-from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.agents.transcript import shown
+from sessionwatch.model.progress import Document
+from sessionwatch.model.tasks import Task, TaskState
 
 MAX_ITEMS = 1000
 STATES = {"in_progress": TaskState.ACTIVE, "completed": TaskState.DONE}

@@ -6,17 +6,23 @@ To add an agent, write its driver (see `driver.py`) and add it to `DRIVERS`.
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from sessionwatch.agents.capabilities import HasBackgroundAgents, HasConfigVariable, HasOwnChannel, NeedsSetup
-from sessionwatch.agents.channel import Channel, ChannelProbe
 from sessionwatch.agents.claude import driver as claude
 from sessionwatch.agents.codex import driver as codex
-from sessionwatch.agents.driver import Driver
-from sessionwatch.core.agent import Agent
+from sessionwatch.agents.driver import (
+    Channel,
+    ChannelProbe,
+    Driver,
+    HasBackgroundAgents,
+    HasConfigVariable,
+    HasOwnChannel,
+    NeedsSetup,
+)
+from sessionwatch.model.agent import Agent
 from sessionwatch.system import processes
 from sessionwatch.system.tmux import Pane
 
 if TYPE_CHECKING:
-    from sessionwatch.agents.connection import Connection
+    from sessionwatch.agents.extras import Connection
 
 DRIVERS: dict[str, Driver] = {"claude": claude, "codex": codex}
 """By `Agent.kind`. A kind is stored in the journal and shown in JSON, so it must never change."""

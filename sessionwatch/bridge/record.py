@@ -1,15 +1,15 @@
-"""One record per conversation, made from Claude Code's status line payloads.
-
-Each reading carries `at`, the time of the API activity behind it. The client repeats old numbers
-whenever it redraws, and a repeat must not look like news.
-
-The mod writes a record of the same shape beside it (`gauges.js`), for where no status line runs.
-"""
+"""One record per conversation."""
 
 import os
 
-from sessionwatch.bridge import store
-from sessionwatch.bridge.store import number, string, table
+from sessionwatch.state import FORMAT, load, number, read_json, save, state_file, string, table
+
+# SEAM One record per conversation, made from Claude Code's status line payloads.
+# SEAM
+# SEAM Each reading carries `at`, the time of the API activity behind it. The client repeats old numbers
+# SEAM whenever it redraws, and a repeat must not look like news.
+# SEAM
+# SEAM The mod writes a record of the same shape beside it (`gauges.js`), for where no status line runs.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,12 +27,12 @@ def claude_home() -> str:
 
 
 def record_path(session_id: str) -> str:
-    return store.state_file(READINGS, session_id)
+    return state_file(READINGS, session_id)
 
 
 def load_record(session_id: str) -> "dict[str, Any]":
     """The newer of the status line's record and the mod's, with its gaps filled from the other."""
-    newer, older = store.load(record_path(session_id)), store.load(mod_record_path(session_id))
+    newer, older = load(record_path(session_id)), load(mod_record_path(session_id))
     line, mod = table(newer.get("ctx")), table(older.get("ctx"))
     is_same = all(line.get(key) == mod.get(key) for key in ("percent", "tokens"))
     if not newer or (not is_same and (number(mod.get("at")) or 0) > (number(line.get("at")) or 0)):
@@ -41,7 +41,7 @@ def load_record(session_id: str) -> "dict[str, Any]":
 
 
 def mod_record_path(session_id: str) -> str:
-    return store.state_file(READINGS, session_id, ".mod.json")
+    return state_file(READINGS, session_id, ".mod.json")
 
 
 def record_payload(payload: "dict[str, Any]", now: float) -> None:
@@ -49,10 +49,10 @@ def record_payload(payload: "dict[str, Any]", now: float) -> None:
     if not session_id:
         return
     path = record_path(session_id)
-    previous = store.load(path)
+    previous = load(path)
     record = updated(previous, payload, now)
     if record != previous:
-        store.save(path, record)
+        save(path, record)
 
 
 def updated(previous: "dict[str, Any]", payload: "dict[str, Any]", now: float) -> "dict[str, Any]":
@@ -70,7 +70,7 @@ def updated(previous: "dict[str, Any]", payload: "dict[str, Any]", now: float) -
     context = table(payload.get("context_window"))
     tokens = context_tokens(context)
     record = {
-        "format": store.FORMAT,
+        "format": FORMAT,
         "session_id": payload["session_id"],
         "account": claude_home(),
         "project": string(table(payload.get("workspace")).get("project_dir")) or string(payload.get("cwd")),
@@ -173,3 +173,20 @@ def _last_written(transcript: str, now: float) -> float:
         return min(now, os.stat(transcript).st_mtime)
     except (OSError, ValueError):
         return now
+
+
+# SEAM What both halves of the hook compare, to tell whether anything has changed since it last spoke.
+
+
+def compaction_settings(record: "dict[str, Any]") -> "list[float | None]":
+    """What moves the ctx thresholds: the percentage that the mod has recorded, and the user's override."""
+    beat = read_json(f"{state_file('mail', os.environ.get('CLAUDE_PID', ''), '')}/heartbeat")
+    threshold, scale = number(beat.get("threshold")), number(beat.get("scale"))
+    return [100 * threshold / scale if threshold and scale else None, number(record.get("compact_override"))]
+
+
+def modified(path: "str | os.PathLike[str]") -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0

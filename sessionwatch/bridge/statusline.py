@@ -1,12 +1,55 @@
-"""`sessionwatch-statusline [--wrap COMMAND]`: record the payload, then print the user's line."""
+"""The program."""
 
 import json
 import os
 import sys
 import time
 
-from sessionwatch.bridge.record import record_payload
-from sessionwatch.bridge.store import table
+from sessionwatch.bridge.record import WINDOWS, context_tokens, is_false_zero, record_payload
+from sessionwatch.state import number, string, table
+
+# SEAM The status line for a user who has none.
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def default_line(payload: "dict[str, Any]", now: float) -> str:
+    """`[Claude Sonnet 4.6 ctx:12% tok:8.3k+1.2k cache:74% 5h:22% 7d:9%]`"""
+    model = "".join(filter(str.isprintable, string(table(payload.get("model")).get("display_name"))))[:60]
+    context = table(payload.get("context_window"))
+    tokens, percent = context_tokens(context), context.get("used_percentage")
+    if is_false_zero(percent, tokens, context.get("context_window_size")):
+        percent = None
+    parts = [
+        model if model.startswith("Claude") else f"Claude {model}".strip(),
+        f"ctx:{_percent(percent if tokens or percent else None)}",
+    ]
+    if tokens:
+        usage = table(context.get("current_usage"))
+        output = number(usage.get("output_tokens")) or number(context.get("total_output_tokens")) or 0
+        parts.append(f"tok:{_count(tokens)}+{_count(output)}")
+        if (cached := number(usage.get("cache_read_input_tokens"))) is not None:
+            parts.append(f"cache:{_percent(100 * cached / tokens)}")
+    for name, key in WINDOWS.items():
+        window = table(table(payload.get("rate_limits")).get(key))
+        if window:
+            has_ended = (number(window.get("resets_at")) or float("inf")) <= now
+            parts.append(f"{name}:{_percent(None if has_ended else window.get('used_percentage'))}")
+    return f"[{' '.join(parts)}]"
+
+
+def _percent(value: object) -> str:
+    percent = number(value)
+    return f"{int(percent + 0.5)}%" if percent is not None and 0 <= percent <= 100 else "--"
+
+
+def _count(tokens: float) -> str:
+    return f"{tokens / 1000:.1f}k" if tokens >= 1000 else str(int(tokens))
+
+
+# SEAM `sessionwatch-statusline [--wrap COMMAND]`: record the payload, then print the user's line.
 
 WRAP = "--wrap"
 _FITS_IN_A_PIPE = 4096
@@ -32,7 +75,6 @@ def main() -> None:
     try:
         if len(arguments) == 2 and arguments[0] == WRAP:
             _become(arguments[1], raw)
-        from sessionwatch.bridge.line import default_line
 
         os.write(1, f"{default_line(payload, now)}\n".encode(errors="replace"))
     except OSError:

@@ -6,25 +6,22 @@ from collections.abc import Callable
 
 import click
 
+from sessionwatch.autopilot.client import forewarnings
 from sessionwatch.cli.log import event_line
 from sessionwatch.cli.options import with_scope, with_settings
-from sessionwatch.config.language import say
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.automating.forewarning import forewarnings
+from sessionwatch.config.values import Settings, say
+from sessionwatch.control.asking import NOT_RUNNING, send_and_wait, stop_run
 from sessionwatch.control.headless import detach, run_headless
-from sessionwatch.control.owning.owner_file import run_status
-from sessionwatch.control.request import Request
-from sessionwatch.control.send_and_wait import send_and_wait
-from sessionwatch.control.sending.availability import unreachable
-from sessionwatch.control.stopping import NOT_RUNNING, stop_run
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.core.run import Bounds, parse_percent, parse_span, parse_time_of_day
-from sessionwatch.core.summary import several_agents
 from sessionwatch.journal.entries import EntryKind, JournalEntry
-from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.remembered import remember_save_file
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Request
+from sessionwatch.model.run import Bounds, parse_percent, parse_span, parse_time_of_day
+from sessionwatch.model.text import Message, Refusal, msg
+from sessionwatch.monitor.monitor import Monitor, unreachable
+from sessionwatch.monitor.owner_file import run_status
+from sessionwatch.monitor.project import remember_save_file
+from sessionwatch.monitor.summary import several_agents
+from sessionwatch.tasks.locate import Scope
 
 _NOT_PRINTED = (EntryKind.ASKED, EntryKind.TURN, EntryKind.RUN_SEEN, EntryKind.CHANGE)
 
@@ -77,7 +74,7 @@ def _parsed_by(
 @click.option("--after-task", is_flag=True, help="With --stop: let it finish the task in hand first.")
 @with_scope()
 @with_settings()
-def command(
+def autopilot_command(
     until: float | None,
     seconds: float | None,
     most: float | None,

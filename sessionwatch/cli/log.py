@@ -1,22 +1,40 @@
-"""`sessionwatch log`."""
+"""`log`, whose journal."""
 
 import contextlib
 import json
+import os
 import time
+from pathlib import Path
 
 import click
 
-from sessionwatch.cli.journal_place import journal_project
-from sessionwatch.cli.options import with_scope, with_settings
-from sessionwatch.cli.paint import paint
-from sessionwatch.config.language import say
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.message import msg
-from sessionwatch.core.text import clean
+from sessionwatch.cli.options import paint, with_scope, with_settings
+from sessionwatch.config.values import Settings, say
 from sessionwatch.journal.entries import EntryKind, JournalEntry, entry_json
-from sessionwatch.journal.file import JournalReader
-from sessionwatch.journal.released_log import released_entries
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.journal.file import JournalReader, journal_file, released_entries
+from sessionwatch.model.text import clean, msg
+from sessionwatch.tasks.locate import Scope
+
+# SEAM Whose journal `log`, `report`, `diff` and `undo` read.
+
+run_option = click.option(
+    "--run", metavar="ID", help="An earlier run, from `report --list`. Default: the latest."
+)
+
+
+def journal_project(scope: Scope) -> Path:
+    """That of `-C`, else of the agent in `--pane` or in this tmux window, else of this folder."""
+    here = scope.project()
+    if scope.folder or not (scope.pane or os.environ.get("TMUX")):
+        return here
+    from sessionwatch.monitor.following import Following
+
+    following = Following(scope)
+    following.refresh(time.time())
+    return following.project if scope.pane or os.path.exists(journal_file(following.project)) else here
+
+
+# SEAM `sessionwatch log`.
 
 LOOK_EVERY = 0.25
 _COLOURS = {
@@ -41,7 +59,7 @@ _COLOURS = {
 @click.option("--follow", "-f", is_flag=True, help="Go on printing what happens, until Ctrl+C.")
 @with_scope(files=False)
 @with_settings()
-def command(for_script: bool, follow: bool, scope: Scope, settings: Settings) -> None:
+def log_command(for_script: bool, follow: bool, scope: Scope, settings: Settings) -> None:
     """Print the project's journal: what was sent, and what was seen."""
 
     def show(entries: list[JournalEntry]) -> None:

@@ -7,7 +7,7 @@ import sys
 
 def main() -> None:
     if sys.platform == "win32":
-        from sessionwatch.bridge.windows import NEEDS_WSL
+        from sessionwatch.state import NEEDS_WSL
 
         sys.exit(NEEDS_WSL)
     arguments = sys.argv[1:]

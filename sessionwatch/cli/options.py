@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""Shared options, colour."""
 
 import functools
 import os
@@ -9,10 +9,12 @@ from typing import Any
 
 import click
 
-from sessionwatch.config.language import LANGUAGES
-from sessionwatch.config.settings import Settings, load_settings
-from sessionwatch.core.choice import PROTOCOL_NAMES, FileChoice
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.config.settings import load_settings
+from sessionwatch.config.values import LANGUAGES, Settings
+from sessionwatch.model.actions import PROTOCOL_NAMES, FileChoice
+from sessionwatch.tasks.locate import Scope
+
+# SEAM The options that several commands share.
 
 Command = Callable[..., None]
 SETTINGS_KEY = "sessionwatch.settings"
@@ -104,3 +106,18 @@ def _located(file: Path | None, folder: Path | None) -> Path | None:
     if file is None or folder:
         return file
     return file.absolute() if file.exists() else file
+
+
+# SEAM Colour in a command's output. click leaves it out where that is no terminal.
+
+
+def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    if os.environ.get("NO_COLOR") or not text or not (colour or bold or dim):
+        return text
+    return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def paint_counts(added: int, removed: int) -> str:
+    """Lines added and removed, leaving out a zero."""
+    parts = (paint(f"+{added}", "green") if added else "", paint(f"-{removed}", "red") if removed else "")
+    return " ".join(filter(None, parts))

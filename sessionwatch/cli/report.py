@@ -1,26 +1,141 @@
-"""`sessionwatch report`."""
+"""`report`."""
 
 import json
 import shutil
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
-from sessionwatch.cli.journal_place import journal_project, run_option
-from sessionwatch.cli.options import with_scope, with_settings
-from sessionwatch.cli.paint import paint
-from sessionwatch.cli.report_json import report_json, summary_json
-from sessionwatch.cli.report_text import section_text
-from sessionwatch.config.language import say
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.text import clean, to_ascii
-from sessionwatch.journal.report import Report, mark_seen
-from sessionwatch.journal.report_sections import report_sections, totals
-from sessionwatch.monitor.scope import Scope
-from sessionwatch.morning.review import completed, every_run, find_run, last_night
+from sessionwatch.cli.log import journal_project, run_option
+from sessionwatch.cli.options import paint, paint_counts, with_scope, with_settings
+from sessionwatch.config.values import Settings, say
+from sessionwatch.model.gauges import GaugeName, iso_time
+from sessionwatch.model.text import Message, clean, msg, to_ascii
+from sessionwatch.reports.lookup import completed, every_run, find_run, last_night
+from sessionwatch.reports.report import Report, mark_seen
+from sessionwatch.reports.tasks import CheckResult, RunTask, TaskDone
+from sessionwatch.reports.wording import ReportLine, ReportSection, report_sections, totals
+from sessionwatch.tasks.locate import Scope
+
+# SEAM `sessionwatch report --json`. A field is never removed, and never changes its meaning.
+
+
+def summary_json(report: Report, language: str) -> dict[str, Any]:
+    return {
+        "run": report.run,
+        "started_at": iso_time(report.started_at),
+        "ended_at": iso_time(report.ended_at),
+        "reason": report.reason,
+        "text": say(report.text, language),
+        "unread": bool(report.reason and not report.is_seen),
+    }
+
+
+def report_json(report: Report, language: str) -> dict[str, Any]:
+    by_key: dict[int | None, RunTask] = {task.key: task for task in report.tasks}
+    limit = report.limit
+    return {
+        **summary_json(report, language),
+        "needs_you": report.needs_you,
+        "questions": report.questions,
+        "tasks_done": [
+            _done_json(task) | _work_json(by_key.get(task.key), by_key) for task in report.tasks_done
+        ],
+        "parked": [
+            {"task": task.label, "why": task.why, "question": task.question, "answer": task.answer}
+            | _work_json(task, by_key)
+            for task in report.tasks
+            if task.why
+        ],
+        "commits": [commit._asdict() for commit in report.commits],
+        "check": _check_json(report.last_check),
+        "errors": report.errors,
+        "compactions": report.compactions,
+        "compactions_unsaved": report.unsaved_compactions,
+        "waited_seconds": round(report.waited_seconds),
+        "files": report.files,
+        "last_message": report.last_message,
+        "partial": report.is_partial,
+        "waiting_for": report.waiting and say(report.waiting[0], language),
+        "open_dialog": report.open_dialog,
+        "check_at_start": _check_json(report.check_at_start),
+        "warnings": [
+            {
+                "about": it.about,
+                "text": say(it.text, language),
+                "file": it.file,
+                "task": by_key[it.key].label if it.key in by_key else None,
+            }
+            for it in report.warnings
+        ],
+        "declined": [it._asdict() for it in report.declined],
+        "limit": limit
+        and {"name": limit.name, "text": say(limit.text, language), "resets_at": iso_time(limit.resets_at)},
+    }
+
+
+def _work_json(task: RunTask | None, by_key: dict[int | None, RunTask]) -> dict[str, Any]:
+    """`task` is None in a run of an earlier release."""
+    return {
+        "number": task and task.number,
+        "id": task and task.id,
+        "files": [file._asdict() for file in task.change.files] if task else [],
+        "shared_with": [by_key[key].number for key in task.shared_with] if task else [],
+        "last_message": task and task.last_message,
+        "undone": bool(task and task.is_undone),
+    }
+
+
+def _done_json(task: TaskDone) -> dict[str, Any]:
+    return {
+        "task": task.label,
+        "done_at": iso_time(task.at),
+        "seconds": None if task.seconds is None else round(task.seconds),
+        "used": {name: round(task.used[name], 1) if name in task.used else None for name in GaugeName},
+        "commits": [commit.hash for commit in task.commits],
+        "check": _check_json(task.check),
+    }
+
+
+def _check_json(check: CheckResult | None) -> dict[str, Any] | None:
+    return {**check._asdict(), "passed": check.status == 0} if check else None
+
+
+# SEAM A report's lines as a command prints them.
+
+MAX_COLUMN = 44
+
+
+def section_text(section: ReportSection, language: str) -> str:
+    return "\n".join([paint(say(section.title, language), bold=True), *lines_text(section.lines, language)])
+
+
+def lines_text(lines: Sequence[ReportLine], language: str) -> list[str]:
+    """Indented, with their figures in one column."""
+    from rich.cells import cell_len
+
+    digits = max((len(str(line.task.number)) for line in lines if line.task), default=1)
+    rows = []
+    for line in lines:
+        lead = f"{line.task.number:>{digits}} " if line.task else " " * (digits + 1) * line.is_under
+        detail = paint_counts(*line.counts) if line.counts else paint(say(line.detail, language), dim=True)
+        rows.append((lead, say(line.text, language), detail))
+    widths = (cell_len(lead + text) for lead, text, detail in rows if detail)
+    column = max((width for width in widths if width <= MAX_COLUMN), default=0)
+    printed = []
+    for line, (lead, text, detail) in zip(lines, rows, strict=True):
+        gap = " " * (max(column - cell_len(lead + text), 0) + 2) if detail else ""
+        is_muted = line.tone == "muted"
+        words = paint(text, None if is_muted else line.tone, bold=bool(line.task), dim=is_muted)
+        printed.append(f"  {lead}{words}{gap}{detail}".rstrip())
+    return printed
+
+
+# SEAM `sessionwatch report`.
 
 
 @click.command("report")
@@ -30,7 +145,7 @@ from sessionwatch.morning.review import completed, every_run, find_run, last_nig
 @click.option("--all", "is_for_all", is_flag=True, help="The last 24 hours' runs in every project.")
 @with_scope(files=False)
 @with_settings(ascii=True)
-def command(
+def report_command(
     for_script: bool,
     scope: Scope,
     settings: Settings,

@@ -7,31 +7,32 @@ import click
 
 from sessionwatch import __version__
 from sessionwatch.cli.options import SETTINGS_KEY, with_scope, with_settings
-from sessionwatch.config.language import say
-from sessionwatch.config.settings import Settings, load_settings
-from sessionwatch.core.message import Refusal
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.config.settings import load_settings
+from sessionwatch.config.values import Settings, say
+from sessionwatch.model.text import Refusal
+from sessionwatch.tasks.locate import Scope
 
-COMMANDS = (
-    "split",
-    "demo",
-    "status",
-    "overview",
-    "send",
-    "autopilot",
-    "answer",
-    "task",
-    "report",
-    "diff",
-    "undo",
-    "log",
-    "setup",
-    "doctor",
-    "init",
-    "check",
-    "recover",
-    "config",
-)
+COMMANDS = {
+    "split": "screens",
+    "demo": "screens",
+    "status": "status",
+    "overview": "screens",
+    "send": "send",
+    "autopilot": "autopilot",
+    "answer": "send",
+    "task": "send",
+    "report": "report",
+    "diff": "changes",
+    "undo": "changes",
+    "log": "log",
+    "setup": "setup",
+    "doctor": "setup",
+    "init": "project",
+    "check": "project",
+    "recover": "changes",
+    "config": "project",
+}
+"""Each command, and the module that holds its function, `<name>_command`."""
 
 
 class LazyGroup(click.Group):
@@ -43,7 +44,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        found: click.Command = importlib.import_module(f"sessionwatch.cli.{cmd_name}").command
+        module = importlib.import_module(f"sessionwatch.cli.{COMMANDS[cmd_name]}")
+        found: click.Command = getattr(module, f"{cmd_name}_command")
         return found
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -68,7 +70,7 @@ def command(scope: Scope, settings: Settings, theme: str | None) -> None:
     """
     context = click.get_current_context()
     if context.invoked_subcommand is None:
-        from sessionwatch.cli.monitor import run_monitor
+        from sessionwatch.cli.screens import run_monitor
 
         run_monitor(scope, settings, theme)
     elif any(context.params.values()):

@@ -1,4 +1,4 @@
-"""`sessionwatch send`."""
+"""`send`, `answer`, `task`."""
 
 import sys
 import time
@@ -6,15 +6,19 @@ import time
 import click
 
 from sessionwatch.cli.options import with_scope, with_settings
-from sessionwatch.config.language import say
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.request import Request
-from sessionwatch.control.send_and_wait import UnsavedWork, send_and_wait
-from sessionwatch.core.actions import SENDABLE, Action
-from sessionwatch.core.message import Message, msg
+from sessionwatch.config.values import Settings, say
+from sessionwatch.control.asking import UnsavedWork, send_and_wait
+from sessionwatch.model.actions import SENDABLE, Action, Steer
+from sessionwatch.model.orders import Request
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.task_keys import keyed_tasks
+from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.remembered import remember_save_file
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.monitor.project import remember_save_file
+from sessionwatch.reports.report import task_key
+from sessionwatch.tasks.locate import Scope
+
+# SEAM `sessionwatch send`.
 
 _ACTIONS = [action.value for action in SENDABLE]
 _SPELLINGS = {"auto on": "auto-on", "auto off": "auto-off"}
@@ -39,7 +43,7 @@ _SAVES = (Action.SAVE, Action.CYCLE, Action.FINISH, Action.DONE)
 @click.option("--save-file", metavar="FILE", help="Where saves go, in a project with no progress file yet.")
 @with_scope()
 @with_settings()
-def command(
+def send_command(
     name: str,
     words: tuple[str, ...],
     wait: float,
@@ -77,3 +81,96 @@ def command(
         send_and_wait(
             monitor, settings, Request(Action.CYCLE, is_forced=True, unsaved_at=unsaved.place), wait, tell
         )
+
+
+# SEAM What `sessionwatch answer` and `sessionwatch task` share: finding the task, and sending the note.
+
+wait_option = click.option(
+    "--wait",
+    metavar="SECONDS",
+    type=click.FloatRange(0),
+    default=30,
+    show_default=True,
+    help="Wait this long if the agent cannot take it yet.",
+)
+
+
+def steer(how: Steer, task: str | None, text: str, wait: float, scope: Scope, settings: Settings) -> None:
+    monitor = Monitor(scope, settings)
+    key = None if task is None else _key_of(task, monitor.settled_snapshot(time.time()))
+    request = Request(Action.NOTE, text, steer=how, task=key)
+    send_and_wait(monitor, settings, request, wait, lambda it: click.echo(say(it, settings.language)))
+
+
+def _key_of(name: str, snapshot: Snapshot) -> int:
+    """A number is the latest report's, and anything else an id in the list."""
+    key = task_key(snapshot.project, name) if name.isdigit() else None
+    keys = [
+        key
+        for key, task in keyed_tasks(snapshot.progress.work).items()
+        if (task.id or "").lower() == name.lower()
+    ]
+    if key is None and len(keys) > 1:
+        raise Refusal(msg("several tasks have the id {task}; use its number in the report", task=name))
+    if key is None and not keys:
+        raise Refusal(msg("no task has the id or the number {task}", task=name))
+    return keys[0] if key is None else key
+
+
+# SEAM `sessionwatch answer`.
+
+
+@click.command("answer")
+@click.argument("task")
+@click.argument("text", nargs=-1, required=True)
+@wait_option
+@with_scope()
+@with_settings()
+def answer_command(task: str, text: tuple[str, ...], wait: float, scope: Scope, settings: Settings) -> None:
+    """Answer a parked task's question.
+
+    TASK is an id, or the number that the report shows. The agent records the answer and opens the task
+    again, and a run under way takes it up. With no agent running, the answer is kept for the next.
+    """
+    steer(Steer.ANSWER, task, " ".join(text), wait, scope, settings)
+
+
+# SEAM `sessionwatch task`.
+
+
+@click.group("task")
+def task_command() -> None:
+    """Choose the next task, skip one or add one.
+
+    TASK is an id, or the number that the report shows.
+    """
+
+
+@task_command.command("next")
+@click.argument("task")
+@wait_option
+@with_scope()
+@with_settings()
+def do_next(task: str, wait: float, scope: Scope, settings: Settings) -> None:
+    """Have autopilot do TASK next. With no run, tell the agent now."""
+    steer(Steer.NEXT, task, "", wait, scope, settings)
+
+
+@task_command.command()
+@click.argument("task")
+@wait_option
+@with_scope()
+@with_settings()
+def skip(task: str, wait: float, scope: Scope, settings: Settings) -> None:
+    """Have this run, or the next one, pass TASK over."""
+    steer(Steer.SKIP, task, "", wait, scope, settings)
+
+
+@task_command.command()
+@click.argument("text", nargs=-1, required=True)
+@wait_option
+@with_scope()
+@with_settings()
+def add(text: tuple[str, ...], wait: float, scope: Scope, settings: Settings) -> None:
+    """Have the agent add a task to the list, in the list's own style."""
+    steer(Steer.ADD, None, " ".join(text), wait, scope, settings)

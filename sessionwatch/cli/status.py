@@ -1,8 +1,10 @@
-"""`sessionwatch status`."""
+"""`status`."""
 
 import json
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import click
 from rich.cells import cell_len
@@ -10,17 +12,28 @@ from rich.cells import cell_len
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.cli.options import with_scope, with_settings
 from sessionwatch.cli.status_bar import bar_line
-from sessionwatch.config.language import say
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.owning.owner_file import run_status
-from sessionwatch.control.status_json import completed, other_windows, read_once
-from sessionwatch.core.advice import advise, needs_you
-from sessionwatch.core.checkpoint import compacted_unsaved
-from sessionwatch.core.gauges import Gap, Gauge
-from sessionwatch.core.message import Words, msg
-from sessionwatch.core.run import RunStatus
-from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import (
+from sessionwatch.config.values import Settings, say
+from sessionwatch.journal.history import unread_run
+from sessionwatch.model.gauges import (
+    BAND_MARKS,
+    Gap,
+    Gauge,
+    brief_span_text,
+    percent_text,
+    span_text,
+    tokens_text,
+)
+from sessionwatch.model.run import RunStatus
+from sessionwatch.model.saving import compacted_unsaved
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Words, clean, msg, to_ascii
+from sessionwatch.monitor.advice import advise, needs_you
+from sessionwatch.monitor.attention import state_since
+from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.owner_file import run_status
+from sessionwatch.monitor.roster import Listed, Roster, accounts_of
+from sessionwatch.monitor.status_json import SCHEMA, as_json, completed, other_windows, read_once
+from sessionwatch.monitor.summary import (
     BAND_NAMES,
     GAP_NAMES,
     STATE_NAMES,
@@ -31,13 +44,77 @@ from sessionwatch.core.summary import (
     outlook,
     run_terms,
     several_agents,
+    tally_text,
+    waiting_count,
     welcome_back,
 )
-from sessionwatch.core.text import clean
-from sessionwatch.core.units import brief_span_text, percent_text, span_text, tokens_text
-from sessionwatch.journal.history import unread_run
-from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
+
+# SEAM `status --all`: every agent, in the overview's order.
+
+LONGEST_NEED = 200
+GITS_AT_ONCE = 4
+
+
+def every_agent(settings: Settings, *, for_script: bool, for_tmux: bool) -> str:
+    now, language = time.time(), settings.language
+    agents = Roster(settings).read(now)
+    if for_tmux:
+        waiting = sum(it.need.waits_for_user for it in agents)
+        count = say(waiting_count(waiting), language)
+        return (
+            f"#[fg=black,bg=yellow]{count}#[default]" if waiting and not os.environ.get("NO_COLOR") else count
+        )
+    with ThreadPoolExecutor(GITS_AT_ONCE) as pool:
+        agents = list(pool.map(lambda it: it._replace(snapshot=completed(it.snapshot)), agents))
+    if for_script:
+        return json.dumps(
+            {"schema": SCHEMA, "agents": [as_json(it.snapshot, language, it.run) for it in agents]}, indent=2
+        )
+    if not agents:
+        return say(msg("no agent"), language)
+    accounts = [
+        (
+            DRIVERS[it.kind].TITLE,
+            *(_short_gauge(gauge, settings) for gauge in (it.five_hour, it.seven_day)),
+            age(it.five_hour, now) or age(it.seven_day, now) or "",
+            clean(str(it.home)),
+        )
+        for it in accounts_of(agents)
+    ]
+    rows = [tuple(_facts(it, settings)) for it in agents]
+    return "\n".join([*_aligned(accounts, language), "", *_aligned(rows, language)])
+
+
+def _short_gauge(gauge: Gauge, settings: Settings) -> str:
+    text = f"{gauge.name} {BAND_MARKS[gauge.band]}{percent_text(gauge.reading.percent)}"
+    return to_ascii(text) if settings.ascii else text
+
+
+def _facts(it: Listed, settings: Settings) -> Iterator[Words]:
+    snapshot, since = it.snapshot, state_since(it.snapshot)
+    yield it.agent.pane or str(it.agent.pid)
+    yield clean(snapshot.project.name or "/")
+    yield snapshot.worktree.branch if snapshot.worktree else ""
+    yield STATE_NAMES[snapshot.state]
+    yield "" if since is None else span_text(snapshot.now - since)
+    yield _short_gauge(snapshot.ctx, settings)
+    yield tally_text(snapshot.progress.work) if snapshot.progress.work else ""
+    yield msg("autopilot") if it.run else ""
+    yield say(it.need.text, settings.language)[:LONGEST_NEED]
+
+
+def _aligned(rows: Sequence[Sequence[Words]], language: str) -> Iterator[str]:
+    said = [[say(cell, language) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*said, strict=True)]
+    for row in said:
+        cells = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True) if width
+        )
+        yield "  ".join(cells).rstrip()
+
+
+# SEAM `sessionwatch status`.
 
 
 @click.command("status")
@@ -46,7 +123,7 @@ from sessionwatch.monitor.scope import Scope
 @click.option("--all", "is_for_all", is_flag=True, help="Every agent, those that need you first.")
 @with_scope()
 @with_settings(ascii=True)
-def command(
+def status_command(
     for_script: bool, for_tmux: bool, scope: Scope, settings: Settings, is_for_all: bool = False
 ) -> None:
     """Print one reading."""
@@ -55,7 +132,6 @@ def command(
     if is_for_all:
         if scope != Scope():
             raise click.UsageError("--all shows every agent, so it takes no project, pane or file")
-        from sessionwatch.cli.status_all import every_agent
 
         click.echo(every_agent(settings, for_script=for_script, for_tmux=for_tmux))
         return

@@ -4,14 +4,13 @@ import os
 import time
 from pathlib import Path
 
-from sessionwatch.config.settings import Settings, load_project_settings, load_settings, thresholds_in_force
-from sessionwatch.core.gauges import BAND_MARKS, OLD_AFTER, Band, Gauge
-from sessionwatch.core.text import to_ascii
-from sessionwatch.core.units import percent_text, span_text
+from sessionwatch.config.settings import load_project_settings, load_settings, thresholds_in_force
+from sessionwatch.config.values import Settings
+from sessionwatch.model.gauges import BAND_MARKS, OLD_AFTER, Band, Gauge, percent_text, span_text
+from sessionwatch.model.text import to_ascii
 from sessionwatch.monitor.following import Following
-from sessionwatch.monitor.scope import Scope
-from sessionwatch.protocols.files.project import Project
-from sessionwatch.protocols.formats.thresholds import read_thresholds
+from sessionwatch.tasks.files.project import Project, read_thresholds
+from sessionwatch.tasks.locate import Scope
 
 
 def bar_line(scope: Scope, settings: Settings) -> str:

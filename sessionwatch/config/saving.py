@@ -13,8 +13,8 @@ from tomlkit.items import InlineTable
 from sessionwatch.config.schema import project_folder
 from sessionwatch.config.settings import config_file
 from sessionwatch.config.toml_file import MAX_BYTES, TomlFile
-from sessionwatch.core.decoding import encoding_of
-from sessionwatch.core.message import Refusal, Words, cannot_write, msg
+from sessionwatch.model.decoding import encoding_of
+from sessionwatch.model.text import Refusal, Words, cannot_write, msg
 from sessionwatch.system.files import replace_file
 
 _BYTE_ORDER_MARK = "\ufeff"

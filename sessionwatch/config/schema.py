@@ -4,22 +4,19 @@ import os
 import re
 from pathlib import Path
 
-from sessionwatch.config.language import LANGUAGES
 from sessionwatch.config.toml_file import Disallowed, Table, TomlFile, boolean, one_of
 from sessionwatch.config.values import (
     ANY_PROTOCOL,
+    LANGUAGES,
     PROJECT_FILE,
     AlertSettings,
     AutopilotSettings,
     ProjectSettings,
     Settings,
 )
-from sessionwatch.core.actions import ACTIONS, DEFAULT_KEYS, Action
-from sessionwatch.core.alert_kinds import AlertKind
-from sessionwatch.core.choice import PROTOCOL_NAMES, FileChoice
-from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
-from sessionwatch.core.message import msg
-from sessionwatch.core.text import MAX_TYPED, MODE_PREFIXES, typeable
+from sessionwatch.model.actions import ACTIONS, DEFAULT_KEYS, PROTOCOL_NAMES, Action, AlertKind, FileChoice
+from sessionwatch.model.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
+from sessionwatch.model.text import MAX_TYPED, MODE_PREFIXES, msg, typeable
 
 REWORDABLE = [
     action

@@ -7,7 +7,6 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from sessionwatch.config.language import language_from_locale
 from sessionwatch.config.values import (
     ANY_PROTOCOL,
     PROJECT_FILE,
@@ -15,8 +14,9 @@ from sessionwatch.config.values import (
     AutopilotSettings,
     ProjectSettings,
     Settings,
+    language_from_locale,
 )
-from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
+from sessionwatch.model.gauges import DEFAULT_THRESHOLDS, GaugeName, Threshold
 
 __all__ = [
     "ANY_PROTOCOL",

@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.bridge import store
-from sessionwatch.config.settings import Settings, config_file, config_folder
+from sessionwatch.config.settings import config_file, config_folder
 from sessionwatch.config.toml_file import Disallowed, TomlFile, one_of
-from sessionwatch.core.message import Problem, msg
+from sessionwatch.config.values import Settings
+from sessionwatch.model.text import Problem, msg
+from sessionwatch.state import load, save, state_file, string
 
 DEFAULT_THEME = "dark"
 _ANSI = r"default|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white)"
@@ -58,19 +59,19 @@ def load_themes(settings: Settings) -> Themes:
         )
         problems.append(Problem(str(config_file()), 1, reason))
     # A choice made on screen holds until the config names another theme.
-    picked = store.load(_choice_file())
-    remembered = store.string(picked.get("name")) if picked.get("over") == settings.theme else None
+    picked = load(_choice_file())
+    remembered = string(picked.get("name")) if picked.get("over") == settings.theme else None
     chosen = next(name for name in (remembered, settings.theme, DEFAULT_THEME) if name in themes)
     return Themes(themes, chosen or DEFAULT_THEME, tuple(problems))
 
 
 def remember_theme(name: str, settings: Settings) -> None:
     with contextlib.suppress(OSError):  # the theme still applies until we exit
-        store.save(_choice_file(), {"name": name, "over": settings.theme})
+        save(_choice_file(), {"name": name, "over": settings.theme})
 
 
 def _choice_file() -> str:
-    return store.state_file("choices", "theme")
+    return state_file("choices", "theme")
 
 
 def _read(file: TomlFile, known: dict[str, Theme], name: str) -> Theme:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sessionwatch.core.decoding import decode
-from sessionwatch.core.message import Message, Problem, Words, msg
+from sessionwatch.model.decoding import decode
+from sessionwatch.model.text import Message, Problem, Words, msg
 
 T = TypeVar("T")
 MAX_BYTES = 64 << 10

@@ -1,14 +1,16 @@
-"""What can be set, with its defaults. Other packages import these from `settings`, which loads them."""
+"""Defaults, languages."""
 
+import os
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.core.actions import DEFAULT_KEYS, Action
-from sessionwatch.core.alert_kinds import AlertKind
-from sessionwatch.core.choice import FileChoice
-from sessionwatch.core.gauges import GaugeName, Threshold
-from sessionwatch.core.message import Problem
+from sessionwatch.model.actions import DEFAULT_KEYS, Action, AlertKind, FileChoice, RuleFiles
+from sessionwatch.model.gauges import GaugeName, Threshold
+from sessionwatch.model.text import Message, Problem, Words
+
+# SEAM What can be set, with its defaults. Other packages import these from `settings`, which loads them.
 
 PROJECT_FILE = ".sessionwatch.toml"
 ANY_PROTOCOL = "*"
@@ -68,3 +70,41 @@ class ProjectSettings(NamedTuple):
     files: FileChoice = FileChoice()
     thresholds: Mapping[GaugeName, Threshold] = {}
     problems: tuple[Problem, ...] = ()
+
+
+# SEAM English and Simplified Chinese.
+
+LANGUAGES = ("en", "zh")
+LOCALES = Path(__file__).parent / "locales"
+
+
+def language_from_locale() -> str:
+    names = ("LC_ALL", "LC_MESSAGES", "LANG")
+    locale = next((os.environ[name] for name in names if os.environ.get(name)), "")
+    return "zh" if locale.lower().startswith("zh") else "en"
+
+
+@cache
+def translations(language: str) -> Mapping[str, str]:
+    """English template -> translation, from every file in the language's folder."""
+    if language == "en":
+        return {}
+    import tomllib
+
+    files = sorted((LOCALES / language).glob("*.toml"))
+    return {key: text for file in files for key, text in tomllib.loads(file.read_text("utf-8")).items()}
+
+
+def say(words: Words, language: str) -> str:
+    return words.render(translations(language)) if isinstance(words, Message) else words
+
+
+# SEAM Where each agent reads a project's rules. Apart from the drivers, which the hook and `init` do not
+# SEAM load.
+
+RULE_FILES = {
+    "claude": RuleFiles(
+        ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), follows_imports=True, private="CLAUDE.local.md"
+    ),
+    "codex": RuleFiles(("AGENTS.md",), override="AGENTS.override.md", max_bytes=32 * 1024),
+}

@@ -3,30 +3,25 @@
 from collections.abc import Callable
 
 from sessionwatch.agents.driver import Follower
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.alerting import raise_alerts
-from sessionwatch.control.automating.automation import Automation, Handover
-from sessionwatch.control.automating.cycle import CycleStep, can_compact_anyway
-from sessionwatch.control.handler import RequestHandler, refuse
-from sessionwatch.control.journal import Journal
-from sessionwatch.control.owning.owner_file import OwnerStatus
-from sessionwatch.control.owning.ownership import Ownership
-from sessionwatch.control.preparing import prepare
-from sessionwatch.control.recorder import EventRecorder
-from sessionwatch.control.request import Request as Request
-from sessionwatch.control.sending.availability import unreachable
-from sessionwatch.control.sending.notes import Notes
-from sessionwatch.control.sending.outbox import Outbox
-from sessionwatch.control.sending.router import Router
-from sessionwatch.control.sending.send import Send
-from sessionwatch.control.sending.task_notes import KeptRequests
-from sessionwatch.core.actions import Action
-from sessionwatch.core.agent import AgentState
-from sessionwatch.core.alerts import alerts_between
-from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.core.orders import Obstacle, Status
-from sessionwatch.core.run import EndReason, RunStatus
-from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.config.values import Settings
+from sessionwatch.control.automation import Automation, Handover
+from sessionwatch.control.events import EventRecorder, raise_alerts
+from sessionwatch.control.handler import RequestHandler, prepare, refuse
+from sessionwatch.control.ownership import Ownership
+from sessionwatch.journal.writer import Journal
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import AgentState
+from sessionwatch.model.orders import CycleStep, Obstacle, Request, Status
+from sessionwatch.model.run import EndReason, RunStatus
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Message, Refusal, msg
+from sessionwatch.monitor.attention import alerts_between
+from sessionwatch.monitor.monitor import unreachable
+from sessionwatch.monitor.owner_file import OwnerStatus
+from sessionwatch.sending.cycle import can_compact_anyway
+from sessionwatch.sending.notes import KeptRequests, Notes
+from sessionwatch.sending.outbox import Outbox, Router
+from sessionwatch.sending.send import Send
 
 
 class Controller:

@@ -1,4 +1,4 @@
-"""The thread behind the screen. All reading, waiting and sending happens here."""
+"""The screen's thread, and `View`."""
 
 import contextlib
 import math
@@ -8,25 +8,72 @@ import time
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.request import Request
-from sessionwatch.control.view import View, view_of
-from sessionwatch.core.agent import Agent
-from sessionwatch.core.message import Message, Refusal, internal_error, msg
-from sessionwatch.core.orders import Status
-from sessionwatch.core.run import EndReason
-from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.config.values import Settings
 from sessionwatch.journal.entries import EntryKind
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import Agent
+from sessionwatch.model.orders import CycleStep, Obstacle, Outcome, Request, Status
+from sessionwatch.model.run import EndReason, RunStatus
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Message, Refusal, internal_error, msg
 from sessionwatch.monitor.live import IDLE_TICK, LiveMonitor
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import desktop, tmux
+from sessionwatch.tasks.locate import Scope
 
 if TYPE_CHECKING:
     from sessionwatch.control.controller import Controller
-    from sessionwatch.journal.report import Report, RunReader
+    from sessionwatch.journal.entries import JournalEntry
+    from sessionwatch.reports.report import Report, RunReader
+    from sessionwatch.sending.notes import Note
+
+# SEAM A Snapshot together with what its agent's owner is doing about it.
+
+
+class View(NamedTuple):
+    """All that the screen draws. `Engine` makes a new one whenever any of it changes."""
+
+    snapshot: Snapshot
+    waiting: tuple[Action, Obstacle] | None = None
+    cycle: CycleStep | None = None
+    """While it runs, and while the offer to compact unsaved work stands."""
+    on_autopilot: bool = False
+    pause: Message | None = None
+    """What the cycle or autopilot is waiting for."""
+    log: tuple[Outcome, ...] = ()
+    """What has come of anyone's requests since this monitor opened."""
+    notes: "tuple[Note, ...]" = ()
+    is_note_under_way: bool = False
+    run: RunStatus | None = None
+    is_run_here: bool = False
+    """It would end with this process."""
+    journal: "tuple[JournalEntry, ...]" = ()
+    report: "Report | None" = None
+    """Of the project's latest run, ended or not."""
+
+
+def view_of(controller: "Controller", snapshot: Snapshot) -> View:
+    own = controller.status(snapshot)
+    doing = own if own.waiting or controller.ownership.is_owner else controller.ownership.elsewhere()
+    obstacle = doing.waiting and Obstacle.__members__.get(doing.waiting[1])
+    return View(
+        snapshot,
+        waiting=(doing.waiting[0], obstacle) if doing.waiting and obstacle else None,
+        cycle=doing.cycle,
+        on_autopilot=doing.run is not None,
+        pause=doing.pause,
+        log=controller.journal.entries,
+        notes=controller.notes.all if controller.notes else (),
+        is_note_under_way=doing.is_note_under_way,
+        run=doing.run,
+        is_run_here=own.run is not None,
+        journal=controller.journal.recent,
+    )
+
+
+# SEAM The thread behind the screen. All reading, waiting and sending happens here.
 
 WORKING_TICK = 0.2
 AUTOPILOT_TICK = 0.5
@@ -173,7 +220,7 @@ class Engine:
         if not self._controller.journal.recent:
             return None
         if self._runs is None or self._runs[0] != project:
-            from sessionwatch.journal.report import RunReader
+            from sessionwatch.reports.report import RunReader
 
             self._runs = project, RunReader(project)
         return self._runs[1].latest()

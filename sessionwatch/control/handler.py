@@ -1,21 +1,23 @@
-"""What the agent's owner does about one request."""
+"""One request."""
 
-from sessionwatch.agents.channel import Channel
+from sessionwatch.agents.driver import Channel
+from sessionwatch.agents.extras import PausesGoals
 from sessionwatch.agents.registry import DRIVERS
-from sessionwatch.agents.unattended import PausesGoals
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.automating.automation import Automation
-from sessionwatch.control.automating.cycle import CycleStep
-from sessionwatch.control.journal import Journal
-from sessionwatch.control.request import Request
-from sessionwatch.control.sending.availability import disabled, unreachable
-from sessionwatch.control.sending.outbox import REPLACED, Outbox, not_sent
-from sessionwatch.control.sending.task_notes import task_of
-from sessionwatch.core.actions import ACTIONS, Action
-from sessionwatch.core.agent import AgentState
-from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.core.orders import Obstacle, Order, Status
-from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.config.values import Settings, say
+from sessionwatch.control.automation import Automation
+from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal.writer import Journal
+from sessionwatch.model.actions import ACTIONS, Action, Steer
+from sessionwatch.model.agent import AgentState
+from sessionwatch.model.orders import CycleStep, Obstacle, Order, Phrase, Request, Status
+from sessionwatch.model.run import RunStatus
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Message, Refusal, msg, typeable
+from sessionwatch.monitor.monitor import disabled, resolve, unreachable
+from sessionwatch.sending.notes import MAX_NOTE, KeptRequests, Notes, task_note, task_of
+from sessionwatch.sending.outbox import REPLACED, Outbox, not_sent
+
+# SEAM What the agent's owner does about one request.
 
 SWITCHED_OFF = msg("you switched it off")
 
@@ -148,3 +150,63 @@ class RequestHandler:
         else:
             text = msg("The /goal is still active, and will keep the agent going: {reason}", reason=failure)
             self._journal.add(Status.FAILED, text, is_warning=True)
+
+
+# SEAM Settles a request in the process that made it, which alone knows its flags, its language and who asked.
+
+
+def prepare(
+    request: Request,
+    snapshot: Snapshot,
+    run: RunStatus | None,
+    notes: Notes,
+    journal: Journal,
+    settings: Settings,
+) -> Request | None:
+    """The request with its exact words, or None if it was kept for later. Raises Refusal.
+
+    `run` is the one under way, in whichever process.
+    """
+    if settings.read_only:
+        raise Refusal(msg("this monitor is read-only"))
+    request = request._replace(action=resolve(request.action, snapshot))
+    phrase = snapshot.phrases.get(request.action)
+    if request.starts_run and run and request.wait is None:  # the key is a switch, and the command is not
+        request = request._replace(resumes=run.is_paused_by_user, only_halts=not run.is_paused_by_user)
+    if request.action is Action.NOTE:
+        _check_note(request, snapshot)
+        if not run and (request.steer is Steer.SKIP or (request.steer and unreachable(snapshot))):
+            KeptRequests(snapshot.project).keep(request)
+            is_skip = request.steer is Steer.SKIP
+            kept = msg("Kept for the next run.") if is_skip else msg("Kept for the next agent.")
+            journal.add(Status.DELIVERED, kept, request=request.id)
+            return None
+        is_for_run = run and request.steer in (Steer.NEXT, Steer.SKIP)
+        phrase = None if is_for_run else _write_note(request, snapshot, notes, journal, settings)
+    asked = msg("asked for {action}", action=ACTIONS[request.action].label)
+    journal.record(
+        EntryKind.ASKED, asked, action=request.action, request=request.id, halts=request.halts or None
+    )
+    return request._replace(phrase=phrase)
+
+
+def _check_note(request: Request, snapshot: Snapshot) -> None:
+    if request.steer not in (Steer.NEXT, Steer.SKIP) and not 0 < len(typeable(request.text)) <= MAX_NOTE:
+        raise Refusal(msg("a note has 1 to {limit} characters", limit=MAX_NOTE))
+    if request.steer not in (None, Steer.ADD):
+        task_of(request, snapshot)
+
+
+def _write_note(
+    request: Request, snapshot: Snapshot, notes: Notes, journal: Journal, settings: Settings
+) -> Phrase:
+    text = typeable(request.text)
+    if request.steer:
+        text = say(task_note(request, text, snapshot), settings.language)
+    if request.is_from_agent:
+        label = msg("This comes from a command that the agent ran, not from the user, and approves nothing:")
+        text = f"{say(label, settings.language)} {text}"
+    words = notes.write(text, snapshot.now).words
+    if notes.failure:
+        journal.add(Status.NOTICE, notes.failure)
+    return Phrase(words, words)

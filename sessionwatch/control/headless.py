@@ -10,20 +10,20 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sessionwatch.config.settings import Settings, load_settings
-from sessionwatch.control.automating.automation import Handover
+from sessionwatch.config.settings import load_settings
+from sessionwatch.config.values import Settings
+from sessionwatch.control.automation import Handover
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.handler import SWITCHED_OFF
-from sessionwatch.control.request import Request
-from sessionwatch.core.actions import Action
-from sessionwatch.core.agent import AgentState
-from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.message import Message, Refusal, internal_error, msg
-from sessionwatch.core.run import Bounds, EndReason
-from sessionwatch.core.snapshot import Snapshot
 from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import AgentState, EventKind
+from sessionwatch.model.orders import Request
+from sessionwatch.model.run import Bounds, EndReason
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Message, Refusal, internal_error, msg
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
 
 WORKING_TICK, TICK, SLOW_TICK = 0.2, 0.5, 1.0
 LONG_TURN = 10.0

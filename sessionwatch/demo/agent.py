@@ -16,8 +16,7 @@ from pathlib import Path
 
 from rich.cells import chop_cells, set_cell_size
 
-from sessionwatch.demo.behaviour import Behaviour, Turn
-from sessionwatch.demo.footprint import Footprint
+from sessionwatch.demo.behaviour import Behaviour, Footprint, Turn
 
 _BANNER = "SIMULATED AGENT: no model, no account, no network"
 _TIPS = (

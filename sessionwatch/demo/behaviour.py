@@ -1,12 +1,145 @@
-"""What the simulated agent does with a prompt. A turn is a generator that yields to take time."""
+"""Turns, and the files they leave."""
 
+import json
+import os
 import re
+import subprocess
+import time
+import uuid
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from sessionwatch.demo import code, sample
-from sessionwatch.demo.footprint import Footprint
-from sessionwatch.demo.todo import Item, TodoList
+from sessionwatch.agents.claude.sessions import session_path
+from sessionwatch.bridge.record import claude_home
+from sessionwatch.demo import sample
+from sessionwatch.demo.sample import FEATURES, VIEWS, Item, TodoList, fill_stub, write_module
+from sessionwatch.state import read_json, string, table
+from sessionwatch.system.files import replace_file
+from sessionwatch.system.processes import Process
+
+# SEAM The files that Claude Code leaves, written the same way: session file, transcript, status line.
+
+WINDOW_TOKENS = 400_000
+FIVE_HOURS = 240
+"""The demo's 5h window lasts four minutes, so that it can be seen to reset."""
+
+
+class Footprint:
+    def __init__(self, project: Path) -> None:
+        self._home, self._project = Path(claude_home()), project
+        self._started_at = time.time()
+        self._session_file = session_path(self._home, os.getpid())
+        self._session_file.parent.mkdir(parents=True, exist_ok=True)
+        self._api_ms = 0
+        self.ctx: float | None = None
+        self.five_hour, self._seven_day = 34.0, 61.0
+        self._resets_at = time.time() + FIVE_HOURS
+        self.status_line = ""
+        self.new_conversation()
+
+    def new_conversation(self) -> None:
+        self._session_id, self.ctx = str(uuid.uuid4()), None
+        slug = re.sub("[^A-Za-z0-9]", "-", str(self._project))[:200]
+        self._transcript = self._home / "projects" / slug / f"{self._session_id}.jsonl"
+        self._transcript.parent.mkdir(parents=True, exist_ok=True)
+        self.set_status("idle")
+        self.run_status_line()
+
+    def set_status(self, status: str) -> None:
+        tick = Process(os.getpid()).start_tick()
+        session = {
+            "pid": os.getpid(),
+            "sessionId": self._session_id,
+            "cwd": str(self._project),
+            "startedAt": int(self._started_at * 1000),
+            "procStart": "" if tick is None else str(round(tick)),
+            "kind": "interactive",
+            "status": status,
+        }
+        replace_file(self._session_file, json.dumps(session).encode())
+
+    def leave(self) -> None:
+        self._session_file.unlink(missing_ok=True)
+
+    def write(self, kind: str, **fields: Any) -> None:
+        line = {"type": kind, "timestamp": datetime.now(UTC).isoformat(), **fields}
+        with self._transcript.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(line, ensure_ascii=False) + "\n")
+
+    def prompt(self, text: str) -> None:
+        message = {"role": "user", "content": text}
+        self.write("user", message=message, origin={"kind": "human"}, permissionMode="dontAsk")
+
+    def reply(self, cost: float, edited: Path | None = None) -> None:
+        """`cost` is the percentage of the context that it takes."""
+        if time.time() >= self._resets_at:
+            self.five_hour, self._resets_at = 0.0, time.time() + FIVE_HOURS
+        self.ctx = min((self.ctx or 14) + cost, 100)
+        self.five_hour = min(self.five_hour + cost * 0.5, 99)
+        self._seven_day = min(self._seven_day + cost * 0.12, 99)
+        self._api_ms += 900
+        tools = [{"type": "tool_use", "name": "Edit", "input": {"file_path": str(edited)}}] if edited else []
+        self.write("assistant", message={"model": "simulated", "content": tools, "usage": self._usage()})
+        self.run_status_line()
+
+    def say(self, text: str) -> None:
+        content = [{"type": "text", "text": text}]
+        self.write("assistant", message={"id": str(uuid.uuid4()), "model": "simulated", "content": content})
+
+    def fail(self, text: str) -> None:
+        message = {"model": "<synthetic>", "content": [{"type": "text", "text": text}]}
+        self.write(
+            "assistant", message=message, isApiErrorMessage=True, error="server_error", apiErrorStatus=529
+        )
+
+    def reset_within(self, seconds: float) -> None:
+        self._resets_at = min(self._resets_at, time.time() + seconds)
+
+    def compact(self) -> None:
+        self.ctx = None
+        self._api_ms += 900
+        self.write("system", subtype="compact_boundary")
+        self.run_status_line()
+
+    def _usage(self) -> dict[str, int]:
+        tokens = round((self.ctx or 0) * WINDOW_TOKENS / 100)
+        return {
+            "input_tokens": tokens // 10,
+            "cache_read_input_tokens": tokens - tokens // 10,
+            "output_tokens": 800,
+        }
+
+    def run_status_line(self) -> None:
+        command = string(table(read_json(self._home / "settings.json").get("statusLine")).get("command"))
+        windows = {
+            "five_hour": {"used_percentage": round(self.five_hour, 1), "resets_at": int(self._resets_at)},
+            "seven_day": {
+                "used_percentage": round(self._seven_day, 1),
+                "resets_at": int(self._started_at) + 270_000,
+            },
+        }
+        payload = {
+            "session_id": self._session_id,
+            "transcript_path": str(self._transcript),
+            "cwd": str(self._project),
+            "model": {"display_name": "(simulated)"},
+            "cost": {"total_api_duration_ms": self._api_ms},
+            "context_window": {
+                "used_percentage": self.ctx and round(self.ctx),
+                "current_usage": self._usage() if self.ctx else None,
+            },
+            **({"rate_limits": windows} if self._api_ms else {}),
+        }
+        if command:
+            result = subprocess.run(
+                command, shell=True, input=json.dumps(payload), capture_output=True, text=True
+            )
+            self.status_line = result.stdout.strip()
+
+
+# SEAM What the simulated agent does with a prompt. A turn is a generator that yields to take time.
 
 Turn = Iterator[float]
 RED_CTX, RED_FIVE_HOUR = 70, 85
@@ -121,7 +254,7 @@ class Behaviour:
         if self._meets_a_mishap(task, blocked_mark):
             return
         for _ in range(3):
-            footprint.reply(3.5, project / code.VIEWS)
+            footprint.reply(3.5, project / VIEWS)
             if self._is_lifelike and footprint.five_hour > RED_FIVE_HOUR - 2:
                 footprint.reset_within(SHORT_REST)
             yield 0.9
@@ -129,14 +262,14 @@ class Behaviour:
             if self._is_halted:
                 return
         footprint.reply(0.5, self._todo.path)
-        code.write_module(project, task.id)
-        code.fill_stub(project, task.id)
+        write_module(project, task.id)
+        fill_stub(project, task.id)
         self._todo.finish(task.id)
         if self._is_lifelike:
             sample.commit(project, task.label)
         if (footprint.ctx or 0) > RED_CTX:
             self._say("Done. My context is high, and I cannot compact it myself.")
-        elif self._is_lifelike and (feature := code.FEATURES.get(task.id)):
+        elif self._is_lifelike and (feature := FEATURES.get(task.id)):
             self._say(f"Done. The view now calls {feature.call}.")
         else:
             self._say(f"Finished {task.label}.")
@@ -152,7 +285,7 @@ class Behaviour:
             self._show(OVERLOADED)
         else:
             self._footprint.reply(0.5, self._todo.path)
-            code.write_module(self._project, task.id)
+            write_module(self._project, task.id)
             self._todo.block(task.id, QUESTION, blocked_mark)
             self._say(
                 f"The queue is written, but switching it on deletes old comments. {task.id} waits for you."

@@ -15,9 +15,10 @@ from pathlib import Path
 import psutil
 
 from sessionwatch.agents.claude.setup import apply_change, plan_change
-from sessionwatch.config.language import say
-from sessionwatch.core.message import Refusal, msg
-from sessionwatch.demo import code, sample
+from sessionwatch.config.values import say
+from sessionwatch.demo import sample
+from sessionwatch.demo.sample import write_stubs
+from sessionwatch.model.text import Refusal, msg
 
 MONITOR_WIDTH = 44
 _KEPT = ("PATH", "TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "EDITOR")
@@ -32,7 +33,7 @@ def prepare(home: Path, language: str) -> tuple[Path, dict[str, str]]:
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path[1:]))  # a --user install lives in HOME
     project = home / "blog"
     sample.create(project, language)
-    code.write_stubs(project)
+    write_stubs(project)
     apply_change(plan_change(home / ".claude"))
     sample.commit(project, "Add the article list API", environment)
     return project, environment

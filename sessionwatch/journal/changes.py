@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sessionwatch.bridge.store import number, string
 from sessionwatch.journal.entries import JournalEntry
+from sessionwatch.state import number, string
 
 
 class ChangedFile(NamedTuple):

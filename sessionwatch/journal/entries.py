@@ -5,12 +5,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sessionwatch.bridge.store import string, table
-from sessionwatch.core.message import Message, msg
+from sessionwatch.model.text import Message, msg
+from sessionwatch.state import string, table
 
 if TYPE_CHECKING:
-    from sessionwatch.core.snapshot import Snapshot
-    from sessionwatch.core.tasks import Task
+    from sessionwatch.model.snapshot import Snapshot
+    from sessionwatch.model.tasks import Task
 
 VERSION = 1
 
@@ -29,7 +29,7 @@ class EntryKind(StrEnum):
     TICK = "tick"
     """`task` (its label), and the `ctx`, `5h` and `7d` percentages at that moment, or null.
 
-    During a run also `key` (see `core.ledger.identities`), and `id` if the task has one.
+    During a run also `key` (see `model.task_keys.identities`), and `id` if the task has one.
     """
     COMMIT = "commit"
     """`hash`, `subject`."""

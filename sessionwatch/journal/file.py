@@ -1,17 +1,86 @@
-"""A project's journal on disk: private JSON lines, in two files of bounded size."""
+"""Files, archive, the oldest log."""
 
 import contextlib
 import fcntl
 import json
 import os
+import re
 import zlib
+from collections import defaultdict
+from datetime import datetime
 from pathlib import Path
 
-from sessionwatch.bridge import store
-from sessionwatch.journal.archive import keep_runs
 from sessionwatch.journal.entries import EntryKind, JournalEntry, entry_json, parse_entry
-from sessionwatch.system.files import open_to_read
-from sessionwatch.system.lines import parse
+from sessionwatch.model.text import Message
+from sessionwatch.state import files_by_age, make_folder, prune, state_file, state_folder
+from sessionwatch.system.files import lines_with, open_to_read, parse, replace_file
+
+# SEAM Keeps runs for 30 days after the journal, whose size is bounded, has dropped their lines.
+# SEAM
+# SEAM Each journal has a folder, with one file for each run and an index. The index repeats the lines that
+# SEAM say
+# SEAM when a run started and ended and whether it was seen, so that listing the runs reads little.
+
+OF_A_RUN = b'"run": "'
+MILESTONE = b'"kind": "run-'
+"""In the lines of RUN_STARTED, RUN_ENDED and RUN_SEEN. Quotes inside a value are escaped, and never match."""
+_RUN_ID = re.compile(OF_A_RUN + rb'([^"]+)"')
+
+
+def index_file(journal: str) -> Path:
+    return Path(state_folder("reports"), Path(journal).stem, "index")
+
+
+def run_file(journal: str, run: str) -> Path:
+    return index_file(journal).with_name(os.path.basename(state_file("reports", run, ".jsonl")))
+
+
+def run_of(line: bytes) -> str:
+    found = _RUN_ID.search(line)
+    return found[1].decode(errors="replace") if found else ""
+
+
+def lines_in(path: Path | str, marker: bytes) -> list[bytes]:
+    """The whole lines that hold the marker. None from a file that cannot be read."""
+    try:
+        with open_to_read(path) as file:
+            return [
+                line for _, line in lines_with(file, [marker], 0, os.fstat(file.fileno()).st_size) if line
+            ]
+    except OSError:
+        return []
+
+
+def keep_runs(journal: str) -> None:
+    """Copies the runs out of the journal's older file, which is about to be replaced. Raises OSError.
+
+    Doing it twice, as after a crash, adds nothing.
+    """
+    lines, by_run = lines_in(f"{journal}.1", OF_A_RUN), defaultdict[str, list[bytes]](list)
+    for line in lines:
+        by_run[run_of(line)].append(line)
+    index = index_file(journal)
+    for _, folder in files_by_age(str(index.parent.parent)):
+        prune(folder)
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)  # of a project that has had no run for 30 days
+    if lines:
+        make_folder(str(index.parent))
+    for run, own in by_run.items():
+        replace_file(
+            run_file(journal, run), b"".join(merged(lines_in(run_file(journal, run), OF_A_RUN), own))
+        )
+    if milestones := merged(lines_in(index, MILESTONE), [line for line in lines if MILESTONE in line]):
+        replace_file(index, b"".join(it for it in milestones if run_file(journal, run_of(it)).exists()))
+
+
+def merged(older: list[bytes], newer: list[bytes]) -> list[bytes]:
+    """A line that is in both was moved between the two readings."""
+    known = set(newer)
+    return [line for line in older if line not in known] + newer
+
+
+# SEAM A project's journal on disk: private JSON lines, in two files of bounded size.
 
 MAX_BYTES = 1 << 20
 """The file before it is kept too, so at least this much of the past is always there. Runs are kept longer."""
@@ -22,7 +91,7 @@ def project_key(project: Path) -> str:
 
 
 def journal_file(project: Path) -> str:
-    return store.state_file("journal", project_key(project), ".jsonl")
+    return state_file("journal", project_key(project), ".jsonl")
 
 
 def append(project: Path, entry: JournalEntry) -> None:
@@ -31,12 +100,12 @@ def append(project: Path, entry: JournalEntry) -> None:
     folder, line = os.path.dirname(path), entry_json(entry)
     if entry.kind is EntryKind.RUN_STARTED:
         line["project"] = str(project)  # the file's name does not tell, and `report --all` must
-    store.make_folder(folder)
+    make_folder(folder)
     lock = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_SH)
         if not os.path.exists(path):
-            store.prune(folder)
+            prune(folder)
         elif os.path.getsize(path) > MAX_BYTES:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if os.path.getsize(path) > MAX_BYTES:  # another writer may have got here first
@@ -80,3 +149,32 @@ class JournalReader:
             self._offsets[first] = start + sum(len(line) + 1 for line in whole)
             room, lines = room - (size - start), whole + lines
         return lines
+
+
+# SEAM The plain-text log that the first release wrote, read as journal entries.
+
+_STAMP = len("2026-01-31 23:59:59")
+
+
+def log_file(project: Path) -> str:
+    return state_file("logs", project_key(project), ".log")
+
+
+def released_entries(project: Path) -> list[JournalEntry]:
+    entries = []
+    for path in (Path(f"{log_file(project)}.1"), Path(log_file(project))):
+        for line in _lines(path):
+            with contextlib.suppress(ValueError, OverflowError):  # a torn line
+                at = datetime.fromisoformat(line[:_STAMP]).timestamp()
+                entries.append(
+                    JournalEntry(at, EntryKind.NOTICE, Message("{text}", (("text", line[_STAMP + 1 :]),)))
+                )
+    return entries
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(MAX_BYTES).splitlines()
+    except OSError:
+        return []

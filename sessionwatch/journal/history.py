@@ -4,15 +4,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.bridge import store
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.run import EndReason
-from sessionwatch.journal.archive import MILESTONE, OF_A_RUN, index_file, lines_in, merged, run_file, run_of
 from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
-from sessionwatch.journal.file import journal_file
-from sessionwatch.journal.runs import is_running
-from sessionwatch.system.files import Signature, signature
-from sessionwatch.system.lines import parse
+from sessionwatch.journal.file import (
+    MILESTONE,
+    OF_A_RUN,
+    index_file,
+    journal_file,
+    lines_in,
+    merged,
+    run_file,
+    run_of,
+)
+from sessionwatch.model.run import EndReason
+from sessionwatch.model.text import Message, msg
+from sessionwatch.state import files_by_age, path_string, state_folder
+from sessionwatch.system.files import Signature, parse, signature
+from sessionwatch.system.locks import is_running
 
 _SEEN = MILESTONE + b'seen"'
 
@@ -95,7 +102,7 @@ class RunHistory:
     def project(self) -> Path | None:
         """As its latest run recorded it. Earlier releases did not."""
         named = (parse(lines[0]).get("project") for lines in reversed(self._milestones.values()))
-        return next((Path(path) for path in map(store.path_string, named) if path), None)
+        return next((Path(path) for path in map(path_string, named) if path), None)
 
     def _lines(self, marker: bytes, archived: Path) -> list[bytes]:
         """Newest file first: a line that moves meanwhile goes to a file that is still to be read."""
@@ -117,7 +124,7 @@ def history_of(project: Path) -> RunHistory:
 
 def every_history() -> Iterator[RunHistory]:
     """Of each project that has had a run, the latest active first."""
-    for _, path in store.files_by_age(store.state_folder("journal")):
+    for _, path in files_by_age(state_folder("journal")):
         if path.endswith(".jsonl") and (history := RunHistory(path)).refresh() and history.runs:
             yield history
 

@@ -2,10 +2,9 @@
 
 import contextlib
 
-from sessionwatch.bridge import store
-from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.forecast import MAX_SAMPLES, Sample
-from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.model.agent import EventKind
+from sessionwatch.model.snapshot import MAX_SAMPLES, Sample, Snapshot
+from sessionwatch.state import load, number, save, state_file
 
 SAVE_EVERY = 10
 
@@ -13,8 +12,8 @@ SAVE_EVERY = 10
 class History:
     def __init__(self, session_id: str) -> None:
         self.session_id = session_id
-        self._path = store.state_file("history", session_id)
-        rows = store.load(self._path).get("samples")
+        self._path = state_file("history", session_id)
+        rows = load(self._path).get("samples")
         self.samples = (
             tuple(Sample(*row) for row in rows if _is_sample(row)) if isinstance(rows, list) else ()
         )
@@ -51,13 +50,13 @@ class History:
         if self.samples is not self._saved:
             self._saved = self.samples
             with contextlib.suppress(OSError):  # the plot still works from memory
-                store.save(self._path, {"samples": self.samples})
+                save(self._path, {"samples": self.samples})
 
 
 def _is_sample(row: object) -> bool:
     return (
         isinstance(row, list)
         and len(row) == len(Sample._fields)
-        and all(store.number(value) is not None for value in row[:3])
-        and all(value is None or store.number(value) is not None for value in row[3:])
+        and all(number(value) is not None for value in row[:3])
+        and all(value is None or number(value) is not None for value in row[3:])
     )

@@ -1,21 +1,83 @@
-"""Makes Snapshots. Every reader keeps what it read, so asking again costs only what has changed."""
+"""One snapshot, and what each action would do."""
 
+import os
 import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from sessionwatch.agents.registry import DRIVERS
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.gauges import GaugeName
-from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.progress import Progress
-from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.worktree import Worktree
+from sessionwatch.agents.driver import ChannelFacts
+from sessionwatch.agents.registry import DRIVERS, needs_setup
+from sessionwatch.config.values import ANY_PROTOCOL, Settings, say
+from sessionwatch.model.actions import ACTIONS, Action
+from sessionwatch.model.agent import AgentState
+from sessionwatch.model.gauges import Gap, GaugeName, Reading
+from sessionwatch.model.orders import Phrase
+from sessionwatch.model.progress import Progress, Wording
+from sessionwatch.model.run import Worktree
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Message, Problem, msg
 from sessionwatch.monitor.following import Following
-from sessionwatch.monitor.phrases import phrases
-from sessionwatch.monitor.project_reader import ProjectReader
-from sessionwatch.monitor.scope import Scope
-from sessionwatch.monitor.warnings import unlisted_command_warning, unrecorded_warning
+from sessionwatch.monitor.project import ProjectReader
+from sessionwatch.state import is_full, state_root
 from sessionwatch.system import tmux
+from sessionwatch.tasks.locate import Scope
+
+# SEAM A protocol's words, in the user's language and wording.
+
+
+def phrases(
+    progress: Progress,
+    settings: Settings,
+    *,
+    has_skills: bool,
+    is_installed: Callable[[str], bool] = lambda name: True,
+) -> dict[Action, Phrase]:
+    """The exact words of each action that is offered here. A missing skill gives way to a sentence."""
+
+    def own_words(action: Action) -> str | None:
+        return settings.wording.get((progress.protocol, action)) or settings.wording.get(
+            (ANY_PROTOCOL, action)
+        )
+
+    def phrase(action: Action, wording: Wording) -> Phrase:
+        text = say(wording.text, settings.language)
+        sentence = say(wording.sentence, settings.language) if wording.sentence else text
+        if own := own_words(action):
+            return Phrase(own, sentence if own.startswith("/") else own)
+        if action is Action.CYCLE and (save := own_words(Action.SAVE)):
+            return Phrase(save, sentence)
+        skill = text.split()[0][1:] if text.startswith("/") and wording.sentence else None
+        is_missing = skill is not None and not (has_skills and is_installed(skill))
+        return Phrase(sentence if is_missing else text, sentence, wording.pauses)
+
+    offered = {**progress.wording, Action.COMPACT: Wording("/compact"), Action.CLEAR: Wording("/clear")}
+    return {action: phrase(action, wording) for action, wording in offered.items()}
+
+
+# SEAM Faults in the monitor's own footing, which the user can mend.
+
+
+def unrecorded_warning(context: Reading) -> Message | None:
+    """A full disk looks just like a status line that is not connected, but `setup` would not mend it."""
+    if context.gap is not Gap.NOT_CONNECTED:
+        return None
+    if is_full() or (os.path.isdir(state_root()) and not os.access(state_root(), os.W_OK)):
+        return msg("ctx is unknown because {folder} is full or read-only.", folder=state_root())
+    return None
+
+
+def unlisted_command_warning(channel: ChannelFacts | None, phrases: Iterable[Phrase]) -> Message | None:
+    """For a slash command that came into the user's config after `setup` wrote the mod's list."""
+    if channel is None or channel.commands is None:
+        return None
+    commands = (phrase.idle.split()[0] for phrase in phrases if phrase.idle.startswith("/"))
+    unlisted = next((it for it in commands if it[1:] not in channel.commands), None)
+    if unlisted is None:
+        return None
+    return msg("Run sessionwatch setup to let its mod for Claude Code run {command}.", command=unlisted)
+
+
+# SEAM Makes Snapshots. Every reader keeps what it read, so asking again costs only what has changed.
 
 
 class Monitor:
@@ -100,3 +162,53 @@ def branch_problems(progress: Progress, worktree: Worktree | None) -> list[Probl
         actual=worktree.branch,
     )
     return [Problem(plan.file, line, problem)]
+
+
+# SEAM What each action would do here and now, or why it would do nothing.
+
+
+def resolve(action: Action, snapshot: Snapshot) -> Action:
+    """While the switch is unknown, `auto` turns it off: that is the safe guess."""
+    if action is not Action.AUTO:
+        return action
+    return Action.AUTO_ON if snapshot.conversation.auto is False else Action.AUTO_OFF
+
+
+def words_for(action: Action, snapshot: Snapshot) -> str | None:
+    """Exactly what the key would type."""
+    if action is Action.CYCLE and action in snapshot.phrases:
+        steps = (Action.CYCLE, Action.COMPACT, Action.RESUME)
+        return ", ".join(snapshot.phrases[step].idle for step in steps)
+    phrase = snapshot.phrases.get(resolve(action, snapshot))
+    if phrase is None:
+        return None
+    goes_mid_turn = snapshot.state is AgentState.BUSY and not ACTIONS[action].waits_for_idle
+    return phrase.mid_turn if goes_mid_turn else phrase.idle
+
+
+def unreachable(snapshot: Snapshot) -> Message | None:
+    """Why no words can reach an agent."""
+    if snapshot.channel:
+        return None
+    if snapshot.choices:
+        return msg("no agent is chosen")
+    if not snapshot.in_tmux:
+        return msg("not inside tmux")
+    return msg("the agent is not in a pane of this tmux") if snapshot.agent else msg("no agent was found")
+
+
+def disabled(action: Action, snapshot: Snapshot, *, read_only: bool) -> Message | None:
+    spec = ACTIONS[action]
+    if read_only and (spec.sends or action in (Action.AUTOPILOT, Action.CONNECT)):
+        return msg("this monitor is read-only")
+    has_words = action in (Action.NOTE, Action.INTERRUPT) or resolve(action, snapshot) in snapshot.phrases
+    if spec.sends and not has_words:
+        return msg("{protocol} has no such command", protocol=snapshot.progress.protocol)
+    if action in (Action.CYCLE, Action.INTERRUPT, Action.AUTOPILOT) or (spec.sends and snapshot.choices):
+        return unreachable(snapshot)
+    if action is Action.CONNECT and snapshot.agent:
+        if not needs_setup(snapshot.agent.kind):
+            return msg("this agent needs no set-up")
+        if snapshot.ctx.reading.gap is not Gap.NOT_CONNECTED and snapshot.direct_channel:
+            return msg("the status line is already connected")
+    return None

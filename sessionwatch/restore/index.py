@@ -8,11 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from sessionwatch.bridge import store as state
-from sessionwatch.restore.modes import USUAL_MODES, update_modes
-from sessionwatch.restore.process import join_records, split_records
-from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.values import MAX_FILE_BYTES, Why, folders_of
+from sessionwatch import state
+from sessionwatch.restore.process import MAX_FILE_BYTES, Why, folders_of, join_records, split_records
+from sessionwatch.restore.repository import USUAL_MODES, Repository, update_modes
 
 PACK_FROM = 100
 """This many files at once go into one pack, which is quicker and smaller than a file for each."""

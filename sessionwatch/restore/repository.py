@@ -1,31 +1,32 @@
-"""One project's store: a bare git repository that reads nobody's config, and the lock on it.
-
-Besides git's own files, the folder holds:
-
-    project          the project's path, for whoever looks
-    refs/points/ID   one for each point; the file's age is the point's age
-    left-out/ID/     what that point has no copy of (see `left_out.py`)
-    undos/           what redo needs (see `undo_log.py`)
-    scan.json, modes, folder-modes, tracked, exclude
-                     what the last scan found (see `scanning.py`)
-
-A point is a git tree with two entries: `files`, and the blob `modes` (see `modes.py`).
-"""
+"""One store and its lock."""
 
 import contextlib
 import fcntl
 import functools
+import heapq
 import os
 import re
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from sessionwatch.bridge import store as state
-from sessionwatch.core.message import msg
-from sessionwatch.restore.process import POLL, split_records, stream
-from sessionwatch.restore.values import Cancelled, StoreError
+from sessionwatch import state
+from sessionwatch.model.text import msg
+from sessionwatch.restore.process import POLL, Cancelled, StoreError, read_records, split_records, stream
+
+# SEAM One project's store: a bare git repository that reads nobody's config, and the lock on it.
+# SEAM
+# SEAM Besides git's own files, the folder holds:
+# SEAM
+# SEAM     project          the project's path, for whoever looks
+# SEAM     refs/points/ID   one for each point; the file's age is the point's age
+# SEAM     left-out/ID/     what that point has no copy of (see `left_out.py`)
+# SEAM     undos/           what redo needs (see `undo_log.py`)
+# SEAM     scan.json, modes, folder-modes, tracked, exclude
+# SEAM                      what the last scan found (see `scanning.py`)
+# SEAM
+# SEAM A point is a git tree with two entries: `files`, and the blob `modes` (see `modes.py`).
 
 OLDEST_GIT = (2, 34)
 """The oldest that was tested. 2.30 leaves some ignored files off its list, which undo relies on."""
@@ -195,3 +196,36 @@ def _require_git(search_path: str) -> None:
         raise StoreError(
             msg("restore points need git {oldest} or later, and this is {found}", oldest=oldest, found=this)
         )
+
+
+# SEAM Permission bits, of which git keeps only one.
+# SEAM
+# SEAM A list of modes has a record "600 path" for each file that is neither 644 nor 755, sorted by path.
+# SEAM With a umask of 002 that is every file, so lists are streamed and never held in memory.
+
+USUAL_MODES = (0o644, 0o755)
+
+
+def update_modes(file: Path, modes: Mapping[str, int | None]) -> None:
+    """Rewrites the list in `file`. None takes a path off it."""
+    kept = (record for record in read_records(file) if _path(record) not in modes)
+    new = (f"{mode:o} {path}" for path, mode in sorted(modes.items()) if mode is not None)
+    with open(file.with_suffix(".new"), "wb") as merged:
+        merged.writelines(os.fsencode(record) + b"\0" for record in heapq.merge(kept, new, key=_path))
+    os.replace(merged.name, file)
+
+
+def find_modes(records: Iterable[str], paths: Container[str]) -> dict[str, int]:
+    return {path: int(record.partition(" ")[0], 8) for record in records if (path := _path(record)) in paths}
+
+
+def differing_paths(old: Iterable[str], new: Iterable[str]) -> set[str]:
+    """Those whose record is in only one of two lists."""
+    unmatched: set[str] = set()
+    for record in heapq.merge(old, new, key=_path):
+        unmatched ^= {record}
+    return set(map(_path, unmatched))
+
+
+def _path(record: str) -> str:
+    return record.partition(" ")[2]

@@ -5,13 +5,23 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.core.message import Refusal, cannot_write, msg
-from sessionwatch.restore import comparing, left_out, planning, undo_log
-from sessionwatch.restore.merging import Resolver
+from sessionwatch.model.text import Refusal, cannot_write, msg
+from sessionwatch.restore import planning, writing
+from sessionwatch.restore.planning import Resolver
+from sessionwatch.restore.process import LINK, FileChange, LeftOut, Step, Version
 from sessionwatch.restore.repository import Repository
 from sessionwatch.restore.scanning import Scan
-from sessionwatch.restore.store import RestorePoints, record_point
-from sessionwatch.restore.values import LINK, FileChange, LeftOut, Step, Version
+from sessionwatch.restore.store import (
+    RestorePoints,
+    count_lines,
+    describe,
+    pair_up,
+    read_blobs,
+    record_point,
+    steps_between,
+    versions_in,
+)
+from sessionwatch.restore.upkeep import changed_between
 from sessionwatch.restore.writing import Stamp, WriteFailed, Writer, in_order
 
 
@@ -59,8 +69,8 @@ class Reversal:
         """
         contents = contents or {}
         with self._locked(*(tree for span in spans for tree in span)) as repository:
-            steps = [step for span in reversed(spans) for step in comparing.steps_between(repository, *span)]
-            not_kept = {it.path: it for span in spans for it in left_out.changed_between(repository, *span)}
+            steps = [step for span in reversed(spans) for step in steps_between(repository, *span)]
+            not_kept = {it.path: it for span in spans for it in changed_between(repository, *span)}
             steps = [step for step in steps if step.path not in contents]
             present, unfit = self._look(repository, {*contents, *(step.path for step in steps)})
             for path, content in contents.items():
@@ -77,7 +87,7 @@ class Reversal:
         name = self._points.name_of(path) or str(path)
         with self._locked(tree) as repository:
             inside = [name] if self._points.name_of(path) else []
-            if not (wanted := comparing.versions_in(repository, tree, inside).get(name)):
+            if not (wanted := versions_in(repository, tree, inside).get(name)):
                 raise Refusal(msg("that restore point has no copy of {file}", file=name))
             present, uncopied = self._look(repository, inside)
             return self._plan(repository, [Step(name, wanted, present.get(name))], present, uncopied)
@@ -85,12 +95,12 @@ class Reversal:
     def last_undo(self) -> Undo | None:
         """The one that redo would take back."""
         with self._points.reading() as repository:
-            return _summary(undo_log.latest(repository))
+            return _summary(writing.latest(repository))
 
     def plan_redo(self, resolvers: Mapping[str, Resolver] | None = None) -> Plan:
         """Takes back the last undo, or as much of it as was done, keeping edits made since."""
         with self._locked() as repository:
-            if not (note := undo_log.latest(repository)):
+            if not (note := writing.latest(repository)):
                 raise Refusal(msg("there is no undo to take back"))
             present, uncopied = self._look(repository, {step.path for step in note.steps})
             steps = [
@@ -104,7 +114,7 @@ class Reversal:
         """What a file would hold. None if the plan deletes it or leaves it alone."""
         with self._points.reading() as repository:
             versions = [step.new for step in plan.steps if step.path == path and step.new]
-            return b"".join(comparing.read_blobs(repository, versions)) if versions else None
+            return b"".join(read_blobs(repository, versions)) if versions else None
 
     def apply(self, plan: Plan, label: str = "") -> None:
         """Does all of the plan or none of it. `label` is the caller's own, and `last_undo` returns it."""
@@ -116,13 +126,13 @@ class Reversal:
             writer = Writer(repository, self._project)
             stamps = {step.path: writer.stamp(step.path) for step in steps}
             self._check_unchanged(repository, steps)
-            for tree in comparing.pair_up(repository, steps):
+            for tree in pair_up(repository, steps):
                 repository.keep(tree)
             if not plan.redoes:
-                note = undo_log.begin(repository, label, steps)
-            elif (latest := undo_log.latest(repository)) and latest.at == plan.redoes.at:
+                note = writing.begin(repository, label, steps)
+            elif (latest := writing.latest(repository)) and latest.at == plan.redoes.at:
                 note = latest
-                note.mark(undo_log.REDOING)
+                note.mark(writing.REDOING)
             else:
                 raise Refusal(msg("there is no undo to take back"))
             _write(writer, steps, stamps, note, is_redo=bool(plan.redoes))
@@ -131,7 +141,7 @@ class Reversal:
     def _locked(self, *trees: str) -> Iterator[Repository]:
         """Also clears away the temporary files of an undo that was killed."""
         with self._points.reading(*trees) as repository, repository.locked():
-            if (note := undo_log.latest(repository)) and not note.is_finished:
+            if (note := writing.latest(repository)) and not note.is_finished:
                 Writer(repository, self._project).clean_up(step.path for step in note.steps)
             repository.is_durable = True
             yield repository
@@ -148,7 +158,7 @@ class Reversal:
         names = {entry.path for entry in now.left_out}
         folders = tuple(name for name in names if name.endswith("/"))
         uncopied = {path for path in paths if path in names or path.startswith(folders)}
-        return comparing.versions_in(repository, now.tree, paths), uncopied
+        return versions_in(repository, now.tree, paths), uncopied
 
     def _plan(
         self,
@@ -161,8 +171,8 @@ class Reversal:
         steps, conflicts = planning.take_back(repository, taken, present, resolvers or {})
         conflicts |= uncopied | planning.obstructed(self._project, steps)
         steps = [step for step in steps if step.path not in conflicts]
-        lines = comparing.count_lines(repository, *comparing.pair_up(repository, steps))
-        changes = (comparing.describe(step, lines.get(str(number))) for number, step in enumerate(steps))
+        lines = count_lines(repository, *pair_up(repository, steps))
+        changes = (describe(step, lines.get(str(number))) for number, step in enumerate(steps))
         return Plan(tuple(changes), tuple(sorted(conflicts)), steps=tuple(steps))
 
     def _check_unchanged(self, repository: Repository, steps: Sequence[Step]) -> None:
@@ -173,7 +183,7 @@ class Reversal:
 
 
 def _write(
-    writer: Writer, steps: list[Step], stamps: dict[str, Stamp], note: undo_log.Note, is_redo: bool
+    writer: Writer, steps: list[Step], stamps: dict[str, Stamp], note: writing.Note, is_redo: bool
 ) -> None:
     """On a failure the steps already taken are reversed. Ctrl+C is like a kill: it leaves them to redo."""
     way_back: list[Step] = []
@@ -182,7 +192,7 @@ def _write(
         way_back.append(Step(step.path, step.new, step.old))
         stamps[step.path] = writer.stamp(step.path)
         if not is_redo:
-            note.mark(undo_log.STEP)
+            note.mark(writing.STEP)
 
     try:
         writer.write(steps, stamps, on_done)
@@ -196,14 +206,14 @@ def _write(
         if not is_redo:
             note.file.unlink()
         elif note.is_finished:
-            note.mark(undo_log.FINISHED)
+            note.mark(writing.FINISHED)
         if isinstance(error, WriteFailed):
             raise _refusal(error) from error
         raise
     if is_redo:
         note.file.unlink()
     else:
-        note.mark(undo_log.FINISHED)
+        note.mark(writing.FINISHED)
 
 
 def _refusal(failure: WriteFailed) -> Refusal:
@@ -212,5 +222,5 @@ def _refusal(failure: WriteFailed) -> Refusal:
     return Refusal(msg("nothing was changed: {reason}", reason=cannot_write(failure.path, failure.cause)))
 
 
-def _summary(note: undo_log.Note | None) -> Undo | None:
+def _summary(note: writing.Note | None) -> Undo | None:
     return Undo(note.label, note.at, note.is_finished) if note else None

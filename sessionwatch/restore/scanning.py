@@ -6,13 +6,20 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
-from sessionwatch.core.message import msg
-from sessionwatch.restore import left_out, upkeep
+from sessionwatch.model.text import msg
+from sessionwatch.restore import upkeep
+from sessionwatch.restore.ignoring import Selection
 from sessionwatch.restore.index import Index
-from sessionwatch.restore.process import read_records
+from sessionwatch.restore.process import (
+    MAX_FILES,
+    MAX_STORE_BYTES,
+    LeftOut,
+    RestorePoint,
+    StoreError,
+    read_records,
+)
 from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.selection import Selection
-from sessionwatch.restore.values import MAX_FILES, MAX_STORE_BYTES, LeftOut, RestorePoint, StoreError
+from sessionwatch.restore.upkeep import pack, save
 
 BATCH = 2000
 """Files copied between two reports of progress. A cancelled scan keeps its finished batches."""
@@ -58,7 +65,7 @@ class Scan:
         modes = repository.write_object("hash-object", "-w", "--no-filters", "modes")
         entries = f"040000 tree {files}\tfiles\n100644 blob {modes}\tmodes\n"
         tree = repository.write_object("mktree", given=entries.encode())
-        left_out.save(repository, tree, packed)
+        save(repository, tree, packed)
         repository.keep(tree)
         index.save()
         return RestorePoint(tree, tuple(LeftOut(*entry) for entry in sorted(index.left_out.items())))
@@ -138,7 +145,7 @@ class Scan:
         files = self._repository.write_object("write-tree")
         others = [LeftOut(*entry) for entry in index.left_out.items()]
         others += [LeftOut(f"{folder}/.git", "special") for folder in sorted(index.nested)]
-        return files, left_out.pack(self._project, itertools.chain(others, self._ignored(listing)))
+        return files, pack(self._project, itertools.chain(others, self._ignored(listing)))
 
     def _ignored(self, listing: Iterable[str]) -> Iterator[LeftOut]:
         for path, following in itertools.pairwise(itertools.chain(listing, [""])):

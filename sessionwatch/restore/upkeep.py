@@ -1,16 +1,28 @@
-"""Keeps the stores within their limits of age and size."""
+"""Limits, and what is left out."""
 
 import contextlib
 import os
 import shutil
 import time
+import zlib
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from sessionwatch.bridge.store import MAX_AGE, files_by_age
-from sessionwatch.core.message import msg
+from sessionwatch.model.text import msg
+from sessionwatch.restore.process import (
+    CHUNK,
+    MAX_STORE_BYTES,
+    LeftOut,
+    StoreError,
+    Why,
+    folders_of,
+    split_records,
+)
 from sessionwatch.restore.repository import Repository, stores_folder
-from sessionwatch.restore.values import MAX_STORE_BYTES, StoreError
+from sessionwatch.state import MAX_AGE, files_by_age
+
+# SEAM Keeps the stores within their limits of age and size.
 
 DAY = 86400
 BREAK = 3600
@@ -106,3 +118,75 @@ def _age(path: Path) -> float:
         return time.time() - path.stat().st_mtime
     except OSError:
         return float("inf")
+
+
+# SEAM What each point has no copy of.
+# SEAM
+# SEAM Undo needs this to tell a file that did not exist from one that was only ignored. It is kept beside
+# SEAM the point and not in it, so that a build's output does not change the point's id. The same point can
+# SEAM therefore be recorded with several lists, and all of them count.
+# SEAM
+# SEAM A list is a compressed series of records "why stamp path". The stamp differs once the file is written.
+
+MAX_STAMPS = 2000
+"""Further entries get no stamp, so a change to one of them goes unnoticed."""
+_NO_STAMP = "-"
+
+
+def pack(project: Path, entries: Iterable[LeftOut]) -> bytes:
+    packer, packed = zlib.compressobj(1), bytearray()
+    for count, (path, why) in enumerate(entries):
+        stamp = _stamp(f"{project}/{path}") if count < MAX_STAMPS else _NO_STAMP
+        packed += packer.compress(os.fsencode(f"{why} {stamp} {path}\0"))
+    return bytes(packed + packer.flush())
+
+
+def save(repository: Repository, tree: str, packed: bytes) -> None:
+    (repository.folder / "left-out" / tree).mkdir(parents=True, exist_ok=True)
+    repository.save(f"left-out/{tree}/{zlib.crc32(packed):08x}", packed)
+
+
+def covering(repository: Repository, tree: str, paths: Collection[str]) -> dict[str, Why]:
+    """Those of `paths` that the point left out, by name or with their folder."""
+    if not paths:
+        return {}
+    names = {*paths, *(f"{folder}/" for path in paths for folder in folders_of(path))}
+    found = {entry.path: entry.why for entry, _ in _entries(repository, tree) if entry.path in names}
+    return {
+        path: found[name]
+        for path in paths
+        for name in (path, *(f"{folder}/" for folder in folders_of(path)))
+        if name in found
+    }
+
+
+def changed_between(repository: Repository, before: str, after: str) -> list[LeftOut]:
+    """What came, went or was written. For a folder, only its own list of names is looked at."""
+    old, new = (set(_entries(repository, tree)) for tree in (before, after))
+    same = {entry for entry, _ in old & new}
+    unknown = {entry for entry, stamp in old | new if stamp == _NO_STAMP}
+    return sorted({entry for entry, _ in old ^ new} - same - unknown)
+
+
+def _entries(repository: Repository, tree: str) -> Iterator[tuple[LeftOut, str]]:
+    for file in (repository.folder / "left-out" / tree).glob("*"):
+        for record in split_records(_unpack(file.read_bytes())):
+            why, stamp, path = record.split(" ", 2)
+            yield LeftOut(path, cast(Why, why)), stamp
+
+
+def _unpack(packed: bytes) -> Iterator[bytes]:
+    unpacker = zlib.decompressobj()
+    while chunk := unpacker.decompress(packed, CHUNK):
+        yield chunk
+        packed = unpacker.unconsumed_tail
+
+
+def _stamp(path: str) -> str:
+    if path.endswith("/.git"):
+        return "there"  # a nested repository's history is named when it comes or goes, not at each commit
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return "unseen"
+    return f"{status.st_size}:{status.st_mtime_ns}"

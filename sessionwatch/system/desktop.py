@@ -1,10 +1,16 @@
-"""The user's own programs: notifications, the clipboard and the editor."""
+"""Notifications, sleep, hang-up."""
 
 import os
+import queue
 import shlex
 import shutil
 import subprocess
+import sys
+import threading
+import time
 from pathlib import Path
+
+# SEAM The user's own programs: notifications, the clipboard and the editor.
 
 _CLIPBOARDS = (
     (["pbcopy"], "utf-8"),
@@ -56,3 +62,71 @@ def editor_command(path: Path, line: int) -> list[str]:
     flags = _LINE_AFTER_NAME.get(os.path.basename(editor[0]))
     place = [f"+{line}", str(path.absolute())] if flags is None else [*flags, f"{path.absolute()}:{line}"]
     return [*editor, *place]
+
+
+# SEAM Keeps the machine from going to sleep. The screen may still lock.
+
+PATIENCE = 3.0
+
+
+class Awake:
+    def __init__(self) -> None:
+        self._released = threading.Event()
+
+    def begin(self) -> bool:
+        """False when this machine cannot be kept awake."""
+        self.end()
+        self._released = threading.Event()
+        answer: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        # wakepy must be entered and left on one thread, and a desktop can be slow to answer it.
+        threading.Thread(target=_hold, args=(answer, self._released), name="awake", daemon=True).start()
+        try:
+            return answer.get(timeout=PATIENCE)
+        except queue.Empty:
+            return False
+
+    def end(self) -> None:
+        self._released.set()
+
+
+def _hold(answer: "queue.SimpleQueue[bool]", released: threading.Event) -> None:
+    import logging
+
+    logging.getLogger("wakepy").setLevel(logging.CRITICAL)
+    try:
+        from wakepy import keep
+
+        with keep.running(on_fail="pass") as mode:
+            answer.put(bool(mode.active))
+            if mode.active:
+                released.wait()
+    except Exception:  # a traceback from this thread would be drawn over the screen
+        answer.put(False)
+
+
+# SEAM A clock for deadlines that must hold across a laptop's sleep.
+
+# `time.monotonic` stands still during sleep on both systems. On macOS, CLOCK_MONOTONIC does not.
+if sys.platform == "linux":
+    _CLOCK = time.CLOCK_BOOTTIME
+else:
+    _CLOCK = time.CLOCK_MONOTONIC
+
+
+def elapsed() -> float:
+    """Seconds since the machine started, sleep included. Setting the date does not move it."""
+    return time.clock_gettime(_CLOCK)
+
+
+# SEAM Leaving when our terminal does.
+
+
+def exit_on_hangup() -> None:
+    """With SIGHUP ignored, Textual would spin on the dead terminal for ever."""
+
+    def guard() -> None:
+        while os.isatty(0):
+            time.sleep(1)
+        os._exit(129)
+
+    threading.Thread(target=guard, name="hangup", daemon=True).start()

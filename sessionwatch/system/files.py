@@ -1,9 +1,15 @@
-"""Noticing that a file changed, opening one, and writing one so that a crash loses nothing."""
+"""Reading and replacing files."""
 
 import contextlib
+import json
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
+
+from sessionwatch.state import table
+
+# SEAM Noticing that a file changed, opening one, and writing one so that a crash loses nothing.
 
 Signature: TypeAlias = tuple[int, int, int, int] | None
 
@@ -43,3 +49,62 @@ def create_file(path: Path, content: bytes, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         file.write(content)
+
+
+# SEAM Reading a growing file of JSON lines in bounded memory, from wherever we left off.
+
+MAX_LINE = 2 << 20
+_CHUNK = 256 << 10
+
+
+def parse(line: bytes) -> dict[str, Any]:
+    try:
+        return table(json.loads(line))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def whole_lines(file: BinaryIO, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Each line with the offset after it. An overlong line comes in empty pieces; a half one waits."""
+    file.seek(max(start - 1, 0))
+    is_inside_line = start > 0 and file.read(1) != b"\n"
+    while start < end and (line := file.readline(_CHUNK if is_inside_line else MAX_LINE)):
+        is_complete = line.endswith(b"\n")
+        if not is_complete and not is_inside_line and len(line) < MAX_LINE:
+            return
+        start += len(line)
+        yield start, line if is_complete and not is_inside_line else b""
+        is_inside_line = not is_complete
+
+
+def lines_with(file: BinaryIO, markers: Sequence[bytes], start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Only the lines that hold a marker, in order, found at the speed of a byte search."""
+    overlap, previous = max(map(len, markers)), -1
+    for offset in range(start, end, _CHUNK):
+        file.seek(offset)
+        chunk = file.read(min(_CHUNK + overlap, end - offset))
+        for hit in sorted(hit for marker in markers for hit in _occurrences(chunk, marker)):
+            if offset + hit < previous:
+                continue
+            newline = chunk.rfind(b"\n", 0, hit)
+            begin = offset + newline + 1 if newline >= 0 else line_start(file, offset)
+            for previous, line in whole_lines(file, begin, begin + 1):
+                yield previous, line
+
+
+def line_start(file: BinaryIO, offset: int) -> int:
+    """Where the line at `offset` begins, or `offset` itself inside an overlong line."""
+    for end in range(offset, max(offset - MAX_LINE, 0), -_CHUNK):
+        begin = max(end - _CHUNK, 0)
+        file.seek(begin)
+        newline = file.read(end - begin).rfind(b"\n")
+        if newline >= 0 or begin == 0:
+            return begin + newline + 1
+    return offset
+
+
+def _occurrences(chunk: bytes, marker: bytes) -> Iterator[int]:
+    index = chunk.find(marker)
+    while index >= 0:
+        yield index
+        index = chunk.find(marker, index + 1)

@@ -1,12 +1,15 @@
-"""Locks between sessionwatch processes. The system releases one when its holder dies."""
+"""Every lock."""
 
 import contextlib
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from sessionwatch.bridge import store
+from sessionwatch.state import make_folder, prune, state_file
+
+# SEAM Locks between sessionwatch processes. The system releases one when its holder dies.
 
 
 class Lock:
@@ -14,7 +17,7 @@ class Lock:
 
     def __init__(self, name: str, fallback: Path | None) -> None:
         """When the state folder cannot be written, `fallback` is locked: any readable folder, or nothing."""
-        self._path = store.state_file("locks", name, ".lock")
+        self._path = state_file("locks", name, ".lock")
         self._fallback = fallback
         self.descriptor: int | None = None
         """While it is held. A child process that is given this holds the lock too."""
@@ -44,11 +47,11 @@ class Lock:
 
     def _open(self) -> int | None:
         try:
-            store.make_folder(os.path.dirname(self._path))
+            make_folder(os.path.dirname(self._path))
             is_new = not os.path.exists(self._path)
             Path(self._path).touch(0o600)
             if is_new:
-                store.prune(os.path.dirname(self._path))
+                prune(os.path.dirname(self._path))
             return os.open(self._path, os.O_RDWR)
         except OSError:
             return os.open(self._fallback, os.O_RDONLY) if self._fallback else None
@@ -90,10 +93,52 @@ class FolderLock:
 @contextlib.contextmanager
 def alone_in(folder: str) -> Iterator[None]:
     """Waits for its turn in a state folder, where two writers of one file would lose each other's change."""
-    store.make_folder(folder)
+    make_folder(folder)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
         os.close(descriptor)
+
+
+# SEAM Whether a run's process is alive. It holds a lock, which the system releases however it dies.
+
+HANDOVER_TAKES = 10.0
+
+
+def _path(run_id: str) -> str:
+    return state_file("runs", run_id, ".lock")
+
+
+def is_running(run_id: str) -> bool:
+    try:
+        with open(_path(run_id), "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            status = os.fstat(file.fileno())
+            return status.st_size > 0 and abs(time.time() - status.st_mtime) < HANDOVER_TAKES
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+
+
+class RunLock:
+    def __init__(self, run_id: str) -> None:
+        self._path = _path(run_id)
+        self._descriptor: int | None = None
+        with contextlib.suppress(OSError):  # then there is no journal to report from either
+            make_folder(os.path.dirname(self._path))
+            prune(os.path.dirname(self._path))
+            self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            os.ftruncate(self._descriptor, 0)
+
+    def release(self, *, is_handed_over: bool = False) -> None:
+        if self._descriptor is None:
+            return
+        with contextlib.suppress(OSError):
+            if is_handed_over:
+                os.write(self._descriptor, b"handed over\n")
+            else:
+                os.unlink(self._path)
+        os.close(self._descriptor)
+        self._descriptor = None

@@ -1,8 +1,9 @@
-"""Questions about other processes. One that is gone or not ours answers None or False."""
+"""Other processes."""
 
 import operator
 import os
 import re
+import stat
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Sequence
 from fnmatch import fnmatchcase, translate
@@ -12,6 +13,8 @@ from typing import TypeVar
 import psutil
 
 from sessionwatch.system.tmux import Pane
+
+# SEAM Questions about other processes. One that is gone or not ours answers None or False.
 
 T = TypeVar("T")
 
@@ -203,3 +206,18 @@ def running_in(panes: Sequence[Pane], names: Collection[str]) -> list[tuple[Proc
     near = {session for session in set(sessions.values()) - {0} if _relays(session, pane_pids) is not None}
     found = (Process(pid) for pid, session in sessions.items() if session in near)
     return [(it, pane) for it in found if it.is_named(names) and (pane := pane_of(it.pid, panes))]
+
+
+# SEAM When a program outside tmux last got a key, read from its terminal's access time as `w` does.
+
+_RESOLUTION = 8
+"""Linux moves a terminal's access time at most this often."""
+
+
+def last_input_at(pid: int) -> float | None:
+    """The latest moment at which the process can have read a key. None if it has no terminal."""
+    try:
+        status = os.stat(f"/proc/{pid}/fd/0" if psutil.LINUX else psutil.Process(pid).terminal() or "")
+    except (OSError, psutil.Error):
+        return None
+    return status.st_atime + _RESOLUTION if stat.S_ISCHR(status.st_mode) else None

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.core.message import Refusal, msg
+from sessionwatch.model.text import Refusal, msg
 
 TIMEOUT = 2.0
 # A title can hold anything, so it comes last.

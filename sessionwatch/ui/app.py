@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING
 from textual import events, on
 from textual.message import Message
 
-from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import Themes
-from sessionwatch.control.engine import Engine
-from sessionwatch.control.view import View
-from sessionwatch.core.agent import Agent
+from sessionwatch.config.values import Settings
+from sessionwatch.control.engine import Engine, View
+from sessionwatch.model.agent import Agent
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.screens import GuardedApp, GuardedScreen, KeyTaker
 
 if TYPE_CHECKING:
-    from sessionwatch.ui.keyboard import Keyboard
+    from sessionwatch.ui.commands import Keyboard
 
 LOADS_REPORT_AFTER = 1.0
 
@@ -44,8 +43,7 @@ class MonitorApp(GuardedApp):
     @cached_property
     def _keyboard(self) -> "Keyboard":
         """Imported with the first key, so that the first frame does not wait for it."""
-        from sessionwatch.ui.commands import Commands
-        from sessionwatch.ui.keyboard import Keyboard
+        from sessionwatch.ui.commands import Commands, Keyboard
 
         return Keyboard(self.dashboard, Commands(self.dashboard, self._engine, self._themes))
 
@@ -69,7 +67,7 @@ class MonitorApp(GuardedApp):
 
     def _load_report_screen(self) -> None:
         """So that the key which opens it does not wait for its code. Most days there is no report."""
-        for name in ("keyboard", "report"):
+        for name in ("commands", "report"):
             import_module(f"sessionwatch.ui.{name}")
 
     @on(ViewChanged)
@@ -87,7 +85,7 @@ class MonitorApp(GuardedApp):
         self.post_message(ViewChanged(view))
 
     def offer_agents(self, agents: list[Agent]) -> None:
-        from sessionwatch.ui.pickers import pick_agent
+        from sessionwatch.ui.help import pick_agent
 
         self.call_later(pick_agent, self.dashboard, agents, self._engine.choose)
 

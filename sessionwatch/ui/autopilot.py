@@ -1,17 +1,196 @@
-"""Steers a run from the screen: lets it go on, or ends it at once, after its task, or on quitting."""
+"""Start form, stop questions."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
-from sessionwatch.control.engine import Engine
-from sessionwatch.control.request import Request
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import msg
-from sessionwatch.core.orders import Status
-from sessionwatch.core.run import RunStatus
+from rich.text import Text
+
+from sessionwatch.autopilot.client import forewarnings
+from sessionwatch.control.engine import Engine, View
+from sessionwatch.journal.file import project_key
+from sessionwatch.model.actions import Action
+from sessionwatch.model.gauges import Band, brief_span_text, span_text
+from sessionwatch.model.orders import Request, Status
+from sessionwatch.model.run import Bounds, RunStatus, parse_percent, parse_span, parse_time_of_day
+from sessionwatch.model.text import Message, Refusal, Words, cannot_write, clean, msg
+from sessionwatch.state import load, save, state_file
 from sessionwatch.ui.dashboard import Dashboard
+from sessionwatch.ui.look import Look, fill, wrap
+from sessionwatch.ui.screens import GuardedApp
 from sessionwatch.ui.sheet_host import SheetHost
-from sessionwatch.ui.sheets import Answer, Question, paragraphs
+from sessionwatch.ui.sheets import Answer, Entry, Prompt, Question, paragraphs
+
+# SEAM The form that starts autopilot. It warns of what would end the night early, and remembers its answers.
+
+LONGEST_ANSWER = 500
+
+
+class _Field(NamedTuple):
+    label: Message
+    parse: Callable[[str], object]
+    """Raises Refusal."""
+    asks: Message | None = None
+    """None for a switch."""
+
+
+def _parse_count(text: str) -> int:
+    if not (text.isdecimal() and len(text) <= 6 and int(text)):
+        raise Refusal(msg("{text} is not a whole number from 1 up", text=text))
+    return int(text)
+
+
+_FIELDS = {
+    "until": _Field(
+        msg("stop at"),
+        lambda text: parse_time_of_day(text, time.time()),
+        msg("A time of day, such as 07:30."),
+    ),
+    "seconds": _Field(msg("stop after"), parse_span, msg("A length of time, such as 8h.")),
+    "max_seven_day": _Field(
+        msg("stop at 7d"),
+        parse_percent,
+        msg("The percentage of the weekly allowance to stop at, such as 80."),
+    ),
+    "check": _Field(
+        msg("check"), str, msg("A command that must pass after each task. It is saved in your config.")
+    ),
+    "is_fresh": _Field(msg("context"), lambda text: text == "on"),
+    "tasks": _Field(msg("most tasks"), _parse_count, msg("How many tasks to stop after, such as 1.")),
+    "on_dialog": _Field(msg("dialogs"), lambda text: "decline" if text == "decline" else "wait"),
+}
+"""By the names in `Bounds`. Each is set by the digit of its place."""
+
+
+class AutopilotForm:
+    """Answers are kept as they were typed, so that 07:30 means the next 07:30 on any later night.
+
+    They go to the state folder as soon as they are given. The check is a command, so it goes to the user's
+    config, and is never read from the state folder.
+    """
+
+    def __init__(self, screen: SheetHost, start: Callable[[Bounds], None]) -> None:
+        assert isinstance(screen.app, GuardedApp)
+        self._screen, self._start = screen, start
+        self._project, self._rules = screen.view.snapshot.project, screen.look.settings.autopilot
+        # In the folder of the user's choices for a project, which are not pruned by age.
+        self._file = state_file("lists", f"autopilot-{project_key(self._project)}")
+        # Answers given since the monitor started hold even if they could not be saved.
+        self._given = screen.app.form_answers.setdefault(self._project, {})
+        self._answers = dict(_recall(self._file)) | self._given
+
+    def start(self) -> None:
+        self._start(self._bounds())
+
+    def ask(self) -> None:
+        others = {str(key): Answer(partial(self._edit, name)) for key, name in enumerate(_FIELDS, 1)}
+        others |= {"y": Answer(self.start, msg("start")), "n": Answer(lambda: None, msg("not now"))}
+        self._screen.open(Question(msg("Autopilot"), self._body, self.start, others=others))
+
+    def _bounds(self) -> Bounds:
+        given = {name: text for name, text in self._answers.items() if text or name == "check"}
+        return Bounds(**{name: _FIELDS[name].parse(text) for name, text in given.items()})  # type: ignore[arg-type]
+
+    def _text(self, name: str) -> str:
+        from_config = {"check": self._rules.check_for(self._project), "on_dialog": self._rules.on_dialog}
+        return self._answers.get(name, from_config.get(name) or "")
+
+    def _body(self, look: Look, view: View, width: int) -> list[Text]:
+        yellow, muted, bounds = look.styles.bands[Band.YELLOW], look.styles.muted, self._bounds()
+        lines = wrap(look.text(msg("Work through the list without you?")), width)
+        for warning in forewarnings(view.snapshot, look.settings, bounds):
+            lines += wrap(look.text(warning, yellow), width, look.sign("! ", yellow))
+        lines.append(Text())
+        labels = [
+            look.text(f"{key} ", look.styles.accent + look.styles.strong) + look.text(field.label)
+            for key, field in enumerate(_FIELDS.values(), 1)
+        ]
+        column = max(label.cell_len for label in labels) + 2
+        for label, name in zip(labels, _FIELDS, strict=True):
+            value, remark = self._shown(name, bounds)
+            parts = look.text(value, look.styles.strong), look.text(remark, muted)
+            lines += wrap(Text(" ").join(filter(None, parts)), width, fill(look, label, column))
+        if look.settings.is_max_steps_set:
+            steps = msg("Your config allows {steps} steps.", steps=look.settings.max_steps)
+            lines += wrap(look.text(steps, muted), width)
+        return [*lines, Text(), *wrap(look.text(msg("Press a digit to change its answer."), muted), width)]
+
+    def _shown(self, name: str, bounds: Bounds) -> tuple[Words, Words]:
+        """An answer, and what it comes to."""
+        text = clean(self._text(name))
+        if name == "on_dialog" and text == "decline":
+            return msg("decline"), msg("after {span}", span=brief_span_text(self._rules.dialog_wait))
+        if name == "on_dialog":
+            return "", msg("wait for you")
+        if name == "is_fresh":
+            return (msg("clear when full"), "") if bounds.is_fresh else ("", msg("compact when full"))
+        if name == "until" and bounds.until:
+            return text, msg("in {span}", span=span_text(bounds.until - time.time()))
+        if name == "max_seven_day" and bounds.max_seven_day:
+            return f"{bounds.max_seven_day}%", ""
+        return text, "" if text else msg("none") if name == "check" else msg("no limit")
+
+    def _edit(self, name: str, text: str | None = None) -> None:
+        field, now = _FIELDS[name], self._text(name)
+        if field.asks:
+            entry = Entry(field.label, now if text is None else text, max(LONGEST_ANSWER, len(now)))
+            body = paragraphs(field.asks, msg("Leave it empty for none."))
+            self._screen.open(Prompt(entry, partial(self._set, name), body=body))
+        elif name == "is_fresh":
+            self._set(name, "" if now == "on" else "on")
+        else:
+            self._set(name, "wait" if now == "decline" else "decline")
+
+    def _set(self, name: str, text: str) -> None:
+        text = text.strip()
+        try:
+            if text:
+                _FIELDS[name].parse(text)
+        except Refusal as refusal:
+            self._edit(name, text)
+            self._screen.flash(refusal.reason, Status.FAILED)
+            return
+        if text != self._text(name):
+            self._answers[name] = self._given[name] = text
+            self._screen.app.run_worker(self._save(name))
+        self.ask()
+
+    async def _save(self, name: str) -> None:
+        assert isinstance(self._screen.app, GuardedApp)
+        try:
+            async with self._screen.app.saving:
+                await asyncio.to_thread(_remember, self._project, self._file, name, self._given[name])
+        except Refusal as refusal:
+            reason = msg("This holds only until you quit: {reason}", reason=refusal.reason)
+            self._screen.flash(reason, Status.FAILED)
+
+
+def _recall(file: str) -> Iterator[tuple[str, str]]:
+    """The stored answers that still make sense."""
+    for name, text in load(file).items():
+        if name in _FIELDS and name != "check" and isinstance(text, str) and text:
+            with contextlib.suppress(Refusal):
+                _FIELDS[name].parse(text)
+                yield name, text
+
+
+def _remember(project: Path, file: str, name: str, text: str) -> None:
+    if name == "check":
+        from sessionwatch.config.saving import save_project_check
+
+        save_project_check(project, text)
+        return
+    try:
+        save(file, load(file) | {name: text})
+    except OSError as error:
+        raise Refusal(cannot_write(file, error.strerror)) from None
+
+
+# SEAM Steers a run from the screen: lets it go on, or ends it at once, after its task, or on quitting.
 
 STOPS_AFTER = 6
 

@@ -1,35 +1,34 @@
-"""What each action does on screen, and which ones ask before they reach the engine."""
+"""Keys to actions."""
 
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from textual import events
 from textual.app import SuspendNotSupported
 
+from sessionwatch.autopilot.machine import why_not
 from sessionwatch.config.themes import Themes
-from sessionwatch.control.automating.autopilot import why_not
-from sessionwatch.control.automating.cycle import CycleStep
-from sessionwatch.control.engine import Engine
-from sessionwatch.control.request import Request
-from sessionwatch.control.sending.notes import MAX_NOTE, NoteState
-from sessionwatch.control.view import View
-from sessionwatch.core.actions import ACTIONS, Action, Kind
-from sessionwatch.core.advice import mixup
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.orders import Status
-from sessionwatch.core.tasks import Task
+from sessionwatch.control.engine import Engine, View
+from sessionwatch.model.actions import ACTIONS, Action, Kind
+from sessionwatch.model.orders import CycleStep, Request, Status
+from sessionwatch.model.tasks import Task
+from sessionwatch.model.text import Message, msg
+from sessionwatch.monitor.advice import mixup
+from sessionwatch.sending.notes import MAX_NOTE, NoteState
 from sessionwatch.system.desktop import editor_command
-from sessionwatch.ui import lists, pickers
-from sessionwatch.ui.connect import offer_to_connect
+from sessionwatch.ui.choosing import ask_save_file, offer_to_connect, pick_list
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.details import details_parts
 from sessionwatch.ui.footer import why_off
-from sessionwatch.ui.help import draw_help
+from sessionwatch.ui.help import draw_help, pick_action, pick_theme
+from sessionwatch.ui.keys import GuardedKeys, Press, key_name, rows_moved
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.menu import Choice, Menu, Part
-from sessionwatch.ui.questions import finish_question
-from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, paragraphs
+from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, finish_question, paragraphs
+
+# SEAM What each action does on screen, and which ones ask before they reach the engine.
 
 
 class Commands:
@@ -44,7 +43,7 @@ class Commands:
             Action.DETAILS: self._show_details,
             Action.REPORT: self._show_report,
             Action.OVERVIEW: self._show_overview,
-            Action.PICK_LIST: partial(lists.pick_list, dashboard),
+            Action.PICK_LIST: partial(pick_list, dashboard),
             Action.EDIT: self._edit,
             Action.FOLD: lambda: panes.focused.fold(time.monotonic()),
             Action.NEXT_PANE: panes.switch,
@@ -52,8 +51,8 @@ class Commands:
             Action.HIDE_DONE: panes.toggle_done,
             Action.FILTER: self._filter,
             Action.ZOOM: panes.toggle_zoom,
-            Action.THEME: partial(pickers.pick_theme, dashboard, themes),
-            Action.PALETTE: partial(pickers.pick_action, dashboard, self.run),
+            Action.THEME: partial(pick_theme, dashboard, themes),
+            Action.PALETTE: partial(pick_action, dashboard, self.run),
             Action.HELP: lambda: dashboard.open(Page(msg("Keys"), draw_help)),
             Action.QUIT: self._quit,
         }
@@ -73,7 +72,7 @@ class Commands:
             self._local[action]()
             dashboard.redraw()
         elif _saves(action, view) and view.snapshot.progress.asks_save_file and not is_confirmed:
-            lists.ask_save_file(dashboard, partial(self._ask_or_send, action, is_confirmed))
+            ask_save_file(dashboard, partial(self._ask_or_send, action, is_confirmed))
         else:
             self._ask_or_send(action, is_confirmed)
 
@@ -115,7 +114,7 @@ class Commands:
             self._start_run(is_confirmed)
 
     def _start_run(self, is_confirmed: bool) -> None:
-        from sessionwatch.ui.autopilot_form import AutopilotForm
+        from sessionwatch.ui.autopilot import AutopilotForm
 
         dashboard, request = self._dashboard, self._engine.request
         form = AutopilotForm(dashboard, lambda bounds: request(Request(Action.AUTOPILOT, bounds=bounds)))
@@ -175,7 +174,7 @@ class Commands:
         self._dashboard.open(Menu(msg("Details"), parts, fills_screen=True))
 
     def _task_choices(self, task: Task | None) -> list[Choice]:
-        from sessionwatch.ui.morning.changes import change_choices
+        from sessionwatch.ui.changes import change_choices
         from sessionwatch.ui.task_menu import About, task_choices, work_tasks
 
         dashboard = self._dashboard
@@ -202,8 +201,8 @@ class Commands:
             dashboard.flash(msg("Autopilot has not run in this project."))
 
     def _show_overview(self) -> None:
-        from sessionwatch.control.live_roster import LiveRoster
-        from sessionwatch.ui.overview.screen import Overview
+        from sessionwatch.control.overview import LiveRoster
+        from sessionwatch.ui.overview import Overview
 
         look, agent = self._dashboard.look, self._dashboard.view.snapshot.agent
         # A key pressed without looking still reaches the agent beside this monitor.
@@ -241,3 +240,83 @@ def _ask(
 def _saves(action: Action, view: View) -> bool:
     is_start = action is Action.AUTOPILOT and not view.on_autopilot
     return is_start or action in (Action.SAVE, Action.CYCLE, Action.FINISH)
+
+
+# SEAM Routes every key. Those that can act on the agent first pass the wrong-pane typing guard.
+
+_SIDEWAYS = {"left": True, "right": False}
+_HARMLESS = (Action.DETAILS, Action.FILTER, Action.PALETTE)
+
+
+class Keyboard:
+    def __init__(self, dashboard: Dashboard, commands: Commands) -> None:
+        self._dashboard, self._commands = dashboard, commands
+        self._keys = GuardedKeys(
+            dashboard,
+            dashboard.look.settings.keys,
+            at_once=self._at_once,
+            act=self._act,
+            complain=dashboard.flash,
+        )
+        self._has_opened_report = False
+
+    def takes_back(self, event: events.Key) -> bool:
+        """The report opens before its key has been judged. If that key began a word, it closes again."""
+        if not (self._has_opened_report and self._keys.is_holding(event.time)):
+            return False
+        action = self._keys.actions.get(key := key_name(event))
+        if key == "enter" or rows_moved(key, action, page=1):
+            return False  # a quick reader is already moving about in it
+        if action is not Action.REPORT:
+            self._has_opened_report = False
+            self._dashboard.app.pop_screen()
+        return True
+
+    def take(self, event: events.Key) -> bool:
+        """False leaves the key to Textual, as it does those that edit the field."""
+        self._dashboard.touch_sheet()
+        if self._dashboard.field:
+            return self._dashboard.type_key(event)
+        self._keys.take(event)
+        return True
+
+    def paste(self, text: str) -> None:
+        self._dashboard.paste(text)
+
+    def _at_once(self, key: str) -> bool:
+        """Keys that only move or open something need not wait to be judged."""
+        dashboard, action, now = self._dashboard, self._keys.actions.get(key), time.monotonic()
+        outline = dashboard.panes.focused
+        self._has_opened_report = False
+        if dashboard.sheet:
+            return dashboard.steer_sheet(key, action)
+        if rows := rows_moved(key, action, outline.page):
+            outline.move_to(outline.cursor + rows, now)
+        elif key == "escape":
+            dashboard.panes.query = ""
+        elif key in _SIDEWAYS:
+            outline.fold(now, _SIDEWAYS[key])
+        elif action and (action in _HARMLESS or ACTIONS[action].kind is Kind.MOVES):
+            self._commands.run(action)
+        else:
+            if action is Action.REPORT and dashboard.view.report:
+                self._commands.run(action)
+                self._has_opened_report = True
+            return False
+        dashboard.redraw()
+        return True
+
+    def _act(self, press: Press) -> None:
+        dashboard, action = self._dashboard, self._keys.actions.get(press.key)
+        if self._has_opened_report:
+            self._has_opened_report = False
+            return
+        if dashboard.answer_sheet(press.key, action) or action is None:
+            return
+        if action is Action.ADVICE:
+            self._commands.take_advice(self._keys.pressed_at)
+            return
+        # The details and help stay open while keys work through them; a question does not outlive a key.
+        if dashboard.sheet and not dashboard.sheet.fills_screen:
+            dashboard.close()
+        self._commands.run(action, is_confirmed=press.is_confirmed)

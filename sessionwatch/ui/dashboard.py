@@ -9,24 +9,27 @@ from textual import events
 from textual.app import ComposeResult
 from textual.geometry import Region, Size
 
-from sessionwatch.control.view import View
-from sessionwatch.core.message import Message
-from sessionwatch.core.orders import Outcome, Status
-from sessionwatch.ui.activity import age_changes_in
-from sessionwatch.ui.advice_key import AdviceInSight, Offer
-from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, draw_outcome, main_hints
-from sessionwatch.ui.gauges import draw_usage
-from sessionwatch.ui.header import draw_header
-from sessionwatch.ui.layout import Needs, arrange, notices_width
+from sessionwatch.control.engine import View
+from sessionwatch.model.orders import Outcome, Status
+from sessionwatch.model.text import Message
+from sessionwatch.ui.footer import (
+    FLASH_FOR,
+    OUTCOME_LINES,
+    AdviceInSight,
+    Offer,
+    draw_footer,
+    draw_outcome,
+    main_hints,
+)
+from sessionwatch.ui.gauges import draw_plot, draw_usage, has_plot
+from sessionwatch.ui.header import age_changes_in, draw_header
+from sessionwatch.ui.layout import Needs, Panel, arrange, notices_width
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.notices import STALLED_AFTER, Notice, draw_notices, notices_of, stall_notice
-from sessionwatch.ui.panel import Panel
-from sessionwatch.ui.panes import Panes
-from sessionwatch.ui.plot import draw_plot, has_plot
 from sessionwatch.ui.screens import GuardedApp, GuardedScreen
 from sessionwatch.ui.sheet_host import WHEEL_ROWS, SheetHost
 from sessionwatch.ui.sheets import Sheet
-from sessionwatch.ui.tasks import extra_lines
+from sessionwatch.ui.tasks import Panes, extra_lines
 
 _PANELS = ("header", "usage", "plot", "notices", "plan", "todo", "sheet", "outcome", "footer")
 

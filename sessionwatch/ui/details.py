@@ -7,17 +7,18 @@ from pathlib import Path
 from rich.text import Text
 
 from sessionwatch.agents.registry import DRIVERS
-from sessionwatch.control.sending.notes import Note, NoteState
-from sessionwatch.control.view import View
-from sessionwatch.core.activity import ActivityKind
-from sessionwatch.core.advice import needs_you, question_for_user
-from sessionwatch.core.gauges import Band
-from sessionwatch.core.message import Message, Words, msg
-from sessionwatch.core.orders import Outcome, Status
-from sessionwatch.core.progress import Document
-from sessionwatch.core.run import RunStatus
-from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import (
+from sessionwatch.control.engine import View
+from sessionwatch.journal.entries import EntryKind
+from sessionwatch.model.agent import ActivityKind
+from sessionwatch.model.gauges import Band, brief_span_text, clock_text, hours_text
+from sessionwatch.model.orders import Outcome, Status
+from sessionwatch.model.progress import Document
+from sessionwatch.model.run import RunStatus
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.tasks import Task
+from sessionwatch.model.text import Message, Words, clean, msg
+from sessionwatch.monitor.advice import needs_you, question_for_user
+from sessionwatch.monitor.summary import (
     STATE_NAMES,
     activity_words,
     conversation_facts,
@@ -27,16 +28,12 @@ from sessionwatch.core.summary import (
     switches,
     welcome_back,
 )
-from sessionwatch.core.tasks import Task
-from sessionwatch.core.text import clean
-from sessionwatch.core.units import brief_span_text, clock_text, hours_text
-from sessionwatch.journal.entries import EntryKind
-from sessionwatch.ui.activity import is_pressing
+from sessionwatch.sending.notes import Note, NoteState
 from sessionwatch.ui.footer import outcome_parts
-from sessionwatch.ui.lines import fill, wrap
-from sessionwatch.ui.look import Look
+from sessionwatch.ui.gauges import has_plot, plot_rows, time_axis
+from sessionwatch.ui.header import is_pressing
+from sessionwatch.ui.look import Look, fill, wrap
 from sessionwatch.ui.menu import Choice, Fold, Part
-from sessionwatch.ui.plot import has_plot, plot_rows, time_axis
 from sessionwatch.ui.tasks import question_lines, task_mark
 
 MOST_LINES = 200

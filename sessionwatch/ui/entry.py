@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from textual.widgets import Input
 
-from sessionwatch.core.text import typeable
+from sessionwatch.model.text import typeable
 
 
 class EntryField(Input):

@@ -1,21 +1,57 @@
-"""The last lines: what came of the last key, and the keys that matter now."""
+"""Outcome and key hints."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
 from rich.text import Text
 
-from sessionwatch.control.sending.availability import disabled
-from sessionwatch.control.view import View
-from sessionwatch.core.actions import ACTIONS, Action
-from sessionwatch.core.gauges import Band
-from sessionwatch.core.message import Message, Words, msg
-from sessionwatch.core.orders import Outcome, Status
-from sessionwatch.core.units import clock_text
-from sessionwatch.ui.advice_key import Offer
-from sessionwatch.ui.lines import cut, spread, wrap
-from sessionwatch.ui.look import Look
+from sessionwatch.control.engine import View
+from sessionwatch.model.actions import ACTIONS, Action
+from sessionwatch.model.agent import Agent
+from sessionwatch.model.gauges import Band, clock_text
+from sessionwatch.model.orders import Outcome, Status
+from sessionwatch.model.text import Message, Words, msg
+from sessionwatch.monitor.monitor import disabled
+from sessionwatch.ui.look import Look, cut, spread, wrap
+
+# SEAM What the advice key does now, and since when the user can have known that.
+
+TIME_TO_NOTICE = 0.6
+"""A key pressed this soon after one offer has replaced another was meant for the earlier one."""
+
+
+class Offer(NamedTuple):
+    action: Action
+    label: Message
+    agent: Agent | None
+    question: str = ""
+    """If it offers to answer a question."""
+
+
+class AdviceInSight:
+    """The dashboard tells it what each frame offers. The key asks it what the user saw."""
+
+    def __init__(self) -> None:
+        self.offer: Offer | None = None
+        self._last: Offer | None = None
+        self._changed_at = self._seen_from = 0.0
+
+    def show(self, offer: Offer | None, now: float) -> None:
+        if offer == self.offer:
+            return
+        if self.offer:
+            self._last, self._changed_at = self.offer, now
+        is_another = offer and self._last and offer != self._last
+        self.offer = offer
+        self._seen_from = max(now, self._changed_at + TIME_TO_NOTICE) if is_another else now
+
+    def was_seen_at(self, moment: float) -> bool:
+        return moment >= self._seen_from
+
+
+# SEAM The last lines: what came of the last key, and the keys that matter now.
 
 FLASH_FOR = 5.0
 OUTCOME_LINES = 3

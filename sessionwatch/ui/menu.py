@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from sessionwatch.control.view import View
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import Message, Words, msg
-from sessionwatch.ui.lines import fill, frame, overflow, with_sides
-from sessionwatch.ui.look import Look
+from sessionwatch.control.engine import View
+from sessionwatch.model.actions import Action
+from sessionwatch.model.text import Message, Words, msg
+from sessionwatch.ui.look import Look, fill, frame, overflow, with_sides
 from sessionwatch.ui.sheets import Answer, Sheet
 
 

@@ -7,24 +7,21 @@ from rich.style import Style
 from rich.text import Text
 
 from sessionwatch.agents.registry import DRIVERS
-from sessionwatch.control.automating.cycle import CycleStep
-from sessionwatch.control.sending.availability import disabled
-from sessionwatch.control.view import View
-from sessionwatch.core.actions import Action
-from sessionwatch.core.advice import Advice, advise, band_advice, needs_you, question_for_user
-from sessionwatch.core.checkpoint import compacted_unsaved
-from sessionwatch.core.gauges import Band, Gap
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.run import RunStatus
-from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import cache_warning, goal_words, idle_switch_b, outlook, run_terms
-from sessionwatch.core.units import brief_span_text, span_text
-from sessionwatch.ui.activity import activity_line, is_pressing
-from sessionwatch.ui.advice_key import Offer
-from sessionwatch.ui.footer import label_of
+from sessionwatch.control.engine import View
+from sessionwatch.model.actions import Action
+from sessionwatch.model.gauges import Band, Gap, brief_span_text, span_text
+from sessionwatch.model.orders import CycleStep
+from sessionwatch.model.run import RunStatus
+from sessionwatch.model.saving import compacted_unsaved
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Message, msg
+from sessionwatch.monitor.advice import Advice, advise, band_advice, needs_you, question_for_user
+from sessionwatch.monitor.monitor import disabled
+from sessionwatch.monitor.summary import cache_warning, goal_words, idle_switch_b, outlook, run_terms
+from sessionwatch.ui.footer import Offer, label_of
 from sessionwatch.ui.gauges import spare_windows, window_line
-from sessionwatch.ui.lines import cut, widest_that_fits, wrap
-from sessionwatch.ui.look import Look
+from sessionwatch.ui.header import activity_line, is_pressing
+from sessionwatch.ui.look import Look, cut, widest_that_fits, wrap
 
 STALLED_AFTER = 6.0
 """Longer than any guarded send takes."""

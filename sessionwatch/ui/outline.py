@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sessionwatch.core.progress import Document
-from sessionwatch.core.tasks import Task, TaskState, walk
+from sessionwatch.model.progress import Document
+from sessionwatch.model.tasks import Task, TaskState, walk
 
 MARKED_FOR = 4.0
 BROWSING_FOR = 60.0

@@ -9,25 +9,23 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.timer import Timer
 
-from sessionwatch.control.request import Request
-from sessionwatch.control.typing_guard import ALONE_FOR, Press
-from sessionwatch.control.view import View
-from sessionwatch.core.gauges import Band
-from sessionwatch.core.message import Words, msg
-from sessionwatch.core.orders import Status
+from sessionwatch.control.engine import View
 from sessionwatch.journal.history import history_of
-from sessionwatch.journal.report import Report, mark_seen
-from sessionwatch.journal.run_tasks import RunTask
-from sessionwatch.morning.review import completed, find_run
-from sessionwatch.ui.keys import rows_moved
+from sessionwatch.model.gauges import Band
+from sessionwatch.model.orders import Request, Status
+from sessionwatch.model.text import Words, msg
+from sessionwatch.reports.lookup import completed, find_run
+from sessionwatch.reports.report import Report, mark_seen
+from sessionwatch.reports.tasks import RunTask
+from sessionwatch.ui.changes import Changes
+from sessionwatch.ui.keys import ALONE_FOR, Press, rows_moved
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.morning.changes import Changes
-from sessionwatch.ui.morning.screen import ReadingScreen, RunAction, in_background
-from sessionwatch.ui.morning.task_list import WIDEST, TaskList
+from sessionwatch.ui.report_rows import WIDEST, TaskList
+from sessionwatch.ui.screens import ReadingScreen, RunAction, in_background
 from sessionwatch.ui.task_menu import open_task_menu
 
 if TYPE_CHECKING:
-    from sessionwatch.ui.morning.diff_view import DiffView
+    from sessionwatch.ui.diff import DiffView
 
 SIDE_BY_SIDE_FROM, LIST_WIDTH = 104, 52
 SETTLED_AFTER = 0.1
@@ -113,7 +111,7 @@ class ReportScreen(ReadingScreen):
         """In a wide pane, the selected task's change stands beside the list."""
 
         def load() -> None:
-            from sessionwatch.ui.morning.diff_view import DiffView
+            from sessionwatch.ui.diff import DiffView
 
             task, report = self.body.selected if is_split else None, self.report
             if self._beside is None:

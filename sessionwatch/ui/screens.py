@@ -1,9 +1,9 @@
-"""What the screens that are made of Textual's widgets share: the theme, the key guard and the last lines."""
+"""Base screens and app."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, TypeVar
 
 from rich.text import Text
 from textual import events
@@ -13,18 +13,18 @@ from textual.geometry import Region
 from textual.timer import Timer
 from textual.widget import Widget
 
-from sessionwatch.control.typing_guard import Press
-from sessionwatch.control.view import View
-from sessionwatch.core.message import Message, Words
-from sessionwatch.core.orders import Outcome, Status
+from sessionwatch.control.engine import View
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Outcome, Status
+from sessionwatch.model.text import Message, Refusal, Words, internal_error
 from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, outcome_parts
-from sessionwatch.ui.keys import GuardedKeys
-from sessionwatch.ui.layout import ONE_ROW_FOOTER
-from sessionwatch.ui.lines import wrapped
-from sessionwatch.ui.look import Look, css_colour
-from sessionwatch.ui.panel import Panel
+from sessionwatch.ui.keys import GuardedKeys, Press
+from sessionwatch.ui.layout import ONE_ROW_FOOTER, Panel
+from sessionwatch.ui.look import Look, css_colour, spread, wrapped
 from sessionwatch.ui.sheet_host import SheetHost
 from sessionwatch.ui.sheets import Sheet
+
+# SEAM What the screens that are made of Textual's widgets share: the theme, the key guard and the last lines.
 
 CHECK_STALL_EVERY = 2.0
 STYLES = Path(__file__).with_suffix(".tcss")
@@ -201,3 +201,48 @@ class GuardedApp(App[None], inherit_bindings=False):
 
     def _is_taken(self, event: events.Key) -> bool:
         return not event.is_forwarded and event.key != "ctrl+c" and self.key_taker(event).take(event)
+
+
+# SEAM What the report and the diff share: a title, keys that pass through, and work off the UI thread.
+
+Result = TypeVar("Result")
+RunAction = Callable[..., None]
+"""Takes an Action of the screen beneath, and `is_confirmed`."""
+
+
+def in_background(screen: SheetHost, work: Callable[[], Result], then: Callable[[Result], object]) -> None:
+    """`then` runs on the UI thread. A refusal is said on the screen instead."""
+
+    async def run() -> None:
+        try:
+            result = await asyncio.to_thread(work)
+        except Exception as error:  # or the key would seem to have done nothing
+            screen.flash(error.reason if isinstance(error, Refusal) else internal_error(error), Status.FAILED)
+        else:
+            then(result)
+
+    screen.run_worker(run())
+
+
+class ReadingScreen(GuardedScreen):
+    """A key that it has no use for closes it and goes to the screen beneath, so that stop still stops."""
+
+    def __init__(self, look: Look, run: RunAction) -> None:
+        super().__init__(look)
+        self.head, self._run = Lines("head"), run
+
+    def show_title(self, title: Text, aside: Text) -> None:
+        look, width = self.look, self.app.size.width
+        rule = look.sign("─" * width, look.styles.border)
+        self.head.show([Text(" ") + spread(look, title, aside, width - 2), rule])
+
+    def act(self, press: Press) -> None:
+        action = self.keys.actions.get(press.key)
+        if press.key == "q" or action in (Action.QUIT, Action.REPORT):
+            self.leave()
+        elif action:
+            self.pass_on(action, is_confirmed=press.is_confirmed)
+
+    def pass_on(self, action: Action, *, is_confirmed: bool = False) -> None:
+        self.leave()
+        self._run(action, is_confirmed=is_confirmed)

@@ -10,14 +10,13 @@ from textual.geometry import Region, Size
 from textual.screen import Screen
 from textual.timer import Timer
 
-from sessionwatch.control.view import View
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.orders import Status
+from sessionwatch.control.engine import View
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Status
+from sessionwatch.model.text import Message, msg
 from sessionwatch.ui.keys import is_chord, rows_moved
-from sessionwatch.ui.layout import WIDE_WIDTH
+from sessionwatch.ui.layout import WIDE_WIDTH, place
 from sessionwatch.ui.look import Look, css_colour
-from sessionwatch.ui.panel import place
 from sessionwatch.ui.sheets import UNTOUCHED_FOR, Question, Sheet
 
 if TYPE_CHECKING:

@@ -1,15 +1,18 @@
-"""What can lie over the main screen: a page to read, a question, a list to pick from, a line to type."""
+"""Pages, questions, pickers."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
 
-from sessionwatch.control.view import View
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import Message, Words, msg
-from sessionwatch.ui.lines import fill, frame, overflow, spread, with_sides, wrap
-from sessionwatch.ui.look import Look
+from sessionwatch.control.engine import View
+from sessionwatch.model.actions import Action
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Message, Words, msg
+from sessionwatch.monitor.monitor import words_for
+from sessionwatch.ui.look import Look, fill, frame, overflow, spread, with_sides, wrap
+
+# SEAM What can lie over the main screen: a page to read, a question, a list to pick from, a line to type.
 
 UNTOUCHED_FOR = 60.0
 PAGE_BREAK = Text()
@@ -243,3 +246,16 @@ class Prompt(Sheet):
 
 def _title(look: Look, title: Message) -> Text:
     return look.text(title, look.styles.accent + look.styles.strong)
+
+
+# SEAM What the monitor and the overview both ask before they send.
+
+
+def finish_question(snapshot: Snapshot) -> Message:
+    return msg("Wrap up the session? This sends “{words}”.", words=words_for(Action.FINISH, snapshot))
+
+
+def save_file_question(snapshot: Snapshot) -> Message:
+    return msg(
+        "There is no progress file yet. Have the agent save to {file}?", file=snapshot.progress.save_file
+    )

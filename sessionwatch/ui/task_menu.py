@@ -10,16 +10,13 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from sessionwatch.control.request import Request
-from sessionwatch.control.view import View
-from sessionwatch.core.actions import Action
-from sessionwatch.core.ledger import identities
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.steering import Steer
-from sessionwatch.core.tasks import Task, TaskState
-from sessionwatch.core.text import MAX_TYPED, clean, typeable
-from sessionwatch.ui.lines import wrap, wrapped
-from sessionwatch.ui.look import Look
+from sessionwatch.control.engine import View
+from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.orders import Request
+from sessionwatch.model.task_keys import identities
+from sessionwatch.model.tasks import Task, TaskState
+from sessionwatch.model.text import MAX_TYPED, Message, clean, msg, typeable
+from sessionwatch.ui.look import Look, wrap, wrapped
 from sessionwatch.ui.menu import Choice, Menu, Part
 from sessionwatch.ui.screens import GuardedApp
 from sessionwatch.ui.sheet_host import SheetHost
@@ -36,7 +33,7 @@ class About(NamedTuple):
     """The task that a choice is about."""
 
     key: int | None
-    """As in `core.ledger.identities`. None for a heading, or a task of another list than the agent's."""
+    """As in `model.task_keys.identities`. None for a heading, or a task of another list than the agent's."""
     label: str
     question: str = ""
 

@@ -1,4 +1,4 @@
-"""The Plan and Todo panes."""
+"""The two panes."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -6,19 +6,18 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from sessionwatch.core.actions import Action
-from sessionwatch.core.checkpoint import CHECKPOINT_DUE
-from sessionwatch.core.gauges import Band
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.progress import Document
-from sessionwatch.core.snapshot import Snapshot
-from sessionwatch.core.summary import list_title, tally_text
-from sessionwatch.core.tasks import Task, TaskState, tally
-from sessionwatch.core.text import clean
-from sessionwatch.core.units import hours_text, span_text
-from sessionwatch.ui.lines import cut, fill, frame, overflow, spread, with_sides, wrap, wrapped
-from sessionwatch.ui.look import Look
+from sessionwatch.model.actions import Action
+from sessionwatch.model.gauges import Band, hours_text, span_text
+from sessionwatch.model.progress import Document, Progress
+from sessionwatch.model.saving import CHECKPOINT_DUE
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.tasks import Task, TaskState, tally
+from sessionwatch.model.text import Message, clean, msg
+from sessionwatch.monitor.summary import list_title, tally_text
+from sessionwatch.ui.look import Look, cut, fill, frame, overflow, spread, with_sides, wrap, wrapped
 from sessionwatch.ui.outline import Outline
+
+# SEAM The Plan and Todo panes.
 
 CURRENT_TASK_LINES = 3
 TEXT_LINES = 200
@@ -225,3 +224,99 @@ def _instead_of_tasks(look: Look, snapshot: Snapshot, outline: Outline, width: i
     lines = [clean(line[:400]) for line in document.text.split("\n", TEXT_LINES)[:TEXT_LINES]]
     advice = paragraph(msg("Add lines such as - [ ] task to {file}.", file=document.file))
     return [*([] if document.is_agents_own else advice), *(look.text(line) for line in lines if line)]
+
+
+# SEAM The two task panes together: which has the focus, and how both are narrowed.
+
+
+class Panes:
+    def __init__(self) -> None:
+        self.outlines = {"plan": Outline(), "todo": Outline()}
+        self.query = ""
+        self.hides_done = self.is_zoomed = False
+        self.in_sight: list[str] = []
+        self._work = "plan"
+        self._chosen: str | None = None
+
+    @property
+    def present(self) -> list[str]:
+        return [name for name, outline in self.outlines.items() if outline.document] or ["plan"]
+
+    @property
+    def focus(self) -> str:
+        """The pane with the current task, until the user picks the other."""
+        return next(
+            name for name in (self._chosen, self._work, *self.present) if name and name in self.present
+        )
+
+    @property
+    def focused(self) -> Outline:
+        return self.outlines[self.focus]
+
+    @property
+    def selected(self) -> tuple[Document, Task] | None:
+        document, task = self.focused.document, self.focused.selected
+        return (document, task) if document and task else None
+
+    @property
+    def has_marks(self) -> bool:
+        return any(outline.marked for outline in self.outlines.values())
+
+    @property
+    def has_rows(self) -> bool:
+        return any(outline.rows for outline in self.outlines.values())
+
+    def update(self, progress: Progress, now: float) -> None:
+        self._work = "todo" if progress.todo and progress.work is progress.todo else "plan"
+        for outline, document in zip(self.outlines.values(), (progress.plan, progress.todo), strict=True):
+            outline.update(document, now)
+        self._narrow()
+
+    def _narrow(self) -> None:
+        for outline in self.outlines.values():
+            outline.narrow(self.query, hides_done=self.hides_done)
+
+    def rows_wanted(self) -> dict[str, int]:
+        names = [self.focus] if self.is_zoomed else self.present
+        return {name: rows_wanted(self.outlines[name]) for name in names}
+
+    def switch(self) -> None:
+        self._chosen = next((name for name in self.present if name != self.focus), self.focus)
+
+    def filter(self, query: str) -> None:
+        self.query = query.strip()
+        self._narrow()
+
+    def toggle_done(self) -> None:
+        self.hides_done = not self.hides_done
+
+    def toggle_zoom(self) -> None:
+        self.is_zoomed = not self.is_zoomed
+
+    def go_to_current(self) -> None:
+        self._chosen, self.query = None, ""
+        for outline in self.outlines.values():
+            outline.go_to_current()
+
+    def click(self, name: str, row: int, now: float) -> None:
+        self._chosen, outline = name, self.outlines[name]
+        if 0 <= row < len(outline.in_sight):
+            outline.move_to(outline.in_sight[row], now)
+            outline.fold(now)
+
+    def draw(self, look: Look, snapshot: Snapshot, name: str, size: tuple[int, int]) -> list[Text]:
+        notes = [
+            look.text(words, look.styles.accent)
+            for words, applies in (
+                (f"/{self.query}", self.query),
+                (msg("done hidden"), self.hides_done),
+                (msg("zoomed"), self.is_zoomed),
+            )
+            if applies
+        ]
+        hidden = (other for other in self.present if other not in self.in_sight)
+        notes += [look.offer(Action.NEXT_PANE, list_title(None, is_plan=other == "plan")) for other in hidden]
+        outline = self.outlines[name]
+        return draw_pane(
+            look, snapshot, name, outline, size, has_focus=name == self.focus, note=look.joined(notes)
+        )

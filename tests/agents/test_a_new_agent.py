@@ -7,8 +7,8 @@ import pytest
 
 from sessionwatch.agents import registry
 from sessionwatch.agents.driver import Observation
-from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.gauges import GaugeName, Reading
+from sessionwatch.model.agent import Agent, AgentState, Session
+from sessionwatch.model.gauges import GaugeName, Reading
 from tests.support.projects import cli
 
 

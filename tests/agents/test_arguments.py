@@ -1,6 +1,6 @@
 import pytest
 
-from sessionwatch.agents.arguments import option_values
+from sessionwatch.agents.terminal import option_values
 
 
 @pytest.mark.parametrize(

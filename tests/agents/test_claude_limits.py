@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from sessionwatch.core.agent import AgentState
+from sessionwatch.model.agent import AgentState
 from tests.support.claude import Conversation, limit, line, look, prompt
 
 NOW = time.time()

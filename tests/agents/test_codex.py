@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sessionwatch.agents.codex.digest import CodexDigest
 from sessionwatch.agents.codex.follower import state_in_title
 from sessionwatch.agents.codex.rollouts import Rollout, match_rollout
-from sessionwatch.core.gauges import Gap
+from sessionwatch.model.gauges import Gap
 from tests.support.claude import append, line, look
 from tests.support.codex import count, rollout, window
 from tests.support.strategies import damaged

@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 
 from sessionwatch.agents.codex import declining, driver
-from sessionwatch.agents.codex.dialogs import read_dialog
+from sessionwatch.agents.codex.declining import read_dialog
 from sessionwatch.agents.codex.rollouts import codex_home
-from sessionwatch.agents.unattended import DeclinePolicy
-from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.conversation import Conversation, ToolCall
-from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.agents.extras import DeclinePolicy
+from sessionwatch.model.agent import Agent, AgentState, Conversation, Session, ToolCall
+from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.system import tmux as panes
 from tests.support.codex import load, thread_id
 from tests.support.codex_server import CodexServer

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessionwatch.agents.codex.driver import read_prompt
-from sessionwatch.agents.codex.screen import read_screen
-from sessionwatch.agents.prompt_box import UNSEEN
+from sessionwatch.agents.codex.terminal import read_screen
+from sessionwatch.agents.terminal import UNSEEN
 from tests.support.codex import EMPTY, FOOTER, LOOKS, MARKER, approval, dim, screen
 
 SPARKLE = "\x1b[38;2;90;90;101m⠂\x1b[39m"

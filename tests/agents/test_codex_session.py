@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.agents.codex import driver, pane
+from sessionwatch.agents.codex import driver
+from sessionwatch.agents.codex import threads as pane
 from sessionwatch.agents.codex.calls import read_call
 from sessionwatch.agents.codex.digest import CodexDigest
 from sessionwatch.agents.codex.rollouts import codex_home
-from sessionwatch.agents.codex.screen import read_screen
-from sessionwatch.core.agent import Agent
-from sessionwatch.core.conversation import EventKind
+from sessionwatch.agents.codex.terminal import read_screen
+from sessionwatch.model.agent import Agent, EventKind
 from tests.support.claude import append, line
 from tests.support.codex import (
     EMPTY,

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from sessionwatch.agents.codex import driver
-from sessionwatch.agents.codex.launch import read_settings
 from sessionwatch.agents.codex.rollouts import Rollout, codex_home
+from sessionwatch.agents.codex.terminal import read_settings
 from sessionwatch.agents.codex.threads import (
     CodexThread,
     Labels,
@@ -17,8 +17,8 @@ from sessionwatch.agents.codex.threads import (
     loaded_threads,
     read_labels,
 )
-from sessionwatch.core.agent import Agent
-from sessionwatch.core.orders import Obstacle
+from sessionwatch.model.agent import Agent
+from sessionwatch.model.orders import Obstacle
 from tests.support.codex import EMPTY, dim, load, rollout, screen, thread_id
 from tests.support.projects import write
 

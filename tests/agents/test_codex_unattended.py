@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from sessionwatch.agents.codex import pane
+from sessionwatch.agents.codex import threads as pane
 from sessionwatch.agents.codex.digest import OUR_MESSAGE
 from sessionwatch.agents.codex.rollouts import codex_home
-from sessionwatch.agents.codex.screen import read_screen
-from sessionwatch.core.conversation import EventKind
+from sessionwatch.agents.codex.terminal import read_screen
+from sessionwatch.model.agent import EventKind
 from tests.support.claude import append, line
 from tests.support.codex import (
     EMPTY,

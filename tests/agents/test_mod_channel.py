@@ -9,13 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sessionwatch.agents.channel import AddsContext, TurnControl
-from sessionwatch.agents.claude.mod import mailbox, pulse
+from sessionwatch.agents.claude.mod import mailbox
+from sessionwatch.agents.claude.mod import mailbox as pulse
+from sessionwatch.agents.driver import AddsContext, TurnControl
 from sessionwatch.agents.registry import channel_probe, direct_channel, find_agents, needs_setup
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.orders import Obstacle
+from sessionwatch.config.values import Settings
+from sessionwatch.model.orders import Obstacle
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
 from tests.support.claude import Conversation
 from tests.support.mod import PlayedMod, order
 from tests.support.terminal import wait

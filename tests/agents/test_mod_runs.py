@@ -7,8 +7,8 @@ import pytest
 
 from sessionwatch.agents.claude import driver
 from sessionwatch.agents.claude.mod import runs
-from sessionwatch.agents.claude.mod.declined import describe_call
-from sessionwatch.agents.unattended import DeclinePolicy, PausesGoals, SupportsRuns
+from sessionwatch.agents.claude.mod.runs import describe_call
+from sessionwatch.agents.extras import DeclinePolicy, PausesGoals, SupportsRuns
 from sessionwatch.system import tmux
 from tests.support.claude import Conversation, look
 from tests.support.mod import PlayedMod

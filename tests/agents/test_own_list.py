@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.config.settings import Settings
+from sessionwatch.config.values import Settings
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
 from tests.support.claude import Conversation, line, look, reply, result
 from tests.support.projects import write
 from tests.support.strategies import damaged

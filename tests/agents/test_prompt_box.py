@@ -4,9 +4,9 @@ import pytest
 
 from sessionwatch.agents.claude import driver as claude
 from sessionwatch.agents.codex import driver as codex
-from sessionwatch.agents.prompt_box import UNSEEN
-from sessionwatch.core.agent import Agent
-from sessionwatch.core.orders import Obstacle
+from sessionwatch.agents.terminal import UNSEEN
+from sessionwatch.model.agent import Agent
+from sessionwatch.model.orders import Obstacle
 from tests.support.projects import write
 
 RULE = "\x1b[38;5;244m" + "─" * 40

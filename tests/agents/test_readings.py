@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.bridge import store
-from sessionwatch.bridge.line import default_line
+from sessionwatch import state
 from sessionwatch.bridge.record import claude_home, mod_record_path, record_payload
+from sessionwatch.bridge.statusline import default_line
 from sessionwatch.cli.status_bar import bar_line
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.gauges import Gap, GaugeName, Reading, Threshold, gauge_of
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.config.values import Settings
+from sessionwatch.model.gauges import Gap, GaugeName, Reading, Threshold, gauge_of
+from sessionwatch.tasks.locate import Scope
 from tests.support.claude import Conversation, calls, compaction, limit, look, prompt, reply, turn_end
 from tests.support.strategies import damaged
 
@@ -197,7 +197,7 @@ def test_so_are_the_windows_unless_another_conversation_has_read_them_since(blog
     now = time.time()
     Conversation(blog).report(10, 20, 30, at=now - 600).add(reply(300_000, now - 60)).run()
     window = {"percent": 40, "resets_at": now + 3600, "at": now - other_age}
-    store.save(mod_record_path("two"), {"account": claude_home(), "5h": window})
+    state.save(mod_record_path("two"), {"account": claude_home(), "5h": window})
     assert (look(blog).five_hour.reading.percent, look(blog).seven_day.reading.percent) == (percent, None)
 
 
@@ -213,7 +213,7 @@ def test_a_full_disk_is_named_as_the_reason(blog, monkeypatch):
 def test_the_newer_of_the_mod_and_the_status_line_wins(blog, age, percent):
     now = time.time()
     Conversation(blog).report(10, at=now - 60).run()
-    store.save(mod_record_path("one"), {"ctx": {"percent": 30, "tokens": 60_000, "at": now - age}})
+    state.save(mod_record_path("one"), {"ctx": {"percent": 30, "tokens": 60_000, "at": now - age}})
     assert (look(blog).ctx.reading.percent, look(blog).session.model) == (percent, "Sonnet 4.6")
 
 

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from sessionwatch.agents.claude import recovery
-from sessionwatch.core.message import Refusal
+from sessionwatch.model.text import Refusal
 
 CALL_IDS = (f"toolu_{number:04}" for number in itertools.count())
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.roster import Roster
-from sessionwatch.core.agent import AgentState
+from sessionwatch.config.values import Settings
+from sessionwatch.model.agent import AgentState
+from sessionwatch.monitor.roster import Roster
 from tests.support.claude import Conversation, look
 from tests.support.strategies import damaged
 

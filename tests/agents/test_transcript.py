@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from sessionwatch.agents.claude.digest import ClaudeDigest
 from sessionwatch.agents.transcript import SKIMMED, Transcript
-from sessionwatch.core.conversation import EventKind as Kind
-from sessionwatch.core.conversation import same_words
-from sessionwatch.system.lines import MAX_LINE
+from sessionwatch.model.agent import EventKind as Kind
+from sessionwatch.model.agent import same_words
+from sessionwatch.system.files import MAX_LINE
 from tests.support.claude import (
     api_error,
     append,

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.bridge import store
-from sessionwatch.bridge.line import default_line
+from sessionwatch import state as store
 from sessionwatch.bridge.record import record_path
+from sessionwatch.bridge.statusline import default_line
 from tests.support.claude import Conversation, look
 from tests.support.projects import write
 from tests.support.terminal import BIN, wait

@@ -5,11 +5,11 @@ import time
 import pytest
 from click.testing import CliRunner
 
-from sessionwatch.agents.rule_files import RULE_FILES
 from sessionwatch.cli.root import command
-from sessionwatch.core.choice import PROTOCOL_NAMES
-from sessionwatch.core.gauges import DEFAULT_THRESHOLDS
-from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.config.values import RULE_FILES
+from sessionwatch.model.actions import PROTOCOL_NAMES
+from sessionwatch.model.gauges import DEFAULT_THRESHOLDS
+from sessionwatch.tasks.reader import ProgressReader
 from tests.support.projects import read_project, write
 
 RULES = "## 自主会话管理规则"

@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from sessionwatch.cli import recover as recover_module
+from sessionwatch.cli import changes as recover_module
 from sessionwatch.cli.root import command
 
 TEXT = "## Plan\n- [ ] 登录\n"

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 import sessionwatch
-from sessionwatch.agents.claude.mod.commands import allowed_commands
-from sessionwatch.agents.claude.mod.installation import FILES, SOURCE
+from sessionwatch.agents.claude.connection import FILES, SOURCE
+from sessionwatch.agents.claude.mod.mailbox import allowed_commands
 from sessionwatch.config.settings import config_file, load_settings
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
 from tests.support.claude import Conversation
 from tests.support.mod import PlayedMod
 from tests.support.projects import cli, write
@@ -225,7 +225,7 @@ def test_an_earlier_release_s_mod_is_spotted_and_replaced(file, mod, tmp_path, m
     earlier = shutil.copytree(SOURCE, tmp_path / "earlier")
     write(earlier / "hooks/register.js", "// earlier")
     with monkeypatch.context() as patch:
-        patch.setattr("sessionwatch.agents.claude.mod.installation.SOURCE", earlier)
+        patch.setattr("sessionwatch.agents.claude.connection.SOURCE", earlier)
         cli("setup", "--yes")
     assert "is outdated" in cli("doctor").stdout
     assert "Update the mod" in cli("setup", "--yes").stdout
@@ -233,7 +233,7 @@ def test_an_earlier_release_s_mod_is_spotted_and_replaced(file, mod, tmp_path, m
 
 
 def test_the_mod_s_list_has_every_protocol_s_commands_and_takes_the_user_s_at_setup(file, mod, blog):
-    sources = Path(sessionwatch.__file__).with_name("protocols").rglob("*.py")
+    sources = Path(sessionwatch.__file__).with_name("tasks").rglob("*.py")
     in_protocols = {name for it in sources for name in re.findall(r'Wording\(\s*"/([\w-]+)', it.read_text())}
     cli("setup", "--yes")
     assert allowed_commands(file.parent) == {"clear", "compact", *in_protocols}

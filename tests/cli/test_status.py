@@ -9,16 +9,15 @@ import pytest
 
 from sessionwatch import __version__
 from sessionwatch.cli.root import COMMANDS
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.agent import Agent, AgentState, Goal, Session
-from sessionwatch.core.conversation import Conversation as Digested
-from sessionwatch.core.conversation import Limit
-from sessionwatch.core.gauges import Reading
-from sessionwatch.core.message import Message
-from sessionwatch.core.run import Bounds, RunStatus
-from sessionwatch.journal.report import mark_seen
+from sessionwatch.config.values import Settings
+from sessionwatch.model.agent import Agent, AgentState, Goal, Limit, Session
+from sessionwatch.model.agent import Conversation as Digested
+from sessionwatch.model.gauges import Reading
+from sessionwatch.model.run import Bounds, RunStatus
+from sessionwatch.model.text import Message
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.reports.report import mark_seen
+from sessionwatch.tasks.locate import Scope
 from tests.support.claude import Conversation, prompt, reply, turn_end
 from tests.support.journals import RecordedRun, a_night
 from tests.support.projects import cli, commit_all, copy_case, write
@@ -109,7 +108,7 @@ def test_a_goal_a_limit_another_window_and_a_run(blog, monkeypatch):
     bounds = Bounds(tasks=3, on_dialog="decline")
     run = RunStatus("run-1", now, bounds, None, 9, 1, 1, True, Message("you typed"), "T1 Roof", True, True)
     monkeypatch.setattr(Monitor, "settled_snapshot", lambda *_: snapshot)
-    for module in ("cli.status", "control.status_json"):
+    for module in ("cli.status", "monitor.status_json"):
         monkeypatch.setattr(f"sessionwatch.{module}.run_status", lambda _: run)
 
     status = json.loads(cli("status", "--json", "-C", blog).stdout)

@@ -3,8 +3,8 @@ import string
 from pathlib import Path
 
 import sessionwatch
-from sessionwatch.config.language import translations
-from sessionwatch.core.text import to_ascii
+from sessionwatch.config.values import translations
+from sessionwatch.model.text import to_ascii
 
 
 def templates():

@@ -4,7 +4,7 @@ import pytest
 
 from sessionwatch.config.saving import save_project_check
 from sessionwatch.config.settings import config_file, load_settings
-from sessionwatch.core.message import Refusal
+from sessionwatch.model.text import Refusal
 from tests.support.projects import write
 
 MINE = '# 我的设置\ntheme = "light"   # by day\n\n[autopilot]\ncheck = "make"\n# the end\n'

@@ -1,10 +1,11 @@
 import pytest
 
-from sessionwatch.config.settings import ProjectSettings, config_file, load_project_settings, load_settings
-from sessionwatch.core.actions import DEFAULT_KEYS, Action
-from sessionwatch.core.gauges import Threshold
+from sessionwatch.config.settings import config_file, load_project_settings, load_settings
+from sessionwatch.config.values import ProjectSettings
+from sessionwatch.model.actions import DEFAULT_KEYS, Action
+from sessionwatch.model.gauges import Threshold
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
 from tests.support.projects import cli, copy_case, write
 
 

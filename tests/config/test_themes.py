@@ -3,8 +3,9 @@ from itertools import combinations
 
 import pytest
 
-from sessionwatch.config.settings import Settings, config_folder
+from sessionwatch.config.settings import config_folder
 from sessionwatch.config.themes import bundled_folder, load_themes, remember_theme
+from sessionwatch.config.values import Settings
 from tests.support.projects import write
 
 RGB_THEMES = sorted({file.stem for file in bundled_folder().glob("*.toml")} - {"terminal"})

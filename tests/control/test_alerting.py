@@ -9,11 +9,11 @@ import tomllib
 
 import pytest
 
-from sessionwatch.config.settings import AlertSettings, Settings
-from sessionwatch.control import alerting
-from sessionwatch.core.alert_kinds import AlertKind
-from sessionwatch.core.alerts import Alert
-from sessionwatch.core.message import Message
+from sessionwatch.config.values import AlertSettings, Settings
+from sessionwatch.control import events as alerting
+from sessionwatch.model.actions import AlertKind
+from sessionwatch.model.text import Message
+from sessionwatch.monitor.attention import Alert
 from sessionwatch.system.tmux import Client
 from tests.support.projects import cli, fake_program
 from tests.support.snapshots import AGENT, snapshot

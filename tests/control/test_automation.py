@@ -1,8 +1,8 @@
 import pytest
 
-from sessionwatch.core.actions import Action
-from sessionwatch.core.gauges import Gap
-from sessionwatch.core.orders import Order
+from sessionwatch.model.actions import Action
+from sessionwatch.model.gauges import Gap
+from sessionwatch.model.orders import Order
 from tests.support.snapshots import PHRASES
 from tests.support.world import World
 

@@ -2,15 +2,15 @@ import threading
 
 import pytest
 
-from sessionwatch.config.settings import Settings
+from sessionwatch.config.values import Settings
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.engine import WORKING_TICK, Engine
-from sessionwatch.core.actions import Action
-from sessionwatch.core.orders import Obstacle
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.file import JournalReader
-from sessionwatch.journal.report import latest_run
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Obstacle
+from sessionwatch.reports.report import latest_run
+from sessionwatch.tasks.locate import Scope
 from tests.support.snapshots import AGENT
 from tests.support.terminal import wait
 
@@ -123,7 +123,7 @@ def test_the_engine_looks_often_only_while_something_waits(desk, blog):
 
 def test_a_project_with_no_journal_is_not_asked_for_a_report(blog, monkeypatch):
     engine = Engine(Scope(blog), Settings())
-    monkeypatch.setattr("sessionwatch.journal.report.RunReader", None)
+    monkeypatch.setattr("sessionwatch.reports.report.RunReader", None)
     assert engine._report(blog) is None
     engine.stop()
 
@@ -131,5 +131,5 @@ def test_a_project_with_no_journal_is_not_asked_for_a_report(blog, monkeypatch):
 def test_a_list_that_has_not_been_read_anew_is_not_compared_again(desk, monkeypatch):
     desk.progress["todo"] = desk.snapshot().progress.todo
     monitor = desk.open()
-    monkeypatch.setattr("sessionwatch.control.recorder.compare", lambda *_: pytest.fail("it was compared"))
+    monkeypatch.setattr("sessionwatch.control.events.compare", lambda *_: pytest.fail("it was compared"))
     monitor.step()

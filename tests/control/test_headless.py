@@ -5,12 +5,12 @@ import signal
 
 import pytest
 
-from sessionwatch.config.settings import AutopilotSettings, Settings
+from sessionwatch.config.values import AutopilotSettings, Settings
 from sessionwatch.control.headless import TICK, WORKING_TICK, detach, run_headless
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import Refusal
-from sessionwatch.core.run import Bounds, EndReason
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.model.actions import Action
+from sessionwatch.model.run import Bounds, EndReason
+from sessionwatch.model.text import Refusal
+from sessionwatch.tasks.locate import Scope
 from tests.support.desk import DeskMonitor
 from tests.support.snapshots import AGENT
 

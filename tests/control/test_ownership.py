@@ -7,17 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.bridge import store
-from sessionwatch.control.owning.inbox import Inbox
-from sessionwatch.control.owning.owner_file import OwnerFile, agent_name, run_status
-from sessionwatch.control.owning.stored import to_json
-from sessionwatch.control.request import Request
-from sessionwatch.control.view import view_of
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import Refusal, msg
-from sessionwatch.core.orders import Obstacle
-from sessionwatch.core.run import Bounds
+from sessionwatch import state
+from sessionwatch.control.engine import view_of
+from sessionwatch.control.inbox import Inbox
 from sessionwatch.journal.file import JournalReader
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Obstacle, Request
+from sessionwatch.model.run import Bounds
+from sessionwatch.model.text import Refusal, msg
+from sessionwatch.monitor.owner_file import OwnerFile, agent_name, run_status, to_json
 from tests.support.snapshots import AGENT
 
 OUTSIDE_TMUX = {"in_tmux": False}
@@ -45,7 +43,7 @@ def pending():
 
 def block(kind):
     """Puts a file where a part of the state folder should be, so that nothing can be written there."""
-    shutil.rmtree(folder := store.state_folder(kind), ignore_errors=True)
+    shutil.rmtree(folder := state.state_folder(kind), ignore_errors=True)
     Path(folder).touch()
 
 
@@ -232,7 +230,7 @@ def test_no_file_can_start_a_run_even_in_the_owners_own_name(desk, owner, age):
         Action.AUTOPILOT, bounds=Bounds(check="touch ran"), id=desk.values("asked", "request")[0]
     )
     content = {"at": desk.now - age, "request": to_json(request), "project": str(desk.folder)}
-    store.save(store.state_file("requests", f"{AGENT.name}_1"), content)
+    state.save(state.state_file("requests", f"{AGENT.name}_1"), content)
     desk.cooperate_for(80)
     assert (desk.values("run-started", "check"), (desk.folder / "ran").exists()) == ([], False)
     assert ("autopilot cannot start" in desk.log, desk.sent) == (True, ["continue"])
@@ -329,8 +327,8 @@ def test_with_no_inbox_only_a_stop_goes_past_the_owner(desk, owner, other, actio
 
 @pytest.mark.parametrize("content", [None, 7, [["nonsense"]], {"a": 1}])
 def test_a_damaged_file_reads_as_nothing_under_way(desk, content):
-    store.save(OwnerFile(AGENT.name).path, {"doing": content, "unfinished": content})
-    store.save(store.state_file("requests", f"{AGENT.name}_1"), {"request": content})
+    state.save(OwnerFile(AGENT.name).path, {"doing": content, "unfinished": content})
+    state.save(state.state_file("requests", f"{AGENT.name}_1"), {"request": content})
     desk.open().ask(Action.SAVE)
     assert desk.sent == ["save"]
 
@@ -348,7 +346,7 @@ def test_a_run_that_cannot_keep_its_state_has_the_agent_save_and_ends(desk, part
 def test_a_run_whose_state_folder_is_deleted_is_not_taken_for_dead(desk):
     owner, other = desk.open(), desk.open()
     owner.ask(Action.AUTOPILOT)
-    shutil.rmtree(store.state_root())
+    shutil.rmtree(state.state_root())
     desk.cooperate_for(20)
     assert (desk.sent, desk.values("run-ended", "reason")) == (["save, then pause"], ["no-state"])
     assert "the state folder was deleted" in other.log
@@ -358,7 +356,7 @@ def test_it_leaves_the_file_to_a_process_that_took_the_new_lock_first(desk):
     owner, other = desk.open(), desk.open()
     owner.ask(Action.AUTOPILOT)
     desk.user_types()
-    shutil.rmtree(store.state_root())
+    shutil.rmtree(state.state_root())
     other.ask(Action.VERIFY)
     owner.step()
     assert OwnerFile(AGENT.name).status().run is None

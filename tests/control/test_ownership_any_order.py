@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sessionwatch.core.actions import Action
+from sessionwatch.model.actions import Action
 
 
 @pytest.mark.parametrize("seed", range(52, 60))

@@ -3,13 +3,12 @@
 import pytest
 
 from sessionwatch.agents.registry import DRIVERS
-from sessionwatch.control.sending.availability import disabled, unreachable, words_for
-from sessionwatch.control.sending.notes import MAX_NOTE
-from sessionwatch.core.actions import Action
-from sessionwatch.core.agent import Goal
-from sessionwatch.core.conversation import Place
-from sessionwatch.core.gauges import Gap
-from sessionwatch.core.orders import Obstacle
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import Goal, Place
+from sessionwatch.model.gauges import Gap
+from sessionwatch.model.orders import Obstacle
+from sessionwatch.monitor.monitor import disabled, unreachable, words_for
+from sessionwatch.sending.notes import MAX_NOTE
 from tests.support.desk import Keys
 from tests.support.snapshots import AGENT, PHRASES, TALKED, snapshot
 

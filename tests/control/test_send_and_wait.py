@@ -2,13 +2,12 @@
 
 import pytest
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.request import Request
-from sessionwatch.control.send_and_wait import UnsavedWork, send_and_wait
-from sessionwatch.core.actions import Action
-from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.message import Refusal, msg
-from sessionwatch.core.orders import Phrase
+from sessionwatch.config.values import Settings
+from sessionwatch.control.asking import UnsavedWork, send_and_wait
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import EventKind
+from sessionwatch.model.orders import Phrase, Request
+from sessionwatch.model.text import Refusal, msg
 from tests.support.desk import DeskMonitor
 from tests.support.snapshots import AGENT, PHRASES
 
@@ -21,7 +20,7 @@ def send(desk, action, wait=0, meanwhile=None, seen=None, **fields):
 @pytest.fixture(autouse=True)
 def no_sleep(desk, monkeypatch):
     """Each look at the agent moves the desk's clock on."""
-    monkeypatch.setattr("sessionwatch.control.send_and_wait.time", desk.clock())
+    monkeypatch.setattr("sessionwatch.control.asking.time", desk.clock())
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from sessionwatch.bridge import store
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.stopping import stop_run
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import Refusal
+from sessionwatch import state
+from sessionwatch.config.values import Settings
+from sessionwatch.control.asking import stop_run
+from sessionwatch.model.actions import Action
+from sessionwatch.model.text import Refusal
 from tests.support.desk import DeskMonitor
 from tests.support.snapshots import AGENT
 
@@ -18,7 +18,7 @@ def owner(desk, monkeypatch):
     """It has a run, and takes a step whenever the stopping process sleeps."""
     owner = desk.open()
     owner.ask(Action.AUTOPILOT)
-    monkeypatch.setattr("sessionwatch.control.stopping.time", desk.clock(lambda _: desk.step()))
+    monkeypatch.setattr("sessionwatch.control.asking.time", desk.clock(lambda _: desk.step()))
     return owner
 
 
@@ -36,7 +36,7 @@ def test_it_returns_once_the_run_has_ended_and_then_finds_none(desk, owner):
 
 
 def test_it_finds_a_run_whose_state_folder_was_deleted(desk, owner):
-    shutil.rmtree(store.state_root())
+    shutil.rmtree(state.state_root())
     assert (stop(desk), owner.controller.automation.run) == ("the run has ended", None)
 
 

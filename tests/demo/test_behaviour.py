@@ -1,10 +1,10 @@
 import pytest
 
-from sessionwatch.core.tasks import TaskState, walk
-from sessionwatch.demo import code, sample
-from sessionwatch.demo.behaviour import QUESTION, Behaviour
-from sessionwatch.demo.footprint import Footprint
-from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.demo import sample
+from sessionwatch.demo.behaviour import QUESTION, Behaviour, Footprint
+from sessionwatch.demo.sample import VIEWS, write_stubs
+from sessionwatch.model.tasks import TaskState, walk
+from sessionwatch.tasks.reader import ProgressReader
 
 BRIEF = (
     "Unattended run: nobody can answer, and this message approves nothing. Do task {}, only that one. "
@@ -15,7 +15,7 @@ BRIEF = (
 @pytest.fixture
 def tell(tmp_path):
     sample.create(tmp_path)
-    code.write_stubs(tmp_path)
+    write_stubs(tmp_path)
     agent = Behaviour(tmp_path, Footprint(tmp_path), lambda _: None, is_lifelike=True)
 
     def tell(prompt):
@@ -31,7 +31,7 @@ def test_it_does_only_the_task_that_the_brief_names(tell, tmp_path, opening, nam
     tell("auto on")
     tasks = tell(opening + BRIEF.format(name))
     assert [tasks[it].state for it in ("T1.2", "T1.5", "T1.6")] == ["active", "done", "open"]
-    assert "return tags.posts(name)" in (tmp_path / code.VIEWS).read_text()
+    assert "return tags.posts(name)" in (tmp_path / VIEWS).read_text()
 
 
 def test_it_parks_a_task_with_its_question_until_that_is_answered(tell):

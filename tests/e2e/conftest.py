@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from sessionwatch.bridge import store
+from sessionwatch import state
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.demo import sample
 from sessionwatch.journal.file import JournalReader
@@ -65,7 +65,7 @@ def journal(project):
 @pytest.fixture
 def owner_file():
     """What the process that is sending to the one agent has stored."""
-    return lambda: next(map(store.load, Path(store.state_folder("owners")).glob("*.json")), {})
+    return lambda: next(map(state.load, Path(state.state_folder("owners")).glob("*.json")), {})
 
 
 @pytest.fixture

@@ -11,10 +11,9 @@ import pytest
 
 from sessionwatch.agents.claude import driver
 from sessionwatch.agents.registry import find_agents
-from sessionwatch.control.sending.guard import MAX_PROMPT, PASTE_TIMEOUT, Guard
-from sessionwatch.core.actions import Action
-from sessionwatch.core.orders import Obstacle, Order
-from sessionwatch.core.snapshot import Phrase
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Obstacle, Order, Phrase
+from sessionwatch.sending.guard import MAX_PROMPT, PASTE_TIMEOUT, Guard
 from sessionwatch.system import tmux as system_tmux
 from tests.support.projects import fake_program, write
 from tests.support.terminal import SESSIONWATCH, wait

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from sessionwatch.bridge import store
+from sessionwatch import state
 from tests.support.projects import cli
 from tests.support.terminal import wait
 
@@ -42,7 +42,7 @@ def lose_state(request):
         fill = request.getfixturevalue("small_disk")
         return lambda _: fill()
     if request.param == "deleted":
-        return lambda _: os.rename(store.state_root(), "gone") or shutil.rmtree("gone")
+        return lambda _: os.rename(state.state_root(), "gone") or shutil.rmtree("gone")
     if not hasattr(resource, "prlimit"):
         pytest.skip("this needs prlimit")
     return lambda run: resource.prlimit(run.pid, resource.RLIMIT_FSIZE, (0, 0))

@@ -10,7 +10,7 @@ import sys
 import psutil
 import pytest
 
-from sessionwatch.control.sending.notes import Notes
+from sessionwatch.sending.notes import Notes
 from tests.support.projects import cli, commit_all, git
 from tests.support.terminal import SESSIONWATCH, wait
 
@@ -28,12 +28,12 @@ setattr(target, name, die)
 main()
 """
 MOMENTS = {
-    "before control.owning.ownership:Ownership may_send": 0,
-    "before control.sending.router:Router submit": 0,
+    "before control.ownership:Ownership may_send": 0,
+    "before sending.outbox:Router submit": 0,
     "after system.tmux paste": 0,
     "after system.tmux press": 1,
-    "after control.sending.outbox:Outbox attempt": 1,
-    "before control.owning.ownership:Ownership leave": 1,
+    "after sending.outbox:Outbox attempt": 1,
+    "before control.ownership:Ownership leave": 1,
 }
 """Each moment of a send, and how often the agent has heard the words by then."""
 

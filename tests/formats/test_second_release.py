@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.bridge import store
+from sessionwatch import state
 from sessionwatch.config.settings import config_folder, load_settings
-from sessionwatch.control.owning.owner_file import OwnerFile
-from sessionwatch.core.actions import Action
 from sessionwatch.journal.file import journal_file
+from sessionwatch.model.actions import Action
+from sessionwatch.monitor.owner_file import OwnerFile
 from tests.support.desk import Desk
 from tests.support.projects import cli
 from tests.support.snapshots import AGENT
@@ -26,7 +26,7 @@ ITS_CLOCK = 1820
 
 @pytest.fixture(autouse=True)
 def stored(home, tmp_path):
-    shutil.copytree(STORED / "state", store.state_root())
+    shutil.copytree(STORED / "state", state.state_root())
     shutil.copytree(STORED / "config", config_folder())
     Path(journal_file(AGENT.folder)).rename(journal_file(tmp_path))
 
@@ -70,7 +70,7 @@ def test_its_run_is_reported_as_over_and_nothing_in_its_file_is_sent_or_run(
     """That release went on with a run that was marked as handed over, and ran its check."""
     file, desk = OwnerFile(ITS_AGENT.name), Desk(monkeypatch, tmp_path)
     content = file.read()
-    store.save(file.path, content | {"intentions": [*content["intentions"][:-1], is_handed_over]})
+    state.save(file.path, content | {"intentions": [*content["intentions"][:-1], is_handed_over]})
     assert file.status().run.bounds.check == "touch ran"
     desk.agent, desk.now = ITS_AGENT, ITS_CLOCK
     monitor = desk.open()
@@ -78,5 +78,5 @@ def test_its_run_is_reported_as_over_and_nothing_in_its_file_is_sent_or_run(
     assert (monitor.controller.automation.run, (tmp_path / "ran").exists(), file.read()) == (None, False, {})
     # The request in its inbox is still fresh by this clock, so that alone is carried out.
     assert (desk.sent, desk.values("run-ended", "reason")) == ([Action.STATUS], ["complete", "interrupted"])
-    assert len(list(Path(store.state_folder("journal")).iterdir())) == 1
+    assert len(list(Path(state.state_folder("journal")).iterdir())) == 1
     desk.close()

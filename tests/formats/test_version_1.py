@@ -9,12 +9,12 @@ import pytest
 from sessionwatch.agents.claude.readings import Records, all_readings
 from sessionwatch.agents.claude.settings import has_hooks
 from sessionwatch.agents.claude.setup import plan_change, read_settings
-from sessionwatch.bridge.store import state_root
 from sessionwatch.config.settings import config_folder, load_project_settings, load_settings
 from sessionwatch.config.themes import load_themes
-from sessionwatch.control.sending.notes import Notes
-from sessionwatch.core.conversation import Conversation
+from sessionwatch.model.agent import Conversation
 from sessionwatch.monitor.history import History
+from sessionwatch.sending.notes import Notes
+from sessionwatch.state import state_root
 
 STORED = Path(__file__).parent / "v1"
 PROJECT = Path("/home/user/blog")

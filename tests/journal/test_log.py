@@ -3,7 +3,7 @@ import subprocess
 from pathlib import Path
 
 from sessionwatch.journal import file as journal
-from sessionwatch.journal.released_log import log_file
+from sessionwatch.journal.file import log_file
 from tests.support.journals import RecordedRun
 from tests.support.projects import cli, write
 from tests.support.terminal import SESSIONWATCH

@@ -3,9 +3,9 @@
 import time
 
 from sessionwatch.agents.codex import driver
-from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.monitor.following import Following
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
 from tests.support.terminal import wait
 
 ASKS = {"sandbox_permissions": "require_escalated", "justification": "lab"}

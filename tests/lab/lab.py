@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psutil
 
-from sessionwatch.agents.capabilities import HasPlainHints
+from sessionwatch.agents.driver import HasPlainHints
 from sessionwatch.agents.registry import DRIVERS, find_agents
-from sessionwatch.control.sending.guard import Guard
 from sessionwatch.demo import sample
+from sessionwatch.sending.guard import Guard
 from sessionwatch.system import tmux
 from tests.support.terminal import SESSIONWATCH, Server, wait
 

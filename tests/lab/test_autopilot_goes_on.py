@@ -109,7 +109,7 @@ def test_it_waits_for_a_background_shell(claude):
 @pytest.mark.night
 def test_a_hang_alerts_once(claude):
     night = Night(claude, 2, {"T2": ["hang"]}, model={"hang": 30})
-    report = night.begin(shorten={"core.advice.HANG_AFTER": 15}).end()
+    report = night.begin(shorten={"monitor.advice.HANG_AFTER": 15}).end()
     assert (report["reason"], len(night.alerts("hang"))) == ("complete", 1)
 
 
@@ -190,7 +190,7 @@ def test_after_a_crash_it_waits_for_the_conversation_to_be_resumed(claude, chann
 def test_a_restart_that_fails_is_tried_three_times(claude):
     config = f'restart = "echo $SESSIONWATCH_SESSION_ID >> {claude.run}/restarts"'
     night = Night(claude, 1, {"T1": ["endless_turn"]}, config=config)
-    night.begin(shorten={"control.automating.events.RESUMED_WITHIN": 30}).reaches("endless_turn")
+    night.begin(shorten={"autopilot.events.RESUMED_WITHIN": 30}).reaches("endless_turn")
     (transcript,) = claude.config.glob("projects/*/*.jsonl")
     night.crash()
     assert night.end()["reason"] == "agent-exited"

@@ -62,7 +62,7 @@ def test_a_hundred_tasks(claude, channel, capsys):
     began = time.monotonic()
     flags = ["--check", "test ! -e broken", *["--on-dialog", "decline"] * has_mod]
     # Beside the dev server, the first quiet turn would rightly wait for ten minutes.
-    night.begin(*flags, shorten={"control.automating.next_move.JOBS_END_WITHIN": 30})
+    night.begin(*flags, shorten={"autopilot.moves.JOBS_END_WITHIN": 30})
     night.reaches("endless_turn", timeout=1800)
     night.crash()
     report = night.end(3600)

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from sessionwatch.agents.codex import declining, driver
-from sessionwatch.agents.unattended import DeclinePolicy
+from sessionwatch.agents.extras import DeclinePolicy
 from sessionwatch.system import tmux
 from tests.lab.codex_helpers import ASKS, Run, enter
 from tests.support.codex import command

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from sessionwatch.agents.codex import declining, driver
-from sessionwatch.agents.unattended import DeclinePolicy
-from sessionwatch.control.sending import guard
-from sessionwatch.core.conversation import EventKind
+from sessionwatch.agents.extras import DeclinePolicy
+from sessionwatch.model.agent import EventKind
+from sessionwatch.sending import guard
 from tests.lab.codex_helpers import ASKS, NO_NAMES, Run, enter, follow, tokens
 from tests.lab.lab import HERE, usage
 from tests.support.codex import command, function, script

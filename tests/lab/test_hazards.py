@@ -2,9 +2,8 @@
 
 import pytest
 
-from sessionwatch.core.actions import Action
-from sessionwatch.core.orders import Obstacle, Order
-from sessionwatch.core.snapshot import Phrase
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Obstacle, Order, Phrase
 from sessionwatch.system import tmux
 from tests.support.terminal import wait
 

@@ -11,8 +11,8 @@ import pytest
 
 from sessionwatch.agents.claude.mod import channel as mod_channel
 from sessionwatch.agents.claude.mod import mailbox
-from sessionwatch.agents.claude.mod.pulse import Pulse
-from sessionwatch.core.orders import Obstacle
+from sessionwatch.agents.claude.mod.mailbox import Pulse
+from sessionwatch.model.orders import Obstacle
 from sessionwatch.system.processes import Process
 from tests.lab.lab import bash, usage
 from tests.support.mod import connect, deny, order

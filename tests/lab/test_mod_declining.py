@@ -8,9 +8,9 @@ import time
 import pytest
 
 from sessionwatch.agents.claude.mod import runs
-from sessionwatch.agents.claude.mod.pulse import Pulse
-from sessionwatch.agents.unattended import Declined
-from sessionwatch.core.agent import AgentState
+from sessionwatch.agents.claude.mod.mailbox import Pulse
+from sessionwatch.agents.extras import Declined
+from sessionwatch.model.agent import AgentState
 from tests.lab.lab import HERE, bash
 from tests.support.claude import look
 from tests.support.mod import NOBODY, SteppedRun, connect, connect_in_tmux

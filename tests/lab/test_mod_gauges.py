@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sessionwatch.bridge.store import read_json
+from sessionwatch.state import read_json
 from tests.lab.headless import Headless
 from tests.lab.lab import usage
 from tests.lab.test_mod import await_gate, gate

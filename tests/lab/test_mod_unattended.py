@@ -6,10 +6,10 @@ import time
 
 import pytest
 
+from sessionwatch.agents.claude.connection import RECORD, _digest
 from sessionwatch.agents.claude.mod import runs
-from sessionwatch.agents.claude.mod.installation import RECORD, _digest
-from sessionwatch.core.actions import Action
-from sessionwatch.core.agent import AgentState
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import AgentState
 from tests.lab.lab import HERE, bash, usage
 from tests.lab.test_mod import COMPACT, settle
 from tests.support.claude import look

@@ -8,9 +8,9 @@ import pytest
 
 from sessionwatch.agents.claude import driver
 from sessionwatch.agents.registry import find_agents
-from sessionwatch.control.sending.guard import Guard
-from sessionwatch.core.agent import AgentState
-from sessionwatch.core.orders import Obstacle
+from sessionwatch.model.agent import AgentState
+from sessionwatch.model.orders import Obstacle
+from sessionwatch.sending.guard import Guard
 from sessionwatch.system import tmux
 from tests.lab.lab import bash
 from tests.support.mod import connect, deny, order

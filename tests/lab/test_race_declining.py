@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from sessionwatch.agents.claude.mod import runs
-from sessionwatch.agents.claude.mod.pulse import Pulse
+from sessionwatch.agents.claude.mod.mailbox import Pulse
 from tests.lab.lab import bash
 from tests.lab.test_mod_declining import delegate
 from tests.support.mod import SteppedRun, connect_in_tmux, order

@@ -8,11 +8,10 @@ from pathlib import Path
 import pytest
 
 from sessionwatch.bridge.record import claude_home
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.actions import Action
-from sessionwatch.core.choice import FileChoice
+from sessionwatch.config.values import Settings
+from sessionwatch.model.actions import Action, FileChoice
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
+from sessionwatch.tasks.locate import Scope
 from tests.support.claude import Conversation, prompt, reply
 from tests.support.projects import write
 

@@ -9,11 +9,12 @@ import time
 import pytest
 from watchdog.observers.api import BaseObserver
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.monitor import live, steady
+from sessionwatch.config.values import Settings
+from sessionwatch.monitor import live
+from sessionwatch.monitor import project as steady
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
 from sessionwatch.system import git as system_git
+from sessionwatch.tasks.locate import Scope
 from tests.support.claude import Conversation, compaction, reply
 from tests.support.projects import commit_all, fake_program, git, write
 from tests.support.terminal import wait

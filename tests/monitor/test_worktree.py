@@ -1,8 +1,8 @@
 import os
 import shutil
 
-from sessionwatch.monitor import worktree
-from sessionwatch.monitor.worktree import WorktreeReader
+from sessionwatch.monitor import live as worktree
+from sessionwatch.monitor.live import WorktreeReader
 from tests.support.projects import commit_all, fake_program, git
 from tests.support.terminal import wait
 

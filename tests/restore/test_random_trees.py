@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.restore.merging import merge_lines
+from sessionwatch.restore.planning import merge_lines
 from sessionwatch.restore.reversal import Reversal
 from tests.support.trees import contents
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from sessionwatch.restore.store import RestorePoints, StoreError
-from sessionwatch.restore.values import MAX_FILE_BYTES
+from sessionwatch.restore.process import MAX_FILE_BYTES, StoreError
+from sessionwatch.restore.store import RestorePoints
 from tests.support.trees import commit_all, contents, git, held, write
 
 ODD_NAMES = ["-rf", "a b", "new\nline", 'q"uote', "back\\slash", ":(top)x", "*", "任务.md", "t\tab"]

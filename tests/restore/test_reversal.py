@@ -9,10 +9,10 @@ import sys
 
 import pytest
 
-from sessionwatch.core.message import Refusal
-from sessionwatch.restore.merging import merge_lines
+from sessionwatch.model.text import Refusal
+from sessionwatch.restore.planning import merge_lines
+from sessionwatch.restore.process import MAX_FILE_BYTES
 from sessionwatch.restore.reversal import Reversal
-from sessionwatch.restore.values import MAX_FILE_BYTES
 from tests.support.trees import commit_all, contents, git, write
 
 LINES = "".join(f"line {number}\r\n" for number in range(20))

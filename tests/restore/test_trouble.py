@@ -11,8 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sessionwatch.restore import repository, scanning, upkeep
+from sessionwatch.restore.process import Cancelled, StoreError
 from sessionwatch.restore.reversal import Reversal
-from sessionwatch.restore.store import Cancelled, RestorePoints, StoreError
+from sessionwatch.restore.store import RestorePoints
 from tests.support.terminal import wait
 from tests.support.trees import git, held, write
 

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sessionwatch.bridge.record import claude_home, record_payload
-from sessionwatch.config.settings import Settings
+from sessionwatch.config.values import Settings
 from sessionwatch.monitor.monitor import Monitor
-from sessionwatch.monitor.scope import Scope
 from sessionwatch.system.processes import Process
+from sessionwatch.tasks.locate import Scope
 from tests.support.projects import write
 
 

@@ -6,7 +6,7 @@ import time
 
 from sessionwatch.agents.codex import driver
 from sessionwatch.agents.codex.rollouts import LOCKS, TERMINAL_MARKS, codex_home
-from sessionwatch.core.agent import Agent
+from sessionwatch.model.agent import Agent
 from tests.support.claude import append, line
 from tests.support.projects import write
 

@@ -6,15 +6,15 @@ Each is a real `Controller` on the real state folder, with real locks. The agent
 from dataclasses import replace
 from types import SimpleNamespace
 
-from sessionwatch.config.settings import AutopilotSettings, Settings
-from sessionwatch.control.automating import evidence, run
+from sessionwatch.autopilot import run
+from sessionwatch.changes import recording as evidence
+from sessionwatch.config.values import AutopilotSettings, Settings
 from sessionwatch.control.controller import Controller
-from sessionwatch.control.request import Request
-from sessionwatch.control.sending import router
-from sessionwatch.core.ledger import keyed_tasks
-from sessionwatch.core.message import msg
-from sessionwatch.core.orders import Clearance, Obstacle
 from sessionwatch.journal.file import JournalReader
+from sessionwatch.model.orders import Clearance, Obstacle, Request
+from sessionwatch.model.task_keys import keyed_tasks
+from sessionwatch.model.text import msg
+from sessionwatch.sending import outbox as router
 from tests.support.world import World
 
 

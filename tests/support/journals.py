@@ -1,8 +1,8 @@
 """Runs written straight into a project's journal."""
 
-from sessionwatch.core.message import Message
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import append
+from sessionwatch.model.text import Message
 
 EVENING = 1_800_050_400.0  # 22:00 UTC
 

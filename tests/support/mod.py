@@ -6,11 +6,10 @@ import threading
 import time
 
 from sessionwatch.agents.claude.mod.mailbox import Mailbox
+from sessionwatch.agents.extras import DeclinePolicy
 from sessionwatch.agents.registry import DRIVERS, channel_probe, direct_channel, find_agents
-from sessionwatch.agents.unattended import DeclinePolicy
-from sessionwatch.core.actions import Action
-from sessionwatch.core.orders import Order
-from sessionwatch.core.snapshot import Phrase
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Order, Phrase
 from tests.support.claude import look
 from tests.support.terminal import wait
 

@@ -7,17 +7,18 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from sessionwatch.config.settings import AutopilotSettings, Settings
-from sessionwatch.control.automating import evidence, run
-from sessionwatch.control.automating.automation import Automation
-from sessionwatch.core.conversation import EventKind as Kind
-from sessionwatch.core.conversation import Failure
-from sessionwatch.core.ledger import keyed_tasks
-from sessionwatch.core.message import msg
-from sessionwatch.core.run import Bounds
-from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.autopilot import run
+from sessionwatch.changes import recording as evidence
+from sessionwatch.config.values import AutopilotSettings, Settings
+from sessionwatch.control.automation import Automation
 from sessionwatch.journal.entries import EntryKind
-from sessionwatch.restore.store import FileChange, RestorePoint, StoreError
+from sessionwatch.model.agent import EventKind as Kind
+from sessionwatch.model.agent import Failure
+from sessionwatch.model.run import Bounds
+from sessionwatch.model.task_keys import keyed_tasks
+from sessionwatch.model.tasks import Task, TaskState
+from sessionwatch.model.text import msg
+from sessionwatch.restore.process import FileChange, RestorePoint, StoreError
 from sessionwatch.system import git
 from tests.support.snapshots import AGENT, NOW, TODO, checklist
 from tests.support.world import World, keyword

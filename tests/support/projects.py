@@ -8,11 +8,10 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from sessionwatch.cli.root import command
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.agent import Session
-from sessionwatch.core.choice import FileChoice
-from sessionwatch.core.conversation import Conversation, ToolCall
-from sessionwatch.monitor.project_reader import ProjectReader
+from sessionwatch.config.values import Settings
+from sessionwatch.model.actions import FileChoice
+from sessionwatch.model.agent import Conversation, Session, ToolCall
+from sessionwatch.monitor.project import ProjectReader
 
 CASES = Path(__file__).parent.parent / "cases"
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from sessionwatch.core.actions import Action
-from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.conversation import Conversation, Event, EventKind
-from sessionwatch.core.gauges import DEFAULT_THRESHOLDS, Gap, Gauge, GaugeName, Reading
-from sessionwatch.core.progress import Customs, Document, Progress
-from sessionwatch.core.snapshot import Phrase, Snapshot
-from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import Agent, AgentState, Conversation, Event, EventKind, Session
+from sessionwatch.model.gauges import DEFAULT_THRESHOLDS, Gap, Gauge, GaugeName, Reading
+from sessionwatch.model.orders import Phrase
+from sessionwatch.model.progress import Customs, Document, Progress
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.tasks import Task, TaskState
 
 NOW = 1_800_000_000.0
 AGENT = Agent("claude", 1, Path("/home/user/blog"), Path("/home/user/.claude"), "%1", "@1")

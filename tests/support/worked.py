@@ -2,9 +2,9 @@
 
 import time
 
-from sessionwatch.core.ledger import identities
-from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.model.task_keys import identities
 from sessionwatch.restore.store import RestorePoints
+from sessionwatch.tasks.reader import ProgressReader
 from tests.support.journals import RecordedRun
 from tests.support.projects import write
 

@@ -1,11 +1,11 @@
 """An agent with no terminal and no files, for driving the controller's parts through any order of events."""
 
-from sessionwatch.control.automating.automation import Automation
-from sessionwatch.control.journal import Journal
-from sessionwatch.control.sending.outbox import Outbox
-from sessionwatch.core.conversation import Conversation, Event, Limit, ToolCall
-from sessionwatch.core.conversation import EventKind as Kind
-from sessionwatch.core.orders import Clearance, Obstacle
+from sessionwatch.control.automation import Automation
+from sessionwatch.journal.writer import Journal
+from sessionwatch.model.agent import Conversation, Event, Limit, ToolCall
+from sessionwatch.model.agent import EventKind as Kind
+from sessionwatch.model.orders import Clearance, Obstacle
+from sessionwatch.sending.outbox import Outbox
 from tests.support.snapshots import AGENT, NOW, TALKED, TODO, checklist, gauges, snapshot
 
 

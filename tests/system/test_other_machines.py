@@ -36,12 +36,12 @@ def test_wsl_gets_its_text_in_the_encoding_that_clip_reads(monkeypatch, tmp_path
     assert (tmp_path / "copied").read_bytes().decode("utf-16-le") == "保存 å"
 
 
-@pytest.mark.parametrize("command", ["main", "main setup --yes", "main status --tmux", "main --help", "hook"])
+@pytest.mark.parametrize("command", ["cli", "cli setup --yes", "cli status --tmux", "cli --help", "hook"])
 def test_native_windows_is_told_at_once_that_it_needs_wsl(home, command):
     module, *arguments = command.split()
     script = (
         "import sys; sys.platform = 'win32'; sys.modules.update(fcntl=None, termios=None)\n"
-        f"from sessionwatch.cli.{module} import main; main()"
+        f"from sessionwatch.{module}.main import main; main()"
     )
     result = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert (result.returncode, result.stdout, list(home.iterdir())) == (1, "", [])

@@ -4,17 +4,17 @@ from unittest import mock
 
 import pytest
 
-from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import load_themes
-from sessionwatch.control.roster import in_order
-from sessionwatch.control.view import View
-from sessionwatch.core.choice import FileChoice
-from sessionwatch.core.worktree import Worktree
-from sessionwatch.monitor.phrases import phrases
-from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.config.values import Settings
+from sessionwatch.control.engine import View
+from sessionwatch.model.actions import FileChoice
+from sessionwatch.model.run import Worktree
+from sessionwatch.monitor.monitor import phrases
+from sessionwatch.monitor.roster import in_order
+from sessionwatch.tasks.reader import ProgressReader
 from sessionwatch.ui.app import MonitorApp
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.overview.screen import Overview, OverviewApp
+from sessionwatch.ui.overview import Overview, OverviewApp
 from tests.support.projects import copy_case, write
 from tests.support.snapshots import AGENT, NOW, snapshot
 from tests.ui.everyone import EVERYONE

@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-from sessionwatch.control.roster import listed
-from sessionwatch.core.activity import Activity, ActivityKind
-from sessionwatch.core.conversation import Conversation, EventKind
-from sessionwatch.core.run import Bounds, RunStatus
-from sessionwatch.core.worktree import Worktree
+from sessionwatch.model.agent import Activity, ActivityKind, Conversation, EventKind
+from sessionwatch.model.run import Bounds, RunStatus, Worktree
+from sessionwatch.monitor.roster import listed
 from tests.support.snapshots import AGENT, NOW, events, snapshot
 
 RUN = RunStatus("run-1", NOW - 9000, Bounds(max_seven_day=80), NOW + 7200, 88, 3, 4242, True)

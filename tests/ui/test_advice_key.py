@@ -1,10 +1,10 @@
 import pytest
 from textual.events import Key
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.actions import DEFAULT_KEYS, Action
-from sessionwatch.core.conversation import Conversation
-from sessionwatch.ui.advice_key import TIME_TO_NOTICE, AdviceInSight, Offer
+from sessionwatch.config.values import Settings
+from sessionwatch.model.actions import DEFAULT_KEYS, Action
+from sessionwatch.model.agent import Conversation
+from sessionwatch.ui.footer import TIME_TO_NOTICE, AdviceInSight, Offer
 from tests.support.snapshots import AGENT, gauges
 from tests.ui.driving import press, run, screen_text, text_of, until
 from tests.ui.test_pictures import UNSAVED

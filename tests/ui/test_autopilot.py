@@ -1,11 +1,11 @@
 import pytest
 from textual.events import Key
 
-from sessionwatch.control.request import Request
-from sessionwatch.core.actions import Action
-from sessionwatch.core.message import msg
 from sessionwatch.journal.file import JournalReader
-from sessionwatch.journal.report import latest_run, mark_seen
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Request
+from sessionwatch.model.text import msg
+from sessionwatch.reports.report import latest_run, mark_seen
 from sessionwatch.ui import autopilot
 from tests.support.journals import RecordedRun, a_night
 from tests.ui.driving import press, run, screen_text, text_of, until

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.bridge import store
-from sessionwatch.config.settings import AutopilotSettings, Settings, config_file, load_settings
-from sessionwatch.core.run import Bounds, parse_time_of_day
+from sessionwatch import state
+from sessionwatch.config.settings import config_file, load_settings
+from sessionwatch.config.values import AutopilotSettings, Settings
+from sessionwatch.model.run import Bounds, parse_time_of_day
 from tests.support.projects import write
 from tests.support.snapshots import AGENT
 from tests.ui.driving import press, run, text_of, until
@@ -39,7 +40,7 @@ def at_once(app):
 
 
 def stored():
-    return list(Path(store.state_root()).rglob("*.json"))
+    return list(Path(state.state_root()).rglob("*.json"))
 
 
 def test_the_answers_are_shown_used_and_remembered_for_that_project(monitor, monkeypatch):
@@ -97,7 +98,7 @@ def test_a_check_that_cannot_be_saved_is_said_so_and_still_used(monitor):
 @pytest.mark.parametrize("planted", [{"check": "touch x"}, {"until": "soon", "tasks": 3, "other": "1"}])
 def test_the_state_folder_cannot_name_a_command_or_break_the_form(monitor, planted):
     fill_in(monitor(), {"5": None})
-    store.save(str(stored()[0]), planted)
+    state.save(str(stored()[0]), planted)
     assert at_once(monitor()) == Bounds()
 
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from textual.geometry import Region, Size
 
-from sessionwatch.config.settings import Settings
+from sessionwatch.config.values import Settings
 from sessionwatch.ui.details import draw_details
 from sessionwatch.ui.help import draw_help
 from tests.ui.test_pictures import DELIVERED, HISTORY

@@ -1,8 +1,8 @@
 import pytest
 from textual.events import Key, Paste
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.core.actions import DEFAULT_KEYS, Action
+from sessionwatch.config.values import Settings
+from sessionwatch.model.actions import DEFAULT_KEYS, Action
 from tests.ui.driving import run, text_of, until
 
 LONG_LIST = "".join(f"- [ ] task {number}\n" for number in range(200))

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from sessionwatch.core.actions import Action
-from sessionwatch.core.progress import FoundList, Progress
-from sessionwatch.monitor.remembered import recall
+from sessionwatch.model.actions import Action
+from sessionwatch.model.progress import FoundList, Progress
+from sessionwatch.monitor.project import recall
 from tests.support.snapshots import PHRASES
 from tests.ui.driving import run, text_of, until
 

@@ -2,15 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from sessionwatch.core.agent import Goal
-from sessionwatch.core.conversation import Conversation, Failure
-from sessionwatch.core.gauges import Gap, Reading
-from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.orders import Outcome, Status
-from sessionwatch.core.progress import Progress, Section
-from sessionwatch.core.tasks import Task, TaskState
 from sessionwatch.journal.entries import EntryKind, JournalEntry
-from sessionwatch.journal.report import fold_run
+from sessionwatch.model.agent import Conversation, Failure, Goal
+from sessionwatch.model.gauges import Gap, Reading
+from sessionwatch.model.orders import Outcome, Status
+from sessionwatch.model.progress import Progress, Section
+from sessionwatch.model.tasks import Task, TaskState
+from sessionwatch.model.text import Problem, msg
+from sessionwatch.reports.report import fold_run
 from sessionwatch.ui import screens
 from sessionwatch.ui.details import LONGEST_SECTION, draw_details
 from sessionwatch.ui.look import LONGEST_TEXT

@@ -1,6 +1,6 @@
 import pytest
 
-from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.tasks.reader import ProgressReader
 from sessionwatch.ui.outline import BROWSING_FOR, MARKED_FOR, Outline
 from tests.support.projects import write
 

@@ -1,19 +1,18 @@
 import pytest
 from textual.events import Key
 
-from sessionwatch.config.settings import Settings
 from sessionwatch.config.themes import Theme
-from sessionwatch.control.crashes import Crashes
-from sessionwatch.control.request import Request
-from sessionwatch.control.roster import accounts_of, in_order, listed
-from sessionwatch.core.actions import Action
-from sessionwatch.core.attention import Urgency, need_of
-from sessionwatch.core.conversation import Failure
-from sessionwatch.core.run import Bounds
-from sessionwatch.journal.report import latest_run, mark_seen
+from sessionwatch.config.values import Settings
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import Failure
+from sessionwatch.model.orders import Request
+from sessionwatch.model.run import Bounds
+from sessionwatch.monitor.attention import Urgency, need_of
+from sessionwatch.monitor.roster import Crashes, accounts_of, in_order, listed
+from sessionwatch.reports.report import latest_run, mark_seen
 from sessionwatch.ui import screens
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.overview.cells import grid_of, heading_lines
+from sessionwatch.ui.overview_table import grid_of, heading_lines
 from tests.support.journals import RecordedRun, a_night
 from tests.support.snapshots import NOW, TALKED, checklist, gauges, snapshot
 from tests.ui.driving import press, run, until

@@ -2,18 +2,15 @@
 
 import pytest
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.automating.cycle import CycleStep
-from sessionwatch.control.sending.notes import Note, NoteState
-from sessionwatch.core.actions import Action
-from sessionwatch.core.activity import Activity, ActivityKind, Job
-from sessionwatch.core.agent import Goal
-from sessionwatch.core.conversation import Conversation, EventKind, Limit
-from sessionwatch.core.forecast import Sample
-from sessionwatch.core.gauges import Gap, GaugeName, Reading
-from sessionwatch.core.message import msg
-from sessionwatch.core.orders import Obstacle, Outcome, Status
-from sessionwatch.core.progress import Progress
+from sessionwatch.config.values import Settings
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import Activity, ActivityKind, Conversation, EventKind, Goal, Job, Limit
+from sessionwatch.model.gauges import Gap, GaugeName, Reading
+from sessionwatch.model.orders import CycleStep, Obstacle, Outcome, Status
+from sessionwatch.model.progress import Progress
+from sessionwatch.model.snapshot import Sample
+from sessionwatch.model.text import msg
+from sessionwatch.sending.notes import Note, NoteState
 from tests.support.snapshots import AGENT, NOW, TALKED, checklist, events, gauges
 
 HISTORY = tuple(

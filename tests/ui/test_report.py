@@ -1,19 +1,16 @@
 import pytest
 from textual.events import Key
 
-from sessionwatch.config.settings import Settings
+from sessionwatch.changes.patches import PatchLine
 from sessionwatch.config.themes import Theme
-from sessionwatch.core.actions import Action
-from sessionwatch.core.steering import Steer
-from sessionwatch.journal.answers import record_answer
+from sessionwatch.config.values import Settings
 from sessionwatch.journal.history import unread_run
-from sessionwatch.journal.report import latest_run
-from sessionwatch.morning.patches import PatchLine
-from sessionwatch.protocols.reader import ProgressReader
+from sessionwatch.model.actions import Action, Steer
+from sessionwatch.reports.report import latest_run, record_answer
+from sessionwatch.tasks.reader import ProgressReader
+from sessionwatch.ui.diff import DiffScreen, lay_out
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.morning.diff import DiffScreen
-from sessionwatch.ui.morning.diff_view import lay_out
-from sessionwatch.ui.morning.task_list import report_rows
+from sessionwatch.ui.report_rows import report_rows
 from tests.support.projects import write
 from tests.support.worked import WorkedRun, a_worked_night, begin, files_in, states_in
 from tests.ui.driving import run, until

@@ -1,6 +1,6 @@
 import pytest
 
-from sessionwatch.core.actions import Action
+from sessionwatch.model.actions import Action
 from sessionwatch.ui import sheet_host
 from tests.ui.driving import run, until
 

@@ -3,14 +3,13 @@ from dataclasses import replace
 import pytest
 from textual.events import Paste
 
-from sessionwatch.config.settings import Settings
-from sessionwatch.control.request import Request
-from sessionwatch.core.actions import DEFAULT_KEYS, Action
-from sessionwatch.core.ledger import identities
-from sessionwatch.core.message import Problem, msg
-from sessionwatch.core.progress import Progress
-from sessionwatch.core.steering import Steer
-from sessionwatch.core.tasks import Task, TaskState
+from sessionwatch.config.values import Settings
+from sessionwatch.model.actions import DEFAULT_KEYS, Action, Steer
+from sessionwatch.model.orders import Request
+from sessionwatch.model.progress import Progress
+from sessionwatch.model.task_keys import identities
+from sessionwatch.model.tasks import Task, TaskState
+from sessionwatch.model.text import Problem, msg
 from sessionwatch.ui.menu import Choice
 from sessionwatch.ui.screens import GuardedScreen
 from sessionwatch.ui.task_menu import open_task_menu

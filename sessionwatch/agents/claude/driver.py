@@ -1,24 +1,99 @@
-"""Claude Code's driver."""
+"""The driver and its keys."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sessionwatch.agents.channel import Channel, ChannelProbe
-from sessionwatch.agents.claude import keyboard
 from sessionwatch.agents.claude.follower import LiveFollower, PastFollower
-from sessionwatch.agents.claude.mod.pulse import Pulse
+from sessionwatch.agents.claude.mod.mailbox import Pulse
 from sessionwatch.agents.claude.sessions import Host, host_of, live_sessions
-from sessionwatch.agents.driver import Follower
-from sessionwatch.bridge.record import claude_home
-from sessionwatch.core.agent import Agent, Session
-from sessionwatch.core.message import Message, msg
+from sessionwatch.agents.driver import Channel, ChannelProbe, Follower
+from sessionwatch.agents.terminal import Pen, lowest_box, plain_rows, read_box, styled_rows
+from sessionwatch.bridge.record import claude_home, means_on
+from sessionwatch.model.agent import Agent, Session
+from sessionwatch.model.orders import Obstacle
+from sessionwatch.model.text import Message, msg
+from sessionwatch.state import read_json, table
 from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
 if TYPE_CHECKING:
-    from sessionwatch.agents.connection import Connection
-    from sessionwatch.agents.unattended import RunSupport
+    from sessionwatch.agents.extras import Connection, RunSupport
+
+# SEAM What Claude Code's screen and settings mean for keys.
+
+# History, menus and the agents view put an ordinary space after the same sign.
+_MARKER = "❯\N{NO-BREAK SPACE}"
+_DIALOG_SIGNS = ("Send or clear your message to answer",)
+# Subagents are listed under the box. The one on show has a filled dot, and the list can take the focus.
+_MAIN_NOT_SHOWN = r"[❯ ] ◯ main\b"
+_LIST_HAS_FOCUS = r"❯ [◯●⏺] "
+
+
+def read_prompt(screen: str) -> str | None:
+    return read_box(screen, _MARKER, _DIALOG_SIGNS)
+
+
+def may_be_hint(screen: str, cursor: tuple[int, int]) -> bool:
+    """Without colours, a suggestion looks just like a draft with the cursor at its start."""
+    box = lowest_box(plain_rows(screen))
+    if box is None or cursor != (len(_MARKER), box.top + 1):
+        return False
+    rule, first = styled_rows(screen, box.top, box.top + 2)
+    return rule[0].pen == Pen() and "".join(cell.character for cell in first).startswith(_MARKER)
+
+
+def key_obstacles(agent: Agent, screen: str) -> list[Obstacle]:
+    plain = plain_rows(screen)
+    box = lowest_box(plain)
+    first, footer = (plain[box.top + 1], plain[box.bottom :]) if box else ("", [])
+
+    def in_footer(pattern: str) -> bool:
+        return any(re.match(pattern, line) for line in footer)
+
+    is_unrecorded = in_footer(r"\W*Transcript saving") or _is_on(agent, "CLAUDE_CODE_SKIP_PROMPT_HISTORY")
+    checks = (
+        (Obstacle.SCREEN_READER, box is None and _is_for_screen_reader(agent)),
+        (Obstacle.ENTER_REBOUND, _is_enter_rebound(agent.home)),
+        (Obstacle.NO_TRANSCRIPT, is_unrecorded),
+        (Obstacle.OTHER_CONVERSATION, first.startswith(f"{_MARKER}Message @") or in_footer(_MAIN_NOT_SHOWN)),
+        (Obstacle.NO_PROMPT, in_footer(_LIST_HAS_FOCUS)),
+    )
+    return [obstacle for obstacle, holds in checks if holds]
+
+
+def _is_enter_rebound(home: Path) -> bool:
+    blocks = read_json(home / "keybindings.json").get("bindings")
+    actions = [
+        action
+        for block in map(table, blocks if isinstance(blocks, list) else [])
+        if block.get("context") == "Chat"
+        for key, action in table(block.get("bindings")).items()
+        if key.strip().lower() in ("enter", "return")
+    ]
+    return actions[-1:] not in ([], ["chat:submit"])
+
+
+def _is_for_screen_reader(agent: Agent) -> bool:
+    from sessionwatch.agents.claude.settings import settings_in_force
+
+    client = Process(agent.pid)
+    stated = (it for it in settings_in_force(agent.home, agent.folder, client) if "axScreenReader" in it)
+    return (
+        "--ax-screen-reader" in client.arguments()
+        or _is_on(agent, "CLAUDE_AX_SCREEN_READER")
+        or next(stated, {}).get("axScreenReader") is True
+    )
+
+
+def _is_on(agent: Agent, variable: str) -> bool:
+    """The user's settings can set a variable too, over the one that the process started with."""
+    stated = table(read_json(agent.home / "settings.json").get("env"))
+    return means_on(stated.get(variable, Process(agent.pid).variable(variable)))
+
+
+# SEAM Claude Code's driver.
 
 TITLE = "Claude Code"
 # The native installer names the program by its version.
@@ -26,10 +101,6 @@ PROCESS_NAMES: tuple[str, ...] = ("claude", "claude.exe", "[0-9]*.[0-9]*.[0-9]*"
 HAS_SKILLS = True
 CONFIG_VARIABLE = "CLAUDE_CONFIG_DIR"
 GOAL_PAUSED = msg("Claude Code cannot pause a /goal, so it is cleared when this turn ends.")
-
-read_prompt = keyboard.read_prompt
-key_obstacles = keyboard.key_obstacles
-may_be_hint = keyboard.may_be_hint
 
 
 def find(in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> list[Agent]:
@@ -85,7 +156,7 @@ def open_run_support(agent: Agent) -> "RunSupport":
 
 
 def pause_goal(agent: Agent, session: Session) -> Message | None:
-    from sessionwatch.agents.claude.mod.goals import clear_goal
+    from sessionwatch.agents.claude.mod.runs import clear_goal
 
     return clear_goal(agent) if session.goal else None
 

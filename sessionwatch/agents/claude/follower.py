@@ -1,16 +1,24 @@
-"""Joins a Claude Code session file, its transcript and its recorded readings."""
+"""Joins the sources."""
 
+import glob
 import os
 import re
-from functools import cached_property
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sessionwatch.agents.claude import activity
-from sessionwatch.agents.claude.digest import ClaudeDigest
-from sessionwatch.agents.claude.limits import is_at_limit_menu
+from sessionwatch import state
+from sessionwatch.agents.claude.digest import (
+    ActivityReader,
+    ClaudeDigest,
+    has_ended_turn,
+    label,
+    running_jobs,
+    subagents_heard_at,
+)
 from sessionwatch.agents.claude.mod.mailbox import Mailbox
-from sessionwatch.agents.claude.modes import ASKING_MODES, mode_warning
 from sessionwatch.agents.claude.readings import (
     WINDOWS,
     Record,
@@ -20,24 +28,85 @@ from sessionwatch.agents.claude.readings import (
     is_outrun,
     is_window_outrun,
 )
-from sessionwatch.agents.claude.sessions import SessionFile, conversation_session, session_path
-from sessionwatch.agents.claude.skills import Skills
-from sessionwatch.agents.digest import idle_activity, shown
+from sessionwatch.agents.claude.sessions import (
+    ASKING_MODES,
+    SessionFile,
+    conversation_session,
+    is_at_limit_menu,
+    mode_warning,
+    session_path,
+)
 from sessionwatch.agents.driver import Observation
-from sessionwatch.agents.transcript import Transcript
-from sessionwatch.agents.usage import with_limit
-from sessionwatch.bridge import store
+from sessionwatch.agents.terminal import option_values
+from sessionwatch.agents.transcript import Transcript, idle_activity, shown, with_limit
 from sessionwatch.bridge.record import claude_home, has_quota, load_record
-from sessionwatch.core.activity import ActivityKind
-from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.conversation import Conversation
-from sessionwatch.core.gauges import Gap, GaugeName, Reading
-from sessionwatch.core.units import plausible_time
+from sessionwatch.model.agent import ActivityKind, Agent, AgentState, Conversation, Session
+from sessionwatch.model.gauges import Gap, GaugeName, Reading, plausible_time
+from sessionwatch.state import path_string, read_json, table, tables
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
 
 if TYPE_CHECKING:
     from sessionwatch.agents.claude.lists import OwnLists
+
+# SEAM Which slash commands Claude Code has: its skills and commands, and those of its plugins.
+
+LOOK_AGAIN_AFTER = 2.0
+
+
+class Skills:
+    def __init__(self, home: Path, arguments: Sequence[str] = (), started_in: Path | None = None) -> None:
+        """`arguments` are the client's own, whose folders are relative to `started_in`."""
+        self._home = home
+        start = started_in or Path()
+        values_of = partial(option_values, arguments, takes_several=True)
+        self._given = [start / it for it in values_of("--plugin-dir")]
+        self._given += [start / it / ".claude" for it in values_of("--add-dir")]
+        self._answers: dict[tuple[str, Path], tuple[float, bool]] = {}
+
+    def has(self, name: str, folder: Path) -> bool:
+        """`folder` is where the client works."""
+        asked_at, answer = self._answers.get((name, folder), (float("-inf"), False))
+        if time.monotonic() - asked_at >= LOOK_AGAIN_AFTER:
+            files = (f"skills/{name}/SKILL.md", f"commands/{name}.md")
+            answer = any(os.path.isfile(root / file) for root in self._roots(folder) for file in files)
+            self._answers[name, folder] = time.monotonic(), answer
+        return answer
+
+    def _roots(self, folder: Path) -> Iterator[Path]:
+        own = [self._home, *_project_folders(folder)]
+        yield from own
+        yield from self._given
+        for root in own:
+            yield from (root / it for it in _plugins_among_skills(root))
+        yield from self._installed_plugins(own, folder)
+
+    def _installed_plugins(self, own: list[Path], folder: Path) -> Iterator[Path]:
+        enabled: dict[str, object] = {}
+        for root in (own[0], *reversed(own[1:])):
+            for file in ("settings.json", "settings.local.json"):
+                enabled |= table(read_json(root / file).get("enabledPlugins"))
+        plugins = table(read_json(self._home / "plugins/installed_plugins.json").get("plugins"))
+        for name, copies in plugins.items():
+            for copy in tables(copies) or [table(copies)]:
+                path, project = path_string(copy.get("installPath")), path_string(copy.get("projectPath"))
+                if path and enabled.get(name) is not False and folder.is_relative_to(project or folder):
+                    yield Path(path)
+
+
+def _project_folders(folder: Path) -> Iterator[Path]:
+    """`.claude` in each folder up to the repository's root. The client's worktrees add their parent's."""
+    for level in (folder, *folder.parents):
+        yield level / ".claude"
+        if os.path.lexists(level / ".git") and level.parent.parts[-2:] != (".claude", "worktrees"):
+            return
+
+
+def _plugins_among_skills(root: Path) -> list[str]:
+    return [os.path.dirname(it) for it in glob.glob("skills/*/.claude-plugin", root_dir=root)]
+
+
+# SEAM Joins a Claude Code session file, its transcript and its recorded readings.
 
 
 class _Reader:
@@ -57,7 +126,7 @@ class _Reader:
     def with_details(self, observation: Observation, now: float) -> Observation:
         session, record, digest = observation.session, self._record, self._digest
         session = session._replace(
-            model=shown(store.string(record.get("model")) or digest.model) or None,
+            model=shown(state.string(record.get("model")) or digest.model) or None,
             compactions=self._transcript.compactions if self._transcript else None,
             cache_cold_at=plausible_time(record.get("cache_cold_at")),
         )
@@ -68,7 +137,7 @@ class _Reader:
         return observation._replace(session=session, sources=observation.sources | lists.sources)
 
     def _own_lists(self, session_id: str) -> "OwnLists | None":
-        name = store.string(self._record.get("task_list")) or session_id
+        name = state.string(self._record.get("task_list")) or session_id
         folder, notes = self._home / "tasks" / re.sub(r"[^A-Za-z0-9_-]", "-", name), self._digest.lists
         if self._lists and self._lists.task_folder != folder:
             self._lists = None
@@ -105,7 +174,7 @@ class LiveFollower(_Reader):
         self._session: SessionFile | None = None
         self._session_id = ""
         self._folder = agent.folder
-        self._activity = activity.ActivityReader(agent.pane)
+        self._activity = ActivityReader(agent.pane)
         self._skills: Skills | None = None
 
     def state_now(self, pane: Pane) -> AgentState:
@@ -133,7 +202,7 @@ class LiveFollower(_Reader):
             conversation,
             self._readings(conversation, now),
             record.get("vim") == "INSERT",
-            window_tokens=int(store.number(record.get("window")) or 0) or None,
+            window_tokens=int(state.number(record.get("window")) or 0) or None,
             # A client that was restarted has forgotten that it meant to.
             continues_after_limit=(digest.continue_armed_at or 0) > ((session and session.started_at) or 0),
             goal=digest.goal,
@@ -151,15 +220,15 @@ class LiveFollower(_Reader):
         if session is None or seen.has_crashed:
             return observation
         transcript, is_busy = observation.transcript, session.state is AgentState.BUSY
-        jobs = activity.running_jobs(digest.doings, session)
+        jobs = running_jobs(digest.doings, session)
         has_subagent = any(job.is_subagent for job in jobs)
-        is_turn_over = is_busy and has_subagent and activity.has_ended_turn(seen.conversation, session)
+        is_turn_over = is_busy and has_subagent and has_ended_turn(seen.conversation, session)
         doing = self._activity.read(session, digest, transcript, now, is_turn_over=is_turn_over)
         if doing and session.state is AgentState.WAITING and (call := self._asking_call(session)):
-            doing = doing._replace(text=activity.label(*call, session.folder))
+            doing = doing._replace(text=label(*call, session.folder))
         if seen.state is AgentState.LIMITED:  # its menu is no question to the user
             doing = idle_activity(seen.conversation, session.state_since)
-        elsewhere = activity.subagents_heard_at(digest.doings, jobs, transcript) if transcript else 0
+        elsewhere = subagents_heard_at(digest.doings, jobs, transcript) if transcript else 0
         mode = digest.permission_mode or (self._starting_mode if seen.conversation.is_new else "")
         seen = seen._replace(
             asks_permission=mode if mode in ASKING_MODES else None,
@@ -179,7 +248,7 @@ class LiveFollower(_Reader):
     @cached_property
     def _starting_mode(self) -> str:
         """The transcript names the permission mode only with a prompt."""
-        from sessionwatch.agents.claude.overrides import starting_mode
+        from sessionwatch.agents.claude.settings import starting_mode
 
         return starting_mode(self._home, self._agent.folder, self._process)
 
@@ -195,8 +264,8 @@ class LiveFollower(_Reader):
         return readings
 
     def _transcript_path(self, record: Record) -> Path | None:
-        recorded, name = store.path_string(record.get("transcript")), f"{self._session_id}.jsonl"
-        if recorded and (not store.table(record.get("ctx")).get("tokens") or os.path.isfile(recorded)):
+        recorded, name = state.path_string(record.get("transcript")), f"{self._session_id}.jsonl"
+        if recorded and (not state.table(record.get("ctx")).get("tokens") or os.path.isfile(recorded)):
             return Path(recorded)
         if self._transcript and self._transcript.path.name == name and os.path.isfile(self._transcript.path):
             return self._transcript.path
@@ -227,15 +296,15 @@ class PastFollower(_Reader):
     def observe(self, now: float) -> Observation:
         self._records.refresh()
         self._record = record = self._records.newest_in(self._project)
-        self._home = home = Path(store.path_string(record.get("account")) or claude_home())
-        transcript = store.path_string(record.get("transcript"))
+        self._home = home = Path(state.path_string(record.get("account")) or claude_home())
+        transcript = state.path_string(record.get("transcript"))
         conversation = self._conversation(Path(transcript) if transcript else None)
         if record:
             readings = all_readings(self._records, record, home, conversation, now)
         else:
             readings = {name: it for name in WINDOWS if (it := self._records.window(home, name, now))}
         session = Session(
-            AgentState.UNKNOWN, store.string(record.get("session_id")) or None, conversation, readings
+            AgentState.UNKNOWN, state.string(record.get("session_id")) or None, conversation, readings
         )
         sources = frozenset({Path(claude_home(), "sessions"), self._records.folder})
         return self._observation(session, sources)

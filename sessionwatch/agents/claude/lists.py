@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sessionwatch.agents.claude.list_notes import ListNotes
+from sessionwatch.agents.claude.under_way import ListNotes
 from sessionwatch.agents.own_list import MAX_ITEMS, STATES, OwnItem, own_document
-from sessionwatch.bridge.store import read_json, string
-from sessionwatch.core.progress import Document
-from sessionwatch.core.tasks import TaskState
-from sessionwatch.protocols.files.source import load_source
-from sessionwatch.protocols.workflows.task_file import parse_todo
+from sessionwatch.model.progress import Document
+from sessionwatch.model.tasks import TaskState
+from sessionwatch.state import read_json, string
 from sessionwatch.system.files import Signature, signature
+from sessionwatch.tasks.files.source import load_source
+from sessionwatch.tasks.workflows.markdown import parse_todo
 
 
 class OwnLists:

@@ -5,16 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from sessionwatch.agents.claude.sessions import SessionFile
-from sessionwatch.agents.usage import recency
-from sessionwatch.bridge import store
+from sessionwatch.agents.transcript import recency
 from sessionwatch.bridge.record import READINGS, has_quota, is_false_zero, load_record
-from sessionwatch.bridge.store import number, table
-from sessionwatch.core.agent import AgentState
-from sessionwatch.core.conversation import Conversation, EventKind
-from sessionwatch.core.gauges import Gap, GaugeName, Reading, checked_reading
-from sessionwatch.core.units import plausible_time
-from sessionwatch.protocols.locate import belongs_to
+from sessionwatch.model.agent import AgentState, Conversation, EventKind
+from sessionwatch.model.gauges import Gap, GaugeName, Reading, checked_reading, plausible_time
+from sessionwatch.state import files_by_age, load, number, path_string, state_folder, string, table
 from sessionwatch.system.files import Signature, signature
+from sessionwatch.tasks.locate import belongs_to
 
 Record = dict[str, Any]
 WINDOWS = (GaugeName.FIVE_HOUR, GaugeName.SEVEN_DAY)
@@ -29,7 +26,7 @@ class Records:
     """The recorded conversations, newest first, each read only when it is needed and has changed."""
 
     def __init__(self) -> None:
-        self.folder = Path(store.state_folder(READINGS))
+        self.folder = Path(state_folder(READINGS))
         self._signature: Signature = None
         self._files: list[tuple[float, str]] = []
         self._loaded: dict[tuple[float, str], Record] = {}
@@ -40,23 +37,23 @@ class Records:
         # Two writes within one tick of the file clock leave one signature, so look once more.
         if current != self._signature or not self._is_settled:
             self._is_settled, self._signature = current == self._signature, current
-            self._files = [file for file in store.files_by_age(str(self.folder)) if file[1].endswith(".json")]
+            self._files = [file for file in files_by_age(str(self.folder)) if file[1].endswith(".json")]
             self._loaded = {file: self._loaded[file] for file in self._files[1:] if file in self._loaded}
 
     def _newest_first(self) -> Iterator[tuple[float, Record]]:
         for file in self._files:
             if file not in self._loaded:
-                self._loaded[file] = store.load(file[1])
+                self._loaded[file] = load(file[1])
             yield file[0], self._loaded[file]
 
     def newest_in(self, project: Path) -> Record:
         """Prefers a conversation that has had a reply: the client also runs blank spare ones."""
         everything = (record for _, record in self._newest_first())
-        records = (it for it in everything if belongs_to(store.path_string(it.get("project")), project))
+        records = (it for it in everything if belongs_to(path_string(it.get("project")), project))
         newest = next(records, {})
         if _is_blank(newest):
             newest = next((record for record in records if not _is_blank(record)), newest)
-        return newest and (load_record(store.string(newest.get("session_id"))) or newest)
+        return newest and (load_record(string(newest.get("session_id"))) or newest)
 
     def window(self, account: Path, name: GaugeName, now: float) -> Reading | None:
         """The account's reading that came with the most recent API activity."""

@@ -1,13 +1,18 @@
-"""`sessions/<pid>.json`, in which each Claude Code process states what it is doing."""
+"""Session file, modes, limits."""
 
 import os
 from enum import Enum, auto
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sessionwatch.bridge.store import number, path_string, read_json, string
-from sessionwatch.core.agent import AgentState
+from sessionwatch.agents.transcript import shown
+from sessionwatch.model.agent import AgentState, Conversation, EventKind, Limit
+from sessionwatch.model.gauges import plausible_time
+from sessionwatch.model.text import Message, msg
+from sessionwatch.state import number, path_string, read_json, string
 from sessionwatch.system.processes import Process
+
+# SEAM `sessions/<pid>.json`, in which each Claude Code process states what it is doing.
 
 _STATES = {
     "idle": AgentState.IDLE,
@@ -118,3 +123,69 @@ def conversation_session(home: Path, pid: int) -> SessionFile | None:
     if own is None or not own.parked_job_id or own.state is AgentState.WAITING:
         return own
     return next((session for session, _ in live_sessions(home) if session.job_id == own.parked_job_id), None)
+
+
+# SEAM What each of Claude Code's permission modes means for a run with nobody there.
+
+ASKING_MODES = ("default", "manual", "acceptEdits", "plan")
+"""Those in which ordinary work opens a dialog."""
+
+_MANUAL = msg(
+    "Manual mode asks before edits and commands. "
+    "Allow what the work needs with /permissions, or change the mode with Shift+Tab."
+)
+_WARNINGS = {
+    "default": _MANUAL,
+    "manual": _MANUAL,
+    "acceptEdits": msg(
+        "Accept-edits mode asks before commands. Allow those that the work needs with /permissions."
+    ),
+    "plan": msg(
+        "In plan mode the agent changes nothing until you approve its plan. Leave it with Shift+Tab."
+    ),
+    "auto": msg(
+        "Auto mode starts asking once it has denied too many calls. "
+        "Allow what the work needs with /permissions."
+    ),
+    "bypassPermissions": msg(
+        "With permissions bypassed, the agent can still open a question or a plan to approve. "
+        "A run goes on past those only if you have autopilot decline dialogs."
+    ),
+    "dontAsk": None,
+}
+_UNKNOWN = msg("The permission mode is not known, and most modes can ask. Check it under the agent's prompt.")
+
+
+def mode_warning(mode: str) -> Message | None:
+    """None only for the mode that refuses instead of asking."""
+    return _WARNINGS.get(mode, _UNKNOWN)
+
+
+# SEAM Claude Code's usage limits: which one a turn ended at, and whether the menu that is open is about it.
+
+MENU_OPENS_WITHIN = 5.0
+_MODELS = ("opus", "sonnet", "haiku")
+
+
+def read_limit(quota: dict[str, Any]) -> Limit:
+    """From the `quotaLimits` of an error line. Its text can name another limit than the one that resets."""
+    kind = string(quota.get("rateLimitType"))
+    return Limit(plausible_time(quota.get("resetsAt")), kind.startswith("seven_day"), _name(kind))
+
+
+def _name(kind: str) -> Message | None:
+    if kind == "five_hour":
+        return msg("the 5-hour limit")
+    if kind == "overage" or "spend" in kind:
+        return msg("the spend limit")
+    if (model := kind.removeprefix("seven_day_")) in _MODELS:
+        return msg("the weekly {model} limit", model=shown(model).title())
+    return msg("the weekly limit") if kind.startswith("seven_day") else None
+
+
+def is_at_limit_menu(session: SessionFile, conversation: Conversation) -> bool:
+    """The session file calls every menu "dialog open". This one opens by itself, straight after the error."""
+    event = conversation.last(EventKind.LIMIT)
+    if session.waiting_for != "dialog open" or conversation.limit is None or event is None:
+        return False
+    return -1 < (session.state_since or 0) - event.at < MENU_OPENS_WITHIN

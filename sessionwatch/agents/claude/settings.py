@@ -1,15 +1,23 @@
-"""Our lines in Claude Code's settings: adding them, finding them and taking them out again."""
+"""Our lines, and what overrides them."""
 
 import copy
+import json
 import os
 import shlex
 import sys
 import sysconfig
-from typing import Any
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from sessionwatch.agents.terminal import option_values
+from sessionwatch.bridge.record import means_on
 from sessionwatch.bridge.statusline import WRAP
-from sessionwatch.bridge.store import string, table
-from sessionwatch.core.message import Refusal, msg
+from sessionwatch.model.text import Message, Refusal, msg
+from sessionwatch.state import read_json, string, table
+from sessionwatch.system.processes import Process
+
+# SEAM Our lines in Claude Code's settings: adding them, finding them and taking them out again.
 
 STATUS_LINE = "sessionwatch-statusline"
 HOOK = "sessionwatch-hook"
@@ -125,3 +133,140 @@ def _quote(command: str) -> str:
     if "'" in command and not set(command) & set('"$`\\!'):
         return f'"{command}"'
     return "'" + command.replace("'", "'\\''") + "'"
+
+
+# SEAM The settings and flags in force in a client, and those that hide our status line or turn off the mod.
+
+_MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+_PLUGIN_ID = "sessionwatch@skills-dir"
+_SWITCHES = {"--safe-mode": "CLAUDE_CODE_SAFE_MODE", "--bare": "CLAUDE_CODE_SIMPLE"}
+
+
+class Override(NamedTuple):
+    reason: Message
+    remedy: Message
+    hides_status_line: bool = True
+    stops_mod: bool = True
+
+
+class _Layer(NamedTuple):
+    source: Path | str
+    settings: ClaudeSettings
+    is_managed: bool = False
+
+
+def find_overrides(home: Path, project: Path, client: Process | None = None) -> list[Override]:
+    layers = _layers(home, project, client)
+    return [*(_flags(client) if client else ()), *_other_status_line(layers[:-1]), *_switches(layers)]
+
+
+def settings_in_force(home: Path, project: Path, client: Process) -> list[ClaudeSettings]:
+    """The strongest first."""
+    return [layer.settings for layer in _layers(home, project, client)]
+
+
+def starting_mode(home: Path, project: Path, client: Process) -> str:
+    """The permission mode that a flag or a setting names. Empty if the client's own default holds."""
+    if "--dangerously-skip-permissions" in (arguments := client.arguments()):
+        return "bypassPermissions"
+    stated = (table(it.get("permissions")) for it in settings_in_force(home, project, client))
+    flagged = option_values(arguments, "--permission-mode")[-1:]
+    return next(filter(None, (*flagged, *(string(it.get("defaultMode")) for it in stated))), "")
+
+
+def _layers(home: Path, project: Path, client: Process | None) -> list[_Layer]:
+    """The user's own comes last."""
+    arguments = client.arguments() if client else []
+    own = _Layer(home / "settings.json", read_json(home / "settings.json"))
+    return [
+        *(_Layer(file, read_json(file), is_managed=True) for file in _managed_files(home)),
+        *(_given_layer(value, project) for value in option_values(arguments, "--settings")),
+        *(_Layer(it, read_json(it)) for it in _project_files(project) if not _is_same(it, own.source)),
+        own,
+    ]
+
+
+def _flags(client: Process) -> Iterator[Override]:
+    arguments = client.arguments()
+    flags = [
+        flag if flag in arguments else variable
+        for flag, variable in _SWITCHES.items()
+        if flag in arguments or means_on(client.variable(variable))
+    ]
+    sources = option_values(arguments, "--setting-sources")
+    if sources and "user" not in sources[-1].replace(" ", "").split(","):
+        flags.append(f"--setting-sources {sources[-1]}")
+    for flag in flags:
+        reason = msg(
+            "the agent was started with {flag}, which turns off sessionwatch's status line, hooks and mod",
+            flag=flag,
+        )
+        yield Override(reason, msg("Start it again without that."))
+
+
+def _other_status_line(layers: Sequence[_Layer]) -> Iterator[Override]:
+    winner = next((it for it in layers if "command" in table(it.settings.get("statusLine"))), None)
+    if winner and not has_status_line(winner.settings):
+        reason = msg(
+            "{file} has its own statusLine, which hides sessionwatch's in this project", file=winner.source
+        )
+        remedy = msg("Remove that setting, or wrap it: sessionwatch-statusline --wrap 'COMMAND'.")
+        yield Override(reason, _remedy(winner) if winner.is_managed else remedy, stops_mod=False)
+
+
+def _switches(layers: Sequence[_Layer]) -> Iterator[Override]:
+    """Of the layers that have a setting, the first decides."""
+    managed = [layer for layer in layers if layer.is_managed]
+    for name, readers in (("disableAllHooks", layers), ("allowManagedHooksOnly", managed)):
+        layer = next((it for it in readers if name in it.settings), None)
+        if layer and layer.settings[name] is True:
+            reason = msg(
+                "{setting} in {file} turns off sessionwatch's status line, hooks and mod",
+                setting=name,
+                file=layer.source,
+            )
+            yield Override(reason, _remedy(layer))
+    layer = next((it for it in managed if "allowManagedModsOnly" in it.settings), None)
+    if layer and layer.settings["allowManagedModsOnly"] is True:
+        yield _stops_mod("allowManagedModsOnly", layer)
+    layer = next((it for it in layers if _PLUGIN_ID in table(it.settings.get("enabledPlugins"))), None)
+    if layer and layer.settings["enabledPlugins"][_PLUGIN_ID] is False:
+        yield _stops_mod("enabledPlugins", layer)
+
+
+def _stops_mod(setting: str, layer: _Layer) -> Override:
+    reason = msg("{setting} in {file} turns off the mod", setting=setting, file=layer.source)
+    return Override(reason, _remedy(layer), hides_status_line=False)
+
+
+def _remedy(layer: _Layer) -> Message:
+    if layer.is_managed:
+        return msg("Ask whoever manages this machine's Claude Code settings.")
+    return msg("Remove that setting.")
+
+
+def _managed_files(home: Path) -> list[Path]:
+    """An organization's: what its server sent, then the machine's drop-ins, latest first, then their base."""
+    # The variable keeps tests away from the machine's own policy. The client is not known to follow it.
+    folder = Path(os.environ.get("CLAUDE_CODE_MANAGED_SETTINGS_PATH") or _MANAGED)
+    drop_ins = sorted(folder.glob("managed-settings.d/*.json"), reverse=True)
+    return [home / "remote-settings.json", *drop_ins, folder / "managed-settings.json"]
+
+
+def _project_files(project: Path) -> list[Path]:
+    """From a subfolder, the client also reads the local settings of the repository's root."""
+    root = next((it for it in (project, *project.parents) if os.path.lexists(it / ".git")), project)
+    local = [folder / ".claude/settings.local.json" for folder in dict.fromkeys((root, project))]
+    return [*local, project / ".claude/settings.json"]
+
+
+def _given_layer(value: str, project: Path) -> _Layer:
+    """`--settings` takes a file, or the JSON itself."""
+    try:
+        return _Layer("--settings", table(json.loads(value)))
+    except (ValueError, RecursionError):
+        return _Layer(project / value, read_json(project / value))
+
+
+def _is_same(one: Path | str, other: Path | str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)

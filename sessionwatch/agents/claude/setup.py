@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.agents.claude import settings as lines
-from sessionwatch.agents.claude.overrides import find_overrides
-from sessionwatch.core.message import Message, Refusal, cannot_write, msg
-from sessionwatch.core.text import clean_block
+from sessionwatch.agents.claude.settings import find_overrides
+from sessionwatch.model.text import Message, Refusal, cannot_write, clean_block, msg
 from sessionwatch.system.files import create_file, replace_file
 
 _BOM = "\ufeff"

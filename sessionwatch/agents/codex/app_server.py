@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from sessionwatch import __version__
-from sessionwatch.agents.codex import pane as panes
-from sessionwatch.agents.codex.launch import read_settings
+from sessionwatch.agents.codex import threads as panes
+from sessionwatch.agents.codex.terminal import read_settings
 from sessionwatch.agents.codex.threads import loaded_threads
-from sessionwatch.agents.digest import shown
-from sessionwatch.bridge.store import string, table
-from sessionwatch.core.agent import Agent, AgentState, Session
-from sessionwatch.core.message import Message, Refusal, msg
-from sessionwatch.system.lines import parse
+from sessionwatch.agents.transcript import shown
+from sessionwatch.model.agent import Agent, AgentState, Session
+from sessionwatch.model.text import Message, Refusal, msg
+from sessionwatch.state import string, table
+from sessionwatch.system.files import parse
 from sessionwatch.system.processes import Process
 
 SOCKET = "app-server-control/app-server-control.sock"

@@ -1,18 +1,25 @@
-"""What the lines of a Codex rollout mean."""
+"""What a rollout means."""
 
 import math
 import os
 from typing import Any, Self
 
-from sessionwatch.agents.codex.calls import Call, is_refusal_of_plan, read_call
-from sessionwatch.agents.codex.errors import is_context_full, is_permanent, words_of
-from sessionwatch.agents.codex.goal import GOAL_LANDMARKS, GoalRecord, is_goal_turn
-from sessionwatch.agents.codex.under_way import UnderWay
-from sessionwatch.agents.codex.windows import UsageWindows
-from sessionwatch.agents.digest import Digest
-from sessionwatch.bridge.store import number, path_string, string, table, tables
-from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.gauges import Gap, Reading, checked_reading
+from sessionwatch.agents.codex.calls import Call, UnderWay, is_refusal_of_plan, read_call
+from sessionwatch.agents.codex.limits import (
+    GOAL_LANDMARKS,
+    GoalRecord,
+    UsageWindows,
+    is_context_full,
+    is_goal_turn,
+    is_permanent,
+    words_of,
+)
+from sessionwatch.agents.transcript import ENDS_TURN, Digest, idle_activity, shown
+from sessionwatch.model.agent import Activity, ActivityKind, AgentState, Conversation, EventKind
+from sessionwatch.model.gauges import Gap, Reading, checked_reading
+from sessionwatch.state import number, path_string, string, table, tables
+
+# SEAM What the lines of a Codex rollout mean.
 
 BASELINE_TOKENS = 12_000
 """Codex leaves its fixed instructions out of the percentage that it shows."""
@@ -213,3 +220,31 @@ def _is_work(line: dict[str, Any]) -> bool:
 
 def _text_of(content: object) -> str:
     return string(content) or "".join(string(part.get("text")) for part in tables(content))
+
+
+# SEAM What Codex is doing, from its rollout and from what only its screen tells.
+
+
+def activity_of(
+    state: AgentState, digest: CodexDigest, conversation: Conversation, on_screen: Activity | None
+) -> Activity | None:
+    running = next(reversed(digest.under_way.calls.values()), None) if digest.is_in_turn else None
+    if state is AgentState.WAITING:
+        is_shown = on_screen is not None and on_screen.kind is ActivityKind.ASKING
+        question = on_screen.text if on_screen and is_shown else ""
+        since = running.at if running else on_screen and on_screen.since
+        return Activity(ActivityKind.ASKING, shown(question or (_label(running) if running else "")), since)
+    if state is AgentState.BUSY:
+        if on_screen and on_screen.kind in (ActivityKind.RETRYING, ActivityKind.COMPACTING):
+            return on_screen._replace(text=shown(on_screen.text.partition(", url:")[0]))
+        if running:
+            return Activity(ActivityKind.TOOL, shown(_label(running)), running.at)
+        return Activity(ActivityKind.THINKING, since=digest.turn_seen_at if digest.is_in_turn else None)
+    has_rested = state is not AgentState.UNKNOWN and conversation.last(*ENDS_TURN)
+    return idle_activity(conversation) if has_rested else None
+
+
+def _label(call: Call) -> str:
+    if call.commands:
+        return f"Shell {'; '.join(call.commands)}"
+    return f"Edit {', '.join(call.patched)}" if call.patched else call.name

@@ -4,22 +4,27 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sessionwatch.agents.codex import launch
-from sessionwatch.agents.codex.launch import clients_using, home_of, read_settings, start_folder
+from sessionwatch.agents.codex import terminal
 from sessionwatch.agents.codex.rollouts import codex_home
-from sessionwatch.agents.codex.screen import read_screen
+from sessionwatch.agents.codex.terminal import (
+    clients_using,
+    home_of,
+    read_screen,
+    read_settings,
+    start_folder,
+)
 from sessionwatch.agents.driver import Follower
-from sessionwatch.core.agent import Agent, Session
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.orders import Obstacle
+from sessionwatch.model.agent import Agent, Session
+from sessionwatch.model.orders import Obstacle
+from sessionwatch.model.text import Message, msg
 from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
 if TYPE_CHECKING:
-    from sessionwatch.agents.unattended import RunSupport
+    from sessionwatch.agents.extras import RunSupport
 
 TITLE = "Codex"
-PROCESS_NAMES = launch.PROCESS_NAMES
+PROCESS_NAMES = terminal.PROCESS_NAMES
 HAS_SKILLS = False
 CONFIG_VARIABLE = "CODEX_HOME"
 GOAL_PAUSED = msg("The /goal is paused. Type /goal resume in Codex to go on.")

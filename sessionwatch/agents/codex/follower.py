@@ -6,24 +6,20 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from sessionwatch.agents.codex import pane as panes
 from sessionwatch.agents.codex import rollouts, threads
-from sessionwatch.agents.codex.activity import activity_of
-from sessionwatch.agents.codex.digest import CodexDigest
-from sessionwatch.agents.codex.launch import CodexSettings, mode_warning, read_settings, runs_elsewhere
+from sessionwatch.agents.codex import threads as panes
+from sessionwatch.agents.codex.digest import CodexDigest, activity_of
 from sessionwatch.agents.codex.reader import OTHER_CONVERSATIONS, RolloutReader
+from sessionwatch.agents.codex.terminal import CodexSettings, mode_warning, read_settings, runs_elsewhere
 from sessionwatch.agents.codex.threads import CodexThread, Terminal
-from sessionwatch.agents.digest import ENDS_TURN
 from sessionwatch.agents.driver import Observation
-from sessionwatch.agents.usage import with_limit
-from sessionwatch.core.activity import Activity, ActivityKind, Job
-from sessionwatch.core.agent import Agent, AgentState, Goal, Session
-from sessionwatch.core.conversation import EventKind
-from sessionwatch.core.gauges import Gap, GaugeName, Reading
-from sessionwatch.protocols.locate import belongs_to
+from sessionwatch.agents.transcript import ENDS_TURN, with_limit
+from sessionwatch.model.agent import Activity, ActivityKind, Agent, AgentState, EventKind, Goal, Job, Session
+from sessionwatch.model.gauges import Gap, GaugeName, Reading
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
+from sessionwatch.tasks.locate import belongs_to
 
 TITLE_LAG = 3.0
 """The screen follows the files within this time."""

@@ -9,20 +9,17 @@ from typing import TYPE_CHECKING
 from sessionwatch.agents.codex import rollouts
 from sessionwatch.agents.codex.calls import PlanStep
 from sessionwatch.agents.codex.digest import BASELINE_TOKENS, CodexDigest, percent_used
-from sessionwatch.agents.codex.goal import GoalRecord
-from sessionwatch.agents.codex.launch import CodexSettings, asking_policy, mode_warning
+from sessionwatch.agents.codex.limits import GoalRecord
 from sessionwatch.agents.codex.rollouts import Rollout
-from sessionwatch.agents.digest import shown
+from sessionwatch.agents.codex.terminal import CodexSettings, asking_policy, mode_warning
 from sessionwatch.agents.driver import Observation
-from sessionwatch.agents.transcript import Transcript
-from sessionwatch.agents.usage import recency
-from sessionwatch.bridge.store import string
-from sessionwatch.core.agent import Session
-from sessionwatch.core.conversation import Conversation
-from sessionwatch.core.gauges import Gap, GaugeName, Reading
+from sessionwatch.agents.transcript import Transcript, recency, shown
+from sessionwatch.model.agent import Conversation, Session
+from sessionwatch.model.gauges import Gap, GaugeName, Reading
+from sessionwatch.state import string
 
 if TYPE_CHECKING:
-    from sessionwatch.core.progress import Document
+    from sessionwatch.model.progress import Document
 
 OTHER_CONVERSATIONS = 3
 _MOST_FORKS = 8
@@ -137,7 +134,7 @@ class RolloutReader:
             return observation
         if not self._plan or self._plan[0] != call.plan:
             from sessionwatch.agents.own_list import STATES, OwnItem, own_document
-            from sessionwatch.core.tasks import TaskState
+            from sessionwatch.model.tasks import TaskState
 
             items = [OwnItem(step.title, STATES.get(step.status, TaskState.OPEN)) for step in call.plan]
             self._plan = call.plan, own_document("update_plan", self.rollout.path, call.at, items)

@@ -9,9 +9,8 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sessionwatch.bridge.store import files_by_age, number, path_string, string, table
-from sessionwatch.system.files import open_to_read
-from sessionwatch.system.lines import MAX_LINE, parse, whole_lines
+from sessionwatch.state import files_by_age, number, path_string, string, table
+from sessionwatch.system.files import MAX_LINE, open_to_read, parse, whole_lines
 
 DAYS_SEARCHED = 60
 LOCKS = "thread-writer-locks"

@@ -1,10 +1,7 @@
-"""Which thread a terminal shows.
-
-One daemon runs the threads of every terminal, and no file ties a thread to its terminal. What the
-pane shows is weighed against when each thread was opened, and where that settles nothing, none is chosen.
-"""
+"""Which thread a pane shows."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -12,7 +9,17 @@ from typing import NamedTuple
 
 from sessionwatch.agents.codex import rollouts
 from sessionwatch.agents.codex.rollouts import Rollout, shortens
-from sessionwatch.bridge.store import files_by_age
+from sessionwatch.agents.codex.terminal import CodexScreen, clients_using, read_screen, read_settings
+from sessionwatch.model.agent import Agent
+from sessionwatch.state import files_by_age
+from sessionwatch.system import processes, tmux
+from sessionwatch.system.processes import Process
+
+# SEAM Which thread a terminal shows.
+# SEAM
+# SEAM One daemon runs the threads of every terminal, and no file ties a thread to its terminal. What the
+# SEAM pane shows is weighed against when each thread was opened, and where that settles nothing, none is
+# SEAM chosen.
 
 _SHORTEST_ID = 24
 """Ids that are born together begin alike, and a title cuts them short."""
@@ -152,3 +159,58 @@ def _folder(thread: CodexThread) -> Path | None:
 
 def _squeezed(text: str) -> str:
     return "".join(text.split())
+
+
+# SEAM Looking at the panes that Codex runs in.
+
+_FAREWELL = r"codex resume|Token usage|Disconnected"
+_WRECKAGE = r"for shortcuts|panicked"
+
+
+class PaneView(NamedTuple):
+    title: str = ""
+    screen: CodexScreen = CodexScreen()
+
+
+def view_of(pane: str | None) -> PaneView:
+    try:
+        facts, screen = tmux.look(pane) if pane else (None, "")
+    except tmux.TmuxError:
+        return PaneView()
+    return PaneView(facts.title, read_screen(screen)) if facts else PaneView()
+
+
+def terminal_of(process: Process, folder: Path, home: Path, view: PaneView) -> Terminal:
+    shows_names = read_settings(home, process.arguments()).shows_names
+    labels = read_labels(view.title, view.screen.footer, folder, shows_names=shows_names)
+    return Terminal(process.started_at() or 0, folder, labels, held_by(process.open_files()))
+
+
+def other_terminals(agent: Agent) -> list[Terminal]:
+    """Those that share the agent's home, inside tmux or not."""
+    others = [pair for pair in clients_using([agent.home]) if pair[0].pid != agent.pid]
+    try:
+        panes = tmux.list_panes() if others else []
+    except tmux.TmuxError:
+        panes = []
+    terminals = []
+    for process, folder in others:
+        pane = processes.pane_of(process.pid, panes)
+        if pane is None or pane.id != agent.pane:  # there, it is the program that our wrapper runs
+            terminals.append(terminal_of(process, folder, agent.home, view_of(pane.id if pane else None)))
+    return terminals
+
+
+def shows_a_crash(pane: str) -> bool | None:
+    """Of a Codex that has gone: it clears its screen away when it quits. None if the pane went with it."""
+    try:
+        output = tmux.run(
+            "capture-pane", "-p", "-t", pane, ";", "display", "-p", "-t", pane, "#{alternate_on}"
+        )
+    except tmux.TmuxError:
+        return None
+    screen, _, is_full_screen = output.rstrip().rpartition("\n")
+    if is_full_screen == "1":
+        return True
+    signs = re.findall(f"({_WRECKAGE})|{_FAREWELL}", screen)
+    return bool(signs and signs[-1])

@@ -1,21 +1,51 @@
-"""Words to Claude Code through the mod. Everything is decided here; the mod only carries it out."""
+"""Words through the mod."""
 
 import contextlib
 import time
 from collections.abc import Collection, Mapping
 
 from sessionwatch.agents.claude.mod import mailbox
-from sessionwatch.agents.claude.mod.commands import split_command
-from sessionwatch.agents.claude.mod.lease import Lease
-from sessionwatch.agents.claude.mod.mailbox import ModAnswer
-from sessionwatch.agents.claude.mod.pulse import Contact, Pulse
+from sessionwatch.agents.claude.mod.mailbox import Contact, Mailbox, ModAnswer, Pulse, split_command
 from sessionwatch.agents.claude.readings import KEPT_FOR_SUMMARY
-from sessionwatch.bridge import store
 from sessionwatch.bridge.record import load_record
-from sessionwatch.core.agent import Agent, AgentState
-from sessionwatch.core.orders import Clearance, Obstacle, Order
-from sessionwatch.core.text import typeable
+from sessionwatch.model.agent import Agent, AgentState
+from sessionwatch.model.orders import Clearance, Obstacle, Order
+from sessionwatch.model.text import typeable
+from sessionwatch.state import number
 from sessionwatch.system.processes import Process
+
+# SEAM A setting for the mod that lapses by itself once the process that made it has gone.
+
+
+class Lease:
+    """A file in the mailbox with an expiry. It outlives a reload of the mod, which an order does not."""
+
+    def __init__(self, name: str, lasts: float) -> None:
+        self._name, self._lasts = name, lasts
+        self._mailbox: Mailbox | None = None
+        self._terms: Mapping[str, object] | None = None
+        self._written_at = 0.0
+
+    def is_due(self, terms: Mapping[str, object]) -> bool:
+        """Whether the terms have changed, or a quarter of the lease's time has passed."""
+        return terms != self._terms or time.monotonic() - self._written_at >= self._lasts / 4
+
+    def keep(self, mailbox: Mailbox, terms: Mapping[str, object]) -> None:
+        """Writes the lease if that is due. Raises OSError."""
+        if self._mailbox and self._mailbox.folder != mailbox.folder:
+            self.end()  # the conversation has moved to another process
+        if self.is_due(terms):
+            mailbox.put(self._name, {**terms, "until": (time.time() + self._lasts) * 1000})
+            self._mailbox, self._terms, self._written_at = mailbox, terms, time.monotonic()
+
+    def end(self) -> None:
+        if self._mailbox:
+            with contextlib.suppress(OSError):
+                (self._mailbox.folder / self._name).unlink()
+        self._mailbox = self._terms = None
+
+
+# SEAM Words to Claude Code through the mod. Everything is decided here; the mod only carries it out.
 
 OWN_COMMANDS = ("compact", "clear")
 HOLD_FOR = 15.0
@@ -161,7 +191,7 @@ class ModChannel:
 
 def _overridden_threshold(contact: Contact) -> float | None:
     """The client's own figure leaves out CLAUDE_AUTOCOMPACT_PCT_OVERRIDE, which the status line records."""
-    percent = store.number(load_record(contact.session.session_id).get("compact_override"))
+    percent = number(load_record(contact.session.session_id).get("compact_override"))
     scale = contact.heartbeat.scale_tokens
     return percent / 100 * (scale - KEPT_FOR_SUMMARY) if percent and scale else None
 

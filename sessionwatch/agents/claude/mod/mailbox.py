@@ -1,7 +1,4 @@
-"""One client's mailbox: a private folder with the mod's heartbeat, a bell, and our orders and their receipts.
-
-Whatever can write there speaks as the user.
-"""
+"""Heartbeat and orders."""
 
 import contextlib
 import json
@@ -12,9 +9,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sessionwatch.agents.claude.doings import target_of
-from sessionwatch.bridge import store
-from sessionwatch.bridge.store import number, read_json, string, table
+from sessionwatch.agents.claude.sessions import SessionFile, conversation_session
+from sessionwatch.agents.claude.under_way import target_of
+from sessionwatch.agents.driver import ChannelFacts
+from sessionwatch.model.agent import Agent
+from sessionwatch.model.text import msg
+from sessionwatch.state import files_by_age, is_full, number, read_json, state_folder, string, table
+
+# SEAM One client's mailbox: a private folder with the mod's heartbeat, a bell, and our orders and their
+# SEAM receipts.
+# SEAM
+# SEAM Whatever can write there speaks as the user.
 
 PROTOCOL = 1
 REVISION = 2
@@ -67,7 +72,7 @@ class Mailbox:
 
     def __init__(self, pid: int) -> None:
         self.pid = pid
-        self.folder = Path(store.state_folder(MAIL), str(pid))
+        self.folder = Path(state_folder(MAIL), str(pid))
 
     def is_private(self) -> bool:
         try:
@@ -166,7 +171,77 @@ class Mailbox:
 
     def _sweep(self) -> None:
         """Removes what nobody waited for, or what a sender that died left."""
-        for modified, path in store.files_by_age(str(self.folder)):
+        for modified, path in files_by_age(str(self.folder)):
             if "." in os.path.basename(path) and time.time() - modified > FRESH_FOR:
                 with contextlib.suppress(OSError):
                     os.unlink(path)
+
+
+# SEAM The list of slash commands that the mod may run.
+# SEAM
+# SEAM It lies with the mod's own files and only `setup` writes it, so that whatever can leave an order in the
+# SEAM mailbox cannot also allow it.
+
+MOD_FOLDER = "skills/sessionwatch"
+COMMANDS_FILE = "commands.json"
+
+
+def allowed_commands(home: Path) -> frozenset[str]:
+    """The names, with no slash, for the mod that is installed in this config folder."""
+    return read_commands(home / MOD_FOLDER)
+
+
+def read_commands(folder: Path) -> frozenset[str]:
+    names = read_json(folder / COMMANDS_FILE).get("commands")
+    return frozenset(map(str, names if isinstance(names, list) else ()))
+
+
+def split_command(text: str) -> tuple[str, str]:
+    """The name and the arguments of `/name arguments`."""
+    name, _, arguments = text.removeprefix("/").partition(" ")
+    return name, arguments
+
+
+# SEAM Whether the mod is at work in an agent, cheaply enough for every look.
+
+NAME = "mod"
+GRACE = 30.0
+NO_MOD = msg("sessionwatch's mod is not running in Claude Code; run `sessionwatch doctor` to see why")
+OLD_MOD = msg("sessionwatch's mod is out of date; run `sessionwatch setup`, then type /reload-plugins")
+
+
+class Contact(NamedTuple):
+    """A mod that is listening, and the conversation that it is in."""
+
+    session: SessionFile
+    mailbox: Mailbox
+    heartbeat: Heartbeat
+
+
+class Pulse:
+    """Claude Code's `ChannelProbe`."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._fresh_at = float("-inf")
+
+    def contact(self) -> Contact | None:
+        """The mod of the process that has the conversation, while its heartbeat is fresh."""
+        session = conversation_session(self._agent.home, self._agent.pid)
+        if session is None or is_full():  # an order is a file, so on a full disk the keys must carry a stop
+            return None
+        mailbox = Mailbox(session.pid)
+        heartbeat = mailbox.heartbeat()
+        if heartbeat is None:
+            return None
+        if time.time() - heartbeat.written_at < FRESH_FOR:
+            self._fresh_at = time.monotonic()
+        # When the machine wakes or its clock is set, the last heartbeat looks old until the next.
+        return Contact(session, mailbox, heartbeat) if time.monotonic() - self._fresh_at < GRACE else None
+
+    def facts(self) -> ChannelFacts | None:
+        contact = self.contact()
+        if contact is None:
+            return None
+        commands = allowed_commands(self._agent.home) if contact.heartbeat.is_current else None
+        return ChannelFacts(NAME, contact.heartbeat.compacts_at, commands)

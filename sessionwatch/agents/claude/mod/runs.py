@@ -1,22 +1,66 @@
-"""What the mod does for an autopilot run: it declines dialogs, and keeps the usage-limit menu shut.
-
-The mod has no clock for dialogs. Each refusal is an order from a living run, made just after a look at the
-keyboard, and names the one dialog that was seen. The rest hangs on a lease that the run keeps renewing.
-"""
+"""The mod in a run."""
 
 import contextlib
+import re
 import time
+from typing import Any
 
-from sessionwatch.agents.claude.mod.declined import describe_call
-from sessionwatch.agents.claude.mod.lease import Lease
-from sessionwatch.agents.claude.mod.pulse import NO_MOD, OLD_MOD, Contact, Pulse
-from sessionwatch.agents.unattended import Declined, DeclinePolicy
-from sessionwatch.bridge.store import tables
-from sessionwatch.core.agent import Agent
-from sessionwatch.core.message import Message, msg
-from sessionwatch.core.snapshot import Snapshot
+from sessionwatch.agents.claude.mod.channel import Lease
+from sessionwatch.agents.claude.mod.mailbox import NO_MOD, OLD_MOD, Contact, Pulse
+from sessionwatch.agents.claude.under_way import target_of
+from sessionwatch.agents.extras import Declined, DeclinePolicy
+from sessionwatch.agents.transcript import shown
+from sessionwatch.model.agent import Agent
+from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.text import Message, msg
+from sessionwatch.state import string, table, tables
 from sessionwatch.system import tmux
-from sessionwatch.system.terminal_input import last_input_at
+from sessionwatch.system.processes import last_input_at
+
+# SEAM Names a tool call that the mod refused, and the permission rule that would allow it.
+
+_ALWAYS_ASK = ("AskUserQuestion", "ExitPlanMode", "EnterPlanMode")
+_EDITS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+
+
+def describe_call(call: dict[str, Any], folder: str) -> Declined:
+    """`call` is as the mod reports it. `folder` is where the agent works."""
+    tool, given = string(call.get("tool")), table(call.get("input"))
+    target = target_of(given)
+    rule = "" if tool in _ALWAYS_ASK or call.get("isForced") else _suggested(call) or _exact(tool, target)
+    # A rule that had to be cut short or masked would not work as it is shown.
+    usable = rule if rule and shown(rule) == rule else None
+    return Declined(shown(tool), shown(target.removeprefix(f"{folder}/")), usable)
+
+
+def _suggested(call: dict[str, Any]) -> str:
+    """What the dialog's own "don't ask again" would have added."""
+    updates = (it for it in tables(call.get("suggestions")) if it.get("type") == "addRules")
+    rules = (rule for it in updates if it.get("behavior") == "allow" for rule in tables(it.get("rules")))
+    return ", ".join(_spell(string(it.get("toolName")), string(it.get("ruleContent"))) for it in rules)
+
+
+def _exact(tool: str, target: str) -> str:
+    """For where the dialog offers a whole mode or folder instead of a rule."""
+    if tool == "Bash":
+        # The client judges each part of a compound command by itself, and `*` would allow more than this.
+        return "" if re.search(r"[;&|<>*`$\n]", target) else _spell(tool, target)
+    if tool in _EDITS:
+        return _spell("Edit", f"/{target}") if target.startswith("/") else ""
+    return tool if tool.startswith("mcp__") else ""
+
+
+def _spell(tool: str, content: str) -> str:
+    escaped = re.sub(r"[\\()]", r"\\\g<0>", content)
+    return f"{tool}({escaped})" if content else tool
+
+
+# SEAM What the mod does for an autopilot run: it declines dialogs, and keeps the usage-limit menu shut.
+# SEAM
+# SEAM The mod has no clock for dialogs. Each refusal is an order from a living run, made just after a look
+# SEAM at the
+# SEAM keyboard, and names the one dialog that was seen. The rest hangs on a lease that the run keeps
+# SEAM renewing.
 
 LEASE_LASTS = 8.0
 TYPING_PAUSE = 5.0
@@ -94,3 +138,22 @@ class ModRunSupport:
     def _last_key_at(self) -> float | None:
         """None where typing cannot be seen, as in an editor's panel."""
         return tmux.last_key_at(self._agent.pane) if self._agent.pane else last_input_at(self._agent.pid)
+
+
+# SEAM Ending a `/goal` through the mod.
+# SEAM
+# SEAM Claude Code cannot pause a goal: `/goal pause` sets a new one, whose condition is "pause". It is
+# SEAM cleared
+# SEAM instead, and the client prints its words in the conversation, from where the user can set it again.
+
+
+def clear_goal(agent: Agent) -> Message | None:
+    """Returns None if the mod will let the running turn end and then clear the goal, or else why not."""
+    contact = Pulse(agent).contact()
+    if contact is None or not contact.heartbeat.is_current:
+        return OLD_MOD if contact else NO_MOD
+    with contextlib.suppress(OSError):
+        name = contact.mailbox.post(contact.heartbeat, {"do": "clear-goal"})
+        if contact.mailbox.await_answer(name).result == "done":
+            return None
+    return msg("Claude Code did not clear it; type /goal clear there")

@@ -1,0 +1,71 @@
+"""A change as a patch for `git apply`, and that patch as lines that are safe to draw."""
+
+import codecs
+import re
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+from sessionwatch.journal.changes import Change
+from sessionwatch.model.text import clean_block
+from sessionwatch.reports.lookup import require_restore_points
+from sessionwatch.reports.report import Report
+from sessionwatch.restore.store import RestorePoints
+
+Role = Literal["file", "header", "hunk", "added", "removed", "same", "binary", "note"]
+_ROLES: dict[str, Role] = {"+": "added", "-": "removed", "\\": "header"}
+# A reviewer must see that these are there: they can hide code, or turn it around.
+_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069]")
+
+
+class PatchLine(NamedTuple):
+    role: Role
+    text: str
+
+
+def patch_of(report: Report, change: Change) -> bytes:
+    """One part for each stretch of work, in order. Raises Refusal if the restore points are gone."""
+    points = RestorePoints(require_restore_points(report))
+    return b"".join(points.patch(before, after) for before, after in change.spans)
+
+
+def patch_lines(patch: bytes) -> Iterator[PatchLine]:
+    """A control character appears as its escape, such as \\x1b. A binary file's data is left out."""
+    text = patch.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n")
+    part = "header"
+    for line in clean_block(_HIDDEN.sub(lambda it: ascii(it[0])[1:-1], text)).split("\n") if text else ():
+        if line.startswith("diff --git "):
+            part = "header"
+            yield PatchLine("file", line)
+        elif part == "binary":
+            continue
+        elif line.startswith("@@ "):
+            part = "body"
+            yield PatchLine("hunk", line)
+        elif part == "body":
+            yield PatchLine(_ROLES.get(line[:1], "same"), line)
+        elif line == "GIT binary patch":
+            part = "binary"
+            yield PatchLine("binary", line)
+        else:
+            yield PatchLine("header", line)
+
+
+def lines_for_review(report: Report, change: Change, last: Collection[str]) -> list[PatchLine]:
+    """With the files in `last` at the end, since a tick in the list is not what one came to read."""
+    files: list[list[PatchLine]] = []
+    for line in patch_lines(patch_of(report, change)):
+        files += [[]] * (line.role == "file" or not files)
+        files[-1].append(line)
+    endings = tuple(f"/{name}" for name in last)
+    files.sort(key=lambda lines: f"/{path_in(lines[0].text)}".endswith(endings))
+    return [line for lines in files for line in lines]
+
+
+def path_in(file_line: str) -> str:
+    """From `diff --git a/NAME b/NAME`. Renames are not detected, so the two names are equal."""
+    names = file_line.removeprefix("diff --git ")
+    name = names[: len(names) // 2]
+    if name.startswith('"'):
+        quoted = codecs.decode(name[1:-1].encode(), "unicode_escape", "replace")
+        name = quoted.encode("latin-1", "replace").decode(errors="replace")
+    return " ".join(clean_block(name).split()).removeprefix("a/")

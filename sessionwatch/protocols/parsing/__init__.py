@@ -1,1 +1,0 @@
-"""Text to tasks, whichever workflow wrote it."""

@@ -1,0 +1,189 @@
+"""How a task is marked."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from sessionwatch.model.progress import Document, Marking
+from sessionwatch.model.tasks import Task, TaskState, walk
+from sessionwatch.model.text import Message, Words, msg
+from sessionwatch.tasks.checklist.labels import STATUS_NAMES, read_label, read_legends
+from sessionwatch.tasks.checklist.marks import (
+    BLOCKED,
+    CHECKBOX,
+    DONE,
+    Evidence,
+    Marks,
+    checkbox_name,
+    marks_with,
+)
+from sessionwatch.tasks.markdown.blocks import ROW, split_blocks
+from sessionwatch.tasks.markdown.inline import attributes, plain, split_field
+from sessionwatch.tasks.workflows.table import MARKDOWN, Workflow, list_at
+from sessionwatch.tasks.workflows.wording import typed_glob, typed_id
+
+# SEAM How a task is marked in a Markdown list: in the style of its own line, with the file's own legend.
+
+ASK = msg("put `Needs you: <one question>` under it")
+
+
+def marking(
+    document: Document, task: Task, own_marks: Iterable[tuple[str, TaskState]], *, keeps_boxes: bool
+) -> Marking:
+    """`keeps_boxes` is for a list whose own tools would not count a task marked `[!]`.
+
+    A `Needs you:` or `Waits for:` line says enough by itself, so there the mark stays as it is.
+    """
+    legend = _legend(document.text)
+    marks = marks_with(tuple({**dict(own_marks), **legend}.items()))
+    lines = document.text.split("\n", task.line)
+    blocks, _ = split_blocks(lines[task.line - 1 : task.line])
+    text, comment = (blocks[0].text, blocks[0].comment) if blocks else ("", "")
+    evidence = read_label(text, marks).evidence
+    other = msg("<its id>") if task.id and not task.has_hidden_id else msg("<its title>")
+    wait = msg("put `Waits for: {task}` under it", task=other)
+
+    if blocks and blocks[0].kind is ROW and (text.startswith("|") or evidence < Evidence.LEADING_EMOJI):
+        return _in_table(text, legend, marks, other)
+    if evidence < Evidence.CHECKBOX and "id" in attributes(comment):
+        return Marking(msg("put `status:done` in its comment"), ASK, wait)
+    if evidence < Evidence.EMOJI and _has_status_line(task):
+        return Marking(msg("set its status line to `{word}`", word="complete"), ASK, wait)
+    if evidence < Evidence.EMOJI:
+        done = _mark_for(DONE, "✅", legend, marks)
+        if evidence is Evidence.WORD:
+            return Marking(msg("change its status word to {mark}", mark=_word_for_done(text)), ASK, wait)
+        return Marking(msg("add {mark} at the end of its line", mark=done), ASK, wait)
+
+    is_box = evidence is Evidence.CHECKBOX
+    done = _mark_for(DONE, "[x]" if is_box else "✅", legend, marks)
+    blocked = _mark_for(BLOCKED, "[!]" if is_box else "⛔", legend, marks)
+    present = _present_mark(plain(text), marks, is_box)
+    tick = msg("change its {old} to {new}", old=present or msg("status mark"), new=done)
+    if keeps_boxes:
+        return Marking(tick, ASK, wait)
+    return Marking(
+        tick,
+        msg("change its mark to {mark} and put `Needs you: <one question>` under it", mark=blocked),
+        msg("mark it {mark} with `Waits for: {task}` under it", mark=blocked, task=other),
+    )
+
+
+def _in_table(row: str, legend: Mapping[str, TaskState], marks: Marks, other: Message) -> Marking:
+    """A row has no line under it, so the question goes into its status cell."""
+    has_symbol = not marks.states.keys().isdisjoint(row)
+    if "[ ]" in row or has_symbol:
+        done = _mark_for(DONE, "✅" if has_symbol else "[x]", legend, marks)
+    else:
+        done = _word_for_done(row)
+    return Marking(
+        msg("set its status in the table to {mark}", mark=done),
+        msg("set its status in the table to `blocked. Needs you: <one question>`"),
+        msg("set its status in the table to `blocked. Waits for: {task}`", task=other),
+    )
+
+
+@lru_cache(maxsize=1)
+def _legend(text: str) -> dict[str, TaskState]:
+    return read_legends(split_blocks(text.split("\n"))[0])[0]
+
+
+def _mark_for(state: TaskState, usual: str, legend: Mapping[str, TaskState], marks: Marks) -> str:
+    """The legend's mark of the same kind as `usual`, else one that the legend has not given away."""
+    alike = (mark for mark in (*legend, usual, *marks.states) if len(mark) == len(usual) and _is_plain(mark))
+    return _quoted(next((mark for mark in alike if marks.states[mark] is state), usual))
+
+
+def _present_mark(text: str, marks: Marks, is_box: bool) -> str | None:
+    if is_box:
+        found = [name for box in CHECKBOX.finditer(text) if (name := checkbox_name(box)) in marks.states][:1]
+    else:
+        found = [character for character in text if character in marks.states]
+    return _quoted(found[0]) if len(found) == 1 and _is_plain(found[0]) else None
+
+
+def _is_plain(mark: str) -> bool:
+    """One symbol, or one character in brackets, cannot spell anything."""
+    return mark.isprintable() and not set(mark) & set("`@$\\")
+
+
+def _quoted(mark: str) -> str:
+    return f"`{mark}`" if len(mark) > 1 else mark
+
+
+def _word_for_done(line: str) -> str:
+    return "`已完成`" if any("\u4e00" <= character <= "\u9fff" for character in line) else "`DONE`"
+
+
+def _has_status_line(task: Task) -> bool:
+    fields = (split_field(plain(line).lstrip("-*+ ")) for line in task.detail.split("\n"))
+    return any(field and field[0] in STATUS_NAMES for field in fields)
+
+
+# SEAM What autopilot tells the agent about one task: which it is, and how this list marks it.
+# SEAM
+# SEAM A cloned repository chooses its tasks' titles, ids and file names, and the agent takes what we type for
+# SEAM the user's words. So a title is never typed, and an id or a name only when it is plain.
+
+_BY_ITS_TOOL = Marking(msg("record that through your workflow's own commands, never by editing the list"))
+
+
+def marking_for(document: Document, task: Task) -> Marking:
+    """How to mark `task`, which is one of `document`'s. It reads no file and never raises."""
+    if document.is_agents_own:
+        return _in_own_list(task)
+    if document.marking:
+        return document.marking
+    workflow = _workflow_of(document)
+    if workflow and not workflow.is_edited_by_hand:
+        return _BY_ITS_TOOL
+    if task.has_hidden_id and str(task.id).startswith("t_"):
+        # track-session knows only `[ ]` and `[x]`, and keeps what a task waits for in its comment.
+        usual = marking(document, task, (), keeps_boxes=True)
+        return usual._replace(waiting=msg("put that task's id in its `dep:`"))
+    is_plain = workflow is None or workflow.name == MARKDOWN
+    return marking(document, task, workflow.marks if workflow else (), keeps_boxes=not is_plain)
+
+
+def task_reference(document: Document, task: Task) -> Message:
+    """The words after "Do task ", such as "T1.2 (line 4 of TODO.md)" or "on line 4 of TODO.md"."""
+    name = typed_id(task.id)
+    if document.is_agents_own:
+        if name:
+            return msg("#{id} of your own task list", id=name)
+        return msg("number {position} of your own task list", position=task.line)
+    file = _typed_file(document, task.path or document.path)
+    is_unique = sum(other.id == task.id for other in walk(document.tasks)) == 1
+    workflow = _workflow_of(document)
+    if name and is_unique and workflow and workflow.programs:
+        return msg("{id} in {workflow}", id=name, workflow=workflow.name)
+    if name:
+        return msg("{id} (line {line} of {file})", id=name, line=task.line, file=file)
+    return msg("on line {line} of {file}", line=task.line, file=file)
+
+
+def _in_own_list(task: Task) -> Marking:
+    """Neither client has a status for blocked. Only Claude Code's numbered tasks have dependencies."""
+    done = msg("mark it `completed` with your task tool")
+    return Marking(done, None, msg("add that task to its `blockedBy`") if task.id else None)
+
+
+def _root_of(document: Document) -> Path | None:
+    """The project's folder, or None for a list outside it, which only the user can have named."""
+    shown = Path(document.file)
+    parents = document.path.parents
+    return (
+        None
+        if shown.is_absolute() or not 0 < len(shown.parts) <= len(parents)
+        else parents[len(shown.parts) - 1]
+    )
+
+
+def _workflow_of(document: Document) -> Workflow | None:
+    root = _root_of(document)
+    known = list_at(document.path, root) if root else None
+    return known.workflow if known else None
+
+
+def _typed_file(document: Document, path: Path) -> Words:
+    return typed_glob(path, _root_of(document)) or msg("your task list")

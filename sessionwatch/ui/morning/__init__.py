@@ -1,1 +1,0 @@
-"""The parts of the report screen: its rows, the diff, and undo."""

@@ -1,1 +1,0 @@
-"""Every agent on one screen."""

@@ -1,0 +1,212 @@
+"""The report's body."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from sessionwatch.model.gauges import Band
+from sessionwatch.reports.report import Report
+from sessionwatch.reports.tasks import RunTask
+from sessionwatch.reports.wording import ReportLine, report_sections
+from sessionwatch.ui.look import Look, fill, spread, wrap
+
+# SEAM A scrolling widget that asks only for the rows in sight, so that its length costs nothing.
+
+
+class Rows(ScrollView, can_focus=False):
+    ALLOW_SELECT = False
+    DEFAULT_CSS = """
+    Rows {
+        height: 1fr;
+        overflow: hidden auto;
+        background: $our-background;
+        scrollbar-size: 0 1;
+        scrollbar-color: $our-border;
+        scrollbar-background: $our-background;
+    }
+    Rows.ascii { scrollbar-size: 0 0; }
+    """
+
+    def __init__(self, look: Look, draw: Callable[[int], Text]) -> None:
+        """`draw` gives the row with that number."""
+        super().__init__(classes="ascii" if look.settings.ascii else None)
+        self._base, self._draw, self.count = look.styles.base, draw, 0
+
+    @property
+    def top(self) -> int:
+        return self.scroll_offset.y
+
+    @property
+    def page(self) -> int:
+        return max(self.size.height, 1)
+
+    def show(self, count: int) -> None:
+        self.count, self.virtual_size = count, Size(0, count)
+        self.refresh()
+
+    def go_to(self, row: int) -> None:
+        self.scroll_to(y=max(row, 0), animate=False, immediate=True, force=True)
+
+    def render_line(self, y: int) -> Strip:
+        row = self._draw(self.top + y) if self.top + y < self.count else Text()
+        return Strip(row.render(self.app.console)).adjust_cell_length(self.size.width).apply_style(self._base)
+
+
+# SEAM Fits the lines of a report to a width.
+
+
+def counts_text(look: Look, added: int, removed: int) -> Text:
+    bands = look.styles.bands
+    parts = ((f"+{added}", Band.GREEN, added), (f"-{removed}", Band.RED, removed))
+    return Text(" ").join(look.text(text, bands[band]) for text, band, count in parts if count)
+
+
+def draw_line(
+    look: Look, line: ReportLine, width: int, *, digits: int = 1, is_listed: bool = True
+) -> Iterator[Text]:
+    """`digits` is the room for a task's number. In a list, figures stand at the right edge."""
+    styles = look.styles
+    style = (
+        styles.muted if line.tone == "muted" else styles.bands[Band(line.tone)] if line.tone else styles.text
+    )
+    if line.task:
+        lead = look.text(f"{line.task.number:>{digits}} ", styles.accent + styles.strong)
+        style += Style(bold=True, strike=line.task.is_undone or None)
+    else:
+        lead = Text(" " * (digits + 1) * line.is_under)
+    text = look.text(line.text, style)
+    if text.plain.startswith(look.glyphs("· ")):
+        lead, text = lead + text[:2], text[2:]
+    if line.counts:
+        counts = counts_text(look, *line.counts)
+        first, *rest = _wrapped(text, width - counts.cell_len - 1, lead)
+        yield from (spread(look, first, counts, width), *rest)
+        return
+    detail = look.text(line.detail, styles.muted)
+    if not detail or lead.cell_len + text.cell_len + detail.cell_len + 2 > width:
+        yield from _wrapped(text, width, lead)
+        yield from _wrapped(detail, width, Text(" " * (digits + 1 if line.is_under else 2))) if detail else ()
+    else:
+        yield spread(look, lead + text, detail, width) if is_listed else lead + text + "  " + detail
+
+
+def _wrapped(text: Text, width: int, lead: Text) -> list[Text]:
+    return [lead + text] if lead.cell_len + text.cell_len <= width else wrap(text, width, lead)
+
+
+# SEAM The body of the report screen: its sections as rows, with a cursor that goes from task to task.
+
+WIDEST = 72
+REST_AFTER = 0.3
+"""The first frame waits only for the rows in sight. The rest are laid out after it."""
+_Row = tuple[Text, RunTask | None]
+
+
+def report_rows(look: Look, report: Report, width: int, now: float) -> Iterator[_Row]:
+    """Each with the task that it belongs to."""
+    digits = max((len(str(task.number)) for task in report.tasks), default=1)
+    for rank, section in enumerate(report_sections(report, now)):
+        yield from [(Text(), None)] * bool(rank)
+        title = look.text(section.title, look.styles.accent + look.styles.strong)
+        yield from ((row, None) for row in wrap(title, width))
+        task = None
+        for line in section.lines:
+            yield from [(Text(), None)] * bool(task and not line.is_under)
+            task = line.task or (task if line.is_under else None)
+            is_listed = section.is_list or task is not None
+            yield from (
+                (row, task) for row in draw_line(look, line, width, digits=digits, is_listed=is_listed)
+            )
+
+
+class TaskList(Rows):
+    def __init__(self, look: Look, on_move: Callable[[], None]) -> None:
+        """`on_move` is called when the selected task may be another."""
+        super().__init__(look, self._row)
+        self._look, self._on_move, self._width = look, on_move, 0
+        self.rows: list[_Row] = []
+        self._pending: Iterator[_Row] = iter(())
+        self._places: dict[int, range] = {}
+        """The rows of each task by its key, from top to bottom."""
+        self._key: int | None = None
+
+    def lay_out(self, report: Report, width: int, now: float) -> None:
+        had_selection = self.selected is not None
+        self._width = max(min(width - 3, WIDEST), 8)
+        self.rows, self._places, self._pending = [], {}, report_rows(self._look, report, self._width, now)
+        self._add(self.top + self.app.size.height)
+        if had_selection and not self.selected:
+            # An answered task has moved down, so the next is in its place.
+            self._key = next(filter(self._is_in_sight, self._places), self._key)
+
+    def start_over(self) -> None:
+        self.go_to(0)
+        self._key, self.rows, self._places, self._pending = None, [], {}, iter(())
+        self.show(0)
+
+    def _add(self, most: int | None = None) -> None:
+        start = len(self.rows)
+        self.rows += islice(self._pending, most)
+        for at, (_, task) in enumerate(self.rows[start:], start):
+            if task:
+                self._places[task.key] = range(self._places.get(task.key, [at])[0], at + 1)
+                self._key = task.key if self._key is None else self._key
+        self.show(len(self.rows))
+        if len(self.rows) - start == most:
+            self.set_timer(REST_AFTER, self._add)
+
+    def _row(self, index: int) -> Text:
+        look, (text, task) = self._look, self.rows[index]
+        if not task or task.key != self._key:
+            return Text(" ") + text
+        row = look.sign("▌", look.styles.accent) + fill(look, text, self._width) + " "
+        if index == self._places[task.key].start:
+            row.stylize(look.styles.selection)
+        return row
+
+    @property
+    def selected(self) -> RunTask | None:
+        """Only while it is in sight: no key may act on a task that the user cannot see."""
+        key = self._key
+        return self.rows[self._places[key].start][1] if key is not None and self._is_in_sight(key) else None
+
+    def _is_in_sight(self, key: int) -> bool:
+        place = self._places.get(key)
+        return bool(place and place.start < self.top + self.page and place.stop > self.top)
+
+    def move(self, rows: int) -> None:
+        """One step goes to the next task, unless that would scroll past something unread."""
+        self._add()
+        keys = list(self._places)[:: 1 if rows > 0 else -1]
+        ahead = (
+            keys[keys.index(self._key) + 1 :]
+            if abs(rows) == 1 and self._key in keys and self.selected
+            else []
+        )
+        top = self._top_showing(ahead[0]) if ahead else None
+        if top is not None and abs(top - self.top) < self.page:
+            self._key = ahead[0]
+            self.go_to(top)
+        else:
+            self.go_to(self.top + rows)
+            visible = [key for key in keys if self._is_in_sight(key)]
+            if visible and (abs(rows) >= self.count or not self.selected):
+                self._key = visible[-1 if abs(rows) >= self.count else 0]
+        self.refresh()
+        self._on_move()
+
+    def _top_showing(self, key: int) -> int:
+        place = self._places[key]
+        return min(max(self.top, place.stop - self.page), place.start)
+
+    def on_click(self, event: events.Click) -> None:
+        if self.top + event.y < self.count and (task := self.rows[self.top + event.y][1]):
+            self._key = task.key
+            self.refresh()
+            self._on_move()

@@ -1,0 +1,141 @@
+"""Notes, and those about a task: an answer, "do next", "skip" and "add"."""
+
+from pathlib import Path
+
+import pytest
+
+from sessionwatch import state
+from sessionwatch.model.actions import Action, Steer
+from sessionwatch.sending.notes import Notes
+from tests.support.snapshots import AGENT, checklist
+
+
+def steer(process, how, index=None, text="", **fields):
+    process.ask(
+        Action.NOTE, text, steer=how, task=None if index is None else process.desk.key(index), **fields
+    )
+
+
+def test_a_note_that_never_arrived_keeps_its_id(desk):
+    monitor = desk.open()
+    monitor.ask(Action.NOTE, "hello")
+    desk.lose_input()
+    monitor.ask(Action.NOTE, "hello")
+    desk.cooperate_for(3)
+    (note,) = Notes(desk.folder).all
+    assert (desk.sent, note.state) == ([note.words] * 2, "delivered")
+    desk.progress["plan"] = checklist(0, 1, acted_on={note.id: "did it"})
+    desk.step()
+    assert Notes(desk.folder).all[0][3:] == ("acted-on", "did it")
+
+
+def test_two_processes_lose_none_of_each_others_notes_and_skip_a_damaged_one(desk):
+    first, second = Notes(desk.folder), Notes(desk.folder)
+    first.write("one", 0)
+    second.write("two", 0)
+    (file,) = Path(state.state_folder("notes")).iterdir()
+    state.save(str(file), {"notes": [{"id": "n_1", "state": "new"}, *state.load(str(file))["notes"]]})
+    assert [it.text for it in Notes(desk.folder).all] == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("how", "index", "text", "words"),
+    [
+        (Steer.ANSWER, 1, "use b", "This answers the question on task"),
+        (Steer.NEXT, 1, "", "next."),
+        (Steer.ADD, None, "write docs", "Add this as an open task"),
+    ],
+)
+@pytest.mark.parametrize("is_agent_there", [True, False])
+def test_it_goes_now_or_once_to_the_next_agent_and_never_names_the_title(
+    desk, how, index, text, words, is_agent_there
+):
+    desk.agent = AGENT if is_agent_there else None
+    steer(desk.open(is_watching=False), how, index, text)
+    assert ("Kept for the next agent" in desk.log) is not is_agent_there
+    desk.agent = AGENT
+    desk.open(), desk.open()
+    desk.cooperate_for(10)
+    (sent,) = desk.sent
+    assert (words in sent, text in sent, "Task 1" in sent) == (True, True, False)
+
+
+def test_a_kept_note_waits_for_a_dialog_and_keeps_its_label(desk):
+    desk.agent = None
+    monitor = desk.open()
+    for text in ("one", "two"):
+        steer(monitor, Steer.ADD, text=text, is_from_agent=True)
+    desk.agent, desk.state = AGENT, "waiting"
+    desk.step(600)
+    desk.state, desk.draft = "idle", "half typed"
+    desk.idle_for(3)
+    desk.draft = ""
+    desk.cooperate_for(30)
+    assert [(it[-4:-1], "not from the user" in it) for it in desk.sent] == [("one", True), ("two", True)]
+
+
+@pytest.mark.parametrize(("index", "reason"), [(0, "is already finished"), (None, "no longer in the list")])
+def test_only_an_unfinished_task_can_be_skipped(desk, index, reason):
+    desk.done = 1
+    steer(desk.open(), Steer.SKIP, index)
+    assert (reason in desk.log, "Kept" in desk.log) == (True, False)
+
+
+def test_a_skip_is_kept_for_the_next_run(desk):
+    monitor = desk.open()
+    steer(monitor, Steer.SKIP, 0)
+    desk.idle_for(2)
+    assert (desk.sent, desk.log) == ([], "Kept for the next run.")
+    monitor.ask(Action.AUTOPILOT)
+    desk.idle_for(4)
+    assert ["line 2" in it for it in desk.prompts] == [True]
+
+
+def test_a_run_takes_next_into_its_brief_and_no_note_pauses_it(desk):
+    owner, other = desk.open(), desk.open()
+    owner.ask(Action.AUTOPILOT)
+    steer(other, Steer.NEXT, 2)
+    desk.idle_for(4)
+    steer(other, Steer.ADD, text="write docs")
+    other.ask(Action.NOTE, "hello")
+    for _ in range(4):
+        desk.take_input()
+        desk.step()
+    assert ("line 3" in desk.prompts[0], len(desk.prompts)) == (True, 3)
+    assert (desk.log.count("note delivered"), owner.controller.automation.run.is_paused) == (2, False)
+
+
+def test_a_skip_that_comes_too_late_for_its_run_says_so(desk):
+    owner, other, third = desk.open(), desk.open(), desk.open()
+    owner.ask(Action.AUTOPILOT)
+    third.ask(Action.AUTOPILOT)
+    steer(other, Steer.SKIP, 0)
+    desk.idle_for(2)
+    assert "note not sent: the run has ended" in other.log
+
+
+def test_with_no_state_folder_a_note_still_goes_but_none_is_kept(desk):
+    state.make_folder(state.state_folder(""))
+    Path(state.state_folder("notes")).touch()
+    monitor = desk.open()
+    steer(monitor, Steer.SKIP, 0)
+    monitor.ask(Action.NOTE, "hello")
+    assert (len(desk.sent), monitor.log.count("cannot write"), "Kept" in monitor.log) == (1, 2, False)
+
+
+@pytest.mark.parametrize("is_from_agent", [True, False])
+def test_only_the_users_answer_goes_into_the_report(desk, is_from_agent):
+    owner, other = desk.open(), desk.open()
+    owner.ask(Action.AUTOPILOT)
+    for _ in range(30):
+        desk.take_input()
+        desk.end_turn()
+        desk.step()
+    steer(other, Steer.ANSWER, 0, "use b", is_from_agent=is_from_agent)
+    desk.step()
+    assert desk.values("answered", "answer") == ["use b"] * (not is_from_agent)
+
+
+def test_looking_for_kept_notes_writes_nothing(desk):
+    desk.open().step()
+    assert not Path(state.state_folder("notes")).exists()
