@@ -121,7 +121,7 @@ def _decide(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
         pilot = (
             review_turn(pilot, snapshot, tree) if pilot.turn.is_open else find_losses(pilot, snapshot, tree)
         )
-    if decision := _whatever_the_turn(pilot, snapshot, inputs):
+    if decision := _decide_even_mid_turn(pilot, snapshot, inputs):
         return decision
     if not is_idle:
         return _while_working(pilot, snapshot, inputs)
@@ -159,7 +159,7 @@ def _end_if_wrapping_up(pilot: Autopilot) -> Autopilot:
     return pilot.end(pilot.wrapping_up.reason, pilot.wrapping_up.text) if pilot.wrapping_up else pilot
 
 
-def _whatever_the_turn(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision | None:
+def _decide_even_mid_turn(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision | None:
     """What holds for a busy agent and an idle one alike."""
     ending, typed_at = pilot.wrapping_up, pilot.wait.user_typed_at
     if typed_at is not None:

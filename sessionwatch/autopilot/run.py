@@ -12,7 +12,7 @@ from sessionwatch.autopilot.events import checked
 from sessionwatch.autopilot.machine import advance, begin, moved, resumed, why_not
 from sessionwatch.autopilot.state import Autopilot, Crash, Inputs, Move
 from sessionwatch.autopilot.tasks import KEPT_OF_MESSAGE
-from sessionwatch.changes.recording import Evidence, Trail, Tree
+from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar, Tree
 from sessionwatch.config.values import Settings, say
 from sessionwatch.journal.entries import EntryKind, task_values, usage_values
 from sessionwatch.journal.writer import Journal
@@ -76,7 +76,7 @@ class RunState(NamedTuple):
     id: str
     started_at: float
     pilot: Autopilot
-    trail: Trail
+    trail: PointsSoFar
     slept_before: float
     projects: frozenset[Path] = frozenset()
 
@@ -101,7 +101,9 @@ class Run:
         self.id, self.pilot, self.alerts = state.id, state.pilot, list[Alert]()
         self._own_wording = set(settings.wording.values())
         self._lock, self._awake = RunLock(state.id), Awake()
-        self._evidence = Evidence(journal, state.trail, rules.check, is_enabled=rules.settings.restore_points)
+        self._evidence = ChangeRecorder(
+            journal, state.trail, rules.check, is_enabled=rules.settings.restore_points
+        )
         self._restarter = Restarter(journal, rules.settings.restart)
         policy = DeclinePolicy(rules.settings.dialog_wait, say(brief.DECLINED, language))
         self._dialogs = Dialogs(policy if rules.declines else None)
@@ -113,7 +115,7 @@ class Run:
     def begin(cls, journal: Journal, settings: Settings, snapshot: Snapshot, bounds: Bounds) -> "Run":
         if reason := why_not(snapshot, settings.autopilot):
             raise Refusal(reason)
-        pilot, trail = begin(snapshot, settings, bounds), Trail(snapshot.project)
+        pilot, trail = begin(snapshot, settings, bounds), PointsSoFar(snapshot.project)
         run = cls(
             journal, settings, snapshot, RunState(os.urandom(6).hex(), snapshot.now, pilot, trail, _slept())
         )

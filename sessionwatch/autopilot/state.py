@@ -11,7 +11,7 @@ from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import Place
 from sessionwatch.model.run import Bounds, EndReason
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.task_keys import KnownList, KnownTask, Ledger
+from sessionwatch.model.task_keys import KnownList, KnownTask, SeenTasks
 from sessionwatch.model.text import Message
 from sessionwatch.monitor.attention import Alert
 from sessionwatch.sending.send import Send
@@ -109,7 +109,7 @@ class ParkedFor(StrEnum):
 class Tasks(NamedTuple):
     """How the list stands. Tasks are known by their keys in `model.task_keys.identities`."""
 
-    ledger: Ledger = Ledger()
+    ledger: SeenTasks = SeenTasks()
     stamp: int = 0
     """Of the list as the ledger has it."""
     done: int = 0

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from sessionwatch.journal.changes import Change
+from sessionwatch.journal.changes import NetChange
 from sessionwatch.model.text import clean_block
 from sessionwatch.reports.lookup import require_restore_points
 from sessionwatch.reports.report import Report
@@ -22,7 +22,7 @@ class PatchLine(NamedTuple):
     text: str
 
 
-def patch_of(report: Report, change: Change) -> bytes:
+def patch_of(report: Report, change: NetChange) -> bytes:
     """One part for each stretch of work, in order. Raises Refusal if the restore points are gone."""
     points = RestorePoints(require_restore_points(report))
     return b"".join(points.patch(before, after) for before, after in change.spans)
@@ -50,7 +50,7 @@ def patch_lines(patch: bytes) -> Iterator[PatchLine]:
             yield PatchLine("header", line)
 
 
-def lines_for_review(report: Report, change: Change, last: Collection[str]) -> list[PatchLine]:
+def lines_for_review(report: Report, change: NetChange, last: Collection[str]) -> list[PatchLine]:
     """With the files in `last` at the end, since a tick in the list is not what one came to read."""
     files: list[list[PatchLine]] = []
     for line in patch_lines(patch_of(report, change)):

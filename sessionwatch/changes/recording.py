@@ -74,7 +74,7 @@ class Moment(NamedTuple):
 
 
 @dataclass
-class Trail:
+class PointsSoFar:
     """What the points so far have shown. It moves with a run that is left in the background."""
 
     project: Path
@@ -108,14 +108,14 @@ class _Job:
     failure: Message | None = None
 
 
-class Evidence:
+class ChangeRecorder:
     """Records the tree at the start, at each save or tick, and whenever the agent comes to rest.
 
     Points are taken on a thread of their own, so a stop never waits for one. `Run` calls `step`, and gives
     autopilot `tree`. If the store fails, that is journaled once and the run goes on without proof.
     """
 
-    def __init__(self, journal: Journal, trail: Trail, check: str | None, *, is_enabled: bool) -> None:
+    def __init__(self, journal: Journal, trail: PointsSoFar, check: str | None, *, is_enabled: bool) -> None:
         self._journal, self._check, self._is_enabled = journal, check, is_enabled
         self.trail = trail
         self.copied: tuple[int, int] | None = None
@@ -146,7 +146,7 @@ class Evidence:
         if self._work:
             return
         if snapshot.project != self.trail.project:  # the agent has moved to a worktree
-            self.trail = Trail(snapshot.project, tree=Tree(None, self.trail.tree.work_count + 1))
+            self.trail = PointsSoFar(snapshot.project, tree=Tree(None, self.trail.tree.work_count + 1))
         moment = self.trail.moment
         is_saved = moment is None or moment.saved_at != snapshot.progress.checkpoint_at
         if is_saved or self.trail.ticked or (snapshot.is_at_rest and not self.tree(snapshot, not_before)):

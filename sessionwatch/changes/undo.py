@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sessionwatch.agents.registry import find_every_agent
 from sessionwatch.changes.reopening import Reopening, TrialList
 from sessionwatch.config.values import Settings
-from sessionwatch.journal.changes import Change, combined
+from sessionwatch.journal.changes import NetChange, combined
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import append
 from sessionwatch.journal.history import history_of
@@ -46,7 +46,7 @@ MOST_TRIED = 12
 def spans_of(report: Report, keys: Collection[int]) -> tuple[tuple[str, str], ...]:
     """Oldest first."""
     return combined(
-        [Change((it.span,)) for it in report.stretches if not set(keys).isdisjoint(it.keys)]
+        [NetChange((it.span,)) for it in report.stretches if not set(keys).isdisjoint(it.keys)]
     ).spans
 
 

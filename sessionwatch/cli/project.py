@@ -22,7 +22,7 @@ from sessionwatch.system.git import read_worktree
 from sessionwatch.tasks.files.project import Project, ReadingContext
 from sessionwatch.tasks.locate import Scope, find_project
 from sessionwatch.tasks.protocols import generic, session_protocol, track_session
-from sessionwatch.tasks.protocols.base import Protocol
+from sessionwatch.tasks.protocols.base import ProgressProtocol
 from sessionwatch.tasks.reader import PROTOCOLS, choose_protocol
 from sessionwatch.tasks.scaffold import FIRST_MILESTONE, Answers, archive, finished_session, write_files
 
@@ -106,7 +106,7 @@ def init_command(
     click.echo(say(msg("Next: start your agent here, and run `sessionwatch split` in tmux."), language))
 
 
-def _usual(root: Path) -> Protocol:
+def _usual(root: Path) -> ProgressProtocol:
     project = Project(root)
     project.context = ReadingContext(every_agents_rules=_AGENTS)
     found = choose_protocol(project, FileChoice())

@@ -195,7 +195,7 @@ def _rows(snapshot: Snapshot, run: RunStatus | None, settings: Settings) -> Iter
     else:
         yield msg("Agent"), msg("no agent")
     protocol = snapshot.progress.protocol if snapshot.progress.documents else msg("no progress files")
-    is_auto = snapshot.progress.switch_a and snapshot.conversation.auto
+    is_auto = snapshot.progress.has_rules_section and snapshot.conversation.auto
     yield msg("Project"), listed(clean(str(snapshot.project)), protocol, msg("auto on") if is_auto else None)
     for problem in snapshot.problems[:5]:
         yield msg("Problem"), problem.located

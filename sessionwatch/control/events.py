@@ -17,7 +17,7 @@ from sessionwatch.model.gauges import iso_time
 from sessionwatch.model.progress import Document
 from sessionwatch.model.saving import compacted_unsaved
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.task_keys import Ledger, compare
+from sessionwatch.model.task_keys import SeenTasks, compare
 from sessionwatch.model.text import clean, msg
 from sessionwatch.monitor.advice import limit_text
 from sessionwatch.monitor.attention import Alert
@@ -38,7 +38,7 @@ class EventRecorder:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._before: Snapshot | None = None
-        self._ledger = Ledger()
+        self._ledger = SeenTasks()
         self._work: Document | None = None
         self._head: str | None = None
         self._lock: Lock | None = None
@@ -49,7 +49,7 @@ class EventRecorder:
         before, self._before = self._before, snapshot
         self.is_writing = is_run_here or (not is_run_elsewhere and self._holds_lock(snapshot))
         if before is None or before.project != snapshot.project:
-            self._ledger, self._work, self._head = Ledger(), None, None
+            self._ledger, self._work, self._head = SeenTasks(), None, None
         self._follow_tasks(snapshot, is_writing=self.is_writing and not is_run_here)
         self._follow_commits(snapshot, is_writing=self.is_writing and not is_run_here)
         if not (self.is_writing and before and before.agent and snapshot.agent):

@@ -14,7 +14,7 @@ class ChangedFile(NamedTuple):
     removed: int | None = None
 
 
-class Change(NamedTuple):
+class NetChange(NamedTuple):
     spans: tuple[tuple[str, str], ...] = ()
     """The trees before and after each stretch of work, in order."""
     files: tuple[ChangedFile, ...] = ()
@@ -49,17 +49,17 @@ def keys_of(entry: JournalEntry) -> tuple[int, ...]:
     return tuple(key for key in map(whole, keys if isinstance(keys, list) else ()) if key is not None)
 
 
-def change_of(entry: JournalEntry, before: str, after: str) -> Change:
+def change_of(entry: JournalEntry, before: str, after: str) -> NetChange:
     """From the `files` and `file_count` of a CHANGE or RUN_ENDED entry."""
     listed = entry.values.get("files")
     rows = [it for it in listed if isinstance(it, list) and len(it) == 3] if isinstance(listed, list) else []
     files = tuple(ChangedFile(string(path), whole(added), whole(removed)) for path, added, removed in rows)
     count = max(whole(entry.values.get("file_count")) or 0, len(files))
     spans = ((before, after),) if before and after and before != after else ()
-    return Change(spans, files, count, count == len(files) and bool(files or not spans))
+    return NetChange(spans, files, count, count == len(files) and bool(files or not spans))
 
 
-def combined(changes: Sequence[Change]) -> Change:
+def combined(changes: Sequence[NetChange]) -> NetChange:
     """One after another. Spans that follow on from each other become one."""
     if len(changes) == 1:
         return changes[0]
@@ -69,7 +69,7 @@ def combined(changes: Sequence[Change]) -> Change:
     files = added_up(file for change in changes for file in change.files)
     is_exact = all(it.is_exact for it in changes) and len(files) == sum(len(it.files) for it in changes)
     count = max([len(files), *(change.file_count for change in changes)])
-    return Change(tuple(span for span in spans if span[0] != span[1]), files, count, is_exact)
+    return NetChange(tuple(span for span in spans if span[0] != span[1]), files, count, is_exact)
 
 
 def added_up(files: Iterable[ChangedFile]) -> tuple[ChangedFile, ...]:

@@ -119,7 +119,7 @@ class FoundList(NamedTuple):
         return self.why is not None
 
 
-class Customs(NamedTuple):
+class ProtocolTraits(NamedTuple):
     """How a protocol's way of working differs from the usual one."""
 
     works_through_plan: bool = False
@@ -140,7 +140,7 @@ class Progress:
     """An action that is missing is not offered. CYCLE's is its save; its sentence also asks for a pause."""
     thresholds: Mapping[GaugeName, Threshold] = field(default_factory=dict)
     """Those that the project's protocol file states."""
-    switch_a: bool | None = None
+    has_rules_section: bool | None = None
     """Whether a file that the agent reads has the rules section. None outside session-protocol."""
     checkpoint_files: tuple[Path, ...] = ()
     """The existing files that a save writes and a resume rereads."""
@@ -148,7 +148,7 @@ class Progress:
     """The newest change to one of them."""
     sources: frozenset[Path] = frozenset()
     """Every file and folder, present or not, whose change could change this reading."""
-    customs: Customs = field(default_factory=Customs)
+    customs: ProtocolTraits = field(default_factory=ProtocolTraits)
     lists: tuple[FoundList, ...] = ()
     """Every list that was found, with those that are shown first."""
     save_file: str | None = None

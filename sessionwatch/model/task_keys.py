@@ -16,7 +16,7 @@ from sessionwatch.model.text import Message
 _KEYED: deque[tuple[Document, dict[int, Task]]] = deque(maxlen=3)
 
 
-class Ledger(NamedTuple):
+class SeenTasks(NamedTuple):
     """The keys of one list's tasks, as the last reading had them."""
 
     file: str = ""
@@ -30,23 +30,23 @@ class Ledger(NamedTuple):
         return any(_digest(f"1 {task_id}") in keys for keys in (self.open, self.finished, self.gone))
 
 
-class Changes(NamedTuple):
+class TaskNews(NamedTuple):
     ticked: tuple[Task, ...] = ()
     is_one_closed: bool = False
     """A task was finished, cancelled, removed or replaced."""
 
 
-def compare(before: Ledger, document: Document | None) -> tuple[Ledger, Changes]:
+def compare(before: SeenTasks, document: Document | None) -> tuple[SeenTasks, TaskNews]:
     """Another list begins a new ledger. One that is missing for the moment changes nothing."""
     if document is None:
-        return before, Changes()
+        return before, TaskNews()
     tasks = keyed_tasks(document)
     finished = {key: task for key, task in tasks.items() if task.state.finished}
-    ledger = Ledger(
+    ledger = SeenTasks(
         document.file, frozenset(tasks.keys() - finished.keys()), frozenset(finished), len(finished)
     )
     if document.file != before.file:
-        return ledger, Changes()
+        return ledger, TaskNews()
     lost = before.open - before.finished - tasks.keys()
     has_lost_one = bool(lost)
     # A finished task that was only reworded looks new, but adds nothing to the count.
@@ -55,7 +55,7 @@ def compare(before: Ledger, document: Document | None) -> tuple[Ledger, Changes]
         it for key, it in finished.items() if key not in before.finished and (has_more or key in before.open)
     ]
     ticked = tuple(task for task in closed if task.state is TaskState.DONE)
-    return ledger._replace(finished=before.finished | ledger.finished, gone=before.gone | lost), Changes(
+    return ledger._replace(finished=before.finished | ledger.finished, gone=before.gone | lost), TaskNews(
         ticked, bool(closed) or has_lost_one
     )
 

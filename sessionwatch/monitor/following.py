@@ -50,7 +50,7 @@ def candidates(agents: list[Agent], pane: str | None, window: str | None, projec
     return in_window or [agent for agent in agents if belongs_to(str(agent.folder), project)]
 
 
-class Selection:
+class AgentChooser:
     """Stays with its agent while that lives, and asks tmux again only when something has started or ended."""
 
     def __init__(self, pane: str | None, project: Path, pid: int | None = None) -> None:
@@ -152,7 +152,7 @@ class Following:
     def __init__(self, scope: Scope) -> None:
         self._is_project_fixed = scope.folder is not None
         self.project = scope.project()
-        self.selection = Selection(scope.pane, self.project, scope.pid)
+        self.selection = AgentChooser(scope.pane, self.project, scope.pid)
         self.agent: Agent | None = None
         self.follower: Follower | None = None
         self.observation = Observation(Session())

@@ -67,7 +67,7 @@ def age(gauge: Gauge, now: float) -> Message | None:
 
 def switches(snapshot: Snapshot) -> list[Message]:
     """What session-protocol's two switches mean for the agent now."""
-    rules, auto = snapshot.progress.switch_a, snapshot.conversation.auto
+    rules, auto = snapshot.progress.has_rules_section, snapshot.conversation.auto
     if rules is None:
         return []
     if not rules:
@@ -81,7 +81,7 @@ def switches(snapshot: Snapshot) -> list[Message]:
 
 
 def idle_switch_b(snapshot: Snapshot) -> Message | None:
-    if snapshot.progress.switch_a is False and snapshot.conversation.auto:
+    if snapshot.progress.has_rules_section is False and snapshot.conversation.auto:
         return msg("auto on does nothing until CLAUDE.md has the session rules.")
     return None
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from sessionwatch.journal.changes import Change, ChangedFile, added_up
+from sessionwatch.journal.changes import ChangedFile, NetChange, added_up
 from sessionwatch.journal.history import every_history, history_of
 from sessionwatch.model.text import Refusal, msg
 from sessionwatch.reports.report import Report, RunReader
@@ -98,7 +98,7 @@ def completed(project: Path, report: Report) -> Report:
     Where git or the restore points cannot tell, the journal's word stands.
     """
     changes = {it for it in (report.change, *(task.change for task in report.tasks)) if not it.is_exact}
-    exact: dict[Change, Change] = {}
+    exact: dict[NetChange, NetChange] = {}
     if changes and report.root:
         from sessionwatch.restore.store import RestorePoints
 
@@ -118,13 +118,13 @@ def completed(project: Path, report: Report) -> Report:
     )
 
 
-def exact_change(points: "RestorePoints", change: Change) -> Change:
+def exact_change(points: "RestorePoints", change: NetChange) -> NetChange:
     with contextlib.suppress(Refusal):  # its restore points have been pruned
         steps = [step for span in change.spans for step in points.changes(*span)]
         first, last = {it.path: it.kind for it in reversed(steps)}, {it.path: it.kind for it in steps}
         lasting = (it for it in steps if (first[it.path], last[it.path]) != ("added", "deleted"))
         files = added_up(ChangedFile(it.path, it.added, it.removed) for it in lasting)
-        return Change(change.spans, files, len(files))
+        return NetChange(change.spans, files, len(files))
     return change
 
 

@@ -7,7 +7,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.journal.changes import Change, ChangedFile, Stretch, change_of, combined, stretch_of, whole
+from sessionwatch.journal.changes import (
+    ChangedFile,
+    NetChange,
+    Stretch,
+    change_of,
+    combined,
+    stretch_of,
+    whole,
+)
 from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
 from sessionwatch.journal.file import append, journal_file
 from sessionwatch.journal.history import RunHistory, RunSummary, ending
@@ -39,7 +47,7 @@ class RunWarning(NamedTuple):
     key: int | None
 
 
-class Declined(NamedTuple):
+class DeclinedCall(NamedTuple):
     tool: str
     target: str | None
     rule: str | None
@@ -47,7 +55,7 @@ class Declined(NamedTuple):
     task: str | None
 
 
-class Limit(NamedTuple):
+class LimitHit(NamedTuple):
     text: Message
     name: str | None
     resets_at: float | None
@@ -60,18 +68,18 @@ def warning_of(entry: JournalEntry) -> RunWarning:
     )
 
 
-def declined_of(entry: JournalEntry) -> Declined:
-    tool, *rest = (string(entry.values.get(name)) for name in Declined._fields)
-    return Declined(tool, *(it or None for it in rest))
+def declined_of(entry: JournalEntry) -> DeclinedCall:
+    tool, *rest = (string(entry.values.get(name)) for name in DeclinedCall._fields)
+    return DeclinedCall(tool, *(it or None for it in rest))
 
 
-def last_limit(limits: Sequence[JournalEntry], end: JournalEntry | None) -> Limit | None:
+def last_limit(limits: Sequence[JournalEntry], end: JournalEntry | None) -> LimitHit | None:
     """The limit that ended the run, else the last one that it met."""
     entry = end if end and end.values.get("limit") else limits[-1] if limits else None
     if entry is None:
         return None
     name, resets_at = string(entry.values.get("limit")), plausible_time(entry.values.get("resets_at"))
-    return Limit(entry.text, name or None, resets_at)
+    return LimitHit(entry.text, name or None, resets_at)
 
 
 def each_once(texts: Iterable[str], known: Iterable[str] = ()) -> tuple[str, ...]:
@@ -112,7 +120,7 @@ class Report(NamedTuple):
     compactions: int
     unsaved_compactions: int
     waits: tuple[tuple[Message, float], ...]
-    change: Change
+    change: NetChange
     """From its first restore point to its last, so with any edits that the user made meanwhile."""
     last_message: str | None
     waiting: tuple[Message, float] | None = None
@@ -124,8 +132,8 @@ class Report(NamedTuple):
     stretches: tuple[Stretch, ...] = ()
     check_at_start: CheckResult | None = None
     warnings: tuple[RunWarning, ...] = ()
-    declined: tuple[Declined, ...] = ()
-    limit: Limit | None = None
+    declined: tuple[DeclinedCall, ...] = ()
+    limit: LimitHit | None = None
     root: Path | None = None
     """The folder that its restore points are of. None if it had none."""
     head: str | None = None
@@ -222,10 +230,10 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
     )
 
 
-def _whole_change(entries: Sequence[JournalEntry], first_tree: str, end: JournalEntry | None) -> Change:
+def _whole_change(entries: Sequence[JournalEntry], first_tree: str, end: JournalEntry | None) -> NetChange:
     if not first_tree:
         names = sorted(_strings(entries, "files"))
-        return Change((), tuple(map(ChangedFile, names)), len(names))
+        return NetChange((), tuple(map(ChangedFile, names)), len(names))
     if end and (last_tree := string(end.values.get("tree"))):
         return change_of(end, first_tree, last_tree)
     steps = [it for it in entries if it.kind is EntryKind.CHANGE]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
-from sessionwatch.journal.changes import Change, change_of, combined, keys_of, whole
+from sessionwatch.journal.changes import NetChange, change_of, combined, keys_of, whole
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.model.gauges import GaugeName
 from sessionwatch.model.text import Message
@@ -155,7 +155,7 @@ class RunTask(NamedTuple):
     """Why it is not done: "question", "waits", "quiet", "skipped" or UNFINISHED. None if it is done."""
     question: str | None
     last_message: str | None
-    change: Change
+    change: NetChange
     shared_with: tuple[int, ...]
     """The keys of the other tasks that have a part in its change."""
     is_undone: bool
@@ -246,7 +246,7 @@ class _Sightings:
         self.outcomes: dict[int, JournalEntry] = {}
         self.words = _ClosingWords()
         self.answers: dict[int, str] = {}
-        self.changes = defaultdict[int, list[Change]](list)
+        self.changes = defaultdict[int, list[NetChange]](list)
         self.partners = defaultdict[int, dict[int, None]](dict)
         self.undone: set[int] = set()
         for entry in entries:

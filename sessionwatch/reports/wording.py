@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from sessionwatch.journal.changes import Change
+from sessionwatch.journal.changes import NetChange
 from sessionwatch.model.gauges import clock_text, percent_text, span_text, whole
 from sessionwatch.model.text import Message, Words, clean, first_sentence, msg, shorten
 from sessionwatch.reports.report import Report
@@ -120,7 +120,7 @@ def _figures(task: TaskDone, check: CheckResult | None, usage: str = "") -> Word
     )
 
 
-def file_lines(change: Change, most: int, usual: Collection[str] = ()) -> Iterator[ReportLine]:
+def file_lines(change: NetChange, most: int, usual: Collection[str] = ()) -> Iterator[ReportLine]:
     """The largest come first, and last the `usual` ones that many tasks touch, such as the list."""
     files = sorted(change.files, key=lambda it: (it.path in usual, -(it.added or 0) - (it.removed or 0)))
     shown = files if change.file_count <= most + 1 else files[:most]

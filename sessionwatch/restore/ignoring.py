@@ -134,7 +134,7 @@ def _lines(path: Path) -> list[str]:
 # SEAM Keeps the index in step with ignore rules that change, and with the files that are exempt from them.
 
 
-class Selection:
+class IndexFilter:
     """Which files belong in a point: what git does not ignore, what the project tracks anyway, and `named`.
 
     Matching every file against every rule is slow, so it is done only when the answer can have changed.

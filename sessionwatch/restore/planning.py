@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import TypeAlias
 
-from sessionwatch.restore.process import LINK, GitFailed, Step, Version, folders_of
+from sessionwatch.restore.process import LINK, FileStep, GitFailed, Version, folders_of
 from sessionwatch.restore.repository import Repository
 from sessionwatch.restore.store import read_blobs
 
@@ -69,10 +69,10 @@ def _edits(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, tuple
 
 def take_back(
     repository: Repository,
-    steps: Iterable[Step],
+    steps: Iterable[FileStep],
     present: Mapping[str, Version],
     resolvers: Mapping[str, Resolver],
-) -> tuple[list[Step], set[str]]:
+) -> tuple[list[FileStep], set[str]]:
     """The steps from the `present` files to those with `steps` (newest first) undone, and the conflicts."""
     result: dict[str, Version | None] = {}
     conflicts = set()
@@ -84,7 +84,7 @@ def take_back(
             result[path] = merged
         else:
             conflicts.add(path)
-    wanted = (Step(path, present.get(path), result[path]) for path in sorted(result.keys() - conflicts))
+    wanted = (FileStep(path, present.get(path), result[path]) for path in sorted(result.keys() - conflicts))
     return [step for step in wanted if step.old != step.new], conflicts
 
 
@@ -105,7 +105,7 @@ def _merge(
     return Version(repository.write_blob(merged), mode)
 
 
-def obstructed(project: Path, steps: Collection[Step]) -> set[str]:
+def obstructed(project: Path, steps: Collection[FileStep]) -> set[str]:
     """The files that cannot be made without destroying something else, or writing through a link."""
     leaving = {step.path for step in steps if not step.new}
     arriving = {step.path for step in steps if step.new}

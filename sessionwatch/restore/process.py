@@ -64,7 +64,7 @@ class Version(NamedTuple):
     """Its permission bits, or LINK."""
 
 
-class Step(NamedTuple):
+class FileStep(NamedTuple):
     """A file going from one state to another. None means that there is no such file."""
 
     path: str

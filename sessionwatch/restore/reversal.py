@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sessionwatch.model.text import Refusal, cannot_write, msg
 from sessionwatch.restore import planning, writing
 from sessionwatch.restore.planning import Resolver
-from sessionwatch.restore.process import LINK, FileChange, LeftOut, Step, Version
+from sessionwatch.restore.process import LINK, FileChange, FileStep, LeftOut, Version
 from sessionwatch.restore.repository import Repository
 from sessionwatch.restore.scanning import Scan
 from sessionwatch.restore.store import (
@@ -33,7 +33,7 @@ class Plan(NamedTuple):
     """Files that cannot be put back without losing later work. A plan that has any is refused."""
     not_kept: tuple[LeftOut, ...] = ()
     """What changed too, but stays as it is because no copy was kept."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[FileStep, ...] = ()
     redoes: "Undo | None" = None
 
 
@@ -76,7 +76,7 @@ class Reversal:
             for path, content in contents.items():
                 not_kept.pop(path, None)
                 if (now := present.get(path)) and now.mode != LINK:
-                    steps.append(Step(path, Version(repository.write_blob(content), now.mode), now))
+                    steps.append(FileStep(path, Version(repository.write_blob(content), now.mode), now))
                 else:
                     unfit.add(path)
             plan = self._plan(repository, steps, present, unfit, resolvers)
@@ -90,7 +90,7 @@ class Reversal:
             if not (wanted := versions_in(repository, tree, inside).get(name)):
                 raise Refusal(msg("that restore point has no copy of {file}", file=name))
             present, uncopied = self._look(repository, inside)
-            return self._plan(repository, [Step(name, wanted, present.get(name))], present, uncopied)
+            return self._plan(repository, [FileStep(name, wanted, present.get(name))], present, uncopied)
 
     def last_undo(self) -> Undo | None:
         """The one that redo would take back."""
@@ -163,7 +163,7 @@ class Reversal:
     def _plan(
         self,
         repository: Repository,
-        taken: Iterable[Step],
+        taken: Iterable[FileStep],
         present: Mapping[str, Version],
         uncopied: set[str],
         resolvers: Mapping[str, Resolver] | None = None,
@@ -175,7 +175,7 @@ class Reversal:
         changes = (describe(step, lines.get(str(number))) for number, step in enumerate(steps))
         return Plan(tuple(changes), tuple(sorted(conflicts)), steps=tuple(steps))
 
-    def _check_unchanged(self, repository: Repository, steps: Sequence[Step]) -> None:
+    def _check_unchanged(self, repository: Repository, steps: Sequence[FileStep]) -> None:
         present, uncopied = self._look(repository, {step.path for step in steps})
         changed = {step.path for step in steps if present.get(step.path) != step.old}
         if changed := changed | uncopied | planning.obstructed(self._project, steps):
@@ -183,13 +183,13 @@ class Reversal:
 
 
 def _write(
-    writer: Writer, steps: list[Step], stamps: dict[str, Stamp], note: writing.Note, is_redo: bool
+    writer: Writer, steps: list[FileStep], stamps: dict[str, Stamp], note: writing.UndoRecord, is_redo: bool
 ) -> None:
     """On a failure the steps already taken are reversed. Ctrl+C is like a kill: it leaves them to redo."""
-    way_back: list[Step] = []
+    way_back: list[FileStep] = []
 
-    def on_done(step: Step) -> None:
-        way_back.append(Step(step.path, step.new, step.old))
+    def on_done(step: FileStep) -> None:
+        way_back.append(FileStep(step.path, step.new, step.old))
         stamps[step.path] = writer.stamp(step.path)
         if not is_redo:
             note.mark(writing.STEP)
@@ -222,5 +222,5 @@ def _refusal(failure: WriteFailed) -> Refusal:
     return Refusal(msg("nothing was changed: {reason}", reason=cannot_write(failure.path, failure.cause)))
 
 
-def _summary(note: writing.Note | None) -> Undo | None:
+def _summary(note: writing.UndoRecord | None) -> Undo | None:
     return Undo(note.label, note.at, note.is_finished) if note else None

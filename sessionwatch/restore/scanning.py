@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sessionwatch.model.text import msg
 from sessionwatch.restore import upkeep
-from sessionwatch.restore.ignoring import Selection
+from sessionwatch.restore.ignoring import IndexFilter
 from sessionwatch.restore.index import Index
 from sessionwatch.restore.process import (
     MAX_FILES,
@@ -48,7 +48,7 @@ class Scan:
         self._index = Index(repository, project)
         remembered = [path for path in self._index.memory["also"] if path not in also]
         self._index.memory["also"] = [*remembered[-MAX_ALSO:], *also]
-        self._selection = Selection(self._index, {*self._index.memory["also"], *once})
+        self._selection = IndexFilter(self._index, {*self._index.memory["also"], *once})
 
     def record(self) -> RestorePoint:
         index, repository = self._index, self._repository

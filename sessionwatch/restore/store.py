@@ -13,10 +13,10 @@ from sessionwatch.restore.process import (
     LINK,
     Cancelled,
     FileChange,
+    FileStep,
     GitFailed,
     LeftOut,
     RestorePoint,
-    Step,
     StoreError,
     Version,
     join_records,
@@ -31,24 +31,24 @@ MAX_PATH_ARGUMENTS = 200
 _DIFF = ("diff-tree", "-r", "--no-renames")
 
 
-def steps_between(repository: Repository, before: str, after: str) -> list[Step]:
+def steps_between(repository: Repository, before: str, after: str) -> list[FileStep]:
     """Sorted by path. A file that one of the two points left out is not known to have changed."""
     steps = {}
     records = repository.records(*_DIFF, "-z", "--raw", f"{before}:files", f"{after}:files")
     for header, path in zip(records, records, strict=True):
         old_mode, new_mode, old_blob, new_blob, _ = header[1:].split(" ")
-        steps[path] = Step(path, _version(old_blob, old_mode), _version(new_blob, new_mode))
+        steps[path] = FileStep(path, _version(old_blob, old_mode), _version(new_blob, new_mode))
     other_modes = differing_paths(_modes(repository, before), _modes(repository, after)) - steps.keys()
     for path, version in _find(repository, after, other_modes).items():
         plain = version._replace(mode=0o755 if version.mode & 0o100 else 0o644)
-        steps[path] = Step(path, plain, plain)
+        steps[path] = FileStep(path, plain, plain)
     old_modes, new_modes = (find_modes(_modes(repository, tree), steps) for tree in (before, after))
     unknown = {
         *covering(repository, before, [path for path, old, _ in steps.values() if not old]),
         *covering(repository, after, [path for path, _, new in steps.values() if not new]),
     }
     return [
-        Step(path, _with_mode(old, old_modes.get(path)), _with_mode(new, new_modes.get(path)))
+        FileStep(path, _with_mode(old, old_modes.get(path)), _with_mode(new, new_modes.get(path)))
         for path, old, new in map(steps.__getitem__, sorted(steps.keys() - unknown))
     ]
 
@@ -74,7 +74,7 @@ def read_blobs(repository: Repository, versions: Iterable[Version]) -> Iterator[
             del unread[: end + 1]
 
 
-def pair_up(repository: Repository, steps: Iterable[Step]) -> tuple[str, str]:
+def pair_up(repository: Repository, steps: Iterable[FileStep]) -> tuple[str, str]:
     """Two trees, with the old and the new content of each step under the step's number."""
     sides: tuple[list[str], list[str]] = [], []
     for number, (_, *versions) in enumerate(steps):
@@ -91,7 +91,7 @@ def count_lines(repository: Repository, old: str, new: str) -> dict[str, tuple[i
     return {name: (None, None) if added == "-" else (int(added), int(gone)) for added, gone, name in rows}
 
 
-def describe(step: Step, lines: tuple[int | None, int | None] | None) -> FileChange:
+def describe(step: FileStep, lines: tuple[int | None, int | None] | None) -> FileChange:
     added, removed = lines or (0, 0)
     if step.old and step.new:
         return FileChange(step.path, "modified", added, removed)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.restore.process import LINK, Step, Version, folders_of, read_records
+from sessionwatch.restore.process import LINK, FileStep, Version, folders_of, read_records
 from sessionwatch.restore.repository import Repository, find_modes
 from sessionwatch.restore.store import read_blobs
 from sessionwatch.system.files import replace_file
@@ -35,7 +35,7 @@ class WriteFailed(Exception):
         self.path, self.cause = path, cause
 
 
-def in_order(steps: Iterable[Step]) -> list[Step]:
+def in_order(steps: Iterable[FileStep]) -> list[FileStep]:
     """Deletions come first, since a file may be making way for a folder, or a folder for a file."""
     return sorted(steps, key=lambda step: (step.new is not None, step.path))
 
@@ -58,7 +58,7 @@ class Writer:
         return None if stat.S_ISDIR(status.st_mode) else found
 
     def write(
-        self, steps: Sequence[Step], stamps: Mapping[str, Stamp], on_done: Callable[[Step], None]
+        self, steps: Sequence[FileStep], stamps: Mapping[str, Stamp], on_done: Callable[[FileStep], None]
     ) -> None:
         """Takes `steps`, which are `in_order`. Raises WriteFailed at a file whose stamp is not as given."""
         folders = {folder for step in steps for folder in folders_of(step.path)}
@@ -105,7 +105,7 @@ class Writer:
                     os.fsync(file.fileno())
         return os.path.join(folder, name)
 
-    def _put(self, step: Step, staged: str | None) -> None:
+    def _put(self, step: FileStep, staged: str | None) -> None:
         folder, name = os.path.split(step.path)
         with self._opened(folder, is_made=staged is not None) as parent:
             if staged is None:
@@ -169,11 +169,11 @@ def _blaming(path: str) -> Iterator[None]:
 STEP, FINISHED, REDOING = b".", b"!", b"<"
 
 
-class Note(NamedTuple):
+class UndoRecord(NamedTuple):
     file: Path
     label: str
     at: float
-    steps: list[Step]
+    steps: list[FileStep]
     marks: bytes
 
     @property
@@ -190,7 +190,7 @@ class Note(NamedTuple):
             file.write(mark)
 
 
-def begin(repository: Repository, label: str, steps: Sequence[Step]) -> Note:
+def begin(repository: Repository, label: str, steps: Sequence[FileStep]) -> UndoRecord:
     folder, at = repository.folder / "undos", time.time()
     folder.mkdir(exist_ok=True)
     file = folder / str(max(_numbers(folder), default=0) + 1)
@@ -200,10 +200,10 @@ def begin(repository: Repository, label: str, steps: Sequence[Step]) -> Note:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-    return Note(file, label, at, list(steps), b"")
+    return UndoRecord(file, label, at, list(steps), b"")
 
 
-def latest(repository: Repository) -> Note | None:
+def latest(repository: Repository) -> UndoRecord | None:
     """Of the undos that have not been redone. A note that cannot be read is passed over."""
     folder = repository.folder / "undos"
     for number in sorted(_numbers(folder), reverse=True):
@@ -211,9 +211,10 @@ def latest(repository: Repository) -> Note | None:
             line, _, marks = (folder / str(number)).read_bytes().partition(b"\n")
             stored = json.loads(line)
             steps = [
-                Step(path, old and Version(*old), new and Version(*new)) for path, old, new in stored["steps"]
+                FileStep(path, old and Version(*old), new and Version(*new))
+                for path, old, new in stored["steps"]
             ]
-            return Note(folder / str(number), stored["label"], stored["at"], steps, marks)
+            return UndoRecord(folder / str(number), stored["label"], stored["at"], steps, marks)
         except (FileNotFoundError, ValueError, LookupError, TypeError):
             continue
     return None

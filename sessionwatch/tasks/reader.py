@@ -16,14 +16,14 @@ from sessionwatch.tasks.files.project import NO_CONTEXT, Project, ReadingContext
 from sessionwatch.tasks.files.recency import SURVEY_SECONDS, SaveTimes, SourceSignatures
 from sessionwatch.tasks.files.source import shown_name
 from sessionwatch.tasks.protocols import generic
-from sessionwatch.tasks.protocols.base import Protocol
-from sessionwatch.tasks.workflows.choosing import Contest, Winner
+from sessionwatch.tasks.protocols.base import ProgressProtocol
+from sessionwatch.tasks.workflows.choosing import ListChooser, Winner
 from sessionwatch.tasks.workflows.reading import OWN_KEY, why_it_wins, with_own_list
 from sessionwatch.tasks.workflows.table import LAST, Candidate, find_lists, list_at
 
 # SEAM Every protocol, by name.
 
-PROTOCOLS: dict[str, Protocol] = {
+PROTOCOLS: dict[str, ProgressProtocol] = {
     name: import_module(f"sessionwatch.tasks.protocols.{name.replace('-', '_')}").PROTOCOL
     for name in PROTOCOL_NAMES
 }
@@ -36,7 +36,7 @@ _PICKED = msg("you picked it")
 _IN_SETTINGS = msg("{file} names it", file=PROJECT_FILE)
 
 
-def choose_protocol(project: Project, choice: FileChoice) -> Protocol:
+def choose_protocol(project: Project, choice: FileChoice) -> ProgressProtocol:
     """The one that the user named, else the one whose plan was written last."""
     if choice.protocol in PROTOCOLS:
         return PROTOCOLS[choice.protocol]
@@ -49,7 +49,7 @@ class ListSelection:
 
     def __init__(self, project: Project, flags: FileChoice) -> None:
         self._project, self._picked = project, project.context.remembered.picked
-        self.contest = Contest(project)
+        self.contest = ListChooser(project)
         todo = self._asked_for("todo", flags.todo, project.context.settings.todo)
         self.protocol, self._plan, plan_file = self._protocol_and_plan(flags, todo and todo.path)
         self.is_todo_asked_for = todo is not None
@@ -62,7 +62,7 @@ class ListSelection:
 
     def _protocol_and_plan(
         self, flags: FileChoice, todo: Path | None
-    ) -> tuple[Protocol, Winner | None, Path | None]:
+    ) -> tuple[ProgressProtocol, Winner | None, Path | None]:
         """The last is the plan's path, unless the protocol finds its plan itself."""
         project, settings = self._project, self._project.context.settings
         plan = self._asked_for("plan", flags.plan, settings.plan)

@@ -22,7 +22,7 @@ from sessionwatch.tasks.files.manifests import read_manifests
 from sessionwatch.tasks.files.project import Project, is_inside
 from sessionwatch.tasks.files.source import Source, load_source, read_bytes, shown_name, text_of
 from sessionwatch.tasks.markdown.outline import page_of
-from sessionwatch.tasks.protocols.base import Protocol
+from sessionwatch.tasks.protocols.base import ProgressProtocol
 from sessionwatch.tasks.protocols.session_memory import current_folder
 from sessionwatch.tasks.protocols.session_protocol import (
     AS_PUBLISHED,
@@ -51,7 +51,9 @@ class Answers:
     with_rules: bool = True
 
 
-def template_values(project: Project, protocol: Protocol, answers: Answers, now: datetime) -> dict[str, str]:
+def template_values(
+    project: Project, protocol: ProgressProtocol, answers: Answers, now: datetime
+) -> dict[str, str]:
     name, description, letter = typeable(answers.name), typeable(answers.description), answers.milestones
     number = FIRST_MILESTONE[letter]
     has_folders = any("*" in pattern for pattern in protocol.templates)
@@ -103,7 +105,7 @@ class PlannedWrite(NamedTuple):
 
 def write_files(
     root: Path,
-    protocol: Protocol,
+    protocol: ProgressProtocol,
     answers: Answers,
     now: datetime,
     agents: Sequence[RuleFiles] = (AS_PUBLISHED,),

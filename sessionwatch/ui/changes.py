@@ -31,10 +31,10 @@ def change_choices(screen: SheetHost, key: int | None, run: RunAction) -> list[C
     """For the task tree. Empty unless the latest run changed something for that task."""
     report = screen.view.report
     task = next((it for it in report.tasks if it.key == key), None) if report else None
-    return Changes(screen, report, run).choices(task) if report and task else []
+    return ChangeActions(screen, report, run).choices(task) if report and task else []
 
 
-class Changes:
+class ChangeActions:
     """Nothing here is written without a `y`. The diff and undo are imported when they are first wanted."""
 
     def __init__(

@@ -30,7 +30,7 @@ def draw_header(look: Look, view: View, width: int, height: int, *, is_stalled: 
     else:
         state = _state(look, view)
     # Of the two switches, only this changes what the user expects: the agent will not stop after a task.
-    if snapshot.agent and snapshot.progress.switch_a and snapshot.conversation.auto:
+    if snapshot.agent and snapshot.progress.has_rules_section and snapshot.conversation.auto:
         fuller = look.joined([look.text(msg("auto on"), styles.muted), state])
         state = widest_that_fits([fuller], room - look.joined(place).cell_len - 1) or state
     return [Text(" ") + spread(look, look.joined(place), state, room)]

@@ -17,7 +17,7 @@ from sessionwatch.model.text import Words, msg
 from sessionwatch.reports.lookup import completed, find_run
 from sessionwatch.reports.report import Report, mark_seen
 from sessionwatch.reports.tasks import RunTask
-from sessionwatch.ui.changes import Changes
+from sessionwatch.ui.changes import ChangeActions
 from sessionwatch.ui.keys import ALONE_FOR, Press, rows_moved
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.report_rows import WIDEST, TaskList
@@ -120,7 +120,7 @@ class ReportScreen(ReadingScreen):
             self._beside.display = is_split
             if report and (spans := task and task.change.spans) != self._spans_beside:
                 self._spans_beside = spans
-                self._beside.load(task and partial(Changes(self, report, self.pass_on).read, task))
+                self._beside.load(task and partial(ChangeActions(self, report, self.pass_on).read, task))
 
         if self._settling:
             self._settling.stop()
@@ -177,17 +177,17 @@ class ReportScreen(ReadingScreen):
         if press.key in self.keys.actions or not report or press.key not in (UNDO_KEY, DIFF_KEY):
             super().act(press)
         elif press.key == UNDO_KEY:
-            self._with_task(Changes.undo)
+            self._with_task(ChangeActions.undo)
         else:
-            Changes(self, report, self.pass_on).show(None)
+            ChangeActions(self, report, self.pass_on).show(None)
 
-    def _with_task(self, do: Callable[[Changes, RunTask], None]) -> None:
+    def _with_task(self, do: Callable[[ChangeActions, RunTask], None]) -> None:
         if self.report and (task := self.body.selected):
-            do(Changes(self, self.report, self.pass_on, self._read), task)
+            do(ChangeActions(self, self.report, self.pass_on, self._read), task)
         else:
             self.flash(msg("No task is selected. Move to one with j and k."))
 
-    def _open_menu(self, changes: Changes, task: RunTask) -> None:
+    def _open_menu(self, changes: ChangeActions, task: RunTask) -> None:
         question = task.question if task.why == "question" and not task.answer else None
         open_task_menu(
             self, self._request, task.key, task.label, question=question or "", own=changes.choices(task)

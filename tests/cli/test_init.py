@@ -55,7 +55,7 @@ def test_what_it_writes_reads_back_healthy_and_is_never_overwritten(root, protoc
 def test_session_protocol_is_the_default_and_is_complete(root, language):
     init(root, "--yes", "--lang", language)
     progress = read(root)
-    assert (progress.switch_a, progress.thresholds) == (True, DEFAULT_THRESHOLDS)
+    assert (progress.has_rules_section, progress.thresholds) == (True, DEFAULT_THRESHOLDS)
     assert progress.todo.tally == (2, 0, 1)
     definition = (root / "docs/process/session-protocol.md").read_text()
     keywords = [
@@ -106,12 +106,12 @@ def test_the_rules_are_appended_once_in_the_files_own_form(root, encoding):
     content = (root / "claude.md").read_bytes()
     text = content.decode(encoding)
     assert content.startswith(mine) and text.count("\r\n## 自主会话管理规则\r\n") == 1
-    assert text.count("\n") == text.count("\r\n") and read(root).switch_a
+    assert text.count("\n") == text.count("\r\n") and read(root).has_rules_section
 
 
 def test_no_rules_is_stage_one(root):
     init(root, "--yes", "--no-rules")
-    assert (read(root).protocol, read(root).switch_a) == ("session-protocol", False)
+    assert (read(root).protocol, read(root).has_rules_section) == ("session-protocol", False)
 
 
 def test_existing_names_count_in_any_letter_case(root):
@@ -208,13 +208,13 @@ def test_each_agent_gets_the_rules_once(root, existing, with_rules):
     for _ in range(2):
         init(root, "--yes")
     assert {name for name, content in contents(root).items() if RULES.encode() in content} == with_rules
-    assert all(read_project(root, kind=kind).switch_a for kind in RULE_FILES)
+    assert all(read_project(root, kind=kind).has_rules_section for kind in RULE_FILES)
 
 
 def test_rules_that_an_agent_would_not_reach_are_pointed_out(root):
     write(root / "AGENTS.md", "A long file.\n" * 3000)
     assert "reads only the start of AGENTS.md" in init(root, "--yes").output
-    assert read_project(root, kind="codex").switch_a is False
+    assert read_project(root, kind="codex").has_rules_section is False
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from sessionwatch.model.agent import Conversation, EventKind, Failure, ToolCall
 from sessionwatch.model.decoding import MASK, decode, mask_command
 from sessionwatch.model.run import parse_percent, parse_span, parse_time_of_day
 from sessionwatch.model.saving import changes_something, is_bookkeeping
-from sessionwatch.model.task_keys import Ledger, compare
+from sessionwatch.model.task_keys import SeenTasks, compare
 from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import Refusal
 from sessionwatch.monitor.advice import advise, band_advice
@@ -60,7 +60,7 @@ def test_tasks_go_by_who_they_are(before, after, ticked, is_closed):
     def read(text):
         return listing(*(Task(it.lower(), DONE if it.isupper() else OPEN, 1) for it in text.split()))
 
-    changes = compare(compare(Ledger(), read(before))[0], read(after))[1]
+    changes = compare(compare(SeenTasks(), read(before))[0], read(after))[1]
     assert ("".join(it.title for it in changes.ticked), changes.is_one_closed) == (ticked, is_closed)
 
 

@@ -7,7 +7,7 @@ from sessionwatch.model.agent import Conversation, Event, Limit
 from sessionwatch.model.agent import EventKind as Kind
 from sessionwatch.model.gauges import Gap
 from sessionwatch.model.orders import Phrase
-from sessionwatch.model.progress import Customs
+from sessionwatch.model.progress import ProtocolTraits
 from sessionwatch.model.saving import compacted_unsaved
 from sessionwatch.monitor.advice import advise, band_advice, mixup
 from sessionwatch.monitor.attention import Urgency, alerts_between, need_of
@@ -64,7 +64,7 @@ def test_resume_or_continue():
     assert (
         mixup(Action.RESUME, snapshot(conversation=COMPACTED)) is mixup(Action.CONTINUE, snapshot()) is None
     )
-    tracked = snapshot(progress=replace(snapshot().progress, customs=Customs()))
+    tracked = snapshot(progress=replace(snapshot().progress, customs=ProtocolTraits()))
     assert mixup(Action.RESUME, tracked) is None
 
 

@@ -6,7 +6,7 @@ from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import Agent, AgentState, Conversation, Event, EventKind, Session
 from sessionwatch.model.gauges import DEFAULT_THRESHOLDS, Gap, Gauge, GaugeName, Reading
 from sessionwatch.model.orders import Phrase
-from sessionwatch.model.progress import Customs, Document, Progress
+from sessionwatch.model.progress import Document, Progress, ProtocolTraits
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.tasks import Task, TaskState
 
@@ -61,7 +61,7 @@ def snapshot(*percents, state="idle", conversation=TALKED, done=1, saved_at=NOW 
         checklist(done, 3),
         checkpoint_files=(TODO,),
         checkpoint_at=saved_at,
-        customs=Customs(resumes_only_after_compaction=True),
+        customs=ProtocolTraits(resumes_only_after_compaction=True),
     )
     session = Session(AgentState(state), "one", conversation)
     made = Snapshot(NOW, AGENT.folder, progress, gauges(*percents), PHRASES, AGENT, session, in_tmux=True)

@@ -28,7 +28,13 @@ def meaning(progress):
         (each.tasks, each.sections[bool(each.notices) :], each.needs_you, each.next_step)
         for each in progress.documents
     ]
-    return progress.protocol, documents, progress.thresholds, progress.switch_a, len(progress.problems)
+    return (
+        progress.protocol,
+        documents,
+        progress.thresholds,
+        progress.has_rules_section,
+        len(progress.problems),
+    )
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['case']}-{row['pane']}")

@@ -41,7 +41,7 @@ def test_a_protocols_customs_come_with_its_files(project, protocol):
 def test_an_empty_project(project):
     progress = project.read()
     assert (progress.protocol, progress.documents, progress.problems) == ("generic", (), ())
-    assert (progress.checkpoint_at, progress.switch_a) == (None, None)
+    assert (progress.checkpoint_at, progress.has_rules_section) == (None, None)
 
 
 @pytest.mark.parametrize("latest", PLANS)

@@ -13,7 +13,7 @@ DEFINITION = "docs/process/session-protocol.md"
 def test_a_whole_project(project):
     project.copy_case("blog")
     progress = project.read()
-    assert (progress.switch_a, progress.thresholds) == (True, DEFAULT_THRESHOLDS)
+    assert (progress.has_rules_section, progress.thresholds) == (True, DEFAULT_THRESHOLDS)
     assert [(task.id, task.title) for task in progress.todo.tasks][1] == ("M1", "文章 CRUD")
     assert progress.next_step == "T1.2.3 列表分页 UI"
     assert [path.name for path in progress.checkpoint_files] == ["project-status.md", "todolist.md"]
@@ -52,7 +52,7 @@ def test_a_next_item_that_the_list_counts_is_not_missing_from_the_plan(project, 
 def test_only_the_heading_turns_switch_a_on(project, text):
     project.write(DEFINITION, "")
     project.write("CLAUDE.md", text)
-    assert project.read().switch_a is False
+    assert project.read().has_rules_section is False
 
 
 @pytest.mark.parametrize(
@@ -79,4 +79,4 @@ def test_the_rules_that_an_earlier_init_wrote_are_recognised_and_kept(project):
     text = "## 自主会话管理规则\n\n6. After `done`, wait for the user unless they have sent `auto on`.\n"
     rules = project.write("CLAUDE.md", text)
     list(write_files(project.root, PROTOCOL, Answers("Shed"), datetime.now()))
-    assert project.read().switch_a and rules.read_text() == text
+    assert project.read().has_rules_section and rules.read_text() == text

@@ -31,7 +31,9 @@ def session_file(project, name="shop", status="in-progress", mark=" "):
 def test_switch_a_follows_the_file_that_this_agent_reads(project, files, hearers):
     for name, text in files.items():
         project.write(name, text)
-    switches = {kind: read_project(project.root, kind=kind).switch_a for kind in ("claude", "codex", None)}
+    switches = {
+        kind: read_project(project.root, kind=kind).has_rules_section for kind in ("claude", "codex", None)
+    }
     assert switches == {"claude": "claude" in hearers, "codex": "codex" in hearers, None: True}
 
 

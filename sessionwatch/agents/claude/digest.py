@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from sessionwatch import state
 from sessionwatch.agents.claude.sessions import SessionFile, read_limit
-from sessionwatch.agents.claude.under_way import Doings, ListNotes
+from sessionwatch.agents.claude.under_way import ListNotes, UnderWay
 from sessionwatch.agents.transcript import ENDS_TURN, MAX_TOOLS, Digest, idle_activity, shown
 from sessionwatch.bridge.record import input_tokens
 from sessionwatch.model.agent import Activity, ActivityKind, AgentState, Conversation, EventKind, Goal, Job
@@ -39,7 +39,7 @@ class ClaudeDigest(Digest):
         b'"plugin"',
         b'"sdk"',
         b'"goal_status"',
-        *Doings.LANDMARKS,
+        *UnderWay.LANDMARKS,
         *ListNotes.LANDMARKS,
     )
     FAR_LANDMARKS = (b'"compact_boundary"', b'"goal_status"', *ListNotes.LANDMARKS)
@@ -47,7 +47,7 @@ class ClaudeDigest(Digest):
 
     def __init__(self) -> None:
         super().__init__()
-        self.doings = Doings()
+        self.doings = UnderWay()
         self.lists = ListNotes()
         self.permission_mode = ""
         self.model = ""
@@ -213,7 +213,7 @@ _SUBAGENT_TOOLS = ("Agent", "Task")
 _RETRY_BANNER = r"(?i)[^\w\s●⏺❯] (.+?) · retrying\b(?:.*· attempt (\d{1,4}))?"
 
 
-def running_jobs(doings: Doings, session: SessionFile) -> tuple[Job, ...]:
+def running_jobs(doings: UnderWay, session: SessionFile) -> tuple[Job, ...]:
     """The transcript names them. The session file says which kinds there can still be."""
     started_at, is_at_prompt = session.started_at or 0, session.state is AgentState.IDLE
     rested_at = max(session.state_since or 0, started_at) if is_at_prompt else started_at
@@ -234,7 +234,7 @@ def has_ended_turn(conversation: Conversation, session: SessionFile) -> bool:
     return last is not None and last.kind in ENDS_TURN and last.at >= (session.prompted_at or 0)
 
 
-def subagents_heard_at(doings: Doings, jobs: tuple[Job, ...], transcript: Path) -> float:
+def subagents_heard_at(doings: UnderWay, jobs: tuple[Job, ...], transcript: Path) -> float:
     if any(job.is_subagent for job in jobs) or any(
         it.name in _SUBAGENT_TOOLS for it in doings.tools.values()
     ):
@@ -289,7 +289,7 @@ class ActivityReader:
             return None  # a command of the client's own, of which it tells nothing
         return self._awaiting_answer(digest.doings, max(digest.at, since or 0), now)
 
-    def _awaiting_answer(self, doings: Doings, heard_at: float, now: float) -> Activity:
+    def _awaiting_answer(self, doings: UnderWay, heard_at: float, now: float) -> Activity:
         since = doings.requested_at or heard_at
         # Only the screen names the error, and older clients tell of a retry nowhere else.
         if doings.retries or now - since > SILENCE_BEFORE_A_LOOK:

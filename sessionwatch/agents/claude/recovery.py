@@ -92,7 +92,7 @@ def _whole_read(given: dict[str, Any], shown: object, file: object) -> object:
 # SEAM Gathers from transcripts, in order, the tool calls that touched one file.
 
 
-class Step(NamedTuple):
+class FileCall(NamedTuple):
     """One tool call: the whole text if it shows it, then its edits; or what is unknown about it."""
 
     order: tuple[float, int]
@@ -109,7 +109,7 @@ class FileHistory:
     """The latest whole text of one file, and the steps after it. Anything earlier is dropped at once."""
 
     def __init__(self, target: Path) -> None:
-        self.steps: dict[str, Step] = {}
+        self.steps: dict[str, FileCall] = {}
         self._paths = {str(target), os.path.realpath(target)}
         names = {os.path.basename(path) for path in self._paths}
         self._names = {
@@ -138,7 +138,7 @@ class FileHistory:
                 unsure = msg(
                     "the change at {time} has no recorded result, so it was left out", time=time_of(order)
                 )
-                self._add(key, Step(order, gap=unsure))
+                self._add(key, FileCall(order, gap=unsure))
 
     def _parse(self, line: bytes) -> dict[str, Any]:
         try:
@@ -162,7 +162,7 @@ class FileHistory:
             order = max(self._order[0], stamp.seconds if stamp else 0.0), self._order[1] + 1
             self._order = order
             damaged = msg("a transcript line that changes the file is damaged or too long")
-            self._add(f"damaged {order}", Step(order, gap=damaged))
+            self._add(f"damaged {order}", FileCall(order, gap=damaged))
 
     def _is_ours(self, call: dict[str, Any], record: dict[str, Any]) -> bool:
         given = call.get("input")
@@ -184,9 +184,9 @@ class FileHistory:
             return
         text, edits = effect_of(call, result, details)
         if text is not None or edits:
-            self._add(key, Step(self._order, text, edits))
+            self._add(key, FileCall(self._order, text, edits))
 
-    def _add(self, key: str, step: Step) -> None:
+    def _add(self, key: str, step: FileCall) -> None:
         if step.order < self._start:
             return
         if step.text is not None:

@@ -22,7 +22,7 @@ from sessionwatch.system.files import create_file, replace_file
 _BOM = "\ufeff"
 
 
-class Change(NamedTuple):
+class SettingsEdit(NamedTuple):
     path: Path
     before: bytes | None
     after: bytes | None
@@ -49,7 +49,7 @@ def settings_path(home: Path) -> Path:
     return home / "settings.json"
 
 
-def plan_change(home: Path, *, hooks: bool = False, undo: bool = False) -> Change:
+def plan_change(home: Path, *, hooks: bool = False, undo: bool = False) -> SettingsEdit:
     """With `undo`, `hooks` means the hooks alone."""
     path = settings_path(home)
     before = read_file(path)
@@ -60,10 +60,10 @@ def plan_change(home: Path, *, hooks: bool = False, undo: bool = False) -> Chang
         changed = lines.with_status_line(settings)
         if hooks or lines.has_hooks(settings):
             changed = lines.with_hooks(changed)
-    return Change(path, before, before if changed == settings else _in_style_of(before or b"", changed))
+    return SettingsEdit(path, before, before if changed == settings else _in_style_of(before or b"", changed))
 
 
-def apply_change(change: Change) -> Path | None:
+def apply_change(change: SettingsEdit) -> Path | None:
     """Returns the backup, if there was a file to back up."""
     if read_file(change.path) != change.before:
         raise Refusal(msg("{file} changed meanwhile; nothing was written", file=change.path))

@@ -19,7 +19,7 @@ class RunningTool(NamedTuple):
     since: float
 
 
-class Doings:
+class UnderWay:
     LANDMARKS = (b'"backgroundTaskId"', b'"async_launched"', b"<task-id>", b'"task_type"')
 
     def __init__(self) -> None:

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sessionwatch.model.actions import FileChoice
-from sessionwatch.model.progress import Customs, Document, Progress
+from sessionwatch.model.progress import Document, Progress, ProtocolTraits
 from sessionwatch.tasks.files.project import Project
 
 
 @dataclass(frozen=True, slots=True)
-class Protocol:
+class ProgressProtocol:
     """How to recognise and read one protocol.
 
     `ProgressReader` asks every protocol's `claim` at each reading, and calls `read` on the winner.
@@ -33,7 +33,7 @@ class Protocol:
     Returns them with the words for each action. A bad file is reported in `problems`, never raised."""
     templates: tuple[str, ...]
     """The files that `init` writes, each from `templates/<language>/<its name>.in`."""
-    customs: Customs = field(default_factory=Customs)
+    customs: ProtocolTraits = field(default_factory=ProtocolTraits)
     plan: Callable[[Project], Path | None] = lambda project: None
     """Finds its plan file, which the list picker offers. Returns None where the project has none."""
     todo: str | None = None

@@ -6,7 +6,7 @@ from sessionwatch.model.actions import Action, FileChoice
 from sessionwatch.model.progress import Progress, Wording
 from sessionwatch.model.text import Words, msg
 from sessionwatch.tasks.files.project import Project
-from sessionwatch.tasks.protocols.base import Protocol, files_of
+from sessionwatch.tasks.protocols.base import ProgressProtocol, files_of
 from sessionwatch.tasks.workflows.reading import read_list
 from sessionwatch.tasks.workflows.table import list_at
 from sessionwatch.tasks.workflows.wording import sentences, typed_paths
@@ -77,4 +77,4 @@ def own_list_wording(progress: Progress) -> dict[Action, Wording]:
     return {**progress.wording, **{action: Wording(sentence) for action, sentence in said.items()}}
 
 
-PROTOCOL = Protocol("generic", _claim, _read, templates=(SAVE_FILE, "TODO.md"))
+PROTOCOL = ProgressProtocol("generic", _claim, _read, templates=(SAVE_FILE, "TODO.md"))

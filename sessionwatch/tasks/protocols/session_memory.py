@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.model.actions import Action, FileChoice
-from sessionwatch.model.progress import Customs, Document, Progress, Section, Wording
+from sessionwatch.model.progress import Document, Progress, ProtocolTraits, Section, Wording
 from sessionwatch.model.text import Problem, Words, clean, msg, pattern
 from sessionwatch.tasks.checklist.holds import is_a_need, read_needs, with_questions
 from sessionwatch.tasks.checklist.plan import Parsed, PlanPart, read_plan_part
@@ -16,7 +16,7 @@ from sessionwatch.tasks.files.source import Source
 from sessionwatch.tasks.markdown.blocks import ITEM, TEXT
 from sessionwatch.tasks.markdown.inline import says_nothing
 from sessionwatch.tasks.markdown.outline import Part, document_of, page_of, sections, with_uncounted
-from sessionwatch.tasks.protocols.base import Protocol
+from sessionwatch.tasks.protocols.base import ProgressProtocol
 from sessionwatch.tasks.workflows.markdown import first_unfinished
 from sessionwatch.tasks.workflows.reading import read_list
 from sessionwatch.tasks.workflows.wording import sentences, typed_paths
@@ -215,11 +215,11 @@ def _with_notes(state: Document, notes: list[MemoryNotes], notices: tuple[Proble
     )
 
 
-PROTOCOL = Protocol(
+PROTOCOL = ProgressProtocol(
     "session-memory",
     _claim,
     _read,
     templates=tuple(f"session/*/{name}" for name in FILES),
-    customs=Customs(works_through_plan=True, times_checkpoints=True),
+    customs=ProtocolTraits(works_through_plan=True, times_checkpoints=True),
     plan=_plan,
 )

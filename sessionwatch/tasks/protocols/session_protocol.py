@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sessionwatch.model.actions import Action, FileChoice, RuleFiles
-from sessionwatch.model.progress import Customs, Document, Progress, Wording
+from sessionwatch.model.progress import Document, Progress, ProtocolTraits, Wording
 from sessionwatch.model.tasks import walk
 from sessionwatch.model.text import Problem, msg, pattern
 from sessionwatch.tasks.checklist.holds import TaskIndex
@@ -14,7 +14,7 @@ from sessionwatch.tasks.files.project import DEFINITION, Project, is_inside, mod
 from sessionwatch.tasks.files.source import Source
 from sessionwatch.tasks.markdown.blocks import CODE, HEADING
 from sessionwatch.tasks.markdown.outline import page_of, with_uncounted
-from sessionwatch.tasks.protocols.base import Protocol, files_of
+from sessionwatch.tasks.protocols.base import ProgressProtocol, files_of
 from sessionwatch.tasks.workflows.reading import read_list
 from sessionwatch.tasks.workflows.table import TODOLIST
 from sessionwatch.tasks.workflows.wording import sentences
@@ -115,7 +115,7 @@ def _read(project: Project, choice: FileChoice) -> Progress:
         todo=todo.document,
         problems=plan.problems + todo.problems + _unreadable_rules(project, agents),
         wording=_WORDING,
-        switch_a=rule_file is not None,
+        has_rules_section=rule_file is not None,
         rule_file=rule_file,
         checkpoint_files=tuple(dict.fromkeys((*files_of(plan.document, todo.document), *usual))),
     )
@@ -146,11 +146,11 @@ def _unreadable_rules(project: Project, agents: tuple[RuleFiles, ...]) -> tuple[
     return tuple(problem for it in sources if not it.is_readable for problem in it.problems(it.findings))
 
 
-PROTOCOL = Protocol(
+PROTOCOL = ProgressProtocol(
     "session-protocol",
     _claim,
     _read,
     templates=(INSTRUCTIONS, STATUS, TODOLIST, DEFINITION),
-    customs=Customs(resumes_only_after_compaction=True),
+    customs=ProtocolTraits(resumes_only_after_compaction=True),
     plan=_plan,
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sessionwatch.model.actions import Action, FileChoice
 from sessionwatch.model.agent import Job, ToolCall
-from sessionwatch.model.progress import Customs, Document, Progress, Wording
+from sessionwatch.model.progress import Document, Progress, ProtocolTraits, Wording
 from sessionwatch.model.tasks import walk
 from sessionwatch.model.text import Problem, Words, msg, shorten
 from sessionwatch.tasks.files.project import Project, modified
@@ -16,7 +16,7 @@ from sessionwatch.tasks.files.source import Source, shown_name
 from sessionwatch.tasks.markdown.data import MAX_HEADER_BYTES, Header, read_header
 from sessionwatch.tasks.markdown.inline import read_stamp
 from sessionwatch.tasks.markdown.outline import sections
-from sessionwatch.tasks.protocols.base import Protocol
+from sessionwatch.tasks.protocols.base import ProgressProtocol
 from sessionwatch.tasks.protocols.track_file import TrackedSession, amend_session, parse_session
 from sessionwatch.tasks.workflows.choosing import CLOCK_SLACK
 from sessionwatch.tasks.workflows.markdown import read_todo
@@ -263,12 +263,12 @@ def _second_copies(project: Project, plan: Document) -> tuple[Problem, ...]:
     )
 
 
-PROTOCOL = Protocol(
+PROTOCOL = ProgressProtocol(
     "track-session",
     _claim,
     _read,
     templates=(PROGRESS,),
-    customs=Customs(works_through_plan=True, after_completion=NEXT_FEATURE),
+    customs=ProtocolTraits(works_through_plan=True, after_completion=NEXT_FEATURE),
     plan=lambda project: project.find(PROGRESS),
     todo=ROADMAP,
 )

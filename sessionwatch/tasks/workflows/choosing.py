@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sessionwatch.model.actions import FileChoice
 from sessionwatch.model.agent import ToolCall
-from sessionwatch.model.progress import Customs, ListPane
+from sessionwatch.model.progress import ListPane, ProtocolTraits
 from sessionwatch.model.text import Message, Problem, msg
 from sessionwatch.state import path_string, table
 from sessionwatch.tasks.files.project import Project, is_inside, modified
@@ -108,7 +108,7 @@ class Winner(NamedTuple):
     why: Message
 
 
-class Contest:
+class ListChooser:
     """Where the user has not chosen: a pointer file, the agent's last write, the table's order."""
 
     def __init__(self, project: Project) -> None:
@@ -125,7 +125,7 @@ class Contest:
     def plan(self, todo: Path | None) -> Winner | None:
         return next((winner for winner in self._plans() if winner.path != todo), None)
 
-    def todo(self, plan: Path | None, usual: str | None, customs: Customs) -> Winner | None:
+    def todo(self, plan: Path | None, usual: str | None, customs: ProtocolTraits) -> Winner | None:
         """`usual` is where the protocol keeps its own list."""
         return next((winner for winner in self._todos(plan, usual, customs) if winner.path != plan), None)
 
@@ -137,7 +137,7 @@ class Contest:
             yield Winner(saved, msg("you chose to save to it"))
         yield from self._newest("plan")
 
-    def _todos(self, plan: Path | None, usual: str | None, customs: Customs) -> Iterator[Winner]:
+    def _todos(self, plan: Path | None, usual: str | None, customs: ProtocolTraits) -> Iterator[Winner]:
         project = self._project
         yield from self._stated("todo")
         own = project.find(usual) if usual else None
