@@ -25,7 +25,7 @@ REWORDABLE = [
 ]
 _USER_KEYS = (
     *("theme", "language", "ascii", "thresholds", "keys", "wording"),
-    *("alerts", "autopilot", "projects", "channel"),
+    *("alerts", "autopilot", "projects", "channel", "record_turns"),
 )
 _AUTOPILOT_KEYS = ("max_steps", *(name for name in AutopilotSettings._fields if name != "project_checks"))
 MAX_NUMBER = 2**63 - 1
@@ -55,6 +55,7 @@ def read_user_file(path: Path, defaults: Settings) -> Settings:
         is_max_steps_set=max_steps is not None,
         keys_only=root.get("channel", one_of("auto", "keys"), "auto") == "keys",
         autopilot=_autopilot(autopilot, root.table("projects"), defaults.autopilot),
+        record_turns=root.get("record_turns", boolean, defaults.record_turns),
         problems=tuple(file.problems),  # last, once every key has been read
     )
 
@@ -176,6 +177,7 @@ def _autopilot(table: Table, projects: Table, defaults: AutopilotSettings) -> Au
         on_dialog=table.get("on_dialog", one_of("wait", "decline"), defaults.on_dialog),
         dialog_wait=table.get("dialog_wait", _count, defaults.dialog_wait),
         restore_points=table.get("restore_points", boolean, defaults.restore_points),
+        shelve=table.get("shelve", boolean, defaults.shelve),
         project_checks=_project_checks(projects),
     )
 

@@ -1,4 +1,4 @@
-"""Defaults, languages."""
+"""What can be set, with its defaults, and the languages that we speak. `settings.py` loads the files."""
 
 import os
 from collections.abc import Mapping
@@ -10,10 +10,18 @@ from sessionwatch.model.actions import DEFAULT_KEYS, Action, AlertKind, FileChoi
 from sessionwatch.model.gauges import GaugeName, Threshold
 from sessionwatch.model.text import Message, Problem, Words
 
-# SEAM What can be set, with its defaults. Other packages import these from `settings`, which loads them.
-
 PROJECT_FILE = ".sessionwatch.toml"
 ANY_PROTOCOL = "*"
+LONGEST_POINTER = 8192
+LANGUAGES = ("en", "zh")
+LOCALES = Path(__file__).parent / "locales"
+RULE_FILES = {
+    "claude": RuleFiles(
+        ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), follows_imports=True, private="CLAUDE.local.md"
+    ),
+    "codex": RuleFiles(("AGENTS.md",), override="AGENTS.override.md", max_bytes=32 * 1024),
+}
+"""Where each agent reads a project's rules. The hook and `init` need this, and do not load the drivers."""
 
 
 class AlertSettings(NamedTuple):
@@ -37,11 +45,15 @@ class AutopilotSettings(NamedTuple):
     dialog_wait: int = 120
     """Seconds that a dialog stays open before a run that may decline it does."""
     restore_points: bool = True
+    shelve: bool = True
+    """Take the work of a parked or failing task out of the project, and keep it for later."""
     project_checks: Mapping[str, str] = {}
     """A project's absolute path -> its own check, which takes the place of `check` there."""
 
     def check_for(self, project: Path) -> str | None:
-        return self.project_checks.get(str(project), self.check) or None
+        """A worktree with no table of its own has the check of the repository's first checkout."""
+        shared = self.project_checks.get(str(main_checkout(project)), self.check)
+        return self.project_checks.get(str(project), shared) or None
 
 
 class Settings(NamedTuple):
@@ -62,6 +74,8 @@ class Settings(NamedTuple):
     autopilot: AutopilotSettings = AutopilotSettings()
     is_max_steps_set: bool = False
     """The user chose `max_steps`. The default limit counts only steps since the last finished task."""
+    record_turns: bool | None = None
+    """Keep a diff and an undo for each turn by day. None until the user has answered the offer."""
 
 
 class ProjectSettings(NamedTuple):
@@ -72,10 +86,29 @@ class ProjectSettings(NamedTuple):
     problems: tuple[Problem, ...] = ()
 
 
-# SEAM English and Simplified Chinese.
+def main_checkout(project: Path) -> Path:
+    """The same folder in the repository's first checkout, if `project` is in a git worktree. Else `project`.
 
-LANGUAGES = ("en", "zh")
-LOCALES = Path(__file__).parent / "locales"
+    The first checkout must name the worktree in turn, so a folder cannot claim another project's settings.
+    """
+    top = next((it for it in (project, *project.parents) if os.path.lexists(it / ".git")), None)
+    if top and (own := _path_in(top / ".git")) and _path_in(own / "gitdir") == (top / ".git").resolve():
+        common = own.parent.parent
+        first = common.parent if common.name == ".git" else common  # a bare repository has no checkout
+        if own.parent.name == "worktrees" and not own.is_relative_to(top.resolve()):
+            return first / project.relative_to(top)
+    return project
+
+
+def _path_in(file: Path) -> Path | None:
+    """Where one of git's one-line pointer files leads."""
+    try:
+        if file.is_file() and file.stat().st_size < LONGEST_POINTER:
+            named = os.fsdecode(file.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+            return Path(os.path.realpath(file.parent / named))
+    except (OSError, ValueError):
+        pass
+    return None
 
 
 def language_from_locale() -> str:
@@ -97,14 +130,3 @@ def translations(language: str) -> Mapping[str, str]:
 
 def say(words: Words, language: str) -> str:
     return words.render(translations(language)) if isinstance(words, Message) else words
-
-
-# SEAM Where each agent reads a project's rules. Apart from the drivers, which the hook and `init` do not
-# SEAM load.
-
-RULE_FILES = {
-    "claude": RuleFiles(
-        ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), follows_imports=True, private="CLAUDE.local.md"
-    ),
-    "codex": RuleFiles(("AGENTS.md",), override="AGENTS.override.md", max_bytes=32 * 1024),
-}

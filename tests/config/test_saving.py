@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from sessionwatch.config.saving import save_project_check
+from sessionwatch.config.saving import save_project_check, save_record_turns
 from sessionwatch.config.settings import config_file, load_settings
 from sessionwatch.model.text import Refusal
 from tests.support.projects import write
@@ -100,3 +100,15 @@ def test_a_read_only_file_is_left_alone(tmp_path):
     with pytest.raises(Refusal, match="Permission denied"):
         save_project_check(tmp_path, "one")
     assert config_file().read_text() == MINE
+
+
+@pytest.mark.parametrize("before", ["", "# mine\n[alerts]\nbell = false\n", "record_turns = false\n"])
+def test_the_answer_about_turns_is_saved_above_any_table(before):
+    write(config_file(), before)
+    save_record_turns(True)
+    settings = load_settings()
+    assert (settings.record_turns, settings.problems, settings.alerts.bell) == (
+        True,
+        (),
+        "bell" not in before,
+    )

@@ -126,6 +126,7 @@ def test_commands_come_from_the_user_s_file_and_never_from_a_project_s(blog):
         "decline",
         30,
         False,
+        True,
         {"/src/blog": "npm test"},
     )
     assert (settings.alerts.command, settings.keys_only) == ("notify 'me'", True)
