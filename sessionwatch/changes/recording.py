@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from sessionwatch.journal.changes import Change, ChangedFile, Owner, OwnerKind, change_values
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.agent import Place
@@ -90,6 +91,8 @@ class PointsSoFar:
     ticked: list[int] = field(default_factory=list)
     """Tasks ticked since the latest point was begun."""
     warned: set[str] = field(default_factory=set)
+    owner: Owner = field(default_factory=Owner)
+    changes: list[Change] = field(default_factory=list)
 
 
 @dataclass
@@ -122,10 +125,27 @@ class ChangeRecorder:
         """How many files of how many the point in the making has copied."""
         self._work: tuple[_Job, threading.Thread] | None = None
         self._cancelled = threading.Event()
+        self._command, self._is_outdated = "", False
+
+    def own(self, owner: Owner, *, command: str = "") -> None:
+        """From now on the agent's work is this owner's, and with `command`, all that changes."""
+        if (owner, command) != (self.trail.owner, self._command):
+            if self._command:
+                self.look_again()
+            self.trail.owner, self._command = owner, command
+
+    def tick(self, key: int) -> None:
+        self.trail.ticked.append(key)
+
+    def look_again(self) -> None:
+        self._is_outdated = True
+
+    def changes_of(self, key: int) -> list[Change]:
+        return [it for it in self.trail.changes if key in it.owner.keys]
 
     def tree(self, snapshot: Snapshot, not_before: float = 0.0) -> Tree | None:
         """The tree of an agent that is at rest, if a point shows it as it is now."""
-        moment = self.trail.moment
+        moment = None if self._is_outdated or self._work else self.trail.moment
         is_current = (
             moment and moment.is_at_rest and moment.place == snapshot.place and moment.clock >= not_before
         )
@@ -140,7 +160,7 @@ class ChangeRecorder:
         has_later_call = bool(calls) and calls[-1].position > trail.moment.place.position
         return None if has_later_call or saved_at < trail.first[1] else trail.worked_at
 
-    def step(self, snapshot: Snapshot, task: int | None, not_before: float) -> None:
+    def step(self, snapshot: Snapshot, task: int | None = None, not_before: float = 0.0) -> None:
         """`task` is the one that the agent was told to do."""
         self._collect(0)
         if self._work:
@@ -153,7 +173,7 @@ class ChangeRecorder:
             self._begin(snapshot, task, ends_span=snapshot.is_at_rest)
             self._collect(QUICK)
 
-    def finish(self, snapshot: Snapshot, task: int | None) -> dict[str, object]:
+    def finish(self, snapshot: Snapshot, task: int | None = None) -> dict[str, object]:
         """Takes the last point, and returns what the run's last entry says of the tree that it leaves."""
         if self.trail.first:
             self._collect(LAST_POINT_WITHIN)
@@ -180,7 +200,8 @@ class ChangeRecorder:
         moment = Moment(
             snapshot.place, snapshot.is_at_rest, snapshot.now, snapshot.clock, progress.checkpoint_at
         )
-        keys = trail.ticked or ([*filter(None, [task])] if ends_span else None)
+        keys = trail.ticked or (([task] if task else list(trail.owner.keys)) if ends_span else None)
+        self._is_outdated = False
         job, trail.ticked = _Job(moment, keys), []
         lists = [it for doc in progress.documents if not doc.is_agents_own for it in doc.parts or [doc.path]]
         thread = threading.Thread(
@@ -243,9 +264,12 @@ class ChangeRecorder:
         if not job.span or (began.is_at_rest and job.moment.is_at_rest and began.place == job.moment.place):
             return
         text = msg("files changed: {count}", count=len(job.span))
-        self._journal.record(
-            EntryKind.CHANGE, text, before=before, after=job.tree, keys=job.keys, **_file_values(job.span)
-        )
+        owner = Owner(OwnerKind.TASK, self._journal.run, tuple(job.keys)) if job.keys else self.trail.owner
+        files = tuple(ChangedFile(it.path, it.added, it.removed) for it in job.span[:MAX_FILES])
+        root = RestorePoints(self.trail.project).project
+        change = Change(root, before, job.tree or before, owner, files=files, file_count=len(job.span))
+        self.trail.changes.append(change)
+        self._journal.record(EntryKind.CHANGE, text, **change_values(change))
         for about, file, text in suspect_changes(job.span, self._check):
             self._warn(about, text, file)
 

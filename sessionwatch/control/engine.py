@@ -26,6 +26,7 @@ from sessionwatch.tasks.locate import Scope
 if TYPE_CHECKING:
     from sessionwatch.control.controller import Controller
     from sessionwatch.journal.entries import JournalEntry
+    from sessionwatch.journal.turns import Turn
     from sessionwatch.reports.report import Report, RunReader
     from sessionwatch.sending.notes import Note
 
@@ -52,6 +53,10 @@ class View(NamedTuple):
     journal: "tuple[JournalEntry, ...]" = ()
     report: "Report | None" = None
     """Of the project's latest run, ended or not."""
+    turns: "tuple[Turn, ...]" = ()
+    """The project's latest recorded turns, oldest first."""
+    records_turns: bool | None = None
+    """None until the user has said whether turns may be recorded."""
 
 
 def view_of(controller: "Controller", snapshot: Snapshot) -> View:

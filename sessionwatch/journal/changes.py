@@ -1,10 +1,47 @@
-"""What changed in the project between two restore points, as the journal records it."""
+"""Who changed what: the `Change` record, and how the journal stores it.
 
-from collections.abc import Iterable, Sequence
+A Change is two restore points, the folder that they show, and one owner. The Changes of a folder follow on
+from each other. Where two parties wrote between two real points, the trees between them are composed.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.journal.entries import JournalEntry
-from sessionwatch.state import number, string
+from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.state import number, path_string, string, table
+
+MAX_FILES = 300
+"""An entry lists no more files than this. The restore points have them all."""
+
+
+class OwnerKind(StrEnum):
+    TASK = "task"
+    TURN = "turn"
+    """A prompt that the user typed outside a run."""
+    SAVE = "save"
+    """A run had the agent write its progress files."""
+    OTHER = "other"
+    """The user, another program, or commits that a merge brought in."""
+
+
+class Owner(NamedTuple):
+    kind: OwnerKind = OwnerKind.OTHER
+    run: str | None = None
+    """The id of the run during which it happened."""
+    keys: tuple[int, ...] = ()
+    """Of a TASK: its key, or those of several tasks that were ticked together."""
+    turn: int | None = None
+    """Of a TURN: its number."""
+
+
+class Certainty(StrEnum):
+    SURE = "sure"
+    MIXED = "mixed"
+    """The owner and someone else both wrote these files, and their lines cannot be told apart."""
+    DOUBTFUL = "doubtful"
+    """These files changed while only a background job or another agent's command ran."""
 
 
 class ChangedFile(NamedTuple):
@@ -12,6 +49,102 @@ class ChangedFile(NamedTuple):
     added: int | None = None
     """Lines. None for a binary file, and in a run that had no restore points."""
     removed: int | None = None
+
+
+class Change(NamedTuple):
+    """The files under `root` went from the tree `before` to the tree `after`.
+
+    Unless it is SURE, `owner` is only who it may belong to, and it counts as someone else's.
+    """
+
+    root: Path
+    """The folder that the trees show, and that paths start from. It can lie above the project."""
+    before: str
+    after: str
+    owner: Owner = Owner()
+    certainty: Certainty = Certainty.SURE
+    files: tuple[ChangedFile, ...] = ()
+    """The first MAX_FILES of them."""
+    file_count: int = 0
+    calls: Mapping[str, str] = {}
+    """For each file that changed during a shell call: that command, shortened and masked."""
+    at: float = 0.0
+    """When it was journaled."""
+
+    @property
+    def is_sure(self) -> bool:
+        return self.certainty is Certainty.SURE
+
+    @property
+    def span(self) -> tuple[str, str]:
+        return self.before, self.after
+
+
+def change_values(change: Change) -> dict[str, object]:
+    """The values of its CHANGE entry. The journal adds the run's id."""
+    by_command: dict[str, list[int]] = {}
+    for index, file in enumerate(change.files):
+        if command := change.calls.get(file.path):
+            by_command.setdefault(command, []).append(index)
+    return {
+        "root": str(change.root),
+        "before": change.before,
+        "after": change.after,
+        "owner": change.owner.kind,
+        # Only what is surely a task's goes under `keys`, which is all that earlier releases read.
+        "keys" if change.is_sure else "maybe_keys": list(change.owner.keys),
+        "turn": change.owner.turn,
+        "certainty": change.certainty,
+        "files": [list(file) for file in change.files],
+        "file_count": change.file_count,
+        "calls": by_command or None,
+    }
+
+
+def read_changes(entries: Iterable[JournalEntry]) -> Iterator[Change]:
+    """The Changes among these entries, in order.
+
+    Release 0.3 named the root only in a run's RESTORE_POINT entry, so pass those too.
+    """
+    roots: dict[str, str] = {}
+    for entry in entries:
+        values, run = entry.values, string(entry.values.get("run"))
+        if entry.kind is EntryKind.RESTORE_POINT:
+            roots[run] = path_string(values.get("root"))
+        elif entry.kind is EntryKind.CHANGE and (root := path_string(values.get("root")) or roots.get(run)):
+            change = _read_change(entry, Path(root))
+            if change.before and change.after:
+                yield change
+
+
+def _read_change(entry: JournalEntry, root: Path) -> Change:
+    values, (files, count) = entry.values, files_of(entry)
+    keys = _wholes(values.get("keys") or values.get("maybe_keys"))
+    unnamed = OwnerKind.TASK if keys else OwnerKind.OTHER
+    kind = next((it for it in OwnerKind if it == values.get("owner")), unnamed)
+    owner = Owner(kind, string(values.get("run")) or None, keys, whole(values.get("turn")))
+    stated = values.get("certainty", Certainty.SURE)
+    certainty = next((it for it in Certainty if it == stated), Certainty.DOUBTFUL)
+    calls = {
+        files[index].path: command
+        for command, indexes in table(values.get("calls")).items()
+        for index in _wholes(indexes)
+        if 0 <= index < len(files)
+    }
+    before, after = string(values.get("before")), string(values.get("after"))
+    return Change(root, before, after, owner, certainty, files, count, calls, entry.at)
+
+
+def files_of(entry: JournalEntry) -> tuple[tuple[ChangedFile, ...], int]:
+    """The files that a CHANGE or RUN_ENDED entry lists, and how many there are in all."""
+    listed = entry.values.get("files")
+    rows = [it for it in listed if isinstance(it, list) and len(it) == 3] if isinstance(listed, list) else []
+    files = tuple(ChangedFile(string(path), whole(added), whole(removed)) for path, added, removed in rows)
+    return files, max(whole(entry.values.get("file_count")) or 0, len(files))
+
+
+def _wholes(value: object) -> tuple[int, ...]:
+    return tuple(it for it in map(whole, value if isinstance(value, list) else ()) if it is not None)
 
 
 class NetChange(NamedTuple):
@@ -45,16 +178,12 @@ def stretch_of(entry: JournalEntry) -> Stretch:
 
 
 def keys_of(entry: JournalEntry) -> tuple[int, ...]:
-    keys = entry.values.get("keys")
-    return tuple(key for key in map(whole, keys if isinstance(keys, list) else ()) if key is not None)
+    return _wholes(entry.values.get("keys"))
 
 
 def change_of(entry: JournalEntry, before: str, after: str) -> NetChange:
     """From the `files` and `file_count` of a CHANGE or RUN_ENDED entry."""
-    listed = entry.values.get("files")
-    rows = [it for it in listed if isinstance(it, list) and len(it) == 3] if isinstance(listed, list) else []
-    files = tuple(ChangedFile(string(path), whole(added), whole(removed)) for path, added, removed in rows)
-    count = max(whole(entry.values.get("file_count")) or 0, len(files))
+    files, count = files_of(entry)
     spans = ((before, after),) if before and after and before != after else ()
     return NetChange(spans, files, count, count == len(files) and bool(files or not spans))
 
