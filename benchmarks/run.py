@@ -1,21 +1,25 @@
-"""`make bench [SCENES="usual overview"]`: prints one Markdown table. Linux only."""
+"""`make bench [SCENES="usual overview"]`: prints one Markdown table. Linux only.
 
-import contextlib
+Each scene's result is kept until the code changes, so a run that was cut off goes on where it stopped.
+A scene that is named is always measured again.
+"""
+
+import hashlib
 import json
-import os
-import signal
 import subprocess
 import sys
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from benchmarks import morning, real_client, restore_points, scene, unattended
+from benchmarks.confinement import Overrun, run_confined
 from benchmarks.loads import LOADS
 from benchmarks.sandbox import ENVIRONMENTS, FLOOR, OURS, Results, program, sandbox
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+KEPT = ENVIRONMENTS / "results"
 PEERS = {"cc-context-stats": "1.17.0", "claude-monitor": "4.0.0"}
 ONE_SCENE = "--scene"
 SCENES = {
@@ -52,64 +56,64 @@ def cell(value: float | None) -> str:
     return f"{value:,.{0 if value >= 100 else 1 if value >= 3 else 2}f}"
 
 
-class Scenes:
-    """Each in a process of its own, with no network: some peers would reach for it."""
-
-    def __init__(self) -> None:
-        self.results: dict[str, Results] = {}
-        self.failed: list[str] = []
-        self._running: list[subprocess.Popen[str]] = []
-        self._is_ending = False
-
-    def play(self, names: list[str]) -> None:
-        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
-        for name in names:
-            if self._is_ending:
-                return
-            began = time.monotonic()
-            command = [*unshare, sys.executable, "-m", "benchmarks.run", ONE_SCENE, name]
-            process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True)
-            self._running.append(process)
-            output, _ = process.communicate()
-            if process.returncode:
-                self.failed.append(name)
-            else:
-                self.results[name] = json.loads(output)
-            print(f"{name}: {time.monotonic() - began:.0f} s", file=sys.stderr)
-
-    def end(self, *_: object) -> None:
-        self._is_ending = True
-        for process in self._running:
-            with contextlib.suppress(OSError):
-                process.terminate()
+def code_version() -> str:
+    files = sorted(it for folder in (OURS, "benchmarks") for it in (CHECKOUT / folder).rglob("*.py"))
+    return hashlib.sha1(b"".join(it.read_bytes() for it in files)).hexdigest()
 
 
-def play_one(name: str) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with sandbox() as home:
-        print(json.dumps(SCENES[name](home)))
+def kept_result(name: str, version: str) -> Results | None:
+    path = KEPT / f"{name}.json"
+    stored = json.loads(path.read_text()) if path.exists() else {}
+    return stored["results"] if stored.get("version") == version else None
+
+
+def play(names: list[str], version: str) -> None:
+    for name in names:
+        path = KEPT / f"{name}.json"
+        path.unlink(missing_ok=True)
+        try:
+            output, used = run_confined([sys.executable, "-m", "benchmarks.run", ONE_SCENE, name])
+        except (Overrun, subprocess.CalledProcessError) as error:
+            print(f"{name}: {error}", file=sys.stderr)
+            continue
+        print(f"{name}: {used}", file=sys.stderr)
+        path.with_suffix(".new").write_text(json.dumps({"version": version, "results": json.loads(output)}))
+        path.with_suffix(".new").replace(path)
+
+
+def print_table(results: dict[str, Results]) -> None:
+    columns = list(
+        dict.fromkeys(
+            [OURS, FLOOR, *(it for rows in results.values() for row in rows.values() for it in row)]
+        )
+    )
+    print(f"| Scene | Measure | {' | '.join(columns)} |\n|---|---|{'--:|' * len(columns)}")
+    for name, rows in results.items():
+        for title, values in rows.items():
+            print(f"| {name} | {title} | {' | '.join(cell(values.get(column)) for column in columns)} |")
 
 
 def main() -> None:
     if sys.argv[1:2] == [ONE_SCENE]:
-        return play_one(sys.argv[2])
-    names = sys.argv[1:] or list(SCENES)
+        with sandbox() as home:
+            return print(json.dumps(SCENES[sys.argv[2]](home)))
+    names, version, began = sys.argv[1:] or list(SCENES), code_version(), time.monotonic()
     if unknown := set(names) - set(SCENES):
         sys.exit(f"{', '.join(unknown)}: the scenes are {', '.join(SCENES)}")
-    began, scenes = time.monotonic(), Scenes()
     install()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, scenes.end)
-    with ThreadPoolExecutor() as pool:
-        pool.submit(scenes.play, [name for name in names if name in MOSTLY_ASLEEP])
-        scenes.play([name for name in names if name not in MOSTLY_ASLEEP])
-    columns = (OURS, FLOOR, *PEERS)
-    print(f"| Scene | Measure | {' | '.join(columns)} |\n|---|---|{'--:|' * len(columns)}")
-    for name in names:
-        for title, values in scenes.results.get(name, {}).items():
-            print(f"| {name} | {title} | {' | '.join(cell(values.get(column)) for column in columns)} |")
+    KEPT.mkdir(exist_ok=True)
+    wanted = sys.argv[1:] or [name for name in names if kept_result(name, version) is None]
+    beside = threading.Thread(
+        target=play, args=([it for it in wanted if it in MOSTLY_ASLEEP], version), daemon=True
+    )
+    beside.start()
+    play([name for name in wanted if name not in MOSTLY_ASLEEP], version)
+    beside.join()
+    results = {name: found for name in names if (found := kept_result(name, version))}
+    print_table(results)
     print(f"\nThe run took {(time.monotonic() - began) / 60:.1f} minutes.")
-    sys.exit(f"not measured: {', '.join(scenes.failed)}" if scenes.failed else 0)
+    failed = [name for name in names if name not in results]
+    sys.exit(f"not measured: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":

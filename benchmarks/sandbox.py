@@ -27,8 +27,9 @@ def sandbox() -> Iterator[Path]:
     """Takes over this process's environment."""
     tools = [os.path.dirname(shutil.which(name) or "/usr/bin/") for name in ("tmux", "node")]
     path = ":".join([os.path.dirname(sys.executable), *tools, "/usr/bin:/bin"])
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+    with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
+        tempfile.tempdir = folder
         os.environ.clear()
         os.environ.update(HOME=folder, TMUX_TMPDIR=folder, PATH=path, LANG="C.UTF-8", SHELL="/bin/sh")
         os.environ["CLAUDE_CODE_MANAGED_SETTINGS_PATH"] = str(home / "managed")
