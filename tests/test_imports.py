@@ -14,6 +14,7 @@ import sessionwatch
 from tests.support.claude import Conversation
 
 HEAVY = {"click", "rich", "textual", "watchdog", "yaml"}
+ACTING = ("control", "sending", "autopilot", "changes")
 SLOW = HEAVY | {"psutil", "typing", "dataclasses", "pathlib", "subprocess", "argparse"}
 
 
@@ -56,14 +57,12 @@ def test_no_modules_import_each_other_in_a_circle():
     assert not graph.chain_exists("sessionwatch.api", "sessionwatch.cli", as_packages=True)
 
 
-def test_each_module_and_class_of_control_and_each_seam_says_what_it_is():
+def test_each_module_and_class_that_acts_and_each_seam_says_what_it_is():
     package, silent = Path(sessionwatch.__file__).parent, []
     for file in package.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             is_seam = isinstance(node, ast.ClassDef) and "Protocol" in map(ast.unparse, node.bases)
-            is_in_control = (
-                isinstance(node, ast.Module | ast.ClassDef) and package / "control" in file.parents
-            )
-            if (is_seam or is_in_control) and not ast.get_docstring(node):
+            acts = isinstance(node, ast.ClassDef) and file.parent.name in ACTING
+            if (is_seam or acts or isinstance(node, ast.Module)) and not ast.get_docstring(node):
                 silent.append(f"{file.relative_to(package)} {getattr(node, 'name', '')}")
     assert not silent, "\n".join(silent)

@@ -1,4 +1,4 @@
-"""Deletes each guard in control/, one at a time, and lists those whose deletion fails no test.
+"""Deletes each guard in the code that acts on an agent, and lists those whose deletion fails no test.
 
 A guard is an `if` or `elif` whose body ends by leaving (return, raise, continue or break), or directly calls
 something that refuses, fails or ends (see STOPPERS). To delete it is to make its condition false.
@@ -27,9 +27,19 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-CONTROL = Path("sessionwatch/control")
+PACKAGE = Path("sessionwatch")
+GUARDED = (
+    *("control/*.py", "sending/*.py", "autopilot/*.py", "changes/recording.py", "journal/writer.py"),
+    *("monitor/owner_file.py", "monitor/roster.py", "monitor/status_json.py"),
+)
 RESULTS = ROOT / ".cache/guards.json"
-TESTS = ["tests/control"]
+TESTS = [
+    "tests/control",
+    "tests/sending",
+    "tests/autopilot",
+    "tests/changes/test_recording.py",
+    "tests/monitor/test_roster.py",
+]
 STOPPERS = {"refuse", "fail", "stop", "end", "halt", "drop", "cancel_cycle", "_end_run", "_end_cycle"}
 LONGEST_TEST = 180
 
@@ -45,7 +55,7 @@ def add_switches(file):
     """Rewrites a module. Returns each guard's name, which outlasts a change of line numbers, and its line."""
     tree, lines, seen = ast.parse(file.read_text()), {}, Counter()
     for node in [it for it in ast.walk(tree) if isinstance(it, ast.If) and is_guard(it)]:
-        name = f"{file.relative_to(CONTROL)}: if {ast.unparse(node.test)}"
+        name = f"{file.relative_to(PACKAGE)}: if {ast.unparse(node.test)}"
         seen[name] += 1
         name += f" #{seen[name]}" if seen[name] > 1 else ""
         switch = ast.parse("__import__('guard_switch').holds", mode="eval").body
@@ -144,7 +154,9 @@ class Trials:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=[""], help="only these, such as owning/ or handler.py")
+    parser.add_argument(
+        "parts", nargs="*", default=[""], help="only these, such as sending/ or control/handler.py"
+    )
     parser.add_argument("--tests", nargs="+", default=TESTS, help="use these tests")
     parser.add_argument("--fresh", action="store_true", help="forget the results of earlier runs")
     arguments = parser.parse_args()
@@ -165,7 +177,7 @@ def main():
         os.environ["PYTHONPATH"] = os.pathsep.join(sys.path[:2])
         guards = {
             name: (line, digest(file))
-            for file in sorted(CONTROL.rglob("*.py"))
+            for file in sorted(it for pattern in GUARDED for it in PACKAGE.glob(pattern))
             for name, line in add_switches(file).items()
         }
         trials = Trials(guards, [it for it in guards if it.startswith(tuple(arguments.parts))], results)
