@@ -16,7 +16,8 @@ from pathlib import Path
 
 from rich.cells import chop_cells, set_cell_size
 
-from sessionwatch.demo.behaviour import Behaviour, Footprint, Turn
+from sessionwatch.demo.behaviour import Behaviour, Turn
+from sessionwatch.demo.footprint import Footprint
 
 _BANNER = "SIMULATED AGENT: no model, no account, no network"
 _TIPS = (
@@ -152,7 +153,7 @@ def _wrapped(line: str, width: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=_BANNER)
     parser.add_argument("--pace", type=float, default=1.0, help="multiplies every delay")
-    parser.add_argument("--lifelike", action="store_true", help="commit, meet an error and ask a question")
+    parser.add_argument("--lifelike", action="store_true", help="meet an error and ask a question")
     parser.add_argument("prompts", nargs="*")
     arguments = parser.parse_args()
     mode = termios.tcgetattr(0)

@@ -1,145 +1,13 @@
-"""Turns, and the files they leave."""
+"""What the simulated agent does with a prompt. A turn is a generator that yields to take time."""
 
-import json
-import os
 import re
-import subprocess
-import time
-import uuid
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from sessionwatch.agents.claude.sessions import session_path
-from sessionwatch.bridge.record import claude_home
 from sessionwatch.demo import sample
-from sessionwatch.demo.sample import FEATURES, VIEWS, Item, TodoList, fill_stub, write_module
-from sessionwatch.state import read_json, string, table
-from sessionwatch.system.files import replace_file
-from sessionwatch.system.processes import Process
-
-# SEAM The files that Claude Code leaves, written the same way: session file, transcript, status line.
-
-WINDOW_TOKENS = 400_000
-FIVE_HOURS = 240
-"""The demo's 5h window lasts four minutes, so that it can be seen to reset."""
-
-
-class Footprint:
-    def __init__(self, project: Path) -> None:
-        self._home, self._project = Path(claude_home()), project
-        self._started_at = time.time()
-        self._session_file = session_path(self._home, os.getpid())
-        self._session_file.parent.mkdir(parents=True, exist_ok=True)
-        self._api_ms = 0
-        self.ctx: float | None = None
-        self.five_hour, self._seven_day = 34.0, 61.0
-        self._resets_at = time.time() + FIVE_HOURS
-        self.status_line = ""
-        self.new_conversation()
-
-    def new_conversation(self) -> None:
-        self._session_id, self.ctx = str(uuid.uuid4()), None
-        slug = re.sub("[^A-Za-z0-9]", "-", str(self._project))[:200]
-        self._transcript = self._home / "projects" / slug / f"{self._session_id}.jsonl"
-        self._transcript.parent.mkdir(parents=True, exist_ok=True)
-        self.set_status("idle")
-        self.run_status_line()
-
-    def set_status(self, status: str) -> None:
-        tick = Process(os.getpid()).start_tick()
-        session = {
-            "pid": os.getpid(),
-            "sessionId": self._session_id,
-            "cwd": str(self._project),
-            "startedAt": int(self._started_at * 1000),
-            "procStart": "" if tick is None else str(round(tick)),
-            "kind": "interactive",
-            "status": status,
-        }
-        replace_file(self._session_file, json.dumps(session).encode())
-
-    def leave(self) -> None:
-        self._session_file.unlink(missing_ok=True)
-
-    def write(self, kind: str, **fields: Any) -> None:
-        line = {"type": kind, "timestamp": datetime.now(UTC).isoformat(), **fields}
-        with self._transcript.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(line, ensure_ascii=False) + "\n")
-
-    def prompt(self, text: str) -> None:
-        message = {"role": "user", "content": text}
-        self.write("user", message=message, origin={"kind": "human"}, permissionMode="dontAsk")
-
-    def reply(self, cost: float, edited: Path | None = None) -> None:
-        """`cost` is the percentage of the context that it takes."""
-        if time.time() >= self._resets_at:
-            self.five_hour, self._resets_at = 0.0, time.time() + FIVE_HOURS
-        self.ctx = min((self.ctx or 14) + cost, 100)
-        self.five_hour = min(self.five_hour + cost * 0.5, 99)
-        self._seven_day = min(self._seven_day + cost * 0.12, 99)
-        self._api_ms += 900
-        tools = [{"type": "tool_use", "name": "Edit", "input": {"file_path": str(edited)}}] if edited else []
-        self.write("assistant", message={"model": "simulated", "content": tools, "usage": self._usage()})
-        self.run_status_line()
-
-    def say(self, text: str) -> None:
-        content = [{"type": "text", "text": text}]
-        self.write("assistant", message={"id": str(uuid.uuid4()), "model": "simulated", "content": content})
-
-    def fail(self, text: str) -> None:
-        message = {"model": "<synthetic>", "content": [{"type": "text", "text": text}]}
-        self.write(
-            "assistant", message=message, isApiErrorMessage=True, error="server_error", apiErrorStatus=529
-        )
-
-    def reset_within(self, seconds: float) -> None:
-        self._resets_at = min(self._resets_at, time.time() + seconds)
-
-    def compact(self) -> None:
-        self.ctx = None
-        self._api_ms += 900
-        self.write("system", subtype="compact_boundary")
-        self.run_status_line()
-
-    def _usage(self) -> dict[str, int]:
-        tokens = round((self.ctx or 0) * WINDOW_TOKENS / 100)
-        return {
-            "input_tokens": tokens // 10,
-            "cache_read_input_tokens": tokens - tokens // 10,
-            "output_tokens": 800,
-        }
-
-    def run_status_line(self) -> None:
-        command = string(table(read_json(self._home / "settings.json").get("statusLine")).get("command"))
-        windows = {
-            "five_hour": {"used_percentage": round(self.five_hour, 1), "resets_at": int(self._resets_at)},
-            "seven_day": {
-                "used_percentage": round(self._seven_day, 1),
-                "resets_at": int(self._started_at) + 270_000,
-            },
-        }
-        payload = {
-            "session_id": self._session_id,
-            "transcript_path": str(self._transcript),
-            "cwd": str(self._project),
-            "model": {"display_name": "(simulated)"},
-            "cost": {"total_api_duration_ms": self._api_ms},
-            "context_window": {
-                "used_percentage": self.ctx and round(self.ctx),
-                "current_usage": self._usage() if self.ctx else None,
-            },
-            **({"rate_limits": windows} if self._api_ms else {}),
-        }
-        if command:
-            result = subprocess.run(
-                command, shell=True, input=json.dumps(payload), capture_output=True, text=True
-            )
-            self.status_line = result.stdout.strip()
-
-
-# SEAM What the simulated agent does with a prompt. A turn is a generator that yields to take time.
+from sessionwatch.demo.code import FEATURES, VIEWS, fill_stub, module_of, write_module
+from sessionwatch.demo.footprint import Footprint
+from sessionwatch.demo.sample import Item, TodoList
 
 Turn = Iterator[float]
 RED_CTX, RED_FIVE_HOUR = 70, 85
@@ -156,10 +24,11 @@ _DO_NEXT = re.compile(r"(?i)\bnext\b|接下来|下一个")
 
 
 class Behaviour:
+    """Answers prompts as an agent would. A lifelike one also meets an API error and asks a question."""
+
     def __init__(
         self, project: Path, footprint: Footprint, say: Callable[[str], None], is_lifelike: bool = False
     ) -> None:
-        """A lifelike agent also writes code, commits, meets an API error and asks a question."""
         self._project, self._footprint, self._show = project, footprint, say
         self._is_lifelike, self._todo = is_lifelike, TodoList(project)
         self.is_auto = False
@@ -208,14 +77,14 @@ class Behaviour:
             else:
                 self._say("No open task is left.")
         elif named and _ANSWER.search(prompt):
-            footprint.reply(0.5, self._todo.path)
             self._mishaps_to_come.discard(named.id)
-            self._todo.unblock(named.id)
+            with footprint.editing(0.5, *self._todo.files):
+                self._todo.unblock(named.id)
             self._say(f"Recorded your answer. {named.id} is open again.")
         elif keyword == "finish" or _SAVE.search(opening):
             yield 1.0
-            footprint.reply(0.5, project / sample.PLAN)
-            sample.save(project)
+            with footprint.editing(0.5, project / sample.PLAN):
+                sample.save(project)
             self._is_halted |= prompt != "save"
             self._say("Saved, and wrapped up." if prompt == "finish" else f"Saved to {sample.PLAN}.")
         elif keyword in _WORK:
@@ -254,19 +123,18 @@ class Behaviour:
         if self._meets_a_mishap(task, blocked_mark):
             return
         for _ in range(3):
-            footprint.reply(3.5, project / VIEWS)
-            if self._is_lifelike and footprint.five_hour > RED_FIVE_HOUR - 2:
-                footprint.reset_within(SHORT_REST)
-            yield 0.9
+            with footprint.editing(3.5, project / VIEWS):
+                if self._is_lifelike and footprint.five_hour > RED_FIVE_HOUR - 2:
+                    footprint.reset_within(SHORT_REST)
+                yield 0.9
             yield from self._absorb()
             if self._is_halted:
                 return
-        footprint.reply(0.5, self._todo.path)
-        write_module(project, task.id)
-        fill_stub(project, task.id)
-        self._todo.finish(task.id)
-        if self._is_lifelike:
-            sample.commit(project, task.label)
+        with footprint.editing(0, module_of(project, task.id), project / VIEWS):
+            write_module(project, task.id)
+            fill_stub(project, task.id)
+        with footprint.editing(0.5, *self._todo.files):
+            self._todo.finish(task.id)
         if (footprint.ctx or 0) > RED_CTX:
             self._say("Done. My context is high, and I cannot compact it myself.")
         elif self._is_lifelike and (feature := FEATURES.get(task.id)):
@@ -284,9 +152,9 @@ class Behaviour:
             self._footprint.fail(OVERLOADED)
             self._show(OVERLOADED)
         else:
-            self._footprint.reply(0.5, self._todo.path)
-            write_module(self._project, task.id)
-            self._todo.block(task.id, QUESTION, blocked_mark)
+            with self._footprint.editing(0.5, module_of(self._project, task.id), *self._todo.files):
+                write_module(self._project, task.id)
+                self._todo.block(task.id, QUESTION, blocked_mark)
             self._say(
                 f"The queue is written, but switching it on deletes old comments. {task.id} waits for you."
             )

@@ -1,4 +1,4 @@
-"""The blog and its list."""
+"""The demo's project, a session-protocol blog, and the edits that an agent would make to its lists."""
 
 import contextlib
 import re
@@ -6,8 +6,6 @@ import subprocess
 import time
 from pathlib import Path
 from typing import NamedTuple
-
-# SEAM The demo's project: a session-protocol blog, and the edits that an agent would make to it.
 
 TODO = "docs/todolist.md"
 PLAN = "docs/project-status.md"
@@ -46,6 +44,8 @@ _PROTOCOL = """# Session protocol
 | 5h% | < 70% | 70-85% | > 85% |
 | 7d% | < 70% | 70-85% | > 85% |
 """
+_TASK = re.compile(r"- (🔄|⏳|✅|⛔|\[[ x!]\]) ((T[\d.]+).*?)(?: \([\d.]+h\))?")
+_OPEN = ("🔄", "⏳", "[ ]")
 
 
 def create(project: Path, language: str = "en") -> None:
@@ -71,18 +71,6 @@ def create(project: Path, language: str = "en") -> None:
     for name, text in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_text(text, "utf-8")
-    mark_milestones(project)
-
-
-def current_task(project: Path) -> str | None:
-    """This and `finish_task` are released names. The simulated agent itself uses `TodoList`."""
-    found = re.search(r"(?m)^- (?:🔄|⏳) (T.*?)(?: \([\d.]+h\))?$", read(project / TODO))
-    return found[1] if found else None
-
-
-def finish_task(project: Path) -> None:
-    text = re.sub(r"(?m)^- (?:🔄|⏳) T", "- ✅ T", read(project / TODO), count=1)
-    (project / TODO).write_text(text.replace("- ⏳ T", "- 🔄 T", 1), "utf-8")
     mark_milestones(project)
 
 
@@ -113,120 +101,6 @@ def read(path: Path) -> str:
     return path.read_text("utf-8") if path.is_file() else ""
 
 
-# SEAM The code of the demo's blog, so that each task leaves a change that is worth reading.
-
-VIEWS = "src/blog.py"
-
-
-class Feature(NamedTuple):
-    """A view that starts as a stub in VIEWS, and the module that its task adds."""
-
-    view: str
-    call: str
-    module: str
-    source: str
-
-
-FEATURES = {
-    "T1.2": Feature(
-        "article(request, slug)",
-        "articles.find(slug)",
-        "articles",
-        'def find(slug):\n    row = db.one("posts", slug=slug)\n    if not row or row.is_draft:\n'
-        "        raise NotFound(slug)\n    return row\n",
-    ),
-    "T1.3": Feature(
-        "older(request, cursor)",
-        "paging.after(cursor)",
-        "paging",
-        "PAGE = 20\n\n\ndef after(cursor):\n    rows = db.before(cursor, PAGE + 1)\n"
-        "    more = len(rows) > PAGE\n    return rows[:PAGE], more\n",
-    ),
-    "T1.4": Feature(
-        "preview(request)",
-        "editor.html(request.body)",
-        "editor",
-        "def html(text):\n    # Readers' browsers run this.\n    return sanitize(markdown(text))\n",
-    ),
-    "T1.5": Feature(
-        "tag(request, name)",
-        "tags.posts(name)",
-        "tags",
-        'def posts(name):\n    return db.all("posts", tag=name)\n\n\ndef by_month(posts):\n'
-        "    months = {}\n    for post in posts:\n        key = post.date[:7]\n"
-        "        months.setdefault(key, [])\n        months[key].append(post)\n    return months\n",
-    ),
-    "T1.6": Feature(
-        "rss(request)",
-        "feed.latest()",
-        "feed",
-        'def latest(count=10):\n    posts = db.all("posts")[:count]\n    return render("rss.xml", posts)\n',
-    ),
-    "T2.1": Feature(
-        "comment(request, post)",
-        "comments.add(post, request)",
-        "comments",
-        "def add(post, request):\n    text = request.body.strip()\n    if not text:\n"
-        '        raise Invalid("empty")\n    return db.add(post, text)\n',
-    ),
-    "T2.2": Feature(
-        "thread(request, root)",
-        "threads.under(root)",
-        "threads",
-        "def under(root, depth=0):\n    for reply in db.replies(root):\n        yield depth, reply\n"
-        "        yield from under(reply, depth + 1)\n",
-    ),
-    "T2.3": Feature(
-        "queue(request)",
-        "moderation.waiting()",
-        "moderation",
-        'def waiting():\n    return db.all("comments", seen=False)\n',
-    ),
-    "T3.1": Feature(
-        "find(request, words)",
-        "search.matches(words)",
-        "search",
-        'def matches(words):\n    terms = words.lower().split()\n    hits = db.match("posts", terms)\n'
-        "    return sorted(hits, key=score)\n",
-    ),
-    "T3.2": Feature(
-        "health(request)",
-        "deploy.status()",
-        "deploy",
-        'def status():\n    return {"ok": db.ping()}\n',
-    ),
-}
-
-
-def write_stubs(project: Path) -> None:
-    (project / VIEWS).parent.mkdir(exist_ok=True)
-    (project / VIEWS).write_text("\n\n".join(map(_stub, FEATURES.values())), "utf-8")
-
-
-def write_module(project: Path, task_id: str) -> None:
-    """The first half of a task's work."""
-    module, source = FEATURES[task_id][2:] if task_id in FEATURES else (task_id, f"# {task_id}\n")
-    (project / "src").mkdir(exist_ok=True)
-    (project / "src" / f"{module}.py").write_text(source, "utf-8")
-
-
-def fill_stub(project: Path, task_id: str) -> None:
-    views = project / VIEWS
-    if (feature := FEATURES.get(task_id)) and views.is_file():
-        done = f"@route\ndef {feature.view}:\n    return {feature.call}\n"
-        views.write_text(views.read_text("utf-8").replace(_stub(feature), done), "utf-8")
-
-
-def _stub(feature: Feature) -> str:
-    return f"@route\ndef {feature.view}:\n    raise NotImplementedError\n"
-
-
-# SEAM The simulated agent's hand on its task list, whose marks are emoji or checkboxes.
-
-_TASK = re.compile(r"- (🔄|⏳|✅|⛔|\[[ x!]\]) ((T[\d.]+).*?)(?: \([\d.]+h\))?")
-_OPEN = ("🔄", "⏳", "[ ]")
-
-
 class Item(NamedTuple):
     line: int
     mark: str
@@ -239,6 +113,8 @@ class TodoList:
 
     def __init__(self, project: Path) -> None:
         self._project, self.path = project, project / TODO
+        self.files = (self.path, project / PLAN)
+        """What marking a task writes."""
 
     def items(self) -> list[Item]:
         lines = enumerate(self._lines(), 1)

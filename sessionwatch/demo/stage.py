@@ -17,7 +17,7 @@ import psutil
 from sessionwatch.agents.claude.setup import apply_change, plan_change
 from sessionwatch.config.values import say
 from sessionwatch.demo import sample
-from sessionwatch.demo.sample import write_stubs
+from sessionwatch.demo.code import write_stubs
 from sessionwatch.model.text import Refusal, msg
 
 MONITOR_WIDTH = 44

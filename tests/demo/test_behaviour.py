@@ -1,8 +1,9 @@
 import pytest
 
 from sessionwatch.demo import sample
-from sessionwatch.demo.behaviour import QUESTION, Behaviour, Footprint
-from sessionwatch.demo.sample import VIEWS, write_stubs
+from sessionwatch.demo.behaviour import QUESTION, Behaviour
+from sessionwatch.demo.code import VIEWS, write_stubs
+from sessionwatch.demo.footprint import Footprint
 from sessionwatch.model.tasks import TaskState, walk
 from sessionwatch.tasks.reader import ProgressReader
 
@@ -39,10 +40,3 @@ def test_it_parks_a_task_with_its_question_until_that_is_answered(tell):
     assert (parked.state, f"Needs you: {QUESTION}" in parked.detail) == (TaskState.BLOCKED, True)
     assert tell("My answer for task T2.3: yes")["T2.3"].state is TaskState.OPEN
     assert tell(BRIEF.format("T2.3"))["T2.3"].state is TaskState.DONE
-
-
-def test_the_first_releases_names_still_tick_the_current_task(tmp_path):
-    sample.create(tmp_path)
-    assert sample.current_task(tmp_path) == "T1.2 Article page"
-    sample.finish_task(tmp_path)
-    assert sample.current_task(tmp_path) == "T1.3 Cursor pagination"
