@@ -1,4 +1,7 @@
-"""A run's bounds and end, the checkout."""
+"""An autopilot run as every package sees it: its bounds, how it stands, why it ends, and its git checkout.
+
+`Bounds` and `RunStatus` are stored by position, so a new field goes at the end and has a default.
+"""
 
 import re
 from datetime import datetime, timedelta
@@ -7,10 +10,10 @@ from typing import NamedTuple
 
 from sessionwatch.model.text import Message, Refusal, msg
 
-# SEAM An autopilot run: the bounds that it is given, and why it ends.
-
 
 class Bounds(NamedTuple):
+    """What the user chose for one run, with flags or in the form."""
+
     until: float | None = None
     """A time of day, in epoch seconds."""
     seconds: float | None = None
@@ -23,6 +26,10 @@ class Bounds(NamedTuple):
     """End after this many tasks are done."""
     on_dialog: str | None = None
     """Either "wait" or "decline". None leaves it to the user's config."""
+    commits: bool = False
+    """Commit each task as it passes."""
+    branch: str | None = None
+    """The branch to start for those commits."""
 
 
 def parse_time_of_day(text: str, now: float) -> float:
@@ -113,12 +120,13 @@ class RunStatus(NamedTuple):
     """The user typed to the agent. Asking for autopilot again goes on with the same run."""
     is_last_task: bool = False
     """It will end when the present task does."""
-
-
-# SEAM The state of the project's git checkout.
+    list_file: str | None = None
+    """The run's one list, as `Document.file` names it."""
 
 
 class Worktree(NamedTuple):
+    """The state of the project's git checkout."""
+
     branch: str
     changes: tuple[str, ...]
     last_commit: str | None

@@ -1,5 +1,6 @@
-"""Notifications, sleep, hang-up."""
+"""The user's machine: notifications, the clipboard, the editor, sleep, and the terminal's hang-up."""
 
+import glob
 import os
 import queue
 import shlex
@@ -8,9 +9,16 @@ import subprocess
 import sys
 import threading
 import time
+from functools import cache
 from pathlib import Path
 
-# SEAM The user's own programs: notifications, the clipboard and the editor.
+ANSWERS_WITHIN = 3.0
+"""How long a desktop may take to say whether it will stay awake."""
+# `time.monotonic` stands still during sleep on both systems. On macOS, CLOCK_MONOTONIC does not.
+if sys.platform == "linux":
+    _CLOCK = time.CLOCK_BOOTTIME
+else:
+    _CLOCK = time.CLOCK_MONOTONIC
 
 _CLIPBOARDS = (
     (["pbcopy"], "utf-8"),
@@ -64,24 +72,23 @@ def editor_command(path: Path, line: int) -> list[str]:
     return [*editor, *place]
 
 
-# SEAM Keeps the machine from going to sleep. The screen may still lock.
-
-PATIENCE = 3.0
-
-
 class Awake:
+    """Keeps the machine from going to sleep. The screen may still lock."""
+
     def __init__(self) -> None:
         self._released = threading.Event()
 
     def begin(self) -> bool:
         """False when this machine cannot be kept awake."""
         self.end()
+        if "microsoft" in os.uname().release.lower():
+            return False  # under WSL, Windows goes to sleep whatever Linux has been promised
         self._released = threading.Event()
         answer: queue.SimpleQueue[bool] = queue.SimpleQueue()
         # wakepy must be entered and left on one thread, and a desktop can be slow to answer it.
         threading.Thread(target=_hold, args=(answer, self._released), name="awake", daemon=True).start()
         try:
-            return answer.get(timeout=PATIENCE)
+            return answer.get(timeout=ANSWERS_WITHIN)
         except queue.Empty:
             return False
 
@@ -104,21 +111,32 @@ def _hold(answer: "queue.SimpleQueue[bool]", released: threading.Event) -> None:
         answer.put(False)
 
 
-# SEAM A clock for deadlines that must hold across a laptop's sleep.
+@cache
+def can_stay_awake() -> bool:
+    """Tries it for a moment, which can take a few seconds the first time."""
+    awake = Awake()
+    is_held = awake.begin()
+    awake.end()
+    return is_held
 
-# `time.monotonic` stands still during sleep on both systems. On macOS, CLOCK_MONOTONIC does not.
-if sys.platform == "linux":
-    _CLOCK = time.CLOCK_BOOTTIME
-else:
-    _CLOCK = time.CLOCK_MONOTONIC
+
+@cache
+def has_lid() -> bool:
+    """Whether this is a laptop, which sleeps when it is closed even while it is kept awake."""
+    if sys.platform != "darwin":
+        return bool(glob.glob("/proc/acpi/button/lid/*") or glob.glob("/sys/class/power_supply/BAT*"))
+    try:
+        return (
+            b"InternalBattery"
+            in subprocess.run(["pmset", "-g", "batt"], capture_output=True, timeout=2).stdout
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def elapsed() -> float:
-    """Seconds since the machine started, sleep included. Setting the date does not move it."""
+    """Seconds since the machine started, sleep included except under WSL. Setting the date does not move it."""
     return time.clock_gettime(_CLOCK)
-
-
-# SEAM Leaving when our terminal does.
 
 
 def exit_on_hangup() -> None:
