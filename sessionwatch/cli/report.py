@@ -17,7 +17,7 @@ from sessionwatch.model.gauges import GaugeName, iso_time
 from sessionwatch.model.text import Message, clean, msg, to_ascii
 from sessionwatch.reports.lookup import completed, every_run, find_run, last_night
 from sessionwatch.reports.report import Report, mark_seen
-from sessionwatch.reports.tasks import CheckResult, RunTask, TaskDone
+from sessionwatch.reports.tasks import CheckResult, RunTask
 from sessionwatch.reports.wording import ReportLine, ReportSection, report_sections, totals
 from sessionwatch.tasks.locate import Scope
 
@@ -90,10 +90,10 @@ def _work_json(task: RunTask | None, by_key: dict[int | None, RunTask]) -> dict[
     }
 
 
-def _done_json(task: TaskDone) -> dict[str, Any]:
+def _done_json(task: RunTask) -> dict[str, Any]:
     return {
         "task": task.label,
-        "done_at": iso_time(task.at),
+        "done_at": iso_time(task.done_at),
         "seconds": None if task.seconds is None else round(task.seconds),
         "used": {name: round(task.used[name], 1) if name in task.used else None for name in GaugeName},
         "commits": [commit.hash for commit in task.commits],
@@ -102,7 +102,7 @@ def _done_json(task: TaskDone) -> dict[str, Any]:
 
 
 def _check_json(check: CheckResult | None) -> dict[str, Any] | None:
-    return {**check._asdict(), "passed": check.status == 0} if check else None
+    return {"command": check.command, "status": check.status, "passed": check.has_passed} if check else None
 
 
 # SEAM A report's lines as a command prints them.

@@ -1,88 +1,91 @@
-"""One line of the journal. It holds a message's template and values, so any language can show it."""
+"""One line of the journal, and how a typed record is put into it and read back.
 
-from collections.abc import Mapping
+An entry holds a message's template and values, so that any language can show it. Its facts are a record
+from `records.py`, stored as a flat JSON object under the names of the record's fields.
+"""
+
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast, get_args, get_origin
 
 from sessionwatch.model.text import Message, msg
-from sessionwatch.state import string, table
+from sessionwatch.state import number, string, table
 
 if TYPE_CHECKING:
     from sessionwatch.model.snapshot import Snapshot
     from sessionwatch.model.tasks import Task
 
 VERSION = 1
+_STORED_NAMES = {"label": "task", "five_hour": "5h", "seven_day": "7d"}
+"""The fields that are stored under another name."""
+
+Record = tuple[Any, ...]
+"""A NamedTuple that is marked with `stored_as`."""
+R = TypeVar("R", bound=Record)
 
 
 class EntryKind(StrEnum):
-    """With the names in `values`, where they are known. During an autopilot run, `run` is its id."""
+    """Stored by value. `records.py` says what each one means, and what it holds."""
 
     ASKED = "asked"
-    """`action`, `request`."""
     SENT = "sent"
-    """`action`, `words`, `channel`."""
     PROVEN = "proven"
     FAILED = "failed"
     NOTICE = "notice"
-    """One that tells of a brief has its task's `task`, `key` and `id`."""
     TICK = "tick"
-    """`task` (its label), and the `ctx`, `5h` and `7d` percentages at that moment, or null.
-
-    During a run also `key` (see `model.task_keys.identities`), and `id` if the task has one.
-    """
+    UNTICK = "untick"
     COMMIT = "commit"
-    """`hash`, `subject`."""
     COMPACTION = "compaction"
-    """`saved`, the `ctx` before it; and `cleared`, where a new conversation took its place."""
     DIALOG = "dialog"
     ERROR = "error"
-    """`error`."""
     LIMIT = "limit"
-    """`resets_at`."""
     RUN_STARTED = "run-started"
-    """`pid` of the agent, the bounds, and `ctx`, `5h` and `7d`."""
+    TERMS = "terms"
     TURN = "turn"
-    """A turn of a run has ended: `last_message`, the `key` of its task, `ctx`, `5h`, `7d`.
-
-    Journals from before restore points have `files`, those first changed in the turn.
-    """
     QUESTION = "question"
-    """`question`. Written only before questions belonged to tasks; see PARKED."""
     CHECK = "check"
-    """`command`, `status` (null after a timeout), the `tree` that it ran on, and `is_at_start`."""
+    CHECK_DEFERRED = "check-deferred"
     WAITED = "waited"
-    """A wait has ended: `seconds`. The text says what for."""
+    ACCOUNT = "account"
     RUN_ENDED = "run-ended"
-    """`reason`, `last_message`, and `needs_you`, a list of what is left for the user.
-
-    If the agent is at a dialog: `is_at_dialog`, and what it asks as `dialog`. Also the `tree` and
-    `head` that the run leaves, and its net `files` and `file_count` as in CHANGE. After "tasks-lost":
-    `lost` (their labels), the `list` (its path in the project) and the last `list_tree` that had them.
-    """
     RUN_SEEN = "run-seen"
     RESTORE_POINT = "restore-point"
-    """The run's first restore point: its `tree`, the project's `root`, and git's `head` if there is one."""
     CHANGE = "change"
-    """The working tree went from `before` to `after` while the agent worked on the tasks with `keys`.
-
-    `keys` is empty for work that belongs to no task. `files` holds [path, lines added, lines removed] for
-    the first few hundred of `file_count` files, with null counts for a binary one.
-    """
+    USER_TURN = "user-turn"
     PARKED = "parked"
-    """A task was set aside: `task`, `key`, `id`, `why` (question, waits, quiet or skipped), `question`."""
     UNPARKED = "unparked"
-    """The task with `key` can be worked on again."""
+    SHELVED = "shelved"
+    NOT_SHELVED = "not-shelved"
+    BROUGHT_BACK = "brought-back"
     WARNING = "warning"
-    """Something to look at: `about` (check-script, tests-deleted, empty-tick, ...), `file` or `key`."""
     DECLINED = "declined"
-    """A dialog was declined: `tool`, `target`, the `rule` that would allow it, `task` and `key`."""
     ANSWERED = "answered"
-    """The user's `answer` to the run's task with `key` has gone to the agent."""
     UNDO = "undo"
-    """The user took back the change of the run's tasks with `keys`."""
     REDO = "redo"
-    """The user brought that change back: `keys`."""
+    VERDICT = "verdict"
+
+
+_KINDS: dict[type[Record], tuple[EntryKind, ...]] = {}
+_RECORDS: dict[EntryKind, type[Record]] = {}
+
+
+def stored_as(*kinds: EntryKind) -> Callable[[type[R]], type[R]]:
+    """Makes a NamedTuple the record of these kinds of entry.
+
+    A field may be a `str`, `int`, `float`, `bool` or `StrEnum`, a tuple of such, or any of these or None.
+    A field that is itself a NamedTuple is spread out among the others. Inside a tuple, a NamedTuple is
+    stored as a list, so new fields go at its end.
+    """
+
+    def register(record: type[R]) -> type[R]:
+        _KINDS[record] = kinds
+        _RECORDS.update(dict.fromkeys(kinds, record))
+        return record
+
+    return register
 
 
 class JournalEntry(NamedTuple):
@@ -93,15 +96,121 @@ class JournalEntry(NamedTuple):
     """Its kind and pid."""
     conversation: str | None = None
     values: Mapping[str, Any] = {}
+    """As stored. Use `read` or `record`."""
+
+    @classmethod
+    def of(cls, at: float, text: Message, record: Record, run: str | None = None) -> "JournalEntry":
+        """The entry that stores a record, as a part of the run with that id."""
+        values = ({"run": run} if run else {}) | stored_values(record)
+        return cls(at, _KINDS[type(record)][0], text, values=values)
+
+    @property
+    def run(self) -> str | None:
+        """The id of the autopilot run that it belongs to."""
+        return string(self.values.get("run")) or None
+
+    @property
+    def record(self) -> Record | None:
+        """Its facts, for a `match` statement."""
+        record = _RECORDS.get(self.kind)
+        return _read_record(record, self.values) if record else None
+
+    def read(self, record: type[R]) -> R | None:
+        """Its facts, or None if it is of another kind. A missing or unfit value reads as the default."""
+        return _read_record(record, self.values) if self.kind in _KINDS[record] else None
 
     @property
     def headline(self) -> Message:
         """Its text as a line among others."""
-        return (
-            msg("autopilot off: {reason}", reason=self.text)
-            if self.kind is EntryKind.RUN_ENDED
-            else self.text
+        if self.kind is EntryKind.RUN_ENDED:
+            return msg("autopilot off: {reason}", reason=self.text)
+        return self.text
+
+
+def stored_values(record: Any, *, keeps_defaults: bool = False) -> dict[str, Any]:
+    """A record's fields by their stored names, without those that say nothing."""
+    values: dict[str, Any] = {}
+    for name, value in record._asdict().items():
+        if not keeps_defaults and value == record._field_defaults.get(name):
+            continue
+        if hasattr(value, "_fields"):
+            values |= stored_values(value, keeps_defaults=True)
+        elif value not in (None, ""):
+            values[_STORED_NAMES.get(name, name)] = _as_json(value)
+    return values
+
+
+def _as_json(value: object) -> object:
+    return [_as_json(it) for it in value] if isinstance(value, tuple | list) else value
+
+
+Reader = Callable[[Any], Any]
+"""Gives a stored value as its field's type, or None if it does not fit."""
+
+
+class _Field(NamedTuple):
+    stored_name: str
+    default: object
+    read: Reader
+    is_spread: bool
+
+
+def _read_record(record: type[R], values: Mapping[str, Any]) -> R:
+    found: list[Any] = []
+    for name, default, read, is_spread in _fields(record):
+        value = read(values) if is_spread else read(values[name]) if name in values else None
+        found.append(default if value is None else value)
+    return cast(R, cast(Any, record)(*found))
+
+
+@cache
+def _fields(record: Any) -> tuple[_Field, ...]:
+    return tuple(
+        _Field(
+            _STORED_NAMES.get(name, name),
+            record._field_defaults.get(name, _empty(hint)),
+            (lambda values, hint=hint: _read_record(hint, values)) if is_spread else _reader(hint),  # type: ignore[misc]
+            is_spread,
         )
+        for name, hint in record.__annotations__.items()
+        for is_spread in [hasattr(hint, "_fields")]
+    )
+
+
+def _empty(hint: Any) -> object:
+    """What a field with no default reads as when it is missing."""
+    plain = get_origin(hint) or hint
+    return plain() if plain in (str, int, float, bool, tuple) else None
+
+
+def _reader(hint: Any) -> Reader:
+    parts = get_args(hint)
+    if isinstance(hint, UnionType):
+        return _reader(next(it for it in parts if it is not NoneType))
+    if hasattr(hint, "_fields"):
+        names = [field.stored_name for field in _fields(hint)]
+        return lambda row: (
+            _read_record(hint, dict(zip(names, row, strict=False))) if isinstance(row, list | tuple) else None
+        )
+    if parts and parts[-1] is ...:
+        read = _reader(parts[0])
+        return lambda items: (
+            tuple(it for it in map(read, items) if it is not None)
+            if isinstance(items, list | tuple)
+            else None
+        )
+    if issubclass(hint, StrEnum):
+        members = {it.value: it for it in hint}
+        return lambda value: members.get(string(value))
+    return _PLAIN_READERS[hint]
+
+
+_PLAIN_READERS: dict[type, Reader] = {
+    str: lambda value: string(value) or None,
+    int: lambda value: None if number(value) is None else int(value),
+    float: number,
+    bool: lambda value: value if isinstance(value, bool) else None,
+}
 
 
 def usage_values(snapshot: "Snapshot") -> dict[str, object]:

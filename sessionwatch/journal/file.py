@@ -5,12 +5,13 @@ import fcntl
 import json
 import os
 import re
+import time
 import zlib
 from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-from sessionwatch.journal.entries import EntryKind, JournalEntry, entry_json, parse_entry
+from sessionwatch.journal.entries import EntryKind, JournalEntry, Record, entry_json, parse_entry
 from sessionwatch.model.text import Message
 from sessionwatch.state import files_by_age, make_folder, prune, state_file, state_folder
 from sessionwatch.system.files import lines_with, open_to_read, parse, replace_file
@@ -24,11 +25,16 @@ from sessionwatch.system.files import lines_with, open_to_read, parse, replace_f
 OF_A_RUN = b'"run": "'
 MILESTONE = b'"kind": "run-'
 """In the lines of RUN_STARTED, RUN_ENDED and RUN_SEEN. Quotes inside a value are escaped, and never match."""
+OF_A_TURN = b'"turn": '
 _RUN_ID = re.compile(OF_A_RUN + rb'([^"]+)"')
 
 
 def index_file(journal: str) -> Path:
     return Path(state_folder("reports"), Path(journal).stem, "index")
+
+
+def turns_file(journal: str) -> Path:
+    return index_file(journal).with_name("turns")
 
 
 def run_file(journal: str, run: str) -> Path:
@@ -118,6 +124,15 @@ def append(project: Path, entry: JournalEntry) -> None:
             file.write(b"\n" * bool(is_torn) + json.dumps(line).encode() + b"\n")
     finally:
         os.close(lock)
+
+
+def note(project: Path, text: Message, record: Record, run: str | None = None) -> bool:
+    """Writes a record from a process that has no `Journal`, such as a command. False if it could not."""
+    try:
+        append(project, JournalEntry.of(time.time(), text, record, run))
+    except OSError:
+        return False
+    return True
 
 
 class JournalReader:

@@ -8,12 +8,14 @@ from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
 from sessionwatch.journal.file import (
     MILESTONE,
     OF_A_RUN,
+    OF_A_TURN,
     index_file,
     journal_file,
     lines_in,
     merged,
     run_file,
     run_of,
+    turns_file,
 )
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.text import Message, msg
@@ -120,6 +122,12 @@ def history_of(project: Path) -> RunHistory:
     history = RunHistory(journal_file(project))
     history.refresh()
     return history
+
+
+def turn_lines(project: Path) -> list[bytes]:
+    """The lines that belong to one of the user's turns, oldest first."""
+    journal = journal_file(project)
+    return RunHistory(journal)._lines(OF_A_TURN, turns_file(journal))
 
 
 def every_history() -> Iterator[RunHistory]:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sessionwatch.journal import file
-from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.journal.entries import EntryKind, JournalEntry, Record, stored_values
 from sessionwatch.journal.file import project_key
+from sessionwatch.journal.records import Step
 from sessionwatch.model.orders import Outcome, Status
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, cannot_write, msg
@@ -84,9 +85,14 @@ class Journal:
     def project_of(self, request: str) -> Path | None:
         return self._askers.get(request, self.project)
 
-    def add(self, status: Status, text: Message, **values: object) -> None:
-        """Records an outcome. With `request` and `is_refused`, it tells an asker that its request failed."""
-        self.record(_KINDS[status], text, **values)
+    def write(self, text: Message, record: Record) -> None:
+        """Appends a record of `records.py`, with the words that the log shows for it."""
+        entry = JournalEntry.of(self.now, text, record)
+        self.record(entry.kind, text, **entry.values)
+
+    def add(self, status: Status, text: Message, step: Step | None = None, /, **values: object) -> None:
+        """Writes the outcome of a request, or a notice. Its kind follows from `status`."""
+        self.record(_KINDS[status], text, **stored_values(step or Step()), **values)
 
     def record(self, kind: EntryKind, text: Message, **values: object) -> None:
         known = {name: it for name, it in {"run": self.run, **values}.items() if it not in (None, "")}

@@ -2,14 +2,16 @@
 
 import contextlib
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.journal.changes import ChangedFile, NetChange, added_up
 from sessionwatch.journal.history import every_history, history_of
+from sessionwatch.journal.records import Commit
 from sessionwatch.model.text import Refusal, msg
 from sessionwatch.reports.report import Report, RunReader
-from sessionwatch.reports.tasks import Commit, RunTask
+from sessionwatch.reports.tasks import RunTask
 from sessionwatch.system.git import run_git
 
 if TYPE_CHECKING:
@@ -104,15 +106,14 @@ def completed(project: Path, report: Report) -> Report:
 
         exact = {change: exact_change(RestorePoints(report.root), change) for change in changes}
     gone = _abandoned_commits(report.root or project, report)
-    done = [it._replace(commits=_without(it.commits, gone)) for it in report.tasks_done]
-    figures = {it.key: it for it in done}
-    tasks = (
-        it._replace(change=exact.get(it.change, it.change), done=it.done and figures[it.key])
-        for it in report.tasks
-    )
+    tasks = {
+        id(it): replace(it, change=exact.get(it.change, it.change), commits=_without(it.commits, gone))
+        for it in (*report.account, *report.tasks_done)
+    }
     return report._replace(
-        tasks=tuple(tasks),
-        tasks_done=tuple(done),
+        tasks=tuple(tasks[id(it)] for it in report.tasks),
+        tasks_done=tuple(tasks[id(it)] for it in report.tasks_done),
+        account=tuple(tasks[id(it)] for it in report.account),
         commits=_without(report.commits, gone),
         change=exact.get(report.change, report.change),
     )

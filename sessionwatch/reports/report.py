@@ -19,20 +19,12 @@ from sessionwatch.journal.changes import (
 from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
 from sessionwatch.journal.file import append, journal_file
 from sessionwatch.journal.history import RunHistory, RunSummary, ending
+from sessionwatch.journal.records import Checked, Commit
 from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.gauges import plausible_time
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.text import Message, msg
-from sessionwatch.reports.tasks import (
-    CheckResult,
-    Commit,
-    RunTask,
-    TaskDone,
-    check_of,
-    commit_of,
-    run_tasks,
-    tasks_done,
-)
+from sessionwatch.reports.tasks import CheckResult, RunTask, run_tasks
 from sessionwatch.state import number, path_string, string
 from sessionwatch.system.files import parse
 from sessionwatch.system.locks import is_running
@@ -97,7 +89,7 @@ def each_once(texts: Iterable[str], known: Iterable[str] = ()) -> tuple[str, ...
 # Most of a run's lines are the steps of each send, so lines are sifted before they are parsed.
 _SENDING = re.compile(rb'"kind": "(?:asked|sent|proven|notice)"')
 _KEPT_NOTICE = re.compile(rb'"is_pause"|"key": ')
-_AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.ANSWERED, EntryKind.UNDO, EntryKind.REDO)
+_AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.ANSWERED, EntryKind.UNDO, EntryKind.REDO, EntryKind.VERDICT)
 
 
 class Report(NamedTuple):
@@ -111,7 +103,7 @@ class Report(NamedTuple):
     is_seen: bool
     is_partial: bool
     """The journal no longer holds its beginning."""
-    tasks_done: tuple[TaskDone, ...]
+    tasks_done: tuple[RunTask, ...]
     commits: tuple[Commit, ...]
     last_check: CheckResult | None
     questions: tuple[str, ...]
@@ -144,6 +136,8 @@ class Report(NamedTuple):
     """The project's other runs that have ended unread, newest first."""
     lost_tasks: tuple[str, ...] = ()
     """After "tasks-lost": their labels."""
+    account: tuple[RunTask, ...] = ()
+    """Every task that was open at the start, added or worked on, with its fate."""
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -185,11 +179,12 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
     asking = (EntryKind.QUESTION, EntryKind.PARKED)
     asked = (it.values for it in entries if it.kind in asking and it.values.get("why") in (None, "question"))
     questions = each_once(string(values.get("question")) for values in asked)
-    done, ended = tasks_done(entries), end.values if end else {}
-    tasks, left = run_tasks(entries, done), each_once(_strings([end] if end else [], "needs_you"), questions)
+    (tasks, done, account), ended = run_tasks(entries), end.values if end else {}
+    left = each_once(_strings([end] if end else [], "needs_you"), questions)
     still_asked = [it.question for it in tasks if it.why == "question" and it.question and not it.answer]
-    checks = [it for it in of[EntryKind.CHECK] if not it.values.get("is_at_start")]
-    first_checks = [it for it in of[EntryKind.CHECK] if it.values.get("is_at_start")]
+    every_check = [check for it in of[EntryKind.CHECK] if (check := it.read(Checked))]
+    checks = [it for it in every_check if not it.is_at_start]
+    first_checks = [it for it in every_check if it.is_at_start]
     start = of[EntryKind.RESTORE_POINT][0].values if of[EntryKind.RESTORE_POINT] else {}
     lost_list = path_string(ended.get("list")), string(ended.get("list_tree"))
     waits = [(_cause(entry), number(entry.values.get("seconds")) or 0) for entry in of[EntryKind.WAITED]]
@@ -205,8 +200,8 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
         is_seen=bool(reason and of[EntryKind.RUN_SEEN]),
         is_partial=not of[EntryKind.RUN_STARTED],
         tasks_done=tuple(done),
-        commits=tuple(dict.fromkeys(map(commit_of, of[EntryKind.COMMIT]))),
-        last_check=check_of(checks[-1]) if checks else None,
+        commits=tuple(dict.fromkeys(commit for it in entries if (commit := it.read(Commit)))),
+        last_check=CheckResult.of(checks[-1]) if checks else None,
         questions=questions,
         needs_you=each_once((*left, *(it for it in still_asked if not any(it in text for text in left)))),
         errors=tuple(string(entry.values.get("error")) or str(entry.text) for entry in of[EntryKind.ERROR]),
@@ -217,9 +212,10 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
         last_message=said[-1] if said else None,
         waiting=None if reason else waiting,
         open_dialog=string(end.values.get("dialog")) if end and end.values.get("is_at_dialog") else None,
-        tasks=tuple(tasks),
+        tasks=tasks,
+        account=account,
         stretches=tuple(map(stretch_of, of[EntryKind.CHANGE])),
-        check_at_start=check_of(first_checks[0]) if first_checks else None,
+        check_at_start=CheckResult.of(first_checks[0]) if first_checks else None,
         warnings=tuple(dict.fromkeys(map(warning_of, of[EntryKind.WARNING]))),
         declined=tuple(map(declined_of, of[EntryKind.DECLINED])),
         limit=last_limit(of[EntryKind.LIMIT], end),

@@ -1,279 +1,389 @@
-"""A run's tasks and figures."""
+"""What became of each task in a run: its outcome, figures, check, change and verdict.
+
+`run_tasks` reads a run's entries once, in order. To show a new fact about a task, add a field to `RunTask`
+and a case to `_TaskFold.read`.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, final
 
-from sessionwatch.journal.changes import NetChange, change_of, combined, keys_of, whole
+from sessionwatch.journal import records
+from sessionwatch.journal.changes import NetChange, change_of, combined, keys_of
 from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.journal.records import Commit, Fate, TaskName, Verdict
+from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.gauges import GaugeName
 from sessionwatch.model.text import Message
-from sessionwatch.state import number, string
+from sessionwatch.state import string
 
-# SEAM Shares a run's time, usage, commits and checks out among the tasks that it finished.
-
+UNFINISHED = "unfinished"
+"""Beside the reasons for parking: the run ended, or is still at work, before the task was ticked."""
 TOGETHER = 0.5
-"""Ticks closer than this came from one edit."""
-_GAUGES = tuple(GaugeName)
-
-
-class Commit(NamedTuple):
-    hash: str
-    subject: str
+"""Ticks that are closer than this many seconds came from one edit."""
+_TASK_ID = r"[A-Z]{1,8}-?[0-9]+(?:\.[0-9]+)*"
 
 
 class CheckResult(NamedTuple):
     command: str
     status: int | None
     """None after a timeout."""
+    output: str | None = None
+    """The last lines of a failure."""
+
+    @classmethod
+    def of(cls, check: records.Checked) -> "CheckResult":
+        return cls(mask_secrets(check.command)[0], check.status, check.output)
+
+    @property
+    def has_passed(self) -> bool:
+        return self.status == 0
 
 
-class TaskDone(NamedTuple):
-    label: str
-    at: float
-    seconds: float | None
-    """Spent on it, without waits. None if ticked together with the one before, which has the figures."""
-    used: dict[GaugeName, float]
+@final
+@dataclass
+class RunTask:
+    """One task in one run. Only the fold changes it."""
+
+    key: int
+    number: int = 0
+    """Given in the order in which the run came to its tasks, so that it holds while the run goes on."""
+    id: str | None = None
+    label: str = ""
+    run: str = ""
+
+    fate: Fate = Fate.OPEN
+    why: str | None = UNFINISHED
+    """Why it was parked (see `records.Parked`), or UNFINISHED. None if it is done."""
+    reason: Message | None = None
+    """Autopilot's own words for why it was parked."""
+    question: str | None = None
+    answer: str | None = None
+    """What the user has answered since it was last parked."""
+    into: tuple[int, ...] = ()
+    """The keys of the tasks that it was reworded or split into."""
+    is_added: bool = False
+    last_message: str | None = None
+
+    done_at: float | None = None
+    seconds: float | None = None
+    """Spent on it, without waits. None if it was ticked with the one before, which has the figures."""
+    used: dict[GaugeName, float] = field(default_factory=dict)
     """Percentage points, for each gauge that was read before and after."""
     commits: tuple[Commit, ...] = ()
+
     check: CheckResult | None = None
-    key: int | None = None
+    failed_check: CheckResult | None = None
+    """The last failure that the agent was asked to mend, and `mending_words`, what it said then."""
+    mending_words: str | None = None
+    checked_with: TaskName | None = None
+    """The later task that its check waited for."""
+
+    change: NetChange = field(default_factory=NetChange)
+    shared_with: tuple[int, ...] = ()
+    """The keys of the other tasks that have a part in its change."""
+    is_shelved: bool = False
+    not_shelved: Message | None = None
+    """Why its unfinished work had to stay in the tree."""
+
+    is_undone: bool = False
+    left_by_undo: tuple[str, ...] = ()
+    """The files that kept some of its change, if it was only partly undone."""
+    verdict: Verdict | None = None
+    comment: str | None = None
+    """With which it was sent back."""
+    commit: str | None = None
+    """The hash of the commit that the user made of it."""
+
+    @property
+    def is_done(self) -> bool:
+        return self.fate is Fate.DONE
+
+    @property
+    def done(self) -> "RunTask | None":
+        return self if self.is_done else None
+
+    @property
+    def was_mended(self) -> bool:
+        return bool(self.failed_check and self.check and self.check.has_passed and not self.checked_with)
 
 
-def commit_of(entry: JournalEntry) -> Commit:
-    return Commit(string(entry.values.get("hash")), string(entry.values.get("subject")))
+class RunTasks(NamedTuple):
+    worked_on: tuple[RunTask, ...]
+    """Those that the run handed over, saw ticked or set aside, by their numbers' order."""
+    done: tuple[RunTask, ...]
+    """In the order of their ticks. Those of the first releases have no key, and are only here."""
+    account: tuple[RunTask, ...]
+    """Every task that was open at the start, added or worked on."""
 
 
-def check_of(entry: JournalEntry) -> CheckResult:
-    status = number(entry.values.get("status"))
-    return CheckResult(string(entry.values.get("command")), None if status is None else int(status))
-
-
-def tasks_done(entries: Sequence[JournalEntry]) -> list[TaskDone]:
-    tasks, meter = list[TaskDone](), _Meter()
-    began, waited = entries[0].at, 0.0
-    first_of_turn = first_unchecked = 0
-    early_commits: list[Commit] = []
-    earlier = defaultdict[int | None, list[_Turn]](list)
+def run_tasks(entries: Sequence[JournalEntry]) -> RunTasks:
+    """`entries` are those of one run, and at least one."""
+    fold = _TaskFold(entries[0])
     for entry in entries:
-        meter.read(entry)
-        key = whole(entry.values.get("key"))
-        if entry.kind is EntryKind.WAITED:
-            waited += number(entry.values.get("seconds")) or 0
-        elif entry.kind is EntryKind.TICK:
-            is_together = bool(tasks[first_of_turn:]) and abs(entry.at - began) < TOGETHER
-            turns = earlier.pop(key, [])
-            if early_commits or not is_together:
-                turns.append(_Turn(entry.at - began - waited, meter.take(), early_commits))
-            tasks.append(_task_done(entry, key, turns))
-            began, waited, early_commits = entry.at, 0.0, []
-        elif entry.kind is EntryKind.COMMIT:
-            commit = commit_of(entry)
-            if (index := _task_of(commit, tasks, first_of_turn)) is None:
-                early_commits.append(commit)
-            else:
-                tasks[index] = tasks[index]._replace(commits=(*tasks[index].commits, commit))
-        elif entry.kind is EntryKind.TURN:
-            first_of_turn = len(tasks)
-            if key is not None:  # so that a task which was parked is not charged to the next
-                earlier[key].append(_Turn(entry.at - began - waited, meter.take(), early_commits))
-                began, waited, early_commits = entry.at, 0.0, []
-        elif entry.kind is EntryKind.CHECK and not entry.values.get("is_at_start"):
-            check = check_of(entry)
-            tasks[first_unchecked:] = [task._replace(check=check) for task in tasks[first_unchecked:]]
-            if check.status == 0:  # after a failure, the next check is of the same tasks
-                first_unchecked = len(tasks)
-    return tasks
+        fold.read(entry)
+    return fold.result()
 
 
-class _Turn(NamedTuple):
-    """What went into one turn of a task, up to its end or to the tick."""
+class _TaskFold:
+    def __init__(self, first: JournalEntry) -> None:
+        self._run = first.run or ""
+        self._tasks: dict[int, RunTask] = {}
+        self._worked_on: dict[int, RunTask] = {}
+        self._ticked: list[RunTask] = []
+        self._first_of_turn = 0
+        self._unchecked: list[RunTask] = []
+        self._until: TaskName | None = None
+        self._is_mending = False
+        self._changes = defaultdict[int, list[NetChange]](list)
+        self._meter, self._words = _Meter(first.at), _ClosingWords()
 
-    seconds: float
-    used: dict[GaugeName, float]
-    commits: list[Commit]
+    def read(self, entry: JournalEntry) -> None:
+        record = entry.record
+        self._meter.read(record)
+        if entry.kind is EntryKind.CHANGE:
+            self._changed(entry)
+        match record:
+            case records.Terms(tasks=names):
+                for name in names:
+                    self._task(name, is_worked_on=False)
+            case records.Step(task=name) if name.key is not None:
+                self._task(name)
+            case records.Ticked(task=name):
+                self._tick(self._task(name), entry.at)
+            case records.Unticked(task=name):
+                self._reopen(self._task(name))
+            case records.TurnEnded():
+                self._end_turn(record, entry.at)
+            case records.Commit():
+                self._commit(record)
+            case records.Checked(is_at_start=False):
+                self._check(record)
+            case records.CheckDeferred(until=name):
+                self._until, self._is_mending = name, False
+            case records.Parked(why=why, question=question, task=name) if name.key is not None:
+                self._reopen(task := self._task(name))
+                task.fate = Fate.SKIPPED if why == "skipped" else Fate.PARKED
+                task.why, task.question, task.answer = why or UNFINISHED, question, None
+                task.reason = reason_in(entry.text)
+                self._words.close(task)
+            case records.Unparked(key=key):
+                for task in self._known([key]):
+                    self._words.reopen(task)
+                    if not task.is_done:
+                        self._reopen(task)
+            case records.AgentError():
+                self._words.forget_ticks()
+            case records.Account(tasks=rows):
+                for row in rows:
+                    self._account_for(row)
+            case _:
+                self._read_aftermath(record, entry.text)
+
+    def _read_aftermath(self, record: object, text: Message) -> None:
+        """What the shelf, or the user, has done with tasks that the run already has."""
+        for task in self._known(getattr(record, "keys", None) or [getattr(record, "key", None)]):
+            match record:
+                case records.Shelved():
+                    task.is_shelved, task.not_shelved = True, None
+                case records.NotShelved():
+                    task.not_shelved = text
+                case records.BroughtBack():
+                    task.is_shelved = False
+                case records.Answered(answer=answer):
+                    task.answer = answer
+                case records.Undone(left=left):
+                    task.is_undone, task.left_by_undo = True, left
+                case records.Redone():
+                    task.is_undone, task.left_by_undo, task.is_shelved = False, (), False
+                    task.verdict = None if task.verdict is Verdict.DROPPED else task.verdict
+                case records.Judged(verdict=verdict, comment=comment, commit=commit):
+                    task.verdict, task.comment, task.commit = verdict, comment, commit
+
+    def _task(self, name: TaskName, *, is_worked_on: bool = True) -> RunTask:
+        if name.key is None:
+            return RunTask(0, label=name.label, run=self._run)
+        if (task := self._tasks.get(name.key)) is None:
+            task = self._tasks[name.key] = RunTask(name.key, run=self._run)
+        task.label, task.id = name.label or task.label, name.id or task.id
+        if is_worked_on:
+            self._worked_on[name.key] = task
+        return task
+
+    def _known(self, keys: Iterable[int | None]) -> list[RunTask]:
+        return [self._tasks[key] for key in keys if key is not None and key in self._tasks]
+
+    def _tick(self, task: RunTask, at: float) -> None:
+        self._reopen(task)
+        is_together = len(self._ticked) > self._first_of_turn and abs(at - self._meter.since) < TOGETHER
+        self._meter.charge(task, at, is_free=is_together)
+        task.fate, task.why, task.done_at, task.not_shelved = Fate.DONE, None, at, None
+        self._ticked.append(task)
+        self._unchecked.append(task)
+        self._words.close(task, at)
+
+    def _reopen(self, task: RunTask) -> None:
+        task.fate, task.why, task.question, task.reason = Fate.OPEN, UNFINISHED, None, None
+        self._unchecked = [it for it in self._unchecked if it is not task]
+
+    def _end_turn(self, turn: records.TurnEnded, at: float) -> None:
+        task = None if turn.task.key is None else self._task(turn.task)
+        self._first_of_turn = len(self._ticked)
+        if task and not task.is_done:  # so that a task which is parked is not charged to the next
+            self._meter.charge(task, at)
+        elif task:
+            self._meter.restart(at)
+        if turn.is_mending or (self._is_mending and task is None):
+            for it in self._unchecked or filter(None, [task]):
+                it.failed_check, it.mending_words = it.check, turn.last_message or it.mending_words
+        else:
+            self._words.end_turn(task, turn.last_message)
+
+    def _commit(self, commit: Commit) -> None:
+        """It is the task's whose id its subject names, else the latest ticked in this turn, else the next."""
+        ids = re.findall(_TASK_ID, commit.subject)
+        named = [it for it in self._ticked if it.label.partition(" ")[0] in ids] if ids else []
+        for task in (named or self._ticked[self._first_of_turn :])[-1:]:
+            task.commits += (commit,)
+            return
+        self._meter.commits.append(commit)
+
+    def _check(self, check: records.Checked) -> None:
+        for task in (*self._unchecked, *self._known(check.keys)):
+            if task.is_shelved and check.is_after_shelving:
+                continue
+            task.check = CheckResult.of(check)
+            if self._until and self._until.key != task.key:
+                task.checked_with = self._until
+        self._is_mending = check.status != 0 and not check.was_failing
+        if check.status == 0:  # after a failure, the next check is of the same tasks
+            self._unchecked, self._until = [], None
+
+    def _changed(self, entry: JournalEntry) -> None:
+        change = change_of(entry, string(entry.values.get("before")), string(entry.values.get("after")))
+        keys = keys_of(entry)
+        for key in dict.fromkeys(keys):
+            task = self._task(TaskName(key=key))
+            task.shared_with = tuple(it for it in dict.fromkeys((*task.shared_with, *keys)) if it != key)
+            self._changes[key].append(change)
+
+    def _account_for(self, row: records.TaskFate) -> None:
+        task = self._task(TaskName(row.label, row.key, row.id), is_worked_on=row.fate is Fate.DONE)
+        if task.is_done and row.fate is not Fate.DONE:
+            self._reopen(task)
+        if row.fate is Fate.DONE and not task.is_done:
+            task.why, task.question = None, None
+            self._ticked.append(task)
+        if row.fate is not Fate.OPEN:
+            task.fate = row.fate
+        task.into, task.is_added = row.into, row.is_added
+
+    def result(self) -> RunTasks:
+        for key, changes in self._changes.items():
+            self._tasks[key].change = combined(changes)
+        _number(self._worked_on)
+        last_ticks = {id(it): it for it in reversed(self._ticked) if it.is_done}
+        return RunTasks(
+            tuple(self._worked_on.values()), tuple(reversed(last_ticks.values())), tuple(self._tasks.values())
+        )
 
 
-def _task_done(tick: JournalEntry, key: int | None, turns: Sequence[_Turn]) -> TaskDone:
-    names = dict.fromkeys(name for turn in turns for name in turn.used)
-    return TaskDone(
-        string(tick.values.get("task")),
-        tick.at,
-        sum(max(turn.seconds, 0) for turn in turns) if turns else None,
-        {name: sum(turn.used.get(name, 0) for turn in turns) for name in names},
-        tuple(commit for turn in turns for commit in turn.commits),
-        key=key,
-    )
+def _number(tasks: Mapping[int, RunTask]) -> None:
+    """A task whose id is a number keeps it, so that `undo 3` can mean only one task."""
+    own = {int(it.id): key for key, it in tasks.items() if it.id and re.fullmatch("[0-9]{1,8}", it.id)}
+    numbers = {key: number for number, key in own.items()}
+    free = (number for number in count(1) if number not in own)
+    for key, task in tasks.items():
+        task.number = numbers[key] if key in numbers else next(free)
 
 
-def _task_of(commit: Commit, tasks: list[TaskDone], first_of_turn: int) -> int | None:
-    """The task whose id its subject names, else the latest of this turn. None leaves it to the next."""
-    ids = re.findall(r"[A-Z]{1,8}-?[0-9]+(?:\.[0-9]+)*", commit.subject)
-    named = (index for index in reversed(range(len(tasks))) if tasks[index].label.partition(" ")[0] in ids)
-    return next(named if ids else iter(()), len(tasks) - 1 if len(tasks) > first_of_turn else None)
+def reason_in(text: Message) -> Message | None:
+    """The X of "parked T1: X" or "waited: X"."""
+    return next((it for name, it in text.values if name == "reason" and isinstance(it, Message)), None)
 
 
 class _Meter:
-    """Adds up what each gauge rose by. After a compaction or a reset it counts from zero."""
+    """Adds up time, usage and commits until they are charged to a task. Waits are left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, since: float) -> None:
+        self.since = since
+        self.commits: list[Commit] = []
+        self._waited = 0.0
         self._levels: dict[GaugeName, float] = {}
         self._used: dict[GaugeName, float] = {}
 
-    def read(self, entry: JournalEntry) -> None:
-        for name in _GAUGES:
-            if name not in entry.values or (level := number(entry.values[name])) is None:
+    def read(self, record: object) -> None:
+        match record:
+            case records.Waited(seconds=seconds):
+                self._waited += seconds
+            case records.Compacted(ctx=ctx):
+                self._read_levels(records.Usage(ctx))
+                self._levels[GaugeName.CTX] = 0
+            case (
+                records.RunStarted(usage=usage) | records.Ticked(usage=usage) | records.TurnEnded(usage=usage)
+            ):
+                self._read_levels(usage)
+
+    def _read_levels(self, usage: records.Usage) -> None:
+        """After a reset a gauge counts from zero."""
+        for name, level in zip(GaugeName, usage, strict=True):
+            if level is None:
                 continue
             if (before := self._levels.get(name)) is not None:
                 has_reset = level < before / 2
                 self._used[name] = self._used.get(name, 0) + (level if has_reset else max(level - before, 0))
             self._levels[name] = level
-        if entry.kind is EntryKind.COMPACTION:
-            self._levels[GaugeName.CTX] = 0
 
-    def take(self) -> dict[GaugeName, float]:
-        used, self._used = self._used, {}
-        return used
+    def charge(self, task: RunTask, at: float, *, is_free: bool = False) -> None:
+        """`is_free` is for a task that was ticked together with the one before."""
+        if self.commits or not is_free:
+            task.seconds = (task.seconds or 0) + max(at - self.since - self._waited, 0)
+            for name, used in self._used.items():
+                task.used[name] = task.used.get(name, 0) + used
+            task.commits += tuple(self.commits)
+            self._used = {}
+        self.since, self._waited, self.commits = at, 0.0, []
 
-
-# SEAM The tasks that a run worked on: what became of each, what it changed, and its number in the report.
-
-UNFINISHED = "unfinished"
-"""Beside PARKED's `why`: the run ended, or is still at work, before the task was ticked or parked."""
-_NAMING = (EntryKind.NOTICE, EntryKind.TICK, EntryKind.PARKED, EntryKind.TURN)
-
-
-class RunTask(NamedTuple):
-    number: int
-    """Given in the order in which the run came to its tasks, so that it holds while the run goes on."""
-    key: int
-    id: str | None
-    label: str
-    why: str | None
-    """Why it is not done: "question", "waits", "quiet", "skipped" or UNFINISHED. None if it is done."""
-    question: str | None
-    last_message: str | None
-    change: NetChange
-    shared_with: tuple[int, ...]
-    """The keys of the other tasks that have a part in its change."""
-    is_undone: bool
-    done: TaskDone | None
-    answer: str | None = None
-    """What the user has answered since it was last parked."""
-    reason: Message | None = None
-    """Autopilot's own words for why it was parked."""
-
-
-def run_tasks(entries: Sequence[JournalEntry], done: Sequence[TaskDone]) -> list[RunTask]:
-    """Empty for a run of an earlier release, whose tasks had no keys."""
-    seen = _Sightings(entries)
-    figures = {task.key: task for task in done}
-    ids = {key: string(values.get("id")) or None for key, values in seen.names.items()}
-    # A task whose id is a number keeps it, so that `undo 3` can mean only one task.
-    own = {int(it): key for key, it in ids.items() if it and it.isascii() and it.isdigit() and len(it) < 9}
-    numbers = {key: number for number, key in own.items()}
-    free = (number for number in count(1) if number not in own)
-    tasks = []
-    for key, names in seen.names.items():
-        last = seen.outcomes.get(key)
-        parked = last.values if last and last.kind is EntryKind.PARKED else None
-        is_done = bool(last and last.kind is EntryKind.TICK)
-        tasks.append(
-            RunTask(
-                number=numbers[key] if key in numbers else next(free),
-                key=key,
-                id=ids[key],
-                label=string(names.get("task")),
-                why=None if is_done else string(parked and parked.get("why")) or UNFINISHED,
-                question=string(parked and parked.get("question")) or None,
-                last_message=seen.words.of(key),
-                change=combined(seen.changes[key]),
-                shared_with=tuple(other for other in seen.partners[key] if other != key),
-                is_undone=key in seen.undone,
-                done=figures.get(key) if is_done else None,
-                answer=seen.answers.get(key),
-                reason=_reason_in(last.text) if last and parked else None,
-            )
-        )
-    return tasks
-
-
-def _reason_in(parked: Message) -> Message | None:
-    return next((it for name, it in parked.values if name == "reason" and isinstance(it, Message)), None)
+    def restart(self, at: float) -> None:
+        """What a turn took after its task's tick is no task's."""
+        self.since, self._waited, self._used, self.commits = at, 0.0, {}, []
 
 
 class _ClosingWords:
-    """The agent's last message about each task.
+    """Gives each task the agent's last message about it.
 
     A later save is not about it, and nor is the end of a turn that went on to other tasks or failed.
     """
 
     def __init__(self) -> None:
-        self._own: dict[int, str] = {}
-        self._at_tick: dict[int, str] = {}
-        self._ticks: dict[int, float] = {}
+        self._ticks: list[tuple[RunTask, float]] = []
         self._closing: set[int] = set()
         self._closed: set[int] = set()
+        self._with_own_words: set[int] = set()
 
-    def of(self, key: int) -> str | None:
-        return self._own.get(key) or self._at_tick.get(key)
+    def close(self, task: RunTask, ticked_at: float | None = None) -> None:
+        """The turn under way is the last that is about this task."""
+        self._closing.add(task.key)
+        self._closed.discard(task.key)
+        if ticked_at is not None and task.key:
+            self._ticks.append((task, ticked_at))
 
-    def read(self, entry: JournalEntry, key: int | None) -> None:
-        if key is not None and entry.kind in (EntryKind.TICK, EntryKind.PARKED):
-            self._closing.add(key)
-            self._closed.discard(key)
-            self._ticks |= {key: entry.at} if entry.kind is EntryKind.TICK else {}
-        elif key is not None and entry.kind is EntryKind.UNPARKED:
-            self._closing.discard(key)
-            self._closed.discard(key)
-        elif entry.kind is EntryKind.ERROR:
-            self._ticks = {}
-        elif entry.kind is EntryKind.TURN:
-            if words := string(entry.values.get("last_message")):
-                last = max(self._ticks.values(), default=0)
-                self._at_tick |= {it: words for it, at in self._ticks.items() if last - at < TOGETHER}
-                self._own |= {} if key is None or key in self._closed else {key: words}
-            self._ticks, self._closing, self._closed = {}, set(), self._closed | self._closing
+    def reopen(self, task: RunTask) -> None:
+        self._closing.discard(task.key)
+        self._closed.discard(task.key)
 
+    def forget_ticks(self) -> None:
+        self._ticks = []
 
-class _Sightings:
-    """All that the entries say of each task, by its key."""
-
-    def __init__(self, entries: Sequence[JournalEntry]) -> None:
-        self.names: dict[int, dict[str, object]] = {}
-        self.outcomes: dict[int, JournalEntry] = {}
-        self.words = _ClosingWords()
-        self.answers: dict[int, str] = {}
-        self.changes = defaultdict[int, list[NetChange]](list)
-        self.partners = defaultdict[int, dict[int, None]](dict)
-        self.undone: set[int] = set()
-        for entry in entries:
-            self._read(entry)
-
-    def _read(self, entry: JournalEntry) -> None:
-        kind, values, key = entry.kind, entry.values, whole(entry.values.get("key"))
-        self.words.read(entry, key)
-        if key is not None and kind in _NAMING:
-            self.names.setdefault(key, {}).update({it: values[it] for it in ("task", "id") if it in values})
-        if key is not None and kind in (EntryKind.TICK, EntryKind.PARKED):
-            self.outcomes[key] = entry
-            if kind is EntryKind.PARKED:
-                self.answers.pop(key, None)
-        elif key is not None and kind is EntryKind.ANSWERED:
-            self.answers[key] = string(values.get("answer"))
-        elif kind is EntryKind.UNPARKED and key in self.outcomes:
-            if self.outcomes[key].kind is EntryKind.PARKED:
-                del self.outcomes[key]
-        elif kind is EntryKind.CHANGE:
-            change = change_of(entry, string(values.get("before")), string(values.get("after")))
-            keys = dict.fromkeys(keys_of(entry))
-            for key in keys:
-                self.names.setdefault(key, {})
-                self.changes[key].append(change)
-                self.partners[key] |= keys
-        elif kind is EntryKind.UNDO:
-            self.undone.update(keys_of(entry))
-        elif kind is EntryKind.REDO:
-            self.undone.difference_update(keys_of(entry))
+    def end_turn(self, briefed: RunTask | None, words: str) -> None:
+        last_tick = max((at for _, at in self._ticks), default=0)
+        for task, at in self._ticks if words else ():
+            if last_tick - at < TOGETHER and task.key not in self._with_own_words:
+                task.last_message = words
+        if words and briefed and briefed.key not in self._closed:
+            briefed.last_message = words
+            self._with_own_words.add(briefed.key)
+        self._ticks, self._closing, self._closed = [], set(), self._closed | self._closing

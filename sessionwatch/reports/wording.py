@@ -10,7 +10,7 @@ from sessionwatch.journal.changes import NetChange
 from sessionwatch.model.gauges import clock_text, percent_text, span_text, whole
 from sessionwatch.model.text import Message, Words, clean, first_sentence, msg, shorten
 from sessionwatch.reports.report import Report
-from sessionwatch.reports.tasks import UNFINISHED, CheckResult, RunTask, TaskDone
+from sessionwatch.reports.tasks import UNFINISHED, CheckResult, RunTask
 
 # SEAM The lines that a report is made of, and those that describe one task.
 
@@ -47,7 +47,7 @@ def task_lines(
     task: RunTask, by_key: Mapping[int, RunTask], *, failed_before: bool, usual: Collection[str] = ()
 ) -> Iterator[ReportLine]:
     """`failed_before`: its check failed, and has not passed since before the run."""
-    change, check = task.change, task.done and task.done.check
+    change, check = task.change, task.check
     counts = change.counts if change.files and change.file_count == len(change.files) else None
     yield ReportLine(task_title(task), tone="muted" if task.is_undone else None, counts=counts, task=task)
     under = [ReportLine(msg("Undone."), tone="yellow")] * task.is_undone
@@ -58,8 +58,8 @@ def task_lines(
     if check and check.status != 0:
         remark = msg("as before the run") if failed_before else ""
         under.append(ReportLine(check_text(check), remark, "muted" if failed_before else "red"))
-    if task.done and (figures := _figures(task.done, check if check and check.status == 0 else None)):
-        under.append(ReportLine(figures, _usage(task.done), "muted"))
+    if task.done and (figures := _figures(task, check if check and check.status == 0 else None)):
+        under.append(ReportLine(figures, _usage(task), "muted"))
     if note := sharing(task, by_key):
         under.append(ReportLine(note, tone="muted"))
     under += file_lines(change, FILES_OF_A_TASK, usual)
@@ -93,7 +93,7 @@ def closing_words(task: RunTask) -> str:
     return words if len(words) <= LAST_WORDS else f"…{words[1 - LAST_WORDS :]}"
 
 
-def plain_task_line(task: TaskDone) -> ReportLine:
+def plain_task_line(task: RunTask) -> ReportLine:
     """For a task that has no key, as in a run of an earlier release."""
     together = msg("with the one above") if task.seconds is None else ""
     is_red = task.check and task.check.status != 0
@@ -104,11 +104,11 @@ def plain_task_line(task: TaskDone) -> ReportLine:
     )
 
 
-def _usage(task: TaskDone) -> str:
+def _usage(task: RunTask) -> str:
     return " ".join(f"{name} +{percent_text(used)}" for name, used in task.used.items() if whole(used))
 
 
-def _figures(task: TaskDone, check: CheckResult | None, usage: str = "") -> Words:
+def _figures(task: RunTask, check: CheckResult | None, usage: str = "") -> Words:
     hashes = [clean(commit.hash[:7]) for commit in task.commits]
     return joined(
         [
@@ -170,7 +170,7 @@ def report_sections(report: Report, now: float) -> list[ReportSection]:
     owned = {commit for task in report.tasks_done for commit in task.commits}
     commits = [ReportLine(clean(it.subject), clean(it.hash[:7])) for it in report.commits if it not in owned]
     done = [task for task in report.tasks if task.done]
-    keyless = [plain_task_line(task) for task in report.tasks_done if task.key is None]
+    keyless = [plain_task_line(task) for task in report.tasks_done if not task.key]
     undone = [task for task in report.tasks if task.why and not _needs_the_user(task)]
     is_told = any(closing_words(it) == clean(report.last_message or "") for it in report.tasks)
     summary = (
