@@ -1,3 +1,5 @@
+"""`python -m sessionwatch`."""
+
 from sessionwatch.cli.main import main
 
 main()

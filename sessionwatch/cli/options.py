@@ -1,4 +1,4 @@
-"""Shared options, colour."""
+"""What the commands share: their common options, and printing in the user's language and in colour."""
 
 import functools
 import os
@@ -10,11 +10,10 @@ from typing import Any
 import click
 
 from sessionwatch.config.settings import load_settings
-from sessionwatch.config.values import LANGUAGES, Settings
+from sessionwatch.config.values import LANGUAGES, Settings, say
 from sessionwatch.model.actions import PROTOCOL_NAMES, FileChoice
+from sessionwatch.model.text import Words
 from sessionwatch.tasks.locate import Scope
-
-# SEAM The options that several commands share.
 
 Command = Callable[..., None]
 SETTINGS_KEY = "sessionwatch.settings"
@@ -108,10 +107,18 @@ def _located(file: Path | None, folder: Path | None) -> Path | None:
     return file.absolute() if file.exists() else file
 
 
-# SEAM Colour in a command's output. click leaves it out where that is no terminal.
+def in_words(words: Words) -> str:
+    """In the language that the running command was given."""
+    settings = click.get_current_context().meta.get(SETTINGS_KEY) or load_settings()
+    return say(words, settings.language)
+
+
+def echo(words: Words = "", *, err: bool = False) -> None:
+    click.echo(in_words(words), err=err)
 
 
 def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """click leaves the colour out where the output is no terminal."""
     if os.environ.get("NO_COLOR") or not text or not (colour or bold or dim):
         return text
     return click.style(text, fg=colour, bold=bold or None, dim=dim or None)

@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from sessionwatch import __version__
-from sessionwatch.cli.options import SETTINGS_KEY, with_scope, with_settings
-from sessionwatch.config.settings import load_settings
-from sessionwatch.config.values import Settings, say
+from sessionwatch.cli.options import echo, in_words, with_scope, with_settings
+from sessionwatch.config.values import Settings
 from sessionwatch.model.text import Refusal
 from sessionwatch.tasks.locate import Scope
 
@@ -52,8 +51,7 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except Refusal as refusal:
-            settings = ctx.meta.get(SETTINGS_KEY) or load_settings()
-            click.echo(f"sessionwatch: {say(refusal.reason, settings.language)}", err=True)
+            echo(f"sessionwatch: {in_words(refusal.reason)}", err=True)
             ctx.exit(1)
 
 

@@ -1,4 +1,4 @@
-"""`status`."""
+"""`sessionwatch status`: one agent's reading, or with `--all` every agent in the overview's order."""
 
 import json
 import os
@@ -50,71 +50,8 @@ from sessionwatch.monitor.summary import (
 )
 from sessionwatch.tasks.locate import Scope
 
-# SEAM `status --all`: every agent, in the overview's order.
-
 LONGEST_NEED = 200
 GITS_AT_ONCE = 4
-
-
-def every_agent(settings: Settings, *, for_script: bool, for_tmux: bool) -> str:
-    now, language = time.time(), settings.language
-    agents = Roster(settings).read(now)
-    if for_tmux:
-        waiting = sum(it.need.waits_for_user for it in agents)
-        count = say(waiting_count(waiting), language)
-        return (
-            f"#[fg=black,bg=yellow]{count}#[default]" if waiting and not os.environ.get("NO_COLOR") else count
-        )
-    with ThreadPoolExecutor(GITS_AT_ONCE) as pool:
-        agents = list(pool.map(lambda it: it._replace(snapshot=completed(it.snapshot)), agents))
-    if for_script:
-        return json.dumps(
-            {"schema": SCHEMA, "agents": [as_json(it.snapshot, language, it.run) for it in agents]}, indent=2
-        )
-    if not agents:
-        return say(msg("no agent"), language)
-    accounts = [
-        (
-            DRIVERS[it.kind].TITLE,
-            *(_short_gauge(gauge, settings) for gauge in (it.five_hour, it.seven_day)),
-            age(it.five_hour, now) or age(it.seven_day, now) or "",
-            clean(str(it.home)),
-        )
-        for it in accounts_of(agents)
-    ]
-    rows = [tuple(_facts(it, settings)) for it in agents]
-    return "\n".join([*_aligned(accounts, language), "", *_aligned(rows, language)])
-
-
-def _short_gauge(gauge: Gauge, settings: Settings) -> str:
-    text = f"{gauge.name} {BAND_MARKS[gauge.band]}{percent_text(gauge.reading.percent)}"
-    return to_ascii(text) if settings.ascii else text
-
-
-def _facts(it: Listed, settings: Settings) -> Iterator[Words]:
-    snapshot, since = it.snapshot, state_since(it.snapshot)
-    yield it.agent.pane or str(it.agent.pid)
-    yield clean(snapshot.project.name or "/")
-    yield snapshot.worktree.branch if snapshot.worktree else ""
-    yield STATE_NAMES[snapshot.state]
-    yield "" if since is None else span_text(snapshot.now - since)
-    yield _short_gauge(snapshot.ctx, settings)
-    yield tally_text(snapshot.progress.work) if snapshot.progress.work else ""
-    yield msg("autopilot") if it.run else ""
-    yield say(it.need.text, settings.language)[:LONGEST_NEED]
-
-
-def _aligned(rows: Sequence[Sequence[Words]], language: str) -> Iterator[str]:
-    said = [[say(cell, language) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*said, strict=True)]
-    for row in said:
-        cells = (
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True) if width
-        )
-        yield "  ".join(cells).rstrip()
-
-
-# SEAM `sessionwatch status`.
 
 
 @click.command("status")
@@ -124,7 +61,7 @@ def _aligned(rows: Sequence[Sequence[Words]], language: str) -> Iterator[str]:
 @with_scope()
 @with_settings(ascii=True)
 def status_command(
-    for_script: bool, for_tmux: bool, scope: Scope, settings: Settings, is_for_all: bool = False
+    for_script: bool, for_tmux: bool, scope: Scope, settings: Settings, is_for_all: bool
 ) -> None:
     """Print one reading."""
     if for_script and for_tmux:
@@ -132,7 +69,6 @@ def status_command(
     if is_for_all:
         if scope != Scope():
             raise click.UsageError("--all shows every agent, so it takes no project, pane or file")
-
         click.echo(every_agent(settings, for_script=for_script, for_tmux=for_tmux))
         return
     if for_tmux:
@@ -214,3 +150,61 @@ def _gauge(gauge: Gauge, now: float) -> Iterator[Words | None]:
     if reading.resets_at and reading.percent is not None:
         yield msg("resets in {span}", span=span_text(reading.resets_at - now))
     yield age(gauge, now)
+
+
+def every_agent(settings: Settings, *, for_script: bool, for_tmux: bool) -> str:
+    now, language = time.time(), settings.language
+    agents = Roster(settings).read(now)
+    if for_tmux:
+        waiting = sum(it.need.waits_for_user for it in agents)
+        count = say(waiting_count(waiting), language)
+        return (
+            f"#[fg=black,bg=yellow]{count}#[default]" if waiting and not os.environ.get("NO_COLOR") else count
+        )
+    with ThreadPoolExecutor(GITS_AT_ONCE) as pool:
+        agents = list(pool.map(lambda it: it._replace(snapshot=completed(it.snapshot)), agents))
+    if for_script:
+        return json.dumps(
+            {"schema": SCHEMA, "agents": [as_json(it.snapshot, language, it.run) for it in agents]}, indent=2
+        )
+    if not agents:
+        return say(msg("no agent"), language)
+    accounts = [
+        (
+            DRIVERS[it.kind].TITLE,
+            *(_short_gauge(gauge, settings) for gauge in (it.five_hour, it.seven_day)),
+            age(it.five_hour, now) or age(it.seven_day, now) or "",
+            clean(str(it.home)),
+        )
+        for it in accounts_of(agents)
+    ]
+    rows = [tuple(_facts(it, settings)) for it in agents]
+    return "\n".join([*_aligned(accounts, language), "", *_aligned(rows, language)])
+
+
+def _short_gauge(gauge: Gauge, settings: Settings) -> str:
+    text = f"{gauge.name} {BAND_MARKS[gauge.band]}{percent_text(gauge.reading.percent)}"
+    return to_ascii(text) if settings.ascii else text
+
+
+def _facts(it: Listed, settings: Settings) -> Iterator[Words]:
+    snapshot, since = it.snapshot, state_since(it.snapshot)
+    yield it.agent.pane or str(it.agent.pid)
+    yield clean(snapshot.project.name or "/")
+    yield snapshot.worktree.branch if snapshot.worktree else ""
+    yield STATE_NAMES[snapshot.state]
+    yield "" if since is None else span_text(snapshot.now - since)
+    yield _short_gauge(snapshot.ctx, settings)
+    yield tally_text(snapshot.progress.work) if snapshot.progress.work else ""
+    yield msg("autopilot") if it.run else ""
+    yield say(it.need.text, settings.language)[:LONGEST_NEED]
+
+
+def _aligned(rows: Sequence[Sequence[Words]], language: str) -> Iterator[str]:
+    said = [[say(cell, language) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*said, strict=True)]
+    for row in said:
+        cells = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True) if width
+        )
+        yield "  ".join(cells).rstrip()

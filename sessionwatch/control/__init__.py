@@ -1,1 +1,5 @@
-"""Everything that acts on an agent: sending, the cycle and autopilot, and who may do so."""
+"""Who may act on an agent, and the loops that do.
+
+It joins `monitor` to `sending`, `autopilot` and `changes`, and may import anything but `ui` and `cli`.
+Start with `controller.py`, which is one step; `engine.py` and `headless.py` repeat it.
+"""

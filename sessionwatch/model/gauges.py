@@ -1,4 +1,4 @@
-"""Gauges, numbers, times."""
+"""The three gauges and their bands, and how their numbers and times are written in few cells."""
 
 import math
 import time
@@ -7,7 +7,14 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-# SEAM The three gauges and their bands.
+OLD_AFTER = 300
+"""From this age on, a reading is shown with its age."""
+ROOM_FOR_A_SAVE = 13.5
+"""Red begins at least this many points of ctx before the client compacts by itself.
+
+A save takes up to 28k tokens in public transcripts, which is about this much of a 200k window.
+"""
+SECONDS_STEP = 5
 
 
 class GaugeName(StrEnum):
@@ -24,13 +31,6 @@ class Band(StrEnum):
 
 
 BAND_MARKS = {Band.UNKNOWN: "", Band.GREEN: "", Band.YELLOW: "!", Band.RED: "▲"}
-OLD_AFTER = 300
-"""From this age on, a reading is shown with its age."""
-ROOM_FOR_A_SAVE = 13.5
-"""Red begins at least this many points of ctx before the client compacts by itself.
-
-A save takes up to 28k tokens in public transcripts, which is about this much of a 200k window.
-"""
 
 
 class Gap(StrEnum):
@@ -135,11 +135,6 @@ def gauge_of(name: GaugeName, reading: Reading, threshold: Threshold) -> Gauge:
         red = math.floor(latest)
         threshold = threshold._replace(yellow=threshold.yellow * red // threshold.red, red=red)
     return Gauge(name, reading, threshold)
-
-
-# SEAM Numbers and times, in as few cells as they can take.
-
-SECONDS_STEP = 5
 
 
 def percent_text(percent: float | None) -> str:

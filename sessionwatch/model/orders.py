@@ -1,4 +1,8 @@
-"""Requests, obstacles, outcomes, `CycleStep`."""
+"""A send from beginning to end.
+
+A `Request` is what somebody asked for, and an `Order` its exact words. An `Obstacle` may keep them waiting.
+A `Receipt` says when they went, and an `Outcome` what came of it.
+"""
 
 from enum import Enum, StrEnum
 from typing import NamedTuple
@@ -7,8 +11,6 @@ from sessionwatch.model.actions import ACTIONS, Action, Steer
 from sessionwatch.model.agent import Place
 from sessionwatch.model.run import Bounds
 from sessionwatch.model.text import Message, msg
-
-# SEAM What is asked for, what stands in its way, and what came of it.
 
 
 class Phrase(NamedTuple):
@@ -25,6 +27,51 @@ class Phrase(NamedTuple):
             return f"{words} {more}" if words[0] == "/" or words[-1] in ".!?。！？" else f"{words}. {more}"
 
         return self._replace(idle=joined(self.idle), mid_turn=joined(self.mid_turn)) if more else self
+
+
+class Request(NamedTuple):
+    """One action that somebody wants. `Controller.step` takes it, and may post it to another process."""
+
+    action: Action
+    text: str = ""
+    """A note's words. For CANCEL, the id of the one request to withdraw."""
+    is_forced: bool = False
+    """Overrides the resume/continue check, or confirms compacting unsaved work."""
+    bounds: Bounds = Bounds()
+    """For starting autopilot. They can hold a command, so they never pass through a file."""
+    wait: float | None = None
+    """How long it may wait for the way to clear. None waits as a key does."""
+    id: str = ""
+    phrase: Phrase | None = None
+    """The asker's own words for the action, which follow its flags and language."""
+    only_halts: bool = False
+    """Cancels what is under way, and sends nothing."""
+    steer: Steer | None = None
+    """Makes a NOTE one about a task. `text` is then the answer, or the new task."""
+    task: int | None = None
+    """The task that `steer` is about, by its key in `model.task_keys.identities`."""
+    stops_after_task: bool = False
+    """With AUTOPILOT: the run under way ends when its present task does."""
+    resumes: bool = False
+    """With AUTOPILOT: the run that the user's typing has paused goes on."""
+    unsaved_at: Place | None = None
+    """With a forced CYCLE: where the conversation stood when the user was asked whether to compact anyway."""
+    is_from_agent: bool = False
+    """It was made by a process that runs under the agent, so it is not the user's word."""
+
+    @property
+    def halts(self) -> bool:
+        return self.only_halts or ACTIONS[self.action].halts
+
+    @property
+    def starts_run(self) -> bool:
+        changes_a_run = self.only_halts or self.stops_after_task or self.resumes
+        return self.action is Action.AUTOPILOT and not changes_a_run
+
+    @property
+    def asker(self) -> str:
+        """Names the process that made it."""
+        return self.id.rpartition("-")[0]
 
 
 class Order(NamedTuple):
@@ -145,51 +192,3 @@ class CycleStep(Enum):
     @property
     def is_over(self) -> bool:
         return self in (CycleStep.DONE, CycleStep.UNSAVED, CycleStep.STOPPED)
-
-
-# SEAM The request: what a key, a command or a script asks for.
-
-
-class Request(NamedTuple):
-    """One action that somebody wants. `Controller.step` takes it, and may post it to another process."""
-
-    action: Action
-    text: str = ""
-    """A note's words. For CANCEL, the id of the one request to withdraw."""
-    is_forced: bool = False
-    """Overrides the resume/continue check, or confirms compacting unsaved work."""
-    bounds: Bounds = Bounds()
-    """For starting autopilot. They can hold a command, so they never pass through a file."""
-    wait: float | None = None
-    """How long it may wait for the way to clear. None waits as a key does."""
-    id: str = ""
-    phrase: Phrase | None = None
-    """The asker's own words for the action, which follow its flags and language."""
-    only_halts: bool = False
-    """Cancels what is under way, and sends nothing."""
-    steer: Steer | None = None
-    """Makes a NOTE one about a task. `text` is then the answer, or the new task."""
-    task: int | None = None
-    """The task that `steer` is about, by its key in `model.task_keys.identities`."""
-    stops_after_task: bool = False
-    """With AUTOPILOT: the run under way ends when its present task does."""
-    resumes: bool = False
-    """With AUTOPILOT: the run that the user's typing has paused goes on."""
-    unsaved_at: Place | None = None
-    """With a forced CYCLE: where the conversation stood when the user was asked whether to compact anyway."""
-    is_from_agent: bool = False
-    """It was made by a process that runs under the agent, so it is not the user's word."""
-
-    @property
-    def halts(self) -> bool:
-        return self.only_halts or ACTIONS[self.action].halts
-
-    @property
-    def starts_run(self) -> bool:
-        changes_a_run = self.only_halts or self.stops_after_task or self.resumes
-        return self.action is Action.AUTOPILOT and not changes_a_run
-
-    @property
-    def asker(self) -> str:
-        """Names the process that made it."""
-        return self.id.rpartition("-")[0]

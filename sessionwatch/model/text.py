@@ -1,11 +1,13 @@
-"""Safe text, messages."""
+"""Text on its way to the user or the agent.
+
+Outside text is cleaned of escape sequences, and of whatever terminals measure differently. Our own words are
+`Message`s, which keep their values apart until a language is chosen, and clean them then.
+"""
 
 import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias, cast
-
-# SEAM Outside text made safe to draw: no escape sequences, and nothing that terminals measure differently.
 
 MAX_TYPED = 600
 """Claude Code folds a longer paste into a label, which cannot be checked before Enter."""
@@ -26,6 +28,27 @@ _STRAY = f"(?<![^\x00-\x7f])[{_JOINERS}\ufe00-\ufe0f]+(?!\u20e3)"
 # Emoji newer than the C library's width table take no cell in tmux.
 _RECENT_EMOJI = "\U0001fa70-\U0001faff\U0001f6d8-\U0001f6df"
 _SUSPECT = f"[{_CONTROL}{_INVISIBLE}{_JOINERS}{_WIDTH_MODIFIERS}{_RECENT_EMOJI}]"
+_ASCII_FOR = {
+    "-": "·─▾",
+    "+": "╭╮╰╯▸",
+    "|": "│├┤",
+    "`": "└",
+    '"': "“”",
+    "~": "…",
+    "*": "±●◆",
+    ">": "→▶▌",
+    "^": "↑▲",
+    "v": "↓▼",
+    "x": "✓",
+    "o": "○",
+    "!": "✗",
+    "/": "⊘",
+    "@": "↻",
+    ":": "┊",
+    ".": "▁▂▃",
+    "#": "█▄▅▆▇",
+}
+_ASCII = {ord(glyph): plain for plain, glyphs in _ASCII_FOR.items() for glyph in glyphs}
 
 
 def clean_block(text: str) -> str:
@@ -60,35 +83,9 @@ def typeable(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
-_ASCII_FOR = {
-    "-": "·─▾",
-    "+": "╭╮╰╯▸",
-    "|": "│├┤",
-    "`": "└",
-    '"': "“”",
-    "~": "…",
-    "*": "±●◆",
-    ">": "→▶▌",
-    "^": "↑▲",
-    "v": "↓▼",
-    "x": "✓",
-    "o": "○",
-    "!": "✗",
-    "/": "⊘",
-    "@": "↻",
-    ":": "┊",
-    ".": "▁▂▃",
-    "#": "█▄▅▆▇",
-}
-_ASCII = {ord(glyph): plain for plain, glyphs in _ASCII_FOR.items() for glyph in glyphs}
-
-
 def to_ascii(ours: str) -> str:
     """Our own glyphs as ASCII, cell for cell."""
     return ours.translate(_ASCII)
-
-
-# SEAM Words for the user, kept apart from their values until a language is chosen.
 
 
 class Message(NamedTuple):
@@ -150,10 +147,9 @@ class Problem(NamedTuple):
         return msg("{file}: {problem}", file=f"{self.file}:{self.line}", problem=self.message)
 
 
-# SEAM Regular expressions that are compiled on first use, since most files need few of them.
-
-
 class _Uncompiled:
+    """Stands in for a regular expression until one of its methods is called."""
+
     def __init__(self, pattern: str, flags: int) -> None:
         self._arguments = pattern, flags
 
@@ -164,4 +160,5 @@ class _Uncompiled:
 
 
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """As `re.compile`, but on first use, since most commands need few of our patterns."""
     return cast("re.Pattern[str]", _Uncompiled(source, flags))

@@ -1,4 +1,8 @@
-"""Who needs the user, alerts."""
+"""When an agent needs its user.
+
+`need_of` says how badly and for what, which orders the overview. `alerts_between` finds the moments at which
+to call: each is a change between two snapshots, so it comes once.
+"""
 
 from collections.abc import Iterator
 from enum import IntEnum
@@ -10,10 +14,12 @@ from sessionwatch.model.gauges import Band, Gap, span_text
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.tasks import walk
 from sessionwatch.model.text import Message, Words, msg
-from sessionwatch.monitor.advice import BAND_ADVICE, advise, hang_text, limit_text, needs_you, question_in
+from sessionwatch.monitor.advice import BAND_ADVICE, advise, hang_text, limit_text, needs_you
+from sessionwatch.monitor.replies import question_in
 from sessionwatch.monitor.summary import activity_words
 
-# SEAM How badly an agent needs its user, and for what. The overview is in this order.
+LONG_TURN = 5 * 60
+_TURN_ENDINGS = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.ERROR, EventKind.LIMIT)
 
 
 class Urgency(IntEnum):
@@ -68,12 +74,6 @@ def state_since(snapshot: Snapshot) -> float | None:
     else:
         event = conversation.events[-1] if conversation.events else None
     return event.at if event and snapshot.state is not AgentState.UNKNOWN else None
-
-
-# SEAM The moments at which the user is needed. Each is a change between two snapshots, so it comes once.
-
-LONG_TURN = 5 * 60
-_TURN_ENDINGS = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.ERROR, EventKind.LIMIT)
 
 
 class Alert(NamedTuple):

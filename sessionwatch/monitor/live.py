@@ -1,4 +1,7 @@
-"""Sleeps until a change."""
+"""The monitor kept running: it sleeps until a file changes or a tick passes.
+
+Two things would cost too much at every change, and are paced: a transcript that is streaming, and git.
+"""
 
 import resource
 import threading
@@ -19,103 +22,22 @@ from sessionwatch.system.files import Signature, signature
 if TYPE_CHECKING:
     from sessionwatch.system.watching import Watcher
 
-# SEAM Tells when a transcript grows so fast that looking now and then beats waking for each line.
-
+TICK = 2.0
+IDLE_TICK = 4.0
+POLLING_TICK = 0.5
+COALESCE = 0.001
+STREAMING_TICK = 2.0
 CHANGES_IN_A_STREAM = 6
-ENDS_AFTER = 3.0
-
-
-class Stream:
-    def __init__(self) -> None:
-        self._signature: Signature = None
-        self._state = AgentState.UNKNOWN
-        self._changes, self._changed_at = 0, 0.0
-
-    def is_streaming(self, transcript: Path | None, state: AgentState, now: float) -> bool:
-        # The lines around the start and the end of a turn are wanted at once.
-        if state is not self._state or now - self._changed_at > ENDS_AFTER:
-            self._changes, self._state = 0, state
-        if (current := signature(transcript) if transcript else None) != self._signature:
-            self._signature, self._changes, self._changed_at = current, self._changes + 1, now
-        return self._changes >= CHANGES_IN_A_STREAM
-
-
-# SEAM Asks git on its own thread, and only after activity.
-
+STREAM_ENDS_AFTER = 3.0
 PAUSE, LONGEST_PAUSE = 5.0, 60.0
 QUIET = 0.3
 REST_FOR_EACH_SECOND = 400
 """In a large checkout git is asked less often, so that it takes a quarter of a percent of a core."""
 
 
-class WorktreeReader:
-    def __init__(self, on_change: Callable[[], None]) -> None:
-        self._on_change = on_change
-        self._wanted = threading.Event()
-        self._hurried = threading.Event()
-        self._is_closed = False
-        self._project = Path()
-        self._activity: object = None
-        self.worktree: Worktree | None = None
-        self._read_at: dict[Path, Signature] = {}
-        """What a commit, a checkout or `git add` changes, as it was when git was last asked."""
-        threading.Thread(target=self._run, name="git", daemon=True).start()
-
-    def follow(self, project: Path, activity: object) -> None:
-        """`activity` is any value that changes when the working tree may have."""
-        moved = [path.name for path, was in self._read_at.items() if signature(path) != was]
-        if project != self._project:
-            self.worktree = None
-        if moved or (project, activity) != (self._project, self._activity):
-            is_on_another_branch = project != self._project or "HEAD" in moved
-            self._project, self._activity = project, activity
-            self._wanted.set()
-            if is_on_another_branch:
-                self._hurried.set()
-
-    def close(self) -> None:
-        self._is_closed = True
-        self._wanted.set()
-        self._hurried.set()
-
-    def _run(self) -> None:
-        pause, folder, folder_of = 0.0, None, Path()
-        while self._wanted.wait():
-            self._hurried.wait(pause)
-            self._wanted.clear()
-            self._hurried.clear()
-            if self._is_closed:
-                return
-            project, began, spent = self._project, time.monotonic(), _cpu_of_children()
-            if folder is None or folder_of != project:
-                folder, folder_of = git.git_folder(project), project
-            sources = (folder / "HEAD", folder / "index") if folder else ()
-            self._read_at = {path: signature(path) for path in sources}
-            worktree = git.read_worktree(project) if folder else None
-            if project == self._project and worktree != self.worktree:
-                self.worktree = worktree
-                self._on_change()
-            # A busy machine makes git slow but not dear, and another child's end can add to the CPU time.
-            rest = min(time.monotonic() - began, _cpu_of_children() - spent) * REST_FOR_EACH_SECOND
-            # A stream of activity is answered every few seconds; a single change almost at once.
-            pause = min(max(PAUSE, rest), LONGEST_PAUSE) if self._wanted.wait(2) else QUIET
-
-
-def _cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-# SEAM The monitor kept running: it sleeps until a file changes or a tick passes.
-
-TICK = 2.0
-IDLE_TICK = 4.0
-POLLING_TICK = 0.5
-COALESCE = 0.001
-STREAMING_TICK = 2.0
-
-
 class LiveMonitor:
+    """Call `snapshot` and `wait` in turn. Any thread may `wake` it."""
+
     def __init__(self, monitor: Monitor) -> None:
         self.monitor = monitor
         self._changed = threading.Event()
@@ -184,3 +106,80 @@ class LiveMonitor:
         self._git.close()
         if self._history:
             self._history.save()
+
+
+class Stream:
+    """Tells when a transcript grows so fast that looking now and then beats waking for each line."""
+
+    def __init__(self) -> None:
+        self._signature: Signature = None
+        self._state = AgentState.UNKNOWN
+        self._changes, self._changed_at = 0, 0.0
+
+    def is_streaming(self, transcript: Path | None, state: AgentState, now: float) -> bool:
+        # The lines around the start and the end of a turn are wanted at once.
+        if state is not self._state or now - self._changed_at > STREAM_ENDS_AFTER:
+            self._changes, self._state = 0, state
+        if (current := signature(transcript) if transcript else None) != self._signature:
+            self._signature, self._changes, self._changed_at = current, self._changes + 1, now
+        return self._changes >= CHANGES_IN_A_STREAM
+
+
+class WorktreeReader:
+    """Asks git for the branch and changed files, on its own thread and only after activity."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._wanted = threading.Event()
+        self._hurried = threading.Event()
+        self._is_closed = False
+        self._project = Path()
+        self._activity: object = None
+        self.worktree: Worktree | None = None
+        self._read_at: dict[Path, Signature] = {}
+        """What a commit, a checkout or `git add` changes, as it was when git was last asked."""
+        threading.Thread(target=self._run, name="git", daemon=True).start()
+
+    def follow(self, project: Path, activity: object) -> None:
+        """`activity` is any value that changes when the working tree may have."""
+        moved = [path.name for path, was in self._read_at.items() if signature(path) != was]
+        if project != self._project:
+            self.worktree = None
+        if moved or (project, activity) != (self._project, self._activity):
+            is_on_another_branch = project != self._project or "HEAD" in moved
+            self._project, self._activity = project, activity
+            self._wanted.set()
+            if is_on_another_branch:
+                self._hurried.set()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._wanted.set()
+        self._hurried.set()
+
+    def _run(self) -> None:
+        pause, folder, folder_of = 0.0, None, Path()
+        while self._wanted.wait():
+            self._hurried.wait(pause)
+            self._wanted.clear()
+            self._hurried.clear()
+            if self._is_closed:
+                return
+            project, began, spent = self._project, time.monotonic(), _cpu_of_children()
+            if folder is None or folder_of != project:
+                folder, folder_of = git.git_folder(project), project
+            sources = (folder / "HEAD", folder / "index") if folder else ()
+            self._read_at = {path: signature(path) for path in sources}
+            worktree = git.read_worktree(project) if folder else None
+            if project == self._project and worktree != self.worktree:
+                self.worktree = worktree
+                self._on_change()
+            # A busy machine makes git slow but not dear, and another child's end can add to the CPU time.
+            rest = min(time.monotonic() - began, _cpu_of_children() - spent) * REST_FOR_EACH_SECOND
+            # A stream of activity is answered every few seconds; a single change almost at once.
+            pause = min(max(PAUSE, rest), LONGEST_PAUSE) if self._wanted.wait(2) else QUIET
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

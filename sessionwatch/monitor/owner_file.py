@@ -1,4 +1,8 @@
-"""What an agent's owner is doing."""
+"""The lock that makes a process an agent's owner, and the file in which the owner says what it is doing.
+
+The file is only ever shown, journaled or looked for in the transcript. Nothing in it is sent or run. Its
+records are stored by position, so they stay tuples and gain fields only at the end.
+"""
 
 import contextlib
 import os
@@ -15,29 +19,7 @@ from sessionwatch.state import files_by_age, load, save, state_file, state_folde
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.system.locks import Lock, is_running
 
-# SEAM Typed values in the state folder. A file that does not fit its type reads as missing.
-
 T = TypeVar("T")
-
-
-def to_json(value: object) -> Any:
-    import msgspec  # only once something is sent
-
-    return msgspec.to_builtins(value)
-
-
-def from_json(content: object, kind: type[T]) -> T | None:
-    import msgspec
-
-    try:
-        return msgspec.convert(content, kind)
-    except (msgspec.ValidationError, RecursionError):
-        return None
-
-
-# SEAM The lock that makes a process an agent's owner, and the file in which the owner says what it is doing.
-# SEAM
-# SEAM The file is only ever shown, journaled or looked for in the transcript. Nothing in it is sent or run.
 
 
 class OwnerStatus(NamedTuple):
@@ -143,3 +125,19 @@ def run_status(snapshot: Snapshot) -> RunStatus | None:
     name = agent_name(snapshot)
     run = OwnerFile(name).status().run if name else None
     return run if run and is_running(run.id) else None
+
+
+def to_json(value: object) -> Any:
+    import msgspec  # only once something is sent
+
+    return msgspec.to_builtins(value)
+
+
+def from_json(content: object, kind: type[T]) -> T | None:
+    """None if it does not fit the type, so that such a file reads as missing."""
+    import msgspec
+
+    try:
+        return msgspec.convert(content, kind)
+    except (msgspec.ValidationError, RecursionError):
+        return None

@@ -100,3 +100,10 @@ def test_a_silent_agent_is_not_said_to_be_well_and_comes_up_in_the_overview():
     busy = snapshot(state="busy")
     silent = busy._replace(session=busy.session._replace(heard_at=NOW - 900))
     assert (advise(silent).reason, need_of(silent, on_autopilot=True).urgency) == ("silent", Urgency.TROUBLE)
+
+
+@pytest.mark.parametrize("state", ["idle", "busy"])
+def test_after_a_finish_a_full_context_is_no_reason_to_cycle(state):
+    seen = snapshot(90, state=state, conversation=Conversation(events("finish", Kind.TURN_END)))
+    assert (advise(seen).action, band_advice(seen)) == (None, [])
+    assert advise(seen, on_autopilot=True).action is Action.CYCLE

@@ -1,6 +1,6 @@
 import pytest
 
-from sessionwatch.monitor.advice import question_in, unknown_task_ids
+from sessionwatch.monitor.replies import question_in, unknown_task_ids
 
 
 @pytest.mark.parametrize(
