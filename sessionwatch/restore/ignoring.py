@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sessionwatch.restore.index import Index
 from sessionwatch.restore.process import GitFailed, read_records, split_records, stream
-from sessionwatch.system.files import Signature, open_to_read, signature
+from sessionwatch.system.files import Signature, open_to_read, replacing, signature
 from sessionwatch.system.git import git_command, run_git
 
 # SEAM What the project's git would ignore, in a form that the store's git can use.
@@ -41,6 +41,15 @@ def repository_root(project: Path) -> Path | None:
 def index_signature(checkout: Path) -> Signature:
     """Differs once the checkout tracks other files."""
     return signature(_git_folder(checkout) / "index")
+
+
+def tracked_count(checkout: Path) -> int:
+    """From the header of its index."""
+    try:
+        with open_to_read(_git_folder(checkout) / "index") as file:
+            return int.from_bytes((file.read(12) or b"")[8:])
+    except (OSError, ValueError):
+        return 0
 
 
 def outside_rules(project: Path, root: Path | None) -> list[str]:
@@ -187,11 +196,10 @@ class IndexFilter:
     def _list_tracked(self) -> int:
         """Writes down the files that are tracked though ignored, and returns a digest of their names."""
         folder, digest = self._repository.folder, 0
-        with open(folder / "tracked.new", "wb") as file:
+        with replacing(folder / "tracked", is_durable=False) as file:
             for path in itertools.chain(self._answer or self._ask_project(), self._ask_nested()):
                 file.write(record := os.fsencode(path) + b"\0")
                 digest = zlib.crc32(record, digest)
-        os.replace(file.name, folder / "tracked")
         return digest
 
     def _ask_project(self) -> Iterator[str]:

@@ -9,14 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from sessionwatch import state
-from sessionwatch.restore.process import MAX_FILE_BYTES, Why, folders_of, join_records, split_records
+from sessionwatch.restore.process import (
+    EMPTY_BLOB,
+    MAX_FILE_BYTES,
+    Why,
+    folders_of,
+    join_records,
+    split_records,
+)
 from sessionwatch.restore.repository import USUAL_MODES, Repository, update_modes
 
 PACK_FROM = 100
 """This many files at once go into one pack, which is quicker and smaller than a file for each."""
 RECENT = 2.0
 """Git compares times in whole seconds, so it can miss a second change to a file this new."""
-_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 class Index:
@@ -137,7 +143,7 @@ class Index:
         Adds such entries, for files that do not exist, and returns them for the caller to drop.
         """
         paths = [f"{folder}/.sessionwatch-{os.urandom(4).hex()}" for folder in nested]
-        entries = join_records(f"100644 {_EMPTY_BLOB}\t{path}" for path in paths)
+        entries = join_records(f"100644 {EMPTY_BLOB}\t{path}" for path in paths)
         list(self.git("update-index", "-z", "--index-info", given=entries))
         return paths
 

@@ -20,6 +20,8 @@ MAX_FILES = 300_000
 LINK = 0o120000
 """The mode of a symbolic link, in git and in a `Version`."""
 
+EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
 Why: TypeAlias = Literal["large", "unreadable", "special", "ignored"]
 
 
@@ -32,6 +34,10 @@ class Cancelled(StoreError):
 
     def __init__(self) -> None:
         super().__init__(msg("the restore point was cancelled"))
+
+
+class TooLarge(StoreError):
+    """The folder holds more than a store can take."""
 
 
 class LeftOut(NamedTuple):

@@ -1,8 +1,8 @@
 """One store and its lock."""
 
 import contextlib
-import fcntl
 import functools
+import hashlib
 import heapq
 import os
 import re
@@ -14,6 +14,8 @@ from pathlib import Path
 from sessionwatch import state
 from sessionwatch.model.text import msg
 from sessionwatch.restore.process import POLL, Cancelled, StoreError, read_records, split_records, stream
+from sessionwatch.system.files import replace_file, replacing
+from sessionwatch.system.locks import take_lock, unlock
 
 # SEAM One project's store: a bare git repository that reads nobody's config, and the lock on it.
 # SEAM
@@ -75,6 +77,7 @@ class Repository:
         given: bytes = b"",
         project: Path | None = None,
         complaints: bytearray | None = None,
+        index: Path | None = None,
     ) -> Iterator[bytes]:
         """Git's output. It sees the project's files only if `project` is given."""
         # With no HOME, git finds none of the user's config.
@@ -82,6 +85,7 @@ class Repository:
             "PATH": os.environ.get("PATH", os.defpath),
             "LC_ALL": "C",
             "GIT_DIR": str(self.folder),
+            "GIT_INDEX_FILE": str(index or self.folder / "index"),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
             "GIT_LITERAL_PATHSPECS": "1",
@@ -98,8 +102,8 @@ class Repository:
             [*command, *arguments], environment, self.folder, self.is_cancelled, given, complaints, lock
         )
 
-    def run(self, *arguments: str, given: bytes = b"", project: Path | None = None) -> bytes:
-        return b"".join(self.stream(*arguments, given=given, project=project))
+    def run(self, *arguments: str, given: bytes = b"", index: Path | None = None) -> bytes:
+        return b"".join(self.stream(*arguments, given=given, index=index))
 
     def records(self, *arguments: str) -> Iterator[str]:
         return split_records(self.stream(*arguments))
@@ -109,7 +113,27 @@ class Repository:
         return self.run(*arguments, given=given).decode().strip()
 
     def write_blob(self, content: bytes) -> str:
-        return self.write_object("hash-object", "-w", "--stdin", given=content)
+        return self._write_loose("blob", content)
+
+    def write_point(self, files: str, modes: bytes) -> str:
+        """From git's tree of the files, and the list of their modes."""
+        entries = (
+            b"40000 files\0",
+            bytes.fromhex(files),
+            b"100644 modes\0",
+            bytes.fromhex(self.write_blob(modes)),
+        )
+        return self._write_loose("tree", b"".join(entries))
+
+    def _write_loose(self, kind: str, content: bytes) -> str:
+        """Stores an object as git would, without the cost of a process. The caller holds the lock."""
+        whole = f"{kind} {len(content)}\0".encode() + content
+        name = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+        file = self.folder / "objects" / name[:2] / name[2:]
+        if not file.exists():
+            file.parent.mkdir(exist_ok=True)
+            replace_file(file, zlib.compress(whole, 1), is_durable=self.is_durable)
+        return name
 
     def check_cancelled(self) -> None:
         if self.is_cancelled():
@@ -117,8 +141,7 @@ class Repository:
 
     def save(self, name: str, content: bytes) -> None:
         """Replaces a file of the store in one step. The caller holds the lock."""
-        (self.folder / "saving").write_bytes(content)
-        os.replace(self.folder / "saving", self.folder / name)
+        replace_file(self.folder / name, content, is_durable=self.is_durable)
 
     def keep(self, tree: str) -> None:
         """Keeps a tree from being pruned, for the full time from now."""
@@ -137,7 +160,7 @@ class Repository:
         self.folder.mkdir(0o700, exist_ok=True)
         self._lock = os.open(self.folder, os.O_RDONLY)
         try:
-            while not _try_lock(self._lock):
+            while not take_lock(self._lock):
                 self.check_cancelled()
                 time.sleep(POLL)
             self.check_still_there()
@@ -145,7 +168,7 @@ class Repository:
             yield
         finally:
             # Closing alone would leave it with any git whose output was given up on.
-            fcntl.flock(self._lock, fcntl.LOCK_UN)
+            unlock(self._lock)
             os.close(self._lock)
             self._lock = None
 
@@ -176,14 +199,6 @@ def explained() -> Iterator[None]:
         raise StoreError(msg("restore points cannot use {path}: {cause}", path=where, cause=cause)) from error
 
 
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 @functools.cache
 def _require_git(search_path: str) -> None:
     try:
@@ -210,9 +225,8 @@ def update_modes(file: Path, modes: Mapping[str, int | None]) -> None:
     """Rewrites the list in `file`. None takes a path off it."""
     kept = (record for record in read_records(file) if _path(record) not in modes)
     new = (f"{mode:o} {path}" for path, mode in sorted(modes.items()) if mode is not None)
-    with open(file.with_suffix(".new"), "wb") as merged:
+    with replacing(file, is_durable=False) as merged:
         merged.writelines(os.fsencode(record) + b"\0" for record in heapq.merge(kept, new, key=_path))
-    os.replace(merged.name, file)
 
 
 def find_modes(records: Iterable[str], paths: Container[str]) -> dict[str, int]:

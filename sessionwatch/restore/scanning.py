@@ -15,7 +15,7 @@ from sessionwatch.restore.process import (
     MAX_STORE_BYTES,
     LeftOut,
     RestorePoint,
-    StoreError,
+    TooLarge,
     read_records,
 )
 from sessionwatch.restore.repository import Repository
@@ -62,9 +62,7 @@ class Scan:
             files, packed = self._conclude()
             index.memory["selection"] = selection
         (repository.folder / "modes").touch()
-        modes = repository.write_object("hash-object", "-w", "--no-filters", "modes")
-        entries = f"040000 tree {files}\tfiles\n100644 blob {modes}\tmodes\n"
-        tree = repository.write_object("mktree", given=entries.encode())
+        tree = repository.write_point(files, (repository.folder / "modes").read_bytes())
         save(repository, tree, packed)
         repository.keep(tree)
         index.save()
@@ -157,8 +155,8 @@ class Scan:
                 yield LeftOut(path, "ignored")
 
 
-def _too_large(project: Path) -> StoreError:
-    return StoreError(
+def _too_large(project: Path) -> TooLarge:
+    return TooLarge(
         msg(
             "{project} is too large for restore points: it has over {files} files or {size} GB",
             project=project,

@@ -4,24 +4,33 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sessionwatch.model.text import msg
 from sessionwatch.restore import ignoring, index, upkeep
 from sessionwatch.restore.process import (
+    EMPTY_BLOB,
     LINK,
-    Cancelled,
     FileChange,
     FileStep,
     GitFailed,
-    LeftOut,
     RestorePoint,
     StoreError,
+    TooLarge,
     Version,
     join_records,
+    split_records,
 )
-from sessionwatch.restore.repository import Repository, differing_paths, explained, find_modes, folder_for
+from sessionwatch.restore.repository import (
+    USUAL_MODES,
+    Repository,
+    differing_paths,
+    explained,
+    find_modes,
+    folder_for,
+    update_modes,
+)
 from sessionwatch.restore.scanning import Scan
 from sessionwatch.restore.upkeep import covering
 
@@ -58,6 +67,23 @@ def versions_in(repository: Repository, tree: str, paths: Collection[str]) -> di
     found = _find(repository, tree, paths)
     modes = find_modes(_modes(repository, tree), found)
     return {path: version._replace(mode=modes.get(path, version.mode)) for path, version in found.items()}
+
+
+def blob_history(
+    repository: Repository, trees: Sequence[str], paths: Collection[str]
+) -> dict[str, list[str]]:
+    """For each path, the contents that it went through in those of `trees` that are still kept."""
+    blobs: dict[str, list[str]] = {path: [] for path in paths}
+    kept = [tree for tree, _ in itertools.groupby(trees) if repository.has(tree)] if paths else []
+    if len(kept) < 2:
+        return blobs
+    pairs = "".join(f"{old} {new}\n" for old, new in itertools.pairwise(kept)).encode()
+    narrowed = _narrowed([f"files/{path}" for path in paths])
+    records = split_records(repository.stream(*_DIFF, "-z", "--raw", "--stdin", "--", *narrowed, given=pairs))
+    for header, name in zip(records, records, strict=False):  # git also repeats each pair, with no zero byte
+        if name.startswith("files/") and (path := name.removeprefix("files/")) in blobs:
+            blobs[path] += (blob if blob.strip("0") else EMPTY_BLOB for blob in header.split(" ")[-3:-1])
+    return blobs
 
 
 def read_blobs(repository: Repository, versions: Iterable[Version]) -> Iterator[bytes]:
@@ -112,6 +138,32 @@ def make_patch(repository: Repository, before: str, after: str, paths: set[str],
     return b"".join(text for name, text in zip(names, files, strict=True) if name in paths)
 
 
+def _edited(repository: Repository, base: str, wanted: Mapping[str, Version | None]) -> str:
+    """Stores a point that differs from `base` in these files. The caller holds the lock."""
+    scratch, modes = repository.folder / "composing", repository.folder / "composing-modes"
+    entries = (
+        f"{_git_mode(version.mode):o} {version.blob}\t{path}" if version else f"0 {'0' * 40}\t{path}"
+        for path, version in sorted(wanted.items(), key=lambda it: it[1] is not None)
+    )
+    scratch.with_suffix(".lock").unlink(missing_ok=True)
+    repository.run("read-tree", f"{base}:files", index=scratch)
+    repository.run("update-index", "-z", "--index-info", given=join_records(entries), index=scratch)
+    files = repository.run("write-tree", index=scratch).decode().strip()
+    modes.write_bytes(join_records(_modes(repository, base)))
+    usual = (*USUAL_MODES, LINK)
+    update_modes(
+        modes, {path: it.mode if it and it.mode not in usual else None for path, it in wanted.items()}
+    )
+    tree = repository.write_point(files, modes.read_bytes())
+    scratch.unlink()
+    modes.unlink()
+    return tree
+
+
+def _git_mode(mode: int) -> int:
+    return LINK if mode == LINK else 0o100755 if mode & 0o100 else 0o100644
+
+
 def _find(repository: Repository, tree: str, paths: Collection[str]) -> dict[str, Version]:
     """With the modes that git keeps."""
     wanted, found = set(paths), {}
@@ -146,9 +198,25 @@ def _with_mode(version: Version | None, mode: int | None) -> Version | None:
 # SEAM
 # SEAM Nothing is written in the project and nothing of the project's is run. It needs no repository.
 
-__all__ = ["Cancelled", "FileChange", "LeftOut", "RestorePoint", "RestorePoints", "StoreError"]
-
 ATTEMPTS = 4
+MAX_FILES_AROUND = 100_000
+"""A repository that tracks more is not recorded for the sake of one folder in it."""
+
+
+def root_for(project: Path) -> Path:
+    """The folder to record for a project: the repository around it, unless that is too wide or too large.
+
+    Ask again after `record` has raised TooLarge, since the answer is then the project itself.
+    """
+    project = Path(os.path.realpath(project))
+    top = ignoring.repository_root(project)
+    if top is None or top == project or holds_home(top) or ignoring.tracked_count(top) > MAX_FILES_AROUND:
+        return project
+    return project if (folder_for(top) / "too-large").exists() else top
+
+
+def holds_home(folder: Path) -> bool:
+    return Path(os.path.realpath(Path.home())).is_relative_to(folder)
 
 
 class RestorePoints:
@@ -176,12 +244,42 @@ class RestorePoints:
         returns True, Cancelled is raised. Files in `also` are recorded even if git ignores them, in
         this point and in later ones.
         """
+        if holds_home(self.project):
+            raise StoreError(msg("the home folder is never copied; keep the list in a project's own folder"))
         repository = Repository(self.folder, is_cancelled)
         named = sorted({name for path in also for name in self._names_of(path)})
-        upkeep.prune_if_due(repository)
+        if upkeep.is_rested(repository):
+            upkeep.expire_old_points(repository.is_cancelled)
         return record_point(
             repository, self.project, lambda: Scan(repository, self.project, named, (), on_progress).record()
         )
+
+    def compose(self, base: str, files: Mapping[str, str | bytes | None]) -> str:
+        """A point that is `base` but for `files`, each as it is in a given point, or bytes, or None for gone.
+
+        Bytes keep the mode that the file has in `base`.
+        """
+        sources = {source for source in files.values() if isinstance(source, str)}
+        with self.reading(base, *sources) as repository, repository.locked():
+            wanted: dict[str, Version | None] = dict.fromkeys(files)
+            for source in sources:
+                wanted |= versions_in(repository, source, [path for path in files if files[path] == source])
+            contents = {path: it for path, it in files.items() if isinstance(it, bytes)}
+            known = versions_in(repository, base, contents)
+            for path, content in contents.items():
+                wanted[path] = Version(
+                    repository.write_blob(content), known[path].mode if path in known else 0o644
+                )
+            tree = _edited(repository, base, wanted) if wanted else base
+            if tree != base and tree not in sources:
+                upkeep.inherit(repository, tree, (base, *sources))
+                repository.keep(tree)
+            return tree
+
+    def folders(self, tree: str) -> list[str]:
+        """Every folder below the top that holds a file of the point."""
+        with self.reading(tree) as repository:
+            return list(repository.records("ls-tree", "-r", "-d", "-z", "--name-only", f"{tree}:files"))
 
     def has(self, tree: str) -> bool:
         """Whether the point is still kept. Never raises."""
@@ -255,6 +353,9 @@ def record_point(repository: Repository, project: Path, scan: Callable[[], Resto
                     point = scan()
                     repository.check_still_there()
                     return point
+            except TooLarge:
+                (repository.folder / "too-large").touch()
+                raise
             except (GitFailed, FileNotFoundError):
                 if attempt == ATTEMPTS:
                     raise

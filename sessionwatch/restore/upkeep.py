@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -59,29 +59,34 @@ def make_room(repository: Repository, memory: dict[str, Any], size: int, count: 
     memory["bytes"] = used + size + count * BLOCK + OVERHEAD
 
 
-def prune_if_due(own: Repository) -> None:
-    """Removes old points of every project: once a day at most, and never in the middle of a run."""
+def is_rested(repository: Repository) -> bool:
+    """Whether it has been out of use, so that no run is in the middle of its work."""
+    return _age(repository.folder / "scan.json") >= BREAK
+
+
+def expire_old_points(is_cancelled: Callable[[], bool] = lambda: False) -> None:
+    """Removes the old points of every project, once a day at most. It blocks, and never raises."""
     stamp = stores_folder() / "pruned"
-    if _age(own.folder / "scan.json") < BREAK or _age(stamp) < DAY:
+    if _age(stamp) < DAY:
         return
     for _, path in files_by_age(str(stores_folder())):
-        own.check_cancelled()
         # Trouble with one store must not stop a restore point in another.
         with contextlib.suppress(OSError, StoreError):
-            _prune(Path(path), own)
-    own.check_cancelled()
+            _prune(Path(path), is_cancelled)
+        if is_cancelled():
+            return
     with contextlib.suppress(OSError):
         stamp.touch(0o600)
 
 
-def _prune(folder: Path, own: Repository) -> None:
+def _prune(folder: Path, is_cancelled: Callable[[], bool]) -> None:
     """A store whose project has vanished is no exception: it may hold the only copy."""
     ages = [time.time() - at for at, _ in files_by_age(str(folder / "refs/points"))] or [_age(folder)]
     if not folder.is_dir() or max(ages) <= MAX_AGE:
         return
     repository = Repository(folder, lambda: True)  # one that is in use is not waited for
     with repository.locked():
-        repository.is_cancelled = own.is_cancelled
+        repository.is_cancelled = is_cancelled
         if _expire(repository, is_emptied=True):
             shutil.rmtree(folder)
 
@@ -144,6 +149,13 @@ def pack(project: Path, entries: Iterable[LeftOut]) -> bytes:
 def save(repository: Repository, tree: str, packed: bytes) -> None:
     (repository.folder / "left-out" / tree).mkdir(parents=True, exist_ok=True)
     repository.save(f"left-out/{tree}/{zlib.crc32(packed):08x}", packed)
+
+
+def inherit(repository: Repository, tree: str, sources: Iterable[str]) -> None:
+    """A point that is made of others has no copy of anything that one of them left out."""
+    for source in sources:
+        for file in (repository.folder / "left-out" / source).glob("*"):
+            save(repository, tree, file.read_bytes())
 
 
 def covering(repository: Repository, tree: str, paths: Collection[str]) -> dict[str, Why]:

@@ -1,4 +1,7 @@
-"""Reading and replacing files."""
+"""Files: noticing a change, writing so that a crash loses nothing, and following one that grows.
+
+A growing file of JSON lines is read in bounded memory, from wherever the caller left off.
+"""
 
 import contextlib
 import json
@@ -9,7 +12,8 @@ from typing import Any, BinaryIO, TypeAlias
 
 from sessionwatch.state import table
 
-# SEAM Noticing that a file changed, opening one, and writing one so that a crash loses nothing.
+MAX_LINE = 2 << 20
+_CHUNK = 256 << 10
 
 Signature: TypeAlias = tuple[int, int, int, int] | None
 
@@ -28,20 +32,30 @@ def open_to_read(path: Path | str) -> BinaryIO:
     return open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """Readers see the old content or the new, never a part. Keeps the file's mode and a symlink to it."""
+@contextlib.contextmanager
+def replacing(path: Path, *, is_durable: bool = True) -> Iterator[BinaryIO]:
+    """A file to write, which then takes the place of `path`. Keeps the old file's mode and a symlink to it.
+
+    Readers see the old content or the new, never a part. `is_durable` waits until it is on the disk.
+    """
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             with contextlib.suppress(FileNotFoundError):
                 os.fchmod(file.fileno(), target.stat().st_mode & 0o7777)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            yield file
+            if is_durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def replace_file(path: Path, content: bytes, *, is_durable: bool = True) -> None:
+    with replacing(path, is_durable=is_durable) as file:
+        file.write(content)
 
 
 def create_file(path: Path, content: bytes, mode: int = 0o666) -> None:
@@ -51,13 +65,8 @@ def create_file(path: Path, content: bytes, mode: int = 0o666) -> None:
         file.write(content)
 
 
-# SEAM Reading a growing file of JSON lines in bounded memory, from wherever we left off.
-
-MAX_LINE = 2 << 20
-_CHUNK = 256 << 10
-
-
 def parse(line: bytes) -> dict[str, Any]:
+    """The JSON object on a line. Empty if it holds anything else."""
     try:
         return table(json.loads(line))
     except (ValueError, RecursionError):

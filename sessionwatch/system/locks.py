@@ -1,4 +1,4 @@
-"""Every lock."""
+"""Locks between sessionwatch processes. The system releases one when its holder dies, however it dies."""
 
 import contextlib
 import fcntl
@@ -9,7 +9,24 @@ from pathlib import Path
 
 from sessionwatch.state import make_folder, prune, state_file
 
-# SEAM Locks between sessionwatch processes. The system releases one when its holder dies.
+HANDOVER_TAKES = 10.0
+"""Seconds for which a run that is moving to another process still counts as running."""
+
+
+def take_lock(descriptor: int, *, waits: bool = False, is_shared: bool = False) -> bool:
+    """False if another holds it. Raises OSError where the file system has no locks."""
+    try:
+        fcntl.flock(
+            descriptor, (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | (0 if waits else fcntl.LOCK_NB)
+        )
+    except BlockingIOError:
+        return False
+    return True
+
+
+def unlock(descriptor: int) -> None:
+    """Also for child processes that have the descriptor, which closing it would leave holding the lock."""
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 class Lock:
@@ -25,16 +42,14 @@ class Lock:
     def acquire(self) -> bool:
         """False if another process holds it."""
         descriptor = None
-        try:
+        with contextlib.suppress(OSError):
             descriptor = self._open()
-            if descriptor is not None:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            if descriptor is not None:
-                os.close(descriptor)
-            return False
-        self.descriptor = descriptor
-        return True
+            if descriptor is None or take_lock(descriptor):
+                self.descriptor = descriptor
+                return True
+        if descriptor is not None:
+            os.close(descriptor)
+        return False
 
     def is_intact(self) -> bool:
         """False once its file has been deleted, after which it keeps nobody out."""
@@ -73,11 +88,13 @@ class FolderLock:
         """False if another process holds it. A file system that cannot lock a folder keeps nobody out."""
         try:
             self._descriptor = os.open(self.folder, os.O_RDONLY)
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
+            is_held = take_lock(self._descriptor)
+        except OSError:
             self.release()
-            return not isinstance(error, BlockingIOError)
-        return True
+            return True
+        if not is_held:
+            self.release()
+        return is_held
 
     def is_taken(self) -> bool:
         is_free = self.acquire()
@@ -96,40 +113,39 @@ def alone_in(folder: str) -> Iterator[None]:
     make_folder(folder)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        take_lock(descriptor, waits=True)
         yield
     finally:
         os.close(descriptor)
 
 
-# SEAM Whether a run's process is alive. It holds a lock, which the system releases however it dies.
-
-HANDOVER_TAKES = 10.0
-
-
-def _path(run_id: str) -> str:
+def _run_path(run_id: str) -> str:
     return state_file("runs", run_id, ".lock")
 
 
 def is_running(run_id: str) -> bool:
+    """Whether some process holds the run's `RunLock`, or is about to take it over."""
     try:
-        with open(_path(run_id), "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        with open(_run_path(run_id), "rb") as file:
+            if not take_lock(file.fileno(), is_shared=True):
+                return True
             status = os.fstat(file.fileno())
             return status.st_size > 0 and abs(time.time() - status.st_mtime) < HANDOVER_TAKES
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
+    except OSError:
+        return False
 
 
 class RunLock:
+    """Held by the process that a run lives in."""
+
     def __init__(self, run_id: str) -> None:
-        self._path = _path(run_id)
+        self._path = _run_path(run_id)
         self._descriptor: int | None = None
         with contextlib.suppress(OSError):  # then there is no journal to report from either
             make_folder(os.path.dirname(self._path))
             prune(os.path.dirname(self._path))
             self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            take_lock(self._descriptor, waits=True)
             os.ftruncate(self._descriptor, 0)
 
     def release(self, *, is_handed_over: bool = False) -> None:

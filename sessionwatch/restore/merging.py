@@ -1,0 +1,120 @@
+"""Takes recorded changes out of files, or puts them onto files, whatever those hold now.
+
+Undo and the shelf give it the working tree, and `commit` gives it the files of HEAD. It writes only in the
+store. `lines.py` does the work inside one file.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sessionwatch.restore.lines import merge_lines
+from sessionwatch.restore.process import EMPTY_BLOB, LINK, FileStep, Version
+from sessionwatch.restore.repository import Repository
+from sessionwatch.restore.store import RestorePoints, blob_history, read_blobs, steps_between
+
+
+class File(NamedTuple):
+    content: bytes
+    """For a symbolic link, its target."""
+    mode: int = 0o644
+    """Its permission bits, or LINK."""
+
+
+class Carried(NamedTuple):
+    """What some steps make of some files."""
+
+    versions: dict[str, Version | None]
+    conflicts: set[str]
+    missing: dict[str, list[bytes]]
+    """For each file, the lines that were to go but had been deleted already."""
+
+
+def put_onto(
+    points: RestorePoints,
+    spans: Sequence[tuple[str, str]],
+    bases: Mapping[str, File | None],
+    history: Sequence[str] = (),
+) -> tuple[dict[str, File | None], set[str]]:
+    """The files in `bases` with the change of each (before, after) span made on them, and the conflicts.
+
+    None stands for no file. `history` has the trees through which the lines are followed, oldest first. To
+    take spans out instead, give them newest first as (after, before). A file that conflicts is left out.
+    """
+    with points.reading(*(tree for span in spans for tree in span)) as repository, repository.locked():
+        steps = [step for span in spans for step in steps_between(repository, *span) if step.path in bases]
+        present = {
+            path: Version(repository.write_blob(it.content), it.mode) for path, it in bases.items() if it
+        }
+        carried = carry(repository, steps, present, history)
+        versions = {path: it for path, it in carried.versions.items() if it}
+        files = {path: it for path, it in bases.items() if path not in carried.conflicts}
+        files |= dict.fromkeys(carried.versions)
+        for (path, version), content in zip(
+            versions.items(), read_blobs(repository, versions.values()), strict=True
+        ):
+            files[path] = File(content, version.mode)
+    return files, carried.conflicts
+
+
+def carry(
+    repository: Repository, steps: Iterable[FileStep], present: Mapping[str, Version], history: Sequence[str]
+) -> Carried:
+    """Takes `steps` in order, starting from the `present` files. The caller holds the store's lock."""
+    by_path = defaultdict[str, list[FileStep]](list)
+    for step in steps:
+        by_path[step.path].append(step)
+    carried = Carried({}, set(), {})
+    edited: dict[str, list[FileStep]] = {}
+    for path, own in by_path.items():
+        now, rest = _take_whole(present.get(path), own)
+        carried.versions[path] = now
+        if rest:
+            edited[path] = rest
+    blobs = blob_history(repository, history, edited)
+    for path, rest in edited.items():
+        if not _take_by_lines(repository, rest, blobs[path], carried):
+            del carried.versions[path]
+            carried.conflicts.add(path)
+    return carried
+
+
+def _take_whole(now: Version | None, steps: list[FileStep]) -> tuple[Version | None, list[FileStep]]:
+    """Takes the steps that need no look inside the file. Returns the result, and the steps that are left."""
+    if now == steps[-1].new and now != steps[0].old:
+        return now, []
+    for number, (_, old, new) in enumerate(steps):
+        if now in (old, new):
+            now = new
+        elif not (now and old and new) or LINK in (now.mode, old.mode, new.mode):
+            return now, steps[number:]
+        elif now.blob == old.blob or new.blob in (old.blob, now.blob):
+            now = Version(new.blob if now.blob == old.blob else now.blob, _mode(now, old, new))
+        else:
+            return now, steps[number:]
+    return now, []
+
+
+def _take_by_lines(repository: Repository, steps: list[FileStep], blobs: list[str], carried: Carried) -> bool:
+    """False for a conflict. A file that is to go stays if it holds lines that others have added."""
+    path = steps[0].path
+    now, sides = carried.versions[path], [side for _, *both in steps for side in both]
+    versions = [it for it in (now, *sides) if isinstance(it, Version)]
+    if not now or not all(step.old for step in steps) or any(it.mode == LINK for it in versions):
+        return False
+    asked = {*blobs, *(it.blob for it in versions)} - {EMPTY_BLOB}
+    texts = dict(zip(asked, read_blobs(repository, (Version(it, 0) for it in asked)), strict=True))
+    texts[EMPTY_BLOB] = b""
+    edits = [(texts[old.blob] if old else b"", texts[new.blob] if new else b"") for _, old, new in steps]
+    if not (merged := merge_lines(texts[now.blob], edits, [texts[it] for it in blobs])):
+        return False
+    for _, old, new in steps:
+        now = now._replace(mode=_mode(now, old, new)) if old and new else now
+    is_gone = not steps[-1].new and not merged.content
+    carried.versions[path] = None if is_gone else Version(repository.write_blob(merged.content), now.mode)
+    carried.missing[path] = list(merged.missing)
+    return True
+
+
+def _mode(now: Version, old: Version, new: Version) -> int:
+    return new.mode if now.mode == old.mode else now.mode
