@@ -119,6 +119,14 @@ class FoundList(NamedTuple):
         return self.why is not None
 
 
+class ListPin(NamedTuple):
+    """The one list that a run keeps to. See `Monitor.keep_to`."""
+
+    pane: ListPane
+    key: str
+    """As `FoundList.key`."""
+
+
 class ProtocolTraits(NamedTuple):
     """How a protocol's way of working differs from the usual one."""
 
@@ -159,6 +167,8 @@ class Progress:
     """The file that turns switch A on."""
     plan_leads: bool = False
     """The agent's own list has ended, and the plan has more to do."""
+    pinned: ListPin | None = None
+    """While a run keeps to one list: that list, where it lies now."""
 
     @property
     def documents(self) -> tuple[Document, ...]:
@@ -166,10 +176,20 @@ class Progress:
 
     @property
     def work(self) -> Document | None:
-        """The list that the agent works through."""
+        """The list that the agent works through. None if it was pinned and is gone."""
+        if self.pinned:
+            return self.plan if self.pinned.pane == "plan" else self.todo
         is_plan_first = self.customs.works_through_plan or self.plan_leads
         order = (self.plan, self.todo) if is_plan_first else (self.todo, self.plan)
         return next((document for document in order if document and document.tally.total), None)
+
+    @property
+    def pin(self) -> ListPin | None:
+        """What keeps later readings to `work`. It changes when a pinned list is moved."""
+        if self.pinned or not self.work:
+            return self.pinned
+        pane = "plan" if self.work is self.plan else "todo"
+        return next((ListPin(it.pane, it.key) for it in self.lists if it.is_shown and it.pane == pane), None)
 
     @property
     def next_step(self) -> str | None:

@@ -5,10 +5,11 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from sessionwatch.model.progress import Document, Progress
-from sessionwatch.model.tasks import Task, TaskState, walk
+from sessionwatch.model.tasks import Task, TaskState, walk, walk_units, workable
 from sessionwatch.model.text import Message
 
 # SEAM What has happened to a list's tasks, told by who they are and not by where they stand.
@@ -40,7 +41,7 @@ def compare(before: SeenTasks, document: Document | None) -> tuple[SeenTasks, Ta
     """Another list begins a new ledger. One that is missing for the moment changes nothing."""
     if document is None:
         return before, TaskNews()
-    tasks = keyed_tasks(document)
+    tasks = units(document)
     finished = {key: task for key, task in tasks.items() if task.state.finished}
     ledger = SeenTasks(
         document.file, frozenset(tasks.keys() - finished.keys()), frozenset(finished), len(finished)
@@ -62,13 +63,14 @@ def compare(before: SeenTasks, document: Document | None) -> tuple[SeenTasks, Ta
 
 def identities(tasks: Iterable[Task]) -> dict[int, Task]:
     """By id, else by title. A number such as 2.1 is only a position. Namesakes go by their order."""
-    seen, found = Counter[str](), {}
-    for task in walk(tasks):
-        if not task.is_group:
-            name = task.id if task.id and not task.id[0].isdigit() else task.title
-            seen[name] += 1
-            found[_digest(f"{seen[name]} {name}")] = task
-    return found
+    keyed = [task for task in walk(tasks) if task.is_heading or not task.is_group]
+    seen, keys = Counter[str](), {}
+    # Journals store these keys, so a heading with steps must not take the number of a box of the same name.
+    for task in sorted(keyed, key=attrgetter("is_group")):
+        name = task.id if task.id and not task.id[0].isdigit() else task.title
+        seen[name] += 1
+        keys[id(task)] = _digest(f"{seen[name]} {name}")
+    return {keys[id(task)]: task for task in keyed}
 
 
 def keyed_tasks(document: Document | None) -> dict[int, Task]:
@@ -79,6 +81,28 @@ def keyed_tasks(document: Document | None) -> dict[int, Task]:
     if found is None:
         _KEYED.append((document, found := identities(document.tasks)))
     return found
+
+
+def units(document: Document | None) -> dict[int, Task]:
+    """The tasks that are handed over whole, checked and undone, in the file's order and in any state."""
+    wanted = {id(task) for task in walk_units(document.tasks if document else ())}
+    return {key: task for key, task in keyed_tasks(document).items() if id(task) in wanted}
+
+
+def ready_units(document: Document | None) -> dict[int, Task]:
+    """The units that can be worked on now, with the list's current one first."""
+    if document is None:
+        return {}
+    owners = {id(part): (key, unit) for key, unit in units(document).items() for part in walk([unit])}
+    ready = filter(None, (document.current, *workable(document.tasks)))
+    return dict(owners[id(task)] for task in ready if id(task) in owners)
+
+
+def units_for(document: Document | None, key: int) -> dict[int, Task]:
+    """The units that a task stands for: itself, the one whose step it is, or those under a parent."""
+    task = keyed_tasks(document).get(key)
+    parts = {id(part) for part in walk([task] if task else ())}
+    return {key: it for key, it in units(document).items() if not parts.isdisjoint(map(id, walk([it])))}
 
 
 def substance(documents: Iterable[Document]) -> int:
@@ -136,7 +160,7 @@ def known_list(work: Document | None, refer: Callable[[Document, Task], Message]
             work.file,
             refer(work, it),
         )
-        for key, it in keyed_tasks(work).items()
+        for key, it in units(work).items()
     )
     return KnownList(work.file, tuple(tasks))
 

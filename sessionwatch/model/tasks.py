@@ -1,4 +1,8 @@
-"""Tasks and their counts."""
+"""A list's tasks as a tree: how they are counted, and which can be worked on next.
+
+The count is of boxes. The work is handed over in units: a heading such as `Task 3` is one unit, and the boxes
+under it are its steps. Anywhere else a unit is a task with no tasks under it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,14 +13,18 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.model.text import shorten
-
-# SEAM Tasks, and how they are counted.
+from sessionwatch.model.text import pattern, shorten
 
 LONGEST_TITLE = 1000
 LONGEST_ID = 100
 LONGEST_DETAIL = 10_000
 MOST_RELATED = 20
+MAX_CANDIDATES = 50
+
+_TASK_HEADING = pattern(
+    r"(?i)\W{0,3}((?:task|iteration|任[务務]|迭代) ?#?"
+    r"(?:[A-Z]?[0-9]{1,4}(?:\.[0-9]{1,3}){0,3}[a-z]?(?![0-9A-Za-z])|[一二三四五六七八九十]{1,3}))"
+)
 
 
 class TaskState(StrEnum):
@@ -66,6 +74,8 @@ class Task:
     """What it needs from the user. Only a blocked task has one."""
     is_optional: bool = False
     """Its workflow lets it be left undone, as Kiro does with `[ ]*`."""
+    is_heading: bool = False
+    """A task that is written as a heading, such as `Task 3`. With boxes under it, it is also a group."""
 
     def __post_init__(self) -> None:
         """Whoever wrote the file, and whichever reader read it, nothing here is too large to draw."""
@@ -105,6 +115,18 @@ class Task:
         return self.is_optional and not self.state.finished
 
     @property
+    def has_steps(self) -> bool:
+        """It is a heading such as `Task 3`, and the boxes under it are done together."""
+        return self.is_heading and self.is_group
+
+    @property
+    def is_over(self) -> bool:
+        """Finished, or a parent that lacks only its own tick."""
+        parts = [task for task in self.children if not task.is_spare]
+        is_ready = bool(parts) and self.state is not TaskState.BLOCKED
+        return self.state.finished or (is_ready and all(task.is_over for task in parts))
+
+    @property
     def label(self) -> str:
         return f"{self.id} {self.title}".strip() if self.id and not self.has_hidden_id else self.title
 
@@ -138,6 +160,26 @@ def walk(tasks: Iterable[Task]) -> Iterator[Task]:
             yield from walk(task.children)
 
 
+def heading_name(title: str) -> str | None:
+    """`Task 3` for `Task 3: Add the form`. The user can name such a task by it, as by an id."""
+    found = _TASK_HEADING.match(title)
+    return found[1] if found else None
+
+
+def walk_units(tasks: Iterable[Task]) -> Iterator[Task]:
+    """The units of work in the file's order, whatever their state."""
+    for task in tasks:
+        if task.has_steps or not (task.is_group or _has_parts(task)):
+            yield task
+        else:
+            yield from walk_units(task.children)
+
+
+def _has_parts(task: Task) -> bool:
+    """A task with only optional or cancelled ones under it is still to be done itself."""
+    return tally(task.children).total > 0
+
+
 def current_task(tasks: Sequence[Task]) -> Task | None:
     """The innermost of the first active task, else the first open one. None if none can be worked on."""
     return _first_active(tasks) or _first_in_active_group(tasks) or next(workable(tasks), None)
@@ -146,7 +188,7 @@ def current_task(tasks: Sequence[Task]) -> Task | None:
 def workable(tasks: Iterable[Task]) -> Iterator[Task]:
     """The unfinished leaves that are not blocked and wait for nothing, nor lie under a task that does."""
     for task in tasks:
-        if task.children:
+        if task.children and (task.is_group or _has_parts(task)):
             if not _holds_back(task) and not task.states_below.isdisjoint(_UNDER_WAY):
                 yield from workable(task.children)
         elif task.state in _UNDER_WAY and not (task.waits_for or task.is_group or task.is_optional):
@@ -155,7 +197,15 @@ def workable(tasks: Iterable[Task]) -> Iterator[Task]:
 
 def _holds_back(task: Task) -> bool:
     """A group's state only sums up its tasks, so one blocked task does not hold back the others."""
+    if task.has_steps and any(step.waits_for or step.state is TaskState.BLOCKED for step in walk([task])):
+        return not all(_waits_within(step, task) for step in walk([task]))
     return bool(task.waits_for) or (task.stated if task.is_group else task.state) is TaskState.BLOCKED
+
+
+def _waits_within(step: Task, task: Task) -> bool:
+    """It is not blocked, and waits for nothing but other steps of the same task."""
+    titles = {other.title for other in walk(task.children)}
+    return step.state is not TaskState.BLOCKED and titles.issuperset(step.waits_for)
 
 
 def _first_in_active_group(tasks: Iterable[Task]) -> Task | None:
@@ -179,13 +229,8 @@ def _first_active(tasks: Iterable[Task]) -> Task | None:
     return None
 
 
-# SEAM Which task to take when the week's quota is short.
-
-MAX_CANDIDATES = 50
-
-
 def lightest(tasks: Sequence[Task]) -> Task | None:
-    """None without estimates: nothing else in a list says how heavy a task is."""
+    """The task to take when quota is short. None without estimates: nothing else says how heavy one is."""
     estimated = (task for task in workable(tasks) if task.hours is not None)
     return min(estimated, key=lambda task: task.hours or 0, default=None)
 

@@ -12,7 +12,7 @@ from sessionwatch.model.actions import ACTIONS, Action
 from sessionwatch.model.agent import AgentState
 from sessionwatch.model.gauges import Gap, GaugeName, Reading
 from sessionwatch.model.orders import Phrase
-from sessionwatch.model.progress import Progress, Wording
+from sessionwatch.model.progress import ListPin, Progress, Wording
 from sessionwatch.model.run import Worktree
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Problem, msg
@@ -21,6 +21,7 @@ from sessionwatch.monitor.project import ProjectReader
 from sessionwatch.state import is_full, state_root
 from sessionwatch.system import tmux
 from sessionwatch.tasks.locate import Scope
+from sessionwatch.tasks.pinning import PinnedList
 
 # SEAM A protocol's words, in the user's language and wording.
 
@@ -87,7 +88,16 @@ class Monitor:
         self._files, self._settings = scope.files, settings
         self.following = Following(scope)
         self._project = ProjectReader(self.following.project, scope.files, settings)
+        self._pinned: PinnedList | None = None
         self.sources: frozenset[Path] = frozenset()
+
+    def keep_to(self, pin: ListPin | None) -> None:
+        """Makes one list the `work` of every later snapshot, wherever it is moved. None lets it go.
+
+        It costs nothing to give the same pin again, or any that the list has had since.
+        """
+        if not (pin and self._pinned and pin in self._pinned.pins):
+            self._pinned = PinnedList(pin) if pin else None
 
     @property
     def look_again_in(self) -> float | None:
@@ -98,7 +108,9 @@ class Monitor:
     def progress(self, now: float) -> Progress:
         """The project's files afresh, beside the agent as it was last seen."""
         agent = self.following.agent
-        return self._project.read(now, self.following.observation.session, agent.kind if agent else None)
+        return self._project.read(
+            now, self.following.observation.session, agent.kind if agent else None, self._pinned
+        )
 
     def snapshot(self, now: float) -> Snapshot:
         following = self.following
@@ -114,11 +126,11 @@ class Monitor:
         words = phrases(progress, self._settings, has_skills=has_skills, is_installed=following.has_skill)
         gauges = following.gauges(project.thresholds(progress), now)
         channel = None if self._settings.keys_only else channel
-        warnings = (
-            selection.warning,
-            unrecorded_warning(gauges[GaugeName.CTX].reading) if agent else None,
-            unlisted_command_warning(channel, words.values()),
-        )
+        ctx = gauges[GaugeName.CTX]
+        if unrecorded := unrecorded_warning(ctx.reading) if agent else None:
+            # It is not for want of `setup`, so nothing may offer that.
+            gauges = {**gauges, ctx.name: ctx._replace(reading=ctx.reading._replace(gap=Gap.NO_READING))}
+        warnings = selection.warning, unrecorded, unlisted_command_warning(channel, words.values())
         return Snapshot(
             now=now,
             project=project.root,

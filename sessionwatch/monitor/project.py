@@ -18,6 +18,7 @@ from sessionwatch.model.text import Refusal, cannot_write, msg
 from sessionwatch.state import load, number, path_string, save, state_file, table
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.tasks.files.project import NO_CONTEXT, ReadingContext, is_inside
+from sessionwatch.tasks.pinning import PinnedList
 from sessionwatch.tasks.reader import ProgressReader
 from sessionwatch.tasks.workflows.wording import is_ordinary_path
 
@@ -99,7 +100,12 @@ class SteadyProgress:
     def read(self, now: float, context: ReadingContext = NO_CONTEXT) -> Progress:
         progress = self._reader.read(now, context)
         shown, doubted = self._shown, self._doubted
-        if shown and (_has_shrunk(shown.plan, progress.plan) or _has_shrunk(shown.todo, progress.todo)):
+        is_comparable = shown and shown.pinned == progress.pinned
+        if (
+            shown
+            and is_comparable
+            and (_has_shrunk(shown.plan, progress.plan) or _has_shrunk(shown.todo, progress.todo))
+        ):
             if doubted is None:
                 self._doubted_since = now
             if doubted is None or doubted.documents != progress.documents:
@@ -152,7 +158,13 @@ class ProjectReader:
         self._flags, self._reader = flags, ProgressReader(self.root, flags)
         self.steady = SteadyProgress(self._reader)
 
-    def read(self, now: float, session: Session = _NO_SESSION, kind: str | None = None) -> Progress:
+    def read(
+        self,
+        now: float,
+        session: Session = _NO_SESSION,
+        kind: str | None = None,
+        pinned: PinnedList | None = None,
+    ) -> Progress:
         """`kind` is the agent's, which decides where its rules are."""
         if (current := signature(self.settings_file)) != self._signature:
             self._signature, self.own_settings = current, load_project_settings(self.root)
@@ -167,7 +179,9 @@ class ProjectReader:
             tuple(RULE_FILES.values()),
             RULE_FILES.get(kind or ""),
         )
-        progress = self.steady.read(now, context)
+        if pinned:
+            pinned.follow(self.root, self._reader.read(now, context._replace(pin=pinned.pin)))
+        progress = self.steady.read(now, context._replace(pin=pinned.pin if pinned else None))
         self._keep_writes(remembered.written)
         return replace(progress, sources=progress.sources | {self._choices_file})
 

@@ -33,6 +33,7 @@ PROTOCOLS: dict[str, ProgressProtocol] = {
 
 _NAMED = msg("you named it")
 _PICKED = msg("you picked it")
+_PINNED = msg("autopilot is working through it")
 _IN_SETTINGS = msg("{file} names it", file=PROJECT_FILE)
 
 
@@ -45,11 +46,12 @@ def choose_protocol(project: Project, choice: FileChoice) -> ProgressProtocol:
 
 
 class ListSelection:
-    """The user's word comes first: a flag, then a pick, then the project's settings."""
+    """The user's word comes first: a run's list, a flag, then a pick, then the project's settings."""
 
     def __init__(self, project: Project, flags: FileChoice) -> None:
         self._project, self._picked = project, project.context.remembered.picked
         self.contest = ListChooser(project)
+        self._pinned = dict([project.context.pin]) if project.context.pin else {}
         todo = self._asked_for("todo", flags.todo, project.context.settings.todo)
         self.protocol, self._plan, plan_file = self._protocol_and_plan(flags, todo and todo.path)
         self.is_todo_asked_for = todo is not None
@@ -59,6 +61,8 @@ class ListSelection:
         self.choice = FileChoice(self.protocol.name, plan_file, self._todo and self._todo.path)
         self.why_own = _PICKED if self._picked.get("todo") == OWN_KEY and not flags.todo else None
         """Why the agent's own list should fill the Todo pane, if the user has said so."""
+        if "todo" in self._pinned:
+            self.why_own = _PINNED if self._pinned["todo"] == OWN_KEY else None
 
     def _protocol_and_plan(
         self, flags: FileChoice, todo: Path | None
@@ -67,7 +71,9 @@ class ListSelection:
         project, settings = self._project, self._project.context.settings
         plan = self._asked_for("plan", flags.plan, settings.plan)
         name, why = (flags.protocol, _NAMED) if flags.protocol else (settings.protocol, _IN_SETTINGS)
-        if not (flags.protocol or flags.plan):
+        if pinned := self._pinned.get("plan"):
+            name, why, plan = (pinned, _PINNED, None) if pinned in PROTOCOLS else (name, why, plan)
+        elif not (flags.protocol or flags.plan):
             # A protocol is picked by its name, since its plan can move to a new folder.
             if (picked := PROTOCOLS.get(self._picked.get("plan", ""))) and picked.plan(project):
                 name, why, plan = picked.name, _PICKED, None
@@ -82,6 +88,8 @@ class ListSelection:
 
     def _asked_for(self, pane: ListPane, flag: Path | None, setting: Path | None) -> Winner | None:
         root, key = self._project.root, self._picked.get(pane)
+        if (pinned := self._pinned.get(pane)) and pinned not in (OWN_KEY, *PROTOCOLS):
+            return Winner(Path(os.path.abspath(root / pinned)), _PINNED)
         if flag:
             return Winner(flag, _NAMED)
         if key and key not in (OWN_KEY, *PROTOCOLS):
@@ -168,7 +176,7 @@ class ProgressReader:
         except Exception as error:
             # A fault in a parser must not take the gauges and keys down with it.
             fault = msg("The progress files could not be read: {cause}", cause=type(error).__name__)
-            progress = Progress(problems=(Problem(".", 1, fault),))
+            progress = Progress(problems=(Problem(".", 1, fault),), pinned=context.pin)
         project.end()
         return replace(
             progress,
@@ -197,7 +205,9 @@ class ProgressReader:
                 # A save into the file that gave way would fill it with a copy, which would then win.
                 progress = protocol.read(project, selection.choice._replace(todo=None))
             progress = with_own_list(progress, own, project.context.remembered)
-        progress = _with_questions_handed(project, replace(progress, customs=protocol.customs))
+        if (pin := project.context.pin) and pin.key == OWN_KEY:
+            progress = replace(progress, todo=own)
+        progress = _with_questions_handed(project, replace(progress, customs=protocol.customs, pinned=pin))
         is_own_work = protocol is generic.PROTOCOL and own is not None and progress.work is own
         return replace(
             progress,

@@ -231,7 +231,7 @@ def _blocked(tasks: tuple[Task, ...], questions: dict[int, str]) -> tuple[Task, 
             return replace(task, state=TaskState.BLOCKED, question=question, children=children)
         if children == task.children:
             return task
-        state = group_state(children, task.stated) if task.is_group else task.state
+        state = group_state(children, task.stated, task.has_steps) if task.is_group else task.state
         return replace(task, state=state, children=children)
 
     return tuple(map(changed, tasks))

@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import is_not
 from textwrap import dedent
 
-from sessionwatch.model.tasks import Task, TaskState
+from sessionwatch.model.tasks import Task, TaskState, walk
 from sessionwatch.model.text import pattern
 from sessionwatch.tasks.checklist.marks import (
     ACTIVE,
@@ -19,7 +19,7 @@ from sessionwatch.tasks.checklist.marks import (
     Evidence,
     is_lettered,
 )
-from sessionwatch.tasks.markdown.blocks import BlockKind, per_line
+from sessionwatch.tasks.markdown.blocks import HEADING, BlockKind, per_line
 from sessionwatch.tasks.markdown.inline import plain
 
 # SEAM What a heading such as `Remaining work` or `已完成` says of everything under it.
@@ -143,6 +143,8 @@ class Node:
     awaited: tuple["Node | str", ...] = ()
     """The tasks, or other things, that its `Waits for:` lines name. `waits_for` comes from its comment."""
     is_optional: bool = False
+    has_steps: bool = False
+    """A heading such as `Task 3`, whose boxes are the steps of one task."""
 
     @property
     def is_identified(self) -> bool:
@@ -156,6 +158,13 @@ class Node:
     @property
     def finished(self) -> bool:
         return self.state in FINISHED
+
+    @property
+    def is_over(self) -> bool:
+        """As `Task.is_over`. A group's own mark says nothing."""
+        parts = [node for node in self.children if node.finished or not node.is_optional]
+        is_ready = bool(parts) and (self.is_group or self.state is not BLOCKED)
+        return (self.finished and not self.is_group) or (is_ready and all(node.is_over for node in parts))
 
 
 def flatten(nodes: Iterable[Node]) -> list[Node]:
@@ -208,7 +217,7 @@ def _task(node: Node) -> Task:
     stated = node.state if node.is_group and node.state in (ACTIVE, BLOCKED) else None
     node.frozen = Task(
         node.title,
-        group_state(children, stated) if node.is_group else node.state or OPEN,
+        group_state(children, stated, node.has_steps) if node.is_group else node.state or OPEN,
         node.line,
         node.id,
         None if node.is_group else node.hours,
@@ -219,14 +228,24 @@ def _task(node: Node) -> Task:
         node.failed_attempts,
         node.is_linked,
         stated,
-        question=node.question,
+        question=node.question or (_question_of_steps(children) if node.has_steps else None),
         is_optional=node.is_optional,
+        is_heading=node.has_steps or (node.kind is HEADING and not node.is_group),
     )
     return node.frozen
 
 
-def group_state(children: tuple[Task, ...], stated: TaskState | None = None) -> TaskState:
+def _question_of_steps(steps: tuple[Task, ...]) -> str | None:
+    return next((step.question for step in walk(steps) if step.question), None)
+
+
+def group_state(
+    children: tuple[Task, ...], stated: TaskState | None = None, is_one_task: bool = False
+) -> TaskState:
+    """The state that sums up its tasks. Where they are the steps of one task, a blocked one blocks it all."""
     states = _states_within(children) - {CANCELLED}
+    if is_one_task and (BLOCKED in states or (stated is BLOCKED and ACTIVE in states)):
+        return BLOCKED
     if stated and OPEN in states:
         return stated
     if not states:

@@ -42,14 +42,16 @@ def apply_holds(roots: list[Node], blocks: Sequence[Block]) -> HeldLines:
     nodes = flatten(roots)
     owners = dict.fromkeys(filter(None, (_owner(roots, block.line) for block in hints)))
     involved = {nodes[at - 1].line for block in hints if (at := bisect_right(nodes, block.line, key=_LINE))}
-    own = {task: _own_blocks(task, blocks) for task in owners if not task.is_group}
+    own = {task: _own_blocks(task, blocks) for task in owners if task.has_steps or not task.is_group}
     # Every title loses its hold before any title is looked up.
     holds = {task: read_hold([*_on_own_line(task, below), *below[1:]]) for task, below in own.items()}
-    index = TaskIndex([node for node in nodes if not node.is_group])
+    index = TaskIndex([node for node in nodes if node.has_steps or not node.is_group])
     for task, hold in holds.items():
         involved.add(task.line)
-        if not task.finished:
-            involved.update(other.line for other in _apply(task, hold, index))
+        if task.has_steps:
+            involved.update(step.line for step in flatten(task.children))
+        if not task.is_over:
+            involved.update(other.line for other in flatten(_apply(task, hold, index)))
     return HeldLines(frozenset(block.line for below in own.values() for block in below), frozenset(involved))
 
 
@@ -97,7 +99,7 @@ def _apply(task: Node, hold: Hold, index: TaskIndex[Node]) -> list[Node]:
         if not found and (task.state is BLOCKED or names_no_task(words)):
             unknown.append(words)
     task.question = hold.question
-    task.awaited = (*(other for other in named if not other.finished), *unknown)
+    task.awaited = (*(other for other in named if not other.is_over), *unknown)
     if hold.question or unknown:
         task.state = BLOCKED
     elif named and task.state is BLOCKED:

@@ -84,7 +84,7 @@ def _ticked(
         states = None if "<!--" in new else read_tick(old, new, dialect)
         task = replace(branch, state=states[1]) if states and states[0] is branch.state else None
     elif old.strip() not in branch.detail and (children := _ticked(branch.children, line, old, new, dialect)):
-        state = group_state(children, branch.stated) if branch.is_group else branch.state
+        state = group_state(children, branch.stated, branch.has_steps) if branch.is_group else branch.state
         task = replace(branch, children=children, state=state)
     else:
         return None
@@ -120,7 +120,7 @@ def shape(roots: list[Node]) -> list[Node]:
 
 
 def _is_title(node: Node) -> bool:
-    return node.is_group and node.kind is HEADING and not node.id and not node.numbered
+    return node.is_group and node.kind is HEADING and not (node.id or node.numbered or node.has_steps)
 
 
 def _nest_by_id(siblings: list[Node]) -> list[Node]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sessionwatch.model.tasks import TaskState
+from sessionwatch.model.tasks import TaskState, heading_name
 from sessionwatch.tasks.checklist.marks import (
     ACTIVE,
     BLOCKED,
@@ -116,6 +116,43 @@ def _count_trailing_statuses(parent: Node) -> None:
                 _count(node, DONE if parent.stance is Stance.DONE else OPEN)
 
 
+def mark_task_headings(parent: Node, repeats: Repeats, state: TaskState = OPEN) -> bool:
+    """Finds headings such as `Task 3`, and returns whether there is one. Of nested ones, the inner counts.
+
+    The boxes under one are its steps. With none it is a task by itself, in the `state` of its section.
+    """
+    has_one = False
+    for node in parent.children:
+        if (
+            node.kind is not HEADING
+            or node.is_task
+            or (node.stance is Stance.ASIDE and not _names_task(node))
+        ):
+            continue
+        is_done = node.stance is Stance.DONE or node.state is DONE
+        if mark_task_headings(node, repeats, DONE if is_done else state):
+            has_one = True
+        elif not _names_task(node) or (node.is_title and len(parent.children) == 1):
+            continue
+        elif node.holds_tasks:
+            node.has_steps = _are_steps(node)
+            has_one |= node.has_steps
+        elif node.is_step and not (node.is_label or repeats.has(node)):  # a bare `Iteration 2` heads a log
+            _count(node, state)
+            has_one = True
+    return has_one
+
+
+def _names_task(heading: Node) -> bool:
+    return bool(heading_name(heading.title)) or str(heading.id).startswith("T")
+
+
+def _are_steps(heading: Node) -> bool:
+    """Under `T1`, boxes with ids of their own, such as `T1.1`, are tasks."""
+    boxes = [node for node in flatten(heading.children) if node.evidence is Evidence.CHECKBOX]
+    return bool(boxes) and not (heading.id and any(node.id for node in boxes))
+
+
 def count_chapters(root: Node) -> None:
     """For a file with no other tasks, whose chapters are ticked off: `## Roof ✅`."""
     title = next((node for node in root.children if node.is_title), root)
@@ -177,6 +214,8 @@ def select_tasks(
     _mark_holders(root)
     repeats = Repeats([node for node in everything if node.is_task or node.holds_tasks])
     count_sections(root, repeats, is_formal=is_formal)
+    _mark_holders(root)
+    mark_task_headings(root, repeats)
     if not _mark_holders(root):
         count_chapters(root)
         _mark_holders(root)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from sessionwatch.model.actions import FileChoice, Remembered, RuleFiles
 from sessionwatch.model.agent import Session
 from sessionwatch.model.gauges import GaugeName, Threshold
+from sessionwatch.model.progress import ListPin
 from sessionwatch.model.text import Problem, msg, pattern
 from sessionwatch.system.files import signature
 from sessionwatch.tasks.files.source import Source, load_source
@@ -26,6 +27,8 @@ class ReadingContext(NamedTuple):
     """What the project's own settings file names."""
     every_agents_rules: tuple[RuleFiles, ...] = ()
     this_agents_rules: RuleFiles | None = None
+    pin: ListPin | None = None
+    """The list that a run keeps to."""
 
     @property
     def essentials(self) -> object:

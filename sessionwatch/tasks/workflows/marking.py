@@ -1,11 +1,11 @@
 """How a task is marked."""
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 
 from sessionwatch.model.progress import Document, Marking
-from sessionwatch.model.tasks import Task, TaskState, walk
+from sessionwatch.model.tasks import Task, TaskState, walk, walk_units
 from sessionwatch.model.text import Message, Words, msg
 from sessionwatch.tasks.checklist.labels import STATUS_NAMES, read_label, read_legends
 from sessionwatch.tasks.checklist.marks import (
@@ -25,6 +25,9 @@ from sessionwatch.tasks.workflows.wording import typed_glob, typed_id
 # SEAM How a task is marked in a Markdown list: in the style of its own line, with the file's own legend.
 
 ASK = msg("put `Needs you: <one question>` under it")
+_ASK_AT_HEADING = msg("put `Needs you: <one question>` right under its heading")
+_WAIT_AT_HEADING = msg("put `Waits for: <that task's heading>` right under its heading")
+_TICK = msg("change its {old} to {new}", old="`[ ]`", new="`[x]`")
 
 
 def marking(
@@ -43,17 +46,22 @@ def marking(
     other = msg("<its id>") if task.id and not task.has_hidden_id else msg("<its title>")
     wait = msg("put `Waits for: {task}` under it", task=other)
 
+    ask = ASK
+    if task.is_heading:
+        ask, wait = _ASK_AT_HEADING, _WAIT_AT_HEADING
     if blocks and blocks[0].kind is ROW and (text.startswith("|") or evidence < Evidence.LEADING_EMOJI):
         return _in_table(text, legend, marks, other)
     if evidence < Evidence.CHECKBOX and "id" in attributes(comment):
         return Marking(msg("put `status:done` in its comment"), ASK, wait)
     if evidence < Evidence.EMOJI and _has_status_line(task):
-        return Marking(msg("set its status line to `{word}`", word="complete"), ASK, wait)
+        return Marking(msg("set its status line to `{word}`", word="complete"), ask, wait)
     if evidence < Evidence.EMOJI:
         done = _mark_for(DONE, "✅", legend, marks)
         if evidence is Evidence.WORD:
-            return Marking(msg("change its status word to {mark}", mark=_word_for_done(text)), ASK, wait)
-        return Marking(msg("add {mark} at the end of its line", mark=done), ASK, wait)
+            return Marking(msg("change its status word to {mark}", mark=_word_for_done(text)), ask, wait)
+        if task.is_heading:
+            return Marking(msg("add {mark} at the end of its heading", mark=done), ask, wait)
+        return Marking(msg("add {mark} at the end of its line", mark=done), ask, wait)
 
     is_box = evidence is Evidence.CHECKBOX
     done = _mark_for(DONE, "[x]" if is_box else "✅", legend, marks)
@@ -61,7 +69,7 @@ def marking(
     present = _present_mark(plain(text), marks, is_box)
     tick = msg("change its {old} to {new}", old=present or msg("status mark"), new=done)
     if keeps_boxes:
-        return Marking(tick, ASK, wait)
+        return Marking(tick, ask, wait)
     return Marking(
         tick,
         msg("change its mark to {mark} and put `Needs you: <one question>` under it", mark=blocked),
@@ -132,17 +140,65 @@ def marking_for(document: Document, task: Task) -> Marking:
     """How to mark `task`, which is one of `document`'s. It reads no file and never raises."""
     if document.is_agents_own:
         return _in_own_list(task)
-    if document.marking:
+    if document.marking and not task.has_steps:
         return document.marking
     workflow = _workflow_of(document)
     if workflow and not workflow.is_edited_by_hand:
         return _BY_ITS_TOOL
+    if task.has_steps:
+        step = next((it for it in walk(task.children) if not (it.is_group or it.state.finished)), None)
+        done = marking_for(document, step).done if step else _TICK
+        return Marking(done, _ASK_AT_HEADING, _WAIT_AT_HEADING)
     if task.has_hidden_id and str(task.id).startswith("t_"):
         # track-session knows only `[ ]` and `[x]`, and keeps what a task waits for in its comment.
         usual = marking(document, task, (), keeps_boxes=True)
         return usual._replace(waiting=msg("put that task's id in its `dep:`"))
     is_plain = workflow is None or workflow.name == MARKDOWN
     return marking(document, task, workflow.marks if workflow else (), keeps_boxes=not is_plain)
+
+
+def job_for(document: Document, task: Task) -> Message:
+    """The sentences that hand over one unit of work, and say how to mark it and any parent that it ends."""
+    done, file = marking_for(document, task).done, _typed_file(document, task.path or document.path)
+    job = msg("Do task {task}, only that one, then end your turn.", task=task_reference(document, task))
+    if task.is_heading and not typed_id(task.id):
+        job = msg(
+            "Do the task under the heading on line {line} of {file}, with all its steps and no other task, "
+            "then end your turn.",
+            line=task.line,
+            file=file,
+        )
+    elif task.has_steps:
+        job = msg(
+            "Do task {task}, with all its steps and no other task, then end your turn.",
+            task=task_reference(document, task),
+        )
+    sentences = [job, msg("When it is finished and works, {done}.", done=done)]
+    if task.has_steps and done == _TICK:
+        sentences[1] = msg("Change each step's `[ ]` to `[x]` when it is done.")
+    elif task.has_steps:
+        sentences[1] = msg("When a step is done, {done}.", done=done)
+    if parents := _parents_ended_by(document.tasks, task):
+        sentences.append(
+            msg(
+                "It is the last part of task {task}, so mark that too.",
+                task=task_reference(document, parents[0]),
+            )
+            if len(parents) == 1
+            else msg("It is the last part of the tasks above it, so mark those too.")
+        )
+    return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), sentences)
+
+
+def _parents_ended_by(tasks: Iterable[Task], unit: Task) -> list[Task]:
+    """The unticked tasks under which nothing but `unit` is left. They get no prompt of their own."""
+    return [
+        parent
+        for parent in walk(tasks)
+        if parent.children
+        and not (parent.is_group or parent.state.finished)
+        and [it for it in walk_units(parent.children) if not (it.state.finished or it.is_spare)] == [unit]
+    ]
 
 
 def task_reference(document: Document, task: Task) -> Message:
