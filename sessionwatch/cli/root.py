@@ -12,6 +12,8 @@ from sessionwatch.model.text import Refusal
 from sessionwatch.tasks.locate import Scope
 
 COMMANDS = {
+    "claude": "launch",
+    "codex": "launch",
     "split": "screens",
     "demo": "screens",
     "status": "status",
@@ -23,6 +25,10 @@ COMMANDS = {
     "report": "report",
     "diff": "changes",
     "undo": "changes",
+    "revise": "send",
+    "commit": "commit",
+    "turns": "turns",
+    "forget": "changes",
     "log": "log",
     "setup": "setup",
     "doctor": "setup",

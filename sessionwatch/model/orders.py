@@ -58,6 +58,10 @@ class Request(NamedTuple):
     """With a forced CYCLE: where the conversation stood when the user was asked whether to compact anyway."""
     is_from_agent: bool = False
     """It was made by a process that runs under the agent, so it is not the user's word."""
+    turn: int | None = None
+    """The turn that `steer` is about, in the place of a task."""
+    is_kept: bool = False
+    """It waited for an agent, and goes back to waiting if it cannot be sent."""
 
     @property
     def halts(self) -> bool:
