@@ -1,4 +1,7 @@
-"""Actions and other names that users type."""
+"""The names that users type: actions with their keys, requests about a task, files, and kinds of alert.
+
+`ACTIONS` is the one table behind the keys, the footer, help, the command palette and the manual's key list.
+"""
 
 from collections.abc import Mapping
 from enum import Enum, StrEnum, auto
@@ -6,8 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.model.text import Message, msg
-
-# SEAM The one table behind the keys, the footer, help, the command palette and the manual's key list.
 
 
 class Action(StrEnum):
@@ -132,10 +133,9 @@ SENDABLE = tuple(action for action, spec in ACTIONS.items() if spec.sends and ac
 """What a command or a script may ask for. Only autopilot clears, and only after a save."""
 
 
-# SEAM What the user can ask for about one task. The agent edits the list; we only ask it to.
-
-
 class Steer(StrEnum):
+    """What the user can ask for about one task. The agent edits the list; we only ask it to."""
+
     ANSWER = "answer"
     """Give the agent the answer to a task's question, to record and unblock."""
     NEXT = "next"
@@ -144,12 +144,18 @@ class Steer(StrEnum):
     """Have the run pass this task over."""
     ADD = "add"
     """Have the agent add a new task to the list."""
+    REVISE = "revise"
+    """Send a finished task back: the agent opens it again, and keeps the comment for the next round."""
+    TAKE_OUT = "take-out"
+    """Have the agent take a task's change out, where later work is in the way of an undo."""
+    REOPEN = "reopen"
+    """Have the agent open an undone task again, in a list that only its own tool may write."""
+    DROP = "drop"
+    """Have the agent cancel an undone task, in such a list."""
 
-
-# SEAM Which protocol and files to read, where the user says so.
 
 PROTOCOL_NAMES = ("session-protocol", "track-session", "session-memory", "generic")
-"""Each is a module of `protocols`. When two plans were written at the same moment, the earlier name wins."""
+"""Each is in `tasks.protocols`. When two plans were written at the same moment, the earlier name wins."""
 
 
 class FileChoice(NamedTuple):
@@ -185,10 +191,9 @@ class RuleFiles(NamedTuple):
     """The one among `names` that is not committed, and so is no place for a project's rules."""
 
 
-# SEAM The events that can raise an alert, by the names that the config uses.
-
-
 class AlertKind(StrEnum):
+    """The events that can raise an alert, by the names that the config uses."""
+
     DIALOG = "dialog"
     NEEDS_YOU = "needs-you"
     RED = "red"
