@@ -72,7 +72,10 @@ def report_json(report: Report, language: str) -> dict[str, Any]:
             }
             for it in report.warnings
         ],
-        "declined": [it._asdict() for it in report.declined],
+        "declined": [
+            {"tool": it.tool, "target": it.target, "rule": it.rule, "task": it.task.label or None}
+            for it in report.declined
+        ],
         "limit": limit
         and {"name": limit.name, "text": say(limit.text, language), "resets_at": iso_time(limit.resets_at)},
     }
@@ -220,13 +223,14 @@ def _all_projects(for_script: bool, language: str) -> object:
     if for_script:
         return {
             "runs": [
-                {"project": it.project and str(it.project), **report_json(it.report, language)} for it in runs
+                {"project": it.report.project and str(it.report.project), **report_json(it.report, language)}
+                for it in runs
             ]
         }
     parts = []
-    for project, name, report in runs:
+    for name, report in runs:
         sections = [it for it in report_sections(report, now) if it.is_summary]
-        title = paint(clean(str(project or name)), "cyan", bold=True)
+        title = paint(clean(str(report.project or name)), "cyan", bold=True)
         parts.append(f"{title}  {paint(f'--run {clean(report.run)}', dim=True)}")
         parts[-1] += "".join(f"\n{section_text(it, language)}" for it in sections).replace("\n", "\n  ")
     return "\n\n".join(parts) or say(msg("Autopilot has not run in the last 24 hours."), language)

@@ -366,3 +366,6 @@ class Judged(NamedTuple):
     """With which it was sent back, masked."""
     commit: str | None = None
     """The hash of the commit that holds it."""
+    subject: str | None = None
+    spans: tuple[tuple[str, ...], ...] = ()
+    """The trees before and after each Change that the commit holds."""

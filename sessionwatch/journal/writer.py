@@ -7,9 +7,12 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from sessionwatch.config.values import main_checkout
 from sessionwatch.journal import file
+from sessionwatch.journal.archive import entries_in
 from sessionwatch.journal.entries import EntryKind, JournalEntry, Record, stored_values
 from sessionwatch.journal.file import project_key
+from sessionwatch.journal.history import RunHistory
 from sessionwatch.journal.records import Step
 from sessionwatch.model.orders import Outcome, Status
 from sessionwatch.model.snapshot import Snapshot
@@ -34,6 +37,11 @@ _STATUSES = {kind: status for status, kind in _KINDS.items()} | dict.fromkeys(
 )
 
 
+def _sharing(project: Path | None) -> frozenset[Path]:
+    """The projects whose journals get a run in this one."""
+    return frozenset({project, main_checkout(project)} if project else ())
+
+
 class Journal:
     """Stamps each entry with the agent, the conversation and the run, and appends it to the project's file.
 
@@ -54,7 +62,7 @@ class Journal:
         self.agent: str | None = None
         self.run: str | None = None
         self.run_projects: frozenset[Path] = frozenset()
-        """Where the run has been. Each gets all of it, so that none shows half a report."""
+        """Where the run has been, and their first checkouts. Each gets all of it, so none has half a report."""
         self._conversation: str | None = None
         self._askers: dict[object, Path] = {}
         self._ctx: float | None = None
@@ -71,10 +79,11 @@ class Journal:
         if snapshot.agent:
             self.agent = snapshot.agent.name
         if self.run and self.project and snapshot.project not in self.run_projects:
-            for entry in file.JournalReader(self.project).read():
-                if entry.values.get("run") == self.run:
-                    self._append(snapshot.project, entry)
-            self.run_projects |= {snapshot.project}
+            new = _sharing(snapshot.project) - self.run_projects
+            for entry in entries_in(RunHistory.of(self.project).lines_of(self.run)):
+                for project in new:
+                    self._append(project, entry)
+            self.run_projects |= new
         self.project = snapshot.project
         self._catch_up()
 
@@ -98,7 +107,9 @@ class Journal:
         known = {name: it for name, it in {"run": self.run, **values}.items() if it not in (None, "")}
         entry = JournalEntry(self.now or time.time(), kind, text, self.agent, self._conversation, known)
         self._catch_up()
-        for project in self.run_projects - {self.project}:
+        # Whoever finds a dead run records its end without being in it.
+        sharing = self.run_projects or (_sharing(self.project) if entry.run else frozenset())
+        for project in sharing - {self.project}:
             self._append(project, entry)
         asker = self._askers.get(known.get("request"))
         if asker and asker not in {self.project, *self.run_projects}:
@@ -117,7 +128,7 @@ class Journal:
         self.record(EntryKind.COMMIT, text, hash=commit, subject=subject)
 
     def set_run(self, run_id: str | None) -> None:
-        self.run, self.run_projects = run_id, frozenset([self.project] if run_id and self.project else [])
+        self.run, self.run_projects = run_id, _sharing(self.project if run_id else None)
 
     def take_news(self) -> list[JournalEntry]:
         """This agent's entries since the last call, whoever wrote them."""
@@ -126,7 +137,7 @@ class Journal:
 
     def _append(self, project: Path, entry: JournalEntry) -> bool:
         try:
-            file.append(project, entry)
+            file.append(project, entry, started_in=self.project)
         except OSError as error:
             self.failure = cannot_write(file.journal_file(project), error.strerror)
         else:

@@ -1,18 +1,23 @@
-"""Finds a run or one of its tasks, and completes its report with what only git can tell. All of it blocks."""
+"""Finds a run or a task by what the user typed, and adds what one run's entries cannot tell.
+
+That is a task's rounds in other runs, exact counts from the restore points, and which commits git still
+has. All of it blocks, so the screen calls it on a thread.
+"""
 
 import contextlib
 import re
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sessionwatch.journal.changes import ChangedFile, NetChange, added_up
-from sessionwatch.journal.history import every_history, history_of
-from sessionwatch.journal.records import Commit
+from sessionwatch.journal.archive import entries_in
+from sessionwatch.journal.changes import Change, ChangedFile, NetChange, added_up, read_changes
+from sessionwatch.journal.history import RunHistory, every_history, history_of
+from sessionwatch.journal.records import Verdict
 from sessionwatch.model.text import Refusal, msg
 from sessionwatch.reports.report import Report, RunReader
-from sessionwatch.reports.tasks import RunTask
-from sessionwatch.system.git import run_git
+from sessionwatch.reports.tasks import RunTask, net_change
 
 if TYPE_CHECKING:
     from sessionwatch.restore.store import RestorePoints
@@ -23,9 +28,8 @@ _HASH = re.compile("[0-9a-f]{40,64}")
 
 
 class ProjectRun(NamedTuple):
-    project: Path | None
-    """None for a run of an earlier release, which did not record it."""
     name: str
+    """The project's, for a report that does not have its path."""
     report: Report
 
 
@@ -46,17 +50,62 @@ def find_run(project: Path, run: str | None = None) -> Report:
     return report
 
 
-def find_task(report: Report, name: str) -> RunTask:
+def find_task(project: Any, name: str, run: str | None = None) -> Any:
+    """The task with this id or number, with all its rounds, and its run. Raises Refusal if there is none.
+
+    An id is looked for in every run, the latest first, and wins. A number is one in the latest report.
+    """
+    if isinstance(project, Report):
+        require_restore_points(project)
+        if task := project.task_named(name):
+            return task
+        raise Refusal(
+            msg("this run has no task {task}; give an id or a number from sessionwatch report", task=name)
+        )
+    return locate_task(project, name, run)
+
+
+def locate_task(project: Path, name: str, run: str | None = None) -> tuple[Report, RunTask]:
+    latest = find_run(project, run)
+    reader = RunReader(history_of(project))
+    earlier = () if run else (it for it in reversed(reader.history.runs) if it != latest.run)
+    found = [(latest, task)] if (task := latest.task_with_id(name)) else []
+    # A run that only finds a task still parked lists it too, and has none of its work.
+    for other in earlier if not (task and (task.every_change or task.unsure or task.is_done)) else ():
+        report = reader.read(other) if _may_have_id(reader.history, other, name) else None
+        if report and (task := report.task_with_id(name)) and (not found or task.label == found[0][1].label):
+            found.append((report, task))
+            if task.every_change or task.unsure or task.is_done:
+                found.reverse()
+                break
+    if not found and (task := latest.task_named(name)):
+        found.append((latest, task))
+    if not found and run:
+        raise Refusal(
+            msg("this run has no task {task}; give an id or a number from sessionwatch report", task=name)
+        )
+    if not found:
+        raise Refusal(
+            msg("no run has a task {task}; give an id or a number from sessionwatch report", task=name)
+        )
+    report, key = found[0][0], found[0][1].key
     require_restore_points(report)
-    if task := report.task_named(name):
-        return task
-    raise Refusal(
-        msg("this run has no task {task}; give an id or a number from sessionwatch report", task=name)
-    )
+    report = with_rounds(project, report, {key, *found[0][1].shared_with})
+    return report, next(it for it in report.tasks if it.key == key)
+
+
+def _may_have_id(history: RunHistory, run: str, name: str) -> bool:
+    """Spares the folding of most runs. Only ASCII is stored as it is written."""
+    wanted = name.strip().lower()
+    if not re.fullmatch(r"[ -~]+", wanted) or set(wanted) & set('"\\'):
+        return True
+    marks = f'"id": "{wanted}"'.encode(), f'"task": "{wanted}'.encode()
+    text = b"".join(history.lines_of(run)).lower()
+    return any(mark in text for mark in marks)
 
 
 def require_restore_points(report: Report) -> Path:
-    """Returns the folder that they are of."""
+    """Returns the folder of the first."""
     if report.root is None:
         raise Refusal(msg("this run kept no restore points, so its changes cannot be shown or undone"))
     return report.root
@@ -66,6 +115,17 @@ def every_run(project: Path) -> list[Report]:
     """Newest first."""
     reader = RunReader(history := history_of(project))
     return [report for run in reversed(history.runs) if (report := reader.read(run))]
+
+
+def tasks_to_review(project: Path) -> list[tuple[Report, RunTask]]:
+    """The finished tasks of every run that are not undone, sent back or committed by us, oldest first."""
+    reports = every_run(project)[::-1]
+    return [
+        (report, task)
+        for report in (_with_rounds_in(it, reports) for it in reports)
+        for task in report.tasks_done
+        if task.key and task.verdict in (None, Verdict.KEPT) and not (task.is_undone or task.later_run)
+    ]
 
 
 def run_that_lost_tasks(project: Path) -> Report | None:
@@ -80,43 +140,103 @@ def last_night(now: float) -> list[ProjectRun]:
     """The runs of every project that are under way or have ended within 24 hours, oldest first."""
     found: dict[str, ProjectRun] = {}
     for history in every_history():
-        reader, project, name = (
-            RunReader(history),
-            history.project,
-            Path(history.journal).stem.partition("-")[2],
-        )
-        for report in filter(None, map(reader.read, reversed(history.runs))):
-            # A run that moved to a worktree is in the journals of both.
-            if report.run not in found and (report.ended_at or now) > now - LAST_NIGHT:
-                found[report.run] = ProjectRun(
-                    project, name, completed(project, report) if project else report
-                )
+        name = Path(history.journal).stem.partition("-")[2]
+        reader = RunReader(history_of(history.project) if history.project else history)
+        for run in (it for it in reversed(history.runs) if it not in found):
+            if (report := reader.read(run)) and (report.ended_at or now) > now - LAST_NIGHT:
+                found[run] = ProjectRun(name, completed(report.project, report) if report.project else report)
     return sorted(found.values(), key=lambda it: it.report.started_at)
 
 
+def changes_since(project: Path, first: Change) -> list[Change]:
+    """This Change and every later one of its folder, whoever made it, by day or by night, in order."""
+    changes = read_changes(entries_in(history_of(project).change_lines()))
+    later = sorted(
+        (it for it in changes if it.root == first.root and it.at >= first.at), key=lambda it: it.at
+    )
+    return later[later.index(first) :] if first in later else [first, *later]
+
+
+def with_rounds(project: Path, report: Report, keys: Collection[int] | None = None) -> Report:
+    """Its tasks get their Changes from earlier runs, and learn of later ones. `keys` chooses the tasks."""
+    reader = RunReader(history := history_of(project))
+    runs = {report.run, *history.runs_with([it.key for it in report.tasks] if keys is None else keys)}
+    reports = (report if run == report.run else reader.read(run) for run in history.runs if run in runs)
+    return _with_rounds_in(report, [*filter(None, reports)])
+
+
+def _with_rounds_in(report: Report, reports: Sequence[Report]) -> Report:
+    """`reports` are oldest first. A key comes from an id alone, which another list may use, so titles count."""
+    runs = [it.run for it in reports]
+    if report.run not in runs or len(runs) == 1:
+        return report
+    at = runs.index(report.run)
+    worked = [
+        {(it.key, it.label): it for it in other.tasks if it.every_change or it.starts_afresh or it.is_done}
+        for other in reports
+    ]
+
+    def add_rounds(task: RunTask) -> RunTask:
+        rounds = [it.get((task.key, task.label)) for it in worked]
+        later = next(filter(None, rounds[at + 1 :]), None)
+        if later and _goes_on(task):
+            task = replace(task, later_run=later.run, is_shelved=False)
+        return _after(task, filter(None, reversed(rounds[:at])))
+
+    return report.with_tasks(add_rounds)
+
+
+def _goes_on(task: RunTask) -> bool:
+    """Whether what a later run does for it is another round, and not a new start."""
+    is_open = not task.is_done or task.verdict is Verdict.SENT_BACK
+    return is_open and not task.is_undone and task.verdict is not Verdict.DROPPED
+
+
+def _after(task: RunTask, rounds: Iterable[RunTask]) -> RunTask:
+    """`rounds` are newest first."""
+    starts_afresh = task.starts_afresh
+    for before in rounds:
+        if starts_afresh or not _goes_on(before) or before.commit:
+            break
+        is_still_shelved = before.is_shelved and not (
+            task.every_change or task.is_done or task.was_brought_back
+        )
+        task = replace(
+            task,
+            earlier=before.every_change + task.earlier,
+            unsure=before.unsure + task.unsure,
+            change=net_change(before.every_change + task.every_change),
+            is_shelved=task.is_shelved or is_still_shelved,
+        )
+        starts_afresh = before.starts_afresh
+    return task
+
+
 def completed(project: Path, report: Report) -> Report:
-    """With whole lists of files and net counts, and without commits that were reset or amended away.
+    """With every round of its tasks, whole lists of files and net counts, and only commits that git has.
 
     Where git or the restore points cannot tell, the journal's word stands.
     """
-    changes = {it for it in (report.change, *(task.change for task in report.tasks)) if not it.is_exact}
-    exact: dict[NetChange, NetChange] = {}
-    if changes and report.root:
-        from sessionwatch.restore.store import RestorePoints
-
-        exact = {change: exact_change(RestorePoints(report.root), change) for change in changes}
+    report = with_rounds(project, report)
     gone = _abandoned_commits(report.root or project, report)
-    tasks = {
-        id(it): replace(it, change=exact.get(it.change, it.change), commits=_without(it.commits, gone))
-        for it in (*report.account, *report.tasks_done)
-    }
-    return report._replace(
-        tasks=tuple(tasks[id(it)] for it in report.tasks),
-        tasks_done=tuple(tasks[id(it)] for it in report.tasks_done),
-        account=tuple(tasks[id(it)] for it in report.account),
-        commits=_without(report.commits, gone),
-        change=exact.get(report.change, report.change),
+
+    def complete(task: RunTask) -> RunTask:
+        commits = tuple(it for it in task.commits if it.hash not in gone)
+        return replace(task, change=_exact(task.change, task.every_change, report), commits=commits)
+
+    return report.with_tasks(complete)._replace(
+        commits=tuple(it for it in report.commits if it.hash not in gone),
+        change=_exact(report.change, report.own_changes, report),
     )
+
+
+def _exact(net: NetChange, changes: Sequence[Change], report: Report) -> NetChange:
+    roots = {it.root for it in changes} or {*filter(None, [report.root])}
+    if net.is_exact or len(roots) != 1:
+        return net
+    from sessionwatch.restore.store import RestorePoints
+
+    return exact_change(RestorePoints(roots.pop()), net)
 
 
 def exact_change(points: "RestorePoints", change: NetChange) -> NetChange:
@@ -129,15 +249,13 @@ def exact_change(points: "RestorePoints", change: NetChange) -> NetChange:
     return change
 
 
-def _without(commits: tuple[Commit, ...], hashes: set[str]) -> tuple[Commit, ...]:
-    return tuple(commit for commit in commits if commit.hash not in hashes)
-
-
 def _abandoned_commits(folder: Path, report: Report) -> set[str]:
-    """Those that neither a branch nor the commit that the run left leads to."""
+    """Those that neither a branch nor the commit that the run left leads to, as after a reset or an amend."""
     hashes = [it.hash for it in report.commits if _HASH.fullmatch(it.hash)]
     head = report.head if report.head and _HASH.fullmatch(report.head) else "HEAD"
     if not hashes:
         return set()
+    from sessionwatch.system.git import run_git
+
     asked = ("rev-list", *hashes, "--not", head, "--branches", "--")
     return set((run_git(folder, *asked, timeout=GIT_TIMEOUT) or b"").decode(errors="replace").split())

@@ -1,35 +1,34 @@
-"""The fold."""
+"""What an autopilot run did: a `Report`, folded from the run's entries in the journal.
 
-import contextlib
+`fold_run` is pure, and `RunReader` feeds it from the files. The tasks are folded in `tasks.py`.
+"""
+
 import re
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.journal.changes import (
-    ChangedFile,
-    NetChange,
-    Stretch,
-    change_of,
-    combined,
-    stretch_of,
-    whole,
-)
-from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
-from sessionwatch.journal.file import append, journal_file
-from sessionwatch.journal.history import RunHistory, RunSummary, ending
-from sessionwatch.journal.records import Checked, Commit
+from sessionwatch.journal import records
+from sessionwatch.journal.changes import Change, ChangedFile, NetChange, OwnerKind, Stretch, stretch_of
+from sessionwatch.journal.entries import EntryKind, JournalEntry, R, parse_entry
+from sessionwatch.journal.file import note
+from sessionwatch.journal.history import RunHistory, RunSummary, ending, history_of
 from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.gauges import plausible_time
 from sessionwatch.model.run import EndReason
+from sessionwatch.model.tasks import heading_name
 from sessionwatch.model.text import Message, msg
-from sessionwatch.reports.tasks import CheckResult, RunTask, run_tasks
-from sessionwatch.state import number, path_string, string
+from sessionwatch.reports.tasks import CheckResult, RunTask, RunTasks, net_change, reason_in, run_tasks
+from sessionwatch.state import path_string
 from sessionwatch.system.files import parse
 from sessionwatch.system.locks import is_running
 
-# SEAM What a run asked of the user or wants them to look at: questions, warnings, refusals and limits.
+RUNS_ANSWERED = 3
+"""An answer goes to this many runs, since a rerun that finds the task still blocked asks again."""
+# Most of a run's lines are the steps of each send, so lines are sifted before they are parsed.
+_SENDING = re.compile(rb'"kind": "(?:asked|sent|proven|notice)"')
+_KEPT_NOTICE = re.compile(rb'"is_pause"|"key": ')
+_AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.ANSWERED, EntryKind.UNDO, EntryKind.REDO, EntryKind.VERDICT)
 
 
 class RunWarning(NamedTuple):
@@ -39,57 +38,10 @@ class RunWarning(NamedTuple):
     key: int | None
 
 
-class DeclinedCall(NamedTuple):
-    tool: str
-    target: str | None
-    rule: str | None
-    """The permission rule that would allow it next time."""
-    task: str | None
-
-
 class LimitHit(NamedTuple):
     text: Message
     name: str | None
     resets_at: float | None
-
-
-def warning_of(entry: JournalEntry) -> RunWarning:
-    values = entry.values
-    return RunWarning(
-        entry.text, string(values.get("about")), string(values.get("file")) or None, whole(values.get("key"))
-    )
-
-
-def declined_of(entry: JournalEntry) -> DeclinedCall:
-    tool, *rest = (string(entry.values.get(name)) for name in DeclinedCall._fields)
-    return DeclinedCall(tool, *(it or None for it in rest))
-
-
-def last_limit(limits: Sequence[JournalEntry], end: JournalEntry | None) -> LimitHit | None:
-    """The limit that ended the run, else the last one that it met."""
-    entry = end if end and end.values.get("limit") else limits[-1] if limits else None
-    if entry is None:
-        return None
-    name, resets_at = string(entry.values.get("limit")), plausible_time(entry.values.get("resets_at"))
-    return LimitHit(entry.text, name or None, resets_at)
-
-
-def each_once(texts: Iterable[str], known: Iterable[str] = ()) -> tuple[str, ...]:
-    """Earlier releases recorded three questions as "A", "A; B" and "A; B; C"."""
-    found, known = dict[str, None](), list(known)
-    for text in filter(None, texts):
-        while first := next((it for it in (*found, *known) if text.startswith(f"{it}; ")), None):
-            found[first], text = None, text[len(first) + 2 :]
-        found[text] = None
-    return tuple(filter(None, found))
-
-
-# SEAM What an autopilot run did, folded from the journal.
-
-# Most of a run's lines are the steps of each send, so lines are sifted before they are parsed.
-_SENDING = re.compile(rb'"kind": "(?:asked|sent|proven|notice)"')
-_KEPT_NOTICE = re.compile(rb'"is_pause"|"key": ')
-_AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.ANSWERED, EntryKind.UNDO, EntryKind.REDO, EntryKind.VERDICT)
 
 
 class Report(NamedTuple):
@@ -103,45 +55,67 @@ class Report(NamedTuple):
     is_seen: bool
     is_partial: bool
     """The journal no longer holds its beginning."""
+
+    list_file: str | None
+    """The list that it kept to."""
+    tasks: tuple[RunTask, ...]
+    """Every task that it worked on or set aside."""
     tasks_done: tuple[RunTask, ...]
-    commits: tuple[Commit, ...]
+    account: tuple[RunTask, ...]
+    """Every task that was open at the start, added or worked on, with its fate."""
+    lost_tasks: tuple[str, ...]
+    """After "tasks-lost": their labels."""
+    lost_list: tuple[str, str] | None
+    """After "tasks-lost": the list's path, and the last tree in which it had those tasks."""
+
+    root: Path | None
+    """The folder of its first restore point. None if it had none."""
+    changes: tuple[Change, ...]
+    """Everyone's, in order."""
+    stretches: tuple[Stretch, ...]
+    change: NetChange
+    """The files and counts of its tasks and saves, without what is shelved."""
+    commits: tuple[records.Commit, ...]
+    head: str | None
+    """The commit that it left checked out."""
+    check_at_start: CheckResult | None
     last_check: CheckResult | None
+    blamed: int | None
+    """After "check-failed": the key of the task whose work leaves the check failing."""
+
     questions: tuple[str, ...]
     needs_you: tuple[str, ...]
+    open_dialog: str | None
+    """What the dialog asked that was open when it ended; empty if the client did not tell."""
+    warnings: tuple[RunWarning, ...]
+    declined: tuple[records.DialogDeclined, ...]
+    last_message: str | None
+
     errors: tuple[str, ...]
     compactions: int
     unsaved_compactions: int
+    limit: LimitHit | None
     waits: tuple[tuple[Message, float], ...]
-    change: NetChange
-    """From its first restore point to its last, so with any edits that the user made meanwhile."""
-    last_message: str | None
-    waiting: tuple[Message, float] | None = None
+    waiting: tuple[Message, float] | None
     """What a run that is under way waits for, and since when."""
-    open_dialog: str | None = None
-    """What the dialog asked that was open when it ended; empty if the client did not tell."""
-    tasks: tuple[RunTask, ...] = ()
-    """Every task that it worked on or set aside."""
-    stretches: tuple[Stretch, ...] = ()
-    check_at_start: CheckResult | None = None
-    warnings: tuple[RunWarning, ...] = ()
-    declined: tuple[DeclinedCall, ...] = ()
-    limit: LimitHit | None = None
-    root: Path | None = None
-    """The folder that its restore points are of. None if it had none."""
-    head: str | None = None
-    """The commit that it left checked out."""
-    lost_list: tuple[str, str] | None = None
-    """After "tasks-lost": the list's path, and the last tree in which it had those tasks."""
+
+    project: Path | None = None
+    """Where it started, which can be another worktree. The first releases did not record that."""
     other_unread: tuple[RunSummary, ...] = ()
     """The project's other runs that have ended unread, newest first."""
-    lost_tasks: tuple[str, ...] = ()
-    """After "tasks-lost": their labels."""
-    account: tuple[RunTask, ...] = ()
-    """Every task that was open at the start, added or worked on, with its fate."""
 
     @property
     def files(self) -> tuple[str, ...]:
         return tuple(file.path for file in self.change.files)
+
+    @property
+    def own_changes(self) -> tuple[Change, ...]:
+        """What is surely the work of its tasks and saves, without what is shelved."""
+        return _own_changes(self.changes, self.account)
+
+    @property
+    def waited_seconds(self) -> float:
+        return sum(seconds for _, seconds in self.waits)
 
     @property
     def unread(self) -> RunSummary | None:
@@ -150,129 +124,171 @@ class Report(NamedTuple):
             return RunSummary(self.run, self.agent, self.reason, self.text)
         return self.other_unread[0] if self.other_unread else None
 
-    def task_named(self, name: str) -> RunTask | None:
-        """By its number in the report, or its id in either case."""
-        name = name.strip()
-        return (
-            next((it for it in self.tasks if str(it.number) == name), None)
-            or next((it for it in self.tasks if it.id == name), None)
-            or next((it for it in self.tasks if it.id and it.id.casefold() == name.casefold()), None)
-        )
+    def task_with_id(self, name: str) -> RunTask | None:
+        """By its id, or by a heading such as `Task 3`, in either case."""
+        names = [(it, it.id or heading_name(it.label) or "") for it in self.tasks]
+        exact = [task for task, own in names if own and own == name.strip()]
+        alike = [task for task, own in names if own and own.casefold() == name.strip().casefold()]
+        return next(iter(exact or alike), None)
 
-    @property
-    def waited_seconds(self) -> float:
-        return sum(seconds for _, seconds in self.waits)
+    def task_named(self, name: str) -> RunTask | None:
+        """An id wins over a number in the report."""
+        numbered = (it for it in self.tasks if str(it.number) == name.strip())
+        return self.task_with_id(name) or next(numbered, None)
+
+    def with_tasks(self, change: Callable[[RunTask], RunTask]) -> "Report":
+        """With each of its tasks replaced by what `change` makes of it."""
+        new = {id(it): it for it in (*self.account, *self.tasks_done)}
+        new = {identity: change(task) for identity, task in new.items()}
+        tasks, done, account = (
+            tuple(new[id(it)] for it in group) for group in (self.tasks, self.tasks_done, self.account)
+        )
+        return self._replace(tasks=tasks, tasks_done=done, account=account)
 
 
 def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
     """`entries` are those of one run, and at least one."""
-    of: dict[EntryKind, list[JournalEntry]] = {kind: [] for kind in EntryKind}
-    for entry in entries:
-        of[entry.kind].append(entry)
-    events = [entry for entry in entries if entry.kind not in _AFTERWARDS] or entries
-    end = of[EntryKind.RUN_ENDED][-1] if of[EntryKind.RUN_ENDED] else None
+    tasks, events = run_tasks(entries), [it for it in entries if it.kind not in _AFTERWARDS] or entries
+    end = next((it for it in reversed(entries) if it.kind is EntryKind.RUN_ENDED), None)
+    ended = (end and end.read(records.RunEnded)) or records.RunEnded(None)
     reason, text = ending(end, is_alive)
     # Whoever finds a dead run may record its end much later.
-    heard = [entry for entry in events if entry is not end] or events
+    heard = [it for it in events if it is not end] or events
     last = end if end and reason is not EndReason.INTERRUPTED else heard[-1]
-    said = [it.values["last_message"] for it in events if string(it.values.get("last_message"))]
-    asking = (EntryKind.QUESTION, EntryKind.PARKED)
-    asked = (it.values for it in entries if it.kind in asking and it.values.get("why") in (None, "question"))
-    questions = each_once(string(values.get("question")) for values in asked)
-    (tasks, done, account), ended = run_tasks(entries), end.values if end else {}
-    left = each_once(_strings([end] if end else [], "needs_you"), questions)
-    still_asked = [it.question for it in tasks if it.why == "question" and it.question and not it.answer]
-    every_check = [check for it in of[EntryKind.CHECK] if (check := it.read(Checked))]
-    checks = [it for it in every_check if not it.is_at_start]
-    first_checks = [it for it in every_check if it.is_at_start]
-    start = of[EntryKind.RESTORE_POINT][0].values if of[EntryKind.RESTORE_POINT] else {}
-    lost_list = path_string(ended.get("list")), string(ended.get("list_tree"))
-    waits = [(_cause(entry), number(entry.values.get("seconds")) or 0) for entry in of[EntryKind.WAITED]]
+
+    turns, checks = _all(entries, records.TurnEnded), _all(entries, records.Checked)
+    said = [*filter(None, [*(it.last_message for it in turns), ended.last_message])]
+    first_point = next(iter(_all(entries, records.FirstPoint)), records.FirstPoint("", ""))
+    compactions, questions = _all(entries, records.Compacted), _questions(entries)
+    waits = [(_cause(it), wait.seconds) for it in entries if (wait := it.read(records.Waited))]
     if (waiting := _unfinished_wait(entries)) and reason:
         waits.append((waiting[0], round(last.at - waiting[1])))
     return Report(
-        run=string(entries[0].values.get("run")),
-        agent=events[-1].agent,
+        run=entries[0].run or "",
+        agent=next((it.agent for it in reversed(events) if it.agent), None),
         started_at=entries[0].at,
         ended_at=last.at if reason else None,
         reason=reason,
         text=text,
-        is_seen=bool(reason and of[EntryKind.RUN_SEEN]),
-        is_partial=not of[EntryKind.RUN_STARTED],
-        tasks_done=tuple(done),
-        commits=tuple(dict.fromkeys(commit for it in entries if (commit := it.read(Commit)))),
-        last_check=CheckResult.of(checks[-1]) if checks else None,
+        is_seen=bool(reason and _all(entries, records.RunSeen)),
+        is_partial=not any(it.kind is EntryKind.RUN_STARTED for it in entries),
+        list_file=next((it.file for it in reversed(_all(entries, records.Terms))), None),
+        tasks=tasks.worked_on,
+        tasks_done=tasks.done,
+        account=tasks.account,
+        lost_tasks=ended.lost,
+        lost_list=(path, ended.list_tree) if (path := path_string(ended.list)) and ended.list_tree else None,
+        root=Path(root) if (root := path_string(first_point.root)) else None,
+        changes=tasks.changes,
+        stretches=tuple(stretch_of(it) for it in entries if it.kind is EntryKind.CHANGE),
+        change=_whole_change(entries, tasks, first_point, ended),
+        commits=tuple(dict.fromkeys(_all(entries, records.Commit))),
+        head=ended.head,
+        check_at_start=next((CheckResult.of(it) for it in checks if it.is_at_start), None),
+        last_check=next((CheckResult.of(it) for it in reversed(checks) if not it.is_at_start), None),
+        blamed=ended.blamed.key,
         questions=questions,
-        needs_you=each_once((*left, *(it for it in still_asked if not any(it in text for text in left)))),
-        errors=tuple(string(entry.values.get("error")) or str(entry.text) for entry in of[EntryKind.ERROR]),
-        compactions=len(of[EntryKind.COMPACTION]),
-        unsaved_compactions=sum(entry.values.get("saved") is False for entry in of[EntryKind.COMPACTION]),
-        waits=tuple(wait for wait in waits if wait[1] > 0),
-        change=_whole_change(events, string(start.get("tree")), end),
+        needs_you=_needs_you(ended, tasks, questions),
+        open_dialog=ended.dialog if ended.is_at_dialog else None,
+        warnings=_warnings(entries),
+        declined=tuple(_all(entries, records.DialogDeclined)),
         last_message=said[-1] if said else None,
+        errors=tuple(error.error or str(it.text) for it in entries if (error := it.read(records.AgentError))),
+        compactions=len(compactions),
+        unsaved_compactions=sum(it.saved is False for it in compactions),
+        limit=_last_limit(entries, text, ended),
+        waits=tuple(wait for wait in waits if wait[1] > 0),
         waiting=None if reason else waiting,
-        open_dialog=string(end.values.get("dialog")) if end and end.values.get("is_at_dialog") else None,
-        tasks=tasks,
-        account=account,
-        stretches=tuple(map(stretch_of, of[EntryKind.CHANGE])),
-        check_at_start=CheckResult.of(first_checks[0]) if first_checks else None,
-        warnings=tuple(dict.fromkeys(map(warning_of, of[EntryKind.WARNING]))),
-        declined=tuple(map(declined_of, of[EntryKind.DECLINED])),
-        limit=last_limit(of[EntryKind.LIMIT], end),
-        root=Path(root) if (root := path_string(start.get("root"))) else None,
-        head=string(ended.get("head")) or None,
-        lost_list=lost_list if all(lost_list) else None,
-        lost_tasks=_strings([end] if end else [], "lost"),
     )
 
 
-def _whole_change(entries: Sequence[JournalEntry], first_tree: str, end: JournalEntry | None) -> NetChange:
-    if not first_tree:
-        names = sorted(_strings(entries, "files"))
+def _all(entries: Iterable[JournalEntry], record: type[R]) -> list[R]:
+    return [found for it in entries if (found := it.read(record)) is not None]
+
+
+def _own_changes(changes: Iterable[Change], tasks: Iterable[RunTask]) -> tuple[Change, ...]:
+    in_tree = {id(it) for task in tasks if not task.is_shelved for it in task.every_change}
+    return tuple(
+        it for it in changes if id(it) in in_tree or (it.owner.kind is OwnerKind.SAVE and it.is_sure)
+    )
+
+
+def _whole_change(
+    entries: Sequence[JournalEntry], tasks: RunTasks, first: records.FirstPoint, ended: records.RunEnded
+) -> NetChange:
+    """Earlier releases named no owners, so all that changed during their runs counts."""
+    if any("owner" in it.values for it in entries if it.kind is EntryKind.CHANGE):
+        return net_change(_own_changes(tasks.changes, tasks.account))
+    if not first.tree:
+        names = sorted({name for turn in _all(entries, records.TurnEnded) for name in turn.files})
         return NetChange((), tuple(map(ChangedFile, names)), len(names))
-    if end and (last_tree := string(end.values.get("tree"))):
-        return change_of(end, first_tree, last_tree)
-    steps = [it for it in entries if it.kind is EntryKind.CHANGE]
-    parts = [change_of(it, string(it.values.get("before")), string(it.values.get("after"))) for it in steps]
-    change = combined(parts)
-    spans = ((first_tree, change.spans[-1][1]),) if change.spans else ()
-    return change._replace(spans=spans, is_exact=change.is_exact and change.spans == spans)
+    if not ended.tree or ended.tree == first.tree:
+        return net_change(() if ended.tree else tasks.changes)
+    files = tuple(ChangedFile(*it) for it in ended.files or ())
+    count = max(ended.file_count or 0, len(files))
+    return net_change([Change(Path(first.root), first.tree, ended.tree, files=files, file_count=count)])
+
+
+def _questions(entries: Sequence[JournalEntry]) -> tuple[str, ...]:
+    asked = (it.read(records.Question) or it.read(records.Parked) for it in entries)
+    return _each_once(it.question or "" for it in asked if it)
+
+
+def _needs_you(ended: records.RunEnded, tasks: RunTasks, questions: Sequence[str]) -> tuple[str, ...]:
+    left = _each_once(ended.needs_you or (), questions)
+    still_asked = (it.question for it in tasks.worked_on if it.question and not it.answer)
+    return _each_once((*left, *(it for it in still_asked if not any(it in text for text in left))))
+
+
+def _each_once(texts: Iterable[str], known: Sequence[str] = ()) -> tuple[str, ...]:
+    """Earlier releases recorded three questions as "A", "A; B" and "A; B; C"."""
+    found = dict[str, None]()
+    for text in filter(None, texts):
+        while first := next((it for it in (*found, *known) if text.startswith(f"{it}; ")), None):
+            found[first], text = None, text[len(first) + 2 :]
+        found[text] = None
+    return tuple(filter(None, found))
+
+
+def _warnings(entries: Sequence[JournalEntry]) -> tuple[RunWarning, ...]:
+    warned = ((it.text, warning) for it in entries if (warning := it.read(records.Warned)))
+    return tuple(dict.fromkeys(RunWarning(text, it.about, it.file, it.task.key) for text, it in warned))
+
+
+def _last_limit(entries: Sequence[JournalEntry], why: Message, ended: records.RunEnded) -> LimitHit | None:
+    """The limit that ended the run, else the last one that it met."""
+    if ended.limit:
+        return LimitHit(why, ended.limit, plausible_time(ended.resets_at))
+    met = ((it.text, limit) for it in reversed(entries) if (limit := it.read(records.LimitMet)))
+    return next((LimitHit(text, it.limit, plausible_time(it.resets_at)) for text, it in met), None)
 
 
 def _unfinished_wait(entries: Sequence[JournalEntry]) -> tuple[Message, float] | None:
     for entry in reversed(entries):
         if entry.kind in (EntryKind.WAITED, EntryKind.CHECK):
             break
-        if entry.values.get("is_pause"):
+        if (step := entry.read(records.Step)) and step.is_pause:
             return _cause(entry), entry.at
     return None
 
 
 def _cause(entry: JournalEntry) -> Message:
     """The log says "waited: X"; under the report's own heading, X is enough."""
-    match entry.text.values:
-        case (("reason", Message() as reason),):
-            return reason
-    return entry.text
-
-
-def _strings(entries: Sequence[JournalEntry], name: str) -> tuple[str, ...]:
-    lists = (found for entry in entries if isinstance(found := entry.values.get(name), list))
-    return tuple(dict.fromkeys(item for items in lists for item in items if string(item)))
+    return reason_in(entry.text) or entry.text
 
 
 class RunReader:
     """Reads the reports of one project. Asking again parses only what the journal has gained."""
 
     def __init__(self, project: Path | RunHistory) -> None:
-        self.history = project if isinstance(project, RunHistory) else RunHistory(journal_file(project))
+        self.history = project if isinstance(project, RunHistory) else RunHistory.of(project)
         self._parsed: dict[bytes, JournalEntry | None] = {}
         self._report: Report | None = None
 
     def latest(self) -> Report | None:
         """Of the run that started last."""
         self._refresh()
-        return self.read(self.history.runs[-1]) if self.history.runs else None
+        return self.read(run) if (run := self.history.latest) else None
 
     def read(self, run: str) -> Report | None:
         """None if no such run is kept."""
@@ -297,8 +313,9 @@ class RunReader:
         # The last step of a send may be when the run was last heard of.
         lines = [line for at, line in enumerate(lines) if wanted[at] or wanted[at + 1]]
         self._parsed = {line: known.get(line) or parse_entry(parse(line)) for line in lines}
-        entries = [entry for line in lines if (entry := self._parsed[line])]
-        return fold_run(entries, is_alive=is_alive) if entries else None
+        if entries := [entry for line in lines if (entry := self._parsed[line])]:
+            return fold_run(entries, is_alive=is_alive)._replace(project=self.history.project_of(run))
+        return None
 
 
 def latest_run(project: Path) -> Report | None:
@@ -314,27 +331,14 @@ def task_key(project: Path, name: str) -> int | None:
 
 
 def mark_seen(project: Path, run: str) -> None:
-    """For a run that has ended."""
-    with contextlib.suppress(OSError):  # then it goes on being offered
-        append(
-            project,
-            JournalEntry(time.time(), EntryKind.RUN_SEEN, msg("you saw the report"), values={"run": run}),
-        )
-
-
-# SEAM Ties the user's answer to the run that parked the task, so that its report stops asking.
-
-RUNS_SEARCHED = 3
-"""A rerun that finds the task still blocked asks the same question again."""
+    """For a run that has ended. If that cannot be written, it goes on being offered."""
+    note(history_of(project).project_of(run) or project, msg("you saw the report"), records.RunSeen(), run)
 
 
 def record_answer(project: Path, key: int, text: str) -> None:
-    """Call once the answer has gone to the agent. `key` is the task's."""
-    reader, answer = RunReader(project), mask_secrets(text)[0]
-    reader.history.refresh()
-    for report in filter(None, map(reader.read, reader.history.runs[-RUNS_SEARCHED:])):
+    """Stops the runs that parked this task from asking. Call once the answer has gone to the agent."""
+    reader, answer = RunReader(history_of(project)), mask_secrets(text)[0]
+    for report in filter(None, map(reader.read, reader.history.runs[-RUNS_ANSWERED:])):
         if any(task.key == key and task.why and not task.answer for task in report.tasks):
-            values = {"run": report.run, "key": key, "answer": answer}
             said = msg("You answered: {answer}", answer=answer)
-            with contextlib.suppress(OSError):  # the agent has it all the same
-                append(project, JournalEntry(time.time(), EntryKind.ANSWERED, said, values=values))
+            note(project, said, records.Answered(key, answer), report.run)

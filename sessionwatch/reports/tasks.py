@@ -5,25 +5,22 @@ and a case to `_TaskFold.read`.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple, final
 
 from sessionwatch.journal import records
-from sessionwatch.journal.changes import NetChange, change_of, combined, keys_of
+from sessionwatch.journal.changes import Change, NetChange, combined, read_changes
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.records import Commit, Fate, TaskName, Verdict
 from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.gauges import GaugeName
 from sessionwatch.model.text import Message
-from sessionwatch.state import string
+from sessionwatch.reports.sharing_out import TOGETHER, ClosingWords, Meter
 
 UNFINISHED = "unfinished"
 """Beside the reasons for parking: the run ended, or is still at work, before the task was ticked."""
-TOGETHER = 0.5
-"""Ticks that are closer than this many seconds came from one edit."""
 _TASK_ID = r"[A-Z]{1,8}-?[0-9]+(?:\.[0-9]+)*"
 
 
@@ -82,10 +79,20 @@ class RunTask:
     checked_with: TaskName | None = None
     """The later task that its check waited for."""
 
+    changes: tuple[Change, ...] = ()
+    """What is surely its own, from its latest round."""
+    earlier: tuple[Change, ...] = ()
+    """The same from rounds before it was sent back, and, once `lookup` has added them, from earlier runs."""
+    unsure: tuple[Change, ...] = ()
+    """Mixed and doubtful ones, from every round."""
+    starts_afresh: bool = False
+    """What earlier runs did for it is no part of its change."""
     change: NetChange = field(default_factory=NetChange)
+    """The files and counts of `every_change`."""
     shared_with: tuple[int, ...] = ()
     """The keys of the other tasks that have a part in its change."""
     is_shelved: bool = False
+    was_brought_back: bool = False
     not_shelved: Message | None = None
     """Why its unfinished work had to stay in the tree."""
 
@@ -97,6 +104,12 @@ class RunTask:
     """With which it was sent back."""
     commit: str | None = None
     """The hash of the commit that the user made of it."""
+    later_run: str | None = None
+    """The run that took it up again, and has its whole change. `lookup` adds it."""
+
+    @property
+    def every_change(self) -> tuple[Change, ...]:
+        return self.earlier + self.changes
 
     @property
     def is_done(self) -> bool:
@@ -118,13 +131,18 @@ class RunTasks(NamedTuple):
     """In the order of their ticks. Those of the first releases have no key, and are only here."""
     account: tuple[RunTask, ...]
     """Every task that was open at the start, added or worked on."""
+    changes: tuple[Change, ...]
+    """Everyone's, in order."""
 
 
 def run_tasks(entries: Sequence[JournalEntry]) -> RunTasks:
     """`entries` are those of one run, and at least one."""
     fold = _TaskFold(entries[0])
+    first_points = [it for it in entries if it.kind is EntryKind.RESTORE_POINT]
     for entry in entries:
         fold.read(entry)
+        for change in read_changes([*first_points, entry]) if entry.kind is EntryKind.CHANGE else ():
+            fold.add_change(change)
     return fold.result()
 
 
@@ -138,14 +156,13 @@ class _TaskFold:
         self._unchecked: list[RunTask] = []
         self._until: TaskName | None = None
         self._is_mending = False
-        self._changes = defaultdict[int, list[NetChange]](list)
-        self._meter, self._words = _Meter(first.at), _ClosingWords()
+        self._changes: list[Change] = []
+        self._sent_back: set[int] = set()
+        self._meter, self._words = Meter(first.at), ClosingWords()
 
     def read(self, entry: JournalEntry) -> None:
         record = entry.record
         self._meter.read(record)
-        if entry.kind is EntryKind.CHANGE:
-            self._changed(entry)
         match record:
             case records.Terms(tasks=names):
                 for name in names:
@@ -177,6 +194,10 @@ class _TaskFold:
                         self._reopen(task)
             case records.AgentError():
                 self._words.forget_ticks()
+            case records.BroughtBack(keys=keys):  # it can come before anything else that names the task
+                for key in keys:
+                    self._task(TaskName(key=key))
+                self._read_aftermath(record, entry.text)
             case records.Account(tasks=rows):
                 for row in rows:
                     self._account_for(row)
@@ -191,17 +212,22 @@ class _TaskFold:
                     task.is_shelved, task.not_shelved = True, None
                 case records.NotShelved():
                     task.not_shelved = text
-                case records.BroughtBack():
-                    task.is_shelved = False
+                case records.BroughtBack(patch=patch, is_new_change=is_new_change):
+                    task.is_shelved, task.was_brought_back = False, True
+                    if patch or is_new_change:
+                        task.changes, task.earlier, task.starts_afresh = (), (), True
                 case records.Answered(answer=answer):
                     task.answer = answer
                 case records.Undone(left=left):
                     task.is_undone, task.left_by_undo = True, left
+                    task.verdict = task.verdict if task.verdict is Verdict.DROPPED else None
                 case records.Redone():
                     task.is_undone, task.left_by_undo, task.is_shelved = False, (), False
-                    task.verdict = None if task.verdict is Verdict.DROPPED else task.verdict
+                    task.verdict = None
                 case records.Judged(verdict=verdict, comment=comment, commit=commit):
-                    task.verdict, task.comment, task.commit = verdict, comment, commit
+                    task.verdict, task.comment, task.commit = verdict, comment, commit or task.commit
+                    if verdict is Verdict.SENT_BACK:
+                        self._sent_back.add(task.key)
 
     def _task(self, name: TaskName, *, is_worked_on: bool = True) -> RunTask:
         if name.key is None:
@@ -221,6 +247,7 @@ class _TaskFold:
         is_together = len(self._ticked) > self._first_of_turn and abs(at - self._meter.since) < TOGETHER
         self._meter.charge(task, at, is_free=is_together)
         task.fate, task.why, task.done_at, task.not_shelved = Fate.DONE, None, at, None
+        task.verdict = None
         self._ticked.append(task)
         self._unchecked.append(task)
         self._words.close(task, at)
@@ -262,13 +289,21 @@ class _TaskFold:
         if check.status == 0:  # after a failure, the next check is of the same tasks
             self._unchecked, self._until = [], None
 
-    def _changed(self, entry: JournalEntry) -> None:
-        change = change_of(entry, string(entry.values.get("before")), string(entry.values.get("after")))
-        keys = keys_of(entry)
-        for key in dict.fromkeys(keys):
-            task = self._task(TaskName(key=key))
-            task.shared_with = tuple(it for it in dict.fromkeys((*task.shared_with, *keys)) if it != key)
-            self._changes[key].append(change)
+    def add_change(self, change: Change) -> None:
+        self._changes.append(change)
+        keys = change.owner.keys
+        for task in (self._task(TaskName(key=key)) for key in dict.fromkeys(keys)):
+            if not change.is_sure:
+                task.unsure += (change,)
+                continue
+            if task.is_undone and not task.left_by_undo:
+                task.changes, task.earlier, task.starts_afresh = (), (), True
+            elif task.key in self._sent_back:
+                task.changes, task.earlier = (), task.every_change
+            self._sent_back.discard(task.key)
+            task.changes += (change,)
+            task.is_undone, task.verdict, task.commit = False, None, None
+            task.shared_with = tuple(it for it in dict.fromkeys(task.shared_with + keys) if it != task.key)
 
     def _account_for(self, row: records.TaskFate) -> None:
         task = self._task(TaskName(row.label, row.key, row.id), is_worked_on=row.fate is Fate.DONE)
@@ -282,13 +317,28 @@ class _TaskFold:
         task.into, task.is_added = row.into, row.is_added
 
     def result(self) -> RunTasks:
-        for key, changes in self._changes.items():
-            self._tasks[key].change = combined(changes)
+        for task in self._tasks.values():
+            for heir in self._known(task.into) if task.fate is Fate.REWORDED else ():
+                heir.changes, heir.unsure = task.every_change + heir.changes, task.unsure + heir.unsure
+                task.changes = task.earlier = task.unsure = ()
+        for task in self._tasks.values():
+            task.change = net_change(task.every_change)
         _number(self._worked_on)
         last_ticks = {id(it): it for it in reversed(self._ticked) if it.is_done}
         return RunTasks(
-            tuple(self._worked_on.values()), tuple(reversed(last_ticks.values())), tuple(self._tasks.values())
+            worked_on=tuple(self._worked_on.values()),
+            done=tuple(reversed(last_ticks.values())),
+            account=tuple(self._tasks.values()),
+            changes=tuple(self._changes),
         )
+
+
+def net_change(changes: Iterable[Change]) -> NetChange:
+    """What they add up to, as far as the journal tells."""
+    parts = [
+        NetChange((it.span,), it.files, it.file_count, 0 < it.file_count == len(it.files)) for it in changes
+    ]
+    return combined(parts)
 
 
 def _number(tasks: Mapping[int, RunTask]) -> None:
@@ -303,87 +353,3 @@ def _number(tasks: Mapping[int, RunTask]) -> None:
 def reason_in(text: Message) -> Message | None:
     """The X of "parked T1: X" or "waited: X"."""
     return next((it for name, it in text.values if name == "reason" and isinstance(it, Message)), None)
-
-
-class _Meter:
-    """Adds up time, usage and commits until they are charged to a task. Waits are left out."""
-
-    def __init__(self, since: float) -> None:
-        self.since = since
-        self.commits: list[Commit] = []
-        self._waited = 0.0
-        self._levels: dict[GaugeName, float] = {}
-        self._used: dict[GaugeName, float] = {}
-
-    def read(self, record: object) -> None:
-        match record:
-            case records.Waited(seconds=seconds):
-                self._waited += seconds
-            case records.Compacted(ctx=ctx):
-                self._read_levels(records.Usage(ctx))
-                self._levels[GaugeName.CTX] = 0
-            case (
-                records.RunStarted(usage=usage) | records.Ticked(usage=usage) | records.TurnEnded(usage=usage)
-            ):
-                self._read_levels(usage)
-
-    def _read_levels(self, usage: records.Usage) -> None:
-        """After a reset a gauge counts from zero."""
-        for name, level in zip(GaugeName, usage, strict=True):
-            if level is None:
-                continue
-            if (before := self._levels.get(name)) is not None:
-                has_reset = level < before / 2
-                self._used[name] = self._used.get(name, 0) + (level if has_reset else max(level - before, 0))
-            self._levels[name] = level
-
-    def charge(self, task: RunTask, at: float, *, is_free: bool = False) -> None:
-        """`is_free` is for a task that was ticked together with the one before."""
-        if self.commits or not is_free:
-            task.seconds = (task.seconds or 0) + max(at - self.since - self._waited, 0)
-            for name, used in self._used.items():
-                task.used[name] = task.used.get(name, 0) + used
-            task.commits += tuple(self.commits)
-            self._used = {}
-        self.since, self._waited, self.commits = at, 0.0, []
-
-    def restart(self, at: float) -> None:
-        """What a turn took after its task's tick is no task's."""
-        self.since, self._waited, self._used, self.commits = at, 0.0, {}, []
-
-
-class _ClosingWords:
-    """Gives each task the agent's last message about it.
-
-    A later save is not about it, and nor is the end of a turn that went on to other tasks or failed.
-    """
-
-    def __init__(self) -> None:
-        self._ticks: list[tuple[RunTask, float]] = []
-        self._closing: set[int] = set()
-        self._closed: set[int] = set()
-        self._with_own_words: set[int] = set()
-
-    def close(self, task: RunTask, ticked_at: float | None = None) -> None:
-        """The turn under way is the last that is about this task."""
-        self._closing.add(task.key)
-        self._closed.discard(task.key)
-        if ticked_at is not None and task.key:
-            self._ticks.append((task, ticked_at))
-
-    def reopen(self, task: RunTask) -> None:
-        self._closing.discard(task.key)
-        self._closed.discard(task.key)
-
-    def forget_ticks(self) -> None:
-        self._ticks = []
-
-    def end_turn(self, briefed: RunTask | None, words: str) -> None:
-        last_tick = max((at for _, at in self._ticks), default=0)
-        for task, at in self._ticks if words else ():
-            if last_tick - at < TOGETHER and task.key not in self._with_own_words:
-                task.last_message = words
-        if words and briefed and briefed.key not in self._closed:
-            briefed.last_message = words
-            self._with_own_words.add(briefed.key)
-        self._ticks, self._closing, self._closed = [], set(), self._closed | self._closing

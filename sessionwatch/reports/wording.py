@@ -269,8 +269,8 @@ def _declined(report: Report) -> Iterator[ReportLine]:
     for declined, times in Counter(report.declined).items():
         what = clean(f"{declined.tool} {declined.target or ''}")
         yield ReportLine(what, f"x{times}" if times > 1 else "", "yellow")
-        if declined.task:
-            yield ReportLine(msg("during {task}", task=declined.task), tone="muted", is_under=True)
+        if declined.task.label:
+            yield ReportLine(msg("during {task}", task=declined.task.label), tone="muted", is_under=True)
         if declined.rule:
             yield ReportLine(msg("to allow it: {rule}", rule=declined.rule), tone="muted", is_under=True)
 
