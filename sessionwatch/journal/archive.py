@@ -67,7 +67,7 @@ def kept_lines(journal: str, marker: bytes, archived: Iterable[Path]) -> list[by
     """Those in the journal's two files and in these files of its archive, oldest first."""
     lines: list[bytes] = []
     # Newest file first: a line that moves meanwhile goes to a file that is still to be read.
-    for path in (journal, f"{journal}.1", *archived):
+    for path in (Path(journal), Path(f"{journal}.1"), *archived):
         lines = merged(lines_in(path, marker), lines)
     return lines
 
@@ -107,8 +107,8 @@ def archive(journal: str) -> None:
 def forget_old() -> None:
     """Deletes every project's files that have not been written for 30 days, but for those of open shelves."""
     journals, archives = state_folder("journal"), [path for _, path in files_by_age(state_folder("reports"))]
-    names = {Path(path).name.partition(".")[0] for path in (*archives, *Path(journals).glob("*.jsonl*"))}
-    for name in names:
+    paths = archives + [path for _, path in files_by_age(journals)]
+    for name in {Path(path).name.partition(".")[0] for path in paths}:
         _renew_what_is_needed(state_file("journal", name, ".jsonl"))
     prune(journals)
     for folder in archives:

@@ -62,7 +62,7 @@ class Journal:
         self.agent: str | None = None
         self.run: str | None = None
         self.run_projects: frozenset[Path] = frozenset()
-        """Where the run has been, and their first checkouts. Each gets all of it, so none has half a report."""
+        """Where the run has been, and their first checkouts. Each gets all of its entries."""
         self._conversation: str | None = None
         self._askers: dict[object, Path] = {}
         self._ctx: float | None = None

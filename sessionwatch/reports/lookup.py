@@ -166,7 +166,7 @@ def with_rounds(project: Path, report: Report, keys: Collection[int] | None = No
 
 
 def _with_rounds_in(report: Report, reports: Sequence[Report]) -> Report:
-    """`reports` are oldest first. A key comes from an id alone, which another list may use, so titles count."""
+    """`reports` are oldest first. Titles count too, since another list may use the same id."""
     runs = [it.run for it in reports]
     if report.run not in runs or len(runs) == 1:
         return report
