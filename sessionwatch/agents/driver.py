@@ -1,25 +1,25 @@
-"""`Driver`, `Follower`, `Channel`."""
+"""What a package must provide to add a coding agent: a `Driver`, and the `Follower` that it makes.
 
+Inherit from each and write the abstract methods. The others are optional, and by default do without.
+`tests/agents/test_a_new_agent.py` has the smallest driver that works.
+
+No method raises for a file that is missing, damaged or half written, or for a process that has gone.
+It reports what it cannot read as unknown.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from sessionwatch.model.agent import Agent, AgentState, Session
 from sessionwatch.model.orders import Clearance, Obstacle, Order
+from sessionwatch.model.text import Message, msg
 from sessionwatch.system.processes import Process
 from sessionwatch.system.tmux import Pane
 
 if TYPE_CHECKING:
-    from sessionwatch.agents.extras import Connection
-
-# SEAM What a package must provide to add a coding agent: a `Driver`, and the `Follower` that it makes.
-# SEAM
-# SEAM Optional extras are in `capabilities.py` and `unattended.py`. `tests/agents/test_a_new_agent.py` has
-# SEAM the
-# SEAM smallest driver that works.
-# SEAM
-# SEAM None of these methods raises for a file that is missing, damaged or half written, or for a process that
-# SEAM has gone. They report what they cannot read as unknown, and they change nothing.
+    from sessionwatch.agents.extras import Connection, RunSupport
 
 
 class Observation(NamedTuple):
@@ -45,6 +45,7 @@ class Follower(Protocol):
     follower can remember how far it has read.
     """
 
+    @abstractmethod
     def observe(self, now: float) -> Observation:
         """Returns all that is known at `now`, in epoch seconds.
 
@@ -52,6 +53,7 @@ class Follower(Protocol):
         when nothing has changed. Once the agent has gone, `session.has_crashed` says whether it crashed.
         """
 
+    @abstractmethod
     def state_now(self, pane: Pane) -> AgentState:
         """Returns the agent's state, read afresh. `pane` is its pane as tmux has just described it.
 
@@ -59,33 +61,121 @@ class Follower(Protocol):
         UNKNOWN when in doubt. Nothing is typed in either state.
         """
 
+    def with_details(self, observation: Observation, now: float) -> Observation:
+        """Returns the latest observation with its slow parts added, such as the client's own task list.
 
-class Driver(Protocol):
-    """One kind of agent. It is a module with these names, listed in `registry.DRIVERS`.
+        The monitor calls it after `observe`. tmux's status bar, which shows only gauges, never does.
+        """
+        return observation
 
-    tmux's status bar imports every driver every few seconds, so import anything slow inside a function.
+    def has_skill(self, name: str, project: Path) -> bool:
+        """Returns whether the client knows the command `/name` in this project.
+
+        The monitor asks when it chooses the words for each key, and uses a sentence if the answer is no.
+        """
+        return False
+
+
+class Channel(Protocol):
+    """A way to get words to one agent: tmux's keys, or a way of the client's own. The outbox calls it.
+
+    Nothing that it sends may answer a dialog, spoil a draft or reach a shell. Where it cannot be sure of
+    that, it sends nothing and returns the obstacle.
+    """
+
+    @abstractmethod
+    def look(self) -> Clearance:
+        """Whether anything could go now. Read afresh."""
+
+    @abstractmethod
+    def inspect(self, order: Order) -> Clearance:
+        """Whether this order could go now."""
+
+    @abstractmethod
+    def submit(self, order: Order) -> str | Obstacle:
+        """The text that the client now holds, or why it holds none. Compacting is an order too."""
+
+    @abstractmethod
+    def interrupt(self) -> Obstacle | None:
+        """Ends the running turn, as Escape does. Returns None once that is asked, or else why it was not."""
+
+    def last_key_at(self) -> float:
+        """When the user last typed something that a send could spoil; 0 if it cannot."""
+        return 0
+
+    def hold_compaction(self, is_held: bool) -> None:
+        """Puts off an automatic compaction, if it can. A hold lapses unless renewed every few seconds."""
+        return
+
+    def end_turn(self) -> None:
+        """Ends the running turn at its next tool boundary, if it can. It does not block."""
+        return
+
+    def guide_compactions(self, instructions: str, afterwards: str) -> None:
+        """Sets what every compaction is told to keep, and what the model reads straight after one.
+
+        It is called at every step, so it must cost nothing while the words and the client are the same.
+        """
+        return
+
+    def tell_with_next_prompt(self, text: str) -> bool:
+        """Has the model read `text` with its next prompt, whoever sends that. False if it could not."""
+        return False
+
+
+class ChannelFacts(NamedTuple):
+    """What a channel inside the client tells, while it works."""
+
+    name: str
+    compacts_at: float | None = None
+    """The ctx percentage at which the client compacts by itself."""
+    commands: frozenset[str] | None = None
+    """The names of the only slash commands that it may run; None if it has no such list."""
+
+
+class ChannelProbe(Protocol):
+    """Tells the monitor whether an agent's own channel works. It only reads, and sends nothing."""
+
+    def facts(self) -> ChannelFacts | None:
+        """None while the channel does not work. It must be cheap enough for every look at the agent."""
+
+
+class Driver(ABC):
+    """One kind of agent, listed in `registry.DRIVERS`.
+
+    tmux's status bar imports every driver every few seconds, so import anything slow inside a method.
     """
 
     TITLE: str
     """The client's name as the user sees it, such as "Claude Code"."""
     PROCESS_NAMES: tuple[str, ...]
     """Shell patterns for the names that its process can have."""
-    HAS_SKILLS: bool
+    HAS_SKILLS = False
     """Whether the user can install slash commands in it. If not, a sentence is sent in place of one."""
+    CONFIG_VARIABLE: str | None = None
+    """The variable that names its config folder. The panes that we open get it, and so the same account."""
+    NEEDS_SETUP = False
+    """Whether its settings must be changed before it tells us everything. See `connection`."""
+    GOAL_PAUSED = msg("The /goal is paused.")
+    """What the user is told after `pause_goal`, with how to take the goal up again."""
 
+    @abstractmethod
     def find(self, in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> list[Agent]:
         """Returns the running clients that a person can type into, each once. `registry` calls it.
 
-        `panes` are all the panes of our tmux server, and none outside tmux. `in_panes` holds the processes
-        in them that have one of PROCESS_NAMES. A client found elsewhere has no `pane`, and gets no keys.
+        `panes` are all the panes that we can reach. `in_panes` holds the processes in them that have one
+        of PROCESS_NAMES. A client found elsewhere has no `pane`, and gets no keys.
         """
 
+    @abstractmethod
     def follow(self, agent: Agent) -> Follower:
         """Returns a new follower for an agent that `find` gave."""
 
+    @abstractmethod
     def follow_project(self, project: Path) -> Follower:
         """Returns a follower of the project's latest conversation, for when no agent is running in it."""
 
+    @abstractmethod
     def read_prompt(self, screen: str) -> str | None:
         """Returns the text in the prompt box, or "" if it is empty. `screen` is from `capture-pane -e`.
 
@@ -93,31 +183,58 @@ class Driver(Protocol):
         any screen that it does not know, since Enter could approve something there.
         """
 
+    def key_obstacles(self, agent: Agent, screen: str) -> list[Obstacle]:
+        """Returns the client's own reasons why keys would not work, such as a rebound Enter key.
 
-# SEAM One interface for getting words to an agent. The tmux keys implement it, and so may an agent's package.
+        With any, nothing is typed. It is called many times during one send, so it must be quick.
+        """
+        return []
 
+    def may_be_hint(self, screen: str, cursor: tuple[int, int]) -> bool:
+        """Returns whether the text that `read_prompt` found may be a suggestion, and not the user's draft.
 
-class Channel(Protocol):
-    """A way to get words to one agent. The outbox calls it, through the router.
+        It must be False unless the cursor (column, row) is before all of that text. On True, the sender
+        finds out by pasting one space and erasing it.
+        """
+        return False
 
-    Nothing that it sends may answer a dialog, spoil a draft or reach a shell. Where it cannot be sure of
-    that, it sends nothing and returns the obstacle.
-    """
+    def find_background(self, agents: Sequence[Agent]) -> list[Agent]:
+        """Returns the agents that have no terminal. `agents` are those that `find` gave.
 
-    def look(self) -> Clearance:
-        """Whether anything could go now. Read afresh."""
+        They are listed in the overview, and a monitor never chooses one by itself.
+        """
+        return []
 
-    def inspect(self, order: Order) -> Clearance:
-        """Whether this order could go now."""
+    def opens_conversation(self, arguments: Sequence[str]) -> bool:
+        """Returns False for a command line that only does a job and exits, and so needs no monitor."""
+        return True
 
-    def submit(self, order: Order) -> str | Obstacle:
-        """The text that the client now holds, or why it holds none. Compacting is an order too."""
+    def only_resumes(self, arguments: Sequence[str]) -> bool:
+        """Returns whether a command line asks for nothing but to go on with the latest conversation."""
+        return False
 
-    def interrupt(self) -> Obstacle | None:
-        """Ends the running turn, as Escape does. Returns None once that is asked, or else why it was not."""
+    def open_channel(self, agent: Agent, commands: Collection[str]) -> Channel | None:
+        """Returns the way to send with no keystrokes, even if it does not work at the moment.
 
-    def last_key_at(self) -> float:
-        """When the user last typed something that a send could spoil; 0 if it cannot."""
+        That way is preferred while it works. It must run no slash command other than `commands`.
+        """
+        return None
+
+    def open_probe(self, agent: Agent) -> ChannelProbe | None:
+        """Returns what the monitor asks, at every look, whether that channel works. It sends nothing."""
+        return None
+
+    def open_run_support(self, agent: Agent) -> "RunSupport | None":
+        """Returns the client's help for an unattended run. It arranges nothing until its first `step`."""
+        return None
+
+    def pause_goal(self, agent: Agent, session: Session) -> Message | None:
+        """Returns None once the client's `/goal` is paused, or else why it could not be."""
+        return msg("this agent does not support that")
+
+    def connection(self) -> "Connection | None":
+        """Returns what `setup` uses to connect the client, and `doctor` to check it. It changes nothing."""
+        return None
 
 
 @runtime_checkable
@@ -145,29 +262,6 @@ class AddsContext(Protocol):
         """Has the model read `text` with its next prompt, whoever sends that. False if it could not."""
 
 
-class ChannelFacts(NamedTuple):
-    """What a channel inside the client tells, while it works."""
-
-    name: str
-    compacts_at: float | None = None
-    """The ctx percentage at which the client compacts by itself."""
-    commands: frozenset[str] | None = None
-    """The names of the only slash commands that it may run; None if it has no such list."""
-
-
-class ChannelProbe(Protocol):
-    """Tells the monitor whether an agent's own channel works. It only reads, and sends nothing."""
-
-    def facts(self) -> ChannelFacts | None:
-        """None while the channel does not work. It must be cheap enough for every look at the agent."""
-
-
-# SEAM Optional features of a driver or a follower. Those for unattended runs are in `unattended.py`.
-# SEAM
-# SEAM To offer one, define its methods: there is nothing to inherit or register. Callers test for it with
-# SEAM `isinstance`, and do without it otherwise. The rule on errors in `driver.py` holds here too.
-
-
 @runtime_checkable
 class KnowsObstacles(Protocol):
     """A driver that knows reasons of its own why keys would not work, such as a rebound Enter key."""
@@ -189,47 +283,6 @@ class HasPlainHints(Protocol):
         It must be False unless the cursor (column, row) is before all of that text. On True, the sender
         finds out by pasting one space and erasing it.
         """
-
-
-@runtime_checkable
-class HasBackgroundAgents(Protocol):
-    """A driver whose client can work with no terminal."""
-
-    def find_background(self, agents: Sequence[Agent]) -> list[Agent]:
-        """Returns the agents that have no terminal. `agents` are those that `find` gave.
-
-        They are listed in the overview, and a monitor never chooses one by itself.
-        """
-
-
-@runtime_checkable
-class HasConfigVariable(Protocol):
-    """A driver whose client finds its config folder through an environment variable."""
-
-    CONFIG_VARIABLE: str
-    """The variable's name. It is passed on to the panes that we open, so that they use the same account."""
-
-
-@runtime_checkable
-class HasOwnChannel(Protocol):
-    """A driver whose client can take words with no keystrokes. That way is preferred while it works."""
-
-    def open_channel(self, agent: Agent, commands: Collection[str]) -> Channel:
-        """Returns the way in, even if it does not work at the moment. It is called before sending.
-
-        The channel must run no slash command other than `commands`.
-        """
-
-    def open_probe(self, agent: Agent) -> ChannelProbe:
-        """Returns what the monitor asks, at every look, whether that channel works. It sends nothing."""
-
-
-@runtime_checkable
-class NeedsSetup(Protocol):
-    """A driver whose client must have its settings changed before it tells us everything."""
-
-    def connection(self) -> "Connection":
-        """Returns what `setup` uses to make that change and `doctor` to check it. This changes nothing."""
 
 
 @runtime_checkable

@@ -1,4 +1,8 @@
-"""Seams for `setup` and for runs."""
+"""What a driver can offer beyond reading and sending. `Driver` hands these out.
+
+A `Connection` says what would connect its client, and what is wrong with the set-up. A `RunSupport` gets an
+autopilot run help from inside the client, such as declining a dialog.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -8,8 +12,6 @@ from sessionwatch.config.values import Settings
 from sessionwatch.model.agent import Agent, Session
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message
-
-# SEAM What an agent's package says about its own set-up: the change that would connect it, and what is wrong.
 
 OK, NOTE, FAIL = ("ok", "green"), ("note", "yellow"), ("FAIL", "red")
 
@@ -56,9 +58,6 @@ class Connection(Protocol):
 
     def diagnose(self, snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
         """Checks each part of the set-up. It changes nothing, and reports a fault instead of raising."""
-
-
-# SEAM The seam through which an autopilot run gets help from inside a client, such as declining a dialog.
 
 
 class DeclinePolicy(NamedTuple):

@@ -6,17 +6,9 @@ To add an agent, write its driver (see `driver.py`) and add it to `DRIVERS`.
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from sessionwatch.agents.claude import driver as claude
-from sessionwatch.agents.codex import driver as codex
-from sessionwatch.agents.driver import (
-    Channel,
-    ChannelProbe,
-    Driver,
-    HasBackgroundAgents,
-    HasConfigVariable,
-    HasOwnChannel,
-    NeedsSetup,
-)
+from sessionwatch.agents.claude.driver import ClaudeDriver
+from sessionwatch.agents.codex.driver import CodexDriver
+from sessionwatch.agents.driver import Channel, Driver
 from sessionwatch.model.agent import Agent
 from sessionwatch.system import processes
 from sessionwatch.system.tmux import Pane
@@ -24,13 +16,13 @@ from sessionwatch.system.tmux import Pane
 if TYPE_CHECKING:
     from sessionwatch.agents.extras import Connection
 
-DRIVERS: dict[str, Driver] = {"claude": claude, "codex": codex}
+DRIVERS: dict[str, Driver] = {"claude": ClaudeDriver(), "codex": CodexDriver()}
 """By `Agent.kind`. A kind is stored in the journal and shown in JSON, so it must never change."""
 PROCESS_NAMES = frozenset(name for driver in DRIVERS.values() for name in driver.PROCESS_NAMES)
 
 
 def find_agents(panes: Sequence[Pane]) -> list[Agent]:
-    """The running agents that a person can type into, of every kind. Outside tmux, pass no panes."""
+    """The running agents that a person can type into, of every kind."""
     running = processes.running_in(panes, PROCESS_NAMES)
     return [
         agent
@@ -43,14 +35,13 @@ def find_every_agent(panes: Sequence[Pane]) -> list[Agent]:
     """Those, and also the agents that work with no terminal. The overview lists these."""
     agents = find_agents(panes)
     for kind, driver in DRIVERS.items():
-        if isinstance(driver, HasBackgroundAgents):
-            agents += driver.find_background([it for it in agents if it.kind == kind])
+        agents += driver.find_background([it for it in agents if it.kind == kind])
     return agents
 
 
 def config_variables() -> dict[str, str]:
     """By kind of agent, the name of the variable that chooses its config folder."""
-    return {kind: it.CONFIG_VARIABLE for kind, it in DRIVERS.items() if isinstance(it, HasConfigVariable)}
+    return {kind: it.CONFIG_VARIABLE for kind, it in DRIVERS.items() if it.CONFIG_VARIABLE}
 
 
 def config_variable(agent: Agent) -> dict[str, str]:
@@ -61,22 +52,15 @@ def config_variable(agent: Agent) -> dict[str, str]:
 
 def direct_channel(agent: Agent, commands: Collection[str]) -> Channel | None:
     """The way to send words to this agent with no keystrokes. None if its kind has no such way."""
-    driver = DRIVERS[agent.kind]
-    return driver.open_channel(agent, commands) if isinstance(driver, HasOwnChannel) else None
-
-
-def channel_probe(agent: Agent) -> ChannelProbe | None:
-    """What tells whether `direct_channel` works at the moment. None if its kind has no such way."""
-    driver = DRIVERS[agent.kind]
-    return driver.open_probe(agent) if isinstance(driver, HasOwnChannel) else None
+    return DRIVERS[agent.kind].open_channel(agent, commands)
 
 
 def needs_setup(kind: str) -> bool:
     """Whether `setup` has anything to do for this kind of agent, done already or not."""
-    return isinstance(DRIVERS[kind], NeedsSetup)
+    return DRIVERS[kind].NEEDS_SETUP
 
 
 def connections(agent: Agent | None) -> list["Connection"]:
     """What `setup` and `doctor` work through: for this agent's kind, or with no agent for every kind."""
     drivers = [DRIVERS[agent.kind]] if agent else DRIVERS.values()
-    return [driver.connection() for driver in drivers if isinstance(driver, NeedsSetup)]
+    return [connection for driver in drivers if (connection := driver.connection())]

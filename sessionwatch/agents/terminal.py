@@ -1,10 +1,8 @@
-"""Prompt box, command line."""
+"""What all clients have in common on a terminal: a prompt box in `capture-pane -e`, and a command line."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
-
-# SEAM Reading a prompt box from `capture-pane -e`.
 
 UNSEEN = "\N{OBJECT REPLACEMENT CHARACTER}"
 """Ends a draft that may hold more than its box shows, so that it is neither empty nor our own words."""
@@ -115,7 +113,9 @@ def read_box(screen: str, marker: str, dialog_signs: tuple[str, ...] = ()) -> st
     return text.removesuffix(UNSEEN) + UNSEEN if hides_more else text
 
 
-# SEAM What a client's command line says.
+def before_dashes(arguments: Sequence[str]) -> Sequence[str]:
+    """The arguments that can be options or commands. Whatever follows `--` is plain text."""
+    return arguments[: arguments.index("--")] if "--" in arguments else arguments
 
 
 def option_values(arguments: Sequence[str], *names: str, takes_several: bool = False) -> list[str]:

@@ -1,4 +1,9 @@
-"""Which agent, and its half."""
+"""The agent's half of a snapshot: which agent, in which project, and what it reports.
+
+The current folder's project wins: an agent that works elsewhere is taken only if the user names its pane.
+With several agents that could be meant, none is taken, and the user is asked. Once an agent is followed,
+the project moves with it, as when it enters a worktree.
+"""
 
 import os
 import time
@@ -13,7 +18,8 @@ from sessionwatch.agents.driver import (
     KnowsSkills,
     Observation,
 )
-from sessionwatch.agents.registry import DRIVERS, PROCESS_NAMES, channel_probe, find_agents
+from sessionwatch.agents.registry import DRIVERS, PROCESS_NAMES, find_agents
+from sessionwatch.config.values import main_checkout
 from sessionwatch.model.agent import Agent, AgentState, Session
 from sessionwatch.model.gauges import Gap, Gauge, GaugeName, Reading, Threshold, gauge_of
 from sessionwatch.model.text import Message, msg
@@ -22,10 +28,15 @@ from sessionwatch.system.files import Signature, signature
 from sessionwatch.system.processes import Process
 from sessionwatch.tasks.locate import Scope, belongs_to, find_project
 
-# SEAM Notices that an agent's process has started, at the cost of one listing of processes.
+SEARCH_AFTER_START = 20
+SEARCH_AFTER_CRASH = 900
+ASK_STRANGERS_EVERY = 5.0
+"""Another agent may yet resume our conversation, but reading it is not cheap."""
 
 
 class Arrivals:
+    """Notices that an agent's process has started, at the cost of one listing of processes."""
+
     def __init__(self) -> None:
         self._pids: set[int] = set()
         self._young: set[int] = set()
@@ -37,30 +48,27 @@ class Arrivals:
         return {pid for pid in watched if Process(pid).is_named(PROCESS_NAMES)}
 
 
-# SEAM Which agent. With several that could be meant, none: the user is asked.
-
-SEARCH_AFTER_START = 20
-SEARCH_AFTER_CRASH = 900
-
-
-def candidates(agents: list[Agent], pane: str | None, window: str | None, project: Path) -> list[Agent]:
-    if pane:
-        return [agent for agent in agents if agent.pane == pane]
-    in_window = [agent for agent in agents if window and agent.window == window]
-    return in_window or [agent for agent in agents if belongs_to(str(agent.folder), project)]
+def works_in(agent: Agent, project: Path) -> bool:
+    """Whether it works in this project, or in one of the project's git worktrees."""
+    if belongs_to(str(agent.folder), project):
+        return True
+    own = _project_of(agent)
+    return find_project(project) in (own, main_checkout(own))
 
 
 class AgentChooser:
     """Stays with its agent while that lives, and asks tmux again only when something has started or ended."""
 
-    def __init__(self, pane: str | None, project: Path, pid: int | None = None) -> None:
+    def __init__(self, scope: Scope, project: Path) -> None:
         self.agent: Agent | None = None
         self.choices: tuple[Agent, ...] = ()
         self.warning: Message | None = None
+        self.elsewhere: Message | None = None
+        """Why the agent in this window, or in the named pane, was not taken."""
         self.project = project
         self.is_settled = False
         """The agent was named, chosen or found in this window. Any other yields to one that starts here."""
-        self._pane, self._pid = pane, pid
+        self._pane, self._pid, self._is_project_named = scope.pane, scope.pid, scope.folder is not None
         self._process = Process(0)
         self._passed_over: set[int] = set()
         self._arrivals = Arrivals()
@@ -120,7 +128,7 @@ class AgentChooser:
         if self._pid:
             found = [agent for agent in agents if agent.pid == self._pid]
         else:
-            found = candidates(agents, self._pane, window, self.project)
+            found = self._candidates(agents, window)
         fresh = [agent for agent in found if agent in newcomers]
         if len(fresh) == 1:
             self._adopt(fresh[0], agents)
@@ -128,31 +136,49 @@ class AgentChooser:
         elif not is_alive:
             self.agent, self.choices = None, tuple(found)
 
+    def _candidates(self, agents: list[Agent], window: str | None) -> list[Agent]:
+        """Those in the named pane or in this window that work here, or else all that work here."""
+        near = [
+            it for it in agents if (it.pane == self._pane if self._pane else window and it.window == window)
+        ]
+        found = [it for it in near if works_in(it, self.project) or not self._is_project_meant()]
+        if not (found or self._pane):
+            found = [it for it in agents if belongs_to(str(it.folder), self.project)]
+        self.elsewhere = None
+        if near and not found:
+            self.elsewhere = msg(
+                "the agent in pane {pane} works in another project, {folder}",
+                pane=near[0].pane or "",
+                folder=_project_of(near[0]),
+            )
+        return found
+
+    def _is_project_meant(self) -> bool:
+        """Not where the user named only a pane, and not for a key binding, whose folder is tmux's own."""
+        if self._is_project_named:
+            return True
+        return not self._pane and "TMUX_PANE" in os.environ and _is_a_project(self.project)
+
     def _adopt(self, agent: Agent, everyone: list[Agent]) -> None:
         self.agent, self.choices, self._process = agent, (), Process(agent.pid)
+        self.elsewhere = None
         self._passed_over = {other.pid for other in everyone if other.pid != agent.pid}
         self._pid = self._pid and agent.pid
 
     def _panes(self) -> list[tmux.Pane]:
         self.warning = None
         try:
-            return tmux.list_panes() if tmux.is_inside() else []
+            return tmux.list_panes()
         except tmux.TmuxError as error:
             self.warning = msg("tmux: {reason}", reason=error)
             return []
-
-
-# SEAM The agent's half of a snapshot: which agent, in which project, and what it reports.
-
-ASK_STRANGERS_EVERY = 5.0
-"""Another agent may yet resume our conversation, but reading it is not cheap."""
 
 
 class Following:
     def __init__(self, scope: Scope) -> None:
         self._is_project_fixed = scope.folder is not None
         self.project = scope.project()
-        self.selection = AgentChooser(scope.pane, self.project, scope.pid)
+        self.selection = AgentChooser(scope, self.project)
         self.agent: Agent | None = None
         self.follower: Follower | None = None
         self.observation = Observation(Session())
@@ -206,7 +232,7 @@ class Following:
             self.selection.expect_return(time.monotonic())
         self.agent, self._past, self._ask_again_at = None, [], {}
         self.follower = DRIVERS[agent.kind].follow(agent) if agent else None
-        self._probe = channel_probe(agent) if agent else None
+        self._probe = DRIVERS[agent.kind].open_probe(agent) if agent else None
 
     def _keep_up_with(self, agent: Agent) -> None:
         before, self.agent = self.agent, agent
@@ -214,9 +240,13 @@ class Following:
             self._conversation = agent.kind, self.observation.session.id
         if before and before.folder == agent.folder:
             return
-        # A project that the user named is left only together with an agent that worked in it.
-        if not self._is_project_fixed or (before and _project_of(before) == self.project):
-            self.project = self.selection.project = _project_of(agent)
+        # A folder that the user named is kept while the agent is in it, or in the project around it.
+        own = _project_of(agent)
+        is_kept = self._is_project_fixed and (
+            own == find_project(self.project) or belongs_to(str(agent.folder), self.project)
+        )
+        if not is_kept:
+            self.project = self.selection.project = own
 
     def _resumes(self, agent: Agent, now: float) -> bool:
         if self._conversation is None or self._conversation[0] != agent.kind:
@@ -252,6 +282,18 @@ def _identity(agent: Agent | None) -> tuple[str, int] | None:
 
 def _project_of(agent: Agent) -> Path:
     return find_project(Path(os.path.realpath(agent.folder)))
+
+
+def _is_a_project(folder: Path) -> bool:
+    """The home folder is where a shell starts, so it never says which project is meant."""
+    if Path.home().resolve().is_relative_to(folder):
+        return False
+    if os.path.lexists(folder / ".git"):
+        return True
+    from sessionwatch.journal.file import journal_file
+
+    # Only a project is found again from a folder inside it.
+    return find_project(folder / "-") == folder or os.path.exists(journal_file(folder))
 
 
 def _recency(observation: Observation) -> tuple[bool, float]:

@@ -1,18 +1,18 @@
-"""What the architecture page promises: the required names and one line in the registry are enough."""
+"""What the architecture page promises: the abstract methods and one line in the registry are enough."""
 
 import json
-from types import SimpleNamespace
+from pathlib import Path
 
 import pytest
 
 from sessionwatch.agents import registry
-from sessionwatch.agents.driver import Observation
+from sessionwatch.agents.driver import Driver, Follower, Observation
 from sessionwatch.model.agent import Agent, AgentState, Session
 from sessionwatch.model.gauges import GaugeName, Reading
 from tests.support.projects import cli
 
 
-class Follower:
+class ParrotFollower(Follower):
     def __init__(self, session):
         self._session = session
 
@@ -23,24 +23,27 @@ class Follower:
         return self._session.state
 
 
-def read_prompt(screen):
-    last = screen.rstrip().rpartition("\n")[2]
-    return last[1:].strip() if last.startswith(">") else None
+class Parrot(Driver):
+    TITLE = "Parrot"
+    PROCESS_NAMES = ("sh",)
+
+    def find(self, in_panes, panes):
+        return [Agent("parrot", it.pid, it.folder(), Path.home(), at.id, at.window) for it, at in in_panes]
+
+    def follow(self, agent):
+        return ParrotFollower(Session(AgentState.IDLE, "one", readings={GaugeName.CTX: Reading(42)}))
+
+    def follow_project(self, project):
+        return ParrotFollower(Session())
+
+    def read_prompt(self, screen):
+        last = screen.rstrip().rpartition("\n")[2]
+        return last[1:].strip() if last.startswith(">") else None
 
 
 @pytest.fixture
-def pane(tmux, blog, home, monkeypatch):
-    session = Session(AgentState.IDLE, "one", readings={GaugeName.CTX: Reading(42)})
-    driver = SimpleNamespace(
-        TITLE="Parrot",
-        PROCESS_NAMES=("sh",),
-        HAS_SKILLS=False,
-        find=lambda found, _: [Agent("parrot", it.pid, blog, home, at.id, at.window) for it, at in found],
-        follow=lambda agent: Follower(session),
-        follow_project=lambda project: Follower(Session()),
-        read_prompt=read_prompt,
-    )
-    monkeypatch.setitem(registry.DRIVERS, "parrot", driver)
+def pane(tmux, blog, monkeypatch):
+    monkeypatch.setitem(registry.DRIVERS, "parrot", Parrot())
     monkeypatch.setattr(registry, "PROCESS_NAMES", registry.PROCESS_NAMES | {"sh"})
     pane = tmux.window("sh", "-c", 'while printf "> "; read -r it; do echo "heard $it"; done', folder=blog)
     pane.sees(">")

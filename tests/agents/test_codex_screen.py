@@ -2,11 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.agents.codex.driver import read_prompt
 from sessionwatch.agents.codex.terminal import read_screen
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.agents.terminal import UNSEEN
 from tests.support.codex import EMPTY, FOOTER, LOOKS, MARKER, approval, dim, screen
 
+read_prompt = DRIVERS["codex"].read_prompt
 SPARKLE = "\x1b[38;2;90;90;101m⠂\x1b[39m"
 every_look = pytest.mark.parametrize("look", LOOKS)
 

@@ -11,8 +11,7 @@ import pytest
 
 from sessionwatch.agents.claude.mod import mailbox
 from sessionwatch.agents.claude.mod import mailbox as pulse
-from sessionwatch.agents.driver import AddsContext, TurnControl
-from sessionwatch.agents.registry import channel_probe, direct_channel, find_agents, needs_setup
+from sessionwatch.agents.registry import DRIVERS, direct_channel, find_agents, needs_setup
 from sessionwatch.config.values import Settings
 from sessionwatch.model.orders import Obstacle
 from sessionwatch.monitor.monitor import Monitor
@@ -53,9 +52,11 @@ def exchange(call, mod, *receipts):
 
 def test_only_some_agents_have_these_capabilities(agent, channel):
     other = agent._replace(kind="codex")
-    assert (direct_channel(other, []), channel_probe(other), needs_setup("codex")) == (None, None, False)
-    assert isinstance(channel, TurnControl)
-    assert isinstance(channel, AddsContext)
+    assert (direct_channel(other, []), DRIVERS["codex"].open_probe(other), needs_setup("codex")) == (
+        None,
+        None,
+        False,
+    )
     assert needs_setup(agent.kind)
 
 
@@ -163,7 +164,7 @@ def test_a_hold_is_renewed_sparingly_and_released_once(channel, mod, monkeypatch
 
 @pytest.mark.parametrize("spoil", ["mode", "parent's mode", "owner", "link", "no listener", "no pipe"])
 def test_only_a_private_mailbox_with_a_listener_counts(agent, mod, monkeypatch, spoil):
-    assert channel_probe(agent).facts().compacts_at == 83.5
+    assert DRIVERS["claude"].open_probe(agent).facts().compacts_at == 83.5
     match spoil:
         case "mode":
             mod.folder.chmod(0o730)
@@ -178,20 +179,20 @@ def test_only_a_private_mailbox_with_a_listener_counts(agent, mod, monkeypatch, 
         case "no pipe":
             (mod.folder / "bell").unlink()
             (mod.folder / "bell").touch()
-    assert channel_probe(agent).facts() is None
+    assert DRIVERS["claude"].open_probe(agent).facts() is None
 
 
 def test_on_a_full_disk_the_mod_gives_way_to_the_keys(agent, mod, monkeypatch):
-    assert channel_probe(agent).facts()
+    assert DRIVERS["claude"].open_probe(agent).facts()
     monkeypatch.setattr(os, "statvfs", lambda _: os.statvfs_result((4096, 4096, 100, 0, 0, 9, 9, 9, 0, 255)))
-    assert channel_probe(agent).facts() is None
+    assert DRIVERS["claude"].open_probe(agent).facts() is None
 
 
 def test_an_old_heartbeat_is_dead_unless_it_was_fresh_a_moment_ago(agent, mod, monkeypatch):
-    watching = channel_probe(agent)
+    watching = DRIVERS["claude"].open_probe(agent)
     assert watching.facts()
     os.utime(mod.folder / "heartbeat", (0, time.time() - 3600))
-    assert (bool(watching.facts()), channel_probe(agent).facts()) == (True, None)
+    assert (bool(watching.facts()), DRIVERS["claude"].open_probe(agent).facts()) == (True, None)
     monkeypatch.setattr(pulse, "GRACE", 0)
     assert watching.facts() is None
 
@@ -199,7 +200,7 @@ def test_an_old_heartbeat_is_dead_unless_it_was_fresh_a_moment_ago(agent, mod, m
 @pytest.mark.parametrize("fields", [{"threshold": None}, {"scale": 0}, {"threshold": 1e9}, {"scale": "x"}])
 def test_an_impossible_threshold_is_unknown(agent, mod, fields):
     mod.beat(**fields)
-    assert channel_probe(agent).facts().compacts_at is None
+    assert DRIVERS["claude"].open_probe(agent).facts().compacts_at is None
 
 
 @pytest.mark.parametrize("keys_only", [False, True])

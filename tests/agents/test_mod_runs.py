@@ -5,14 +5,15 @@ import time
 
 import pytest
 
-from sessionwatch.agents.claude import driver
 from sessionwatch.agents.claude.mod import runs
 from sessionwatch.agents.claude.mod.runs import describe_call
-from sessionwatch.agents.extras import DeclinePolicy, PausesGoals, SupportsRuns
+from sessionwatch.agents.extras import DeclinePolicy
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.system import tmux
 from tests.support.claude import Conversation, look
 from tests.support.mod import PlayedMod
 
+driver = DRIVERS["claude"]
 AT_ONCE = DeclinePolicy(0, "Nobody is here.")
 
 
@@ -33,10 +34,6 @@ def snapshot(blog, mod):
 @pytest.fixture
 def support(snapshot):
     return driver.open_run_support(snapshot.agent._replace(pane="%1"))
-
-
-def test_the_driver_offers_both_seams():
-    assert (isinstance(driver, SupportsRuns), isinstance(driver, PausesGoals)) == (True, True)
 
 
 def test_an_order_names_its_dialog_and_its_receipt_is_reported_once(support, snapshot, mod):

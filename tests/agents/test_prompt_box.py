@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from sessionwatch.agents.claude import driver as claude
-from sessionwatch.agents.codex import driver as codex
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.agents.terminal import UNSEEN
 from sessionwatch.model.agent import Agent
 from sessionwatch.model.orders import Obstacle
 from tests.support.projects import write
 
+claude, codex = DRIVERS["claude"], DRIVERS["codex"]
 RULE = "\x1b[38;5;244m" + "─" * 40
 MARK = "\x1b[39m❯\xa0"
 CURSOR = "\x1b[7m \x1b[0m"

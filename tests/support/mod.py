@@ -7,7 +7,7 @@ import time
 
 from sessionwatch.agents.claude.mod.mailbox import Mailbox
 from sessionwatch.agents.extras import DeclinePolicy
-from sessionwatch.agents.registry import DRIVERS, channel_probe, direct_channel, find_agents
+from sessionwatch.agents.registry import DRIVERS, direct_channel, find_agents
 from sessionwatch.model.actions import Action
 from sessionwatch.model.orders import Order, Phrase
 from tests.support.claude import look
@@ -64,7 +64,7 @@ def connect(lab, monkeypatch, *commands):
     for name in ("CLAUDE_CONFIG_DIR", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, lab.server.environment[name])
     (agent,) = find_agents([])
-    wait(channel_probe(agent).facts, 60, lab.pane.screen)
+    wait(DRIVERS["claude"].open_probe(agent).facts, 60, lab.pane.screen)
     return agent, direct_channel(agent, commands)
 
 

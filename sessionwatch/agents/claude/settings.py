@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 import shlex
 import sys
 import sysconfig
@@ -23,6 +24,8 @@ STATUS_LINE = "sessionwatch-statusline"
 HOOK = "sessionwatch-hook"
 HOOK_EVENTS = ("UserPromptSubmit", "PostToolUse", "SessionStart")
 HOOK_TIMEOUT = 5
+_WHOLE_SHELL = ("Bash", "Bash(*)", "Bash(:*)")
+_RULE = r"[^\s,(]+(?:\([^)]*\))?"
 
 ClaudeSettings = dict[str, Any]
 
@@ -172,6 +175,19 @@ def starting_mode(home: Path, project: Path, client: Process) -> str:
     stated = (table(it.get("permissions")) for it in settings_in_force(home, project, client))
     flagged = option_values(arguments, "--permission-mode")[-1:]
     return next(filter(None, (*flagged, *(string(it.get("defaultMode")) for it in stated))), "")
+
+
+def allows_shell(home: Path, project: Path, client: Process) -> bool:
+    """Whether every shell command is allowed, so that ordinary work opens no dialog for one."""
+    stated = [table(it.get("permissions")) for it in settings_in_force(home, project, client)]
+    flagged = option_values(client.arguments(), "--allowedTools", "--allowed-tools", takes_several=True)
+
+    def rules(kind: str) -> list[object]:
+        return [rule for it in stated if isinstance(listed := it.get(kind), list) for rule in listed]
+
+    allowed = [*rules("allow"), *(rule for value in flagged for rule in re.findall(_RULE, value))]
+    asks = any(string(rule).partition("(")[0] == "Bash" for rule in rules("ask"))  # it outranks an allow
+    return not asks and any(rule in _WHOLE_SHELL for rule in allowed)
 
 
 def _layers(home: Path, project: Path, client: Process | None) -> list[_Layer]:

@@ -1,4 +1,9 @@
-"""Its flags and screen."""
+"""How a Codex process was started, and what its pane shows.
+
+Its settings are its command line over its `config.toml`. Its screen is read from `capture-pane -e`. The
+prompt box is ruled, shaded or bare, by what Codex knows of the terminal. So the box is found by its marker
+and its place: lowest on the screen, with one empty row between it and the footer.
+"""
 
 import os
 import re
@@ -16,16 +21,34 @@ from sessionwatch.state import number, table
 from sessionwatch.system.files import Signature, open_to_read, signature
 from sessionwatch.system.processes import Process, named
 
-# SEAM How a Codex process was started: its command line, over its `config.toml`.
-
 # Homebrew links `codex` to a file such as `codex-aarch64-apple-darwin`, by which macOS names the process.
 PROCESS_NAMES: tuple[str, ...] = ("codex", "codex-aarch64-*", "codex-x86_64-*")
-_NOT_INTERACTIVE = {
-    *("app-server", "exec-server", "mcp", "mcp-server", "remote-control"),
-    *("exec", "e", "review", "queue", "sandbox", "login", "doctor", "update"),
+JOB_WORDS = {
+    *("app-server", "exec-server", "mcp", "mcp-server", "remote-control", "-h", "--help", "-V", "--version"),
+    *("exec", "e", "review", "queue", "sandbox", "login", "logout", "doctor", "update", "plugin", "help"),
+    *("completion", "debug", "features", "archive", "unarchive", "delete", "apply"),
+    *("migrate-rollouts", "migrate-nfs-db"),
 }
+"""The commands and flags with which it does a job and opens no conversation."""
 _NEVER_ASKS = {"--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me"}
 _NAME_ITEMS = ("thread", "thread-title", "thread-name")
+
+_MARKERS = ("›", "»")
+_RULE = "──"
+_DIVIDER = "│"
+_SPARKLES = "⠁⠂⠄⠈⠐⠠⡀⢀"
+"""They drift over an empty box, in colour."""
+_PLACEHOLDER = r"Ask (?:Codex|anything)"
+"""Of the main conversation. A side chat, a subagent's view and a question each have another."""
+_OTHER_CONVERSATION = (
+    r"Ask a follow-up|Viewing sub-agent|Side from"
+    r"|· (?:`/root/|(?!Main )[A-Z]\w+ \[(?:default|explorer|worker)\])"
+)
+_OTHER_MODE = r"reverse-i-search|enter to confirm|Waiting for startup"
+_MENU_CURSOR = r" {0,4}› \d{1,2}\. "
+_STATUS = r"(?:[•◦] )?(\S.*?) \((?:\d+[hms] )+• \S+ to "
+_STATUS_ROWS = 12
+_FOOTER_ROWS = 5
 
 
 class CodexSettings(NamedTuple):
@@ -40,7 +63,7 @@ class CodexSettings(NamedTuple):
 def start_folder(process: Process) -> Path | None:
     """None for a process with no screen, such as the daemon."""
     arguments, folder = process.arguments()[1:], process.folder()
-    if folder is None or _NOT_INTERACTIVE.intersection(arguments[:1]):
+    if folder is None or JOB_WORDS.intersection(arguments[:1]):
         return None
     return Path(os.path.realpath(folder.joinpath(*option_values(arguments, "-C", "--cd")[:1])))
 
@@ -144,29 +167,6 @@ def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _listed(value: object) -> Sequence[object]:
     return value if isinstance(value, list | tuple) else [value]
-
-
-# SEAM What Codex's pane shows, read from `capture-pane -e`.
-# SEAM
-# SEAM Its prompt box is ruled, shaded or bare, by what it knows of the terminal. So the box is found by its
-# SEAM marker and its place: lowest on the screen, with one empty row between it and the footer.
-
-_MARKERS = ("›", "»")
-_RULE = "──"
-_DIVIDER = "│"
-_SPARKLES = "⠁⠂⠄⠈⠐⠠⡀⢀"
-"""They drift over an empty box, in colour."""
-_PLACEHOLDER = r"Ask (?:Codex|anything)"
-"""Of the main conversation. A side chat, a subagent's view and a question each have another."""
-_OTHER_CONVERSATION = (
-    r"Ask a follow-up|Viewing sub-agent|Side from"
-    r"|· (?:`/root/|(?!Main )[A-Z]\w+ \[(?:default|explorer|worker)\])"
-)
-_OTHER_MODE = r"reverse-i-search|enter to confirm|Waiting for startup"
-_MENU_CURSOR = r" {0,4}› \d{1,2}\. "
-_STATUS = r"(?:[•◦] )?(\S.*?) \((?:\d+[hms] )+• \S+ to "
-_STATUS_ROWS = 12
-_FOOTER_ROWS = 5
 
 
 class CodexScreen(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from sessionwatch.agents.claude.mod import mailbox
 from sessionwatch.agents.claude.mod.mailbox import Contact, Mailbox, ModAnswer, Pulse, split_command
 from sessionwatch.agents.claude.readings import KEPT_FOR_SUMMARY
+from sessionwatch.agents.driver import Channel
 from sessionwatch.bridge.record import load_record
 from sessionwatch.model.agent import Agent, AgentState
 from sessionwatch.model.orders import Clearance, Obstacle, Order
@@ -67,8 +68,8 @@ _OBSTACLES = {
 }
 
 
-class ModChannel:
-    """Claude Code's own `Channel`, with `TurnControl` and `AddsContext`."""
+class ModChannel(Channel):
+    """Claude Code's own way in, which needs neither tmux nor an empty prompt."""
 
     def __init__(self, agent: Agent, commands: Collection[str]) -> None:
         self._process = Process(agent.pid)
@@ -103,9 +104,6 @@ class ModChannel:
         if contact.heartbeat.turn is None:
             return Obstacle.NO_TURN if look.is_busy else Obstacle.NOT_BUSY
         return _obstacle(self._ask(contact, {"do": "abort", "turn": contact.heartbeat.turn}))
-
-    def last_key_at(self) -> float:
-        return 0
 
     def hold_compaction(self, is_held: bool) -> None:
         now = time.monotonic()
