@@ -137,7 +137,7 @@ class _Member:
         sources = {str(it) for it in (*monitor.sources, monitor.following.observation.transcript) if it}
         sources |= {OwnerFile(self.agent.name).path, journal_file(snapshot.project)}
         if self._runs is None or self._runs.journal != journal_file(snapshot.project):
-            self._runs = RunHistory(journal_file(snapshot.project))
+            self._runs = RunHistory.of(snapshot.project)
         self._runs.refresh()
         unread = next((it for it in self._runs.unread() if it.agent == self.agent.name), None)
         agent, run = snapshot.agent, run_status(snapshot)
@@ -237,7 +237,7 @@ class Crashes:
         for history in every_history():
             run = next((it for it in history.unread() if it.reason is EndReason.AGENT_EXITED), None)
             kind, _, pid = (run.agent or "").partition("-") if run else ("", "", "")
-            if run and kind in DRIVERS and pid.isdecimal() and (project := history.project):
+            if run and kind in DRIVERS and pid.isdecimal() and (project := history.project_of(run.run)):
                 agent = Agent(kind, int(pid), project, Path())
                 snapshot = Monitor(Scope(project, pid=agent.pid), self._settings).snapshot(time.time())
                 need = Need(Urgency.ANSWER, msg("Autopilot ended: {reason}", reason=run.text))
