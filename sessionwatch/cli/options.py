@@ -28,6 +28,8 @@ folder_option = click.option(
 
 
 def _pane_id(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value and re.fullmatch(r"[0-9]+:%[0-9]+", value):  # on the server of a `sessionwatch claude`
+        return value
     if value is not None and not re.fullmatch(r"%?[0-9]+", value):
         raise click.BadParameter(f"{value!r} is not a pane id such as %3; `tmux list-panes` shows them")
     return value and f"%{value.lstrip('%')}"

@@ -71,6 +71,8 @@ class Snapshot(NamedTuple):
     """The name of the agent's own channel, while that works and the user allows it."""
     worked_at: float | None = None
     """When a file other than the progress files last changed, as a run's restore points show. Else None."""
+    agent_elsewhere: Message | None = None
+    """With no agent: why the one in this window was not taken."""
 
     @property
     def clock(self) -> float:

@@ -2,7 +2,7 @@
 
 import time
 
-from sessionwatch.agents.codex import driver
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.monitor.following import Following
 from sessionwatch.tasks.locate import Scope
@@ -37,7 +37,7 @@ class Run:
 
     def __init__(self, monkeypatch, lab):
         self.lab, self.until, self.declined = lab, follow(monkeypatch, lab), []
-        self.support = driver.open_run_support(self.until.following.agent)
+        self.support = DRIVERS["codex"].open_run_support(self.until.following.agent)
 
     def snapshot(self):
         session, following = self.until(lambda _: True), self.until.following

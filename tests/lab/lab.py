@@ -12,7 +12,6 @@ from pathlib import Path
 
 import psutil
 
-from sessionwatch.agents.driver import HasPlainHints
 from sessionwatch.agents.registry import DRIVERS, find_agents
 from sessionwatch.demo import sample
 from sessionwatch.sending.guard import Guard
@@ -219,7 +218,7 @@ class Lab:
             DRIVERS[self.kind],
             tuple(map(int, self.pane.show("#{cursor_x} #{cursor_y}").split())),
         )
-        may_be_hint = isinstance(driver, HasPlainHints) and driver.may_be_hint(self.pane.screen("-e"), cursor)
+        may_be_hint = driver.may_be_hint(self.pane.screen("-e"), cursor)
         return self.draft() == "" or (may_be_hint and self.draft() is not None)
 
     def say(self, text):
