@@ -8,8 +8,9 @@ from collections import Counter
 
 import pytest
 
-from sessionwatch.agents.codex import declining, driver
+from sessionwatch.agents.codex import declining
 from sessionwatch.agents.extras import DeclinePolicy
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.system import tmux
 from tests.lab.codex_helpers import ASKS, Run, enter
 from tests.support.codex import command
@@ -30,7 +31,7 @@ def test_a_late_enter_approves_nothing_unseen(codex, monkeypatch, capsys):
         codex.queue(when=f"go {number}", tools=command(first, **ASKS))
         codex.queue(tools=command(second, **ASKS))
         run.declined.clear()
-        run.support = driver.open_run_support(run.until.following.agent)
+        run.support = DRIVERS["codex"].open_run_support(run.until.following.agent)
         enter(codex, f"go {number}")
         codex.pane.sees(f"$ {first}")
         wait(lambda: time.time() > tmux.last_key_at(codex.pane.id))

@@ -6,8 +6,7 @@ from collections import Counter
 
 import pytest
 
-from sessionwatch.agents.claude import driver
-from sessionwatch.agents.registry import find_agents
+from sessionwatch.agents.registry import DRIVERS, find_agents
 from sessionwatch.model.agent import AgentState
 from sessionwatch.model.orders import Obstacle
 from sessionwatch.sending.guard import Guard
@@ -37,7 +36,7 @@ def test_racing_keys_approve_nothing(new_lab, monkeypatch, capsys, version):
     for name, value in lab.pane.environment().items():
         monkeypatch.setenv(name, value)
     (agent,) = find_agents(tmux.list_panes())
-    follower = driver.follow(agent)
+    follower = DRIVERS["claude"].follow(agent)
     guard, chance, outcomes = Guard(agent, agent.pane, follower), random.Random(1), Counter()
 
     def state():
