@@ -15,10 +15,10 @@ from sessionwatch.model.text import Message, Problem, Words
 
 
 class Marking(NamedTuple):
-    """Three clauses for autopilot's prompt. `tasks.workflows.marking.marking_for` makes them.
+    """The clauses that tell an agent how to mark a task. `tasks.workflows.marking.marking_for` makes them.
 
-    Each is in our own words, and holds nothing that a project's files chose. Where a clause is None,
-    the list has no way to say it, and autopilot has to remember the parked task itself.
+    Each is in our own words, and holds nothing that a project's files chose. Where `blocked` or
+    `waiting` is None, the list has no way to say it, and autopilot has to remember the parked task itself.
     """
 
     done: Message
@@ -27,6 +27,12 @@ class Marking(NamedTuple):
     """Completes "If it needs a decision or a secret, leave it undone: ..."."""
     waiting: Message | None = None
     """Completes "If it only waits for another task, ..."."""
+    reopened: Message | None = None
+    """Completes "Open task T1 again: ...". With None, the agent is left to see how."""
+    cancelled: Message | None = None
+    """Completes "Cancel task T1: ...". With None, the agent is left to see how."""
+    open_status: str | None = None
+    """In JSON or YAML: the status that we write ourselves to open a task again. It is never typed."""
 
 
 # SEAM What a project's progress files say.

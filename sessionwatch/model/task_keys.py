@@ -94,7 +94,7 @@ def ready_units(document: Document | None) -> dict[int, Task]:
     if document is None:
         return {}
     owners = {id(part): (key, unit) for key, unit in units(document).items() for part in walk([unit])}
-    ready = filter(None, (document.current, *workable(document.tasks)))
+    ready = filter(None, (document.current, *sorted(workable(document.tasks), key=attrgetter("rank"))))
     return dict(owners[id(task)] for task in ready if id(task) in owners)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,6 +77,8 @@ class Task:
     """Its workflow lets it be left undone, as Kiro does with `[ ]*`."""
     is_heading: bool = False
     """A task that is written as a heading, such as `Task 3`. With boxes under it, it is also a group."""
+    rank: tuple[int, ...] = ()
+    """Where the list's tool has an order of its own: the lowest is taken first."""
 
     def __post_init__(self) -> None:
         """Whoever wrote the file, and whichever reader read it, nothing here is too large to draw."""
@@ -181,8 +184,11 @@ def _has_parts(task: Task) -> bool:
 
 
 def current_task(tasks: Sequence[Task]) -> Task | None:
-    """The innermost of the first active task, else the first open one. None if none can be worked on."""
-    return _first_active(tasks) or _first_in_active_group(tasks) or next(workable(tasks), None)
+    """The lowest in rank, else the innermost of the first active task, else the first workable one."""
+    first = next(workable(tasks), None)
+    if first and first.rank:
+        return min(workable(tasks), key=attrgetter("rank"))
+    return _first_active(tasks) or _first_in_active_group(tasks) or first
 
 
 def workable(tasks: Iterable[Task]) -> Iterator[Task]:

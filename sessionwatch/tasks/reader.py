@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from operator import attrgetter
@@ -147,12 +148,15 @@ _NO_CHOICE = FileChoice()
 class ProgressReader:
     """Keep one for as long as you watch: a file that has not changed yields the very same Document."""
 
-    def __init__(self, root: Path, choice: FileChoice = _NO_CHOICE) -> None:
+    def __init__(
+        self, root: Path, choice: FileChoice = _NO_CHOICE, contents: Mapping[Path, bytes] | None = None
+    ) -> None:
+        """`contents` stands in for what some files hold, so that an edit can be read before it is made."""
         root = Path(os.path.abspath(root))
         plan, todo = (
             Path(os.path.abspath(root / path)) if path else None for path in (choice.plan, choice.todo)
         )
-        self._project = Project(root)
+        self._project = Project(root, contents)
         self._choice = FileChoice(choice.protocol, plan, todo)
         self._saves = SaveTimes()
         self._last: tuple[object, SourceSignatures, Progress] | None = None
@@ -222,7 +226,7 @@ class ProgressReader:
 def _with_notices_shown(project: Project, document: Document | None) -> Document | None:
     if not (document and document.notices):
         return document
-    shown = Section(msg("Encoding"), tuple(notice.located for notice in document.notices))
+    shown = Section(msg("Worth knowing"), tuple(notice.located for notice in document.notices))
     return project.remember(
         ("notices", document.path), document, lambda: replace(document, sections=(shown, *document.sections))
     )

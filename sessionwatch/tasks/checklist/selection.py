@@ -310,6 +310,8 @@ def _mark_holders(parent: Node) -> bool:
 def _is_task(node: Node, is_formal: bool, has_boxes: bool) -> bool:
     if node.state is None or node.is_summary:
         return False
+    if node.is_struck and node.state is CANCELLED:
+        return True
     if node.kind is ROW:
         return bool(node.id) or not is_formal or node.evidence is Evidence.CHECKBOX
     if node.evidence is Evidence.CHECKBOX:

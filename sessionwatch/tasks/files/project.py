@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -53,8 +53,10 @@ _NO_LIST = pattern(r"(?i)\.|(?:readme|plans|_?(?:(?:exec)?plan[_-])?template)\."
 
 
 class Project:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, contents: Mapping[Path, bytes] | None = None) -> None:
         self.root = root
+        self.contents = contents or {}
+        """Bytes that are read in the place of some files' own."""
         self.now = 0.0
         self.context = NO_CONTEXT
         self.sources: set[Path] = set()
@@ -125,7 +127,11 @@ class Project:
 
     def load(self, path: Path) -> Source:
         self.sources.add(path)
-        return self.remember(("source", path), self.version(path), lambda: load_source(path, self.root))
+        return self.remember(
+            ("source", path),
+            self.version(path),
+            lambda: load_source(path, self.root, self.contents.get(path)),
+        )
 
     def parse(
         self,

@@ -80,10 +80,11 @@ def shown_name(path: Path, root: Path) -> str:
     return clean(str(path.relative_to(root) if path.is_relative_to(root) else path))
 
 
-def load_source(path: Path, root: Path) -> Source:
+def load_source(path: Path, root: Path, draft: bytes | None = None) -> Source:
+    """`draft` is read in the place of the file's own bytes."""
     file = shown_name(path, root)
     try:
-        content, modified = read_bytes(path)
+        content, modified = read_bytes(path) if draft is None else (draft, 0.0)
         text, findings = text_of(content)
     except Refusal as refusal:
         return Source(file, path, findings=((1, refusal.reason),), is_readable=False)

@@ -1,5 +1,6 @@
 """Beads."""
 
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -27,8 +28,7 @@ _TURN_ON = f"bd config set export.auto true && {EXPORT_NOW}"
 
 
 def uses_dolt(project: Project) -> bool:
-    metadata = project.find(".beads/metadata.json")
-    is_named = metadata is not None and project.parse(metadata, _names_dolt)
+    is_named = "dolt" in map(_metadata(project).get, ("backend", "database"))
     return is_named or project.first(".beads/embeddeddolt", ".beads/dolt") is not None
 
 
@@ -36,7 +36,11 @@ def export_problems(project: Project) -> tuple[Problem, ...]:
     """One problem if the file is missing or may be out of date, with the commands that mend it."""
     if not uses_dolt(project):
         return ()
-    if not project.find(EXPORT):
+    if _is_server(project):
+        text = msg(
+            "In server mode, Beads may never update this file by itself. Run: {command}", command=EXPORT_NOW
+        )
+    elif not project.find(EXPORT):
         text = msg(
             "Beads has not exported its issues, so they cannot be shown. Run: {command}", command=_TURN_ON
         )
@@ -49,10 +53,19 @@ def export_problems(project: Project) -> tuple[Problem, ...]:
     return (Problem(EXPORT, 1, text),)
 
 
-def _names_dolt(source: Source) -> bool:
+def _is_server(project: Project) -> bool:
+    return _metadata(project).get("dolt_mode") == "server"
+
+
+def _metadata(project: Project) -> dict[str, object]:
+    path = project.find(".beads/metadata.json")
+    return project.parse(path, _json_object) if path else {}
+
+
+def _json_object(source: Source) -> dict[str, object]:
     with suppress(BadData):
-        return "dolt" in map(table(load_json(source.text)).get, ("backend", "database"))
-    return False
+        return table(load_json(source.text))
+    return {}
 
 
 def _exports_by_itself(source: Source) -> bool:
@@ -72,15 +85,7 @@ def _exports_by_itself(source: Source) -> bool:
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
 _USUAL_PRIORITY = 2
 _NO_ISSUE = msg("An entry here is not a task")
-_MARKING = Marking(
-    msg("run `{command}`", command="bd close <id>"),
-    msg("run `{command}`", command='bd update <id> -s blocked --append-notes "Needs you: <question>"'),
-    msg("run `{command}`", command="bd dep add <id> <other>"),
-)
-# Even when it is on, the export skips a change that comes within a minute of the last.
-_WITH_EXPORT = _MARKING._replace(
-    done=msg("run `bd close <id>` (after any bd change, also `{command}`)", command=EXPORT_NOW)
-)
+_GIVEN_UP = pattern(r"(?i)\W*(?:cancell?ed|won'?t ?(?:do|fix))\b")
 _DEFERRAL = pattern(r'"defer_until" *: *"([^"]{1,40})"')
 
 
@@ -102,8 +107,42 @@ def read_beads(project: Project, path: Path) -> Parsed | None:
     # Unlike the time itself, the last deferral that has run out seldom changes, and spares a new parse.
     passed = max((at for at in project.parse(path, _deferrals) if at <= project.now), default=0.0)
     is_export = path == project.find(EXPORT)
-    marking = _WITH_EXPORT if is_export and uses_dolt(project) else _MARKING
-    return project.parse(path, _parse, known, passed, marking, export_problems(project) if is_export else ())
+    marking = _marking(_program(project), exports=is_export and uses_dolt(project))
+    doubts = export_problems(project) if is_export else ()
+    return project.parse(path, _parse, known, passed, marking, doubts, _is_server(project))
+
+
+def _program(project: Project) -> str:
+    """`br` is a rewrite that keeps the same files, and its users have no `bd`."""
+    if uses_dolt(project):
+        return "bd"
+    ignored = project.find(".beads/.gitignore")
+    has_traces = project.find(".beads/.br_history") or (
+        ignored and ".br_history" in project.load(ignored).text
+    )
+    is_alone = project.remember("only br", None, lambda: shutil.which("br") and not shutil.which("bd"))
+    return "br" if has_traces or is_alone else "bd"
+
+
+def _marking(program: str, *, exports: bool) -> Marking:
+    def run(command: str, *, is_first: bool = True) -> Message:
+        """Even when it is on, the export skips a change that comes within a minute of the last."""
+        if exports and is_first:
+            return msg(
+                "run `{command}` (after any bd change, also `{export}`)", command=command, export=EXPORT_NOW
+            )
+        return msg("run `{command}`", command=command)
+
+    ask = 'bd update <id> -s blocked --append-notes "Needs you: <question>"'
+    if program == "br":  # its `--notes` would replace the notes
+        ask = 'br update <id> -s blocked && br comments add <id> "Needs you: <question>"'
+    return Marking(
+        run(f"{program} close <id>"),
+        run(ask, is_first=False),
+        run(f"{program} dep add <id> <other>", is_first=False),
+        run(f"{program} reopen <id>"),
+        run(f"{program} reopen <id>; {program} close <id> -r cancelled"),
+    )
 
 
 def _deferrals(source: Source) -> list[float]:
@@ -116,11 +155,14 @@ def _time(text: str) -> float:
 
 
 def _parse(
-    source: Source, known: Rows, passed: float, marking: Marking, doubts: tuple[Problem, ...]
+    source: Source, known: Rows, passed: float, marking: Marking, doubts: tuple[Problem, ...], is_server: bool
 ) -> Parsed | None:
     parsed = parse_records(source, marking, _issues, known, passed)
     if not (doubts and parsed and parsed.document):
         return parsed
+    if is_server:  # no setting mends that, so it must not fail `check` for ever
+        notices = doubts + parsed.document.notices
+        return parsed._replace(document=replace(parsed.document, is_partial=True, notices=notices))
     return Parsed(replace(parsed.document, is_partial=True), doubts + parsed.problems)
 
 
@@ -158,7 +200,10 @@ def _read_row(row: str) -> Issue | Message | None:
     links = [(it.get("type"), words(it.get("depends_on_id"))) for it in dependencies]
     state = state_of(issue.get("status"))
     # Notes are only appended to, so a question in them holds for as long as the status says so.
-    hold = Hold(hold_in(issue.get("notes")).question if state is TaskState.BLOCKED else None)
+    remarks = [issue.get("notes"), *(it.get("text") for it in tables(issue.get("comments"))[-MAX_NAMES:])]
+    hold = Hold(hold_in(remarks).question if state is TaskState.BLOCKED else None)
+    if state is TaskState.DONE and _GIVEN_UP.match(words(issue.get("close_reason"))):
+        state = TaskState.CANCELLED
     if issue.get("issue_type") == "gate" and not state.finished:
         state = TaskState.BLOCKED  # a gate is waited for, never worked on
     record = TaskRecord(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sessionwatch.model.progress import Marking
 from sessionwatch.model.tasks import TaskState
-from sessionwatch.model.text import msg, pattern
+from sessionwatch.model.text import Message, msg, pattern
 from sessionwatch.state import number, string, table
 from sessionwatch.tasks.checklist.plan import Parsed
 from sessionwatch.tasks.files.project import Project
@@ -37,6 +37,7 @@ _RALPH_MARKING = Marking(
     msg("set its `{field}` to `{value}`", field="passes", value="true"),
     msg("put `Needs you: <one question>` in its `notes`"),
     msg("add that task's id to its `{field}` list", field="dependsOn"),
+    open_status="open",
 )
 _BY_STATUS = _RALPH_MARKING._replace(done=msg("set its `{field}` to `{value}`", field="status", value="done"))
 
@@ -80,23 +81,31 @@ def _ralph_record(story: dict[str, object]) -> TaskRecord:
 
 def _state(story: dict[str, object]) -> TaskState:
     """Where a story has both, only `passes` can say that it is done."""
-    if story.get("passes") is True:
-        return TaskState.DONE
     state = state_of(story.get("status"))
+    if story.get("passes") is True and state is not TaskState.CANCELLED:
+        return TaskState.DONE
     return TaskState.OPEN if "passes" in story and state is TaskState.DONE else state
 
 
 # SEAM Task Master's `tasks.json`: a list for each tag, with subtasks and dependencies.
 
 STATE = ".taskmaster/state.json"
-# Its commands that add a note call a model, so a question is asked in the reply.
+_PRIORITIES = {"critical": 0, "high": 1, "low": 3}
+_MEDIUM = 2
+
+
+def _set_status(status: str) -> Message:
+    """Its usual install has only MCP tools. Its command would update itself in the middle of the night."""
+    return msg(
+        "set its status to `{status}` with Task Master's `set_task_status` tool, or else `{command}`",
+        status=status,
+        command=f"TASKMASTER_SKIP_AUTO_UPDATE=1 task-master set-status --id=<id> --status={status}",
+    )
+
+
+# A note costs a call to a model, and a subtask cannot wait for a whole task. So both are said in the reply.
 _TASK_MASTER_MARKING = Marking(
-    msg("run `{command}`", command="task-master set-status --id=<id> --status=done"),
-    msg(
-        "run `{command}` and ask in your reply",
-        command="task-master set-status --id=<id> --status=deferred",
-    ),
-    msg("run `{command}`", command="task-master add-dependency --id=<id> --depends-on=<other>"),
+    _set_status("done"), None, None, _set_status("pending"), _set_status("cancelled"), open_status="pending"
 )
 
 
@@ -123,41 +132,74 @@ def _tagged(source: Source, tag: str) -> Records | None:
     # Editors and build tools keep a `tasks.json` too, whose tasks have no status.
     if tasks is None or (tasks and not any("status" in table(task) for task in tasks)):
         return None
-    return _task_master_records(tasks)
+    records = list(_task_master_records(tasks))
+    done = {it.key for it in records if isinstance(it, TaskRecord) and it.state is TaskState.DONE}
+    # It never offers a task that needs a cancelled or missing one. For us those come after all the others.
+    return (
+        it if isinstance(it, BadData) or done.issuperset(it.needs) else replace(it, rank=(1, *it.rank[1:]))
+        for it in records
+    )
 
 
-def _task_master_records(tasks: object, parent: TaskRecord | None = None) -> Iterator[TaskRecord | BadData]:
-    def full_id(name: str) -> str:
-        """Among subtasks, a bare number means a sibling."""
-        return f"{parent.key}.{name}" if parent and name and "." not in name else name
-
-    for task in objects(tasks, parent.line if parent else 1):
+def _task_master_records(tasks: object) -> Iterator[TaskRecord | BadData]:
+    """They are ranked as `task-master next` does it: a begun task's subtasks first, then by `_urgency`."""
+    for task in objects(tasks):
         if isinstance(task, BadData):
             yield task
             continue
-        key = full_id(words(task.get("id")))
-        record = TaskRecord(
-            key,
-            words(task.get("title")),
-            state_of(task.get("status")),
-            line_of(task),
-            key,
-            paragraphs(*map(task.get, ("description", "details", "testStrategy"))),
-            parent.key if parent else "",
-            tuple(map(full_id, names(task.get("dependencies")))),
-        )
-        yield record
-        if parent is None:
-            yield from _task_master_records(task.get("subtasks"), record)
+        is_in_review, is_begun = (task.get("status") == status for status in ("review", "in-progress"))
+        parent = replace(_task_master_record(task), rank=(is_in_review, 1, *_urgency(task, task)))
+        yield parent
+        for subtask in objects(task.get("subtasks"), parent.line):
+            if isinstance(subtask, BadData):
+                yield subtask
+                continue
+            priority, needs, number = _urgency(subtask, task)
+            is_held = is_in_review or subtask.get("status") == "review"
+            turn = (0, priority, needs, parent.rank[-1]) if is_begun else (*parent.rank[1:], priority, needs)
+            record = _task_master_record(subtask, parent.key)
+            # Finishing a task leaves its subtasks as they were.
+            is_left_over = parent.state.finished and not record.state.finished
+            yield replace(record, rank=(is_held, *turn, number), is_optional=is_left_over)
+
+
+def _urgency(task: dict[str, object], parent: dict[str, object]) -> tuple[int, int, int]:
+    """The highest priority, then the fewest dependencies, then the lowest id."""
+    priority = _PRIORITIES.get(words(task.get("priority") or parent.get("priority")), _MEDIUM)
+    key = words(task.get("id"))[:9]
+    return priority, len(names(task.get("dependencies"))), int(key) if key.isdecimal() else 0
+
+
+def _task_master_record(task: dict[str, object], parent: str = "") -> TaskRecord:
+    def full_id(name: str) -> str:
+        """Among subtasks, a bare number means a sibling."""
+        return f"{parent}.{name}" if parent and name and "." not in name else name
+
+    key = full_id(words(task.get("id")))
+    return TaskRecord(
+        key,
+        words(task.get("title")),
+        state_of(task.get("status")),
+        line_of(task),
+        key,
+        paragraphs(*map(task.get, ("description", "details", "testStrategy"))),
+        parent,
+        tuple(map(full_id, names(task.get("dependencies")))),
+    )
 
 
 # SEAM BMAD's `sprint-status.yaml`: stories, which count, under epics, which are groups.
 
-_READY = ("ready-for-dev", "drafted")
+_BMAD_ORDER = {"in-progress": 0, "contexted": 0, "review": 1, "ready-for-dev": 2, "drafted": 2}
+"""The order in which BMAD takes stories, wherever they stand. The backlog comes last."""
 _EPIC = pattern(r"epic-(\w+)")
 _STORY = pattern(r"([0-9]+[a-z]?)-([0-9]+[a-z]?)-(.+)")
 # BMAD's own statuses have none for blocked, and its stories have no dependencies.
-_BMAD_MARKING = Marking(msg("set its `{field}` to `{value}`", field="status", value="done"))
+# Its build step stops at `review`, and its code review sets `done`.
+_BMAD_MARKING = Marking(
+    msg("review it, and then change the word after its name to `done`; do not leave it at `review`"),
+    open_status="backlog",
+)
 
 
 def read_bmad(project: Project, path: Path) -> Parsed | None:
@@ -170,16 +212,7 @@ def _parse_bmad(source: Source) -> Parsed | None:
 
 def _sprint(source: Source) -> Records | None:
     statuses = table(load_yaml(source.text)).get("development_status")
-    if not isinstance(statuses, dict):
-        return None
-    # BMAD takes a story that is ready before one in the backlog, wherever they stand.
-    said = {words(name): words(table(status).get("status", status)) for name, status in statuses.items()}
-    records = list(_bmad_records(statuses))
-    next_epic = next((it.parent for it in records if said[it.key] in _READY), None)
-    return sorted(
-        (replace(it, stated=TaskState.ACTIVE) if it.key == next_epic else it for it in records),
-        key=lambda it: it.parent == next_epic and said[it.key] == "backlog",
-    )
+    return _bmad_records(statuses) if isinstance(statuses, dict) else None
 
 
 def _bmad_records(statuses: dict[object, object]) -> Iterator[TaskRecord]:
@@ -187,15 +220,16 @@ def _bmad_records(statuses: dict[object, object]) -> Iterator[TaskRecord]:
     epic = ""
     for name, status in statuses.items():
         key, line = words(name), line_of(name)
-        state = state_of(table(status).get("status", status))
+        said = words(table(status).get("status", status))
+        state, rank = state_of(said), (_BMAD_ORDER.get(said, 3),)
         if found := _EPIC.fullmatch(key):
             epic = key
-            yield TaskRecord(key, f"Epic {found[1]}", state, line, is_group=True)
+            yield TaskRecord(key, f"Epic {found[1]}", state, line, is_group=True, rank=(3,))
         elif found := _STORY.fullmatch(key):
             number, title = f"{found[1]}.{found[2]}", found[3].replace("-", " ")
-            yield TaskRecord(key, title, state, line, number, parent=f"epic-{found[1]}")
+            yield TaskRecord(key, title, state, line, number, parent=f"epic-{found[1]}", rank=rank)
         elif not key.endswith("-retrospective"):
-            yield TaskRecord(key, key, state, line, parent=epic)
+            yield TaskRecord(key, key, state, line, parent=epic, rank=rank)
 
 
 # SEAM Cursor's plans, which keep their tasks under `todos` in the YAML header.
@@ -205,6 +239,7 @@ _CURSOR_MARKING = Marking(
     msg("set its `{field}` to `{value}`", field="status", value="completed"),
     None,
     msg("add that task's id to its `{field}` list", field="dependencies"),
+    open_status="pending",
 )
 
 

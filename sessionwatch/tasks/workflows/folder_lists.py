@@ -93,6 +93,8 @@ def _marking(statuses: tuple[str, ...]) -> Marking:
         done,
         msg("run `{command}`", command='backlog task edit <id> --append-notes "Needs you: <question>"'),
         msg("append `Waits for: <id>` the same way"),
+        cancelled=msg("run `{command}`", command="backlog task archive <id>"),
+        open_status=statuses[0] if statuses else "To Do",
     )
 
 

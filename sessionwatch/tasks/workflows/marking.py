@@ -20,7 +20,7 @@ from sessionwatch.tasks.checklist.marks import (
 from sessionwatch.tasks.markdown.blocks import ROW, split_blocks
 from sessionwatch.tasks.markdown.inline import attributes, plain, split_field
 from sessionwatch.tasks.workflows.table import MARKDOWN, Workflow, list_at
-from sessionwatch.tasks.workflows.wording import typed_glob, typed_id
+from sessionwatch.tasks.workflows.wording import typed_glob, typed_hash, typed_id
 
 # SEAM How a task is marked in a Markdown list: in the style of its own line, with the file's own legend.
 
@@ -37,7 +37,7 @@ def marking(
 
     A `Needs you:` or `Waits for:` line says enough by itself, so there the mark stays as it is.
     """
-    legend = _legend(document.text)
+    legend = legend_of(document.text)
     marks = marks_with(tuple({**dict(own_marks), **legend}.items()))
     lines = document.text.split("\n", task.line)
     blocks, _ = split_blocks(lines[task.line - 1 : task.line])
@@ -92,7 +92,8 @@ def _in_table(row: str, legend: Mapping[str, TaskState], marks: Marks, other: Me
 
 
 @lru_cache(maxsize=1)
-def _legend(text: str) -> dict[str, TaskState]:
+def legend_of(text: str) -> dict[str, TaskState]:
+    """What the marks mean, where the file says so."""
     return read_legends(split_blocks(text.split("\n"))[0])[0]
 
 
@@ -190,6 +191,22 @@ def job_for(document: Document, task: Task) -> Message:
     return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), sentences)
 
 
+def request_for(document: Document, task: Task, state: TaskState) -> Message:
+    """The sentence that asks the agent to make a task `OPEN` again or `CANCELLED`. It suits any list."""
+    marking, name = marking_for(document, task), task_reference(document, task)
+    if state is TaskState.CANCELLED:
+        how = marking.cancelled or msg("mark it as cancelled in the list's own style")
+        return msg("Cancel task {task}: {how}.", task=name, how=how)
+    usual = msg("untick its steps") if task.has_steps else msg("mark it as not done in the list's own style")
+    return msg("Open task {task} again: {how}.", task=name, how=marking.reopened or usual)
+
+
+def is_kept_by_a_tool(document: Document) -> bool:
+    """Whether the list lives in the agent's client or in a database, where only the agent can change it."""
+    workflow = _workflow_of(document)
+    return document.is_agents_own or bool(workflow and workflow.records)
+
+
 def _parents_ended_by(tasks: Iterable[Task], unit: Task) -> list[Task]:
     """The unticked tasks under which nothing but `unit` is left. They get no prompt of their own."""
     return [
@@ -209,10 +226,12 @@ def task_reference(document: Document, task: Task) -> Message:
             return msg("#{id} of your own task list", id=name)
         return msg("number {position} of your own task list", position=task.line)
     file = _typed_file(document, task.path or document.path)
-    is_unique = sum(other.id == task.id for other in walk(document.tasks)) == 1
-    workflow = _workflow_of(document)
-    if name and is_unique and workflow and workflow.programs:
-        return msg("{id} in {workflow}", id=name, workflow=workflow.name)
+    ids, workflow = [other.id for other in walk(document.tasks)], _workflow_of(document)
+    if workflow and workflow.programs:
+        if name and ids.count(task.id) == 1:
+            return msg("{id} in {workflow}", id=name, workflow=workflow.name)
+        if (ending := typed_hash(task.id)) and list(map(typed_hash, ids)).count(ending) == 1:
+            return msg("with the id `{id}` in {workflow}", id=ending, workflow=workflow.name)
     if name:
         return msg("{id} (line {line} of {file})", id=name, line=task.line, file=file)
     return msg("on line {line} of {file}", line=task.line, file=file)
@@ -221,7 +240,14 @@ def task_reference(document: Document, task: Task) -> Message:
 def _in_own_list(task: Task) -> Marking:
     """Neither client has a status for blocked. Only Claude Code's numbered tasks have dependencies."""
     done = msg("mark it `completed` with your task tool")
-    return Marking(done, None, msg("add that task to its `blockedBy`") if task.id else None)
+    waiting = msg("add that task to its `blockedBy`") if task.id else None
+    return Marking(
+        done,
+        None,
+        waiting,
+        msg("mark it `pending` with your task tool"),
+        msg("remove it with your task tool"),
+    )
 
 
 def _root_of(document: Document) -> Path | None:

@@ -60,8 +60,9 @@ class TaskRecord:
     needs: tuple[str, ...] = ()
     is_group: bool = False
     path: Path | None = None
-    stated: TaskState | None = None
-    """Active, for the group that its workflow takes next."""
+    rank: tuple[int, ...] = ()
+    """See `Task.rank`. Give one to every record or to none."""
+    is_optional: bool = False
     hold: Hold = NO_HOLD
     """What its notes say holds it up. See `hold_in`."""
 
@@ -159,7 +160,7 @@ def build_tree(records: list[TaskRecord]) -> tuple[tuple[Task, ...], list[tuple[
         state = TaskState.BLOCKED if question or unknown.get(record) else record.state
         return Task(
             record.title or record.key,
-            group_state(tasks, record.stated) if is_group else state,
+            group_state(tasks) if is_group else state,
             record.line,
             record.id or None if record.title else None,
             children=tasks,
@@ -167,7 +168,8 @@ def build_tree(records: list[TaskRecord]) -> tuple[tuple[Task, ...], list[tuple[
             detail=record.detail,
             waits_for=(*(it.title or it.key for it in needs.get(record, ())), *unknown.get(record, ())),
             question=question,
-            stated=record.stated if is_group else None,
+            rank=record.rank,
+            is_optional=record.is_optional,
             path=record.path,
         )
 
@@ -222,7 +224,7 @@ def read_folder(
             if path in earlier and earlier[path][0] == version:
                 kept[path] = earlier[path]
             else:
-                source = load_source(path, project.root)
+                source = load_source(path, project.root, project.contents.get(path))
                 kept[path] = version, parse(source), source.notices
         tasks, found, is_partial = join({path: piece for path, (_, piece, _) in kept.items()}, *arguments)
         name, is_cut = shown_name(folder, project.root), len(kept) < len(files)

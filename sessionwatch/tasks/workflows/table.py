@@ -51,6 +51,8 @@ class Workflow(NamedTuple):
     """The checkboxes to which it gives a meaning of its own."""
     is_edited_by_hand: bool = True
     """False where the workflow's rules forbid an agent to edit the Markdown itself."""
+    records: tuple[str, ...] = ()
+    """Patterns for the files that the tool writes from its own database. An edit to them would not last."""
     optional: str = ""
     """A pattern for the line of a task or heading that the workflow lets be left undone."""
 
@@ -63,6 +65,10 @@ _BEGUN, _QUEUED = ("[-]", TaskState.ACTIVE), ("[~]", TaskState.OPEN)
 _NO_DASH = (("[-]", TaskState.OPEN),)
 _WISHES = r"(?i)#+ *(?:optional|future|future enhancements|nice to have) *$"
 _PARKED_PHASE = r"\W*(?:\[.\]\W*)?Phase 999\b"
+_BEADS_RECORDS = tuple(
+    f".beads/{name}"
+    for name in ("*.jsonl", "*.db*", "*-state.json", "*.lock", "last-touched", "*dolt*", "backup/*", ".br_*")
+)
 KIRO = Workflow(
     "Kiro", (".kiro/specs/*/tasks.md",), rank=1, marks=(_BEGUN, _QUEUED), optional=r" *[-*+] \[.\]\\?\* "
 )
@@ -105,7 +111,9 @@ WORKFLOWS = (
         pointer=_BACKLOG_FOLDER,
         programs=("backlog",),
     ),
-    Workflow("Beads", (".beads/issues.jsonl",), "beads:read_beads", programs=("bd", "br")),
+    Workflow(
+        "Beads", (".beads/issues.jsonl",), "beads:read_beads", programs=("bd", "br"), records=_BEADS_RECORDS
+    ),
 )
 
 
@@ -158,6 +166,12 @@ def _add_matches(project: Project, workflow: Workflow, place: str, found: Candid
     latest, older = by_age(project, place, entries, contents)
     found.latest.extend(candidates(latest))
     found.older.extend(project.remember(("older", place), older, lambda: candidates(older)))
+
+
+def is_tool_record(name: str) -> bool:
+    """Whether the file at this relative path is a tool's own record, and so no part of a task's change."""
+    places = (place for workflow in WORKFLOWS for place in workflow.records)
+    return any(fnmatchcase(f"/{name}", f"*/{place}") for place in places)
 
 
 def nested_files(project: Project, folder: Path, name: str) -> list[Path]:

@@ -33,6 +33,7 @@ _ID = pattern(
     r"|[tr]_[a-z0-9]{5}"  # track-session
     r"|[A-Za-z]{1,12}-(?=[a-z]{0,7}[0-9])[a-z0-9]{3,8}(?:\.[0-9]{1,3}){0,3}"  # Beads
 )
+_HASH = pattern(r".+-([a-z0-9]{1,8}(?:\.[0-9]{1,3}){0,3})")
 _PIECE = pattern(r"[0-9]{1,8}|[A-Za-z]+")
 _USERS_PATH = pattern(r"/[\w./-]{1,120}")
 _SUFFIXES = (".plan.md", ".md", ".markdown", ".txt", ".json", ".jsonl", ".yaml", ".yml")
@@ -68,6 +69,12 @@ def typed_paths(paths: Iterable[Path], root: Path) -> list[str]:
 def typed_id(task_id: str | None) -> str | None:
     """The id, if it is at most one short word and a number."""
     return task_id if task_id and _ID.fullmatch(task_id) else None
+
+
+def typed_hash(task_id: str | None) -> str | None:
+    """`kqz` for `my-app-kqz`. Beads takes that for the whole id, whose other words the project chose."""
+    found = _HASH.fullmatch(task_id or "")
+    return found[1] if found else None
 
 
 def typed_glob(path: Path, root: Path | None) -> str | None:
