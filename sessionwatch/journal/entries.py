@@ -120,6 +120,11 @@ class JournalEntry(NamedTuple):
         return _read_record(record, self.values) if self.kind in _KINDS[record] else None
 
     @property
+    def is_news(self) -> bool:
+        """False for what is kept only so that undo can follow it: the user's own edits."""
+        return not (self.kind is EntryKind.CHANGE and self.values.get("owner") == "other")
+
+    @property
     def headline(self) -> Message:
         """Its text as a line among others."""
         if self.kind is EntryKind.RUN_ENDED:

@@ -13,10 +13,10 @@ from sessionwatch.journal.changes import Change, ChangedFile, NetChange, OwnerKi
 from sessionwatch.journal.entries import EntryKind, JournalEntry, R, parse_entry
 from sessionwatch.journal.file import note
 from sessionwatch.journal.history import RunHistory, RunSummary, ending, history_of
+from sessionwatch.journal.records import Fate
 from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.gauges import plausible_time
 from sessionwatch.model.run import EndReason
-from sessionwatch.model.tasks import heading_name
 from sessionwatch.model.text import Message, msg
 from sessionwatch.reports.tasks import CheckResult, RunTask, RunTasks, net_change, reason_in, run_tasks
 from sessionwatch.state import path_string
@@ -28,6 +28,7 @@ RUNS_ANSWERED = 3
 # Most of a run's lines are the steps of each send, so lines are sifted before they are parsed.
 _SENDING = re.compile(rb'"kind": "(?:asked|sent|proven|notice)"')
 _KEPT_NOTICE = re.compile(rb'"is_pause"|"key": ')
+_STILL_LISTED = (Fate.OPEN, Fate.PARKED, Fate.SKIPPED)
 _AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.ANSWERED, EntryKind.UNDO, EntryKind.REDO, EntryKind.VERDICT)
 
 
@@ -109,6 +110,13 @@ class Report(NamedTuple):
         return tuple(file.path for file in self.change.files)
 
     @property
+    def tasks_not_done(self) -> tuple[RunTask, ...]:
+        """Those that it set aside or left unfinished, and any that has left the list but has a change."""
+        return tuple(
+            it for it in self.tasks if it.fate in _STILL_LISTED or (it.every_change and not it.is_done)
+        )
+
+    @property
     def own_changes(self) -> tuple[Change, ...]:
         """What is surely the work of its tasks and saves, without what is shelved."""
         return _own_changes(self.changes, self.account)
@@ -124,12 +132,17 @@ class Report(NamedTuple):
             return RunSummary(self.run, self.agent, self.reason, self.text)
         return self.other_unread[0] if self.other_unread else None
 
+    def is_list(self, path: str) -> bool:
+        """Whether a changed file is the run's list, or lies in it if that is a folder."""
+        if not (self.root and self.list_file):
+            return False
+        return (self.root / path).is_relative_to((self.project or self.root) / self.list_file)
+
     def task_with_id(self, name: str) -> RunTask | None:
         """By its id, or by a heading such as `Task 3`, in either case."""
-        names = [(it, it.id or heading_name(it.label) or "") for it in self.tasks]
-        exact = [task for task, own in names if own and own == name.strip()]
-        alike = [task for task, own in names if own and own.casefold() == name.strip().casefold()]
-        return next(iter(exact or alike), None)
+        name = name.strip()
+        alike = (it for it in self.tasks if it.name and it.name.casefold() == name.casefold())
+        return next((it for it in self.tasks if it.name == name), None) or next(alike, None)
 
     def task_named(self, name: str) -> RunTask | None:
         """An id wins over a number in the report."""

@@ -11,11 +11,12 @@ from itertools import count
 from typing import NamedTuple, final
 
 from sessionwatch.journal import records
-from sessionwatch.journal.changes import Change, NetChange, combined, read_changes
+from sessionwatch.journal.changes import Certainty, Change, NetChange, combined, read_changes
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.records import Commit, Fate, TaskName, Verdict
-from sessionwatch.model.decoding import mask_secrets
+from sessionwatch.model.decoding import mask_command
 from sessionwatch.model.gauges import GaugeName
+from sessionwatch.model.tasks import heading_name
 from sessionwatch.model.text import Message
 from sessionwatch.reports.sharing_out import TOGETHER, ClosingWords, Meter
 
@@ -33,7 +34,7 @@ class CheckResult(NamedTuple):
 
     @classmethod
     def of(cls, check: records.Checked) -> "CheckResult":
-        return cls(mask_secrets(check.command)[0], check.status, check.output)
+        return cls(mask_command(check.command), check.status, check.output)
 
     @property
     def has_passed(self) -> bool:
@@ -93,6 +94,8 @@ class RunTask:
     """The keys of the other tasks that have a part in its change."""
     is_shelved: bool = False
     was_brought_back: bool = False
+    shelf_patch: str | None = None
+    """The file that holds its shelved work, if that no longer fitted."""
     not_shelved: Message | None = None
     """Why its unfinished work had to stay in the tree."""
 
@@ -108,6 +111,11 @@ class RunTask:
     """The run that took it up again, and has its whole change. `lookup` adds it."""
 
     @property
+    def name(self) -> str | None:
+        """Its id, or for a heading words such as `Task 3`."""
+        return self.id or heading_name(self.label)
+
+    @property
     def every_change(self) -> tuple[Change, ...]:
         return self.earlier + self.changes
 
@@ -118,6 +126,9 @@ class RunTask:
     @property
     def done(self) -> "RunTask | None":
         return self if self.is_done else None
+
+    def unsure_files(self, certainty: Certainty) -> list[str]:
+        return sorted({file.path for it in self.unsure if it.certainty is certainty for file in it.files})
 
     @property
     def was_mended(self) -> bool:
@@ -181,11 +192,14 @@ class _TaskFold:
                 self._check(record)
             case records.CheckDeferred(until=name):
                 self._until, self._is_mending = name, False
+                for task in self._unchecked:
+                    task.checked_with, task.failed_check, task.mending_words = name, None, None
             case records.Parked(why=why, question=question, task=name) if name.key is not None:
                 self._reopen(task := self._task(name))
                 task.fate = Fate.SKIPPED if why == "skipped" else Fate.PARKED
                 task.why, task.question, task.answer = why or UNFINISHED, question, None
                 task.reason = reason_in(entry.text)
+                self._until = None if self._until and self._until.key == task.key else self._until
                 self._words.close(task)
             case records.Unparked(key=key):
                 for task in self._known([key]):
@@ -213,7 +227,7 @@ class _TaskFold:
                 case records.NotShelved():
                     task.not_shelved = text
                 case records.BroughtBack(patch=patch, is_new_change=is_new_change):
-                    task.is_shelved, task.was_brought_back = False, True
+                    task.is_shelved, task.was_brought_back, task.shelf_patch = False, True, patch
                     if patch or is_new_change:
                         task.changes, task.earlier, task.starts_afresh = (), (), True
                 case records.Answered(answer=answer):
@@ -248,6 +262,7 @@ class _TaskFold:
         self._meter.charge(task, at, is_free=is_together)
         task.fate, task.why, task.done_at, task.not_shelved = Fate.DONE, None, at, None
         task.verdict = None
+        task.checked_with = self._until if self._until and self._until.key != task.key else None
         self._ticked.append(task)
         self._unchecked.append(task)
         self._words.close(task, at)
@@ -283,8 +298,6 @@ class _TaskFold:
             if task.is_shelved and check.is_after_shelving:
                 continue
             task.check = CheckResult.of(check)
-            if self._until and self._until.key != task.key:
-                task.checked_with = self._until
         self._is_mending = check.status != 0 and not check.was_failing
         if check.status == 0:  # after a failure, the next check is of the same tasks
             self._unchecked, self._until = [], None
