@@ -135,11 +135,11 @@ def raise_alerts(
     if wanted.command and runs_command:
         for alert, text in zip(alerts, texts, strict=True):
             _run_command(wanted.command, alert, text, snapshot)
+    agent = snapshot.agent
     try:
-        clients = tmux.list_clients()
+        clients = tmux.list_clients(agent.pane if agent else None)
     except tmux.TmuxError:
         clients = []
-    agent = snapshot.agent
     is_looking = agent and any(client.pane == agent.pane and client.has_focus for client in clients)
     if is_looking and not any(alert.is_urgent for alert in alerts):
         return

@@ -191,7 +191,7 @@ def _shelf(task: RunTask) -> Iterator[ReportLine]:
 
 def _figures(task: RunTask, usage: str = "") -> Words:
     hashes = [clean(commit.hash[:7]) for commit in task.commits]
-    check = None if task.was_mended else task.check
+    check = None if task.was_mended and task.key else task.check
     return joined(
         [
             "" if task.seconds is None else duration(task.seconds),

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.agents.codex import driver
 from sessionwatch.agents.codex.rollouts import Rollout, codex_home
 from sessionwatch.agents.codex.terminal import read_settings
 from sessionwatch.agents.codex.threads import (
@@ -17,6 +16,7 @@ from sessionwatch.agents.codex.threads import (
     loaded_threads,
     read_labels,
 )
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.model.agent import Agent
 from sessionwatch.model.orders import Obstacle
 from tests.support.codex import EMPTY, dim, load, rollout, screen, thread_id
@@ -160,7 +160,9 @@ def test_settings(config, arguments, field, value):
 
 def test_what_stands_in_the_way_of_keys(blog):
     agent = Agent("codex", os.getpid(), blog, codex_home())
-    assert driver.key_obstacles(agent, screen(EMPTY)) == []
-    assert driver.key_obstacles(agent, screen(dim("Ask a follow-up"))) == [Obstacle.OTHER_CONVERSATION]
+    assert DRIVERS["codex"].key_obstacles(agent, screen(EMPTY)) == []
+    assert DRIVERS["codex"].key_obstacles(agent, screen(dim("Ask a follow-up"))) == [
+        Obstacle.OTHER_CONVERSATION
+    ]
     write(codex_home() / "config.toml", 'tui.keymap.composer.submit = "alt-enter"')
-    assert driver.key_obstacles(agent, screen(EMPTY)) == [Obstacle.ENTER_REBOUND]
+    assert DRIVERS["codex"].key_obstacles(agent, screen(EMPTY)) == [Obstacle.ENTER_REBOUND]

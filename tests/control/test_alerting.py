@@ -34,7 +34,7 @@ def rings(alerts, project, runs_command=True, **settings):
 
 @pytest.fixture
 def looking(monkeypatch):
-    monkeypatch.setattr(alerting.tmux, "list_clients", lambda: [Client("tty", AGENT.pane, 0, True)])
+    monkeypatch.setattr(alerting.tmux, "list_clients", lambda pane: [Client("tty", AGENT.pane, 0, True)])
 
 
 @pytest.mark.usefixtures("looking")

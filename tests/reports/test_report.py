@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.cli.report import report_json
 from sessionwatch.config.values import say
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import journal_file
 from sessionwatch.model.text import Message
 from sessionwatch.reports import report as reports
+from sessionwatch.reports.as_json import report_json
 from sessionwatch.reports.report import RunReader, fold_run, latest_run
 from sessionwatch.reports.wording import report_sections
 from sessionwatch.system.locks import RunLock
@@ -73,10 +73,14 @@ def test_the_json(blog):
         "seconds": 720,
         "used": {"ctx": 25, "5h": 10, "7d": 1},
         "commits": ["a" * 40, "b" * 40],
-        "check": {"command": "make test", "status": 0, "passed": True},
-        **dict.fromkeys(("number", "id", "last_message")),
-        "files": [],
-        "shared_with": [],
+        "check": {"command": "make test", "status": 0, "passed": True, "output": None},
+        "repair": {
+            "failure": {"command": "make test", "status": 2, "passed": False, "output": None},
+            "last_message": None,
+            "mended": True,
+        },
+        **dict.fromkeys(("number", "id", "last_message", "checked_with", "verdict")),
+        **{name: [] for name in ("files", "mixed", "doubtful", "shared_with", "left_by_undo")},
         "undone": False,
     }
     assert report.pop("commits")[2] == {"hash": "c" * 40, "subject": "T2: add the feed"}

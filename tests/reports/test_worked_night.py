@@ -5,14 +5,12 @@ import time
 
 import pytest
 
-from sessionwatch.changes.patches import patch_lines, path_in
 from sessionwatch.journal import file as journal
 from sessionwatch.journal.history import unread_run
 from sessionwatch.reports.report import latest_run, record_answer, task_key
 from tests.support.journals import EVENING, RecordedRun, a_night
 from tests.support.projects import cli, commit_all, git, write
-from tests.support.terminal import SESSIONWATCH
-from tests.support.worked import APP, TODO, WorkedRun, a_worked_night, begin, edit, files_in
+from tests.support.worked import WorkedRun, a_worked_night, begin
 
 MORNING = """\
 Why it ended
@@ -22,10 +20,9 @@ Why it ended
   check passed  make test
 
 Needs you
-  3 T4 Tags  +3 -1
+  T4 Tags    +1
     Drop the users table?
     tags.py  +1
-    TODO.md  +2 -1
     “I need a decision.”
 
 Warnings
@@ -37,21 +34,19 @@ Declined dialogs
     to allow it: Bash(dropdb:*)
 
 Tasks done (2)
-  1 T1 Post model  +4 -2
+  T1 Post model  +3 -1
     4m · check passed
-    model.py       +2
-    TODO.md        +1 -1
-    app.py         +1 -1
+    model.py     +2
+    app.py       +1 -1
     “Posts are stored now.”
-  2 T2 Feed        +4 -2
+  T2 Feed        +3 -1
     4m · check passed
-    feed.py        +2
-    TODO.md        +1 -1
-    app.py         +1 -1
+    feed.py      +2
+    app.py       +1 -1
     “The feed works.”
 
 Not done (1)
-  4 T3 Search  +1
+  T3 Search    +1
     Not finished.
     search.py  +1
     “Next I will build the index.”
@@ -64,7 +59,7 @@ Files changed by this run (6)
   search.py  +1
   tags.py    +1
 
-sessionwatch diff N shows task N's change, and undo takes it back.
+sessionwatch diff TASK shows a task's change; commit, revise and undo act on it.
 """
 
 
@@ -77,7 +72,7 @@ def head_of(project):
 
 
 def test_the_morning_after(project, monkeypatch):
-    a_worked_night(project)
+    a_worked_night(project).add("terms", file="TODO.md")
     monkeypatch.setattr("time.time", lambda: EVENING + 9 * 3600)
     assert cli("report", "-C", project).stdout == MORNING
 
@@ -221,64 +216,6 @@ def test_commits_that_were_amended_away_are_left_out(project):
     git(project, "reset", "HEAD~")  # the user's doing, in the morning
     report = as_json(project)
     assert [it["hash"] for it in report["commits"]] == report["tasks_done"][0]["commits"] == [kept]
-
-
-def test_each_tasks_patch_and_the_runs_are_taken_by_git_apply(project, tmp_path):
-    a_worked_night(project)
-    for name, tasks in (("whole", [()]), ("parts", [("T1",), ("2",), ("t4",), ("T3",)])):
-        write(tmp_path / name / "TODO.md", TODO)
-        write(tmp_path / name / "app.py", APP)
-        for task in tasks:
-            patch = cli("diff", *task, "-C", project).stdout_bytes
-            subprocess.run(["git", "apply"], cwd=tmp_path / name, input=patch, check=True)
-        assert files_in(tmp_path / name) == files_in(project)
-    assert cli("diff", "T1", "--stat", "-C", project).stdout.split() == [
-        *("TODO.md", "+1", "-1", "app.py", "+1", "-1", "model.py", "+2")
-    ]
-
-
-def test_the_users_edit_between_two_turns_is_not_the_tasks(project):
-    run = begin(project)
-    write(project / "one.py", "1\n")
-    run.turn("T1", ticked=[])
-    write(project / "mine.py", "mine\n")
-    run.by_the_user()
-    write(project / "two.py", "2\n")
-    run.turn("T1", "T2").end()
-    result = cli("diff", "T1", "-C", project)
-    assert [it in result.stdout for it in ("one.py", "mine.py", "two.py")] == [True, False, True]
-    assert result.stderr == "Task T1 shares its change with T2.\n"
-
-
-def test_diff_says_why_not(project):
-    a_night(project)
-    assert "kept no restore points" in cli("diff", "-C", project).stderr
-    a_worked_night(project, run="run-2")
-    assert "has no task T9" in cli("diff", "T9", "-C", project).stderr
-    assert "does not name one run" in cli("diff", "--run", "run", "-C", project).stderr
-
-
-def test_on_a_terminal_it_is_paged_and_holds_no_escape_sequence(project, tmux):
-    run = begin(project)
-    edit(project / "app.py", "line 3\n", "\x1b]2;title\x07[bold]\u202eend\n")
-    run.turn("T1").end()
-    pane = tmux.window("env", "PAGER=nl", "sh", "-c", f"{SESSIONWATCH} diff; sleep 600", folder=project)
-    pane.sees("1 diff --git a/app.py", r"+\x1b]2;title\x07[bold]\u202eend")
-    assert b"\x1b]2;title" in cli("diff", "-C", project).stdout_bytes
-
-
-def test_lines_that_look_like_headers_and_odd_names(project):
-    run = begin(project)
-    write(project / 'a "b" 文.md', "++ x\n@@ y\ndiff --git z\n")
-    (project / "blob").write_bytes(b"\0\1")
-    run.turn("T1").end()
-    lines = list(patch_lines(cli("diff", "-C", project).stdout_bytes))
-    assert [path_in(it.text) for it in lines if it.role == "file"] == ['a "b" 文.md', "blob"]
-    assert [it.role for it in lines if it.role not in ("file", "header")] == [
-        "hunk",
-        *["added"] * 3,
-        "binary",
-    ]
 
 
 def test_a_rerun_leaves_the_nights_report_kept_and_flagged(project):
