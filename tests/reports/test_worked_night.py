@@ -36,13 +36,13 @@ Declined dialogs
 Tasks done (2)
   T1 Post model  +3 -1
     4m · check passed
-    model.py     +2
     app.py       +1 -1
+    model.py     +2
     “Posts are stored now.”
   T2 Feed        +3 -1
     4m · check passed
-    feed.py      +2
     app.py       +1 -1
+    feed.py      +2
     “The feed works.”
 
 Not done (1)
