@@ -1,6 +1,5 @@
 """The Textual app: joins the engine's thread to the screen and the keyboard."""
 
-from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -13,10 +12,10 @@ from sessionwatch.control.engine import Engine, View
 from sessionwatch.model.agent import Agent
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.screens import GuardedApp, GuardedScreen, KeyTaker
+from sessionwatch.ui.screens import GuardedApp, GuardedScreen
 
 if TYPE_CHECKING:
-    from sessionwatch.ui.commands import Keyboard
+    from sessionwatch.ui.commands import Commands
 
 LOADS_REPORT_AFTER = 1.0
 
@@ -37,15 +36,13 @@ class MonitorApp(GuardedApp):
         look = Look(settings, themes.by_name[themes.chosen])
         super().__init__(look)
         self._engine, self._themes = engine, themes
-        self.dashboard = Dashboard(engine.view, look)
+        self.dashboard = Dashboard(engine.view, look, self._commands)
         self._has_had_report = False
 
-    @cached_property
-    def _keyboard(self) -> "Keyboard":
-        """Imported with the first key, so that the first frame does not wait for it."""
-        from sessionwatch.ui.commands import Commands, Keyboard
+    def _commands(self) -> "Commands":
+        from sessionwatch.ui.commands import Commands
 
-        return Keyboard(self.dashboard, Commands(self.dashboard, self._engine, self._themes))
+        return Commands(self.dashboard, self._engine, self._themes)
 
     def get_default_screen(self) -> Dashboard:
         return self.dashboard
@@ -61,9 +58,9 @@ class MonitorApp(GuardedApp):
     def on_resize(self, event: events.Resize) -> None:
         self.dashboard.redraw(event.size)
 
-    def key_taker(self, key: events.Key | None = None) -> KeyTaker:
-        is_main = self.screen is self.dashboard or (key and self._keyboard.takes_back(key))
-        return self._keyboard if is_main else super().key_taker()
+    def key_taker(self, key: events.Key | None = None) -> GuardedScreen:
+        is_taken_back = key and self.screen is not self.dashboard and self.dashboard.takes_back(key)
+        return self.dashboard if is_taken_back else super().key_taker()
 
     def _load_report_screen(self) -> None:
         """So that the key which opens it does not wait for its code. Most days there is no report."""
@@ -75,8 +72,8 @@ class MonitorApp(GuardedApp):
         if message.view.report and not self._has_had_report:
             self._has_had_report = True
             self.set_timer(LOADS_REPORT_AFTER, self._load_report_screen)
-        self.dashboard.show(message.view)
-        if isinstance(self.screen, GuardedScreen):
+        self.dashboard.follow(message.view)
+        if self.screen is not self.dashboard and isinstance(self.screen, GuardedScreen):
             self.screen.follow(message.view)
 
     # The engine calls these on its own thread, so they only post messages.

@@ -1,4 +1,8 @@
-"""Start form, stop questions."""
+"""Starting and stopping autopilot from a screen.
+
+The form names the run's terms, warns of what would end the night early, and remembers its answers. The
+questions after it let a paused run go on, or end a run at once, after its task, or on quitting.
+"""
 
 import asyncio
 import contextlib
@@ -25,9 +29,8 @@ from sessionwatch.ui.screens import GuardedApp
 from sessionwatch.ui.sheet_host import SheetHost
 from sessionwatch.ui.sheets import Answer, Entry, Prompt, Question, paragraphs
 
-# SEAM The form that starts autopilot. It warns of what would end the night early, and remembers its answers.
-
 LONGEST_ANSWER = 500
+STOPS_AFTER = 6
 
 
 class _Field(NamedTuple):
@@ -188,11 +191,6 @@ def _remember(project: Path, file: str, name: str, text: str) -> None:
         save(file, load(file) | {name: text})
     except OSError as error:
         raise Refusal(cannot_write(file, error.strerror)) from None
-
-
-# SEAM Steers a run from the screen: lets it go on, or ends it at once, after its task, or on quitting.
-
-STOPS_AFTER = 6
 
 
 class _StopQuestion(Question):

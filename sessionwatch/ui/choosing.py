@@ -1,4 +1,4 @@
-"""Choose a list, connect a client."""
+"""Questions about the set-up: which list to show, which file to save to, and connecting a client."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -27,9 +27,8 @@ from sessionwatch.ui.sheets import (
     save_file_question,
 )
 
-# SEAM Which list to show, and which file a first save should go to.
-
 LONGEST_NAME = 200
+_DIFF_BANDS = {"+": Band.GREEN, "-": Band.RED}
 
 
 def pick_list(dashboard: Dashboard) -> None:
@@ -96,10 +95,8 @@ def ask_save_file(dashboard: Dashboard, go_on: Callable[[], None]) -> None:
     )
 
 
-# SEAM `sessionwatch setup`, from inside the monitor.
-
-
 def offer_to_connect(dashboard: Dashboard) -> None:
+    """`sessionwatch setup`, from inside the monitor."""
     snapshot = dashboard.view.snapshot
     agent = snapshot.agent
 
@@ -146,6 +143,3 @@ def offer_to_connect(dashboard: Dashboard) -> None:
         dashboard.flash(msg("Connected. {step}", step=step) if step else msg("Connected."), Status.DELIVERED)
 
     dashboard.run_worker(ask())
-
-
-_DIFF_BANDS = {"+": Band.GREEN, "-": Band.RED}

@@ -1,8 +1,9 @@
-"""The screen: lays the panels out and has each drawn from the current View."""
+"""The main screen: lays its panels out, has each drawn from the current View, and routes its keys."""
 
 import time
 from collections.abc import Callable
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual import events
@@ -10,10 +11,8 @@ from textual.app import ComposeResult
 from textual.geometry import Region, Size
 
 from sessionwatch.control.engine import View
-from sessionwatch.model.orders import Outcome, Status
-from sessionwatch.model.text import Message
+from sessionwatch.model.actions import ACTIONS, Action, Kind
 from sessionwatch.ui.footer import (
-    FLASH_FOR,
     OUTCOME_LINES,
     AdviceInSight,
     Offer,
@@ -23,21 +22,27 @@ from sessionwatch.ui.footer import (
 )
 from sessionwatch.ui.gauges import draw_plot, draw_usage, has_plot
 from sessionwatch.ui.header import age_changes_in, draw_header
+from sessionwatch.ui.keys import Press, key_name, rows_moved
 from sessionwatch.ui.layout import Needs, Panel, arrange, notices_width
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.notices import STALLED_AFTER, Notice, draw_notices, notices_of, stall_notice
-from sessionwatch.ui.screens import GuardedApp, GuardedScreen
-from sessionwatch.ui.sheet_host import WHEEL_ROWS, SheetHost
-from sessionwatch.ui.sheets import Sheet
+from sessionwatch.ui.screens import GuardedScreen
+from sessionwatch.ui.sheet_host import WHEEL_ROWS
 from sessionwatch.ui.tasks import Panes, extra_lines
 
+if TYPE_CHECKING:
+    from sessionwatch.ui.commands import Commands
+
 _PANELS = ("header", "usage", "plot", "notices", "plan", "todo", "sheet", "outcome", "footer")
+_SIDEWAYS = {"left": True, "right": False}
+_HARMLESS = (Action.DETAILS, Action.FILTER, Action.PALETTE)
 
 
-class Dashboard(SheetHost):
-    def __init__(self, view: View, look: Look) -> None:
+class Dashboard(GuardedScreen):
+    def __init__(self, view: View, look: Look, commands: "Callable[[], Commands]") -> None:
+        """`commands` is called with the first key, so that the first frame does not wait for their code."""
         super().__init__(look)
-        self.view = view
+        self.view, self._commands = view, cache(commands)
         self.panes = Panes()
         self.panels = {name: Panel(name) for name in _PANELS}
         self.awaited: tuple[Callable[[View], bool], Callable[[], None]] | None = None
@@ -46,7 +51,7 @@ class Dashboard(SheetHost):
         self._advised: Offer | None = None
         self._stalled_for = 0.0
         self._notices: list[Notice] = []
-        self._flash: Outcome | None = None
+        self._has_opened_report = False
 
     def compose(self) -> ComposeResult:
         yield from self.panels.values()
@@ -54,9 +59,9 @@ class Dashboard(SheetHost):
     def on_mount(self) -> None:
         self.redraw()
 
-    def show(self, view: View) -> None:
+    def follow(self, view: View) -> None:
         if view.log[-1:] != self.view.log[-1:] or view.waiting != self.view.waiting:
-            self._flash = None
+            self.flashed = None
         self.view = view
         if (awaited := self.awaited) and awaited[0](view):
             self.awaited = None
@@ -68,23 +73,6 @@ class Dashboard(SheetHost):
         before, self._stalled_for = self._stalled_for, seconds if seconds >= STALLED_AFTER else 0
         if before or self._stalled_for:
             self.redraw()
-
-    def flash(self, text: Message, status: Status = Status.NOTICE) -> None:
-        self._flash = Outcome(status, text, self.view.snapshot.now)
-        self.later("flash", FLASH_FOR, self._end_flash)
-        self.redraw()
-
-    def _end_flash(self) -> None:
-        self._flash = None
-
-    def open(self, sheet: Sheet) -> None:
-        self._flash = None
-        super().open(sheet)
-
-    def cover_with(self, screen: GuardedScreen) -> None:
-        assert isinstance(self.app, GuardedApp)
-        self.close()
-        self.app.open(screen)
 
     def redraw(self, size: Size | None = None) -> None:
         size, look, view = size or self.app.size, self.look, self.view
@@ -131,7 +119,7 @@ class Dashboard(SheetHost):
             return (
                 1
                 if self.field
-                else len(draw_outcome(self.look, self.view, self._flash, width, OUTCOME_LINES))
+                else len(draw_outcome(self.look, self.view, self.flashed, width, OUTCOME_LINES))
             )
 
         panes = self.panes
@@ -151,8 +139,8 @@ class Dashboard(SheetHost):
         look, view, (width, height) = self.look, self.view, area.size
         if name in self.panes.outlines:
             return self.panes.draw(look, view.snapshot, name, area.size)
-        if name == "footer" and self.field and self._flash:  # the field covers the outcome line
-            return draw_outcome(look, view, self._flash, width, height)
+        if name == "footer" and self.field and self.flashed:  # the field covers the outcome line
+            return draw_outcome(look, view, self.flashed, width, height)
         if name == "footer":
             hints = self.sheet.hints if self.sheet else main_hints(look, view, self._advised)
             return draw_footer(look, hints, width, is_right=area.x > 0, height=height)
@@ -161,9 +149,53 @@ class Dashboard(SheetHost):
             "usage": partial(draw_usage, look, view.snapshot, is_stalled=bool(self._stalled_for)),
             "plot": partial(draw_plot, look, view.snapshot),
             "notices": partial(draw_notices, look, self._notices),
-            "outcome": partial(draw_outcome, look, view, self._flash),
+            "outcome": partial(draw_outcome, look, view, self.flashed),
         }
         return draw[name](width, height)
+
+    def take_at_once(self, key: str) -> bool:
+        """Keys that only move or open something need not wait to be judged."""
+        action, outline, now = self.keys.actions.get(key), self.panes.focused, time.monotonic()
+        self._has_opened_report = False
+        if rows := rows_moved(key, action, outline.page):
+            outline.move_to(outline.cursor.row + rows, now)
+        elif key == "escape":
+            self.panes.query = ""
+        elif key in _SIDEWAYS:
+            outline.fold(now, _SIDEWAYS[key])
+        elif action and (action in _HARMLESS or ACTIONS[action].kind is Kind.MOVES):
+            self._commands().run(action)
+        else:
+            if action is Action.REPORT and self.view.report:
+                self._commands().run(action)
+                self._has_opened_report = True
+            return False
+        self.redraw()
+        return True
+
+    def takes_back(self, event: events.Key) -> bool:
+        """The report opens before its key has been judged. If that key began a word, it closes again."""
+        if not (self._has_opened_report and self.keys.is_holding(event.time)):
+            return False
+        action = self.keys.actions.get(key := key_name(event))
+        if key == "enter" or rows_moved(key, action, page=1):
+            return False  # a quick reader is already moving about in it
+        if action is not Action.REPORT:
+            self._has_opened_report = False
+            self.app.pop_screen()
+        return True
+
+    def act(self, press: Press) -> None:
+        action = self.keys.actions.get(press.key)
+        if self._has_opened_report:
+            self._has_opened_report = False
+        elif action is Action.ADVICE:
+            self._commands().take_advice(self.keys.pressed_at)
+        elif action:
+            # The details and help stay open while keys work through them; a question does not outlive a key.
+            if self.sheet and not self.sheet.fills_screen:
+                self.close()
+            self._commands().run(action, is_confirmed=press.is_confirmed)
 
     def on_click(self, event: events.Click) -> None:
         name = event.widget.id if event.widget else None

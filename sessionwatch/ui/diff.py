@@ -23,8 +23,6 @@ from sessionwatch.ui.report_rows import Rows, counts_text
 from sessionwatch.ui.screens import GuardedScreen, ReadingScreen, Result, RunAction, in_background
 from sessionwatch.ui.sheet_host import SheetHost
 
-# SEAM A patch as a scrolling widget. Long lines wrap, and only the rows in sight are drawn.
-
 TINT = 0.13
 _NOTES = {
     "new file": msg("new file"),
@@ -168,8 +166,6 @@ def _tinted(look: Look, band: Band) -> Style:
         return style + Style(bgcolor=Color.from_triplet(blend_rgb(paper, style.color.triplet, TINT)))
     return style
 
-
-# SEAM A patch on a screen of its own.
 
 _FILE_STEPS = {"right": 1, "left": -1}
 

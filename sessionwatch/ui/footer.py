@@ -1,4 +1,7 @@
-"""Outcome and key hints."""
+"""The last lines of a screen: what came of the last key, and the keys that matter now.
+
+The advice key does whatever is offered beside it, so `AdviceInSight` knows since when that could be seen.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -16,10 +19,20 @@ from sessionwatch.model.text import Message, Words, msg
 from sessionwatch.monitor.monitor import disabled
 from sessionwatch.ui.look import Look, cut, spread, wrap
 
-# SEAM What the advice key does now, and since when the user can have known that.
-
 TIME_TO_NOTICE = 0.6
 """A key pressed this soon after one offer has replaced another was meant for the earlier one."""
+OUTCOME_LINES = 3
+_MARKS = {
+    Status.WAITING: ("…", Band.YELLOW),
+    Status.SENT: ("→", Band.UNKNOWN),
+    Status.DELIVERED: ("✓", Band.GREEN),
+    Status.FAILED: ("✗", Band.RED),
+    Status.NOTICE: ("·", Band.UNKNOWN),
+}
+_FOOTER = (
+    *(Action.SAVE, Action.STOP, Action.FINISH, Action.CYCLE, Action.AUTOPILOT, Action.DETAILS),
+    *(Action.NOTE, Action.OVERVIEW, Action.REPORT, Action.FILTER, Action.THEME, Action.QUIT),
+)
 
 
 class Offer(NamedTuple):
@@ -49,23 +62,6 @@ class AdviceInSight:
 
     def was_seen_at(self, moment: float) -> bool:
         return moment >= self._seen_from
-
-
-# SEAM The last lines: what came of the last key, and the keys that matter now.
-
-FLASH_FOR = 5.0
-OUTCOME_LINES = 3
-_MARKS = {
-    Status.WAITING: ("…", Band.YELLOW),
-    Status.SENT: ("→", Band.UNKNOWN),
-    Status.DELIVERED: ("✓", Band.GREEN),
-    Status.FAILED: ("✗", Band.RED),
-    Status.NOTICE: ("·", Band.UNKNOWN),
-}
-_FOOTER = (
-    *(Action.SAVE, Action.STOP, Action.FINISH, Action.CYCLE, Action.AUTOPILOT, Action.DETAILS),
-    *(Action.NOTE, Action.OVERVIEW, Action.REPORT, Action.FILTER, Action.THEME, Action.QUIT),
-)
 
 
 def outcome_parts(look: Look, outcome: Outcome) -> tuple[Text, Text]:

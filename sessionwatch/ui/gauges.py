@@ -1,4 +1,4 @@
-"""Gauges and plot."""
+"""The three gauges, and the plot of ctx over time with its compactions marked."""
 
 import time
 from functools import lru_cache
@@ -25,8 +25,10 @@ from sessionwatch.model.text import Words, clean, msg
 from sessionwatch.monitor.summary import GAP_NAMES, age
 from sessionwatch.ui.look import Look, cut, fill, frame, widest_that_fits
 
-# SEAM The three gauges.
-
+POINTS_NEEDED = 3
+LONGEST_PERIOD = 8 * 3600
+_LEVELS = " ▁▂▃▄▅▆▇█"
+_AXIS = 4
 _LABEL, _NUMBER = 4, 7
 _SHORTEST_BAR = 4
 _ROOMY = 50
@@ -170,14 +172,6 @@ def _numbers_only(look: Look, snapshot: Snapshot, width: int, height: int) -> li
         return [widest_that_fits(forms, width) for forms in zip(named, numbers, bare, strict=True)]
     options = [Text(gap).join(parts) for parts, gap in ((named, "  "), (numbers, "  "), (bare, " "))]
     return [next((option for option in options if option.cell_len <= width), options[-1])]
-
-
-# SEAM ctx over time, with its compactions marked.
-
-POINTS_NEEDED = 3
-LONGEST_PERIOD = 8 * 3600
-_LEVELS = " ▁▂▃▄▅▆▇█"
-_AXIS = 4
 
 
 def points(history: tuple[Sample, ...]) -> list[float | None]:

@@ -1,4 +1,4 @@
-"""State and activity."""
+"""The top line, with the project and the agent's state, and the line that says what the agent is doing."""
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -12,9 +12,9 @@ from sessionwatch.model.text import clean, msg
 from sessionwatch.monitor.summary import STATE_NAMES, activity_words, job_counts
 from sessionwatch.ui.look import Look, spread, widest_that_fits
 
-# SEAM Project, branch and the agent's state.
-
 _STATE_BANDS = {AgentState.IDLE: Band.GREEN, AgentState.WAITING: Band.YELLOW, AgentState.LIMITED: Band.RED}
+_MARKS = {ActivityKind.RETRYING: "↻", ActivityKind.COMPACTING: "↻", ActivityKind.ASKING: "?"}
+_LEAST_FOR_WORDS = 18
 
 
 def draw_header(look: Look, view: View, width: int, height: int, *, is_stalled: bool = False) -> list[Text]:
@@ -57,12 +57,6 @@ def _state(look: Look, view: View) -> Text:
     return (
         look.joined([look.text(msg("read-only"), styles.muted), state]) if look.settings.read_only else state
     )
-
-
-# SEAM The one line that says what the agent is doing.
-
-_MARKS = {ActivityKind.RETRYING: "↻", ActivityKind.COMPACTING: "↻", ActivityKind.ASKING: "?"}
-_LEAST_FOR_WORDS = 18
 
 
 def is_pressing(activity: Activity | None) -> bool:

@@ -1,4 +1,4 @@
-"""Help, palette, pickers."""
+"""The help page, with the words that each key sends, and the pickers for agents, themes and commands."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,8 +19,6 @@ from sessionwatch.ui.footer import label_of, why_off
 from sessionwatch.ui.look import Look, fill, wrap
 from sessionwatch.ui.notices import no_agent_hint
 from sessionwatch.ui.sheets import PAGE_BREAK, Entry, Option, Picker
-
-# SEAM The keys, and the exact words that each will send here.
 
 _KEY_COLUMN = 6
 _EVERY_DAY = (
@@ -100,9 +98,6 @@ def _entry(look: Look, view: View, action: Action, width: int) -> list[Text]:
     if not words or (prefix + description + words).cell_len < width:
         return wrap(description + " " + words, width, prefix)
     return [*wrap(description, width, prefix), *wrap(words, width, Text(" " * prefix.cell_len))]
-
-
-# SEAM The lists to pick from: agents, themes and the command palette.
 
 
 def pick_agent(dashboard: Dashboard, agents: list[Agent], choose: Callable[[Agent], None]) -> None:

@@ -1,4 +1,7 @@
-"""Key names, typing guard."""
+"""What every screen does with a key before it acts: names it, and lets the typing guard judge it.
+
+The guard tells a deliberate key from typing that was meant for the agent's pane.
+"""
 
 import time
 from collections.abc import Callable, Mapping
@@ -11,10 +14,29 @@ from textual.timer import Timer
 from sessionwatch.model.actions import ACTIONS, Action
 from sessionwatch.model.text import Message, msg
 
-# SEAM Tells a deliberate key from typing that was meant for the agent's pane. Pure: time is passed in.
-
 ALONE_FOR = 0.35
 HELD_KEY_DELAY = 1.0
+FAR = 1_000_000
+_ROWS = {"down": 1, "up": -1, "end": FAR, "home": -FAR}
+_PAGES = {"pagedown": 1, "pageup": -1}
+_ACTION_ROWS = {Action.DOWN: 1, Action.UP: -1}
+
+
+def is_chord(event: events.Key) -> bool:
+    """Alt+D arrives with the character `d`, and is not that letter."""
+    return "+" in event.key.removeprefix("shift+")
+
+
+def key_name(event: events.Key) -> str:
+    is_letter = event.is_printable and event.key != "space" and not is_chord(event)
+    return event.character if is_letter and event.character else event.key
+
+
+def rows_moved(key: str, action: Action | None, page: int) -> int:
+    """How far a key moves in a list that shows `page` rows; 0 if it is no such key."""
+    return (
+        _ROWS.get(key) or _PAGES.get(key, 0) * max(page, 1) or (_ACTION_ROWS.get(action, 0) if action else 0)
+    )
 
 
 class Press(NamedTuple):
@@ -65,31 +87,6 @@ class TypingGuard:
         if first in asks_first and rest == ["y"] and keys[-1] == "y":
             return Press(first, is_confirmed=True)
         return Burst()
-
-
-# SEAM What every screen does with a key before it acts: names it, and lets the typing guard judge it.
-
-FAR = 1_000_000
-_ROWS = {"down": 1, "up": -1, "end": FAR, "home": -FAR}
-_PAGES = {"pagedown": 1, "pageup": -1}
-_ACTION_ROWS = {Action.DOWN: 1, Action.UP: -1}
-
-
-def is_chord(event: events.Key) -> bool:
-    """Alt+D arrives with the character `d`, and is not that letter."""
-    return "+" in event.key.removeprefix("shift+")
-
-
-def key_name(event: events.Key) -> str:
-    is_letter = event.is_printable and event.key != "space" and not is_chord(event)
-    return event.character if is_letter and event.character else event.key
-
-
-def rows_moved(key: str, action: Action | None, page: int) -> int:
-    """How far a key moves in a list that shows `page` rows; 0 if it is no such key."""
-    return (
-        _ROWS.get(key) or _PAGES.get(key, 0) * max(page, 1) or (_ACTION_ROWS.get(action, 0) if action else 0)
-    )
 
 
 class GuardedKeys:

@@ -1,4 +1,4 @@
-"""Regions and panels."""
+"""Where each part of the main screen goes at any size, and the `Panel` that shows one part there."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,8 +8,6 @@ from rich.text import Text
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
-
-# SEAM Where each part of the screen goes, at any size.
 
 FULL_WIDTH, FULL_HEIGHT = 30, 12
 STRIP_WIDTH, STRIP_HEIGHT = 64, 5
@@ -113,15 +111,14 @@ def _stack(area: Region, heights: dict[str, int | None]) -> dict[str, Region]:
     return regions
 
 
-# SEAM A rectangle of ready-made lines that repaints only those that differ.
-
-
 def place(widget: Widget, region: Region) -> None:
     styles = widget.styles
     styles.offset, styles.width, styles.height = region.offset, region.width, region.height
 
 
 class Panel(Widget):
+    """A rectangle of ready-made lines that repaints only those that differ."""
+
     ALLOW_SELECT = False
 
     def __init__(self, id: str) -> None:

@@ -1,4 +1,7 @@
-"""Styles, fitting text."""
+"""How things are drawn: the theme's styles, the glyphs and the language, and text fitted into cells.
+
+A `Look` turns words into styled text. The functions after it cut, wrap, spread and frame that text.
+"""
 
 import os
 import re
@@ -16,12 +19,13 @@ from sessionwatch.model.actions import ACTIONS, Action
 from sessionwatch.model.gauges import Band
 from sessionwatch.model.text import Message, Words, to_ascii
 
-# SEAM How things are drawn: the theme's styles, the glyphs and the language.
-
 TRACK_TINT = 0.45
 FILL_LEVEL = 224
 LONGEST_TEXT = 2000
 """No more of any one text is measured or drawn, so that a huge one cannot stall the screen."""
+# Chinese (U+2E80 on) can break after any character, but not before its punctuation.
+# The ranges name what lies below it, as a range takes time to compile by its size.
+_UNBREAKABLE = re.compile(r"[^\0-\u2e7f][，。、；：！？）”]? *|[\0-\x1f!-\u2e7f]+ *| +")
 
 
 class Styles(NamedTuple):
@@ -79,10 +83,6 @@ class Look:
         return Text.assemble((key, styles.accent + styles.strong), " ", (self.say(label), styles.muted))
 
 
-def css_colour(colour: str) -> str:
-    return colour if colour.startswith("#") else f"ansi_{colour}"
-
-
 def _shortened(message: Message) -> Message:
     values = (
         (name, it[:LONGEST_TEXT] if isinstance(it, str) else _shortened(it)) for name, it in message.values
@@ -95,10 +95,8 @@ def _styles(theme: Theme) -> Styles:
         return Style(dim=True) if colour == "default" else Style(color=colour)
 
     def tint(colour: str) -> Style:
-        ink, paper = Color.parse(colour).triplet, Color.parse(theme.background).triplet
-        if ink and paper:
-            return Style(color=Color.from_triplet(blend_rgb(paper, ink, TRACK_TINT)))
-        return Style(color=colour, dim=True)
+        paler = blend(theme.background, colour, TRACK_TINT)
+        return Style(color=paler) if paler else Style(color=colour, dim=True)
 
     def vivid(colour: str) -> Style:
         """A yellow that is dark enough to read on white is brown as a block."""
@@ -123,11 +121,14 @@ def _styles(theme: Theme) -> Styles:
     )
 
 
-# SEAM Fitting text into cells: cutting, wrapping, spreading and framing.
+def blend(base: str, colour: str, share: float) -> Color | None:
+    """`base` with a share of `colour` mixed in. None if either is one of the terminal's own colours."""
+    first, second = Color.parse(base).triplet, Color.parse(colour).triplet
+    return Color.from_triplet(blend_rgb(first, second, share)) if first and second else None
 
-# Chinese (U+2E80 on) can break after any character, but not before its punctuation.
-# The ranges name what lies below it, as a range takes time to compile by its size.
-_UNBREAKABLE = re.compile(r"[^\0-\u2e7f][，。、；：！？）”]? *|[\0-\x1f!-\u2e7f]+ *| +")
+
+def css_colour(colour: str) -> str:
+    return colour if colour.startswith("#") else f"ansi_{colour}"
 
 
 def cut(look: Look, text: Text, width: int) -> Text:

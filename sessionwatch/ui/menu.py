@@ -8,8 +8,11 @@ from rich.text import Text
 from sessionwatch.control.engine import View
 from sessionwatch.model.actions import Action
 from sessionwatch.model.text import Message, Words, msg
+from sessionwatch.ui.cursor import Cursor, cursor_row
 from sessionwatch.ui.look import Look, fill, frame, overflow, with_sides
 from sessionwatch.ui.sheets import Answer, Sheet
+
+_TITLE_COLUMN = 18
 
 
 class Choice(NamedTuple):
@@ -27,7 +30,6 @@ class Fold(NamedTuple):
     gist: str = ""
 
 
-_TITLE_COLUMN = 18
 Part = Text | Choice | Fold
 _Name = tuple[Words, int]
 """A row's label and its rank among rows of that label. The cursor keeps to it while rows come and go."""
@@ -43,12 +45,14 @@ class Menu(Sheet):
     ) -> None:
         """One that fills the screen is for reading: it opens with no cursor, so Enter closes it again."""
         self._title, self._parts, self.fills_screen = title, parts, fills_screen
-        self._cursor: _Name | None = None
+        self._name: _Name | None = None
+        """Of the row under the cursor."""
         self._unfolded: set[_Name] = set()
         self._lines: list[Text] = []
-        self._stops: dict[_Name, tuple[int, Choice | Fold]] = {}
+        self._stops: dict[_Name, Choice | Fold] = {}
+        self._places: dict[_Name, range] = {}
         self._built_for: object = None
-        self._top = 0
+        self._cursor = Cursor()
 
     def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
         is_first = not self._lines
@@ -58,17 +62,17 @@ class Menu(Sheet):
         height = height if self.fills_screen else min(height, len(self._lines) + 2)
         self.page = height - 2
         if is_first and not self.fills_screen and self._stops:
-            self._cursor = next(iter(self._stops))
-        self._top = max(min(self._top, len(self._lines) - self.page), 0)
+            self._name = next(iter(self._stops))
+        window = self._cursor.window(self.page, len(self._lines), follows=False)
         self.hints = self._hints(look)
-        rows = [self._row(look, y, width) for y in range(len(self._lines))[self._top :][: self.page]]
-        foot = overflow(look, self._top, len(self._lines) - self._top - self.page)
+        rows = [self._row(look, y, width) for y in window]
+        foot = overflow(look, window.start, len(self._lines) - window.stop)
         title = look.text(self._title, look.styles.accent + look.styles.strong)
         return frame(look, title, rows, (width, height), foot=foot, has_sides=True)
 
     def _build(self, look: Look, parts: Iterable[Part]) -> None:
         answers: dict[str, Answer] = {}
-        self._lines, self._stops, self.answers = [], {}, answers
+        self._lines, self._stops, self._places, self.answers = [], {}, {}, answers
         # A digit that the user has given to an action keeps that meaning.
         digits = (it for it in "123456789" if it not in look.settings.keys.values())
         styles = look.styles
@@ -77,7 +81,7 @@ class Menu(Sheet):
                 self._lines.append(part)
                 continue
             name = part[0], sum(label == part[0] for label, _ in self._stops)
-            self._stops[name] = len(self._lines), part
+            self._stops[name], self._places[name] = part, range(len(self._lines), len(self._lines) + 1)
             if isinstance(part, Choice):
                 if digit := next(digits, ""):
                     answers[digit] = Answer(part.choose)
@@ -92,11 +96,8 @@ class Menu(Sheet):
                 self._lines.append(look.sign("▸ ", styles.muted) + title + gist)
 
     def _row(self, look: Look, y: int, width: int) -> Text:
-        is_chosen = self._cursor in self._stops and self._stops[self._cursor][0] == y
-        row = look.sign("▌" if is_chosen else " ", look.styles.accent)
-        row += fill(look, self._lines[y], width - 4) + " "
-        if is_chosen:
-            row.stylize(look.styles.selection)
+        is_chosen = self._name in self._places and y in self._places[self._name]
+        row = cursor_row(look, fill(look, self._lines[y], width - 4), is_chosen=is_chosen)
         return with_sides(look, row, width)
 
     def _hints(self, look: Look) -> Sequence[tuple[str, Words]]:
@@ -105,39 +106,31 @@ class Menu(Sheet):
             hints.append(("Enter", msg("choose")))
         elif self._folds:
             label = msg("unfold") if self._chosen else msg("unfold all")
-            is_open = self._cursor in self._unfolded if self._chosen else self._unfolded >= self._folds
+            is_open = self._name in self._unfolded if self._chosen else self._unfolded >= self._folds
             hints.append((look.key(Action.FOLD), msg("fold") if is_open else label))
         return [*hints, ("q", msg("close"))]
 
     @property
     def _folds(self) -> set[_Name]:
-        return {name for name, (_, part) in self._stops.items() if isinstance(part, Fold)}
+        return {name for name, part in self._stops.items() if isinstance(part, Fold)}
 
     @property
     def _chosen(self) -> Choice | Fold | None:
         """The row under the cursor, while it is in sight."""
-        stop = self._stops.get(self._cursor) if self._cursor else None
-        return stop[1] if stop and self._top <= stop[0] < self._top + self.page else None
+        name = self._name
+        return self._stops[name] if name and self._cursor.shows(self._places.get(name)) else None
 
     def move(self, rows: int) -> None:
-        """One step goes to the next row that can be chosen, or scrolls while that is far out of sight."""
         if abs(rows) > 1:
-            self._top += rows
-            return
-        edge = self._top - 1 if rows > 0 else self._top + self.page
-        here = self._stops[self._cursor][0] if self._cursor and self._chosen else edge
-        ahead = ((name, y) for name, (y, _) in list(self._stops.items())[::rows] if (y - here) * rows > 0)
-        name, y = next(ahead, (None, None))
-        if y is None or not self._top <= y < self._top + self.page:
-            self._top += rows
-        if y is not None and self._top <= y < self._top + self.page:
-            self._cursor = name
+            self._cursor.top += rows  # turning a page is for reading, and chooses nothing
+        else:
+            self._name = self._cursor.step(rows, self._places, self._name)
 
     def unfold(self, key: str, action: Action | None) -> bool:
-        if self._cursor and isinstance(self._chosen, Fold) and (key == "enter" or action is Action.FOLD):
-            self._unfolded ^= {self._cursor}
-            y = self._stops[self._cursor][0]
-            self._top = max(self._top, y - self.page // 2) if self._cursor in self._unfolded else self._top
+        if self._name and isinstance(self._chosen, Fold) and (key == "enter" or action is Action.FOLD):
+            self._unfolded ^= {self._name}
+            if self._name in self._unfolded:
+                self._cursor.top = max(self._cursor.top, self._places[self._name].start - self.page // 2)
         elif action is Action.FOLD:
             self._unfolded = set() if self._unfolded >= self._folds else self._folds
         else:
@@ -146,9 +139,9 @@ class Menu(Sheet):
         return True
 
     def point_at(self, y: int) -> bool:
-        found = (name for name, (at, _) in self._stops.items() if y >= 1 and at == self._top + y - 1)
-        self._cursor = next(found, None)
-        return not self.unfold("enter", None) and self._cursor is not None
+        found = (name for name, place in self._places.items() if y >= 1 and self._cursor.top + y - 1 in place)
+        self._name = next(found, None)
+        return not self.unfold("enter", None) and self._name is not None
 
     def accept(self) -> None:
         if isinstance(self._chosen, Choice):

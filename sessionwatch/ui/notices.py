@@ -27,7 +27,6 @@ STALLED_AFTER = 6.0
 """Longer than any guarded send takes."""
 STALE_AFTER = 1800
 LINES_EACH = 3
-UNRECORDED = msg("ctx is unknown because {folder} is full or read-only.", folder="").template
 _ADVICE_MARKS = {Band.GREEN: "→", Band.YELLOW: "!", Band.RED: "▲"}
 _CYCLE_STEPS = (
     (msg("save"), (CycleStep.SAVE, CycleStep.SAVING)),
@@ -245,8 +244,7 @@ def _hints(look: Look, snapshot: Snapshot) -> Iterator[Notice]:
         yield hint(no_agent_hint(), is_essential=True)
     elif snapshot.channel is None:
         yield hint(msg("The agent is outside this tmux: keys copy their prompt for you to paste."))
-    is_disk_to_blame = any(it.template == UNRECORDED for it in snapshot.warnings)
-    if ctx.gap is Gap.NOT_CONNECTED and not (look.settings.read_only or is_disk_to_blame):
+    if ctx.gap is Gap.NOT_CONNECTED and not look.settings.read_only:
         yield hint(msg("Gauges are not connected."), Action.CONNECT, is_essential=True)
     is_unmetered = snapshot.five_hour.reading.gap is snapshot.seven_day.reading.gap is Gap.NOT_REPORTED
     if is_unmetered and not snapshot.session.other_windows:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sessionwatch.model.progress import Document
 from sessionwatch.model.tasks import Task, TaskState, walk
+from sessionwatch.ui.cursor import Cursor
 
 MARKED_FOR = 4.0
 BROWSING_FOR = 60.0
@@ -56,7 +57,7 @@ class Outline:
         self.document: Document | None = None
         self.rows: list[Row] = []
         self.is_tree = False
-        self.cursor = self.top = 0
+        self.cursor = Cursor()
         self.in_sight: list[int] = []
         """The row that each line of the pane shows. The current task may take several."""
         self.current: Key = ()
@@ -72,7 +73,7 @@ class Outline:
 
     @property
     def selected(self) -> Task | None:
-        return self.rows[self.cursor].task if self.rows else None
+        return self.rows[self.cursor.row].task if self.rows else None
 
     @property
     def is_filtered(self) -> bool:
@@ -112,9 +113,9 @@ class Outline:
         self.current_row = next((index for index, task in enumerate(after.tasks) if task is current), None)
         self._follow(() if self.current_row is None else self.rows[self.current_row].key, now)
         if self._chosen is None and self.current_row is not None:
-            self.cursor = self.current_row
+            self.cursor.row = self.current_row
         elif self._chosen is None:
-            self.cursor = self._nearest([row.key for row in self.rows], self._first_blocked())
+            self.cursor.row = self._nearest([row.key for row in self.rows], self._first_blocked())
         return True
 
     def _follow(self, current: Key, now: float) -> None:
@@ -130,18 +131,18 @@ class Outline:
     def move_to(self, index: int, now: float) -> None:
         self._touched_at, self._is_scrolled = now, False
         if self.rows:
-            self.cursor = min(max(index, 0), len(self.rows) - 1)
-            self._chosen = self.rows[self.cursor].key
+            self.cursor.move_to(index, len(self.rows))
+            self._chosen = self.rows[self.cursor.row].key
 
     def scroll(self, rows: int, now: float) -> None:
-        self.top, self._touched_at, self._is_scrolled = self.top + rows, now, True
+        self.cursor.top, self._touched_at, self._is_scrolled = self.cursor.top + rows, now, True
 
     def fold(self, now: float, folded: bool | None = None) -> None:
         """None toggles. Folding a leaf goes to its parent."""
         if not self.rows:
             return
-        row = self.rows[self.cursor]
-        self.move_to(self.cursor, now)
+        row = self.rows[self.cursor.row]
+        self.move_to(self.cursor.row, now)
         if row.task.children and not (folded and row.is_folded):
             self._folds[row.key] = not row.is_folded if folded is None else folded
         elif folded:
@@ -155,22 +156,21 @@ class Outline:
 
     def window(self, height: int, length: int) -> range:
         """The rows in sight, with a little room around the cursor."""
-        if self.rows and not self._is_scrolled:
-            margin = min((height - 1) // 2, 2 if self._chosen is None else 0)
-            self.top = min(max(self.top, self.cursor + margin + 1 - height), self.cursor - margin)
-        self.top = max(min(self.top, length - height), 0)
-        return range(self.top, min(self.top + height, length))
+        margin = min((height - 1) // 2, 2 if self._chosen is None else 0)
+        return self.cursor.window(
+            height, length, margin=margin, follows=bool(self.rows) and not self._is_scrolled
+        )
 
     def _rebuild(self, *, keeps_branches: bool = False) -> None:
         self._branches = self._branches if keeps_branches else {}
         held_open = {key[:depth] for key in (*self.marked, self._chosen or ()) for depth in range(len(key))}
-        offset = self.cursor - self.top
+        offset = self.cursor.row - self.cursor.top
         self.rows = list(self._flatten(self.document.tasks if self.document else (), (), (), held_open))
         keys = [row.key for row in self.rows]
-        self.cursor = self._nearest(keys, self._chosen or self.current or self._first_blocked())
+        self.cursor.row = self._nearest(keys, self._chosen or self.current or self._first_blocked())
         self.current_row = keys.index(self.current) if self.current in keys else None
         if self._chosen and not self._is_scrolled:
-            self.top = self.cursor - offset
+            self.cursor.top = self.cursor.row - offset
 
     def _first_blocked(self) -> Key:
         """With no task to work on, the one that waits for the user matters most."""
@@ -182,7 +182,7 @@ class Outline:
         for depth in range(len(wanted), 0, -1):
             with contextlib.suppress(ValueError):
                 return keys.index(wanted[:depth])
-        return min(self.cursor, max(len(keys) - 1, 0))
+        return min(self.cursor.row, max(len(keys) - 1, 0))
 
     def _flatten(
         self, tasks: Sequence[Task], parent: Key, last_of: tuple[bool, ...], held: set[Key]

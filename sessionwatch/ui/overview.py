@@ -22,7 +22,7 @@ from sessionwatch.ui.keys import Press, rows_moved
 from sessionwatch.ui.look import Look, wrap
 from sessionwatch.ui.notices import STALLED_AFTER, draw_notices, no_agent_hint, stall_notice
 from sessionwatch.ui.overview_table import AgentTable, grid_of, heading_lines, place_name
-from sessionwatch.ui.screens import STYLES, GuardedApp, GuardedScreen, Lines, in_background
+from sessionwatch.ui.screens import STYLES, GuardedApp, GuardedScreen, WidgetScreen, in_background
 from sessionwatch.ui.sheets import UNTOUCHED_FOR, finish_question, save_file_question
 
 REDRAW_AGES_EVERY = 30.0
@@ -42,7 +42,7 @@ def _view(it: Listed, report: Report | None = None) -> View:
     return View(it.snapshot, on_autopilot=it.run is not None, run=it.run, report=report)
 
 
-class Overview(GuardedScreen):
+class Overview(WidgetScreen):
     MOST_FOOTER_ROWS = 2
 
     def __init__(
@@ -55,7 +55,7 @@ class Overview(GuardedScreen):
     ) -> None:
         """`chosen`: the pid of the agent to select at first."""
         super().__init__(look)
-        self.head, self.table = Lines("head"), AgentTable(chosen, look.sign("▌", look.styles.accent))
+        self.table = AgentTable(chosen, look.sign("▌", look.styles.accent))
         self._roster, self._clock = roster, clock
         self._agents: list[Listed] | None = None
         self._question: tuple[Listed, Action] | None = None
@@ -215,8 +215,7 @@ class Overview(GuardedScreen):
                 )
 
             screen = ReportScreen(self.look, _view(it, report), self._run, request)
-            assert isinstance(self.app, GuardedApp)
-            self.app.open(screen)
+            self.cover_with(screen)
             self._dismiss(it)
 
     def _offer_autopilot(self, it: Listed, is_confirmed: bool) -> None:

@@ -1,4 +1,4 @@
-"""Its table."""
+"""The overview's table and the lines above it, at any width."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -19,8 +19,6 @@ from sessionwatch.monitor.summary import age, tally_text, waiting_count
 from sessionwatch.ui.gauges import gauge_number
 from sessionwatch.ui.header import state_text
 from sessionwatch.ui.look import Look, cut, fill, spread, widest_that_fits, wrapped
-
-# SEAM What the overview's table and the lines above it hold, at any width.
 
 ONE_LINE_EACH_FROM = 88
 """In a narrower pane an agent takes several lines, and there are no headings."""
@@ -167,10 +165,9 @@ def _windows(look: Look, account: Account, width: int, now: float) -> Text:
     return widest_that_fits(forms, width) or forms[-1]
 
 
-# SEAM The overview's table. Its cursor stays with an agent, wherever that one's row goes.
-
-
 class AgentTable(DataTable[Text], can_focus=False):
+    """Its cursor stays with an agent, wherever that agent's row goes."""
+
     def __init__(self, chosen: int | None, cursor_mark: Text) -> None:
         super().__init__(cursor_type="row", cursor_foreground_priority="renderable", cell_padding=0)
         self.grid = Grid((), (), {})

@@ -1,4 +1,4 @@
-"""The report's body."""
+"""The body of the report: its lines fitted to a width, with a cursor that goes from task to task."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -14,12 +14,18 @@ from sessionwatch.model.gauges import Band
 from sessionwatch.reports.report import Report
 from sessionwatch.reports.tasks import RunTask
 from sessionwatch.reports.wording import ReportLine, report_sections
+from sessionwatch.ui.cursor import Cursor
 from sessionwatch.ui.look import Look, fill, spread, wrap
 
-# SEAM A scrolling widget that asks only for the rows in sight, so that its length costs nothing.
+WIDEST = 72
+REST_AFTER = 0.3
+"""The first frame waits only for the rows in sight. The rest are laid out after it."""
+_Row = tuple[Text, RunTask | None]
 
 
 class Rows(ScrollView, can_focus=False):
+    """A scrolling widget that asks only for the rows in sight, so that its length costs nothing."""
+
     ALLOW_SELECT = False
     DEFAULT_CSS = """
     Rows {
@@ -56,9 +62,6 @@ class Rows(ScrollView, can_focus=False):
     def render_line(self, y: int) -> Strip:
         row = self._draw(self.top + y) if self.top + y < self.count else Text()
         return Strip(row.render(self.app.console)).adjust_cell_length(self.size.width).apply_style(self._base)
-
-
-# SEAM Fits the lines of a report to a width.
 
 
 def counts_text(look: Look, added: int, removed: int) -> Text:
@@ -98,14 +101,6 @@ def draw_line(
 
 def _wrapped(text: Text, width: int, lead: Text) -> list[Text]:
     return [lead + text] if lead.cell_len + text.cell_len <= width else wrap(text, width, lead)
-
-
-# SEAM The body of the report screen: its sections as rows, with a cursor that goes from task to task.
-
-WIDEST = 72
-REST_AFTER = 0.3
-"""The first frame waits only for the rows in sight. The rest are laid out after it."""
-_Row = tuple[Text, RunTask | None]
 
 
 def report_rows(look: Look, report: Report, width: int, now: float) -> Iterator[_Row]:
@@ -177,33 +172,21 @@ class TaskList(Rows):
         return self.rows[self._places[key].start][1] if key is not None and self._is_in_sight(key) else None
 
     def _is_in_sight(self, key: int) -> bool:
-        place = self._places.get(key)
-        return bool(place and place.start < self.top + self.page and place.stop > self.top)
+        return self._cursor().shows(self._places.get(key))
+
+    def _cursor(self) -> Cursor:
+        """Textual keeps the scroll position, since the mouse moves it too."""
+        cursor = Cursor()
+        cursor.top, cursor.page, cursor.count = self.top, self.page, self.count
+        return cursor
 
     def move(self, rows: int) -> None:
-        """One step goes to the next task, unless that would scroll past something unread."""
         self._add()
-        keys = list(self._places)[:: 1 if rows > 0 else -1]
-        ahead = (
-            keys[keys.index(self._key) + 1 :]
-            if abs(rows) == 1 and self._key in keys and self.selected
-            else []
-        )
-        top = self._top_showing(ahead[0]) if ahead else None
-        if top is not None and abs(top - self.top) < self.page:
-            self._key = ahead[0]
-            self.go_to(top)
-        else:
-            self.go_to(self.top + rows)
-            visible = [key for key in keys if self._is_in_sight(key)]
-            if visible and (abs(rows) >= self.count or not self.selected):
-                self._key = visible[-1 if abs(rows) >= self.count else 0]
+        cursor = self._cursor()
+        self._key = cursor.step(rows, self._places, self._key)
+        self.go_to(cursor.top)
         self.refresh()
         self._on_move()
-
-    def _top_showing(self, key: int) -> int:
-        place = self._places[key]
-        return min(max(self.top, place.stop - self.page), place.start)
 
     def on_click(self, event: events.Click) -> None:
         if self.top + event.y < self.count and (task := self.rows[self.top + event.y][1]):

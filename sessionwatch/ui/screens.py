@@ -1,42 +1,87 @@
-"""Base screens and app."""
+"""What all screens share, and the app that hands them their keys.
+
+`GuardedScreen` passes every key through the typing guard. The main screen extends it and draws its own
+panels. The others are made of Textual's widgets, and extend `WidgetScreen`, which draws their last lines.
+"""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, TypeVar
 
 from rich.text import Text
 from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
-from textual.timer import Timer
 from textual.widget import Widget
 
 from sessionwatch.control.engine import View
 from sessionwatch.model.actions import Action
-from sessionwatch.model.orders import Outcome, Status
-from sessionwatch.model.text import Message, Refusal, Words, internal_error
-from sessionwatch.ui.footer import FLASH_FOR, OUTCOME_LINES, draw_footer, outcome_parts
+from sessionwatch.model.orders import Status
+from sessionwatch.model.text import Refusal, Words, internal_error
+from sessionwatch.ui.footer import OUTCOME_LINES, draw_footer, outcome_parts
 from sessionwatch.ui.keys import GuardedKeys, Press
 from sessionwatch.ui.layout import ONE_ROW_FOOTER, Panel
 from sessionwatch.ui.look import Look, css_colour, spread, wrapped
 from sessionwatch.ui.sheet_host import SheetHost
 from sessionwatch.ui.sheets import Sheet
 
-# SEAM What the screens that are made of Textual's widgets share: the theme, the key guard and the last lines.
-
 CHECK_STALL_EVERY = 2.0
 STYLES = Path(__file__).with_suffix(".tcss")
+Result = TypeVar("Result")
+RunAction = Callable[..., None]
+"""Takes an Action of the screen beneath, and `is_confirmed`."""
 
 
-class KeyTaker(Protocol):
-    """Whatever the app hands each key and paste to: the main screen's keyboard, or the screen on top."""
+class GuardedScreen(SheetHost):
+    """Its widgets never have the focus: every key comes through `take`, and so past the typing guard.
+
+    An open sheet gets the keys first. One that the sheet has no use for reaches `act`.
+    """
+
+    def __init__(self, look: Look) -> None:
+        super().__init__(look)
+        self.keys = GuardedKeys(
+            self, look.settings.keys, at_once=self._at_once, act=self._act, complain=self.flash
+        )
 
     def take(self, event: events.Key) -> bool:
-        """False leaves the key to Textual."""
+        """False leaves the key to Textual, as it does those that edit the field."""
+        self.touch_sheet()
+        if self.field:
+            return self.type_key(event)
+        self.keys.take(event)
+        return True
 
-    def paste(self, text: str) -> None: ...
+    def _at_once(self, key: str) -> bool:
+        return self.steer_sheet(key, self.keys.actions.get(key)) if self.sheet else self.take_at_once(key)
+
+    def _act(self, press: Press) -> None:
+        if not self.answer_sheet(press.key, self.keys.actions.get(press.key), self.keys.pressed_at):
+            self.act(press)
+
+    def take_at_once(self, key: str) -> bool:
+        """A key that sends nothing, and so need not wait to be judged. False for any other."""
+        raise NotImplementedError
+
+    def act(self, press: Press) -> None:
+        """A key that has stood alone."""
+        raise NotImplementedError
+
+    def follow(self, view: View) -> None:
+        """The monitor has news."""
+
+    def cover_with(self, screen: "GuardedScreen") -> None:
+        assert isinstance(self.app, GuardedApp)
+        self.close()
+        self.app.open(screen)
+
+    def leave(self) -> None:
+        if self.app.screen_stack[0] is self:
+            self.app.exit()
+        elif self.app.screen is self:
+            self.app.pop_screen()
 
 
 class Lines(Widget):
@@ -57,11 +102,8 @@ class Lines(Widget):
         return Text("\n", no_wrap=True).join(self.lines)
 
 
-class GuardedScreen(SheetHost):
-    """Its widgets never have the focus: every key comes through `take`, and so past the typing guard.
-
-    An open sheet gets the keys first. One that the sheet has no use for closes it, and reaches `act`.
-    """
+class WidgetScreen(GuardedScreen):
+    """A subclass composes `head`, its own widgets and `foot`, where outcomes and key hints are shown."""
 
     CSS_PATH = STYLES
     AUTO_FOCUS = ""
@@ -70,58 +112,31 @@ class GuardedScreen(SheetHost):
     def __init__(self, look: Look) -> None:
         super().__init__(look)
         self.set_class(look.settings.ascii, "ascii")
-        self.foot = Lines("foot")
-        self.keys = GuardedKeys(
-            self, look.settings.keys, at_once=self._at_once, act=self._act, complain=self.flash
-        )
-        self._flash: Outcome | None = None
-        self._flash_timer: Timer | None = None
-        self.panels: dict[str, Panel] = {}
-
-    def take(self, event: events.Key) -> bool:
-        self.touch_sheet()
-        if self.field:
-            return self.type_key(event)
-        self.keys.take(event)
-        return True
-
-    def _at_once(self, key: str) -> bool:
-        return self.steer_sheet(key, self.keys.actions.get(key)) if self.sheet else self.take_at_once(key)
-
-    def _act(self, press: Press) -> None:
-        if not self.answer_sheet(press.key, self.keys.actions.get(press.key)):
-            self.close()
-            self.act(press)
+        self.head, self.foot = Lines("head"), Lines("foot")
 
     def open(self, sheet: Sheet) -> None:
         if not self.panels:
             self.panels = {name: Panel(name) for name in ("sheet", "outcome")}
             self.mount_all(self.panels.values())
-        self._flash = None
         super().open(sheet)
+
+    def _act(self, press: Press) -> None:
+        """A key that the open sheet has no use for closes it first."""
+        if not self.answer_sheet(press.key, self.keys.actions.get(press.key), self.keys.pressed_at):
+            self.close()
+            self.act(press)
 
     def on_click(self, event: events.Click) -> None:
         if self.sheet and event.widget is self.panels["sheet"]:
             self.click_sheet(self.panels["sheet"].area, event.screen_y)
-
-    def take_at_once(self, key: str) -> bool:
-        """A key that sends nothing, and so need not wait to be judged. False for any other."""
-        raise NotImplementedError
-
-    def act(self, press: Press) -> None:
-        """A key that has stood alone."""
-        raise NotImplementedError
-
-    def follow(self, view: View) -> None:
-        """The monitor beneath has news."""
 
     def hints(self) -> Sequence[tuple[str, Words]]:
         raise NotImplementedError
 
     def redraw(self) -> None:
         look, width, lines = self.look, self.app.size.width, []
-        if self._flash:
-            mark, words = outcome_parts(look, self._flash)
+        if self.flashed:
+            mark, words = outcome_parts(look, self.flashed)
             parts = wrapped(look, words, width - 4, OUTCOME_LINES)
             lines = [Text(" ") + (Text("  ") if index else mark) + it for index, it in enumerate(parts)]
         is_narrow = width < ONE_ROW_FOOTER and self.app.size.height >= 20 and not self.sheet
@@ -135,25 +150,32 @@ class GuardedScreen(SheetHost):
         for name, panel in self.panels.items():
             panel.show(*drawn.get(name, (Region(), [])), look.styles.base)
 
-    def flash(self, text: Message, status: Status = Status.NOTICE, *, stays: bool = False) -> None:
-        self._flash = Outcome(status, text, 0)
-        if self._flash_timer:
-            self._flash_timer.stop()
-        self._flash_timer = None if stays else self.set_timer(FLASH_FOR, self.end_flash)
-        self.redraw()
-
-    def end_flash(self) -> None:
-        self._flash = None
-        self.redraw()
-
-    def leave(self) -> None:
-        if self.app.screen_stack[0] is self:
-            self.app.exit()
-        elif self.app.screen is self:
-            self.app.pop_screen()
-
     def on_resize(self) -> None:
         self.redraw()
+
+
+class ReadingScreen(WidgetScreen):
+    """A key that it has no use for closes it and goes to the screen beneath, so that stop still stops."""
+
+    def __init__(self, look: Look, run: RunAction) -> None:
+        super().__init__(look)
+        self._run = run
+
+    def show_title(self, title: Text, aside: Text) -> None:
+        look, width = self.look, self.app.size.width
+        rule = look.sign("─" * width, look.styles.border)
+        self.head.show([Text(" ") + spread(look, title, aside, width - 2), rule])
+
+    def act(self, press: Press) -> None:
+        action = self.keys.actions.get(press.key)
+        if press.key == "q" or action in (Action.QUIT, Action.REPORT):
+            self.leave()
+        elif action:
+            self.pass_on(action, is_confirmed=press.is_confirmed)
+
+    def pass_on(self, action: Action, *, is_confirmed: bool = False) -> None:
+        self.leave()
+        self._run(action, is_confirmed=is_confirmed)
 
 
 class GuardedApp(App[None], inherit_bindings=False):
@@ -188,7 +210,7 @@ class GuardedApp(App[None], inherit_bindings=False):
         if self.is_running and check():
             asyncio.get_running_loop().call_later(CHECK_STALL_EVERY, self.keep_checking, check)
 
-    def key_taker(self, key: events.Key | None = None) -> KeyTaker:
+    def key_taker(self, key: events.Key | None = None) -> GuardedScreen:
         assert isinstance(self.screen, GuardedScreen)
         return self.screen
 
@@ -203,13 +225,6 @@ class GuardedApp(App[None], inherit_bindings=False):
         return not event.is_forwarded and event.key != "ctrl+c" and self.key_taker(event).take(event)
 
 
-# SEAM What the report and the diff share: a title, keys that pass through, and work off the UI thread.
-
-Result = TypeVar("Result")
-RunAction = Callable[..., None]
-"""Takes an Action of the screen beneath, and `is_confirmed`."""
-
-
 def in_background(screen: SheetHost, work: Callable[[], Result], then: Callable[[Result], object]) -> None:
     """`then` runs on the UI thread. A refusal is said on the screen instead."""
 
@@ -222,27 +237,3 @@ def in_background(screen: SheetHost, work: Callable[[], Result], then: Callable[
             then(result)
 
     screen.run_worker(run())
-
-
-class ReadingScreen(GuardedScreen):
-    """A key that it has no use for closes it and goes to the screen beneath, so that stop still stops."""
-
-    def __init__(self, look: Look, run: RunAction) -> None:
-        super().__init__(look)
-        self.head, self._run = Lines("head"), run
-
-    def show_title(self, title: Text, aside: Text) -> None:
-        look, width = self.look, self.app.size.width
-        rule = look.sign("─" * width, look.styles.border)
-        self.head.show([Text(" ") + spread(look, title, aside, width - 2), rule])
-
-    def act(self, press: Press) -> None:
-        action = self.keys.actions.get(press.key)
-        if press.key == "q" or action in (Action.QUIT, Action.REPORT):
-            self.leave()
-        elif action:
-            self.pass_on(action, is_confirmed=press.is_confirmed)
-
-    def pass_on(self, action: Action, *, is_confirmed: bool = False) -> None:
-        self.leave()
-        self._run(action, is_confirmed=is_confirmed)

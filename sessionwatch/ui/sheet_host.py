@@ -12,10 +12,10 @@ from textual.timer import Timer
 
 from sessionwatch.control.engine import View
 from sessionwatch.model.actions import Action
-from sessionwatch.model.orders import Status
+from sessionwatch.model.orders import Outcome, Status
 from sessionwatch.model.text import Message, msg
 from sessionwatch.ui.keys import is_chord, rows_moved
-from sessionwatch.ui.layout import WIDE_WIDTH, place
+from sessionwatch.ui.layout import WIDE_WIDTH, Panel, place
 from sessionwatch.ui.look import Look, css_colour
 from sessionwatch.ui.sheets import UNTOUCHED_FOR, Question, Sheet
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sessionwatch.ui.entry import EntryField
 
 WHEEL_ROWS = 2
+FLASH_FOR = 5.0
 Drawn = tuple[Region, list[Text]]
 
 
@@ -37,14 +38,22 @@ class SheetHost(Screen[None], inherit_bindings=False):
         self.look = look
         self.sheet: Sheet | None = None
         self.field: EntryField | None = None
+        self.panels: dict[str, Panel] = {}
+        self.flashed: Outcome | None = None
         self._expiries: dict[str, Timer] = {}
 
     def redraw(self) -> None:
         raise NotImplementedError
 
-    def flash(self, text: Message, status: Status = Status.NOTICE) -> None:
-        """Says something on the outcome line for a few seconds."""
-        raise NotImplementedError
+    def flash(self, text: Message, status: Status = Status.NOTICE, *, stays: bool = False) -> None:
+        """Says something on the outcome line, for a few seconds unless it `stays`."""
+        self.flashed = Outcome(status, text, 0)
+        self.later("flash", FLASH_FOR, (lambda: None) if stays else self.end_flash)
+        self.redraw()
+
+    def end_flash(self) -> None:
+        self.flashed = None
+        self.redraw()
 
     def later(self, name: str, seconds: float, then: Callable[[], None] = lambda: None) -> None:
         """Calls `then` and redraws, unless another call with this name has taken its place by then."""
@@ -61,7 +70,7 @@ class SheetHost(Screen[None], inherit_bindings=False):
 
     def open(self, sheet: Sheet) -> None:
         self.close()
-        self.sheet = sheet
+        self.sheet, self.flashed = sheet, None
         if sheet.entry:
             from sessionwatch.ui.entry import EntryField
 
@@ -160,12 +169,13 @@ class SheetHost(Screen[None], inherit_bindings=False):
         self.redraw()
         return True
 
-    def answer_sheet(self, key: str, action: Action | None) -> bool:
+    def answer_sheet(self, key: str, action: Action | None, pressed_at: float) -> bool:
         """Takes a key that has stood alone, if it answers or closes the open sheet."""
         if self.sheet and (answer := self.sheet.answers.get(key)):
-            self.sheet.is_answered = True
-            self.close()
-            answer.give()
+            if pressed_at >= self.sheet.asked_at:
+                self.sheet.is_answered = True
+                self.close()
+                answer.give()
         elif self.sheet and (key == "q" or action is Action.QUIT):
             self.close()
         else:

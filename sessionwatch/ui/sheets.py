@@ -1,4 +1,4 @@
-"""Pages, questions, pickers."""
+"""What can lie over a screen: a page to read, a question, a list to pick from, a line to type."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -10,9 +10,8 @@ from sessionwatch.model.actions import Action
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Words, msg
 from sessionwatch.monitor.monitor import words_for
+from sessionwatch.ui.cursor import Cursor, cursor_row
 from sessionwatch.ui.look import Look, fill, frame, overflow, spread, with_sides, wrap
-
-# SEAM What can lie over the main screen: a page to read, a question, a list to pick from, a line to type.
 
 UNTOUCHED_FOR = 60.0
 PAGE_BREAK = Text()
@@ -44,6 +43,8 @@ class Sheet:
     answers: Mapping[str, Answer] = {}
     """By their keys, which must pass the typing guard. The sheet closes before one is given."""
     is_answered = False
+    asked_at = 0.0
+    """Set for one that opens when some work has ended: a key that went down earlier does not answer it."""
     fills_screen = False
     page = 1
     """The rows in sight when it was last drawn."""
@@ -151,20 +152,17 @@ class Picker(Sheet):
         cursor: int = 0,
         on_dismiss: Callable[[], None] | None = None,
     ) -> None:
-        self._title, self._options, self._cursor, self._on_dismiss = title, options, cursor, on_dismiss
+        self._title, self._options, self._on_dismiss = title, options, on_dismiss
         self._shown: list[Option] = []
-        self._query, self._top = "", 0
+        self._cursor, self._query = Cursor(cursor), ""
 
     def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
         options = self._options(look, view)
         self._shown = [it for it in options if self._query in f"{it.label.plain} {it.aside.plain}".casefold()]
         self.page = room = max(min(height - 2, len(self._shown)), 1)
-        self._cursor = max(min(self._cursor, len(self._shown) - 1), 0)
-        self._top = max(
-            min(max(self._top, self._cursor + 1 - room), self._cursor, len(self._shown) - room), 0
-        )
-        rows = [self._row(look, index, width - 2) for index in range(self._top, len(self._shown))][:room]
-        foot = overflow(look, self._top, len(self._shown) - self._top - room)
+        window = self._cursor.window(room, len(self._shown))
+        rows = [self._row(look, index, width - 2) for index in window]
+        foot = overflow(look, window.start, len(self._shown) - window.stop)
         rows = rows or [Text(" ") + look.text(msg("Nothing matches."), look.styles.muted)]
         rows = [with_sides(look, row, width) for row in rows]
         return frame(look, _title(look, self._title), rows, (width, room + 2), foot=foot, has_sides=True)
@@ -172,31 +170,27 @@ class Picker(Sheet):
     def _row(self, look: Look, index: int, width: int) -> Text:
         label, aside = self._shown[index][:2]
         aside = fill(look, aside, min(aside.cell_len, max(width - 3 - label.cell_len, 0)))
-        row = look.sign("▌" if index == self._cursor else " ", look.styles.accent)
-        row += spread(look, label, aside, width - 2) + " "
-        if index == self._cursor:
-            row.stylize(look.styles.selection)
-        return row
+        return cursor_row(look, spread(look, label, aside, width - 2), is_chosen=index == self._cursor.row)
 
     def move(self, rows: int) -> None:
-        self._cursor = max(min(self._cursor + rows, len(self._shown) - 1), 0)
-        if self._shown and (preview := self._shown[self._cursor].preview):
+        self._cursor.move_to(self._cursor.row + rows, len(self._shown))
+        if self._shown and (preview := self._shown[self._cursor.row].preview):
             preview()
 
     def point_at(self, y: int) -> bool:
-        index = self._top + y - 1
+        index = self._cursor.top + y - 1
         if y < 1 or index >= len(self._shown):
             return False
-        self._cursor = index
+        self._cursor.row = index
         return True
 
     def typed(self, text: str) -> None:
         if text.casefold() != self._query:
-            self._query, self._cursor = text.casefold(), 0
+            self._query, self._cursor.row = text.casefold(), 0
 
     def accept(self) -> None:
         if self._shown:
-            self._shown[self._cursor].choose()
+            self._shown[self._cursor.row].choose()
 
     def dismiss(self) -> None:
         if self._on_dismiss:
@@ -248,10 +242,8 @@ def _title(look: Look, title: Message) -> Text:
     return look.text(title, look.styles.accent + look.styles.strong)
 
 
-# SEAM What the monitor and the overview both ask before they send.
-
-
 def finish_question(snapshot: Snapshot) -> Message:
+    """This and the next are asked by the monitor and by the overview alike."""
     return msg("Wrap up the session? This sends “{words}”.", words=words_for(Action.FINISH, snapshot))
 
 

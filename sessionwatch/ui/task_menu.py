@@ -25,7 +25,6 @@ from sessionwatch.ui.tasks import question_lines
 
 LONGEST_TEXT = MAX_TYPED - 250
 """The rest of one prompt is for the words that go around it."""
-_ANSWER_IT = msg("Answer it")
 Send = Callable[[Request], None]
 
 
@@ -69,7 +68,14 @@ def task_choices(
 ) -> list[Choice]:
     """An answer comes first, since the task waits for it. `task` is what the list holds under `about.key`."""
     choices = [*own, *_steering_choices(screen, request, about, task)]
-    return sorted(choices, key=lambda it: it.label != _ANSWER_IT)
+    is_open = task and about.key is not None and not task.state.finished
+    if task and is_open and _can_steer(screen) and (about.question or task.state is TaskState.BLOCKED):
+        choices.insert(0, Choice(msg("Answer it"), partial(answer_task, screen, request, *about)))
+    return choices
+
+
+def _can_steer(screen: SheetHost) -> bool:
+    return not screen.look.settings.read_only and screen.view.snapshot.progress.work is not None
 
 
 def _steering_choices(screen: SheetHost, request: Send, about: About, task: Task | None) -> Iterator[Choice]:
@@ -78,11 +84,9 @@ def _steering_choices(screen: SheetHost, request: Send, about: About, task: Task
         screen.open(Question(title, _describing(about._replace(question=""), question), send))
 
     view = screen.view
-    if screen.look.settings.read_only or view.snapshot.progress.work is None:
+    if not _can_steer(screen):
         return
     if task and about.key is not None and not task.state.finished:
-        if about.question or task.state is TaskState.BLOCKED:
-            yield Choice(_ANSWER_IT, partial(answer_task, screen, request, *about))
         question = (
             msg("Have autopilot take this task next?") if view.run else msg("Tell the agent to do this task?")
         )

@@ -1,4 +1,4 @@
-"""The two panes."""
+"""The Plan and Todo panes: how each is drawn, which has the focus, and how both are narrowed."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -16,8 +16,6 @@ from sessionwatch.model.text import Message, clean, msg
 from sessionwatch.monitor.summary import list_title, tally_text
 from sessionwatch.ui.look import Look, cut, fill, frame, overflow, spread, with_sides, wrap, wrapped
 from sessionwatch.ui.outline import Outline
-
-# SEAM The Plan and Todo panes.
 
 CURRENT_TASK_LINES = 3
 TEXT_LINES = 200
@@ -104,7 +102,7 @@ def extra_lines(look: Look, outline: Outline, width: int) -> int:
 def _lines_of(look: Look, outline: Outline, index: int, width: int, has_focus: bool, most: int) -> list[Text]:
     row, is_current = outline.rows[index], index == outline.current_row
     shape = _Shape(row.last_of, row.is_folded, outline.is_tree, width, most if is_current else 1)
-    stress = _Stress(has_focus and index == outline.cursor, is_current, row.key in outline.marked)
+    stress = _Stress(has_focus and index == outline.cursor.row, is_current, row.key in outline.marked)
     return _row(look, _Same(row.task), shape, stress)
 
 
@@ -226,10 +224,9 @@ def _instead_of_tasks(look: Look, snapshot: Snapshot, outline: Outline, width: i
     return [*([] if document.is_agents_own else advice), *(look.text(line) for line in lines if line)]
 
 
-# SEAM The two task panes together: which has the focus, and how both are narrowed.
-
-
 class Panes:
+    """Both panes together."""
+
     def __init__(self) -> None:
         self.outlines = {"plan": Outline(), "todo": Outline()}
         self.query = ""

@@ -44,7 +44,7 @@ def test_it_asks_first_where_the_action_does(monitor):
 def test_advice_that_changes_while_the_key_is_judged_is_not_taken(monitor, change):
     async def story(pilot, screen):
         key = Key("m", "m")
-        screen.show(screen.view._replace(snapshot=screen.view.snapshot._replace(**change)))
+        screen.follow(screen.view._replace(snapshot=screen.view.snapshot._replace(**change)))
         app.post_message(key)
         await until(lambda: "has just changed" in text_of(screen))
 
@@ -69,7 +69,7 @@ def test_one_offer_that_replaces_another_needs_time_to_be_noticed():
 )
 def test_it_sends_nothing_that_is_not_in_sight(monitor, fields, size):
     async def story(pilot, screen):
-        await press(pilot, "m", lambda: "no advice" in str(screen._flash and screen._flash.text))
+        await press(pilot, "m", lambda: "no advice" in str(screen.flashed and screen.flashed.text))
 
     run(app := monitor(20, **fields), story, size)
     assert app.requests == []

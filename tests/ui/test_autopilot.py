@@ -104,7 +104,7 @@ def test_the_run_can_be_left_to_finish_its_task(monitor):
 def test_a_later_run_is_not_stopped_by_an_earlier_key(monitor):
     async def story(pilot, screen):
         await press(pilot, "A", lambda: screen.sheet)
-        screen.show(screen.view._replace(**flying(id="another")))
+        screen.follow(screen.view._replace(**flying(id="another")))
         screen.close()
 
     run(app := monitor(view=flying()), story)

@@ -41,7 +41,7 @@ def test_page_down_moves_by_what_is_in_sight(monitor, height):
     async def story(pilot, screen):
         rows = screen.panels["todo"].area.height - 2
         await pilot.press("pagedown", "pagedown", "pageup")
-        assert screen.panes.focused.cursor == rows
+        assert screen.panes.focused.cursor.row == rows
         await pilot.press("?")
         await until(lambda: screen.sheet)
         await pilot.press("pagedown")

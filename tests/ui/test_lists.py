@@ -46,10 +46,10 @@ def test_a_save_to_another_file_waits_for_its_words(monitor, tmp_path):
         await until(lambda: "outside the project" in text_of(screen))
         await pilot.press(*"a.md", "enter")
         await until(lambda: recall(tmp_path).save_file == "a.md")
-        screen.show(screen.view)
+        screen.follow(screen.view)
         assert app.requests == []
         progress = replace(UNSAVED, save_file="a.md", asks_save_file=False)
-        screen.show(screen.view._replace(snapshot=screen.view.snapshot._replace(progress=progress)))
+        screen.follow(screen.view._replace(snapshot=screen.view.snapshot._replace(progress=progress)))
 
     run(app := monitor(progress=UNSAVED, project=tmp_path, phrases=PHRASES), story)
     assert [it.action for it in app.requests] == [Action.SAVE]

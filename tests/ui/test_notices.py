@@ -13,7 +13,6 @@ from sessionwatch.reports.report import fold_run
 from sessionwatch.ui import screens
 from sessionwatch.ui.details import LONGEST_SECTION, draw_details
 from sessionwatch.ui.look import LONGEST_TEXT
-from sessionwatch.ui.notices import UNRECORDED
 from tests.support.snapshots import AGENT, NOW, TALKED, checklist, gauges
 from tests.ui.driving import run, screen_text, text_of, until
 from tests.ui.test_pictures import HISTORY, JOBS, doing
@@ -66,11 +65,6 @@ def test_only_the_start_of_a_huge_text_is_ever_measured(monitor):
         ({"doing": {"goal": Goal("Pass [b]all", True)}}, "Goal: Pass [b]all", "paused"),
         ({"gauges": gauges(10, 75, 90), "state": "busy", "view": {"on_autopilot": True}}, "7d is", "5h is"),
         ({"doing": {"goal": Goal("Pass", False)}}, "Goal, paused: Pass", "Goal:"),
-        (
-            {"gauges": gauges(Gap.NOT_CONNECTED), "warnings": (msg(UNRECORDED, folder="x"),)},
-            "x is full",
-            "S connect",
-        ),
         ({"doing": MONTHLY}, "30d ! 75% · resets in 10d", "API key"),
         ({"doing": MONTHLY, "gauges": UNMETERED}, "not reported 30d ▆", "API key"),
         ({"progress": Progress(todo=replace(checklist(0, 0), tasks=(SPARE,)))}, "Extra optional", "1/1"),

@@ -96,4 +96,4 @@ def test_an_edit_to_a_flat_list_gives_the_rows_of_a_fresh_reading(read, edit):
         fresh.current,
         fresh.current_row,
     )
-    assert outline.marked and (outline.cursor == fresh.cursor or not fresh.current)
+    assert outline.marked and (outline.cursor.row == fresh.cursor.row or not fresh.current)

@@ -11,7 +11,7 @@ from sessionwatch.model.task_keys import identities
 from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import Problem, msg
 from sessionwatch.ui.menu import Choice
-from sessionwatch.ui.screens import GuardedScreen
+from sessionwatch.ui.screens import WidgetScreen
 from sessionwatch.ui.task_menu import open_task_menu
 from tests.support.snapshots import checklist
 from tests.ui.driving import press, run, screen_text, text_of, until
@@ -122,7 +122,7 @@ def test_every_line_of_the_details_can_be_reached_on_the_smallest_screen(monitor
     run(monitor(), story, (30, 12))
 
 
-class Other(GuardedScreen):
+class Other(WidgetScreen):
     def compose(self):
         yield self.foot
 
