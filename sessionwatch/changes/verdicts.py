@@ -1,0 +1,132 @@
+"""What the user has made of a task or a turn so far: its verdict, line comments and reviewed marks.
+
+Each is stored as it is made. Verdicts go in the journal, where the report reads them. Comments and marks are
+drafts that change often, so they have a file of their own. Everything here blocks.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sessionwatch import state
+from sessionwatch.changes.selection import Selection
+from sessionwatch.journal.file import journal_file, note
+from sessionwatch.journal.records import Judged, Verdict
+from sessionwatch.journal.turns import turn_entries
+from sessionwatch.model.text import Refusal, cannot_write, msg, shorten
+from sessionwatch.reports.report import RunReader
+from sessionwatch.reports.wording import short_names
+from sessionwatch.system.locks import alone_in
+
+MAX_CODE = 2000
+"""Characters that a comment keeps of the lines that it is about."""
+MAX_STORED = 100
+"""Tasks and turns of one project. The drafts that were touched longest ago give way."""
+
+_SAID = {
+    None: msg("you took back the verdict on {what}"),
+    Verdict.KEPT: msg("you kept {what}"),
+    Verdict.SENT_BACK: msg("you sent back {what}"),
+    Verdict.DROPPED: msg("you dropped {what}"),
+    Verdict.COMMITTED: msg("committed {what}"),
+}
+
+
+class Comment(NamedTuple):
+    """The user's words about some lines of a change. With no `path`, they are about all of it."""
+
+    text: str
+    path: str = ""
+    first_line: int = 0
+    last_line: int = 0
+    is_removed_side: bool = False
+    """The lines are among those that the change removed, and are numbered as they were before it."""
+    code: str = ""
+    """The lines themselves. Later work moves them, so the agent needs more than their numbers."""
+
+
+class Review(NamedTuple):
+    """How far the review of one task or turn has got."""
+
+    verdict: Verdict | None = None
+    comments: tuple[Comment, ...] = ()
+    """Those that have not been sent."""
+    reviewed: Mapping[str, str] = {}
+    """For each marked file, a digest of the change that the user saw. The mark holds while that matches."""
+
+
+def load_review(selection: Selection) -> Review:
+    draft = state.table(_drafts(selection.project).get(_name(selection)))
+    marks = {path: it for path, it in state.table(draft.get("reviewed")).items() if isinstance(it, str)}
+    return Review(verdict_of(selection), tuple(map(_comment, state.tables(draft.get("comments")))), marks)
+
+
+def verdict_of(selection: Selection) -> Verdict | None:
+    """As the journal has it now, which may be later than `selection` was made."""
+    if selection.turn is not None:
+        judged = (it.read(Judged) for it in reversed(turn_entries(selection.project)))
+        return next((it.verdict for it in judged if it and it.turn == selection.turn), None)
+    report = RunReader(selection.project).read(selection.run) if selection.run else None
+    keys = {task.key for task in selection.tasks}
+    return next((task.verdict for task in report.tasks if task.key in keys), None) if report else None
+
+
+def set_verdict(
+    selection: Selection, verdict: Verdict | None, *, comment: str | None = None, commit: str | None = None
+) -> None:
+    """None takes the verdict back. Raises Refusal if the journal cannot be written."""
+    what = short_names(selection.tasks) or msg("turn {number}", number=selection.turn)
+    record = Judged(verdict, tuple(task.key for task in selection.tasks), selection.turn, comment, commit)
+    text = msg(_SAID[verdict].template, what=what)
+    if not note(selection.project, text, record, selection.run):
+        raise Refusal(cannot_write(journal_file(selection.project), msg("is the disk full?")))
+
+
+def set_comments(selection: Selection, comments: Iterable[Comment]) -> None:
+    """Replaces them all. Raises Refusal if they cannot be stored."""
+    rows = [it._replace(code=shorten(it.code, MAX_CODE))._asdict() for it in comments]
+    _edit(selection.project, _name(selection), lambda draft: draft | {"comments": rows})
+
+
+def set_reviewed(selection: Selection, path: str, digest: str | None) -> None:
+    """None takes the mark off. Raises Refusal if it cannot be stored."""
+
+    def marked(draft: dict[str, Any]) -> dict[str, Any]:
+        marks = state.table(draft.get("reviewed")) | {path: digest}
+        return draft | {"reviewed": {name: it for name, it in marks.items() if it is not None}}
+
+    _edit(selection.project, _name(selection), marked)
+
+
+def review_file(project: Path) -> str:
+    """It is named after the journal, so whoever shares a project's reports also shares these."""
+    return state.state_file("notes", f"review-{Path(journal_file(project)).stem}")
+
+
+def _name(selection: Selection) -> str:
+    if selection.turn is not None:
+        return f"turn {selection.turn}"
+    return " ".join([selection.run or "", *(str(task.key) for task in selection.tasks)])
+
+
+def _drafts(project: Path) -> dict[str, Any]:
+    return state.table(state.load(review_file(project)).get("drafts"))
+
+
+def _edit(project: Path, name: str, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+    path = review_file(project)
+    try:
+        with alone_in(os.path.dirname(path)):
+            drafts = _drafts(project)
+            drafts[name] = change(state.table(drafts.pop(name, None))) | {"at": time.time()}
+            state.save(path, {"drafts": dict(list(drafts.items())[-MAX_STORED:])})
+    except OSError as error:
+        raise Refusal(cannot_write(path, error.strerror)) from None
+
+
+def _comment(row: Mapping[str, object]) -> Comment:
+    text, path, code = (state.string(row.get(name)) for name in ("text", "path", "code"))
+    first, last = (int(state.number(row.get(name)) or 0) for name in ("first_line", "last_line"))
+    return Comment(text, path, first, last, row.get("is_removed_side") is True, code)
