@@ -4,20 +4,20 @@ Each is stored as it is made. Verdicts go in the journal, where the report reads
 drafts that change often, so they have a file of their own. Everything here blocks.
 """
 
+import contextlib
 import os
-import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sessionwatch import state
 from sessionwatch.changes.selection import Selection
-from sessionwatch.journal.file import journal_file, note
+from sessionwatch.config.values import main_checkout
+from sessionwatch.journal.file import journal_file, note, project_key
 from sessionwatch.journal.records import Judged, Verdict
 from sessionwatch.journal.turns import turn_entries
-from sessionwatch.model.text import Refusal, cannot_write, msg, shorten
+from sessionwatch.model.text import Message, Refusal, cannot_write, msg, shorten
 from sessionwatch.reports.report import RunReader
-from sessionwatch.reports.wording import short_names
 from sessionwatch.system.locks import alone_in
 
 MAX_CODE = 2000
@@ -69,17 +69,13 @@ def verdict_of(selection: Selection) -> Verdict | None:
         judged = (it.read(Judged) for it in reversed(turn_entries(selection.project)))
         return next((it.verdict for it in judged if it and it.turn == selection.turn), None)
     report = RunReader(selection.project).read(selection.run) if selection.run else None
-    keys = {task.key for task in selection.tasks}
-    return next((task.verdict for task in report.tasks if task.key in keys), None) if report else None
+    return next((it.verdict for it in report.tasks if it.key in selection.keys), None) if report else None
 
 
-def set_verdict(
-    selection: Selection, verdict: Verdict | None, *, comment: str | None = None, commit: str | None = None
-) -> None:
+def set_verdict(selection: Selection, verdict: Verdict | None, *, comment: str | None = None) -> None:
     """None takes the verdict back. Raises Refusal if the journal cannot be written."""
-    what = short_names(selection.tasks) or msg("turn {number}", number=selection.turn)
-    record = Judged(verdict, tuple(task.key for task in selection.tasks), selection.turn, comment, commit)
-    text = msg(_SAID[verdict].template, what=what)
+    record = Judged(verdict, selection.keys, selection.turn, comment)
+    text = Message(_SAID[verdict].template, (("what", selection.name),))
     if not note(selection.project, text, record, selection.run):
         raise Refusal(cannot_write(journal_file(selection.project), msg("is the disk full?")))
 
@@ -100,15 +96,23 @@ def set_reviewed(selection: Selection, path: str, digest: str | None) -> None:
     _edit(selection.project, _name(selection), marked)
 
 
+def mark_turn_sent_back(project: Path, turn: int) -> None:
+    """Call once a turn's comments have gone to the agent. Until then they stay, in case the send fails."""
+    selection = Selection(project, "", turn=turn)
+    with contextlib.suppress(Refusal):  # the agent has them all the same
+        set_verdict(selection, Verdict.SENT_BACK)
+        set_comments(selection, ())
+
+
 def review_file(project: Path) -> str:
-    """It is named after the journal, so whoever shares a project's reports also shares these."""
-    return state.state_file("notes", f"review-{Path(journal_file(project)).stem}")
+    """A repository's worktrees share it, as they share their reports."""
+    return state.state_file("notes", f"review-{project_key(main_checkout(project))}")
 
 
 def _name(selection: Selection) -> str:
     if selection.turn is not None:
-        return f"turn {selection.turn}"
-    return " ".join([selection.run or "", *(str(task.key) for task in selection.tasks)])
+        return f"turn {selection.turn} in {selection.project}"
+    return " ".join([selection.run or "", *map(str, selection.keys)])
 
 
 def _drafts(project: Path) -> dict[str, Any]:
@@ -120,7 +124,7 @@ def _edit(project: Path, name: str, change: Callable[[dict[str, Any]], dict[str,
     try:
         with alone_in(os.path.dirname(path)):
             drafts = _drafts(project)
-            drafts[name] = change(state.table(drafts.pop(name, None))) | {"at": time.time()}
+            drafts[name] = change(state.table(drafts.pop(name, None)))
             state.save(path, {"drafts": dict(list(drafts.items())[-MAX_STORED:])})
     except OSError as error:
         raise Refusal(cannot_write(path, error.strerror)) from None

@@ -1,4 +1,7 @@
-"""One-off send and stop."""
+"""What a command or a script does to reach an agent, whichever process owns it.
+
+`send_and_wait` carries one request to its outcome, and `stop_run` stops a run that lives in another process.
+"""
 
 import os
 import time
@@ -12,6 +15,7 @@ from sessionwatch.control.handler import SWITCHED_OFF
 from sessionwatch.control.inbox import ASKS_AGAIN_WITHIN
 from sessionwatch.control.ownership import UNANSWERED
 from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.journal.records import Step
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import AgentState, Place
 from sessionwatch.model.orders import Request
@@ -25,11 +29,14 @@ from sessionwatch.sending.outbox import not_sent
 from sessionwatch.system.git import working_tree_of
 from sessionwatch.system.locks import FolderLock, is_running
 
-# SEAM Carries one request from a command or a script to its outcome, whichever process sends it.
 
 POLL = 0.1
 ANSWER_POLL = 0.02
 OWNER_ANSWERS_WITHIN = 60.0
+STOPS_WITHIN = 25.0
+NOT_RUNNING = msg("autopilot is not running here")
+
+
 
 
 class UnsavedWork(Refusal):
@@ -106,10 +113,11 @@ def _follow(
     deadline, last = time.monotonic() + (request.wait or 0) + OWNER_ANSWERS_WITHIN, None
     while True:
         for entry in controller.journal.take_news():
-            if entry.values.get("is_warning"):
+            step = entry.read(Step) or Step()
+            if step.is_warning:
                 tell(entry.text)
-            elif _is_outcome(entry, request, snapshot):
-                _raise_if_refused(entry)
+            elif _is_outcome(step, snapshot.now - entry.at, request):
+                _raise_if_refused(step, entry)
                 tell((last := entry).text)
         if last and _is_over(request, last, snapshot):
             return last.text
@@ -120,17 +128,16 @@ def _follow(
         controller.step(snapshot, monitor.following.follower)
 
 
-def _is_outcome(entry: JournalEntry, request: Request, snapshot: Snapshot) -> bool:
+def _is_outcome(step: Step, age: float, request: Request) -> bool:
     """A request that an owner gave back is asked for again, under its id with a `+`."""
-    is_asked_again = entry.values.get("may_ask_again") and snapshot.now - entry.at < ASKS_AGAIN_WITHIN
-    is_ours = str(entry.values.get("request")).rstrip("+") == request.id
-    return is_ours and entry.kind is not EntryKind.ASKED and not is_asked_again
+    is_asked_again = step.may_ask_again and age < ASKS_AGAIN_WITHIN
+    return (step.request or "").rstrip("+") == request.id and not is_asked_again
 
 
-def _raise_if_refused(entry: JournalEntry) -> None:
-    if isinstance(position := entry.values.get("unsaved_at"), int):
-        raise UnsavedWork(entry.text, Place(entry.conversation, position))
-    if entry.values.get("is_refused"):
+def _raise_if_refused(step: Step, entry: JournalEntry) -> None:
+    if step.unsaved_at is not None:
+        raise UnsavedWork(entry.text, Place(entry.conversation, step.unsaved_at))
+    if step.is_refused:
         raise Refusal(entry.text)
 
 
@@ -138,13 +145,9 @@ def _is_over(request: Request, last: JournalEntry, snapshot: Snapshot) -> bool:
     if last.kind is EntryKind.PROVEN or request.action is Action.CYCLE:
         return last.kind is EntryKind.PROVEN
     # Only a moment after Enter does the client say that it lacks a skill.
-    return not str(last.values.get("words")).startswith("/") or snapshot.state is not AgentState.IDLE
+    words = (last.read(Step) or Step()).words or ""
+    return not words.startswith("/") or snapshot.state is not AgentState.IDLE
 
-
-# SEAM Stops a run from another process: `sessionwatch autopilot --stop`, and `A` in the overview.
-
-STOPS_WITHIN = 25.0
-NOT_RUNNING = msg("autopilot is not running here")
 
 
 def stop_run(monitor: Monitor, settings: Settings) -> Message:

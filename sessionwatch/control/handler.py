@@ -1,11 +1,12 @@
-"""One request."""
+"""One request: `prepare` settles its words in the process that made it, and the agent's owner handles it."""
 
 from sessionwatch.agents.driver import Channel
 from sessionwatch.agents.extras import PausesGoals
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.config.values import Settings, say
 from sessionwatch.control.automation import Automation
-from sessionwatch.journal.entries import EntryKind
+from sessionwatch.changes.kept import ABOUT_WORK, KeptRequests
+from sessionwatch.journal.records import Asked, Step
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import ACTIONS, Action, Steer
 from sessionwatch.model.agent import AgentState
@@ -14,20 +15,24 @@ from sessionwatch.model.run import RunStatus
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, msg, typeable
 from sessionwatch.monitor.monitor import disabled, resolve, unreachable
-from sessionwatch.sending.notes import MAX_NOTE, KeptRequests, Notes, task_note, task_of
-from sessionwatch.sending.outbox import REPLACED, Outbox, not_sent
+from sessionwatch.sending.notes import MAX_NOTE, Notes, task_note, task_of
+from sessionwatch.sending.outbox import REPLACED, Outbox, keep_for_a_run, not_sent
 
-# SEAM What the agent's owner does about one request.
 
 SWITCHED_OFF = msg("you switched it off")
 
 
-def refuse(journal: Journal, request: Request, reason: Message) -> None:
-    """Tells a request's asker, through the journal, why nothing came of it."""
+def refuse(journal: Journal, request: Request, reason: Message, *, can_wait: bool = False) -> None:
+    """Tells a request's asker, through the journal, why nothing came of it.
+
+    `can_wait`: the request itself is sound, and only the agent was out of reach.
+    """
     text = not_sent(request.action, reason)
+    if can_wait:
+        text = keep_for_a_run(request, text, journal)
     if request.action is Action.AUTOPILOT:
         text = msg("autopilot cannot start: {reason}", reason=reason)
-    journal.add(Status.FAILED, text, request=request.id, is_refused=True)
+    journal.add(Status.FAILED, text, Step(request.id, is_refused=True))
 
 
 class RequestHandler:
@@ -50,7 +55,7 @@ class RequestHandler:
         try:
             self._carry_out(request, channel, snapshot)
         except Refusal as refusal:
-            refuse(self._journal, request, refusal.reason)
+            refuse(self._journal, request, refusal.reason, can_wait=request.phrase is not None)
         if halts:
             self._automation.halt(pressed)  # after the send, which must not wait for a last restore point
 
@@ -95,13 +100,13 @@ class RequestHandler:
             raise Refusal(msg("only you can let a paused run go on, and the agent ran this command"))
         else:
             text = run.resume(snapshot) if request.resumes else run.stop_after_task()
-            self._journal.add(Status.DELIVERED, text, request=request.id)
+            self._journal.add(Status.DELIVERED, text, Step(request.id))
 
     def _steer_run(self, request: Request, snapshot: Snapshot) -> None:
         run, (_, task) = self._automation.run, task_of(request, snapshot)
         if run is None:
             raise Refusal(msg("the run has ended"))
-        self._journal.add(Status.DELIVERED, run.steer(request, task, snapshot), request=request.id)
+        self._journal.add(Status.DELIVERED, run.steer(request, task, snapshot), Step(request.id))
 
     def _begin_cycle(self, request: Request, snapshot: Snapshot) -> None:
         if request.wait == 0 and snapshot.state in (AgentState.BUSY, AgentState.WAITING):
@@ -136,7 +141,7 @@ class RequestHandler:
                 text = msg("Escape left vim's insert mode; interrupt once more")
         if names := ", ".join(job.name for job in snapshot.session.jobs)[:120]:
             text = msg("{outcome}; still running: {names}", outcome=text, names=names)
-        self._journal.add(status, text, request=request.id, action=request.action, channel=snapshot.channel)
+        self._journal.add(status, text, Step(request.id, request.action, channel=snapshot.channel))
 
     def _pause_goal(self, snapshot: Snapshot) -> None:
         """An active goal would start the next turn straight after a stop."""
@@ -146,13 +151,12 @@ class RequestHandler:
         driver = DRIVERS[agent.kind]
         failure: Message | None = msg("this agent does not support that")
         if isinstance(driver, PausesGoals) and not (failure := driver.pause_goal(agent, snapshot.session)):
-            self._journal.add(Status.NOTICE, driver.GOAL_PAUSED, is_warning=True)
+            self._journal.add(Status.NOTICE, driver.GOAL_PAUSED, Step(is_warning=True))
         else:
             text = msg("The /goal is still active, and will keep the agent going: {reason}", reason=failure)
-            self._journal.add(Status.FAILED, text, is_warning=True)
+            self._journal.add(Status.FAILED, text, Step(is_warning=True))
 
 
-# SEAM Settles a request in the process that made it, which alone knows its flags, its language and who asked.
 
 
 def prepare(
@@ -165,7 +169,8 @@ def prepare(
 ) -> Request | None:
     """The request with its exact words, or None if it was kept for later. Raises Refusal.
 
-    `run` is the one under way, in whichever process.
+    It runs in the process that made the request, which alone knows its flags and its language. `run` is the
+    one under way, in whichever process.
     """
     if settings.read_only:
         raise Refusal(msg("this monitor is read-only"))
@@ -175,22 +180,28 @@ def prepare(
         request = request._replace(resumes=run.is_paused_by_user, only_halts=not run.is_paused_by_user)
     if request.action is Action.NOTE:
         _check_note(request, snapshot)
-        if not run and (request.steer is Steer.SKIP or (request.steer and unreachable(snapshot))):
+        if not run and (request.steer is Steer.SKIP or (_can_be_kept(request) and unreachable(snapshot))):
             KeptRequests(snapshot.project).keep(request)
             is_skip = request.steer is Steer.SKIP
             kept = msg("Kept for the next run.") if is_skip else msg("Kept for the next agent.")
-            journal.add(Status.DELIVERED, kept, request=request.id)
+            journal.add(Status.DELIVERED, kept, Step(request.id))
             return None
         is_for_run = run and request.steer in (Steer.NEXT, Steer.SKIP)
         phrase = None if is_for_run else _write_note(request, snapshot, notes, journal, settings)
     asked = msg("asked for {action}", action=ACTIONS[request.action].label)
-    journal.record(
-        EntryKind.ASKED, asked, action=request.action, request=request.id, halts=request.halts or None
-    )
+    journal.write(asked, Asked(request.action, request.id, request.halts))
     return request._replace(phrase=phrase)
 
 
+def _can_be_kept(request: Request) -> bool:
+    """A later agent would know nothing of this one's turns, and must not take work out unasked."""
+    return request.steer not in (None, Steer.TAKE_OUT) and request.turn is None
+
+
 def _check_note(request: Request, snapshot: Snapshot) -> None:
+    if request.steer in ABOUT_WORK:
+        task_note(request, request.text, snapshot)
+        return
     if request.steer not in (Steer.NEXT, Steer.SKIP) and not 0 < len(typeable(request.text)) <= MAX_NOTE:
         raise Refusal(msg("a note has 1 to {limit} characters", limit=MAX_NOTE))
     if request.steer not in (None, Steer.ADD):
@@ -206,7 +217,7 @@ def _write_note(
     if request.is_from_agent:
         label = msg("This comes from a command that the agent ran, not from the user, and approves nothing:")
         text = f"{say(label, settings.language)} {text}"
-    words = notes.write(text, snapshot.now).words
+    words = notes.write(text, snapshot.now, is_answer=request.steer is Steer.ANSWER).words
     if notes.failure:
         journal.add(Status.NOTICE, notes.failure)
     return Phrase(words, words)

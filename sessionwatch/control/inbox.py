@@ -1,4 +1,8 @@
-"""Requests between processes."""
+"""Requests between processes.
+
+`Inbox` holds those that wait for an agent's owner. `OwnRequests` is the asker's side: it follows this process's
+own requests until each has an outcome.
+"""
 
 import contextlib
 import os
@@ -7,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.control.handler import refuse
-from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal.records import Asked, Step
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.orders import Request
 from sessionwatch.model.snapshot import Snapshot
@@ -15,7 +19,12 @@ from sessionwatch.model.text import msg
 from sessionwatch.monitor.owner_file import from_json, to_json
 from sessionwatch.state import load, number, path_string, save, state_file, state_folder
 
-# SEAM The requests that wait for an agent's owner.
+
+
+ANSWERED_WITHIN = 15.0
+HALT_ANSWERED_WITHIN = 3.0
+ASKS_AGAIN_WITHIN = 5.0
+"""A process that learns of it later was suspended, and may have missed a stop."""
 
 
 class Posted(NamedTuple):
@@ -72,13 +81,6 @@ class Inbox:
         return True
 
 
-# SEAM The asker's side of the inbox: this process's own requests, until each has an outcome.
-
-ANSWERED_WITHIN = 15.0
-HALT_ANSWERED_WITHIN = 3.0
-ASKS_AGAIN_WITHIN = 5.0
-"""A process that learns of it later was suspended, and may have missed a stop."""
-
 
 class OwnRequests:
     """Remembers what this process asked for, so that it can withdraw a request or carry it on by itself."""
@@ -110,14 +112,14 @@ class OwnRequests:
         """A request that the last owner never sent, with what is left of its wait. A stop since ends it."""
         recent = self._journal.recent if self._open else ()
         for index, entry in enumerate(recent):
-            request_id = str(entry.values.get("request"))
-            if request_id not in self._open or entry.kind is EntryKind.ASKED:
+            if not (step := entry.read(Step)) or step.request not in self._open:
                 continue
-            request, asked_at = self._open.pop(request_id)
-            if not entry.values.get("may_ask_again") or snapshot.now - entry.at >= ASKS_AGAIN_WITHIN:
+            request, asked_at = self._open.pop(step.request)
+            if not step.may_ask_again or snapshot.now - entry.at >= ASKS_AGAIN_WITHIN:
                 continue
-            if any(it.values.get("halts") and it.agent == entry.agent for it in recent[index:]):
-                refuse(self._journal, request, msg("you stopped the agent"))
+            asked_since = (it.read(Asked) for it in recent[index:] if it.agent == entry.agent)
+            if any(it and it.halts for it in asked_since):
+                refuse(self._journal, request, msg("you stopped the agent"), can_wait=True)
                 continue
             wait = request.wait and max(request.wait - (snapshot.clock - asked_at), 0)
             return request._replace(id=f"{request.id}+", wait=wait)

@@ -1,11 +1,13 @@
-"""Act or post?."""
+"""Decides whether this process acts on a request itself, or posts it to the agent's owner."""
 
 from pathlib import Path
 
 from sessionwatch.control.automation import Automation
 from sessionwatch.control.handler import refuse
 from sessionwatch.control.inbox import ANSWERED_WITHIN, Inbox, OwnRequests, Posted
-from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal.entries import JournalEntry
+from sessionwatch.journal.file import note
+from sessionwatch.journal.records import RunEnded, Step
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import Action, AlertKind
 from sessionwatch.model.orders import Request, Status
@@ -15,51 +17,17 @@ from sessionwatch.model.text import Message, cannot_write, msg
 from sessionwatch.monitor.attention import Alert
 from sessionwatch.monitor.owner_file import OwnerFile, OwnerStatus, Unfinished, agent_name
 from sessionwatch.sending.outbox import Outbox, not_sent
-from sessionwatch.sending.send import Send, receipt_for
-
-# SEAM A new owner reports what the last one left unfinished, and carries none of it on.
-
-PROVABLE_FOR = 60.0
+from sessionwatch.sending.send import Send, receipt_for, to_store
 
 
-def report_leftovers(
-    file: OwnerFile, journal: Journal, outbox: Outbox, snapshot: Snapshot, *, is_halting: bool
-) -> list[Alert]:
-    """Call on getting the lock. Returns the alerts to raise.
-
-    Words that may have gone are looked for in the transcript. The rest are journaled as not sent, and an
-    asker that is still waiting may ask again, unless somebody `is_halting` everything.
-    """
-    content, alerts = file.read(), []
-    pid = content.get("owner")
-    gone = msg("the sessionwatch process that had it ({pid}) died", pid=pid)
-    if content.get("has_left"):
-        gone = msg("the sessionwatch process that had it ({pid}) stepped aside", pid=pid)
-    for it in file.unfinished():
-        journal.reply_in(Path(it.project), it.request)
-        if it.action is Action.CYCLE:
-            stopped = msg("cycle stopped: {reason}", reason=gone)
-            journal.add(Status.FAILED, stopped, request=it.request, is_refused=True)
-        elif it.receipt is None:
-            text = not_sent(it.action, gone)
-            journal.add(
-                Status.NOTICE, text, request=it.request, is_refused=True, may_ask_again=not is_halting
-            )
-        elif snapshot.now - it.receipt.at < PROVABLE_FOR:
-            outbox.expect(it.receipt, snapshot, it.request)
-    if run := file.status().run:
-        died = msg("its process died")
-        journal.record(EntryKind.RUN_ENDED, died, run=run.id, reason=EndReason.INTERRUPTED)
-        alerts.append(Alert(AlertKind.AUTOPILOT, msg("autopilot off: {reason}", reason=died), True))
-    file.delete()
-    return alerts
 
 
-# SEAM Decides whether this process acts on a request itself, or posts it to the agent's owner.
+
 
 STORES_EVERY = 5.0
 """Even with nothing new to say, so that a run soon notices a full disk."""
 EXPIRES_AFTER = 30.0
+PROVABLE_FOR = 60.0
 UNANSWERED = msg("the other sessionwatch process that is sending to this agent did not answer")
 
 
@@ -174,7 +142,7 @@ class Ownership:
         elif request.halts:
             return request._replace(only_halts=True)  # its words would come as a surprise now
         else:
-            refuse(self._journal, request, UNANSWERED)
+            refuse(self._journal, request, UNANSWERED, can_wait=True)
         return None
 
     def _go_round_owner(self, snapshot: Snapshot) -> Request | None:
@@ -184,7 +152,7 @@ class Ownership:
             self.own.leave_halt(request, self._inbox, snapshot)
             return request
         if request:
-            refuse(self._journal, request, UNANSWERED)
+            refuse(self._journal, request, UNANSWERED, can_wait=True)
         return None
 
     def may_send(self, send: Send, status: OwnerStatus, snapshot: Snapshot) -> bool:
@@ -224,7 +192,7 @@ class Ownership:
         found = [(it.request, receipt_for(it.order, snapshot) if it is going else it.receipt) for it in sends]
         found += [(self._automation.cycle_request, None)] if self._automation.is_cycling else []
         project_of = self._journal.project_of
-        return [Unfinished(it.id, it.action, str(project_of(it.id)), receipt) for it, receipt in found]
+        return [Unfinished(it.id, it.action, str(project_of(it.id)), receipt and to_store(receipt)) for it, receipt in found]
 
     def _store(
         self,
@@ -244,3 +212,36 @@ class Ownership:
             self.file.delete()
             self.file.release()
         self._stored, self.state_failure = (None, 0.0), None
+
+
+def report_leftovers(
+    file: OwnerFile, journal: Journal, outbox: Outbox, snapshot: Snapshot, *, is_halting: bool
+) -> list[Alert]:
+    """A new owner reports what the last left unfinished, and carries none of it on. Returns the alerts.
+
+    Words that may have gone are looked for in the transcript. The rest are journaled as not sent, and an
+    asker that is still waiting may ask again, unless somebody `is_halting` everything.
+    """
+    content, alerts = file.read(), []
+    pid = content.get("owner")
+    gone = msg("the sessionwatch process that had it ({pid}) died", pid=pid)
+    if content.get("has_left"):
+        gone = msg("the sessionwatch process that had it ({pid}) stepped aside", pid=pid)
+    for it in file.unfinished():
+        journal.reply_in(Path(it.project), it.request)
+        if it.action is Action.CYCLE:
+            stopped = msg("cycle stopped: {reason}", reason=gone)
+            journal.add(Status.FAILED, stopped, Step(it.request, is_refused=True))
+        elif it.receipt is None:
+            text = not_sent(it.action, gone)
+            journal.add(Status.NOTICE, text, Step(it.request, is_refused=True, may_ask_again=not is_halting))
+        elif snapshot.now - it.receipt.at < PROVABLE_FOR:
+            outbox.expect(it.receipt, snapshot, it.request)
+    if run := file.status().run:
+        died = msg("its process died")
+        journal.write(died, RunEnded(EndReason.INTERRUPTED), run=run.id)
+        alerts.append(Alert(AlertKind.AUTOPILOT, msg("autopilot off: {reason}", reason=died), True))
+    file.delete()
+    return alerts
+
+

@@ -1,5 +1,6 @@
 """Gets words to an agent, and proves that they arrived.
 
-A `Send` (send.py) waits in the `Outbox` (outbox.py) until `timing.py` finds the way clear. The `Router`
-hands it to the mod or to the guarded keys (guard.py), and `proof.py` finds it in the transcript.
+Start at `send.py`. A `Send` waits in the `Outbox` until the way is clear. The `Router` hands it to the client's
+own channel or to the guarded keys in `guard.py`, and the transcript proves it. `notes.py` stores the user's
+words, and `cycle.py` is save, compact and resume. It may import `changes` and the packages below that.
 """

@@ -1,4 +1,4 @@
-"""Look, paste, look, Enter."""
+"""The guarded send: look at the agent's pane, paste, look again, and only then press Enter, once."""
 
 import contextlib
 import math
@@ -18,54 +18,10 @@ from sessionwatch.system import tmux
 from sessionwatch.system.locks import Lock
 from sessionwatch.system.processes import Process
 
-# SEAM Whether a prompt box shows our words, as far as a terminal can show them.
-# SEAM
-# SEAM A box wraps and scrolls. tmux leaves out what it cannot measure, such as a new emoji, and then whatever
-# SEAM was in those cells before shows through.
-
-_CELLS = 2
-"""The most that one character takes."""
 
 
-def shows_all(draft: str, text: str) -> bool:
-    """All of `text` and nothing else, or its end in a box that has scrolled."""
-    if text.startswith("/") and " " not in text:
-        draft = draft.partition("  ")[0]  # after the cursor comes a hint of the command's arguments
-    shown = _squeezed(draft)
-    if not shown or UNSEEN in shown:
-        return False
-    has_scrolled = "\n" in draft
-    reached = {0}
-    for character in reversed(_squeezed(text)):
-        reached = _step(reached, character, shown)
-        if has_scrolled and len(shown) in reached:
-            return True
-    return len(shown) in reached
 
 
-def shows_more(draft: str, text: str) -> bool:
-    """All of `text`, and something else."""
-    shown, ours = _squeezed(draft), _squeezed(text)
-    return ours in shown and ours != shown
-
-
-def _step(reached: set[int], character: str, shown: str) -> set[int]:
-    """`reached` holds how many of the last characters of `shown` may be accounted for so far."""
-    if _is_measurable(character):
-        return {count + 1 for count in reached if count < len(shown) and shown[-1 - count] == character}
-    return {count + cells for count in reached for cells in range(_CELLS + 1) if count + cells <= len(shown)}
-
-
-def _is_measurable(character: str) -> bool:
-    """Every terminal knows the letters, digits and punctuation of an old Unicode."""
-    return character.isascii() or unicodedata.ucd_3_2_0.category(character)[0] in "LNP"
-
-
-def _squeezed(text: str) -> str:
-    return "".join(unicodedata.normalize("NFC", text).split())
-
-
-# SEAM The guarded send: look, paste, look again, and only then press Enter, once.
 
 # Older clients hold a dialog back for a moment after typing. Enter must fall inside that moment.
 PASTE_TIMEOUT = 1.0
@@ -73,8 +29,10 @@ ENTER_TIMEOUT = 3.0
 ERASE_TIMEOUT = 5.0
 STATE_LAG = 0.3
 LOCK_TIMEOUT = 3.0
-MAX_PROMPT = 4 * MAX_TYPED
+MAX_PROMPT = 8 * MAX_TYPED
 """Words that are too long for one paste go in several, since a client folds a long paste out of sight."""
+_CELLS = 2
+"""The most cells that one character takes."""
 _BUILT_IN_COMMANDS = ("/compact", "/clear")
 _NO_BAR_TO_ESCAPE = (Obstacle.ENTER_REBOUND, Obstacle.NO_TRANSCRIPT)
 
@@ -274,6 +232,48 @@ class Guard:
         self._pasted = text
         with contextlib.suppress(OSError):  # then only this process knows
             save(self._pasted_file, {"text": text})
+
+
+def shows_all(draft: str, text: str) -> bool:
+    """All of `text` and nothing else, or its end in a box that has scrolled.
+
+    tmux leaves out what it cannot measure, such as a new emoji, and then whatever was in those cells before
+    shows through.
+    """
+    if text.startswith("/") and " " not in text:
+        draft = draft.partition("  ")[0]  # after the cursor comes a hint of the command's arguments
+    shown = _squeezed(draft)
+    if not shown or UNSEEN in shown:
+        return False
+    has_scrolled = "\n" in draft
+    reached = {0}
+    for character in reversed(_squeezed(text)):
+        reached = _step(reached, character, shown)
+        if has_scrolled and len(shown) in reached:
+            return True
+    return len(shown) in reached
+
+
+def shows_more(draft: str, text: str) -> bool:
+    """All of `text`, and something else."""
+    shown, ours = _squeezed(draft), _squeezed(text)
+    return ours in shown and ours != shown
+
+
+def _step(reached: set[int], character: str, shown: str) -> set[int]:
+    """`reached` holds how many of the last characters of `shown` may be accounted for so far."""
+    if _is_measurable(character):
+        return {count + 1 for count in reached if count < len(shown) and shown[-1 - count] == character}
+    return {count + cells for count in reached for cells in range(_CELLS + 1) if count + cells <= len(shown)}
+
+
+def _is_measurable(character: str) -> bool:
+    """Every terminal knows the letters, digits and punctuation of an old Unicode."""
+    return character.isascii() or unicodedata.ucd_3_2_0.category(character)[0] in "LNP"
+
+
+def _squeezed(text: str) -> str:
+    return "".join(unicodedata.normalize("NFC", text).split())
 
 
 def _pieces(text: str) -> list[str]:

@@ -1,8 +1,13 @@
-"""Notes, also about tasks."""
+"""Notes: the user's own words for the agent, and the words of a note about a task.
+
+Each note is stored before it is sent, and goes with an id by which the transcript and the plan can name it.
+Once it has gone, no secret of it is kept. Notes that wait for an agent are in `changes/kept.py`.
+"""
 
 import contextlib
 import os
 import random
+import re
 import string
 from collections.abc import Mapping
 from enum import StrEnum
@@ -10,23 +15,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch import state as store
+from sessionwatch.changes.kept import ABOUT_WORK
+from sessionwatch.changes.kept import KeptRequests as KeptRequests
+from sessionwatch.model.decoding import MASK, mask_secrets
 from sessionwatch.journal.file import project_key
 from sessionwatch.model.actions import Action, Steer
 from sessionwatch.model.agent import EventKind
 from sessionwatch.model.orders import Request
 from sessionwatch.model.progress import Document
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.task_keys import identities
+from sessionwatch.model.task_keys import keyed_tasks
 from sessionwatch.model.tasks import Task
 from sessionwatch.model.text import MAX_TYPED, Message, Refusal, cannot_write, msg, typeable
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.system.locks import alone_in
 from sessionwatch.tasks.workflows.marking import task_reference
 
-# SEAM The notes sent in a project, kept across restarts.
 
 MAX_NOTES = 200
 MAX_NOTE = MAX_TYPED - len("n_xxxxx: ")
+_ID = re.compile("n_[a-z0-9]{5}(?=:)")
 
 
 class NoteState(StrEnum):
@@ -48,10 +56,23 @@ class Note(NamedTuple):
     at: float
     state: NoteState = NoteState.WAITING
     result: str = ""
+    is_answer: bool = False
+    is_sent: bool = False
 
     @property
     def words(self) -> str:
         return f"{self.id}: {self.text}"
+
+    def as_sent(self) -> "Note":
+        """With no secret left in it. An answer can be one whatever it looks like, so all of it goes."""
+        text = f"{self.text.partition('“')[0]}“{MASK}”" if self.is_answer else mask_secrets(self.text)[0]
+        return self._replace(text=text, is_sent=True)
+
+
+def note_id(words: str) -> str | None:
+    """The id that these words begin with, if they are a note's."""
+    found = _ID.match(words)
+    return found[0] if found else None
 
 
 class Notes:
@@ -68,17 +89,22 @@ class Notes:
         self._signature: Signature = None
         self._merge()
 
-    def write(self, text: str, now: float) -> Note:
+    def write(self, text: str, now: float, *, is_answer: bool = False) -> Note:
         """A note that never arrived keeps its id when it is sent again."""
         text = typeable(text)
         unsent = (note for note in self.all if note.state is NoteState.WAITING and note.text == text)
         if note := next(unsent, None):
             return note
         taken, alphabet = {note.id for note in self.all}, string.ascii_lowercase + string.digits
-        while (note_id := "n_" + "".join(random.choices(alphabet, k=5))) in taken:
+        while (new_id := "n_" + "".join(random.choices(alphabet, k=5))) in taken:
             continue
-        self._store((*self.all, note := Note(note_id, text, now)))
+        self._store((*self.all, note := Note(new_id, text, now, is_answer=is_answer)))
         return note
+
+    def mark_sent(self, sent_id: str) -> None:
+        """The agent has the words now, so they need no longer be kept in clear."""
+        if any(note.id == sent_id for note in self.all):
+            self._store(tuple(note.as_sent() if note.id == sent_id else note for note in self.all))
 
     def follow(self, snapshot: Snapshot) -> None:
         if signature(self._path) != self._signature:
@@ -105,35 +131,39 @@ class Notes:
         stored = (_parse(store.table(row)) for row in rows) if isinstance(rows, list) else ()
         merged: dict[str, Note] = {}
         for note in filter(None, (*stored, *self.all)):
-            merged[note.id] = max(note, merged.get(note.id, note), key=lambda it: _STATES.index(it.state))
+            versions = note, merged.get(note.id, note)
+            merged[note.id] = max(versions, key=lambda it: (_STATES.index(it.state), it.is_sent))
         self.all = tuple(merged.values())[-MAX_NOTES:]
 
 
 def _parse(row: Mapping[str, object]) -> Note | None:
-    note_id, text, state, result = (store.string(row.get(key)) for key in ("id", "text", "state", "result"))
-    if not note_id or state not in list(NoteState):
+    name, text, state, result = (store.string(row.get(key)) for key in ("id", "text", "state", "result"))
+    if not name or state not in list(NoteState):
         return None
-    return Note(note_id, text, store.number(row.get("at")) or 0, NoteState(state), result)
+    is_answer = row.get("is_answer", "`Answer: ...`" in text) is True  # release 0.3 did not say
+    at, is_sent = store.number(row.get("at")) or 0, row.get("is_sent") is True
+    return Note(name, text, at, NoteState(state), result, is_answer, is_sent)
 
 
 def _followed(note: Note, snapshot: Snapshot, acted_on: Mapping[str, str]) -> Note:
+    if note.state is not NoteState.WAITING and not note.is_sent:
+        note = note.as_sent()
     if note.id in acted_on:
         return note._replace(state=NoteState.ACTED_ON, result=acted_on[note.id])
     if note.state is NoteState.WAITING and any(
         event.kind is EventKind.PROMPT and f"{note.id}:" in event.text
         for event in snapshot.conversation.events
     ):
-        return note._replace(state=NoteState.DELIVERED)
+        return note.as_sent()._replace(state=NoteState.DELIVERED)
     return note
 
 
-# SEAM Notes about a task: their words, and the store that keeps them until there is an agent or a run.
 
 
 def task_of(request: Request, snapshot: Snapshot) -> tuple[Document, Task]:
     """The unfinished task that a request is about. Raises Refusal if the list has none."""
     work = snapshot.progress.work
-    task = identities(work.tasks).get(request.task or 0) if work else None
+    task = keyed_tasks(work).get(request.task or 0)
     if work is None or task is None:
         raise Refusal(msg("that task is no longer in the list"))
     if task.state.finished:
@@ -143,6 +173,10 @@ def task_of(request: Request, snapshot: Snapshot) -> tuple[Document, Task]:
 
 def task_note(request: Request, text: str, snapshot: Snapshot) -> Message:
     """What the agent is told. A task is named by its id or line, since a repository chooses its title."""
+    if request.steer in ABOUT_WORK:
+        from sessionwatch.changes.revising import opening  # the first frame does not need it
+
+        return Message("{opening} {text}", (("opening", opening(request, snapshot.progress)), ("text", text)))
     if request.steer is Steer.ADD:
         return msg(
             "Add this as an open task to the task list, in the list's own style. "
@@ -160,37 +194,3 @@ def task_note(request: Request, text: str, snapshot: Snapshot) -> Message:
     )
 
 
-class KeptRequests:
-    """A project's notes about tasks that nobody could take yet. Each is taken once, by one process."""
-
-    def __init__(self, project: Path) -> None:
-        self._path = store.state_file("notes", f"kept-{project_key(project)}")
-
-    def keep(self, request: Request) -> None:
-        """Raises Refusal when the state folder cannot be written."""
-        row = {"steer": request.steer, "task": request.task, "text": request.text}
-        try:
-            with alone_in(os.path.dirname(self._path)):
-                rows = store.tables(store.load(self._path).get("kept"))
-                store.save(self._path, {"kept": [*rows, row | {"is_from_agent": request.is_from_agent}]})
-        except OSError as error:
-            raise Refusal(cannot_write(self._path, error.strerror)) from None
-
-    def take(self, *, has_run: bool) -> Request | None:
-        """The oldest that can be acted on now. Only a run can skip a task."""
-        if not os.path.exists(self._path):
-            return None
-        wanted = [it for it in Steer if has_run or it is not Steer.SKIP]
-        with contextlib.suppress(OSError), alone_in(os.path.dirname(self._path)):
-            rows = store.tables(store.load(self._path).get("kept"))
-            if row := next((it for it in rows if it.get("steer") in wanted), None):
-                rows.remove(row)
-                store.save(self._path, {"kept": rows}) if rows else os.unlink(self._path)
-                return Request(
-                    Action.NOTE,
-                    store.string(row.get("text")),
-                    steer=Steer(row["steer"]),
-                    task=int(store.number(row.get("task")) or 0),
-                    is_from_agent=row.get("is_from_agent") is True,
-                )
-        return None

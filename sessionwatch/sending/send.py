@@ -1,4 +1,9 @@
-"""One send: timing and proof."""
+"""One send, from the moment it is asked for until it is proven or has failed.
+
+`attempt` decides when it may go. A key that was just pressed goes at once. Anything that has had to wait, or
+that nobody pressed a key for, also needs the way to have been clear for a moment and the user to have stopped
+typing. `look_for_proof` then finds it in the transcript. Nothing else counts as proof.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -11,10 +16,20 @@ from sessionwatch.model.orders import Obstacle, Order, Receipt, Request
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, msg
 from sessionwatch.monitor.advice import limit_text
+from sessionwatch.sending.notes import note_id
 
-# SEAM The one record of a send, from the moment it is asked for until it is proven or has failed.
 
 NEVER = float("-inf")
+CLEAR_FOR = 1.0
+NOT_TYPED_FOR = 5.0
+EXPIRES_AFTER = 300.0
+LOOK_EVERY = 0.2
+INPUT_RETURNS_WITHIN = 5.0
+"""A run switches a pane's input off for a moment when it declines a dialog."""
+_PAUSES = (Obstacle.SETTLING, Obstacle.TYPING)
+"""The way is clear, and the send only lets a moment pass."""
+LOST_AFTER = 8.0
+"""Words that an idle agent has not shown for this long will not come."""
 
 
 class SendState(Enum):
@@ -31,7 +46,7 @@ class SendState(Enum):
 
 @dataclass
 class WaitTimes:
-    """What `timing.py` remembers about a send that is waiting, by the monotonic clock."""
+    """What `attempt` remembers about a send that is waiting, by the monotonic clock."""
 
     looked_at: float = NEVER
     clear_since: float | None = None
@@ -76,93 +91,6 @@ def receipt_for(order: Order, snapshot: Snapshot, text: str | None = None) -> Re
     likely = order.phrase.mid_turn if snapshot.state is AgentState.BUSY else order.phrase.idle
     return Receipt(order.action, text or likely, snapshot.now, *snapshot.place)
 
-
-# SEAM Looks in the transcript for proof that sent words reached the model. Nothing else counts as proof.
-
-LOST_AFTER = 8.0
-"""Words that an idle agent has not shown for this long will not come."""
-
-
-def look_for_proof(send: Send, snapshot: Snapshot) -> None:
-    """Moves a SENT send to PROVEN or FAILED, once the transcript allows either."""
-    receipt = send.receipt
-    assert receipt
-    compactions = (it for it in events_since(receipt, snapshot) if it.kind is EventKind.COMPACTION)
-    is_compaction = receipt.action is Action.COMPACT
-    proof = next(compactions, None) if is_compaction else find_prompt(receipt, snapshot)
-    is_cleared = receipt.action is Action.CLEAR and snapshot.session.id != receipt.session_id
-    # A subagent in the background keeps the client busy, but holds no prompt up.
-    takes_prompts = snapshot.session.is_turn_over and send.order.is_automatic and not is_compaction
-    if snapshot.agent is None and proof is None:
-        send.fail(msg("the agent has exited"))
-    elif proof or is_cleared:
-        send.state, send.proof = SendState.PROVEN, proof
-    elif missing := missing_skill(receipt, snapshot):
-        send.fail(missing)
-    elif snapshot.state in (AgentState.BUSY, AgentState.WAITING) and not takes_prompts:
-        send.agent_active_at = snapshot.clock
-    elif snapshot.clock - send.agent_active_at > LOST_AFTER:
-        send.fail(_why_lost(receipt))
-
-
-def _why_lost(receipt: Receipt) -> Message:
-    if receipt.action in (Action.COMPACT, Action.CLEAR):
-        return msg("the compaction was cancelled or refused")
-    if receipt.text.startswith("/"):
-        return msg("nothing came of {command}; is that skill installed?", command=receipt.text.split()[0])
-    return msg("it never showed up in the conversation")
-
-
-def events_since(receipt: Receipt, snapshot: Snapshot) -> list[Event]:
-    return snapshot.events_after(Place(receipt.session_id, receipt.position))
-
-
-def find_prompt(receipt: Receipt, snapshot: Snapshot) -> Event | None:
-    prompts = (event for event in events_since(receipt, snapshot) if event.kind is EventKind.PROMPT)
-    return next((event for event in prompts if holds_text(event, receipt.text)), None)
-
-
-def holds_text(event: Event, text: str) -> bool:
-    """Prompts that were queued together can arrive as the lines of one."""
-    return same_words(event.text, text) or any(same_words(line, text) for line in event.text.split("\n"))
-
-
-def missing_skill(receipt: Receipt, snapshot: Snapshot) -> Message | None:
-    if any(event.kind is EventKind.UNKNOWN_COMMAND for event in events_since(receipt, snapshot)):
-        return msg("the agent has no {command} skill in this project", command=receipt.text.split()[0])
-    return None
-
-
-def is_ours(prompt: Event, sends: Iterable[Send], snapshot: Snapshot) -> bool:
-    """Whether all of a prompt came from these sends. The same words, said again later, are the user's."""
-    texts = [
-        it.receipt.text
-        for it in sends
-        if it.receipt
-        and prompt in events_since(it.receipt, snapshot)
-        and (
-            it.proof is None
-            or (it.proof in snapshot.conversation.events and prompt.position <= it.proof.position)
-        )
-    ]
-    readings = ([prompt.text], [line for line in prompt.text.split("\n") if line.strip()] or [""])
-    return any(all(any(same_words(part, text) for text in texts) for part in parts) for parts in readings)
-
-
-# SEAM Decides when a waiting send may go, and when it has waited too long.
-# SEAM
-# SEAM A key that was just pressed goes at once. Anything that has had to wait, or that nobody pressed a
-# SEAM key for,
-# SEAM also needs the way to have been clear for a moment and the user to have stopped typing.
-
-CLEAR_FOR = 1.0
-NOT_TYPED_FOR = 5.0
-EXPIRES_AFTER = 300.0
-LOOK_EVERY = 0.2
-INPUT_RETURNS_WITHIN = 5.0
-"""A run switches a pane's input off for a moment when it declines a dialog."""
-_PAUSES = (Obstacle.SETTLING, Obstacle.TYPING)
-"""The way is clear, and the send only lets a moment pass."""
 
 
 def attempt(
@@ -254,3 +182,82 @@ def _reason_to_give_up(send: Send, obstacle: Obstacle, snapshot: Snapshot) -> Me
     # An automatic send's own pauses are no reason to refuse the command that asked for it.
     is_own_pause = send.order.is_automatic and obstacle in _PAUSES
     return reason if is_late and not is_own_pause else None
+
+
+def look_for_proof(send: Send, snapshot: Snapshot) -> None:
+    """Moves a SENT send to PROVEN or FAILED, once the transcript allows either."""
+    receipt = send.receipt
+    assert receipt
+    compactions = (it for it in events_since(receipt, snapshot) if it.kind is EventKind.COMPACTION)
+    is_compaction = receipt.action is Action.COMPACT
+    proof = next(compactions, None) if is_compaction else find_prompt(receipt, snapshot)
+    is_cleared = receipt.action is Action.CLEAR and snapshot.session.id != receipt.session_id
+    # A subagent in the background keeps the client busy, but holds no prompt up.
+    takes_prompts = snapshot.session.is_turn_over and send.order.is_automatic and not is_compaction
+    if snapshot.agent is None and proof is None:
+        send.fail(msg("the agent has exited"))
+    elif proof or is_cleared:
+        send.state, send.proof = SendState.PROVEN, proof
+    elif missing := missing_skill(receipt, snapshot):
+        send.fail(missing)
+    elif snapshot.state in (AgentState.BUSY, AgentState.WAITING) and not takes_prompts:
+        send.agent_active_at = snapshot.clock
+    elif snapshot.clock - send.agent_active_at > LOST_AFTER:
+        send.fail(_why_lost(receipt))
+
+
+def _why_lost(receipt: Receipt) -> Message:
+    if receipt.action in (Action.COMPACT, Action.CLEAR):
+        return msg("the compaction was cancelled or refused")
+    if receipt.text.startswith("/"):
+        return msg("nothing came of {command}; is that skill installed?", command=receipt.text.split()[0])
+    return msg("it never showed up in the conversation")
+
+
+def events_since(receipt: Receipt, snapshot: Snapshot) -> list[Event]:
+    return snapshot.events_after(Place(receipt.session_id, receipt.position))
+
+
+def find_prompt(receipt: Receipt, snapshot: Snapshot) -> Event | None:
+    prompts = (event for event in events_since(receipt, snapshot) if event.kind is EventKind.PROMPT)
+    return next((event for event in prompts if holds_text(event, receipt.text)), None)
+
+
+def holds_text(event: Event, text: str) -> bool:
+    """Prompts that were queued together can arrive as the lines of one."""
+    return any(_is_same(part, text) for part in (event.text, *event.text.split("\n")))
+
+
+def to_store(receipt: Receipt) -> Receipt:
+    """A note can hold a secret, and its id is enough to find it by."""
+    return receipt._replace(text=f"{found}:") if (found := note_id(receipt.text)) else receipt
+
+
+def _is_same(prompt: str, text: str) -> bool:
+    is_only_an_id = text == f"{note_id(text)}:"
+    return prompt.lstrip().startswith(text) if is_only_an_id else same_words(prompt, text)
+
+
+def missing_skill(receipt: Receipt, snapshot: Snapshot) -> Message | None:
+    if any(event.kind is EventKind.UNKNOWN_COMMAND for event in events_since(receipt, snapshot)):
+        return msg("the agent has no {command} skill in this project", command=receipt.text.split()[0])
+    return None
+
+
+def is_ours(prompt: Event, sends: Iterable[Send], snapshot: Snapshot) -> bool:
+    """Whether all of a prompt came from these sends. The same words, said again later, are the user's."""
+    texts = [
+        it.receipt.text
+        for it in sends
+        if it.receipt
+        and prompt in events_since(it.receipt, snapshot)
+        and (
+            it.proof is None
+            or (it.proof in snapshot.conversation.events and prompt.position <= it.proof.position)
+        )
+    ]
+    readings = ([prompt.text], [line for line in prompt.text.split("\n") if line.strip()] or [""])
+    return any(all(any(_is_same(part, text) for text in texts) for part in parts) for parts in readings)
+
+
+

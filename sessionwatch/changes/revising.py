@@ -1,0 +1,164 @@
+"""Sends a task or a turn back with the user's comments, or has the agent take its change out.
+
+Each begins with an `AgentMessage`, which the user reads first: this is the only way in which code from the
+project is quoted to the agent. The caller then hands its request to the agent's owner.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.changes import patches, reopening
+from sessionwatch.changes.selection import Selection
+from sessionwatch.changes.verdicts import Comment, set_comments, set_verdict
+from sessionwatch.config.values import say
+from sessionwatch.journal.changes import Change
+from sessionwatch.journal.records import Verdict
+from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.decoding import mask_secrets
+from sessionwatch.model.orders import Request
+from sessionwatch.model.progress import Progress
+from sessionwatch.model.task_keys import keyed_tasks
+from sessionwatch.model.text import Message, Refusal, msg, shorten, typeable
+from sessionwatch.reports.lookup import every_run
+from sessionwatch.system.git import working_tree_of
+from sessionwatch.system.locks import FolderLock
+from sessionwatch.tasks.workflows.marking import task_reference
+
+MAX_POINTS = 3500
+"""Characters of comments and quotes in one message."""
+QUOTE_LENGTHS = (240, 120, 50)
+"""Quotes are cut to the first of these with which the message fits."""
+
+
+class AgentMessage(NamedTuple):
+    text: str
+    """The words, with a line for each point. The agent gets them on one line, after a note's id."""
+    request: Request
+
+
+def revision(selection: Selection, comments: Sequence[Comment], shown: Progress, language: str) -> AgentMessage:
+    """One numbered message with all the comments. Raises Refusal if it cannot be sent."""
+    if selection.is_undone:
+        raise Refusal(msg("{what} is undone, so there is nothing to send back", what=selection.name))
+    if not (comments := [it for it in comments if typeable(it.text)]):
+        raise Refusal(msg("write a comment first, so that the agent knows what to change"))
+    for length in QUOTE_LENGTHS:
+        points = [f"{number}. {_point(it, length, language)}" for number, it in enumerate(comments, 1)]
+        if len(text := " ".join(points)) <= MAX_POINTS:
+            break
+    else:
+        raise Refusal(
+            msg("the comments come to {count} characters, and one message holds {limit}", count=len(text), limit=MAX_POINTS)
+        )
+    request = _request(Steer.REVISE, selection, text)
+    return AgentMessage("\n".join([say(opening(request, shown), language), *points]), request)
+
+
+def send_back(selection: Selection, message: AgentMessage, shown: Progress) -> None:
+    """Records the verdict and opens the task again. Then send `message.request`, which is never lost.
+
+    During a run the agent may be writing the list, so opening the task is left to it.
+    """
+    if selection.turn is not None:
+        return  # the outbox does it, once the words have gone
+    set_verdict(selection, Verdict.SENT_BACK, comment=mask_secrets(message.request.text)[0])
+    if not FolderLock(working_tree_of(selection.project)).is_taken():
+        reopening.open_again(selection.project, selection.keys[:1], shown)
+    set_comments(selection, ())
+
+
+def take_out(selection: Selection, shown: Progress, language: str) -> AgentMessage:
+    """For a change that undo cannot take out, because later work is in the way. Raises Refusal."""
+    if selection.is_undone and not selection.left_by_undo:
+        raise Refusal(msg("{what} is already undone", what=selection.name))
+    if not selection.changes:
+        raise Refusal(msg("{what} changed no file", what=selection.name))
+    words = msg(
+        "The patch {file} shows that change as it was made. Later work touches the same lines, so do not "
+        "just reverse the patch: keep all later work, and adapt it where it relied on this change. Do only "
+        "that, do not commit, and say what you had to adapt.",
+        file=patches.patch_file(selection),
+    )
+    request = _request(Steer.TAKE_OUT, selection, say(words, language))
+    return AgentMessage(f"{say(opening(request, shown), language)} {request.text}", request)
+
+
+def opening(request: Request, shown: Progress) -> Message:
+    """What goes before the text of a note about finished work. Raises Refusal if its task has gone."""
+    if request.task is None:
+        if request.steer is Steer.TAKE_OUT:
+            return msg("The user wants one of your earlier changes taken out of the project.")
+        return msg("The user reviewed your changes. Deal with each point now, and say what you did about each.")
+    task = _reference(request.task, shown)
+    if request.steer is Steer.TAKE_OUT:
+        return msg("The user wants the work on task {task} taken out of the project, and the task marked open.", task=task)
+    if request.steer is Steer.REVISE:
+        return msg(
+            "The user reviewed task {task} and sends it back. Its work stays. Mark the task open if it is "
+            "not, and copy the points below under it as plain text after `Review:`. Do not start on it now.",
+            task=task,
+        )
+    if request.steer is Steer.DROP:
+        return msg(
+            "The user undid task {task} and does not want it. Mark it cancelled, or close it as not wanted, "
+            "with the list's own tool. Do nothing else.",
+            task=task,
+        )
+    return msg("The user undid task {task}. Open it again with the list's own tool. Do not start on it now.", task=task)
+
+
+def sent_back(project: Path) -> frozenset[int]:
+    """The keys of the tasks that were sent back, and that no run has finished since."""
+    keys: set[int] = set()
+    for task in (task for report in reversed(every_run(project)) for task in report.tasks):
+        if task.verdict is Verdict.SENT_BACK:
+            keys.add(task.key)
+        elif task.is_done:
+            keys.discard(task.key)
+    return frozenset(keys)
+
+
+def new_since_sent_back(selection: Selection) -> tuple[Change, ...]:
+    """The Changes of its latest round, which are all of them if it was never sent back."""
+    earlier = {change for task in selection.tasks for change in map(_identity, task.earlier)}
+    return tuple(it for it in selection.changes if _identity(it) not in earlier) or selection.changes
+
+
+def _identity(change: Change) -> tuple[float, str]:
+    return change.at, change.after
+
+
+def _request(steer: Steer, selection: Selection, text: str) -> Request:
+    return Request(Action.NOTE, text, steer=steer, task=next(iter(selection.keys), None), turn=selection.turn)
+
+
+def _reference(key: int, shown: Progress) -> Message:
+    """A task is named by its id or its line, since a repository chooses its title."""
+    for document in filter(None, (shown.work, *shown.documents)):
+        if task := keyed_tasks(document).get(key):
+            return task_reference(document, task)
+    raise Refusal(msg("that task is no longer in the list"))
+
+
+def _point(comment: Comment, quote_length: int, language: str) -> str:
+    """The quote is marked as code, so that the agent cannot take it for the user's words."""
+    text = typeable(comment.text)
+    if not comment.path:
+        return text
+    lines = "-".join(map(str, dict.fromkeys(filter(None, (comment.first_line, comment.last_line)))))
+    place = _quoted(f"{comment.path}:{lines}" if lines else comment.path)
+    rows = filter(None, map(typeable, mask_secrets(comment.code)[0].split("\n")))
+    if not (code := shorten(" ⏎ ".join(rows), quote_length)):
+        return f"{place}: {text}"
+    if comment.is_removed_side:
+        return say(msg("{place}, where you removed {code}:", place=place, code=_quoted(code)), language) + f" {text}"
+    return say(msg("{place}, at {code}:", place=place, code=_quoted(code)), language) + f" {text}"
+
+
+def _quoted(code: str) -> str:
+    """Between more backticks than it holds in a row, as Markdown has it."""
+    code, fence = typeable(code), "`"
+    while fence in code:
+        fence += "`"
+    return f"{fence} {code} {fence}" if len(fence) > 1 else f"`{code}`"

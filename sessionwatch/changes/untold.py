@@ -1,0 +1,123 @@
+"""What the agent has still to be told about undos and redos, before it next works.
+
+An agent that does not know would edit from memory, or do the undone work again. The news waits in a file,
+and the first to reach the agent takes it: the client's own channel, the prompt hook, or a prompt of ours.
+"""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+from sessionwatch.config.values import say
+from sessionwatch.journal.file import project_key
+from sessionwatch.model.text import Message, msg, typeable
+from sessionwatch.state import load, save, state_file, string, tables
+
+MOST_NAMED = 4
+
+
+def add_untold(project: Path, names: Iterable[tuple[int, str]], *, is_undone: bool) -> None:
+    """`names` are each task's key, with an id that is safe to type, or its line, or nothing.
+
+    An undo and a redo of which the agent has heard neither cancel out.
+    """
+    for key, name in names:
+        _add(project, {"key": key, "name": name, "is_undone": is_undone})
+
+
+def add_untold_turn(project: Path, number: int, prompt: str, *, is_undone: bool) -> None:
+    """The agent knows no turn by its number, so it is reminded of the prompt's first words."""
+    _add(project, {"turn": number, "name": f"“{typeable(prompt)}”", "is_undone": is_undone})
+
+
+def untold(project: Path) -> tuple[Message, ...]:
+    """A few sentences. They hold no title, since a cloned repository chooses those."""
+    rows = _load(project)
+    return tuple(dict.fromkeys(_sentence(row, rows) for row in rows))
+
+
+def mark_told(project: Path, sentences: Collection[Message]) -> None:
+    """`sentences` are from `untold`. What has happened since they were made stays untold."""
+    if sentences and (rows := _load(project)):
+        _save(project, [it for it in rows if _sentence(it, rows) not in sentences])
+
+
+def words_for(news: Iterable[Message], language: str) -> str:
+    """Empty if there is no news."""
+    sentences = " ".join(say(it, language) for it in news)
+    return sentences and say(msg("From sessionwatch: {news}", news=sentences), language)
+
+
+def take_untold(folder: Path, language: str) -> str:
+    """For the prompt hook: the news of the project at or above the agent's folder, which is then told."""
+    for project in (folder, *folder.parents):
+        if news := untold(project):
+            mark_told(project, news)
+            return words_for(news, language)
+        if os.path.lexists(project / ".git"):
+            break
+    return ""
+
+
+def tell_agents(project: Path, language: str) -> None:
+    """Hands the news to each agent here that can take words with its next prompt, so no monitor is needed."""
+    from sessionwatch.agents.driver import AddsContext
+    from sessionwatch.agents.registry import direct_channel, find_every_agent
+
+    if not (news := untold(project)):
+        return
+    agents = (it for it in find_every_agent([]) if it.folder.is_relative_to(project))
+    channels = (direct_channel(it, ()) for it in agents if not _is_in_own_checkout(it.folder, project))
+    words = words_for(news, language)
+    told = [it.tell_with_next_prompt(words) for it in channels if isinstance(it, AddsContext)]
+    if told and all(told):
+        mark_told(project, news)
+
+
+def _is_in_own_checkout(folder: Path, project: Path) -> bool:
+    """A worktree can lie inside the project, and an undo here has not touched it."""
+    return any(os.path.lexists(it / ".git") for it in (folder, *folder.parents) if project in it.parents)
+
+
+def _add(project: Path, row: dict[str, Any]) -> None:
+    rows = _load(project)
+    same = [it for it in rows if (it.get("key"), it.get("turn")) == (row.get("key"), row.get("turn"))]
+    is_cancelled_out = any(it.get("is_undone") != row["is_undone"] for it in same)
+    _save(project, [it for it in rows if it not in same] + ([] if is_cancelled_out else [row]))
+
+
+def _sentence(row: dict[str, Any], rows: list[dict[str, Any]]) -> Message:
+    """The one that tells of this row, and of all the others of its sort."""
+    is_turn, is_undone = "turn" in row, bool(row.get("is_undone"))
+    alike = (it for it in rows if ("turn" in it, bool(it.get("is_undone"))) == (is_turn, is_undone))
+    names = [string(it.get("name")) or "?" for it in alike]
+    listed = ", ".join(names[:MOST_NAMED] + ["..."] * (len(names) > MOST_NAMED))
+    if is_turn and is_undone:
+        return msg(
+            "The user undid the file changes that you made for these prompts: {prompts}. Reread a file "
+            "before you edit it, and do not make those changes again unless asked.",
+            prompts=listed,
+        )
+    if is_turn:
+        return msg("The user brought back the undone changes for these prompts: {prompts}.", prompts=listed)
+    if is_undone:
+        return msg("The user undid the work on these tasks, so reread the files: {tasks}.", tasks=listed)
+    return msg("The user brought back the undone work on these tasks: {tasks}.", tasks=listed)
+
+
+def untold_file(project: Path) -> str:
+    return state_file("untold", project_key(project))
+
+
+def _load(project: Path) -> list[dict[str, Any]]:
+    return tables(load(untold_file(project)).get("tasks"))
+
+
+def _save(project: Path, rows: list[dict[str, Any]]) -> None:
+    with contextlib.suppress(OSError):  # the agent can still read the files
+        if rows:
+            save(untold_file(project), {"tasks": rows})
+        else:
+            os.unlink(untold_file(project))
