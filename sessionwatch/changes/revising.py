@@ -4,11 +4,12 @@ Each begins with an `AgentMessage`, which the user reads first: this is the only
 project is quoted to the agent. The caller then hands its request to the agent's owner.
 """
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.changes import patches, reopening
+from sessionwatch.changes import patches
 from sessionwatch.changes.selection import Selection
 from sessionwatch.changes.verdicts import Comment, set_comments, set_verdict
 from sessionwatch.config.values import say
@@ -17,13 +18,16 @@ from sessionwatch.journal.records import Verdict
 from sessionwatch.model.actions import Action, Steer
 from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.orders import Request
-from sessionwatch.model.progress import Progress
+from sessionwatch.model.progress import Document, Progress
 from sessionwatch.model.task_keys import keyed_tasks
+from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import Message, Refusal, msg, shorten, typeable
 from sessionwatch.reports.lookup import every_run
+from sessionwatch.system.files import replace_file
 from sessionwatch.system.git import working_tree_of
 from sessionwatch.system.locks import FolderLock
-from sessionwatch.tasks.workflows.marking import task_reference
+from sessionwatch.tasks.editing import marked
+from sessionwatch.tasks.workflows.marking import request_for, task_reference
 
 MAX_POINTS = 3500
 """Characters of comments and quotes in one message."""
@@ -37,7 +41,9 @@ class AgentMessage(NamedTuple):
     request: Request
 
 
-def revision(selection: Selection, comments: Sequence[Comment], shown: Progress, language: str) -> AgentMessage:
+def revision(
+    selection: Selection, comments: Sequence[Comment], shown: Progress, language: str
+) -> AgentMessage:
     """One numbered message with all the comments. Raises Refusal if it cannot be sent."""
     if selection.is_undone:
         raise Refusal(msg("{what} is undone, so there is nothing to send back", what=selection.name))
@@ -49,7 +55,11 @@ def revision(selection: Selection, comments: Sequence[Comment], shown: Progress,
             break
     else:
         raise Refusal(
-            msg("the comments come to {count} characters, and one message holds {limit}", count=len(text), limit=MAX_POINTS)
+            msg(
+                "the comments come to {count} characters, and one message holds {limit}",
+                count=len(text),
+                limit=MAX_POINTS,
+            )
         )
     request = _request(Steer.REVISE, selection, text)
     return AgentMessage("\n".join([say(opening(request, shown), language), *points]), request)
@@ -64,7 +74,7 @@ def send_back(selection: Selection, message: AgentMessage, shown: Progress) -> N
         return  # the outbox does it, once the words have gone
     set_verdict(selection, Verdict.SENT_BACK, comment=mask_secrets(message.request.text)[0])
     if not FolderLock(working_tree_of(selection.project)).is_taken():
-        reopening.open_again(selection.project, selection.keys[:1], shown)
+        _open_again(selection.project, selection.keys[0], shown)
     set_comments(selection, ())
 
 
@@ -89,23 +99,29 @@ def opening(request: Request, shown: Progress) -> Message:
     if request.task is None:
         if request.steer is Steer.TAKE_OUT:
             return msg("The user wants one of your earlier changes taken out of the project.")
-        return msg("The user reviewed your changes. Deal with each point now, and say what you did about each.")
-    task = _reference(request.task, shown)
+        return msg(
+            "The user reviewed your changes. Deal with each point now, and say what you did about each."
+        )
+    document, listed = _find(request.task, shown)
+    task = task_reference(document, listed)  # never its title, which a repository chooses
+    reopen = request_for(document, listed, TaskState.OPEN)
     if request.steer is Steer.TAKE_OUT:
-        return msg("The user wants the work on task {task} taken out of the project, and the task marked open.", task=task)
+        return msg(
+            "The user wants the work on task {task} taken out of the project. {reopen}",
+            task=task,
+            reopen=reopen,
+        )
     if request.steer is Steer.REVISE:
         return msg(
-            "The user reviewed task {task} and sends it back. Its work stays. Mark the task open if it is "
-            "not, and copy the points below under it as plain text after `Review:`. Do not start on it now.",
+            "The user reviewed task {task} and sends it back. Its work stays. Do not start on it now. "
+            "See to it that the task is open again, copy the points below under it as plain text after "
+            "`Review:`, and end your turn.",
             task=task,
         )
     if request.steer is Steer.DROP:
-        return msg(
-            "The user undid task {task} and does not want it. Mark it cancelled, or close it as not wanted, "
-            "with the list's own tool. Do nothing else.",
-            task=task,
-        )
-    return msg("The user undid task {task}. Open it again with the list's own tool. Do not start on it now.", task=task)
+        cancel = request_for(document, listed, TaskState.CANCELLED)
+        return msg("The user undid a task, and does not want it. {request} Do nothing else.", request=cancel)
+    return msg("The user undid a task. {request} Do not start on it now.", request=reopen)
 
 
 def sent_back(project: Path) -> frozenset[int]:
@@ -133,12 +149,20 @@ def _request(steer: Steer, selection: Selection, text: str) -> Request:
     return Request(Action.NOTE, text, steer=steer, task=next(iter(selection.keys), None), turn=selection.turn)
 
 
-def _reference(key: int, shown: Progress) -> Message:
-    """A task is named by its id or its line, since a repository chooses its title."""
+def _find(key: int, shown: Progress) -> tuple[Document, Task]:
     for document in filter(None, (shown.work, *shown.documents)):
         if task := keyed_tasks(document).get(key):
-            return task_reference(document, task)
+            return document, task
     raise Refusal(msg("that task is no longer in the list"))
+
+
+def _open_again(project: Path, key: int, shown: Progress) -> None:
+    """So that a run can start with no agent to ask. Where this fails, the note has the agent do it."""
+    document, _ = _find(key, shown)
+    with contextlib.suppress(OSError):
+        for path, content in (marked(project, document, key, TaskState.OPEN) or {}).items():
+            if content != path.read_bytes():
+                replace_file(path, content)
 
 
 def _point(comment: Comment, quote_length: int, language: str) -> str:
@@ -152,7 +176,10 @@ def _point(comment: Comment, quote_length: int, language: str) -> str:
     if not (code := shorten(" ⏎ ".join(rows), quote_length)):
         return f"{place}: {text}"
     if comment.is_removed_side:
-        return say(msg("{place}, where you removed {code}:", place=place, code=_quoted(code)), language) + f" {text}"
+        return (
+            say(msg("{place}, where you removed {code}:", place=place, code=_quoted(code)), language)
+            + f" {text}"
+        )
     return say(msg("{place}, at {code}:", place=place, code=_quoted(code)), language) + f" {text}"
 
 

@@ -1,7 +1,8 @@
 """What the agent has still to be told about undos and redos, before it next works.
 
 An agent that does not know would edit from memory, or do the undone work again. The news waits in a file,
-and the first to reach the agent takes it: the client's own channel, the prompt hook, or a prompt of ours.
+and the first to reach the agent takes it: a prompt of ours, the mod or the prompt hook. The last two read
+only the file's `project` and `words`.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from sessionwatch.config.settings import load_settings
 from sessionwatch.config.values import say
 from sessionwatch.journal.file import project_key
 from sessionwatch.model.text import Message, msg, typeable
@@ -34,8 +36,7 @@ def add_untold_turn(project: Path, number: int, prompt: str, *, is_undone: bool)
 
 def untold(project: Path) -> tuple[Message, ...]:
     """A few sentences. They hold no title, since a cloned repository chooses those."""
-    rows = _load(project)
-    return tuple(dict.fromkeys(_sentence(row, rows) for row in rows))
+    return _sentences(_load(project))
 
 
 def mark_told(project: Path, sentences: Collection[Message]) -> None:
@@ -50,35 +51,8 @@ def words_for(news: Iterable[Message], language: str) -> str:
     return sentences and say(msg("From sessionwatch: {news}", news=sentences), language)
 
 
-def take_untold(folder: Path, language: str) -> str:
-    """For the prompt hook: the news of the project at or above the agent's folder, which is then told."""
-    for project in (folder, *folder.parents):
-        if news := untold(project):
-            mark_told(project, news)
-            return words_for(news, language)
-        if os.path.lexists(project / ".git"):
-            break
-    return ""
-
-
-def tell_agents(project: Path, language: str) -> None:
-    """Hands the news to each agent here that can take words with its next prompt, so no monitor is needed."""
-    from sessionwatch.agents.driver import AddsContext
-    from sessionwatch.agents.registry import direct_channel, find_every_agent
-
-    if not (news := untold(project)):
-        return
-    agents = (it for it in find_every_agent([]) if it.folder.is_relative_to(project))
-    channels = (direct_channel(it, ()) for it in agents if not _is_in_own_checkout(it.folder, project))
-    words = words_for(news, language)
-    told = [it.tell_with_next_prompt(words) for it in channels if isinstance(it, AddsContext)]
-    if told and all(told):
-        mark_told(project, news)
-
-
-def _is_in_own_checkout(folder: Path, project: Path) -> bool:
-    """A worktree can lie inside the project, and an undo here has not touched it."""
-    return any(os.path.lexists(it / ".git") for it in (folder, *folder.parents) if project in it.parents)
+def untold_file(project: Path) -> str:
+    return state_file("untold", project_key(project))
 
 
 def _add(project: Path, row: dict[str, Any]) -> None:
@@ -86,6 +60,10 @@ def _add(project: Path, row: dict[str, Any]) -> None:
     same = [it for it in rows if (it.get("key"), it.get("turn")) == (row.get("key"), row.get("turn"))]
     is_cancelled_out = any(it.get("is_undone") != row["is_undone"] for it in same)
     _save(project, [it for it in rows if it not in same] + ([] if is_cancelled_out else [row]))
+
+
+def _sentences(rows: list[dict[str, Any]]) -> tuple[Message, ...]:
+    return tuple(dict.fromkeys(_sentence(row, rows) for row in rows))
 
 
 def _sentence(row: dict[str, Any], rows: list[dict[str, Any]]) -> Message:
@@ -107,10 +85,6 @@ def _sentence(row: dict[str, Any], rows: list[dict[str, Any]]) -> Message:
     return msg("The user brought back the undone work on these tasks: {tasks}.", tasks=listed)
 
 
-def untold_file(project: Path) -> str:
-    return state_file("untold", project_key(project))
-
-
 def _load(project: Path) -> list[dict[str, Any]]:
     return tables(load(untold_file(project)).get("tasks"))
 
@@ -118,6 +92,7 @@ def _load(project: Path) -> list[dict[str, Any]]:
 def _save(project: Path, rows: list[dict[str, Any]]) -> None:
     with contextlib.suppress(OSError):  # the agent can still read the files
         if rows:
-            save(untold_file(project), {"tasks": rows})
+            words = words_for(_sentences(rows), load_settings().language)
+            save(untold_file(project), {"tasks": rows, "project": str(project), "words": words})
         else:
             os.unlink(untold_file(project))

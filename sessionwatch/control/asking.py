@@ -16,8 +16,8 @@ from sessionwatch.control.inbox import ASKS_AGAIN_WITHIN
 from sessionwatch.control.ownership import UNANSWERED
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.records import Step
-from sessionwatch.model.actions import Action
-from sessionwatch.model.agent import AgentState, Place
+from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.agent import ENDS_TURN, AgentState, Place
 from sessionwatch.model.orders import Request
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, msg
@@ -29,14 +29,11 @@ from sessionwatch.sending.outbox import not_sent
 from sessionwatch.system.git import working_tree_of
 from sessionwatch.system.locks import FolderLock, is_running
 
-
 POLL = 0.1
 ANSWER_POLL = 0.02
 OWNER_ANSWERS_WITHIN = 60.0
 STOPS_WITHIN = 25.0
 NOT_RUNNING = msg("autopilot is not running here")
-
-
 
 
 class UnsavedWork(Refusal):
@@ -80,6 +77,28 @@ def send_and_wait(
         controller.close(msg("you cancelled it"))
 
 
+def send_and_watch(
+    monitor: Monitor, settings: Settings, request: Request, wait: float, tell: Callable[[Message], None]
+) -> None:
+    """Sends a note, and watches the agent until its turn has ended, so that the turn is recorded."""
+    watcher = Controller(settings._replace(record_turns=True))
+
+    def look() -> Snapshot:
+        snapshot = monitor.snapshot(time.time())
+        watcher.step(snapshot, monitor.following.follower)
+        return snapshot
+
+    try:
+        before = look().place
+        send_and_wait(monitor, settings, request, wait, tell)
+        while (snapshot := look()).agent and not any(
+            it.kind in ENDS_TURN for it in snapshot.events_after(before)
+        ):
+            time.sleep(POLL)
+    finally:
+        watcher.close(msg("you cancelled it"))
+
+
 def is_under_agent(snapshot: Snapshot) -> bool:
     """Whether the agent started this process.
 
@@ -91,7 +110,7 @@ def is_under_agent(snapshot: Snapshot) -> bool:
 
 def _check(request: Request, snapshot: Snapshot) -> None:
     action = request.action
-    if snapshot.choices:
+    if snapshot.choices and request.steer is not Steer.REVISE:  # that one is then kept
         raise Refusal(not_sent(action, several_agents(snapshot)))
     # An owner may reach an agent that we cannot, and a stop must reach a run whose agent has crashed.
     is_owned = (name := agent_name(snapshot)) and OwnerFile(name).read() and (snapshot.agent or request.halts)
@@ -147,7 +166,6 @@ def _is_over(request: Request, last: JournalEntry, snapshot: Snapshot) -> bool:
     # Only a moment after Enter does the client say that it lacks a skill.
     words = (last.read(Step) or Step()).words or ""
     return not words.startswith("/") or snapshot.state is not AgentState.IDLE
-
 
 
 def stop_run(monitor: Monitor, settings: Settings) -> Message:

@@ -1,11 +1,10 @@
 """One request: `prepare` settles its words in the process that made it, and the agent's owner handles it."""
 
 from sessionwatch.agents.driver import Channel
-from sessionwatch.agents.extras import PausesGoals
 from sessionwatch.agents.registry import DRIVERS
+from sessionwatch.changes.kept import ABOUT_WORK, KeptRequests
 from sessionwatch.config.values import Settings, say
 from sessionwatch.control.automation import Automation
-from sessionwatch.changes.kept import ABOUT_WORK, KeptRequests
 from sessionwatch.journal.records import Asked, Step
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import ACTIONS, Action, Steer
@@ -17,7 +16,6 @@ from sessionwatch.model.text import Message, Refusal, msg, typeable
 from sessionwatch.monitor.monitor import disabled, resolve, unreachable
 from sessionwatch.sending.notes import MAX_NOTE, Notes, task_note, task_of
 from sessionwatch.sending.outbox import REPLACED, Outbox, keep_for_a_run, not_sent
-
 
 SWITCHED_OFF = msg("you switched it off")
 
@@ -149,14 +147,11 @@ class RequestHandler:
         if not (agent and goal and goal.is_active):
             return
         driver = DRIVERS[agent.kind]
-        failure: Message | None = msg("this agent does not support that")
-        if isinstance(driver, PausesGoals) and not (failure := driver.pause_goal(agent, snapshot.session)):
+        if not (failure := driver.pause_goal(agent, snapshot.session)):
             self._journal.add(Status.NOTICE, driver.GOAL_PAUSED, Step(is_warning=True))
         else:
             text = msg("The /goal is still active, and will keep the agent going: {reason}", reason=failure)
             self._journal.add(Status.FAILED, text, Step(is_warning=True))
-
-
 
 
 def prepare(

@@ -19,8 +19,6 @@ from sessionwatch.model.text import msg
 from sessionwatch.monitor.owner_file import from_json, to_json
 from sessionwatch.state import load, number, path_string, save, state_file, state_folder
 
-
-
 ANSWERED_WITHIN = 15.0
 HALT_ANSWERED_WITHIN = 3.0
 ASKS_AGAIN_WITHIN = 5.0
@@ -79,7 +77,6 @@ class Inbox:
         except OSError:
             return False
         return True
-
 
 
 class OwnRequests:

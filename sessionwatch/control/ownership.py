@@ -5,9 +5,8 @@ from pathlib import Path
 from sessionwatch.control.automation import Automation
 from sessionwatch.control.handler import refuse
 from sessionwatch.control.inbox import ANSWERED_WITHIN, Inbox, OwnRequests, Posted
-from sessionwatch.journal.entries import JournalEntry
-from sessionwatch.journal.file import note
-from sessionwatch.journal.records import RunEnded, Step
+from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal.records import Step
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import Action, AlertKind
 from sessionwatch.model.orders import Request, Status
@@ -18,11 +17,6 @@ from sessionwatch.monitor.attention import Alert
 from sessionwatch.monitor.owner_file import OwnerFile, OwnerStatus, Unfinished, agent_name
 from sessionwatch.sending.outbox import Outbox, not_sent
 from sessionwatch.sending.send import Send, receipt_for, to_store
-
-
-
-
-
 
 STORES_EVERY = 5.0
 """Even with nothing new to say, so that a run soon notices a full disk."""
@@ -192,7 +186,10 @@ class Ownership:
         found = [(it.request, receipt_for(it.order, snapshot) if it is going else it.receipt) for it in sends]
         found += [(self._automation.cycle_request, None)] if self._automation.is_cycling else []
         project_of = self._journal.project_of
-        return [Unfinished(it.id, it.action, str(project_of(it.id)), receipt and to_store(receipt)) for it, receipt in found]
+        return [
+            Unfinished(it.id, it.action, str(project_of(it.id)), receipt and to_store(receipt))
+            for it, receipt in found
+        ]
 
     def _store(
         self,
@@ -239,9 +236,7 @@ def report_leftovers(
             outbox.expect(it.receipt, snapshot, it.request)
     if run := file.status().run:
         died = msg("its process died")
-        journal.write(died, RunEnded(EndReason.INTERRUPTED), run=run.id)
+        journal.record(EntryKind.RUN_ENDED, died, run=run.id, reason=EndReason.INTERRUPTED)
         alerts.append(Alert(AlertKind.AUTOPILOT, msg("autopilot off: {reason}", reason=died), True))
     file.delete()
     return alerts
-
-

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from sessionwatch.agents.driver import Follower, HasPlainHints, KnowsObstacles
+from sessionwatch.agents.driver import Channel, Follower
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.agents.terminal import UNSEEN
 from sessionwatch.model.agent import Agent, AgentState
@@ -17,11 +17,6 @@ from sessionwatch.state import load, save, state_file, string
 from sessionwatch.system import tmux
 from sessionwatch.system.locks import Lock
 from sessionwatch.system.processes import Process
-
-
-
-
-
 
 # Older clients hold a dialog back for a moment after typing. Enter must fall inside that moment.
 PASTE_TIMEOUT = 1.0
@@ -46,7 +41,7 @@ class _Sight(NamedTuple):
     """The box reads as empty, but what looks like a hint in it could be a draft."""
 
 
-class Guard:
+class Guard(Channel):
     """The `Channel` that types into the agent's tmux pane.
 
     It presses Enter only when the agent's own prompt box shows our words and nothing else, so Enter never
@@ -74,10 +69,8 @@ class Guard:
         draft = driver.read_prompt(screen)
         if draft != self._proven_draft:
             self._proven_draft = None
-        is_doubtful = bool(draft and not self._proven_draft) and (
-            isinstance(driver, HasPlainHints) and driver.may_be_hint(screen, pane.cursor)
-        )
-        own = driver.key_obstacles(self.agent, screen) if isinstance(driver, KnowsObstacles) else []
+        is_doubtful = bool(draft and not self._proven_draft) and driver.may_be_hint(screen, pane.cursor)
+        own = driver.key_obstacles(self.agent, screen)
         has_keyboard = self._process.has_keyboard(pane)
         state = self._follower.state_now(pane)
         checks = (

@@ -4,7 +4,6 @@ Each note is stored before it is sent, and goes with an id by which the transcri
 Once it has gone, no secret of it is kept. Notes that wait for an agent are in `changes/kept.py`.
 """
 
-import contextlib
 import os
 import random
 import re
@@ -17,20 +16,19 @@ from typing import NamedTuple
 from sessionwatch import state as store
 from sessionwatch.changes.kept import ABOUT_WORK
 from sessionwatch.changes.kept import KeptRequests as KeptRequests
-from sessionwatch.model.decoding import MASK, mask_secrets
 from sessionwatch.journal.file import project_key
-from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.actions import Steer
 from sessionwatch.model.agent import EventKind
+from sessionwatch.model.decoding import MASK, mask_secrets
 from sessionwatch.model.orders import Request
 from sessionwatch.model.progress import Document
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.task_keys import keyed_tasks
-from sessionwatch.model.tasks import Task
+from sessionwatch.model.tasks import Task, heading_name
 from sessionwatch.model.text import MAX_TYPED, Message, Refusal, cannot_write, msg, typeable
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.system.locks import alone_in
 from sessionwatch.tasks.workflows.marking import task_reference
-
 
 MAX_NOTES = 200
 MAX_NOTE = MAX_TYPED - len("n_xxxxx: ")
@@ -158,6 +156,25 @@ def _followed(note: Note, snapshot: Snapshot, acted_on: Mapping[str, str]) -> No
     return note
 
 
+def task_named(name: str, snapshot: Snapshot) -> tuple[int, Task]:
+    """The task of the list that the user means, and its key. Raises Refusal.
+
+    The list's own ids come first. Only a number that is no task's id is one from the latest report.
+    """
+    from sessionwatch.reports.report import task_key  # the first frame does not need the report
+
+    tasks, wanted = keyed_tasks(snapshot.progress.work), name.strip().casefold()
+    keys = [key for key, it in tasks.items() if (it.id or heading_name(it.title) or "").casefold() == wanted]
+    if len(keys) > 1:
+        keys = [key for key in keys if not tasks[key].state.finished] or keys
+    if len(keys) > 1:
+        raise Refusal(msg("several tasks have the id {task}; use its number in the report", task=name))
+    key = keys[0] if keys else task_key(snapshot.project, wanted) if wanted.isdigit() else None
+    if key is None or not wanted:
+        raise Refusal(msg("no task has the id or the number {task}", task=name))
+    if key not in tasks:
+        raise Refusal(msg("that task is no longer in the list"))
+    return key, tasks[key]
 
 
 def task_of(request: Request, snapshot: Snapshot) -> tuple[Document, Task]:
@@ -192,5 +209,3 @@ def task_note(request: Request, text: str, snapshot: Snapshot) -> Message:
         task=task,
         text=text,
     )
-
-

@@ -3,26 +3,21 @@
 import contextlib
 from collections.abc import Callable, Iterable
 
-from sessionwatch.agents.driver import AddsContext, Channel, Follower, TurnControl
-from sessionwatch.agents.registry import direct_channel
-from sessionwatch.config.values import say
-from sessionwatch.changes.kept import ABOUT_WORK, KeptRequests
+from sessionwatch.agents.driver import Channel
+from sessionwatch.changes.kept import KeptRequests
 from sessionwatch.journal.records import Step
-from sessionwatch.sending.notes import Notes, note_id
-from sessionwatch.sending.router import Router as Router
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import ACTIONS, Action, Steer
-from sessionwatch.model.agent import Agent, AgentState, EventKind
+from sessionwatch.model.agent import AgentState, EventKind
 from sessionwatch.model.decoding import MASK, mask_secrets
-from sessionwatch.model.orders import Clearance, Obstacle, Order, Phrase, Receipt, Request, Status
+from sessionwatch.model.orders import Order, Phrase, Receipt, Request, Status
 from sessionwatch.model.saving import is_saved
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, msg, shorten
 from sessionwatch.monitor.advice import mixup
-from sessionwatch.sending.guard import Guard
+from sessionwatch.sending.notes import Notes, note_id
+from sessionwatch.sending.router import Router as Router
 from sessionwatch.sending.send import Send, SendState, attempt, look_for_proof
-from sessionwatch.tasks.workflows.wording import typed_paths
-
 
 KEPT_WHEN_OVER = 20
 """Finished sends stay for a while, so that autopilot can tell their prompts from the user's."""
@@ -170,7 +165,9 @@ class Outbox:
         if send.failure:
             self._journal_failure(send, msg("{action} failed: {reason}", action=label, reason=send.failure))
         elif send.state is SendState.PROVEN and not _is_step_of_cycle(send):
-            self._journal.add(Status.DELIVERED, msg("{action} delivered", action=label), Step(send.request.id))
+            self._journal.add(
+                Status.DELIVERED, msg("{action} delivered", action=label), Step(send.request.id)
+            )
 
     def _journal_failure(self, send: Send, text: Message, status: Status = Status.FAILED) -> None:
         if send.receipt is None:
@@ -215,7 +212,3 @@ def _objection(send: Send, snapshot: Snapshot) -> Message | None:
         return msg("the work is not saved; send save first, or use --force")
     wrong = mixup(action, snapshot)
     return wrong.why if wrong else None
-
-
-
-

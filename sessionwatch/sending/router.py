@@ -1,24 +1,19 @@
 """Chooses how words reach one agent: through its own channel while that works, else through the keys."""
 
-from collections.abc import Callable, Iterable
-
-from sessionwatch.agents.driver import AddsContext, Channel, Follower, TurnControl
+from sessionwatch.agents.driver import Channel, Follower
 from sessionwatch.agents.registry import direct_channel
-from sessionwatch.config.values import say
 from sessionwatch.changes.untold import mark_told, untold, words_for
-from sessionwatch.model.actions import ACTIONS, Action, Steer
-from sessionwatch.model.agent import Agent, AgentState, EventKind
-from sessionwatch.model.decoding import mask_secrets
-from sessionwatch.model.orders import Clearance, Obstacle, Order, Phrase, Receipt, Request, Status
-from sessionwatch.model.saving import is_saved
+from sessionwatch.config.values import say
+from sessionwatch.model.actions import Action
+from sessionwatch.model.agent import Agent
+from sessionwatch.model.orders import Clearance, Obstacle, Order
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.text import Message, msg, shorten
-from sessionwatch.monitor.advice import mixup
+from sessionwatch.model.text import msg
 from sessionwatch.sending.guard import Guard
-from sessionwatch.sending.send import Send, SendState, attempt, look_for_proof
 from sessionwatch.tasks.workflows.wording import typed_paths
 
-class Router:
+
+class Router(Channel):
     """The `Channel` that the outbox sends through.
 
     The channel is chosen before anything is sent, and no order is tried on a second one. It also sees to it
@@ -52,7 +47,9 @@ class Router:
         if channel is None:
             return Obstacle.GONE
         news = () if order.action in (Action.COMPACT, Action.CLEAR) else untold(project)
-        result = channel.submit(order._replace(phrase=order.phrase.followed_by(words_for(news, self._language))))
+        result = channel.submit(
+            order._replace(phrase=order.phrase.followed_by(words_for(news, self._language)))
+        )
         if news and isinstance(result, str):
             mark_told(project, news)
         return result
@@ -68,17 +65,17 @@ class Router:
         return channel.last_key_at() if channel else 0
 
     def hold_compaction(self, is_held: bool) -> None:
-        if isinstance(direct := self._own_channel(), TurnControl):
+        if direct := self._own_channel():
             direct.hold_compaction(is_held)
 
     def end_turn(self) -> None:
-        if isinstance(direct := self._own_channel(), TurnControl):
+        if direct := self._own_channel():
             direct.end_turn()
 
     def add_context(self) -> None:
-        """Gives a client that can take them the words that need no prompt of ours."""
+        """Tells a client that can take it what its own compactions must keep."""
         direct, project, progress = self._own_channel(), self._snapshot.project, self._snapshot.progress
-        if not isinstance(direct, AddsContext):
+        if direct is None:
             return
         if names := typed_paths([*progress.checkpoint_files, *filter(None, [progress.rule_file])], project):
             keep = msg("Keep in the summary: the task in hand, how far it has got, and every open question.")
@@ -86,8 +83,6 @@ class Router:
                 "The conversation was compacted. Reread {files} before you go on.", files=", ".join(names)
             )
             direct.guide_compactions(say(keep, self._language), say(reread, self._language))
-        if (news := untold(project)) and direct.tell_with_next_prompt(words_for(news, self._language)):
-            mark_told(project, news)
 
     def _choose(self, *, is_automatic: bool) -> Channel | None:
         direct = self._own_channel()

@@ -18,7 +18,6 @@ from sessionwatch.model.text import Message, msg
 from sessionwatch.monitor.advice import limit_text
 from sessionwatch.sending.notes import note_id
 
-
 NEVER = float("-inf")
 CLEAR_FOR = 1.0
 NOT_TYPED_FOR = 5.0
@@ -90,7 +89,6 @@ def receipt_for(order: Order, snapshot: Snapshot, text: str | None = None) -> Re
     """With no `text`, it holds the words that a channel would choose now."""
     likely = order.phrase.mid_turn if snapshot.state is AgentState.BUSY else order.phrase.idle
     return Receipt(order.action, text or likely, snapshot.now, *snapshot.place)
-
 
 
 def attempt(
@@ -258,6 +256,3 @@ def is_ours(prompt: Event, sends: Iterable[Send], snapshot: Snapshot) -> bool:
     ]
     readings = ([prompt.text], [line for line in prompt.text.split("\n") if line.strip()] or [""])
     return any(all(any(_is_same(part, text) for text in texts) for part in parts) for parts in readings)
-
-
-

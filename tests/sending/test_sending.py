@@ -2,11 +2,11 @@
 
 import pytest
 
-from sessionwatch.journal.writer import add_untold
+from sessionwatch.changes.untold import add_untold
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import EventKind
 from sessionwatch.model.orders import Clearance, Obstacle, Order, Phrase, Request
-from sessionwatch.sending import outbox as router
+from sessionwatch.sending import router
 from tests.support.snapshots import AGENT, PHRASES
 from tests.support.world import World
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from sessionwatch.autopilot import run
-from sessionwatch.changes import recording as evidence
+from sessionwatch.changes import recording
 from sessionwatch.config.values import AutopilotSettings, Settings
 from sessionwatch.control.controller import Controller
 from sessionwatch.journal.file import JournalReader
 from sessionwatch.model.orders import Clearance, Obstacle, Request
 from sessionwatch.model.task_keys import keyed_tasks
 from sessionwatch.model.text import msg
-from sessionwatch.sending import outbox as router
+from sessionwatch.sending import router
 from tests.support.world import World
 
 
@@ -79,7 +79,7 @@ class Desk(World):
         self.session, self.progress = {}, {}
         monkeypatch.setattr(router, "Guard", lambda *_: Keys(self))
         monkeypatch.setattr(run.Awake, "begin", lambda _: True)
-        monkeypatch.setattr(evidence, "QUICK", 60)  # so that no step depends on how fast git is
+        monkeypatch.setattr(recording, "QUICK", 60)  # so that no step depends on how fast git is
 
     def snapshot(self):
         seen = super().snapshot()
