@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import psutil
 
+from sessionwatch.agents.transcript import ENDS_TURN
 from sessionwatch.config.values import Settings
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.handler import SWITCHED_OFF
@@ -17,7 +18,7 @@ from sessionwatch.control.ownership import UNANSWERED
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.records import Step
 from sessionwatch.model.actions import Action, Steer
-from sessionwatch.model.agent import ENDS_TURN, AgentState, Place
+from sessionwatch.model.agent import AgentState, Place
 from sessionwatch.model.orders import Request
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, msg

@@ -1,7 +1,7 @@
 """Requests between processes.
 
-`Inbox` holds those that wait for an agent's owner. `OwnRequests` is the asker's side: it follows this process's
-own requests until each has an outcome.
+`Inbox` holds those that wait for an agent's owner. `OwnRequests` is the asker's side: it follows this
+process's own requests until each has an outcome.
 """
 
 import contextlib

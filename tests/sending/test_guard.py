@@ -78,6 +78,9 @@ class Pane:
     def state_now(self, _):
         return self.state
 
+    def key_obstacles(self, *_):
+        return []
+
     def read_prompt(self, screen):
         return screen.strip()
 

@@ -26,7 +26,7 @@ def test_a_note_that_never_arrived_keeps_its_id(desk):
     assert (desk.sent, note.state) == ([note.words] * 2, "delivered")
     desk.progress["plan"] = checklist(0, 1, acted_on={note.id: "did it"})
     desk.step()
-    assert Notes(desk.folder).all[0][3:] == ("acted-on", "did it")
+    assert Notes(desk.folder).all[0][3:5] == ("acted-on", "did it")
 
 
 def test_two_processes_lose_none_of_each_others_notes_and_skip_a_damaged_one(desk):
