@@ -73,6 +73,11 @@ class Journal:
 
     def follow(self, snapshot: Snapshot) -> None:
         """Call first at each step."""
+        if snapshot.session.id and self._conversation not in (None, snapshot.session.id):
+            # What was sent to an earlier conversation says nothing about this one.
+            self.entries = tuple(
+                it for it in self.entries if it.status not in (Status.SENT, Status.DELIVERED)
+            )
         self.now, self._conversation = snapshot.now, snapshot.session.id
         percent = snapshot.ctx.reading.percent
         self._earlier_ctx, self._ctx = self._ctx, self._ctx if percent is None else percent
@@ -94,9 +99,9 @@ class Journal:
     def project_of(self, request: str) -> Path | None:
         return self._askers.get(request, self.project)
 
-    def write(self, text: Message, record: Record) -> None:
-        """Appends a record of `records.py`, with the words that the log shows for it."""
-        entry = JournalEntry.of(self.now, text, record)
+    def write(self, text: Message, record: Record, run: str | None = None) -> None:
+        """Appends a record of `records.py`, with the words that the log shows. `run` names another run."""
+        entry = JournalEntry.of(self.now, text, record, run)
         self.record(entry.kind, text, **entry.values)
 
     def add(self, status: Status, text: Message, step: Step | None = None, /, **values: object) -> None:
