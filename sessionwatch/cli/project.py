@@ -1,36 +1,30 @@
-"""`init`, `check`, `config`."""
+"""The commands about a project's own files: `init` writes them, and `check` and `config` look them over."""
 
 import json
 import re
 import time
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from pathlib import Path
 
 import click
 
-from sessionwatch.cli.options import folder_option, with_scope, with_settings
+from sessionwatch.cli.options import SETTINGS_KEY, echo, folder_option, in_words, with_scope, with_settings
 from sessionwatch.config.settings import config_file, load_settings
-from sessionwatch.config.themes import load_themes
-from sessionwatch.config.values import ANY_PROTOCOL, LANGUAGES, RULE_FILES, Settings, say
-from sessionwatch.model.actions import FileChoice
+from sessionwatch.config.values import ANY_PROTOCOL, LANGUAGES, RULE_FILES, Settings
+from sessionwatch.model.actions import PROTOCOL_NAMES
 from sessionwatch.model.gauges import GaugeName, Threshold
 from sessionwatch.model.text import Message, Problem, Refusal, clean, msg
-from sessionwatch.monitor.monitor import branch_problems
-from sessionwatch.monitor.project import ProjectReader
-from sessionwatch.system.git import read_worktree
-from sessionwatch.tasks.files.project import Project, ReadingContext
 from sessionwatch.tasks.locate import Scope, find_project
-from sessionwatch.tasks.protocols import generic, session_protocol, track_session
-from sessionwatch.tasks.protocols.base import ProgressProtocol
-from sessionwatch.tasks.reader import PROTOCOLS, choose_protocol
-from sessionwatch.tasks.scaffold import FIRST_MILESTONE, Answers, archive, finished_session, write_files
 
-# SEAM `sessionwatch init`.
-
-_STYLES = click.Choice(list(FIRST_MILESTONE), case_sensitive=False)
+_STYLES = click.Choice(["M", "H"], case_sensitive=False)
 _YES_OR_NO = click.Choice(["y", "n"], case_sensitive=False)
-_AGENTS = tuple(RULE_FILES.values())
+_GAUGE_ADVICE = {
+    "claude": msg("Run `sessionwatch setup` once, so that Claude Code is told when ctx turns red."),
+    "codex": msg(
+        "Codex is not told its gauges, so save when the monitor advises it. Autopilot does so itself."
+    ),
+}
+_REMARKS = {"max_steps": "  # once it is in your config, it also ends a run that is making progress"}
 
 
 @click.command("init")
@@ -38,8 +32,15 @@ _AGENTS = tuple(RULE_FILES.values())
 @click.option(
     "--protocol",
     "protocol_name",
-    type=click.Choice(list(PROTOCOLS)),
+    type=click.Choice(PROTOCOL_NAMES),
     help="Default: the one that the project uses, else session-protocol.",
+)
+@click.option(
+    "--agent",
+    "agents",
+    type=click.Choice(list(RULE_FILES)),
+    multiple=True,
+    help="Whose rules file to write. Repeatable. Default: claude, and codex if there is an AGENTS.md.",
 )
 @click.option("--lang", type=click.Choice(LANGUAGES), help="The files' language. Default: the config's.")
 @click.option("--name", help="The project's name. Default: its folder's.")
@@ -58,6 +59,7 @@ _AGENTS = tuple(RULE_FILES.values())
 def init_command(
     folder: Path | None,
     protocol_name: str | None,
+    agents: tuple[str, ...],
     lang: str | None,
     name: str | None,
     description: str | None,
@@ -68,19 +70,22 @@ def init_command(
     yes: bool,
 ) -> None:
     """Write a protocol's progress files. Overwrites nothing."""
-    root = folder.absolute() if folder else find_project(Path.cwd())
-    language = lang or load_settings().language
-    protocol = (
-        PROTOCOLS[protocol_name] if protocol_name else track_session.PROTOCOL if archives else _usual(root)
-    )
+    from datetime import datetime
+
+    from sessionwatch.tasks import scaffold
+    from sessionwatch.tasks.protocols import session_protocol
+    from sessionwatch.tasks.reader import PROTOCOLS
+
+    root, settings = folder.absolute() if folder else find_project(Path.cwd()), load_settings()
+    language = lang or settings.language
+    click.get_current_context().meta[SETTINGS_KEY] = settings._replace(language=language)
+    protocol = PROTOCOLS[protocol_name or ("track-session" if archives else scaffold.usual_protocol(root))]
 
     def ask(question: Message, default: str = "", choices: click.Choice[str] | None = None) -> str:
         if yes:
             return default
         try:
-            return str(
-                click.prompt(say(question, language), default, type=choices, show_default=bool(default))
-            )
+            return str(click.prompt(in_words(question), default, type=choices, show_default=bool(default)))
         except click.Abort:
             click.echo()
             raise Refusal(msg("No answer, so nothing was written; --yes takes the defaults")) from None
@@ -88,8 +93,8 @@ def init_command(
     def agrees(question: Message) -> bool:
         return yes or ask(question, "n", _YES_OR_NO) == "y"
 
-    finished = finished_session(root, agrees) if archives else None
-    click.echo(say(msg("Setting up {protocol} in {folder}", protocol=protocol.name, folder=root), language))
+    finished = scaffold.finished_session(root, agrees) if archives else None
+    echo(msg("Setting up {protocol} in {folder}", protocol=protocol.name, folder=root))
     name = name or ask(msg("Project name"), root.resolve().name)
     description = description or ask(msg("Description in one sentence"))
     if protocol is session_protocol.PROTOCOL and not milestones:
@@ -97,23 +102,20 @@ def init_command(
     if not constraints:
         listed = re.split("[;；]", ask(msg("Constraints, separated by semicolons")))
         constraints = tuple(each for each in listed if each.strip())
-    answers = Answers(name, description, milestones or "M", constraints, language, with_rules=not no_rules)
+    answers = scaffold.Answers(name, description, milestones or "M", constraints, language, not no_rules)
+    agents = agents or scaffold.agents_in_use(root)
 
-    for said in archive(root, finished) if finished else ():
-        click.echo(say(said, language))
-    for said in write_files(root, protocol, answers, datetime.now().astimezone(), _AGENTS):
-        click.echo(say(said, language))
-    click.echo(say(msg("Next: start your agent here, and run `sessionwatch split` in tmux."), language))
-
-
-def _usual(root: Path) -> ProgressProtocol:
-    project = Project(root)
-    project.context = ReadingContext(every_agents_rules=_AGENTS)
-    found = choose_protocol(project, FileChoice())
-    return session_protocol.PROTOCOL if found is generic.PROTOCOL else found
-
-
-# SEAM `sessionwatch check`.
+    for said in scaffold.archive(root, finished) if finished else ():
+        echo(said)
+    rule_files = [RULE_FILES[agent] for agent in agents]
+    for said in scaffold.write_files(root, protocol, answers, datetime.now().astimezone(), rule_files):
+        echo(said)
+    if protocol is session_protocol.PROTOCOL:
+        for agent in agents:
+            echo(_GAUGE_ADVICE[agent])
+        if "codex" not in agents:
+            echo(msg("To use Codex here too, run `sessionwatch init --agent codex`."))
+    echo(msg("Next: run `sessionwatch {agent}` here.", agent=agents[0]))
 
 
 @click.command("check")
@@ -121,30 +123,26 @@ def _usual(root: Path) -> ProgressProtocol:
 @with_settings()
 def check_command(scope: Scope, settings: Settings) -> None:
     """Report problems in the progress files; exit 1 if there are any."""
+    from sessionwatch.monitor.project import ProjectReader, branch_problems
+    from sessionwatch.system.git import read_worktree
+
     project = ProjectReader(scope.project(), scope.files, settings)
     progress = project.read(time.time())
     worktree = read_worktree(project.root) if progress.plan and progress.plan.branch else None
-    for notice in (notice for document in progress.documents for notice in document.notices):
-        click.echo(_line(notice, settings))
-    report(
-        [*project.own_settings.problems, *progress.problems, *branch_problems(progress, worktree)], settings
-    )
+    for notice in (it for document in progress.documents for it in (*document.notices, *document.hidden)):
+        echo(_line(notice))
+    _fail_for([*project.own_settings.problems, *progress.problems, *branch_problems(progress, worktree)])
 
 
-def report(problems: list[Problem], settings: Settings, *, err: bool = False) -> None:
+def _fail_for(problems: list[Problem], *, err: bool = False) -> None:
     for problem in problems:
-        click.echo(_line(problem, settings), err=err)
+        echo(_line(problem), err=err)
     if problems:
         raise Refusal(msg("{count} problems", count=len(problems)) if problems[1:] else msg("1 problem"))
 
 
-def _line(problem: Problem, settings: Settings) -> str:
-    return f"{clean(problem.file)}:{problem.line}: {say(problem.message, settings.language)}"
-
-
-# SEAM `sessionwatch config`.
-
-_REMARKS = {"max_steps": "  # once it is in your config, it also ends a run that is making progress"}
+def _line(problem: Problem) -> str:
+    return f"{clean(problem.file)}:{problem.line}: {in_words(problem.message)}"
 
 
 @click.command("config")
@@ -152,6 +150,9 @@ _REMARKS = {"max_steps": "  # once it is in your config, it also ends a run that
 @with_settings()
 def config_command(scope: Scope, settings: Settings) -> None:
     """Print the config file's path and the settings in force, as TOML."""
+    from sessionwatch.config.themes import load_themes
+    from sessionwatch.monitor.project import ProjectReader
+
     themes, project = load_themes(settings), ProjectReader(scope.project(), scope.files, settings)
     thresholds = project.thresholds(project.read(time.time()))
     click.echo(f"# {clean(str(config_file()))}{'' if config_file().exists() else ' (not there yet)'}")
@@ -162,7 +163,7 @@ def config_command(scope: Scope, settings: Settings) -> None:
             click.echo(f"\n[{title}]")
         for key, value in values.items():
             click.echo(f"{key} = {_toml(value)}{_REMARKS.get(key, '')}")
-    report([*settings.problems, *themes.problems, *project.own_settings.problems], settings, err=True)
+    _fail_for([*settings.problems, *themes.problems, *project.own_settings.problems], err=True)
 
 
 def _toml(value: object) -> str:
@@ -173,7 +174,8 @@ def _tables(
     settings: Settings, thresholds: Mapping[GaugeName, Threshold]
 ) -> Iterator[tuple[str, dict[str, object]]]:
     look = {"theme": settings.theme, "language": settings.language, "ascii": settings.ascii}
-    yield "", {**look, "channel": "keys" if settings.keys_only else "auto"}
+    channel = "keys" if settings.keys_only else "auto"
+    yield "", {**look, "channel": channel, "record_turns": bool(settings.record_turns)}
     for name, threshold in thresholds.items():
         yield f"thresholds.{name}", {"yellow": threshold.yellow, "red": threshold.red}
     yield "alerts", {**settings.alerts._asdict(), "events": sorted(settings.alerts.events)}

@@ -1,39 +1,25 @@
-"""Bytes to text, secrets masked."""
+"""A file's bytes as text, whichever editor saved it, and text with its secrets masked."""
 
 import contextlib
 import re
 
 from sessionwatch.model.text import pattern
 
-# SEAM Bytes to text, whichever editor saved them.
-
 _ENCODINGS = ["utf_16", "utf_32", "gb18030", "cp1252"]
-_ENOUGH, _SAMPLE = 128, 16_384
 
 
 def encoding_of(content: bytes) -> str | None:
-    """The codec that reads all of it and writes more of the same. None for damaged UTF-8 or binary."""
+    """The file's encoding, or None if none fits. Any but UTF-8 is a guess, which the user must be told of."""
     with contextlib.suppress(UnicodeDecodeError):
         content.decode()
         return "utf-8"  # nearly every file, which spares start-up the import
     from charset_normalizer import from_bytes
 
-    # In a page of English, one Chinese title would be too little to judge by. UTF-16 has no lines as bytes.
-    telling = b"".join(line + b"\n" for line in content.splitlines() if not line.isascii())
-    matches = from_bytes(
-        content if b"\0" in content else telling * (1 + _ENOUGH // len(telling)),
-        steps=1,
-        chunk_size=_SAMPLE,
-        cp_isolation=_ENCODINGS,
-        threshold=1.0,
-        preemptive_behaviour=False,
-    )
-    best = matches.best()
-    if best is None:
-        return None
-    name = best.encoding.replace("_", "-")
-    # Without its byte order, a codec would put a second mark before whatever is appended.
-    return f"{name}-{'le' if content[0] == 0xFF else 'be'}" if name in ("utf-16", "utf-32") else name
+    # A list is marks and fragments, which the library's usual thresholds take for noise or for English.
+    best = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=1.0, language_threshold=1.0, preemptive_behaviour=False
+    ).best()
+    return best.encoding.replace("_", "-") if best else None
 
 
 def decode(content: bytes) -> tuple[str, int | None]:

@@ -89,6 +89,8 @@ class Document:
     """How each of its tasks is marked. None for Markdown, where that depends on the task's own line."""
     notices: tuple[Problem, ...] = ()
     """What is worth knowing about its files but is no fault, such as an encoding other than UTF-8."""
+    hidden: tuple[Problem, ...] = ()
+    """The code blocks that hold open boxes, which may be tasks behind stray fences."""
 
     @property
     def is_complete(self) -> bool:
@@ -170,7 +172,7 @@ class Progress:
     asks_save_file: bool = False
     """The user has yet to agree to `save_file`."""
     rule_file: Path | None = None
-    """The file that turns switch A on."""
+    """The file that has the rules section."""
     plan_leads: bool = False
     """The agent's own list has ended, and the plan has more to do."""
     pinned: ListPin | None = None

@@ -15,9 +15,9 @@ from sessionwatch.model.orders import Phrase
 from sessionwatch.model.progress import ListPin, Progress, Wording
 from sessionwatch.model.run import Worktree
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.text import Message, Problem, msg
+from sessionwatch.model.text import Message, msg
 from sessionwatch.monitor.following import Following
-from sessionwatch.monitor.project import ProjectReader
+from sessionwatch.monitor.project import ProjectReader, branch_problems
 from sessionwatch.state import is_full, state_root
 from sessionwatch.system import tmux
 from sessionwatch.tasks.locate import Scope
@@ -130,7 +130,8 @@ class Monitor:
         if unrecorded := unrecorded_warning(ctx.reading) if agent else None:
             # It is not for want of `setup`, so nothing may offer that.
             gauges = {**gauges, ctx.name: ctx._replace(reading=ctx.reading._replace(gap=Gap.NO_READING))}
-        warnings = selection.warning, unrecorded, unlisted_command_warning(channel, words.values())
+        unlisted = unlisted_command_warning(channel, words.values())
+        warnings = selection.warning, selection.elsewhere, unrecorded, unlisted
         return Snapshot(
             now=now,
             project=project.root,
@@ -140,7 +141,8 @@ class Monitor:
             agent=agent,
             session=session,
             choices=selection.choices,
-            in_tmux=tmux.is_inside(),
+            in_tmux=tmux.is_inside() or bool(agent and agent.pane),
+            agent_elsewhere=selection.elsewhere,
             problems=(*self._settings.problems, *project.own_settings.problems, *progress.problems),
             warnings=tuple(filter(None, warnings)),
             monotonic=time.monotonic(),
@@ -159,21 +161,6 @@ def with_worktree(snapshot: Snapshot, worktree: Worktree | None) -> Snapshot:
     """git is slow, so it is asked apart from the rest."""
     problems = (*snapshot.problems, *branch_problems(snapshot.progress, worktree))
     return snapshot._replace(worktree=worktree, problems=problems)
-
-
-def branch_problems(progress: Progress, worktree: Worktree | None) -> list[Problem]:
-    plan = progress.plan
-    # A detached HEAD, as in a rebase, is on no branch.
-    if not (plan and plan.branch and worktree) or worktree.branch in (plan.branch, "HEAD"):
-        return []
-    lines = enumerate(plan.text.split("\n"), 1)
-    line = next((number for number, text in lines if plan.branch in text), 1)
-    problem = msg(
-        "the file names the branch {recorded}, but git is on {actual}",
-        recorded=plan.branch,
-        actual=worktree.branch,
-    )
-    return [Problem(plan.file, line, problem)]
 
 
 # SEAM What each action would do here and now, or why it would do nothing.
@@ -204,6 +191,8 @@ def unreachable(snapshot: Snapshot) -> Message | None:
         return None
     if snapshot.choices:
         return msg("no agent is chosen")
+    if snapshot.agent_elsewhere:
+        return snapshot.agent_elsewhere
     if not snapshot.in_tmux:
         return msg("not inside tmux")
     return msg("the agent is not in a pane of this tmux") if snapshot.agent else msg("no agent was found")

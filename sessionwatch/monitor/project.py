@@ -14,7 +14,8 @@ from sessionwatch.model.actions import FileChoice, Remembered
 from sessionwatch.model.agent import Session
 from sessionwatch.model.gauges import GaugeName, Threshold
 from sessionwatch.model.progress import Document, FoundList, Progress
-from sessionwatch.model.text import Refusal, cannot_write, msg
+from sessionwatch.model.run import Worktree
+from sessionwatch.model.text import Problem, Refusal, cannot_write, msg
 from sessionwatch.state import load, number, path_string, save, state_file, table
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.tasks.files.project import NO_CONTEXT, ReadingContext, is_inside
@@ -210,3 +211,18 @@ class ProjectReader:
 
     def thresholds(self, progress: Progress) -> Mapping[GaugeName, Threshold]:
         return thresholds_in_force(self._settings, progress.thresholds, self.own_settings)
+
+
+def branch_problems(progress: Progress, worktree: Worktree | None) -> list[Problem]:
+    plan = progress.plan
+    # A detached HEAD, as in a rebase, is on no branch.
+    if not (plan and plan.branch and worktree) or worktree.branch in (plan.branch, "HEAD"):
+        return []
+    lines = enumerate(plan.text.split("\n"), 1)
+    line = next((number for number, text in lines if plan.branch in text), 1)
+    problem = msg(
+        "the file names the branch {recorded}, but git is on {actual}",
+        recorded=plan.branch,
+        actual=worktree.branch,
+    )
+    return [Problem(plan.file, line, problem)]

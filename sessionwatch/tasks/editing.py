@@ -100,6 +100,8 @@ class ListDraft:
         if (encoding := encoding_of(content)) is None:
             return False
         text, marking = content.decode(encoding), self._document.marking
+        if text.encode(encoding) != content:
+            return False
         if marking and marking.open_status:
             edits = _status_edits(text, task, marking.open_status if state is OPEN else state.value)
         else:

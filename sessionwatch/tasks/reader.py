@@ -51,13 +51,13 @@ class ListSelection:
 
     def __init__(self, project: Project, flags: FileChoice) -> None:
         self._project, self._picked = project, project.context.remembered.picked
-        self.contest = ListChooser(project)
+        self.chooser = ListChooser(project)
         self._pinned = dict([project.context.pin]) if project.context.pin else {}
         todo = self._asked_for("todo", flags.todo, project.context.settings.todo)
         self.protocol, self._plan, plan_file = self._protocol_and_plan(flags, todo and todo.path)
         self.is_todo_asked_for = todo is not None
-        self._todo = todo or self.contest.todo(
-            self._plan and self._plan.path, self.protocol.todo, self.protocol.customs
+        self._todo = todo or self.chooser.todo(
+            self._plan and self._plan.path, self.protocol.todo, self.protocol.traits
         )
         self.choice = FileChoice(self.protocol.name, plan_file, self._todo and self._todo.path)
         self.why_own = _PICKED if self._picked.get("todo") == OWN_KEY and not flags.todo else None
@@ -82,7 +82,7 @@ class ListSelection:
                 name = None
         protocol = choose_protocol(project, FileChoice(name, plan and plan.path))
         if plan or protocol is generic.PROTOCOL:
-            plan = plan or self.contest.plan(todo)
+            plan = plan or self.chooser.plan(todo)
             return protocol, plan, plan and plan.path
         own, why = protocol.plan(project), why if name else msg("its plan was changed most recently")
         return protocol, Winner(own, why) if own else None, None
@@ -100,10 +100,10 @@ class ListSelection:
         return Winner(Path(os.path.abspath(root / setting)), _IN_SETTINGS) if setting else None
 
     def lists(self, why_own: Message | None) -> tuple[FoundList, ...]:
-        project, found = self._project, self.contest.found
+        project, found = self._project, self.chooser.found
         own = project.context.session.own_list
         plans = {path: it.name for it in PROTOCOLS.values() if (path := it.plan(project))}
-        latest = [it._replace(at=0.0) for it in (*self.contest.pointed.lists.values(), *found.latest)]
+        latest = [it._replace(at=0.0) for it in (*self.chooser.pointed.lists.values(), *found.latest)]
         shown: dict[ListPane, Winner | None] = {"plan": self._plan, "todo": None if why_own else self._todo}
 
         def build() -> tuple[FoundList, ...]:
@@ -191,7 +191,7 @@ class ProgressReader:
 
     def _read(self, project: Project) -> Progress:
         selection = ListSelection(project, self._choice)
-        protocol, self.written = selection.protocol, selection.contest.written
+        protocol, self.written = selection.protocol, selection.chooser.written
         progress, (thresholds, problems) = protocol.read(project, selection.choice), read_thresholds(project)
         plan, todo = (_with_notices_shown(project, it) for it in (progress.plan, progress.todo))
         progress = replace(progress, plan=plan, todo=todo)
@@ -211,22 +211,24 @@ class ProgressReader:
             progress = with_own_list(progress, own, project.context.remembered)
         if (pin := project.context.pin) and pin.key == OWN_KEY:
             progress = replace(progress, todo=own)
-        progress = _with_questions_handed(project, replace(progress, customs=protocol.customs, pinned=pin))
+        progress = _with_questions_handed(project, replace(progress, customs=protocol.traits, pinned=pin))
         is_own_work = protocol is generic.PROTOCOL and own is not None and progress.work is own
         return replace(
             progress,
             protocol=protocol.name,
             thresholds=thresholds,
-            problems=(*problems, *progress.problems, *selection.contest.pointed.problems),
+            problems=(*problems, *progress.problems, *selection.chooser.pointed.problems),
             wording=generic.own_list_wording(progress) if is_own_work else progress.wording,
             lists=selection.lists(why_own),
         )
 
 
 def _with_notices_shown(project: Project, document: Document | None) -> Document | None:
-    if not (document and document.notices):
+    if not (document and (document.notices or document.hidden)):
         return document
-    shown = Section(msg("Worth knowing"), tuple(notice.located for notice in document.notices))
+    shown = Section(
+        msg("Worth knowing"), tuple(notice.located for notice in (*document.notices, *document.hidden))
+    )
     return project.remember(
         ("notices", document.path), document, lambda: replace(document, sections=(shown, *document.sections))
     )

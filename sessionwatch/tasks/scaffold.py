@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,16 +13,17 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
-from sessionwatch.config.values import say
-from sessionwatch.model.actions import RuleFiles
+from sessionwatch.config.values import RULE_FILES, say
+from sessionwatch.model.actions import FileChoice, RuleFiles
 from sessionwatch.model.decoding import encoding_of
 from sessionwatch.model.text import Message, Refusal, cannot_write, msg, typeable
 from sessionwatch.system.files import create_file
 from sessionwatch.system.git import is_ignored, read_worktree
 from sessionwatch.tasks.files.manifests import read_manifests
-from sessionwatch.tasks.files.project import Project, is_inside
+from sessionwatch.tasks.files.project import Project, ReadingContext, is_inside
 from sessionwatch.tasks.files.source import Source, load_source, read_bytes, shown_name, text_of
 from sessionwatch.tasks.markdown.outline import page_of
+from sessionwatch.tasks.protocols import generic
 from sessionwatch.tasks.protocols.base import ProgressProtocol
 from sessionwatch.tasks.protocols.session_memory import current_folder
 from sessionwatch.tasks.protocols.session_protocol import (
@@ -33,6 +35,7 @@ from sessionwatch.tasks.protocols.session_protocol import (
 )
 from sessionwatch.tasks.protocols.track_file import parse_session
 from sessionwatch.tasks.protocols.track_session import PROGRESS, other_name
+from sessionwatch.tasks.reader import choose_protocol
 
 # SEAM The text that `init` writes: templates, filled in from the user's answers and from the project.
 
@@ -92,8 +95,6 @@ def render(name: str, answers: Answers, values: dict[str, str]) -> str:
 
 # SEAM Writes a protocol's files from templates, and never over anything.
 
-__all__ = ["FIRST_MILESTONE", "TEMPLATES", "Answers", "write_files"]
-
 
 class PlannedWrite(NamedTuple):
     path: Path
@@ -134,6 +135,22 @@ def write_files(
             else:
                 yield msg("Kept {file}, which already exists", file=file)
         yield from filter(None, [warning])
+
+
+def usual_protocol(root: Path) -> str:
+    """The one that the project follows already, else session-protocol."""
+    project = Project(root)
+    project.context = ReadingContext(every_agents_rules=tuple(RULE_FILES.values()))
+    found = choose_protocol(project, FileChoice())
+    return "session-protocol" if found is generic.PROTOCOL else found.name
+
+
+def agents_in_use(root: Path) -> tuple[str, ...]:
+    """Those that get the rules unless the user says otherwise. AGENTS.md is created only for Codex alone."""
+    project = Project(root)
+    has_claude, has_codex = (bool(own_files(project, RULE_FILES[name])) for name in ("claude", "codex"))
+    is_codex_alone = not has_claude and shutil.which("codex") is not None and not shutil.which("claude")
+    return ("codex",) if is_codex_alone else ("claude", "codex") if has_codex else ("claude",)
 
 
 def _instructions(project: Project, agents: Sequence[RuleFiles], text: str, rules: str) -> list[PlannedWrite]:
@@ -196,9 +213,12 @@ def _continuation(content: bytes, section: str) -> bytes:
         text = content.decode(encoding)
         newline = "\r\n" if "\r\n" in text else "\n"
         gap = "" if not text or text.endswith(newline * 2) else "\n" if text.endswith("\n") else "\n\n"
-        return (gap + section).replace("\n", newline).encode(encoding)
+        whole = (text + (gap + section).replace("\n", newline)).encode(encoding)
     except UnicodeError:
         raise unfit from None
+    if not whole.startswith(content):
+        raise unfit
+    return whole[len(content) :]
 
 
 @contextmanager

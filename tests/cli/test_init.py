@@ -10,9 +10,10 @@ from sessionwatch.config.values import RULE_FILES
 from sessionwatch.model.actions import PROTOCOL_NAMES
 from sessionwatch.model.gauges import DEFAULT_THRESHOLDS
 from sessionwatch.tasks.reader import ProgressReader
-from tests.support.projects import read_project, write
+from tests.support.projects import fake_program, read_project, write
 
-RULES = "## 自主会话管理规则"
+RULES = "## Autonomous session rules"
+BOTH = ("--agent", "claude", "--agent", "codex")
 FINISHED = "---\nsession_id: s_2026-09-22_checkout\nstatus: completed\n---\n## Plan\n- [x] Pay\n"
 
 
@@ -105,7 +106,7 @@ def test_the_rules_are_appended_once_in_the_files_own_form(root, encoding):
     init(root, "--yes")
     content = (root / "claude.md").read_bytes()
     text = content.decode(encoding)
-    assert content.startswith(mine) and text.count("\r\n## 自主会话管理规则\r\n") == 1
+    assert content.startswith(mine) and text.count(f"\r\n{RULES}\r\n") == 1
     assert text.count("\n") == text.count("\r\n") and read(root).has_rules_section
 
 
@@ -168,7 +169,7 @@ def test_a_link_that_leads_out_is_refused_before_anything_is_written(root, name,
         write(path / "keep" if name == "docs" else path, "mine")
     (root / name).symlink_to(target)
     before = contents(root.parent)
-    result = init(root, "--yes")
+    result = init(root, "--yes", *BOTH)
     assert (result.exit_code, contents(root.parent)) == (
         1,
         before,
@@ -185,11 +186,18 @@ def test_a_link_that_stays_inside_gets_the_rules_once(root, exists):
 
 
 @pytest.mark.parametrize(
-    "content", ["# Größe prüfen".encode("cp1252"), "# 我的规则，不要删除它们".encode()[:-1], b"\0\0\0"]
+    "content",
+    [
+        "# Größe prüfen".encode("cp1252"),
+        "# Tests für Login".encode("cp1252"),
+        "# 我的规则，不要删除它们".encode()[:-1],
+        "\ufeff# Mine".encode("utf-16-be"),
+        b"\0\0\0",
+    ],
 )
 def test_no_bytes_are_appended_in_another_encoding(root, content):
     (root / "AGENTS.md").write_bytes(content)
-    result = init(root, "--yes")
+    result = init(root, "--yes", "--lang", "zh")
     assert (result.exit_code, contents(root)) == (1, {"AGENTS.md": content}) and "UTF-8" in result.stderr
 
 
@@ -206,9 +214,36 @@ def test_each_agent_gets_the_rules_once(root, existing, with_rules):
     for name, text in existing.items():
         write(root / name, text)
     for _ in range(2):
-        init(root, "--yes")
+        init(root, "--yes", *BOTH)
     assert {name for name, content in contents(root).items() if RULES.encode() in content} == with_rules
     assert all(read_project(root, kind=kind).has_rules_section for kind in RULE_FILES)
+
+
+@pytest.mark.parametrize(
+    ("installed", "existing", "written", "hint"),
+    [
+        ([], [], {"CLAUDE.md"}, "sessionwatch setup"),
+        (["claude", "codex"], [], {"CLAUDE.md"}, "init --agent codex"),
+        (["claude"], ["AGENTS.md"], {"CLAUDE.md", "AGENTS.md"}, "Codex is not told its gauges"),
+        (["codex"], [], {"AGENTS.md"}, "Next: run `sessionwatch codex`"),
+    ],
+)
+def test_only_the_agents_in_use_get_a_file(root, monkeypatch, installed, existing, written, hint):
+    for name in installed:
+        fake_program(root.parent / "bin", name, "")
+    monkeypatch.setenv("PATH", str(root.parent / "bin"))
+    for name in existing:
+        write(root / name, "# Mine")
+    assert hint in init(root, "--yes").output
+    assert {path.name for path in root.glob("*.md")} == written
+
+
+def test_english_files_hold_no_chinese_and_rules_under_the_chinese_heading_are_kept(root):
+    init(root, "--yes", "--name", "Shop")
+    assert not any(re.search("[一-鿿]", content.decode()) for content in contents(root).values())
+    earlier = write(root / "CLAUDE.md", "## 自主会话管理规则\n\nSave when ctx is red.\n").read_bytes()
+    init(root, "--yes")
+    assert (root / "CLAUDE.md").read_bytes() == earlier and read(root).has_rules_section
 
 
 def test_rules_that_an_agent_would_not_reach_are_pointed_out(root):
@@ -237,7 +272,7 @@ def test_rules_that_an_agent_would_not_reach_are_pointed_out(root):
 def test_the_stack_comes_from_the_manifest(root, name, text, stack):
     write(root / name, text)
     init(root, "--yes")
-    assert f"\nStack: {stack}\n" in (root / "AGENTS.md").read_text()
+    assert f"\nStack: {stack}\n" in (root / "CLAUDE.md").read_text()
 
 
 @pytest.mark.parametrize(("language", "line"), [("en", "Needs you: nothing"), ("zh", "需要你：无")])

@@ -30,7 +30,7 @@ def todo(lab):
 
 def test_codex_hears_the_rules_that_init_writes(codex):
     emptied(codex).start(launch=False)
-    assert codex.call("init", "--yes", "-C", str(codex.project)).returncode == 0
+    assert codex.call("init", "--yes", "--agent", "codex", "-C", str(codex.project)).returncode == 0
     codex.launch()
     codex.turn("hello")
     assert codex.requests()[-1]["has_rules"]

@@ -136,7 +136,7 @@ def test_a_password_in_a_command_is_masked(command):
 
 @pytest.mark.parametrize("lines_before", [0, 40, 800])
 @pytest.mark.parametrize(
-    ("title", "encoding"), [("添加搜索功能", "gbk"), ("发布", "gbk"), ("Tests für Login", "cp1252")]
+    ("title", "encoding"), [("添加搜索功能", "gbk"), ("发布", "gbk"), ("It’s “done” – twice", "cp1252")]
 )
 def test_one_foreign_title_in_an_english_list(lines_before, title, encoding):
     text = "- [ ] Build a part of the thing\n" * lines_before + f"- [ ] {title}\n"

@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from sessionwatch.model.decoding import encoding_of
 from sessionwatch.model.tasks import walk
 from sessionwatch.tasks.files.source import MAX_BYTES, MAX_LINES, MAX_PROBLEMS
+from tests.support.projects import cli
 
 SPOILERS = {
     "pipe": os.mkfifo,
@@ -76,7 +76,6 @@ def test_every_documented_encoding_reads_alike(project, title, others):
         project.write("TODO.md", content)
         progress = project.read()
         assert (progress.todo.tasks[0].title, progress.problems) == (title, ())
-        assert (content + "!".encode(encoding_of(content))).decode(encoding_of(content)).endswith("\n!")
 
 
 def test_emoji_are_not_taken_for_western_letters(project):
@@ -183,3 +182,26 @@ def test_nothing_that_is_shown_grows_without_bound(project, file, kind):
     assert max(len(str(text)) for text in texts) < 2100
     assert len(lines) < 1100 and len(plan.acted_on) <= 200 and len(progress.problems) < 210
     assert all(len(each) <= 20 for each in related) and all(len(task.detail) <= 10_000 for task in tasks)
+
+
+@pytest.mark.parametrize(
+    "file", ["TODO.md", "PLAN.md", "SESSION_PROGRESS.md", "openspec/changes/a/b/tasks.md"]
+)
+def test_boxes_between_two_stray_fences_are_named(project, file):
+    text = "## Plan\n- [x] a\n```\n- [ ] b\n\n- [ ] c\n```\n- [x] d\n```markdown\n- [ ] example\n```\n"
+    project.write(file, text)
+    [hidden] = project.read().work.hidden
+    assert "fences on lines 3 and 7 are not counted (2)" in str(hidden.message)
+    assert cli("check", "-C", project.root).output == f"{file}:4: {hidden.message}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- [ ] T01 a\n  Waits for: T02\n- [ ] T02 b\n  Waits for: T01\n",
+        "- [ ] T01 a (depends on T02)\n- [ ] T02 b (depends on T01)\n",
+    ],
+)
+def test_tasks_that_wait_for_each_other_are_named(project, text):
+    project.write("TODO.md", text)
+    assert project.problems() == ["TODO.md:1: Circular dependency: T01 → T02 → T01"]

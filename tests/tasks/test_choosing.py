@@ -68,6 +68,39 @@ def test_a_list_that_was_only_found_does_not_take_the_work_from_a_plan(project):
     assert [each.file for each in progress.lists] == ["PLAN.md", "docs/plans/old.md"]
 
 
+@pytest.mark.parametrize(
+    ("users", "scratch"),
+    [
+        ("TODO.md", "docs/plans/one.md"),
+        ("TODO.md", "tasks/todo.md"),
+        ("PLAN.md", "docs/plans/one.md"),
+        ("PLAN.md", "task_plan.md"),
+        ("docs/plans/shed.md", "docs/plans/one.md"),
+        ("specs/001-shed/tasks.md", "TODO.md"),
+    ],
+)
+def test_an_agents_finished_checklist_gives_way_to_the_users_open_list(project, users, scratch):
+    project.write(users, TASK, age=3 * 24 * 3600)
+    session = session_with(edit_of(project.write(scratch, "- [ ] write it")))
+    assert read_project(project.root, session).work.file == scratch
+    project.write(scratch, "- [x] write it")
+    assert read_project(project.root, session).work.file == read_project(project.root).work.file == users
+
+
+@pytest.mark.parametrize(
+    ("finished", "other"), [("docs/plans/shed.md", "docs/plans/old.md"), ("TODO.md", "ROADMAP.md")]
+)
+def test_a_finished_list_stays_beside_one_that_was_given_up_or_comes_later(project, finished, other):
+    project.write(other, TASK, age=200 * 24 * 3600)
+    session = session_with(edit_of(project.write(finished, "- [x] a")))
+    assert read_project(project.root, session).work.file == finished
+
+
+def test_with_no_list_only_a_save_names_the_file_that_it_creates(project):
+    naming = {action for action, it in project.read().wording.items() if "PLAN.md" in str(it.text)}
+    assert naming == {Action.SAVE, Action.CYCLE, Action.FINISH, Action.DONE}
+
+
 def test_notes_and_other_peoples_json_are_not_lists(project):
     project.write("docs/plans/steps.md", TASK, age=60)
     design = project.write("docs/plans/design.md", "# Design\nOnly prose.")

@@ -32,10 +32,10 @@ def test_each_protocol_has_the_name_of_its_module():
 
 @pytest.mark.parametrize("protocol", PROTOCOL_NAMES)
 def test_a_protocols_customs_come_with_its_files(project, protocol):
-    customs = project.read(protocol=protocol).customs
-    assert customs.works_through_plan is (protocol in ("track-session", "session-memory"))
-    assert customs.resumes_only_after_compaction is (protocol == "session-protocol")
-    assert customs.times_checkpoints is (protocol == "session-memory")
+    traits = project.read(protocol=protocol).customs
+    assert traits.works_through_plan is (protocol in ("track-session", "session-memory"))
+    assert traits.resumes_only_after_compaction is (protocol == "session-protocol")
+    assert traits.times_checkpoints is (protocol == "session-memory")
 
 
 def test_an_empty_project(project):

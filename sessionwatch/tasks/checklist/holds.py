@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple
 
 from sessionwatch.model.progress import Document
 from sessionwatch.model.tasks import walk
 from sessionwatch.model.text import pattern, shorten
+from sessionwatch.model.waits import Entry
 from sessionwatch.tasks.checklist.labels import read_label
 from sessionwatch.tasks.checklist.marks import marks_with
 from sessionwatch.tasks.markdown.blocks import CODE, HEADING, ITEM, TEXT, Block
@@ -205,19 +206,6 @@ def _continues(first: Block, text: str, block: Block, words: str) -> bool:
     return not (
         text.endswith(tuple("?？.。")) or says_nothing(re.split("[:：]", text, maxsplit=1)[-1] or "x")
     )
-
-
-class Named(Protocol):
-    """A task or a node on its way to being one: whatever has an id and a title."""
-
-    @property
-    def id(self) -> str | None: ...
-
-    @property
-    def title(self) -> str: ...
-
-
-Entry = TypeVar("Entry", bound=Named)
 
 
 class TaskIndex(Generic[Entry]):

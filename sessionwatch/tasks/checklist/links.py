@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from sessionwatch.model.progress import Document
 from sessionwatch.model.tasks import Task, TaskState, walk
-from sessionwatch.model.text import msg, pattern, shorten
+from sessionwatch.model.text import Problem, msg, pattern, shorten
+from sessionwatch.model.waits import Waits
 from sessionwatch.tasks.checklist.holds import TaskIndex
-from sessionwatch.tasks.checklist.marks import CANCELLED, DONE, FINISHED
+from sessionwatch.tasks.checklist.marks import DONE
 from sessionwatch.tasks.checklist.nodes import Node, group_state
 from sessionwatch.tasks.checklist.plan import MOST_DEPENDENCIES, Parsed, title_head
 from sessionwatch.tasks.files.source import Finding
@@ -40,12 +41,6 @@ class Links(NamedTuple):
     needs_ids: bool
 
 
-def link_tasks(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: bool) -> list[Finding]:
-    """Reads the links and applies them at once."""
-    links = read_links(tasks, first_lines, needs_ids=needs_ids)
-    return links.findings + apply_links(links)
-
-
 def read_links(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: bool) -> Links:
     """The older form has no ids, and names a dependency in a suffix."""
     findings: list[Finding] = []
@@ -68,9 +63,6 @@ def read_links(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: boo
                     "{id} depends on {dep}, which is not in the plan", id=_name(task), dep=shorten(name)
                 )
                 findings.append((task.line, dangling))
-    # A circle needs at least one task that depends on itself or on a later one.
-    if any(other.line >= task.line for task, needed in needs.items() for other in needed):
-        findings += _circles(needs)
     return Links(needs, first_lines, findings, needs_ids)
 
 
@@ -84,19 +76,13 @@ def _read_comment(comment: str) -> tuple[str | None, bool, tuple[str, ...]]:
 
 def apply_links(links: Links) -> list[Finding]:
     """Fills in `waits_for` from the tasks' present states."""
-    findings = []
+    waits = Waits(links.needs.items())
+    findings = [(task.line, circle) for task, circle in waits.circles()]
     for task, needed in links.needs.items():
-        task.waits_for = ()
-        for other in needed:
-            if other.state in FINISHED:
-                continue
-            if task.state is DONE:
-                early = msg(
-                    "{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(other)
-                )
-                findings.append((task.line, early))
-            elif task.state is not CANCELLED:
-                task.waits_for += (other.title,)
+        task.waits_for = waits.titles(task)
+        for other in (it for it in needed if task.state is DONE and not it.is_over):
+            early = msg("{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(other))
+            findings.append((task.line, early))
     return findings
 
 
@@ -115,32 +101,6 @@ def _older_dependencies(tasks: list[Node]) -> dict[Node, list[Node]]:
         task: [other for name in names if (other := by_head.get(title_head(name))) and other is not task]
         for task, names in named.items()
     }
-
-
-def _circles(needs: dict[Node, list[Node]]) -> Iterator[Finding]:
-    """A depth-first search without recursion, since a chain can be as long as the plan."""
-    visited: set[Node] = set()
-    for start in needs:
-        if start in visited:
-            continue
-        visited.add(start)
-        trail, positions, pending = [start], {start: 0}, [iter(needs[start])]
-        while trail:
-            other = next(pending[-1], None)
-            if other is None:
-                del positions[trail.pop()]
-                pending.pop()
-            elif other in positions:
-                members = trail[positions[other] : positions[other] + 8]
-                yield (
-                    other.line,
-                    msg("Circular dependency: {ids}", ids=" → ".join(map(_name, [*members, other]))),
-                )
-            elif other not in visited:
-                visited.add(other)
-                positions[other] = len(trail)
-                trail.append(other)
-                pending.append(iter(needs.get(other, ())))
 
 
 # SEAM Dependencies given in words: spec-kit's `(depends on T012)`, GSD's `Depends on: Phase 1`.
@@ -166,19 +126,22 @@ def with_prose_links(parsed: Parsed) -> Parsed:
             if said := _IN_TITLE.search(task.title) or _BELOW.search(task.detail):
                 needs.setdefault(name, _NAMES.findall(said[1])[:MOST_PROSE_LINKS])
 
-    def linked(task: Task) -> Task:
-        name = _name_of(task)
-        others = (bearers.get(other) for other in needs.get(name, ()) if other != name)
-        waits_for = tuple(
-            it.title for it in others if it and not it.state.finished and not task.state.finished
-        )
-        if not (waits_for or task.children):
-            return task
-        return replace(
-            task, waits_for=task.waits_for or waits_for, children=tuple(map(linked, task.children))
-        )
+    named = [(task, _name_of(task)) for task in walk(document.tasks)]
+    waits = Waits(
+        (task, [bearers[other] for other in needs[name] if other != name and other in bearers])
+        for task, name in named
+        if name in needs
+    )
 
-    return parsed._replace(document=replace(document, tasks=tuple(map(linked, document.tasks))))
+    def linked(task: Task) -> Task:
+        if not (waits.awaited_by(task) or task.children):
+            return task
+        waits_for = task.waits_for or waits.titles(task)
+        return replace(task, waits_for=waits_for, children=tuple(map(linked, task.children)))
+
+    circles = (Problem(document.file, task.line, circle) for task, circle in waits.circles())
+    document = replace(document, tasks=tuple(map(linked, document.tasks)))
+    return parsed._replace(problems=(*parsed.problems, *circles), document=document)
 
 
 def _name_of(task: Task) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sessionwatch.model.progress import Document
 from sessionwatch.model.tasks import Task
 from sessionwatch.model.text import Problem, msg, pattern, shorten
+from sessionwatch.model.waits import Waits
 from sessionwatch.tasks.checklist.marks import ACTIVE, BLOCKED, OPEN
 from sessionwatch.tasks.checklist.nodes import (
     UNFINISHED,
@@ -215,11 +216,11 @@ def read_roadmap_items(tasks: list[Node], linked_id: str | None) -> list[Finding
                 status=shorten(found["status"]),
             )
             findings.append((task.line, unknown))
-    for task, found in items:
-        needed = (by_id.get(name.strip()) for name in found.get("depends", "").split(",")[:MOST_DEPENDENCIES])
-        if not task.finished:
-            task.waits_for = tuple(other.title for other in needed if other and not other.finished)
-    return findings
+    named = ((task, found.get("depends", "").split(",")[:MOST_DEPENDENCIES]) for task, found in items)
+    waits = Waits((task, filter(None, map(by_id.get, map(str.strip, names)))) for task, names in named)
+    for task, _ in items:
+        task.waits_for = waits.titles(task)
+    return findings + [(task.line, circle) for task, circle in waits.circles()]
 
 
 # SEAM What every reader of a list returns.

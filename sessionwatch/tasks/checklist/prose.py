@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from sessionwatch.model.text import pattern
+from sessionwatch.model.waits import Waits
 from sessionwatch.tasks.checklist.holds import (
     Hold,
     TaskIndex,
@@ -19,6 +20,7 @@ from sessionwatch.tasks.checklist.holds import (
 from sessionwatch.tasks.checklist.labels import STATUS_NAMES
 from sessionwatch.tasks.checklist.marks import ACTIVE, BLOCKED, DONE, OPEN, Evidence
 from sessionwatch.tasks.checklist.nodes import UNFINISHED, Node, Repeats, Stance, flatten, stance_of
+from sessionwatch.tasks.files.source import Finding
 from sessionwatch.tasks.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block, BlockKind
 from sessionwatch.tasks.markdown.inline import plain, says_no_work, split_field
 
@@ -32,6 +34,7 @@ class HeldLines(NamedTuple):
     """Lines that belong to a task, so that a question there is not the whole file's."""
     involved: frozenset[int] = frozenset()
     """Lines where a tick may change what is held up, and so needs a new scan."""
+    findings: tuple[Finding, ...] = ()
 
 
 def apply_holds(roots: list[Node], blocks: Sequence[Block]) -> HeldLines:
@@ -46,13 +49,16 @@ def apply_holds(roots: list[Node], blocks: Sequence[Block]) -> HeldLines:
     # Every title loses its hold before any title is looked up.
     holds = {task: read_hold([*_on_own_line(task, below), *below[1:]]) for task, below in own.items()}
     index = TaskIndex([node for node in nodes if node.has_steps or not node.is_group])
-    for task, hold in holds.items():
-        involved.add(task.line)
-        if task.has_steps:
-            involved.update(step.line for step in flatten(task.children))
-        if not task.is_over:
-            involved.update(other.line for other in flatten(_apply(task, hold, index)))
-    return HeldLines(frozenset(block.line for below in own.values() for block in below), frozenset(involved))
+    needs = {task: _apply(task, hold, index) for task, hold in holds.items() if not task.is_over}
+    waits = Waits(needs.items())
+    for task, named in needs.items():
+        task.awaited = (*waits.awaited_by(task), *task.awaited)
+        involved.update(other.line for other in flatten(named))
+    involved.update(node.line for node in flatten(holds))
+    claimed = frozenset(block.line for below in own.values() for block in below)
+    return HeldLines(
+        claimed, frozenset(involved), tuple((task.line, circle) for task, circle in waits.circles())
+    )
 
 
 def _owner(nodes: list[Node], line: int) -> Node | None:
@@ -99,7 +105,7 @@ def _apply(task: Node, hold: Hold, index: TaskIndex[Node]) -> list[Node]:
         if not found and (task.state is BLOCKED or names_no_task(words)):
             unknown.append(words)
     task.question = hold.question
-    task.awaited = (*(other for other in named if not other.is_over), *unknown)
+    task.awaited = tuple(unknown)
     if hold.question or unknown:
         task.state = BLOCKED
     elif named and task.state is BLOCKED:

@@ -191,7 +191,7 @@ def scan(
     phases = tuple(range(it.line, it.end + 1) for it in flatten(roots) if calls_itself_unfinished(it))
     left = tuple(node.line for node in uncounted)
     dialect = Dialect(marks, has_legend, left, held.involved, phases, held.claimed)
-    return shape(roots), findings, dialect
+    return shape(roots), [*findings, *held.findings], dialect
 
 
 def _mark_optional(nodes: list[Node], lines: Sequence[str], optional: re.Pattern[str]) -> None:

@@ -35,6 +35,7 @@ def per_line(read: Callable[Concatenate[str, Rest], Meaning]) -> Callable[Concat
 # SEAM When the fences do not pair up, the one to blame is the one whose removal hides the fewest tasks.
 
 MOST_TRIES = 10
+EXAMPLE_LANGUAGES = ("md", "markdown")
 
 _FENCE = pattern(r"[ >\u00a0\u3000]*+(?:(`{3,}+)([^`]*+)|(~{3,}+)([^~]*+))$")
 _TASK_ITEM = r" *+(?:[-*+]|[0-9]{1,4}[.)]) *+(?:\[.\]|[✅⏳🔄⬜⛔])"
@@ -56,7 +57,7 @@ class Fence(NamedTuple):
     @property
     def is_example(self) -> bool:
         """A block that calls itself Markdown is meant to hold tasks."""
-        return self.language in ("md", "markdown")
+        return self.language.lower() in EXAMPLE_LANGUAGES
 
 
 def is_fence(line: str) -> bool:
@@ -144,7 +145,7 @@ class Block(NamedTuple):
     """A heading's level, or the indent of anything else."""
     text: str
     comment: str = ""
-    """What the line's HTML comments say."""
+    """What the line's HTML comments say. For code, the language that its fence names."""
     numbered: bool = False
 
 
@@ -177,7 +178,8 @@ def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], lis
         if first in "`~" and is_fence(text):
             fences = pair_fences(lines, index - 1) if fences is None else fences
             if (end := fences.get(index - 1)) is not None:
-                blocks += (Block(CODE, at + 1, _indent(raw), lines[at]) for at in range(index, end))
+                language = text.strip("`~ ").lower()
+                blocks += (Block(CODE, at + 1, _indent(raw), lines[at], language) for at in range(index, end))
                 index = end + 1
                 continue
             unclosed.setdefault(first, (index, msg("This code fence is never closed")))

@@ -15,37 +15,10 @@ from sessionwatch.tasks.files.source import Finding, Source
 MAX_VALUES = 20_000
 MAX_NESTING = 64
 
+_NOT_YAML = msg("Not valid YAML from here on")
+_NOT_CLOSED = msg("The YAML header has no closing ---")
+_TOO_LARGE = msg("The YAML header is larger than 64 kB, so it is not read")
 _TOO_DEEP = msg("The YAML is nested more than 64 levels deep, so it is not read")
-
-
-def base_loader() -> Any:
-    """The loader that keeps every scalar as text: libyaml's, which is far faster, if PyYAML has it."""
-    import yaml
-
-    return getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-
-
-def beyond_limits(text: str, most_values: int = MAX_VALUES) -> Finding | None:
-    """The line at which a limit is passed. It reads no further, and leaves bad syntax to the loader."""
-    import yaml
-
-    values = depth = 0
-    try:
-        for event in yaml.parse(text, base_loader()):
-            values += isinstance(event, yaml.NodeEvent)
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            line = event.start_mark.line + 1 if event.start_mark else 1
-            if depth > MAX_NESTING:
-                return line, _TOO_DEEP
-            if values > most_values:
-                count = f"{most_values:,}"
-                return line, msg("The YAML has more than {count} values, so it is not read", count=count)
-    except (yaml.YAMLError, ValueError, OverflowError) as error:
-        # libyaml looks ahead along a line, and may reach a limit of its own before it reports anything.
-        if "nesting depth" in str(error) and (mark := getattr(error, "problem_mark", None)):
-            return mark.line + 1, _TOO_DEEP
-    return None
 
 
 # SEAM The YAML header at the top of a file.
@@ -79,25 +52,22 @@ def read_header(lines: Sequence[str], start: int = 0) -> Header:
     inside = [line.rstrip() for line in lines[opening + 1 : end]]
     text = "\n".join(inside)
     if len(text.encode()) > MAX_HEADER_BYTES:
-        too_long = opening + 1, msg("The YAML header is larger than 64 kB, so it is not read")
-        return Header(end=end + is_closed, findings=(too_long,))
+        return Header(end=end + is_closed, findings=((opening + 1, _TOO_LARGE),))
 
     keys = {line: key for line, row in enumerate(inside, opening + 2) if (key := _KEY.match(row))}
     written = {key[1]: key[2].partition(" #")[0].rstrip() for key in keys.values()}
     values = {name: clean(value[:1000]).strip("\"'") for name, value in written.items()}
     findings: tuple[Finding, ...] = ()
     if not is_closed:
-        findings = ((opening + 1, msg("The YAML header has no closing ---")),)
+        findings = ((opening + 1, _NOT_CLOSED),)
     elif len(keys) < len(inside) or not all(map(_PLAIN_VALUE.fullmatch, written.values())):
         # Importing YAML costs more than all the rest of a reading, and a plain header needs none of it.
-        if excess := beyond_limits(text):
-            findings = ((opening + 1 + excess[0], excess[1]),)
-        elif isinstance(parsed := _load_yaml(text), int):
-            row = min(parsed, len(inside) - 1)
-            broken = msg("The header is not valid YAML: {text}", text=shorten(inside[row]))
-            findings = ((opening + 2 + row, broken),)
-        else:
-            values = parsed
+        try:
+            values = _header_values(text)
+        except BadData as error:
+            line, fault = error.finding
+            broken = msg("The header is not valid YAML: {text}", text=shorten(inside[line - 1]))
+            findings = ((opening + 1 + line, fault if isinstance(error, TooMuchData) else broken),)
     return Header(values, {key[1]: line for line, key in keys.items()}, end + is_closed, findings)
 
 
@@ -116,19 +86,10 @@ def _find_end(lines: Sequence[str], start: int) -> tuple[int, bool]:
     return len(lines) if gap is None else gap, False
 
 
-def _load_yaml(text: str) -> dict[str, str] | int:
-    """The values, or the index of the line at fault."""
-    import yaml
-    from frontmatter.default_handlers import YAMLHandler
-
-    try:
-        # The base loader keeps `no`, `1.10` and `12:30` as they were written.
-        loaded = YAMLHandler().load(text, Loader=base_loader())
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
-        mark = getattr(error, "problem_mark", None)
-        return int(mark.line) if mark else 0
+def _header_values(text: str) -> dict[str, str]:
+    loaded = load_yaml(text)
     if not isinstance(loaded, dict):
-        return 0
+        raise BadData(1, _NOT_YAML)
     return {clean(str(name)[:100]): _as_text(value) for name, value in loaded.items()}
 
 
@@ -153,8 +114,14 @@ _HEADER_END = pattern(r"(?m)^(?:---|\.\.\.) *$")
 
 
 class BadData(Exception):
+    """A fault in a JSON or YAML file, with its line."""
+
     def __init__(self, line: int, message: Message) -> None:
         self.finding = line, message
+
+
+class TooMuchData(BadData):
+    """It may be well formed, but is beyond our limits."""
 
 
 class LocatedText(str):
@@ -177,21 +144,42 @@ def load_json(text: str, first_line: int = 1) -> object:
 
 
 def load_yaml(text: str, most_values: int = MAX_VALUES) -> object:
-    """Every scalar stays text. An alias is shared and never copied."""
+    """Every scalar stays text, so `no` and `1.10` are as written. An alias is shared, never copied."""
     import yaml
 
-    if finding := beyond_limits(text, most_values):
-        raise BadData(*finding)
     try:
+        _check_size(text, most_values)
         return yaml.load(text, _loader())
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         line = min(mark.line if mark else 0, text.rstrip().count("\n")) + 1
-        raise BadData(line, msg("Not valid YAML from here on")) from None
+        # libyaml looks ahead along a line, and may reach a limit of its own before it reports anything.
+        if "nesting depth" in str(error):
+            raise TooMuchData(line, _TOO_DEEP) from None
+        raise BadData(line, _NOT_YAML) from None
+
+
+def _check_size(text: str, most_values: int) -> None:
+    """A few megabytes of YAML can take gigabytes to load, so it is first read as a stream."""
+    import yaml
+
+    values = depth = 0
+    for event in yaml.parse(text, _loader()):
+        values += isinstance(event, yaml.NodeEvent)
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        if depth > MAX_NESTING:
+            raise TooMuchData(line, _TOO_DEEP)
+        if values > most_values:
+            count = f"{most_values:,}"
+            raise TooMuchData(
+                line, msg("The YAML has more than {count} values, so it is not read", count=count)
+            )
 
 
 @cache
 def _loader() -> Any:
+    """It builds on libyaml's, which is far faster, if PyYAML has that."""
     import yaml
 
     def construct_scalar(_: object, node: yaml.ScalarNode) -> LocatedText:
@@ -199,7 +187,11 @@ def _loader() -> Any:
         text.line = node.start_mark.line + 1
         return text
 
-    return type("LocatingLoader", (base_loader(),), {"construct_scalar": construct_scalar})
+    return type(
+        "LocatingLoader",
+        (getattr(yaml, "CBaseLoader", yaml.BaseLoader),),
+        {"construct_scalar": construct_scalar},
+    )
 
 
 def split_header(source: Source) -> tuple[str, str] | None:
@@ -210,10 +202,10 @@ def split_header(source: Source) -> tuple[str, str] | None:
     line = opening[0].count("\n")
     end = _HEADER_END.search(source.text, opening.end())
     if end is None:
-        raise BadData(line, msg("The YAML header has no closing ---"))
+        raise BadData(line, _NOT_CLOSED)
     header = source.text[opening.end() : end.start()]
     if len(header.encode()) > MAX_HEADER_BYTES:
-        raise BadData(line, msg("The YAML header is larger than 64 kB, so it is not read"))
+        raise TooMuchData(line, _TOO_LARGE)
     return "\n" * line + header, source.text[end.end() :]
 
 

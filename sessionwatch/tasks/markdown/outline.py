@@ -3,12 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from sessionwatch.model.progress import Document, Section
-from sessionwatch.model.text import Words, msg, shorten
+from sessionwatch.model.text import Words, msg, pattern, shorten
 from sessionwatch.tasks.files.source import Finding, Source
-from sessionwatch.tasks.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block, per_line, split_blocks
+from sessionwatch.tasks.markdown.blocks import (
+    CODE,
+    EXAMPLE_LANGUAGES,
+    HEADING,
+    ITEM,
+    ROW,
+    TEXT,
+    Block,
+    per_line,
+    split_blocks,
+)
 from sessionwatch.tasks.markdown.data import Header, read_header
 from sessionwatch.tasks.markdown.inline import plain, says_nothing, split_field
 
@@ -146,6 +157,8 @@ def _bounded(lines: Sequence[Words]) -> tuple[Words, ...]:
 
 SHOWN_UNCOUNTED = 20
 
+_OPEN_BOX = pattern(r" *+(?:[-*+]|[0-9]{1,4}[.)]) *+(?:\[[ ~/>!]?\]|[⏳🔄⬜⛔]) *\S")
+
 
 class ParsedFile(NamedTuple):
     """Many times the size of the text, so nothing keeps it."""
@@ -163,7 +176,8 @@ def page_of(source: Source) -> ParsedFile:
     return ParsedFile(lines, header, Part("", 1, 0, blocks), [*source.findings, *header.findings, *findings])
 
 
-def document_of(source: Source) -> Document:
+def document_of(source: Source, page: ParsedFile | None = None) -> Document:
+    """A document with no tasks yet. Give the `page` of a Markdown list."""
     return Document(
         source.file,
         source.path,
@@ -171,7 +185,27 @@ def document_of(source: Source) -> Document:
         source.text,
         is_partial=source.is_damaged,
         notices=source.notices,
+        hidden=source.problems(_hidden_boxes(page.body.blocks)) if page else (),
     )
+
+
+def _hidden_boxes(blocks: Sequence[Block]) -> Iterator[Finding]:
+    """Two stray fences pair up as a code block would, so only the user can tell which it is."""
+    code = (it for it in blocks if it.kind is CODE and it.comment not in EXAMPLE_LANGUAGES)
+    # The lines of one code block follow each other, so they keep one distance from their count.
+    for _, run in groupby(enumerate(code), lambda each: each[1].line - each[0]):
+        lines = [block for _, block in run]
+        if boxes := [block.line for block in lines if _OPEN_BOX.match(block.text)]:
+            yield (
+                boxes[0],
+                msg(
+                    "Open boxes between the fences on lines {first} and {last} are not counted ({count}). "
+                    "Delete a stray fence, or name an example's language as markdown",
+                    first=lines[0].line - 1,
+                    last=lines[-1].line + 1,
+                    count=len(boxes),
+                ),
+            )
 
 
 def with_uncounted(document: Document, uncounted: Sequence[int], lines: Sequence[str]) -> Document:

@@ -33,7 +33,7 @@ class ProgressProtocol:
     Returns them with the words for each action. A bad file is reported in `problems`, never raised."""
     templates: tuple[str, ...]
     """The files that `init` writes, each from `templates/<language>/<its name>.in`."""
-    customs: ProtocolTraits = field(default_factory=ProtocolTraits)
+    traits: ProtocolTraits = field(default_factory=ProtocolTraits)
     plan: Callable[[Project], Path | None] = lambda project: None
     """Finds its plan file, which the list picker offers. Returns None where the project has none."""
     todo: str | None = None

@@ -14,6 +14,15 @@ from sessionwatch.tasks.workflows.wording import sentences, typed_paths
 SAVE_FILE = "PLAN.md"
 LONGEST_PAIR = 50
 
+_WITH_NO_LIST = {
+    Action.STATUS: Wording(msg("Briefly report your progress.")),
+    Action.START: Wording(msg("Start on what is next.")),
+    Action.CONTINUE: Wording(msg("Continue with what is next.")),
+    Action.RESUME: Wording(msg("Say where the work stands and carry on.")),
+    Action.VERIFY: Wording(msg("Check that what you reported as done is really done.")),
+}
+"""Only the actions that create the progress file name it."""
+
 
 def _claim(project: Project, named_plan: Path | None) -> float:
     """Every project, but only when no other protocol wants it."""
@@ -30,7 +39,7 @@ def _read(project: Project, choice: FileChoice) -> Progress:
         plan=plan.document,
         todo=todo.document,
         problems=plan.problems + todo.problems,
-        wording=sentences(save_file or _named(project, paths)),
+        wording=sentences(save_file) | _WITH_NO_LIST if save_file else sentences(_named(project, paths)),
         checkpoint_files=files_of(plan.document, todo.document),
         save_file=save_file,
         asks_save_file=not (paths or chosen),

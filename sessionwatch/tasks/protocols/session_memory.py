@@ -40,7 +40,7 @@ def parse_state(source: Source, earlier: PlanPart | None = None) -> Parsed:
     upcoming = body.part(*NEXT_ACTIONS)
     branch = body.opening.field("branch", "分支")
     document = replace(
-        document_of(source),
+        document_of(source, page),
         tasks=plan.freeze(),
         next_step=first_unfinished(upcoming),
         branch=None if not branch or says_nothing(branch) else re.split("[ (（,，]", branch)[0] or None,
@@ -220,6 +220,6 @@ PROTOCOL = ProgressProtocol(
     _claim,
     _read,
     templates=tuple(f"session/*/{name}" for name in FILES),
-    customs=ProtocolTraits(works_through_plan=True, times_checkpoints=True),
+    traits=ProtocolTraits(works_through_plan=True, times_checkpoints=True),
     plan=_plan,
 )

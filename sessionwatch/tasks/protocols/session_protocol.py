@@ -22,7 +22,8 @@ from sessionwatch.tasks.workflows.wording import sentences
 # SEAM Switch A: whether the rules section is in a file that an agent reads.
 
 INSTRUCTIONS = "CLAUDE.md"
-RULES_HEADING = "自主会话管理规则"
+RULES_HEADINGS = ("自主会话管理规则", "Autonomous session rules")
+"""The protocol as published has only the first, also in English files."""
 AS_PUBLISHED = RuleFiles((INSTRUCTIONS,))
 """Where the protocol itself puts them."""
 MAX_FILES = 12
@@ -34,9 +35,9 @@ def has_rules(source: Source, max_bytes: int | None = None) -> bool:
     """The heading quoted in a sentence or a code block does not count."""
     if max_bytes:
         source = source._replace(text=source.text.encode()[:max_bytes].decode(errors="ignore"))
-    if RULES_HEADING not in source.text:
-        return False
-    return any(block.kind is HEADING and RULES_HEADING in block.text for block in page_of(source).body.blocks)
+    present = [heading for heading in RULES_HEADINGS if heading in source.text]
+    blocks = page_of(source).body.blocks if present else ()
+    return any(block.kind is HEADING and heading in block.text for block in blocks for heading in present)
 
 
 def own_files(project: Project, agent: RuleFiles, *, imports: bool = False) -> list[Path]:
@@ -65,7 +66,6 @@ def _imports(source: Source, root: Path) -> list[Path]:
 
 # SEAM session-protocol: four files, eight keywords, three thresholds and two switches.
 
-__all__ = ["INSTRUCTIONS", "PROTOCOL", "RULES_HEADING", "STATUS", "has_rules"]
 
 STATUS = "docs/project-status.md"
 
@@ -151,6 +151,6 @@ PROTOCOL = ProgressProtocol(
     _claim,
     _read,
     templates=(INSTRUCTIONS, STATUS, TODOLIST, DEFINITION),
-    customs=ProtocolTraits(resumes_only_after_compaction=True),
+    traits=ProtocolTraits(resumes_only_after_compaction=True),
     plan=_plan,
 )

@@ -120,7 +120,7 @@ def parse_session(source: Source, earlier: TrackedSession | None = None) -> Trac
         plan.mark_active(current.field("working on", "正在进行", "正在处理"))
 
     document = replace(
-        document_of(source),
+        document_of(source, page),
         tasks=plan.freeze(),
         status=shorten(header.values.get("status", "").lower()) or None,
         next_step=current.field("next", "下一步") or bench.next or first_unfinished(next_items(body)),

@@ -268,7 +268,7 @@ PROTOCOL = ProgressProtocol(
     _claim,
     _read,
     templates=(PROGRESS,),
-    customs=ProtocolTraits(works_through_plan=True, after_completion=NEXT_FEATURE),
+    traits=ProtocolTraits(works_through_plan=True, after_completion=NEXT_FEATURE),
     plan=lambda project: project.find(PROGRESS),
     todo=ROADMAP,
 )

@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.model.actions import FileChoice
 from sessionwatch.model.agent import ToolCall
 from sessionwatch.model.progress import ListPane, ProtocolTraits
 from sessionwatch.model.text import Message, Problem, msg
@@ -103,6 +102,11 @@ def _words(command: str) -> frozenset[str]:
 # SEAM Which list fills each pane, and why.
 
 
+GIVEN_UP_AFTER = 7 * 24 * 3600
+
+_WRITTEN_LAST = msg("the agent wrote it last")
+
+
 class Winner(NamedTuple):
     path: Path
     why: Message
@@ -123,11 +127,43 @@ class ListChooser:
                 self.written[pane] = str(candidate.path.relative_to(project.root)), candidate.at
 
     def plan(self, todo: Path | None) -> Winner | None:
-        return next((winner for winner in self._plans() if winner.path != todo), None)
+        winner = next((winner for winner in self._plans() if winner.path != todo), None)
+        return self._unless_scratch(winner, "plan", todo)
 
-    def todo(self, plan: Path | None, usual: str | None, customs: ProtocolTraits) -> Winner | None:
+    def todo(self, plan: Path | None, usual: str | None, traits: ProtocolTraits) -> Winner | None:
         """`usual` is where the protocol keeps its own list."""
-        return next((winner for winner in self._todos(plan, usual, customs) if winner.path != plan), None)
+        winner = next((winner for winner in self._todos(plan, usual, traits) if winner.path != plan), None)
+        return self._unless_scratch(winner, "todo", None if traits.works_through_plan else plan)
+
+    def _unless_scratch(self, winner: Winner | None, pane: ListPane, beside: Path | None) -> Winner | None:
+        """A checklist that the agent made for one job, and has finished, gives way to the user's open list.
+
+        `beside` is the list in the other pane.
+        """
+        project = self._project
+        known = list_at(winner.path, project.root) if winner else None
+        pointed = [candidate.path for candidate in self.pointed.lists.values()]
+        if not (winner and known) or known.workflow.programs or winner.path in pointed:
+            return winner
+        rank = LAST if known.workflow.is_scratch else known.workflow.rank
+        if (rank < LAST and winner.why is not _WRITTEN_LAST) or not self._is_complete(winner.path, pane):
+            return winner
+        for path, workflow, at in self._candidates(pane):
+            # Where a place holds many lists, an old open one was more likely given up than forgotten.
+            is_current = "*" not in workflow.places[0] or at > modified(winner.path) - GIVEN_UP_AFTER
+            is_rival = (workflow.rank < rank or rank == LAST) and path != beside
+            if is_rival and is_current and self._has_open_tasks(path, pane):
+                return Winner(path, msg("it has open tasks, and {file} is finished", file=winner.path.name))
+        leaves_plan = rank == LAST and pane == "todo" and beside and self._has_open_tasks(beside, "plan")
+        return None if leaves_plan else winner
+
+    def _is_complete(self, path: Path, pane: ListPane) -> bool:
+        document = read_list(self._project, path, pane).document
+        return bool(document and 0 < document.tally.total == document.tally.done)
+
+    def _has_open_tasks(self, path: Path, pane: ListPane) -> bool:
+        document = read_list(self._project, path, pane).document
+        return bool(document and document.tally.done < document.tally.total)
 
     def _plans(self) -> Iterator[Winner]:
         yield from self._stated("plan")
@@ -137,13 +173,13 @@ class ListChooser:
             yield Winner(saved, msg("you chose to save to it"))
         yield from self._newest("plan")
 
-    def _todos(self, plan: Path | None, usual: str | None, customs: ProtocolTraits) -> Iterator[Winner]:
+    def _todos(self, plan: Path | None, usual: str | None, traits: ProtocolTraits) -> Iterator[Winner]:
         project = self._project
         yield from self._stated("todo")
         own = project.find(usual) if usual else None
         yield from _usual(self._candidates("todo"), own)
         # A list that was merely found must not take the work away from a plan that has tasks.
-        document = None if customs.works_through_plan else read_list(project, plan, "plan").document
+        document = None if traits.works_through_plan else read_list(project, plan, "plan").document
         if not (document and document.tasks):
             yield from self._newest("todo")
 
@@ -154,7 +190,7 @@ class ListChooser:
                 yield Winner(candidate.path, msg("{file} names it", file=file))
         key, _ = self.written.get(pane) or project.context.remembered.written.get(pane) or ("", 0.0)
         if key and os.path.lexists(path := project.root / key) and is_a_list(project, path, pane):
-            yield Winner(path, msg("the agent wrote it last"))
+            yield Winner(path, _WRITTEN_LAST)
 
     def _newest(self, pane: ListPane) -> Iterator[Winner]:
         for path, workflow, _ in self._candidates(pane):
@@ -163,14 +199,6 @@ class ListChooser:
 
     def _candidates(self, pane: ListPane) -> list[Candidate]:
         return [candidate for candidate in self.found.latest if candidate.workflow.pane == pane]
-
-
-def find_todo(
-    project: Project, choice: FileChoice, plan: Path | None, own: Path | None = None
-) -> Path | None:
-    """The named list, else the first of the usual ones."""
-    todos = [candidate for candidate in find_lists(project).latest if candidate.workflow.pane == "todo"]
-    return choice.todo or next((path for path, _ in _usual(todos, own) if path != plan), None)
 
 
 def _usual(candidates: list[Candidate], own: Path | None = None) -> Iterator[Winner]:

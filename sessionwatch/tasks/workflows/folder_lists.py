@@ -172,9 +172,8 @@ _NESTED_MARKING = Marking(
 
 
 def read_nested(project: Project, path: Path) -> Parsed | None:
-    return read_folder(
-        project, path, nested_files(project, path, "tasks.md"), _parse_nested, _join_nested, _NESTED_MARKING
-    )
+    files = nested_files(project, path, "tasks.md")
+    return read_folder(project, path, files, _parse_nested, _join_nested, _NESTED_MARKING)
 
 
 def _parse_nested(source: Source) -> Parsed:

@@ -45,7 +45,7 @@ def parse_todo(source: Source, linked_id: str | None, workflow: Workflow | None 
     roots, findings, dialect = scan_page(source, page, workflow)
     tasks = task_nodes(roots)
     findings += read_roadmap_items(tasks, linked_id) + _repeated_ids(tasks)
-    document = replace(document_of(source), tasks=freeze(roots))
+    document = replace(document_of(source, page), tasks=freeze(roots))
     document, dialect = with_remarks(document, page, dialect)
     return Parsed(document, source.problems(findings), dialect)
 
@@ -142,7 +142,7 @@ def parse_plan(source: Source) -> Parsed:
         (msg("Last session"), [stamp] if stamp else []),
     )
     document = replace(
-        document_of(source), tasks=freeze(roots), next_step=first_unfinished(upcoming), sections=shown
+        document_of(source, page), tasks=freeze(roots), next_step=first_unfinished(upcoming), sections=shown
     )
     quoted = (block for part in (upcoming, *notes) for block in part.blocks)
     document, dialect = with_remarks(document, page, dialect, quoted)

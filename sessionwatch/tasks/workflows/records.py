@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +10,7 @@ from typing import TypeVar
 from sessionwatch.model.progress import Document, Marking
 from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import Message, Problem, msg, shorten
+from sessionwatch.model.waits import Waits
 from sessionwatch.tasks.checklist.holds import (
     NO_HOLD,
     Hold,
@@ -138,17 +138,22 @@ def build_tree(records: list[TaskRecord]) -> tuple[tuple[Task, ...], list[tuple[
         if record.key and by_key.setdefault(record.key, record) is not record:
             faults.append((record, msg("Duplicate id {id}", id=shorten(record.id or record.key))))
     index = TaskIndex(records)
-    needs: dict[TaskRecord, list[TaskRecord]] = {}
+    children: dict[TaskRecord | None, list[TaskRecord]] = {}
+    needs: dict[TaskRecord, Iterable[TaskRecord]] = {}
     unknown: dict[TaskRecord, list[str]] = {}
     for record in records:
+        children.setdefault(by_key.get(record.parent), []).append(record)
         if (record.needs or record.hold.waits) and not record.state.finished:
             named = {said: index.named(said) for said in record.hold.waits}
-            others = chain(map(by_key.get, record.needs), *named.values())
-            needs[record] = [it for it in others if it and not it.state.finished]
+            needs[record] = filter(None, chain(map(by_key.get, record.needs), *named.values()))
             unknown[record] = [said for said, found in named.items() if not found and names_no_task(said)]
-    children: dict[TaskRecord | None, list[TaskRecord]] = {}
-    for record in records:
-        children.setdefault(by_key.get(record.parent), []).append(record)
+
+    def is_over(record: TaskRecord) -> bool:
+        """As `Task.is_over`."""
+        parts = children.get(record, ()) if record.state is not TaskState.BLOCKED else ()
+        return record.state.finished or (bool(parts) and all(it.state.finished for it in parts))
+
+    waits = Waits(needs.items(), is_over)
     placed: set[TaskRecord] = set()
 
     def task(record: TaskRecord, depth: int) -> Task:
@@ -166,7 +171,7 @@ def build_tree(records: list[TaskRecord]) -> tuple[tuple[Task, ...], list[tuple[
             children=tasks,
             is_group=is_group,
             detail=record.detail,
-            waits_for=(*(it.title or it.key for it in needs.get(record, ())), *unknown.get(record, ())),
+            waits_for=(*waits.titles(record), *unknown.get(record, ())),
             question=question,
             rank=record.rank,
             is_optional=record.is_optional,
@@ -175,16 +180,7 @@ def build_tree(records: list[TaskRecord]) -> tuple[tuple[Task, ...], list[tuple[
 
     # After the true roots come those that lie too deep, or are their own ancestors.
     roots = tuple(task(record, 1) for record in (*children.get(None, ()), *records) if record not in placed)
-    return roots, [*faults, *_circle(needs)]
-
-
-def _circle(needs: dict[TaskRecord, list[TaskRecord]]) -> Iterator[tuple[TaskRecord, Message]]:
-    try:
-        TopologicalSorter(needs).prepare()
-    except CycleError as error:
-        members = error.args[1][::-1]
-        ids = " → ".join(shorten(record.id or record.key) for record in members[:9])
-        yield members[0], msg("Circular dependency: {ids}", ids=ids)
+    return roots, [*faults, *waits.circles()]
 
 
 # SEAM What the lists that are made of many files have in common.
@@ -235,7 +231,10 @@ def read_folder(
         at = max(map(modified, latest), default=0.0)
         document = Document(name, folder, at, tasks=tasks, is_partial=is_partial or is_cut, parts=latest)
         notices = tuple(notice for *_, own in kept.values() for notice in own)[:MAX_PROBLEMS]
-        return Parsed(with_questions(replace(document, marking=marking, notices=notices), ()), problems)
+        lists = (piece.document for _, piece, _ in kept.values() if isinstance(piece, Parsed))
+        hidden = tuple(problem for it in lists if it for problem in it.hidden)[:MAX_PROBLEMS]
+        document = replace(document, marking=marking, notices=notices, hidden=hidden)
+        return Parsed(with_questions(document, ()), problems)
 
     return project.remember((join, folder), (versions, len(files), marking, arguments), build)
 

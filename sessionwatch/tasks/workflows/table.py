@@ -51,6 +51,8 @@ class Workflow(NamedTuple):
     """The checkboxes to which it gives a meaning of its own."""
     is_edited_by_hand: bool = True
     """False where the workflow's rules forbid an agent to edit the Markdown itself."""
+    is_scratch: bool = False
+    """Agents make it for one job. Once it is finished, it gives way as one of the `LAST` rank does."""
     records: tuple[str, ...] = ()
     """Patterns for the files that the tool writes from its own database. An edit to them would not last."""
     optional: str = ""
@@ -76,7 +78,7 @@ OPENSPEC = Workflow("OpenSpec", ("openspec/changes/*/tasks.md",), rank=1, marks=
 
 WORKFLOWS = (
     Workflow(MARKDOWN, ("docs/project-status.md",), rank=0, pane="plan"),
-    Workflow("planning-with-files", ("task_plan.md",), rank=1, pane="plan"),
+    Workflow("planning-with-files", ("task_plan.md",), rank=1, pane="plan", is_scratch=True),
     Workflow(MARKDOWN, ("PLAN.md",), rank=2, pane="plan"),
     Workflow("planning-with-files", (".planning/*/task_plan.md",), pane="plan", pointer=_ACTIVE_PLAN),
     Workflow(MARKDOWN, (TODOLIST,), rank=0),
