@@ -62,11 +62,12 @@ def create(project: Path, language: str = "en") -> None:
         side
     ]
     plan += ["", ("## Session notes", "## 会话备注")[side], "", f"- {note}"]
+    rules = ("Autonomous session rules", "自主会话管理规则")[side]
     files = {
         TODO: "\n".join(todo) + "\n",
         PLAN: "\n".join(plan) + "\n",
         "docs/process/session-protocol.md": _PROTOCOL,
-        "CLAUDE.md": "# blog\n\n## 自主会话管理规则\n\nFollow docs/process/session-protocol.md.\n",
+        "CLAUDE.md": f"# blog\n\n## {rules}\n\nFollow docs/process/session-protocol.md.\n",
     }
     for name, text in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)

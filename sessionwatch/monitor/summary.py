@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sessionwatch.config.values import RULE_FILES
 from sessionwatch.model.agent import Activity, ActivityKind, AgentState, Job
 from sessionwatch.model.gauges import (
     OLD_AFTER,
@@ -82,7 +83,8 @@ def switches(snapshot: Snapshot) -> list[Message]:
 
 def idle_switch_b(snapshot: Snapshot) -> Message | None:
     if snapshot.progress.has_rules_section is False and snapshot.conversation.auto:
-        return msg("auto on does nothing until CLAUDE.md has the session rules.")
+        file = RULE_FILES[snapshot.agent.kind if snapshot.agent else "claude"].names[0]
+        return msg("auto on does nothing until {file} has the session rules.", file=file)
     return None
 
 
