@@ -1,7 +1,15 @@
 """Runs written straight into a project's journal."""
 
+import time
+from itertools import count
+
+from sessionwatch.journal import records
+from sessionwatch.journal.changes import Certainty, Change, ChangedFile, Owner, OwnerKind, change_values
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import append
+from sessionwatch.journal.records import TurnEnded
+from sessionwatch.journal.writer import Journal
+from sessionwatch.model.run import Bounds, EndReason
 from sessionwatch.model.text import Message
 
 EVENING = 1_800_050_400.0  # 22:00 UTC
@@ -46,3 +54,50 @@ def a_night(project, **keywords):
     return run.add(
         "run-ended", "only blocked tasks are left", minutes=1, reason="needs-you", needs_you=["T4 Tags"]
     )
+
+
+def name(number, title="Task"):
+    """The task `T<number>`, whose key is that number."""
+    return records.TaskName(f"T{number} {title}", number, f"T{number}", number)
+
+
+class Night:
+    """A run as today's autopilot journals it, with trees that no store has."""
+
+    def __init__(self, project, run="run-1", *, tasks=(1, 2, 3), title="Task"):
+        self.journal, self.project, self.run, self._title = Journal(), project, run, title
+        self.journal.project, self._trees = project, (f"{run}-{it}" for it in count())
+        self.tree = next(self._trees)
+        self.journal.set_run(run)
+        self.write(
+            records.RunStarted(1, Bounds()),
+            records.Terms("TODO.md", tuple(name(it, title) for it in tasks)),
+            records.FirstPoint(self.tree, str(project)),
+        )
+
+    def write(self, *some, text="words"):
+        for record in some:
+            self.journal.write(Message(text), record)
+        return self
+
+    def change(self, number, *files, certainty=Certainty.SURE):
+        """Of that task, or with None of someone else. Each file gains a line."""
+        owner = Owner(OwnerKind.TASK, self.run, (number,)) if number else Owner(OwnerKind.OTHER, self.run)
+        before, self.tree = self.tree, next(self._trees)
+        listed = tuple(ChangedFile(it, 1, 0) for it in files)
+        change = Change(self.project, before, self.tree, owner, certainty, listed, len(listed))
+        values = {"run": self.run} | {key: it for key, it in change_values(change).items() if it is not None}
+        for folder in self.journal.run_projects:
+            append(folder, JournalEntry(time.time(), EntryKind.CHANGE, Message("x"), values=values))
+        return self
+
+    def finish(self, number, *files, said="Done."):
+        task = name(number, self._title)
+        return self.write(records.Ticked(task)).change(number, *files, "TODO.md").write(TurnEnded(said, task))
+
+    def park(self, number, *files, why="question", question="Which?", said="Needs you: Which?"):
+        task = name(number, self._title)
+        return self.change(number, *files).write(records.Parked(why, question, task), TurnEnded(said, task))
+
+    def end(self, reason="complete"):
+        return self.write(records.RunEnded(EndReason(reason)), text=reason)
