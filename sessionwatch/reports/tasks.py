@@ -166,7 +166,7 @@ class _TaskFold:
         self._first_of_turn = 0
         self._unchecked: list[RunTask] = []
         self._until: TaskName | None = None
-        self._is_mending = False
+        self._has_terms = self._has_failed = False
         self._changes: list[Change] = []
         self._sent_back: set[int] = set()
         self._meter, self._words = Meter(first.at), ClosingWords()
@@ -176,6 +176,7 @@ class _TaskFold:
         self._meter.read(record)
         match record:
             case records.Terms(tasks=names):
+                self._has_terms = True
                 for name in names:
                     self._task(name, is_worked_on=False)
             case records.Step(task=name) if name.key is not None:
@@ -183,7 +184,8 @@ class _TaskFold:
             case records.Ticked(task=name):
                 self._tick(self._task(name), entry.at)
             case records.Unticked(task=name):
-                self._reopen(self._task(name))
+                if (task := self._task(name)).is_done:
+                    self._reopen(task)
             case records.TurnEnded():
                 self._end_turn(record, entry.at)
             case records.Commit():
@@ -191,7 +193,7 @@ class _TaskFold:
             case records.Checked(is_at_start=False):
                 self._check(record)
             case records.CheckDeferred(until=name):
-                self._until, self._is_mending = name, False
+                self._until = name
                 for task in self._unchecked:
                     task.checked_with, task.failed_check, task.mending_words = name, None, None
             case records.Parked(why=why, question=question, task=name) if name.key is not None:
@@ -278,7 +280,9 @@ class _TaskFold:
             self._meter.charge(task, at)
         elif task:
             self._meter.restart(at)
-        if turn.is_mending or (self._is_mending and task is None):
+        # The releases that recorded no terms did not mark a repair either. It followed the failure.
+        is_unmarked_repair = self._has_failed and not self._has_terms and (task is None or task.is_done)
+        if turn.is_mending or is_unmarked_repair:
             for it in self._unchecked or filter(None, [task]):
                 it.failed_check, it.mending_words = it.check, turn.last_message or it.mending_words
         else:
@@ -298,7 +302,7 @@ class _TaskFold:
             if task.is_shelved and check.is_after_shelving:
                 continue
             task.check = CheckResult.of(check)
-        self._is_mending = check.status != 0 and not check.was_failing
+        self._has_failed = check.status != 0 and not check.was_failing
         if check.status == 0:  # after a failure, the next check is of the same tasks
             self._unchecked, self._until = [], None
 

@@ -66,7 +66,7 @@ def test_the_report_has_all_that_it_had(project):
 
 def test_the_report_is_the_same_from_that_releases_archive(project):
     journal, before = journal_file(project), report_of(project)
-    write(run_file(journal, THEN["run"]), b"".join(lines_in(journal, OF_A_RUN)))
+    write(run_file(journal, THEN["run"]), b"".join(lines_in(journal, OF_A_RUN)).decode())
     write(index_file(journal), (STORED / "index").read_text().replace("/home/user/blog", str(project)))
     write(Path(journal), "")
     assert report_of(project) == before

@@ -41,7 +41,9 @@ def test_readings():
 
 def test_history_and_notes():
     assert [(it.ctx, it.done, it.five_hour) for it in History("one").samples] == [(60, 3, 30), (72, 4, None)]
-    assert Notes(PROJECT).all == (("n_ab12c", "先做 RSS", 1.8e9, "acted-on", "did RSS first"),)
+    assert [it[:5] for it in Notes(PROJECT).all] == [
+        ("n_ab12c", "先做 RSS", 1.8e9, "acted-on", "did RSS first")
+    ]
 
 
 def test_config_and_themes():

@@ -84,7 +84,7 @@ class Night:
         """Of that task, or with None of someone else. Each file gains a line."""
         owner = Owner(OwnerKind.TASK, self.run, (number,)) if number else Owner(OwnerKind.OTHER, self.run)
         before, self.tree = self.tree, next(self._trees)
-        listed = tuple(ChangedFile(it, 1, 0) for it in files)
+        listed = tuple(ChangedFile(it, 1, 0) for it in sorted(files))
         change = Change(self.project, before, self.tree, owner, certainty, listed, len(listed))
         values = {"run": self.run} | {key: it for key, it in change_values(change).items() if it is not None}
         for folder in self.journal.run_projects:
