@@ -1,15 +1,19 @@
-"""A change as a patch for `git apply`, and that patch as lines that are safe to draw."""
+"""A `Selection` as a patch for `git apply`, and that patch as lines that are safe to draw."""
 
 import codecs
 import re
+import zlib
 from collections.abc import Collection, Iterator
+from itertools import groupby
+from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sessionwatch.journal.changes import NetChange
+from sessionwatch.changes.selection import Selection, is_tool_record
+from sessionwatch.journal.changes import ChangedFile, NetChange, added_up
 from sessionwatch.model.text import clean_block
-from sessionwatch.reports.lookup import require_restore_points
-from sessionwatch.reports.report import Report
+from sessionwatch.restore.repository import explained
 from sessionwatch.restore.store import RestorePoints
+from sessionwatch.system.files import replace_file
 
 Role = Literal["file", "header", "hunk", "added", "removed", "same", "binary", "note"]
 _ROLES: dict[str, Role] = {"+": "added", "-": "removed", "\\": "header"}
@@ -18,14 +22,55 @@ _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u20
 
 
 class PatchLine(NamedTuple):
+    """One line of a patch, and what part it plays."""
+
     role: Role
     text: str
 
 
-def patch_of(report: Report, change: NetChange) -> bytes:
-    """One part for each stretch of work, in order. Raises Refusal if the restore points are gone."""
-    points = RestorePoints(require_restore_points(report))
-    return b"".join(points.patch(before, after) for before, after in change.spans)
+def patch_of(selection: Selection, without: Collection[str] = ()) -> bytes:
+    """With one part for each file, where that can be. Raises Refusal if the restore points are gone."""
+    return b"".join(
+        points.patch_of_paths(before, after, paths - {*without})
+        for points, before, after, paths in _pieces(selection)
+    )
+
+
+def files_of(selection: Selection) -> NetChange:
+    """Its files, with their lines counted."""
+    files = added_up(
+        ChangedFile(it.path, it.added, it.removed)
+        for points, before, after, paths in _pieces(selection)
+        for it in points.changes(before, after)
+        if it.path in paths
+    )
+    return NetChange(tuple(it.span for it in selection.changes), files, len(files))
+
+
+def patch_file(selection: Selection) -> Path:
+    """Writes the patch beside the restore points, for the agent to read. Raises Refusal if it cannot."""
+    patch = patch_of(selection)
+    file = RestorePoints(selection.root).folder / "patches" / f"change-{zlib.crc32(patch):08x}.patch"
+    with explained():
+        file.parent.mkdir(exist_ok=True)
+        replace_file(file, patch)
+    return file
+
+
+def _pieces(selection: Selection) -> Iterator[tuple[RestorePoints, str, str, set[str]]]:
+    """Pairs of points, each with the files to take from it."""
+    for root, changes in groupby(selection.changes, lambda it: it.root):
+        points, spans = RestorePoints(root), list[tuple[str, str]]()
+        for before, after in (it.span for it in changes):
+            spans.append((spans.pop()[0] if spans and spans[-1][1] == before else before, after))
+        if len(spans) == 1:
+            pieces = [(*spans[0], set(points.changed_paths(*spans[0])))]
+        else:
+            from sessionwatch.restore.merging import net_spans
+
+            pieces = net_spans(points, spans, [tree for span in spans for tree in span])
+        for before, after, paths in pieces:
+            yield points, before, after, {path for path in paths if not is_tool_record(path)}
 
 
 def patch_lines(patch: bytes) -> Iterator[PatchLine]:
@@ -50,10 +95,10 @@ def patch_lines(patch: bytes) -> Iterator[PatchLine]:
             yield PatchLine("header", line)
 
 
-def lines_for_review(report: Report, change: NetChange, last: Collection[str]) -> list[PatchLine]:
+def lines_for_review(selection: Selection, last: Collection[str] = ()) -> list[PatchLine]:
     """With the files in `last` at the end, since a tick in the list is not what one came to read."""
     files: list[list[PatchLine]] = []
-    for line in patch_lines(patch_of(report, change)):
+    for line in patch_lines(patch_of(selection)):
         files += [[]] * (line.role == "file" or not files)
         files[-1].append(line)
     endings = tuple(f"/{name}" for name in last)

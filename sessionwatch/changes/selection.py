@@ -1,18 +1,21 @@
 """What the user has picked to see, undo or commit: a task, a turn or a whole run, with its Changes."""
 
+import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from sessionwatch.journal.changes import Change, read_changes
-from sessionwatch.journal.entries import parse_entry
-from sessionwatch.journal.history import history_of
+from sessionwatch.journal.changes import Change
 from sessionwatch.journal.turns import Turn, turns_of
 from sessionwatch.model.text import Refusal, Words, clean, msg
 from sessionwatch.reports import lookup
-from sessionwatch.reports.report import Report
-from sessionwatch.reports.tasks import RunTask
-from sessionwatch.reports.wording import short_names, task_title
-from sessionwatch.system.files import parse
+from sessionwatch.reports.report import Report, RunReader
+from sessionwatch.reports.task_lines import short_names, task_title
+from sessionwatch.reports.tasks import RunTask, net_change
+
+if TYPE_CHECKING:
+    from sessionwatch.changes.undone import Undone
 
 
 class Selection(NamedTuple):
@@ -29,6 +32,13 @@ class Selection(NamedTuple):
     is_undone: bool = False
     left_by_undo: tuple[str, ...] = ()
     """The files that kept some of the change, if it was only partly undone."""
+    is_shelved: bool = False
+    began: float = 0.0
+    """No work on it is older than this."""
+    list_file: str | None = None
+    """The list that its run kept to."""
+    prompt: str = ""
+    """The first words of the turn's."""
 
     @property
     def keys(self) -> tuple[int, ...]:
@@ -51,36 +61,83 @@ def select(
     """From a command's TASK, `--run` and `--turn`. With none, the latest run. Raises Refusal."""
     if turn is not None:
         return of_turn(project, find_turn(project, turn))
-    report = lookup.find_run(project, run)
-    lookup.require_restore_points(report)
-    return (
-        of_run(project, report) if task is None else of_task(project, report, lookup.find_task(report, task))
-    )
+    if task is None:
+        lookup.require_restore_points(report := lookup.find_run(project, run))
+        return of_run(project, report)
+    try:
+        return of_task(project, *lookup.locate_task(project, task, run))
+    except Refusal:
+        if run is None and (shelf := _shelf_named(project, task)):  # a shelf outlasts its report
+            return of_shelf(project, shelf)
+        raise
 
 
-def of_task(project: Path, report: Report, task: RunTask) -> Selection:
+def of_task(project: Path, report: Report, task: RunTask, *others: RunTask) -> Selection:
     """A Change that is shared cannot be split, so the tasks that share one come together."""
-    keys = {task.key}
+    given = {it.key: it for it in (task, *others)}
+    keys = set(given)
     while more := {key for it in report.tasks if it.key in keys for key in it.shared_with} - keys:
         keys |= more
-    tasks = tuple(it for it in report.tasks if it.key in keys) or (task,)
-    own = [it for it in _of_runs(project, [report.run]) if not keys.isdisjoint(it.owner.keys)]
-    sure, unsure = (tuple(it for it in own if it.is_sure is wanted) for wanted in (True, False))
+    tasks = tuple(given.get(it.key, it) for it in report.tasks if it.key in keys) or (task,)
+    changes = _in_order(change for it in tasks for change in it.every_change)
+    first = (
+        RunReader(project).read(run)
+        if changes and (run := changes[0].owner.run) and run != report.run
+        else None
+    )
     return Selection(
-        project, task_title(task), sure, unsure, report.run, tasks, None, task.is_undone, task.left_by_undo
+        project,
+        task_title(task),
+        changes,
+        _in_order(change for it in tasks for change in it.unsure),
+        report.run,
+        tasks,
+        is_undone=task.is_undone,
+        left_by_undo=task.left_by_undo,
+        is_shelved=task.is_shelved,
+        began=(first or report).started_at,
+        list_file=report.list_file,
     )
 
 
 def of_run(project: Path, report: Report) -> Selection:
-    """All that changed from its first restore point to its last, whoever changed it."""
-    changes = tuple(Change(report.root, *span) for span in report.change.spans) if report.root else ()
+    """The work of its tasks and saves. Earlier releases named no owners, so there it is all that changed."""
+    changes = report.own_changes
+    if report.root and report.change.spans != net_change(changes).spans:
+        changes = tuple(Change(report.root, *span) for span in report.change.spans)
     return Selection(project, msg("The whole run"), changes, run=report.run)
 
 
 def of_turn(project: Path, turn: Turn) -> Selection:
     title = msg("Turn {number}: {prompt}", number=turn.number, prompt=clean(turn.prompt))
     sure, unsure = (tuple(it for it in turn.changes if it.is_sure is wanted) for wanted in (True, False))
-    return Selection(project, title, sure, unsure, turn=turn.number, is_undone=turn.is_undone)
+    return Selection(
+        project,
+        title,
+        sure,
+        unsure,
+        turn=turn.number,
+        is_undone=turn.is_undone,
+        began=turn.at,
+        prompt=turn.prompt,
+    )
+
+
+def of_shelf(project: Path, shelf: "Undone") -> Selection:
+    """From what the shelf itself has kept."""
+    root, _, subject = shelf
+    names = zip(subject.names, subject.titles, strict=True)
+    tasks = tuple(RunTask(key, id=name, label=title, is_shelved=True) for (key, name), title in names)
+    changes = tuple(Change(root, before, after) for before, after in subject.spans)
+    return Selection(project, task_title(tasks[0]), changes, (), subject.run, tasks, is_shelved=True)
+
+
+def _shelf_named(project: Path, name: str) -> "Undone | None":
+    from sessionwatch.changes.undone import undone_in
+
+    start = re.compile(rf"{re.escape(name.strip())}(?!\w)", re.IGNORECASE)
+    shelves = (it for it in undone_in(project) if it.subject.is_shelf)
+    return next((it for it in shelves if any(map(start.match, it.subject.titles))), None)
 
 
 def find_turn(project: Path, name: str) -> Turn:
@@ -94,20 +151,33 @@ def find_turn(project: Path, name: str) -> Turn:
 
 def history(selection: Selection) -> list[Change]:
     """Everyone's Changes from the first of the selection on, oldest first, with its own among them."""
-    own = (*selection.changes, *selection.unsure)
-    since, project = min((it.at for it in own), default=float("inf")), selection.project
-    every = [
-        *_of_runs(project, history_of(project).runs),
-        *(it for turn in turns_of(project) for it in turn.changes),
+    own = _in_order((*selection.changes, *selection.unsure))
+    firsts = {change.root: change for change in reversed(own)}
+    return [
+        it for first in reversed(firsts.values()) for it in lookup.changes_since(selection.project, first)
     ]
-    return sorted((it for it in every if it.at >= since), key=lambda it: it.at)
+
+
+def project_in(selection: Selection, root: Path) -> Path:
+    """The folder in `root` that has the project's list. If `root` is another worktree, it is in that one."""
+    project = selection.project
+    top = next((it for it in (project, *project.parents) if os.path.lexists(it / ".git")), root)
+    if project.is_relative_to(root) and root.is_relative_to(top):
+        return project
+    counterpart = root / project.relative_to(top) if project.is_relative_to(top) else root
+    return counterpart if counterpart.is_dir() else root
 
 
 def is_tool_record(path: str) -> bool:
-    """Beads writes these from its database, so they are no part of a task's change, and we edit none."""
-    return "/.beads/" in f"/{path}"
+    """Whether a tool such as Beads writes the file from its database, so that it is in nobody's change."""
+    if "/." not in f"/{path}":
+        return False  # most are spared loading the workflows
+    from sessionwatch.tasks.workflows import table
+
+    return table.is_tool_record(path)
 
 
-def _of_runs(project: Path, runs: list[str]) -> list[Change]:
-    lines = (line for run in runs for line in history_of(project).lines_of(run))
-    return list(read_changes(filter(None, (parse_entry(parse(line)) for line in lines))))
+def _in_order(changes: Iterable[Change]) -> tuple[Change, ...]:
+    """Each once, oldest first."""
+    each = {(it.root, it.span, it.at): it for it in changes}
+    return tuple(sorted(each.values(), key=lambda it: it.at))

@@ -1,308 +1,352 @@
-"""Proposes and carries out."""
+"""Takes back the change of one task or turn, or brings it back.
+
+The command and the screen each ask for a `Proposal`, show it, and have it carried out. Everything here
+blocks, and raises a Refusal that says why not. Only `carry_out` changes the project.
+"""
 
 import contextlib
-import json
-import tempfile
+import os
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path, PurePath
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sessionwatch.agents.registry import find_every_agent
-from sessionwatch.changes.reopening import Reopening, TrialList
+from sessionwatch.changes.proposal import Choice, Conflict, Draft, Part, Proposal, drafts_of, located
+from sessionwatch.changes.selection import Selection, project_in
+from sessionwatch.changes.undone import Subject, Undone, undone_in
 from sessionwatch.config.values import Settings
-from sessionwatch.journal.changes import NetChange, combined
-from sessionwatch.journal.entries import EntryKind, JournalEntry
-from sessionwatch.journal.file import append
+from sessionwatch.journal import records
+from sessionwatch.journal.file import note
 from sessionwatch.journal.history import history_of
-from sessionwatch.journal.writer import add_untold
-from sessionwatch.model.actions import FileChoice
-from sessionwatch.model.agent import AgentState
-from sessionwatch.model.progress import Progress
-from sessionwatch.model.tasks import walk
-from sessionwatch.model.text import Message, Refusal, msg
-from sessionwatch.monitor.roster import monitor_of
-from sessionwatch.reports.lookup import require_restore_points
-from sessionwatch.reports.report import Report, RunReader
+from sessionwatch.model.text import Message, Refusal, Words, clean, msg
+from sessionwatch.reports.task_lines import short_names, task_title
 from sessionwatch.reports.tasks import RunTask
-from sessionwatch.reports.wording import ReportLine, short_names, task_title
-from sessionwatch.restore.planning import merge_lines
-from sessionwatch.restore.process import folders_of
-from sessionwatch.restore.reversal import Plan, Reversal
-from sessionwatch.restore.store import RestorePoints
-from sessionwatch.state import string
-from sessionwatch.system.files import parse
+from sessionwatch.restore.reversal import Reversal
+from sessionwatch.system.git import run_git
 from sessionwatch.system.locks import is_running
-from sessionwatch.tasks.reader import ProgressReader
-from sessionwatch.tasks.workflows.wording import typed_id
 
-# SEAM Finds the later tasks that stand in the way of an undo.
+if TYPE_CHECKING:
+    from sessionwatch.model.snapshot import Snapshot
 
-MOST_TRIED = 12
-"""Each try takes a restore point. With more later tasks than this in the files, all of them are named."""
-
-
-def spans_of(report: Report, keys: Collection[int]) -> tuple[tuple[str, str], ...]:
-    """Oldest first."""
-    return combined(
-        [NetChange((it.span,)) for it in report.stretches if not set(keys).isdisjoint(it.keys)]
-    ).spans
-
-
-def _overlap(paths: set[str], others: Collection[str]) -> bool:
-    """A file also stands in the way of a folder of its name, and of all that is in it."""
-
-    def with_folders(names: Collection[str]) -> set[str]:
-        return {*names, *(folder for name in names for folder in folders_of(name))}
-
-    return not (paths.isdisjoint(with_folders(others)) and with_folders(paths).isdisjoint(others))
-
-
-def tasks_in_the_way(points: RestorePoints, report: Report, keys: set[int], paths: set[str]) -> list[RunTask]:
-    """Those that must be undone before the tasks with `keys` can be, latest first.
-
-    Empty if that would not help, because the user or a later run has edited the conflicting `paths`.
-    """
-    first = next((at for at, it in enumerate(report.stretches) if not keys.isdisjoint(it.keys)), 0)
-    touching = {
-        key
-        for it in report.stretches[first:]
-        if it.keys and _overlap(paths, it.paths or points.changed_paths(*it.span))
-        for key in it.keys
-    }
-    later = [it for it in reversed(report.tasks) if it.key in touching - keys and not it.is_undone]
-
-    def would_help(tasks: list[RunTask]) -> bool:
-        spans = spans_of(report, keys | {it.key for it in tasks})
-        return bool(tasks) and paths.isdisjoint(Reversal(points.project).plan(spans).conflicts)
-
-    if not would_help(later):
-        return []
-    for task in later if len(later) <= MOST_TRIED else ():
-        if would_help(fewer := [it for it in later if it is not task]):
-            later = fewer
-    return later
-
-
-# SEAM Takes back one task's change, or brings it back.
-# SEAM
-# SEAM The command and the screen each prepare a `Proposal`, show it, and have it carried out. Everything here
-# SEAM blocks, and raises a Refusal that says why not. Only `carry_out` changes the project.
-
-
-class Subject(NamedTuple):
-    """What an undo was about. It is stored with the undo, for redo to read."""
-
-    run: str = ""
-    names: Sequence[tuple[int, str]] = ()
-    """Each task's key, and what the agent is told to call it."""
-    lists: Sequence[str] = ()
-
-
-class Proposal(NamedTuple):
-    project: Path
-    root: Path
-    plan: Plan
-    subject: Subject
-    tasks: tuple[RunTask, ...]
-    remarks: tuple[Message, ...] = ()
-    """What else the user should know before agreeing."""
+GIT_TIMEOUT = 10.0
 
 
 def propose_undo(
-    project: Path, report: Report, task: RunTask, shown: Progress, settings: Settings
+    selection: Selection,
+    settings: Settings,
+    only: Sequence[str] = (),
+    except_: Sequence[str] = (),
+    also: Sequence[str] = (),
+    drop: bool = False,
+    folder: Path | None = None,
 ) -> Proposal:
-    """`shown` is what the project's progress files say now."""
-    root, tasks = require_restore_points(report), _with_partners(report, task)
-    if task.is_undone:
-        raise Refusal(
-            msg("{task} is already undone; sessionwatch undo --redo brings it back", task=task_title(task))
+    """See `Choice` for the paths, which may start from `folder`. `drop` also cancels the task in its list."""
+    project = selection.project
+    undone = undone_in(project)
+    left_before = _left_by_last_undo(selection, undone)
+    _require_undoable(selection, undone, left_before, drop)
+    is_out = selection.is_shelved or (selection.is_undone and not left_before)
+    drafts = drafts_of(selection)
+    agents = [it for draft in drafts for it in require_rest(project, draft.root, settings)]
+    with _reading_lists():
+        subject, for_agent, remarks = _reopen(selection, drafts[-1], drop, is_out or bool(left_before))
+    choice = Choice(*(located(names, drafts, folder) for names in (only, except_, also)))
+    choice = choice._replace(within=() if is_out else left_before or None)
+    parts = tuple(_part_without_conflict(selection, draft, choice) for draft in drafts)
+    if not all(map(choice._replace(within=None).takes, parts[-1].lists)) and not drop:
+        for_agent, remarks = [], []  # the user has left the list out
+    left = tuple(it.path for part in parts for it in part.files if not it.is_taken)
+    if not drop:
+        _require_work(selection, parts, left, is_chosen=bool(only or except_))
+    subject = subject._replace(left=left, left_before=left_before, lists=parts[-1].lists)
+    if len(selection.tasks) > 1:
+        remarks.insert(0, msg("These tasks share one change, so they are undone together."))
+    if any(task.commits or task.commit for task in selection.tasks):
+        remarks.append(msg("Its commits stay, and the undo is left uncommitted."))
+    if any(not it.direct_channel for it in agents):
+        remarks.append(
+            msg("The agent hears of this with sessionwatch's next prompt. If you type first, tell it.")
         )
-    reversal, points, keys = Reversal(root), RestorePoints(root), {it.key for it in tasks}
-    _require_rest(project, root, settings)
-    if (last := reversal.last_undo()) and not last.is_finished:
+    titles = tuple(map(task_title, selection.tasks)) or (selection.title,)
+    return Proposal(project, parts, subject, titles, (*remarks,), (*for_agent,))
+
+
+def _left_by_last_undo(selection: Selection, undone: Sequence[Undone]) -> tuple[str, ...]:
+    last = next((it for it in undone if _is_about(it.subject, selection)), None)
+    return (selection.left_by_undo or tuple(last.subject.left if last else ())) if selection.is_undone else ()
+
+
+def _require_undoable(
+    selection: Selection, undone: Sequence[Undone], left: Sequence[str], drop: bool
+) -> None:
+    title = selection.title
+    if any(not it.record.is_finished for it in undone):
         raise Refusal(msg("it stopped half way; `sessionwatch undo --redo` brings everything back"))
-    spans = spans_of(report, keys)
-    ticked = [it for it in tasks if it.done]  # taking back half-done work answers no question
+    if later := next((it.later_run for it in selection.tasks if it.later_run), None):
+        raise Refusal(
+            msg("a later run went on with {task}; undo it there, with --run {run}", task=title, run=later)
+        )
+    if drop and any(it.verdict is records.Verdict.DROPPED for it in selection.tasks) and not left:
+        raise Refusal(msg("{task} is already dropped; sessionwatch undo --redo brings it back", task=title))
+    if selection.is_shelved and not drop:
+        raise Refusal(msg("{task} is on the shelf, so none of its work is in the project", task=title))
+    if selection.is_undone and not (left or drop):
+        raise Refusal(msg("{task} is already undone; sessionwatch undo --redo brings it back", task=title))
+
+
+@contextlib.contextmanager
+def _reading_lists() -> Iterator[None]:
     try:
-        with tempfile.TemporaryDirectory(prefix="sessionwatch-") as scratch:
-            trial = TrialList(root, shown, keys, Path(scratch).resolve())
-            reopening = Reopening(points, root, trial, {it.key for it in ticked}, spans)
-            for key in reopening.still_done if report.stretches else ():
-                reopening.untick(key, report.stretches[0].span[0])
+        yield
     except OSError as error:
         raise Refusal(msg("nothing was changed: {reason}", reason=error)) from None
-    plan = reversal.plan(spans, contents=reopening.contents)
-    if plan.conflicts:
-        raise Refusal(_conflict(plan.conflicts, tasks_in_the_way(points, report, keys, set(plan.conflicts))))
-    if not plan.changes:
-        raise Refusal(msg("{task} has left no change to take back", task=task_title(task)))
-    lines = {key: f"line {it.line}" for key, it in trial.tasks.items() if not it.path}
-    names = [(it.key, typed_id(it.id) or lines.get(it.key, "")) for it in tasks]
-    remarks = _remarks(tasks, reopening.still_done, shown, is_listed=bool(trial.tasks))
-    return Proposal(
-        project, root, plan, Subject(report.run, names, [*reopening.contents]), tasks, (*remarks,)
+
+
+def _reopen(
+    selection: Selection, draft: Draft, drop: bool, is_open: bool
+) -> tuple[Subject, list[int], list[Message]]:
+    """Has the draft open or cancel the tasks. Also returns those left to the agent, and what to remark."""
+    subject = Subject(
+        selection.run or "",
+        project=str(project_in(selection, draft.root)),
+        id=os.urandom(8).hex(),
+        titles=[task.label for task in selection.tasks] or [selection.prompt],
+        turn=selection.turn,
+        is_dropped=drop,
+        was_undone=selection.is_undone,
+        was_shelved=selection.is_shelved,
+    )
+    if not selection.tasks:
+        return subject, [], []
+    from sessionwatch.model.tasks import TaskState
+
+    reopening, ticked = draft.reopening(), [it for it in selection.tasks if it.is_done and not is_open]
+    if not is_open:
+        reopening.take_back(draft.sure_steps, only_ticks=not ticked)
+    if drop:
+        tasks, stuck = selection.tasks, reopening.mark(selection.keys, TaskState.CANCELLED)
+    else:
+        tasks, stuck = (
+            (*ticked,),
+            reopening.mark(reopening.still_done & {it.key for it in ticked}, TaskState.OPEN),
+        )
+    subject = subject._replace(names=reopening.names_for_agent(selection.tasks))
+    is_lost = reopening.is_lost
+    remarks = _list_remarks(
+        [it for it in tasks if it.key not in stuck], [it for it in tasks if it.key in stuck], drop, is_lost
+    )
+    return subject, [] if is_lost else sorted(stuck), [*remarks]
+
+
+def _list_remarks(
+    marked: Sequence[RunTask], stuck: Sequence[RunTask], drop: bool, is_lost: bool
+) -> Iterator[Message]:
+    if (tasks := short_names(marked)) and drop:
+        yield msg("The list will show {tasks} as cancelled, so no run does it again.", tasks=tasks)
+    elif tasks:
+        yield msg("The list will show {tasks} as open again.", tasks=tasks)
+    if (tasks := short_names(stuck)) and is_lost:
+        yield msg("No list here has {tasks} any more, so only the files change.", tasks=tasks)
+    elif tasks and drop:
+        yield msg("The next monitor or run asks the agent to cancel {tasks} in its list.", tasks=tasks)
+    elif tasks:
+        yield msg("The next monitor or run asks the agent to open {tasks} again in its list.", tasks=tasks)
+
+
+def _part_without_conflict(selection: Selection, draft: Draft, choice: Choice) -> Part:
+    part = draft.part(choice)
+    if part.plan.conflicts:
+        from sessionwatch.changes.conflicts import conflict_of
+
+        raise conflict_of(selection.project, draft, part.plan, {it.owner for it in selection.changes})
+    return part
+
+
+def _require_work(selection: Selection, parts: Sequence[Part], left: Sequence[str], is_chosen: bool) -> None:
+    """An undo that took only the tick, while the work lives on elsewhere, would not be true."""
+    has_work = any(
+        it.path not in part.lists for part in parts for it in (*part.plan.steps, *part.plan.staged)
+    )
+    is_gone = any(part.plan.gone for part in parts) and not (is_chosen or selection.is_undone)
+    if is_gone and (branch := _other_branch(selection)):
+        raise Refusal(
+            msg(
+                "the work on {task} is on the branch {branch}; switch to it first",
+                task=selection.title,
+                branch=branch,
+            )
+        )
+    if is_gone and not has_work:
+        raise Refusal(
+            msg(
+                "none of the work on {task} is in {folder} now; it may be on another branch, or in a stash",
+                task=selection.title,
+                folder=selection.root,
+            )
+        )
+    if not any(part.plan.steps or part.plan.staged for part in parts) and left:
+        text = msg(
+            "{files} may hold work that is not the agent's; name what to undo with --also PATH",
+            files=", ".join(left),
+        )
+        raise Conflict(text, left)
+    if not any(part.plan.steps or part.plan.staged for part in parts):
+        raise Refusal(msg("{task} has left no change to take back", task=selection.title))
+
+
+def _other_branch(selection: Selection) -> str | None:
+    """One that has a commit of the task which the current branch lacks."""
+    hashes = [commit.hash for task in selection.tasks for commit in task.commits]
+    for commit in filter(str.isalnum, (*hashes, *(it.commit for it in selection.tasks if it.commit))):
+        asked = ("branch", "--format=%(HEAD)%(refname:short)", f"--contains={commit}")
+        names = os.fsdecode(run_git(selection.root, *asked, timeout=GIT_TIMEOUT) or b"").splitlines()
+        if names and not any(name.startswith("*") for name in names):
+            return names[0].strip()
+    return None
+
+
+def propose_redo(project: Path, settings: Settings, selection: Selection | None = None) -> Proposal:
+    """Of the selection's undo or shelf, else of the latest undo. One that was killed comes first."""
+    undone = undone_in(project)
+    wanted = (
+        it for it in undone if (_is_about(it.subject, selection) if selection else not it.subject.is_shelf)
+    )
+    if not (last := next((it for it in undone if not it.record.is_finished), None) or next(wanted, None)):
+        raise Refusal(msg("there is no undo to take back"))
+    subject = last.subject
+    same = [it for it in undone if it is last or (subject.id and it.subject.id == subject.id)]
+    for it in same:
+        require_rest(project, it.root, settings)
+    parts = tuple(map(part_bringing_back, same))
+    if plan := next((part.plan for part in parts if part.plan.conflicts), None):
+        from sessionwatch.changes.conflicts import why_not
+
+        raise Refusal(msg("nothing was changed, since {reason}", reason=why_not(plan)))
+    return Proposal(project, parts, subject, _titles(subject))
+
+
+def part_bringing_back(undone: Undone, *, reticks: bool = False) -> Part:
+    """A shelf comes back even if its list has changed, and leaves the task open unless it `reticks`."""
+    root, record, subject = undone
+    is_whole_shelf = subject.is_shelf and record.is_finished
+    optional = subject.lists if is_whole_shelf else ()
+    return Part(
+        root,
+        Reversal(root).plan_redo(record, optional, optional if subject.was_ticked and not reticks else ()),
     )
 
 
-def _with_partners(report: Report, task: RunTask) -> tuple[RunTask, ...]:
-    """A change that is shared cannot be split, and half of a task is not left standing."""
-    keys = {task.key}
-    while more := {key for it in report.tasks if it.key in keys for key in it.shared_with} - keys:
-        keys |= more
-    return tuple(it for it in report.tasks if it.key in keys)
+def _is_about(subject: Subject, selection: Selection) -> bool:
+    if selection.turn is not None:
+        return subject.turn == selection.turn
+    runs = {selection.run, *(it.owner.run for it in selection.changes)}
+    return subject.run in runs and not set(subject.keys).isdisjoint(selection.keys)
 
 
-def _remarks(
-    tasks: Sequence[RunTask], still_done: set[int], shown: Progress, *, is_listed: bool
-) -> Iterator[Message]:
-    if len(tasks) > 1:
-        yield msg("These tasks share one change, so they are undone together.")
-    if opened := short_names(it for it in tasks if it.done and it.key not in still_done):
-        yield msg("The list will show {tasks} as open again.", tasks=opened)
-    ticked = short_names(it for it in tasks if it.key in still_done)
-    if ticked and not is_listed and shown.work and shown.work.is_agents_own:
-        yield msg("The agent keeps its own list, so ask it to open these again: {tasks}.", tasks=ticked)
-    elif ticked:
-        yield msg("The tick on {tasks} cannot be taken back, so remove it by hand.", tasks=ticked)
-    if any(it.done and it.done.commits for it in tasks):
-        yield msg("Its commits stay, and the undo is left uncommitted.")
+def _titles(subject: Subject) -> tuple[Words, ...]:
+    if subject.turn is not None:
+        return (msg("Turn {number}: {prompt}", number=subject.turn, prompt="".join(subject.titles)),)
+    return tuple(map(clean, subject.titles or [name for _, name in subject.names]))
 
 
-def _conflict(paths: Sequence[str], later: Sequence[RunTask] = ()) -> Message:
-    files = ", ".join(paths)
-    if later:
-        return msg(
-            "nothing was changed, since later work in {files} would be lost; first undo {tasks}",
-            files=files,
-            tasks=short_names(later),
-        )
-    return msg("nothing was changed, since later work would be lost in {files}", files=files)
-
-
-def propose_redo(project: Path, settings: Settings, task: RunTask | None = None) -> Proposal:
-    """Of the project's latest undo that has not been brought back, which must be that of `task` if given."""
-    reversal = Reversal(project)
-    _require_rest(project, project, settings)
-    last = reversal.last_undo()
-    stored = parse(last.label.encode()) if last else {}
-    names = [(key, name) for key, name in stored.get("names", ())]
-    subject = Subject(string(stored.get("run")), names, stored.get("lists", ()))
-    plan = reversal.plan_redo(dict.fromkeys(subject.lists, merge_lines))
-    if plan.conflicts:
-        raise Refusal(_conflict(plan.conflicts))
-    report = RunReader(project).read(subject.run) if subject.run else None
-    tasks = tuple(it for it in report.tasks if it.key in dict(names)) if report else ()
-    if task and task.key not in dict(names):
-        raise Refusal(
-            msg(
-                "undos are taken back in reverse order; first bring back {tasks}",
-                tasks=short_names(tasks) or "?",
-            )
-        )
-    return Proposal(project, project, plan, subject, tasks)
-
-
-def carry_out(proposal: Proposal, settings: Settings) -> None:
+def carry_out(proposal: Proposal, settings: Settings) -> Message:
     """All or nothing. The user may have taken their time, so everything is checked again."""
-    project, root, plan, subject, tasks, _ = proposal
-    _require_rest(project, root, settings)
-    Reversal(root).apply(plan, json.dumps(subject._asdict()))
-    if not subject.names:
+    for part in proposal.parts:
+        require_rest(proposal.project, part.root, settings)
+    apply(proposal.parts, proposal.subject)
+    subject = proposal.subject
+    if subject.names or subject.turn is not None:
+        _journal(proposal)
+        _tell_agent(proposal)
+    if proposal.is_redo:
+        return msg("Brought back.")
+    if subject.left:
+        return msg("Partly undone. Left as they are: {files}.", files=", ".join(subject.left))
+    return msg("Dropped.") if subject.is_dropped else msg("Undone.")
+
+
+def apply(parts: Sequence[Part], subject: Subject) -> None:
+    """If one folder refuses an undo, those before it get their files back."""
+    keeps = [tree for span in subject.spans for tree in span] if subject.is_shelf else None
+    done: list[Reversal] = []
+    try:
+        for part in parts:
+            (reversal := Reversal(part.root)).apply(part.plan, subject.label, keeps)
+            done += [reversal] * (not part.plan.redoes)
+    except Refusal:
+        for reversal in done:
+            reversal.apply(reversal.plan_redo())
+        raise
+
+
+def _journal(proposal: Proposal) -> None:
+    """A failure is let pass: the files are right, and redo does not need the journal."""
+    subject = proposal.subject
+    project, run, keys, turn = proposal.project, subject.run or None, subject.keys, subject.turn
+    names = ", ".join(subject.titles or [name for _, name in subject.names])
+    undid, brought = msg("you undid {tasks}", tasks=names), msg("you brought back {tasks}", tasks=names)
+    if not proposal.is_redo:
+        note(project, undid, records.Undone(keys, turn, tuple(subject.left)), run)
+        if subject.is_dropped:
+            note(
+                project,
+                msg("you dropped {tasks}", tasks=names),
+                records.Judged(records.Verdict.DROPPED, keys),
+                run,
+            )
         return
-    if not plan.redoes or plan.redoes.is_finished:
-        add_untold(project, subject.names, is_undone=not plan.redoes)
-    if plan.redoes:
-        kind, text = EntryKind.REDO, msg("you brought back {tasks}", tasks=short_names(tasks))
+    note(project, brought, records.BroughtBack(keys) if subject.is_shelf else records.Redone(keys, turn), run)
+    if subject.was_undone:
+        note(project, undid, records.Undone(keys, turn, tuple(subject.left_before)), run)
+    elif subject.was_shelved:
+        note(project, msg("shelved the work on {tasks}", tasks=names), records.Shelved(keys), run)
+
+
+def _tell_agent(proposal: Proposal) -> None:
+    from sessionwatch.changes import untold
+
+    subject, is_undone = proposal.subject, not proposal.is_redo
+    project = Path(subject.project or proposal.project)
+    if proposal.for_agent:
+        from sessionwatch.changes.kept import KeptRequests
+        from sessionwatch.model.actions import Action, Steer
+        from sessionwatch.model.orders import Request
+
+        steer = Steer.DROP if subject.is_dropped else Steer.REOPEN
+        for key in proposal.for_agent:
+            KeptRequests(project).keep(Request(Action.NOTE, steer=steer, task=key))
+    if subject.was_shelved or any(it.plan.redoes and not it.plan.redoes.is_finished for it in proposal.parts):
+        return  # it has seen no other files than these
+    if subject.turn is None:
+        untold.add_untold(project, subject.names, is_undone=is_undone)
     else:
-        kind, text = EntryKind.UNDO, msg("you undid {tasks}", tasks=short_names(tasks))
-    values = {"run": subject.run, "keys": [key for key, _ in subject.names]}
-    with contextlib.suppress(OSError):  # the files are right, and redo does not need the journal
-        append(project, JournalEntry(time.time(), kind, text, values=values))
+        untold.add_untold_turn(project, subject.turn, "".join(subject.titles), is_undone=is_undone)
 
 
-def _require_rest(project: Path, root: Path, settings: Settings) -> None:
-    if any(map(is_running, history_of(project).runs)):
+def require_rest(project: Path, root: Path, settings: Settings) -> "list[Snapshot]":
+    """Raises Refusal while a run or an agent may be writing in `root`. Returns the agents that rest there."""
+    from sessionwatch.agents.registry import find_every_agent
+
+    history = history_of(project)
+    if any(is_running(run) and _is_in(history.project_of(run) or root, root) for run in history.runs):
         raise Refusal(
             msg("autopilot is running here; stop it first, with A or sessionwatch autopilot --stop")
         )
-    for agent in find_every_agent([]):
-        is_inside = agent.folder.is_relative_to(root)
-        if is_inside or root.is_relative_to(agent.folder):
-            snapshot = monitor_of(agent, settings).settled_snapshot(time.time())
-            if snapshot.state in (AgentState.BUSY, AgentState.WAITING) and (
-                is_inside or snapshot.project == root
-            ):
-                raise Refusal(
-                    msg("an agent is working in this project; wait for its turn to end, or stop it")
-                )
+    agents = [it for it in find_every_agent([]) if _is_in(it.folder, root)]
+    if not agents:
+        return []
+    from sessionwatch.model.agent import AgentState
+    from sessionwatch.monitor.roster import monitor_of
+
+    snapshots = ((it, monitor_of(it, settings).settled_snapshot(time.time())) for it in agents)
+    here = [
+        it for agent, it in snapshots if agent.folder.is_relative_to(root) or it.project.is_relative_to(root)
+    ]
+    if any(it.state in (AgentState.BUSY, AgentState.WAITING) for it in here):
+        raise Refusal(msg("an agent is working in this project; wait for its turn to end, or stop it"))
+    return here
 
 
-# SEAM What an undo or a redo will do, in the lines of a report, for the command and the screen to draw.
-
-_DOES = {
-    "added": msg("bring back"),
-    "deleted": msg("delete"),
-    "modified": msg("change"),
-}
-_WHY_NOT_KEPT = {
-    "large": msg("too large"),
-    "unreadable": msg("not readable"),
-    "special": msg("not a regular file"),
-    "ignored": msg("ignored by git"),
-}
-
-
-def _named(paths: Sequence[str]) -> str:
-    """A name that stands in many folders, such as `__pycache__`, is given once."""
-    by_name = defaultdict[str, list[str]](list)
-    for path in paths:
-        by_name[PurePath(path).name].append(path)
-    return ", ".join(
-        f"{name} (x{len(alike)})" if len(alike) > 2 else ", ".join(alike) for name, alike in by_name.items()
-    )
-
-
-def preview_lines(proposal: Proposal, most_files: int | None = None) -> Iterator[ReportLine]:
-    yield from (ReportLine(task_title(task), task=task) for task in proposal.tasks)
-    for path, kind, added, removed in proposal.plan.changes[:most_files]:
-        text = Message("{does} {file}", (("does", _DOES[kind]), ("file", path)))
-        counts = None if added is None or removed is None else (added, removed)
-        yield ReportLine(text, counts=counts, is_under=bool(proposal.tasks))
-    if rest := len(proposal.plan.changes[most_files:]) if most_files else 0:
-        yield ReportLine(msg("and {count} more", count=rest), tone="muted", is_under=True)
-    yield from [ReportLine("")] * bool(proposal.plan.not_kept or proposal.remarks)
-    for why, words in _WHY_NOT_KEPT.items():
-        if paths := [path for path, cause in proposal.plan.not_kept if cause == why]:
-            text = msg(
-                "Left as it is, since no copy was kept ({why}): {files}", why=words, files=_named(paths)
-            )
-            yield ReportLine(text, tone="yellow")
-    yield from map(ReportLine, proposal.remarks)
-
-
-# SEAM Offers a list from its restore point, after a run that ended because open tasks had gone from it.
-
-
-def propose_lost_list(project: Path, report: Report) -> Proposal | None:
-    """None unless the run lost tasks, and some of them are still missing."""
-    if not (report.lost_list and report.root and RestorePoints(report.root).has(report.lost_list[1])):
-        return None
-    file, tree = report.lost_list
-    documents = ProgressReader(report.root, FileChoice(todo=Path(file))).read(time.time()).documents
-    if {task.label for it in documents for task in walk(it.tasks)}.issuperset(report.lost_tasks):
-        return None
-    points, reversal = RestorePoints(report.root), Reversal(report.root)
-    if points.read(tree, file) is None:  # the list is a folder, with a file for each task
-        whole = reversal.plan([(tree, points.record().tree)])
-        gone = {it.path for it in whole.changes if it.kind == "added" and it.path.startswith(f"{file}/")}
-        changes, steps = (
-            (it for it in whole.changes if it.path in gone),
-            (it for it in whole.steps if it.path in gone),
-        )
-        plan, remarks = Plan(tuple(changes), (), steps=tuple(steps)), []
-    else:
-        plan = reversal.plan_file(tree, file)
-        remarks = [msg("Any tick or edit that the list has had since is taken back too.")]
-    return Proposal(project, report.root, plan, Subject(), (), (*remarks,)) if plan.changes else None
+def _is_in(folder: Path, root: Path) -> bool:
+    """Also where `root` is a worktree inside the folder, which a run that began there may have moved to."""
+    return folder.is_relative_to(root) or root.is_relative_to(folder)

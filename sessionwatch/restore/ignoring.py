@@ -1,4 +1,9 @@
-"""Ignore rules."""
+"""Which files belong in a point: the project's ignore rules, in a form that the store's git can use.
+
+The store's git reads each `.gitignore` inside the project by itself. The other rules are gathered here and
+rewritten to start from the project: the user's global excludes, each repository's `info/exclude`, and any
+`.gitignore` above the project. `IndexFilter` keeps the store's index in step as they change.
+"""
 
 import contextlib
 import itertools
@@ -9,16 +14,11 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from sessionwatch.restore.disk import HISTORIES
 from sessionwatch.restore.index import Index
 from sessionwatch.restore.process import GitFailed, read_records, split_records, stream
 from sessionwatch.system.files import Signature, open_to_read, replacing, signature
 from sessionwatch.system.git import git_command, run_git
-
-# SEAM What the project's git would ignore, in a form that the store's git can use.
-# SEAM
-# SEAM The store's git reads each `.gitignore` inside the project by itself. The other rules are gathered
-# SEAM here and rewritten to start from the project: the user's global excludes, each repository's
-# SEAM `info/exclude`, and any `.gitignore` above the project.
 
 TIMEOUT = 10.0
 MAX_RULE_BYTES = 1 << 20
@@ -41,6 +41,11 @@ def repository_root(project: Path) -> Path | None:
 def index_signature(checkout: Path) -> Signature:
     """Differs once the checkout tracks other files."""
     return signature(_git_folder(checkout) / "index")
+
+
+def is_worktree(checkout: Path) -> bool:
+    """Whether `git worktree add` made it."""
+    return os.path.isfile(checkout / ".git") and os.path.exists(_git_folder(checkout) / "commondir")
 
 
 def tracked_count(checkout: Path) -> int:
@@ -140,9 +145,6 @@ def _lines(path: Path) -> list[str]:
     return [line for line in re.split("\r?\n", text) if line.strip() and not line.startswith("#")]
 
 
-# SEAM Keeps the index in step with ignore rules that change, and with the files that are exempt from them.
-
-
 class IndexFilter:
     """Which files belong in a point: what git does not ignore, what the project tracks anyway, and `named`.
 
@@ -154,10 +156,10 @@ class IndexFilter:
         self._repository, self._project = index.repository, index.project
         self._root = repository_root(self._project)
         self._outside_rules = outside_rules(self._project, self._root)
-        self.options = ["--exclude-standard"]
+        self.options = ["--exclude-standard", *(f"--exclude={name}/" for name in HISTORIES)]
         """For `git ls-files`."""
-        if index.state_folder:
-            self.options.append(f"--exclude=/{escape(index.state_folder)}")
+        if index.disk.state_folder:
+            self.options.append(f"--exclude=/{escape(index.disk.state_folder)}")
         self.write_rules()
         # After a commit this is the slowest question of all, so git works on it beside the scan.
         self._staged = _digest(self._root and index_signature(self._root))
@@ -181,7 +183,7 @@ class IndexFilter:
         index, project, memory = self._index, self._project, self._index.memory
         rule_files = {path: it for path in sorted(index.rule_files) if (it := signature(project / path))}
         index.rule_files = set(rule_files)
-        rules = _digest(self.write_rules(), rule_files)
+        rules = _digest(self.write_rules(), rule_files, self.options)
         nested = [index_signature(project / it) for it in sorted(index.nested)]
         if memory.get("tracking") != (tracking := _digest(rules, self._staged, nested)):
             memory |= {"tracked": self._list_tracked(), "tracking": tracking, "staged": self._staged}

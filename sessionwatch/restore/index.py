@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from sessionwatch import state
+from sessionwatch.restore.disk import Disk
 from sessionwatch.restore.process import (
     EMPTY_BLOB,
-    MAX_FILE_BYTES,
-    Why,
-    folders_of,
     join_records,
     split_records,
 )
@@ -30,7 +28,7 @@ class Index:
 
     def __init__(self, repository: Repository, project: Path) -> None:
         self.repository, self.project = repository, project
-        self.left_out: dict[str, Why] = {}
+        self.disk = Disk(project)
         self.memory: dict[str, Any] = _load(repository.folder / "scan.json")
         """What one scan hands to the next."""
         if not self.memory or not (repository.folder / "index").exists():
@@ -42,13 +40,10 @@ class Index:
         """The repositories inside the project."""
         self.rule_files = set(self.memory.get("rule_files", ()))
         """Each `.gitignore` inside the project."""
-        own = Path(os.path.realpath(state.state_root()))
-        self.state_folder = f"{own.relative_to(project)}/" if own.is_relative_to(project) else None
         self._settings = (
             *("-c", f"core.excludesFile={repository.folder / 'exclude'}"),
-            *("-c", f"core.ignoreCase={_ignores_case(project)}"),
+            *("-c", f"core.ignoreCase={self.disk.ignores_case}"),
         )
-        self._real_folders: dict[str, bool] = {"": True}
         self._folder_modes: dict[str, int | None] = {}
 
     def git(self, *arguments: str, given: bytes = b"", complaints: bytearray | None = None) -> Iterator[str]:
@@ -73,37 +68,25 @@ class Index:
                 del self.recent[path]
         self.drop(changed)
 
+    def drop_respelt(self, options: Iterable[str]) -> None:
+        """Where case is ignored, git sees no change in a rename from `a` to `A`. Dropping `a` makes it."""
+        if not self.disk.ignores_case:
+            return
+        exact = ("-c", "core.ignoreCase=false", "ls-files", "-z")
+        if others := {path.casefold() for path in self.git(*exact, "--others", *options)}:
+            self.drop([path for path in self.git(*exact) if path.casefold() in others])
+
     def examine(self, path: str) -> os.stat_result | None:
-        """The status of a file that can be copied. Otherwise None, and any reason goes in `left_out`."""
-        folder, _, name = path.rpartition("/")
-        if {"", ".."} & set(path.split("/")):  # a name that leads out of the project
-            return None
-        if not self._is_real_folder(folder) or (self.state_folder and path.startswith(self.state_folder)):
-            return None
-        whole = f"{self.project}/{path}"
-        try:
-            status = os.lstat(whole)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError:
-            self.left_out[path] = "unreadable"
-            return None
-        is_link = stat.S_ISLNK(status.st_mode)
-        if stat.S_ISDIR(status.st_mode):
-            return None
-        if "/.git/" in f"/{path.lower()}/" or (is_link and "/.gitmodules/" in f"/{path.lower()}/"):
-            self.left_out[path] = "special"  # git refuses these names
-        elif not is_link and not stat.S_ISREG(status.st_mode):
-            self.left_out[path] = "special"
-        elif status.st_size > MAX_FILE_BYTES:
-            self.left_out[path] = "large"
-        elif not is_link and not os.access(whole, os.R_OK):
-            self.left_out[path] = "unreadable"
-        else:
-            if name == ".gitignore":
-                self.rule_files.add(path)
-            return status
-        return None
+        """As `Disk.examine`. It also notes the rule files and the repositories that it passes."""
+        status = self.disk.examine(path)
+        if status and os.path.basename(path) == ".gitignore":
+            self.rule_files.add(path)
+        while self.disk.folder_modes:
+            folder, mode = self.disk.folder_modes.popitem()
+            self._folder_modes[folder] = None if mode == 0o755 else mode
+            if os.path.exists(f"{self.project}/{folder}/.git"):
+                self.nested.add(folder)
+        return status
 
     def copy(self, paths: list[str]) -> None:
         """Brings these entries up to date, which drops those that can no longer be copied."""
@@ -155,21 +138,6 @@ class Index:
         self.recent.update(dict.fromkeys(paths, ""))
         self.save()
 
-    def _is_real_folder(self, folder: str) -> bool:
-        """Whether it is reached through no link. Notes its mode, and whether it is a repository."""
-        if folder not in self._real_folders:
-            is_real = self._is_real_folder(next(folders_of(folder), ""))
-            try:
-                mode = os.lstat(f"{self.project}/{folder}").st_mode if is_real else 0
-            except OSError:
-                mode = 0
-            self._real_folders[folder] = stat.S_ISDIR(mode)
-            if stat.S_ISDIR(mode):
-                self._folder_modes[folder] = None if stat.S_IMODE(mode) == 0o755 else stat.S_IMODE(mode)
-                if os.path.exists(f"{self.project}/{folder}/.git"):
-                    self.nested.add(folder)
-        return self._real_folders[folder]
-
 
 def forget(repository: Repository) -> None:
     """Makes the next scan read every file. No point is lost."""
@@ -186,9 +154,3 @@ def _load(path: Path) -> dict[str, Any]:
 
 def _signature(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mode} {status.st_ctime_ns}"
-
-
-def _ignores_case(project: Path) -> bool:
-    """Where it does, a file renamed from `A` to `a` must not be recorded under both names."""
-    other = str(project).swapcase()
-    return other != str(project) and os.path.exists(other) and os.path.samefile(other, project)

@@ -69,6 +69,8 @@ class _Weave:
         self.lines: list[_Line] = []
         self.versions: dict[bytes, list[_Line]] = {}
         self._latest: list[_Line] = []
+        self._guessed: set[int] = set()
+        """The versions whose past is not known, so that a new line in one may be another's replacement."""
 
     def add(self, content: bytes) -> None:
         """As the successor of the version that was added last."""
@@ -86,6 +88,7 @@ class _Weave:
                 return len(version) - 2 * shared.total()
 
             self._latest = min(reversed(self.versions.values()), key=distance)
+            self._guessed.add(len(self.versions))
         self.add(content)
 
     def edit(self, present: set[_Line], old: set[_Line], new: set[_Line]) -> list[bytes] | None:
@@ -98,7 +101,7 @@ class _Weave:
             coming = [line for line in run if line in new and line not in old and line not in present]
             absent = [line for line in going if line not in present]
             others = [line for line in run if line not in old and line not in new]
-            if absent and (coming or any(line.is_replacement for line in others)):
+            if absent and (coming or any(it.is_replacement or it.born in self._guessed for it in others)):
                 return None
             neighbours = [*(runs[number - 1][-1:] if number else ()), *(runs[number + 1 :] or [[]])[0][:1]]
             if coming and not going and len(neighbours) == 2 and present.isdisjoint(neighbours):

@@ -4,14 +4,15 @@ Undo and the shelf give it the working tree, and `commit` gives it the files of 
 store. `lines.py` does the work inside one file.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from sessionwatch.restore.comparing import blob_history, read_blobs, steps_between, write_edited
 from sessionwatch.restore.lines import merge_lines
 from sessionwatch.restore.process import EMPTY_BLOB, LINK, FileStep, Version
 from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.store import RestorePoints, blob_history, read_blobs, steps_between
+from sessionwatch.restore.store import RestorePoints
 
 
 class File(NamedTuple):
@@ -55,6 +56,35 @@ def put_onto(
         ):
             files[path] = File(content, version.mode)
     return files, carried.conflicts
+
+
+def net_spans(
+    points: RestorePoints, spans: Sequence[tuple[str, str]], history: Sequence[str]
+) -> list[tuple[str, str, set[str]]]:
+    """The same change as (before, after, paths), with each file in one of them only, where that can be.
+
+    What others did to a file between two spans is left out. If a later span builds on that, both stay.
+    """
+    with points.reading(*(tree for span in spans for tree in span)) as repository:
+        each = [steps_between(repository, *span) for span in spans]
+        counts = Counter(step.path for steps in each for step in steps)
+        repeated = [step for steps in each for step in steps if counts[step.path] > 1]
+        joined: list[tuple[str, str, set[str]]] = []
+        if repeated:
+            with repository.locked():
+                first = {step.path: step.old for step in reversed(repeated)}
+                last = carry(
+                    repository, repeated, {path: it for path, it in first.items() if it}, history
+                ).versions
+                trees = [write_edited(repository, spans[0][0], side) for side in (first, last)]
+                for tree in trees:
+                    repository.keep(tree)
+                joined.append((trees[0], trees[1], set(last)))
+    done = joined[0][2] if joined else set()
+    return [
+        *((*span, {it.path for it in steps} - done) for span, steps in zip(spans, each, strict=True)),
+        *joined,
+    ]
 
 
 def carry(

@@ -1,132 +1,168 @@
-"""Three-way merges."""
+"""Finds the steps of an undo that would do harm, or would leave work behind in silence. It only reads.
+
+The merge in `merging.py` sees one file at a time. These checks see the project around it.
+"""
 
 import os
+import re
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from difflib import SequenceMatcher
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple
 
-from sessionwatch.restore.process import LINK, FileStep, GitFailed, Version, folders_of
+from sessionwatch.restore import left_out
+from sessionwatch.restore.comparing import read_blobs
+from sessionwatch.restore.disk import Disk
+from sessionwatch.restore.process import LINK, FileStep, Version, folders_of
 from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.store import read_blobs
 
-# SEAM Three-way merges: carry the change from `base` to `wanted` into `now`, or return None for a conflict.
-
-Resolver: TypeAlias = Callable[[bytes, bytes, bytes], bytes | None]
-"""Takes `base`, `now` and `wanted`. It is asked only when all three differ."""
-
-
-def merge_with_git(repository: Repository, base: bytes, now: bytes, wanted: bytes) -> bytes | None:
-    """For code, where changes to neighbouring lines are too close to trust. Binary files conflict."""
-    sides = {"merge-now": now, "merge-base": base, "merge-wanted": wanted}
-    try:
-        for name, content in sides.items():
-            repository.save(name, content)
-        return repository.run("merge-file", "--stdout", *sides)
-    except GitFailed:
-        return None
-    finally:
-        for name in sides:
-            (repository.folder / name).unlink(missing_ok=True)
+_SIDE_FILES = ("-wal", "-journal", ".wal")
+"""SQLite and DuckDB keep recent writes in these, and apply them to whichever file has the database's name."""
+_DISPOSABLE = re.compile(
+    r"(?:^|/)(?:__pycache__|node_modules|\.?venv|dist|build|target|out|coverage|htmlcov|\.next|\.tox"
+    r"|\.?[\w.-]*cache|[\w.-]+\.egg-info)/$"
+    r"|(?:\.(?:py[co]|o|class|sw[a-p]|tmp|pid|lock|DS_Store|coverage)|-(?:wal|shm|journal)|~)$"
+)
+"""What tools make and delete all the time. Nobody moves it into another file."""
 
 
-def merge_lines(base: bytes, now: bytes, wanted: bytes) -> bytes | None:
-    """For lists, where each line stands alone: only two changes to the same line or gap conflict."""
-    sides = base, now, wanted
-    if any(b"\0" in side for side in sides):
-        return None
-    # Adding a line after one that has no line ending is not a change to that one.
-    ending = b"\r\n" if b"\r\n" in now else b"\n"
-    is_open = [bool(side) and not side.endswith(b"\n") for side in sides]
-    old, ours, theirs = (
-        (side + ending * it).splitlines(True) for side, it in zip(sides, is_open, strict=True)
-    )
-    merged: list[bytes] = []
-    reached, last_gap = 0, None
-    for start, end, lines in sorted({*_edits(old, ours), *_edits(old, theirs)}):
-        if start < reached or start == end == last_gap:
-            return None
-        merged += [*old[reached:start], *lines]
-        reached, last_gap = end, start if start == end else None
-    text = b"".join(merged + old[reached:])
-    stays_open = is_open[2] if is_open[1] == is_open[0] else is_open[1]
-    return text.removesuffix(ending) if stays_open else text
-
-
-def _edits(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, tuple[bytes, ...]]]:
-    """Ranges of `old`, each with the lines that take its place."""
-    for kind, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
-        if end - start == last - first:
-            pairs = zip(range(start, end), new[first:last], strict=True)
-            yield from ((at, at + 1, (line,)) for at, line in pairs if line != old[at])
-        elif kind != "equal":
-            yield start, end, tuple(new[first:last])
-
-
-# SEAM Works out what each file must become for some steps to be taken back. It only reads the project.
-
-
-def take_back(
-    repository: Repository,
-    steps: Iterable[FileStep],
-    present: Mapping[str, Version],
-    resolvers: Mapping[str, Resolver],
-) -> tuple[list[FileStep], set[str]]:
-    """The steps from the `present` files to those with `steps` (newest first) undone, and the conflicts."""
-    result: dict[str, Version | None] = {}
-    conflicts = set()
-    for path, old, new in steps:
-        now = result.get(path, present.get(path))
-        if now in (old, new):
-            result[path] = old
-        elif now and old and new and (merged := _merge(repository, new, now, old, resolvers.get(path))):
-            result[path] = merged
-        else:
-            conflicts.add(path)
-    wanted = (FileStep(path, present.get(path), result[path]) for path in sorted(result.keys() - conflicts))
-    return [step for step in wanted if step.old != step.new], conflicts
-
-
-def _merge(
-    repository: Repository, base: Version, now: Version, wanted: Version, resolver: Resolver | None
-) -> Version | None:
-    if LINK in (base.mode, now.mode, wanted.mode):
-        return None
-    mode = wanted.mode if now.mode == base.mode else now.mode
-    if now.blob == base.blob:
-        return Version(wanted.blob, mode)
-    if wanted.blob in (base.blob, now.blob):
-        return Version(now.blob, mode)
-    texts = list(read_blobs(repository, (base, now, wanted)))
-    merged = resolver(*texts) if resolver else merge_with_git(repository, *texts)
-    if merged is None:
-        return None
-    return Version(repository.write_blob(merged), mode)
-
-
-def obstructed(project: Path, steps: Collection[FileStep]) -> set[str]:
+def obstructed(disk: Disk, steps: Collection[FileStep]) -> set[str]:
     """The files that cannot be made without destroying something else, or writing through a link."""
-    leaving = {step.path for step in steps if not step.new}
-    arriving = {step.path for step in steps if step.new}
+    project, spelling = disk.project, str.casefold if disk.ignores_case else str
+    leaving = {spelling(step.path) for step in steps if not step.new}
+    arriving = {spelling(step.path) for step in steps if step.new}
 
     def is_clear(path: str) -> bool:
-        if not arriving.isdisjoint(folders_of(path)):
+        if not arriving.isdisjoint(folders_of(spelling(path))):
             return False
         for folder in reversed(list(folders_of(path))):
             if not _is_folder(project / folder):
-                return folder in leaving or not os.path.lexists(project / folder)
-        return is_emptied(path) if _is_folder(project / path) else not os.path.lexists(project / path)
+                return is_free(folder)
+        return is_emptied(path) if _is_folder(project / path) else is_free(path)
+
+    def is_free(path: str) -> bool:
+        return spelling(path) in leaving or not os.path.lexists(project / path)
 
     def is_emptied(folder: str) -> bool:
         inside = (f"{folder}/{name}" for name in os.listdir(project / folder))
-        return all(is_emptied(it) if _is_folder(project / it) else it in leaving for it in inside)
+        return all(is_emptied(it) if _is_folder(project / it) else is_free(it) for it in inside)
 
     return {
         path
         for path, old, _ in steps
         if {"..", "", ".git"} & set(path.lower().split("/")) or not (old or is_clear(path))
     }
+
+
+def databases_in_use(project: Path, steps: Collection[FileStep]) -> set[str]:
+    """Those whose side file holds writes that the steps would leave in place, which would corrupt them."""
+    taken = {step.path for step in steps}
+    return {
+        path
+        for path in taken
+        for ending in _SIDE_FILES
+        if path + ending not in taken and left_out.size_in(left_out.stamp_of(f"{project}/{path}{ending}"))
+    }
+
+
+def moved_away(
+    repository: Repository, sought: Mapping[str, Sequence[bytes]], since: Iterable[FileStep]
+) -> dict[str, str]:
+    """For each file whose `sought` lines have mostly turned up through one of the steps `since`: its path."""
+    wanted = {path: found for path, lines in sought.items() if (found := _telling(lines))}
+    steps = [step for step in since if step.new]
+    contents = read_blobs(repository, [it for step in steps for it in (step.old, step.new) if it])
+    moved: dict[str, str] = {}
+    for step in steps:
+        known = _telling(next(contents).splitlines()) if step.old else set()
+        arrived = _telling(next(contents).splitlines()) - known
+        moved |= {path: step.path for path, lines in wanted.items() if len(lines & arrived) * 2 >= len(lines)}
+    return moved
+
+
+def _telling(lines: Iterable[bytes]) -> set[bytes]:
+    """Without indentation, and without lines such as `}` that are everywhere."""
+    return {line.strip() for line in lines if re.search(rb"[\w\x80-\xff]", line)}
+
+
+class OnlyCopies(NamedTuple):
+    """What an undo must not simply delete, because it came from where no restore point could see."""
+
+    returns: list[FileStep]
+    """Further steps, which put moved files back where they came from."""
+    held: set[str]
+    """Files that may hold such content, and whose way back is not known."""
+
+
+def only_copies(
+    repository: Repository,
+    disk: Disk,
+    spans: Iterable[tuple[str, str]],
+    steps: Sequence[FileStep],
+    began: float,
+) -> OnlyCopies:
+    """`steps` would undo the `spans`, whose work began at the time `began`."""
+    project = disk.project
+    vanished = {
+        path: stamp
+        for span in spans
+        for path, stamp in left_out.vanished_between(repository, *span).items()
+        if not os.path.lexists(project / path)
+    }
+    restored = {step.new.blob for step in steps if step.new}
+    going = {path: old for path, old, _ in steps if old and old.blob not in restored}
+    statuses = {path: status for path in going if (status := disk.examine(path))}
+    returns, lost = list[FileStep](), dict[str, int | None]()
+    for path, stamp in sorted(vanished.items()):
+        homes = _homes(project, path, stamp, statuses)
+        returns += (FileStep(home, None, going[moved]) for moved, home in homes.items())
+        statuses = {it: status for it, status in statuses.items() if it not in homes}
+        if not homes and not _DISPOSABLE.search(path):
+            lost[path] = None if path.endswith("/") else left_out.size_in(stamp)
+    # A file that is moved in from an ignored folder, or from outside, keeps the time of its last write.
+    held = {
+        path
+        for path, it in statuses.items()
+        if it.st_mtime < began <= it.st_ctime and going[path].mode != LINK
+    }
+    if lost:
+        held |= _could_hold(repository, [step for step in steps if step.path in statuses], lost)
+    return OnlyCopies(returns, held)
+
+
+def _homes(project: Path, vanished: str, stamp: str, files: Mapping[str, os.stat_result]) -> dict[str, str]:
+    """Those of `files` that are the vanished file, or were in the vanished folder, with their old paths."""
+    name = os.path.basename(vanished.removesuffix("/"))
+    is_folder = vanished.endswith("/")
+    places = sorted({it for path in files for it in folders_of(path)} if is_folder else files)
+    same = [it for it in places if left_out.stamp_of(f"{project}/{it}") == stamp]
+    namesakes = [it for it in same or places if os.path.basename(it) == name]
+    if not same:  # as after a redo, which writes files afresh
+        same = [it for it in namesakes if not is_folder and files[it].st_size == left_out.size_in(stamp)]
+    if not (place := next((it for it in (*namesakes, *same) if it in same), None)):
+        return {}
+    if is_folder:
+        return {it: vanished + it.removeprefix(f"{place}/") for it in files if it.startswith(f"{place}/")}
+    return {place: vanished}
+
+
+def _could_hold(
+    repository: Repository, steps: Sequence[FileStep], lost: Mapping[str, int | None]
+) -> set[str]:
+    """The files that might have taken in what was lost, as an archive, in pieces, or appended to them."""
+    sizes = [size for size in lost.values() if size != 0]
+    least = min((size or 0 for size in sizes), default=None)
+    if least is None:
+        return set()
+    versions: list[Version] = [it for step in steps for it in (step.old, step.new) if it]
+    contents, held, new_texts = read_blobs(repository, versions), set[str](), dict[str, int]()
+    for path, _, earlier in steps:
+        content, earlier_size = next(contents), len(next(contents)) if earlier else 0
+        if b"\0" in content or (earlier and least and len(content) - earlier_size >= least):
+            held.add(path)
+        elif not earlier:
+            new_texts[path] = len(content)
+    return held | (new_texts.keys() if sum(new_texts.values()) * 2 >= least else set())
 
 
 def _is_folder(path: Path) -> bool:

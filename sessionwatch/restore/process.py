@@ -1,4 +1,7 @@
-"""Values, errors, cancellable git."""
+"""The values, limits and errors that the whole package shares, and the way in which it runs git.
+
+Git can be cancelled at any moment, and its output need not fit in memory.
+"""
 
 import os
 import selectors
@@ -10,8 +13,6 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from sessionwatch.model.text import Refusal, msg
 
-# SEAM The values, errors and limits that the rest of the package shares.
-
 MAX_FILE_BYTES = 20 << 20
 """A larger file is left out."""
 MAX_STORE_BYTES = 2 << 30
@@ -21,6 +22,12 @@ LINK = 0o120000
 """The mode of a symbolic link, in git and in a `Version`."""
 
 EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
+POLL = 0.05
+PATIENCE = 600.0
+"""Seconds without output after which git is taken to hang."""
+CHUNK = 1 << 16
+MAX_COMPLAINTS = 1 << 18
 
 Why: TypeAlias = Literal["large", "unreadable", "special", "ignored"]
 
@@ -38,6 +45,16 @@ class Cancelled(StoreError):
 
 class TooLarge(StoreError):
     """The folder holds more than a store can take."""
+
+
+class GitFailed(StoreError):
+    """Git ended with an error."""
+
+    def __init__(self, status: int, complaints: bytes) -> None:
+        lines = complaints.decode(errors="replace").strip().splitlines() or [f"exit {status}"]
+        cause = next((line for line in lines if line.startswith(("error:", "fatal:"))), lines[-1])
+        super().__init__(msg("git failed on the restore points: {error}", error=cause))
+        self.status, self.cause = status, cause
 
 
 class LeftOut(NamedTuple):
@@ -78,29 +95,15 @@ class FileStep(NamedTuple):
     new: Version | None
 
 
+def git_mode(mode: int) -> int:
+    """Of all the permission bits, git keeps only whether the owner may run a file."""
+    return LINK if mode == LINK else 0o100755 if mode & 0o100 else 0o100644
+
+
 def folders_of(path: str) -> Iterator[str]:
     """The folders that lead to a relative path, innermost first."""
     while path := os.path.dirname(path):
         yield path
-
-
-# SEAM Runs git so that it can be cancelled at any moment, and its output need not fit in memory.
-
-POLL = 0.05
-PATIENCE = 600.0
-"""Seconds without output after which git is taken to hang."""
-CHUNK = 1 << 16
-MAX_COMPLAINTS = 1 << 18
-
-
-class GitFailed(StoreError):
-    """Git ended with an error."""
-
-    def __init__(self, status: int, complaints: bytes) -> None:
-        lines = complaints.decode(errors="replace").strip().splitlines() or [f"exit {status}"]
-        cause = next((line for line in lines if line.startswith(("error:", "fatal:"))), lines[-1])
-        super().__init__(msg("git failed on the restore points: {error}", error=cause))
-        self.status = status
 
 
 def stream(

@@ -1,4 +1,19 @@
-"""One store and its lock."""
+"""One project's store: a bare git repository that reads nobody's config, and the lock on it.
+
+Besides git's own files, the folder holds:
+
+    project          the project's path
+    too-large        if the project was refused as too large
+    refs/points/ID   one for each point; the file's age is the point's age
+    left-out/ID/     what that point has no copy of (see `left_out.py`)
+    undos/, kept/, patches/
+                     what redo and the shelf need (see `undo_log.py`)
+    scan.json, modes, folder-modes, tracked, exclude
+                     what the last scan found (see `scanning.py`)
+
+A point is a git tree with two entries: `files`, and the blob `modes`. Git keeps only one permission bit, so
+`modes` has a record "600 path" for each file that is neither 644 nor 755, sorted by path.
+"""
 
 import contextlib
 import functools
@@ -17,19 +32,7 @@ from sessionwatch.restore.process import POLL, Cancelled, StoreError, read_recor
 from sessionwatch.system.files import replace_file, replacing
 from sessionwatch.system.locks import take_lock, unlock
 
-# SEAM One project's store: a bare git repository that reads nobody's config, and the lock on it.
-# SEAM
-# SEAM Besides git's own files, the folder holds:
-# SEAM
-# SEAM     project          the project's path, for whoever looks
-# SEAM     refs/points/ID   one for each point; the file's age is the point's age
-# SEAM     left-out/ID/     what that point has no copy of (see `left_out.py`)
-# SEAM     undos/           what redo needs (see `undo_log.py`)
-# SEAM     scan.json, modes, folder-modes, tracked, exclude
-# SEAM                      what the last scan found (see `scanning.py`)
-# SEAM
-# SEAM A point is a git tree with two entries: `files`, and the blob `modes` (see `modes.py`).
-
+USUAL_MODES = (0o644, 0o755)
 OLDEST_GIT = (2, 34)
 """The oldest that was tested. 2.30 leaves some ignored files off its list, which undo relies on."""
 _CONFIG = """\
@@ -68,7 +71,7 @@ class Repository:
         self.folder = folder
         self.is_cancelled = is_cancelled or (lambda: False)
         self.is_durable = False
-        """Whether what is stored must survive a power cut, at the price of a wait for each file."""
+        """Whether what we store ourselves must survive a power cut, at the price of a wait for each file."""
         self._lock: int | None = None
 
     def stream(
@@ -94,7 +97,6 @@ class Repository:
         }
         # A relative entry in PATH would find a `git` of the project's, were that the current folder.
         command = ["git", "-C", str(project), "--work-tree=."] if project else ["git", "--bare"]
-        command += ["-c", "core.fsync=objects"] * self.is_durable
         _require_git(environment["PATH"])
         # Git shares the lock, so one that outlives us still keeps other processes out.
         lock = () if self._lock is None else (self._lock,)
@@ -123,6 +125,11 @@ class Repository:
             b"100644 modes\0",
             bytes.fromhex(self.write_blob(modes)),
         )
+        return self._write_loose("tree", b"".join(entries))
+
+    def write_flat_tree(self, blobs: Mapping[str, str]) -> str:
+        """A git tree of plain files, from their names and ids."""
+        entries = (f"100644 {name}\0".encode() + bytes.fromhex(blobs[name]) for name in sorted(blobs))
         return self._write_loose("tree", b"".join(entries))
 
     def _write_loose(self, kind: str, content: bytes) -> str:
@@ -213,16 +220,8 @@ def _require_git(search_path: str) -> None:
         )
 
 
-# SEAM Permission bits, of which git keeps only one.
-# SEAM
-# SEAM A list of modes has a record "600 path" for each file that is neither 644 nor 755, sorted by path.
-# SEAM With a umask of 002 that is every file, so lists are streamed and never held in memory.
-
-USUAL_MODES = (0o644, 0o755)
-
-
 def update_modes(file: Path, modes: Mapping[str, int | None]) -> None:
-    """Rewrites the list in `file`. None takes a path off it."""
+    """Rewrites the list of modes in `file`, which can name every file. None takes a path off it."""
     kept = (record for record in read_records(file) if _path(record) not in modes)
     new = (f"{mode:o} {path}" for path, mode in sorted(modes.items()) if mode is not None)
     with replacing(file, is_durable=False) as merged:

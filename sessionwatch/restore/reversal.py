@@ -1,201 +1,279 @@
 """Takes recorded changes back, keeping whatever was done since, and brings them back again."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.model.text import Refusal, cannot_write, msg
-from sessionwatch.restore import planning, writing
-from sessionwatch.restore.planning import Resolver
-from sessionwatch.restore.process import LINK, FileChange, FileStep, LeftOut, Version
-from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.scanning import Scan
-from sessionwatch.restore.store import (
-    RestorePoints,
+from sessionwatch.restore import left_out, planning, undo_log
+from sessionwatch.restore.comparing import (
     count_lines,
     describe,
     pair_up,
     read_blobs,
-    record_point,
     steps_between,
     versions_in,
 )
-from sessionwatch.restore.upkeep import changed_between
+from sessionwatch.restore.disk import Disk
+from sessionwatch.restore.merging import Carried, carry
+from sessionwatch.restore.process import LINK, FileChange, FileStep, LeftOut, StoreError, Version
+from sessionwatch.restore.repository import Repository
+from sessionwatch.restore.staging import Staging
+from sessionwatch.restore.store import RestorePoints
+from sessionwatch.restore.undo_log import UndoRecord
 from sessionwatch.restore.writing import Stamp, WriteFailed, Writer, in_order
+
+Span = tuple[str, str]
 
 
 class Plan(NamedTuple):
     """What applying would do. Making one changes nothing in the project."""
 
-    changes: tuple[FileChange, ...]
-    conflicts: tuple[str, ...]
-    """Files that cannot be put back without losing later work. A plan that has any is refused."""
+    changes: tuple[FileChange, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    """Files that cannot be put back without harm. A plan that has any is refused."""
+    steps: tuple[FileStep, ...] = ()
+    staged: tuple[FileStep, ...] = ()
+    """The steps in git's index."""
+    redoes: UndoRecord | None = None
+    moved: Mapping[str, str] = {}
+    """The conflicts whose lines have since gone to another file, each with that file."""
+    databases: tuple[str, ...] = ()
+    """The conflicts that are databases with writes in a side file."""
+    held: tuple[str, ...] = ()
+    """Files that stay as they are, because they may hold the only copy of something."""
+    gone: tuple[str, ...] = ()
+    """Files that hold nothing of the change any more."""
+    still_staged: tuple[str, ...] = ()
     not_kept: tuple[LeftOut, ...] = ()
     """What changed too, but stays as it is because no copy was kept."""
-    steps: tuple[FileStep, ...] = ()
-    redoes: "Undo | None" = None
-
-
-class Undo(NamedTuple):
-    label: str
-    at: float
-    is_finished: bool
-    """False if it, or its redo, was killed in the middle. Redo mends both."""
 
 
 class Reversal:
-    """Undo and redo in one project, for the commands and screens that offer them.
+    """Undo and redo in one folder, for the commands and screens that offer them.
 
     Make a plan, show it, and apply it. Every method blocks, and raises a Refusal that says why not.
     The caller sees to it that no agent is working meanwhile.
     """
 
     def __init__(self, project: Path) -> None:
-        self._points = RestorePoints(project)
-        self._project = self._points.project
+        self.points = RestorePoints(project)
+        self._project = self.points.project
 
     def plan(
         self,
-        spans: Sequence[tuple[str, str]],
-        resolvers: Mapping[str, Resolver] | None = None,
+        spans: Sequence[Span],
+        steps: Sequence[FileStep] | None = None,
+        *,
+        history: Sequence[str] = (),
         contents: Mapping[str, bytes] | None = None,
+        named: Collection[str] = (),
+        began: float = 0.0,
     ) -> Plan:
-        """Takes back each (before, after) pair of points. They are given oldest first.
+        """Takes back each (before, after) pair of points, or only these of their `steps`. Oldest come first.
 
-        A file that has changed again since is merged: by its resolver if it has one, else by git.
-        A file in `contents` gets those bytes instead, whatever the spans did to it, and keeps its mode.
-        It is a conflict only if it is not a regular file now.
+        Lines are followed through the trees in `history`. A file in `contents` gets those bytes instead,
+        whatever the spans did to it. A file that may be an only copy is held back unless it is `named`, and
+        one that is older than the time `began` may be.
         """
         contents = contents or {}
         with self._locked(*(tree for span in spans for tree in span)) as repository:
-            steps = [step for span in reversed(spans) for step in steps_between(repository, *span)]
-            not_kept = {it.path: it for span in spans for it in changed_between(repository, *span)}
-            steps = [step for step in steps if step.path not in contents]
-            present, unfit = self._look(repository, {*contents, *(step.path for step in steps)})
+            if steps is None:
+                steps = [step for span in spans for step in steps_between(repository, *span)]
+            back = [FileStep(path, new, old) for path, old, new in reversed(steps)]
+            own, disk = [step for step in back if step.path not in contents], Disk(self._project)
+            present = disk.copy(repository, {*contents, *(step.path for step in own)})
+            carried = carry(repository, own, present, history)
+            moved = self._moved(repository, own, present, carried, spans[0][0]) if own else {}
+            wanted = _steps_to(carried, present)
+            gone = _changed_by(own) - carried.conflicts - {step.path for step in wanted}
+            returns, held = planning.only_copies(repository, disk, spans, wanted, began)
+            held -= {*named}
+            wanted = [*(step for step in wanted if step.path not in held), *returns]
             for path, content in contents.items():
-                not_kept.pop(path, None)
-                if (now := present.get(path)) and now.mode != LINK:
-                    steps.append(FileStep(path, Version(repository.write_blob(content), now.mode), now))
-                else:
-                    unfit.add(path)
-            plan = self._plan(repository, steps, present, unfit, resolvers)
-        return plan._replace(not_kept=tuple(sorted(not_kept.values())))
+                if not (now := present.get(path)) or now.mode == LINK:
+                    carried.conflicts.add(path)
+                elif (blob := repository.write_blob(content)) != now.blob:
+                    wanted.append(FileStep(path, now, Version(blob, now.mode)))
+            plan = _checked(repository, disk, wanted, {*carried.conflicts, *moved})
+            taken = {step.path for step in plan.steps} | gone
+            staged, still_staged = Staging(repository, self._project).unstaging(
+                [step for step in back if step.path in taken], history
+            )
+            not_kept = {it for span in spans for it in left_out.changed_between(repository, *span)}
+        return plan._replace(
+            staged=tuple(staged),
+            moved=moved,
+            held=tuple(sorted(held)),
+            gone=tuple(sorted(gone)),
+            still_staged=tuple(sorted(still_staged)),
+            not_kept=tuple(sorted(it for it in not_kept if not _is_among(it.path, contents, returns))),
+        )
 
     def plan_file(self, tree: str, path: str | Path) -> Plan:
         """Puts one file back as it was at a point, whatever it holds now."""
-        name = self._points.name_of(path) or str(path)
+        name = self.points.name_of(path) or str(path)
         with self._locked(tree) as repository:
-            inside = [name] if self._points.name_of(path) else []
+            inside, disk = [name] if self.points.name_of(path) else [], Disk(self._project)
             if not (wanted := versions_in(repository, tree, inside).get(name)):
                 raise Refusal(msg("that restore point has no copy of {file}", file=name))
-            present, uncopied = self._look(repository, inside)
-            return self._plan(repository, [FileStep(name, wanted, present.get(name))], present, uncopied)
+            now = disk.copy(repository, inside).get(name)
+            return _checked(repository, disk, [FileStep(name, now, wanted)] * (now != wanted), set())
 
-    def last_undo(self) -> Undo | None:
-        """The one that redo would take back."""
-        with self._points.reading() as repository:
-            return _summary(writing.latest(repository))
-
-    def plan_redo(self, resolvers: Mapping[str, Resolver] | None = None) -> Plan:
-        """Takes back the last undo, or as much of it as was done, keeping edits made since."""
+    def committed(self, steps: Sequence[FileStep], since: float) -> list[str]:
+        """The files of which `steps` would take back something that has been committed since that time."""
         with self._locked() as repository:
-            if not (note := writing.latest(repository)):
+            return Staging(repository, self._project).committed(steps, since)
+
+    def undos(self) -> Iterator[UndoRecord]:
+        """Those that redo can take back, newest first."""
+        return undo_log.records_in(self.points.folder)
+
+    def plan_redo(
+        self, record: UndoRecord | None = None, optional: Collection[str] = (), skipped: Collection[str] = ()
+    ) -> Plan:
+        """Takes back an undo, by default the last, or as much of it as was done. Edits made since stay.
+
+        Files in `skipped` are left as they are, and so are those in `optional` if they conflict.
+        """
+        with self._locked() as repository:
+            if not (record := record or next(self.undos(), None)):
                 raise Refusal(msg("there is no undo to take back"))
-            present, uncopied = self._look(repository, {step.path for step in note.steps})
-            steps = [
-                step
-                for number, step in enumerate(note.steps)
-                if number < note.steps_begun or present.get(step.path) == step.new
+            disk = Disk(self._project)
+            present = disk.copy(repository, {step.path for step in record.steps} - {*skipped})
+            back = [
+                FileStep(path, new, old)
+                for number, (path, old, new) in enumerate(record.steps)
+                if path not in skipped and (number < record.steps_begun or present.get(path) == new)
             ]
-            return self._plan(repository, steps, present, uncopied, resolvers)._replace(redoes=_summary(note))
+            carried = carry(repository, back, present, ())
+            plan = _checked(repository, disk, _steps_to(carried, present), carried.conflicts - {*optional})
+            unstaged = [FileStep(path, new, old) for path, old, new in record.staged if path not in skipped]
+            staged = Staging(repository, self._project).fitting(unstaged)
+        return plan._replace(staged=tuple(staged), redoes=record)
 
-    def preview(self, plan: Plan, path: str) -> bytes | None:
-        """What a file would hold. None if the plan deletes it or leaves it alone."""
-        with self._points.reading() as repository:
-            versions = [step.new for step in plan.steps if step.path == path and step.new]
-            return b"".join(read_blobs(repository, versions)) if versions else None
+    def apply(self, plan: Plan, label: str = "", keeps: Collection[str] | None = None) -> None:
+        """Does all of the plan or none of it. `label` is the caller's own, and is stored for `undos`.
 
-    def apply(self, plan: Plan, label: str = "") -> None:
-        """Does all of the plan or none of it. `label` is the caller's own, and `last_undo` returns it."""
+        With `keeps`, neither the undo nor these points expire before it is redone or released.
+        """
         if plan.conflicts:
             files = ", ".join(plan.conflicts)
             raise Refusal(msg("nothing was changed, since later work would be lost in {files}", files=files))
         steps = in_order(plan.steps)
         with self._locked() as repository:
-            writer = Writer(repository, self._project)
-            stamps = {step.path: writer.stamp(step.path) for step in steps}
-            self._check_unchanged(repository, steps)
-            for tree in pair_up(repository, steps):
+            writer, staging = Writer(repository, self._project), Staging(repository, self._project)
+            stamps = {step.path: writer.stamp(step.path) if step.old else None for step in steps}
+            self._check_unchanged(repository, steps, staging, plan.staged)
+            trees = pair_up(repository, [*steps, *plan.staged])
+            for tree in trees:
                 repository.keep(tree)
             if not plan.redoes:
-                note = writing.begin(repository, label, steps)
-            elif (latest := writing.latest(repository)) and latest.at == plan.redoes.at:
-                note = latest
-                note.mark(writing.REDOING)
+                record = undo_log.begin(repository.folder, label, steps, plan.staged)
+                if keeps is not None:
+                    record.keep([*trees, *keeps])
+            elif any(it.at == plan.redoes.at for it in self.undos()):
+                record = plan.redoes
+                record.mark(undo_log.REDOING)
             else:
                 raise Refusal(msg("there is no undo to take back"))
-            _write(writer, steps, stamps, note, is_redo=bool(plan.redoes))
+            _write(writer, steps, stamps, lambda: staging.write(plan.staged), record, bool(plan.redoes))
 
     @contextlib.contextmanager
     def _locked(self, *trees: str) -> Iterator[Repository]:
         """Also clears away the temporary files of an undo that was killed."""
-        with self._points.reading(*trees) as repository, repository.locked():
-            if (note := writing.latest(repository)) and not note.is_finished:
-                Writer(repository, self._project).clean_up(step.path for step in note.steps)
+        with self.points.reading(*trees) as repository, repository.locked():
+            for record in self.undos():
+                if not record.is_finished:
+                    Writer(repository, self._project).clean_up(step.path for step in record.steps)
             repository.is_durable = True
             yield repository
 
-    def _look(self, repository: Repository, paths: Collection[str]) -> tuple[dict[str, Version], set[str]]:
-        """Takes a restore point that has these files even if they are ignored, or the store is full.
-
-        Returns their versions, and those of them that exist but could not be copied.
-        """
-        project = self._project
-        now = record_point(
-            repository, project, lambda: Scan(repository, project, once=paths, is_capped=False).record()
-        )
-        names = {entry.path for entry in now.left_out}
-        folders = tuple(name for name in names if name.endswith("/"))
-        uncopied = {path for path in paths if path in names or path.startswith(folders)}
-        return versions_in(repository, now.tree, paths), uncopied
-
-    def _plan(
+    def _moved(
         self,
         repository: Repository,
-        taken: Iterable[FileStep],
+        back: Sequence[FileStep],
         present: Mapping[str, Version],
-        uncopied: set[str],
-        resolvers: Mapping[str, Resolver] | None = None,
-    ) -> Plan:
-        steps, conflicts = planning.take_back(repository, taken, present, resolvers or {})
-        conflicts |= uncopied | planning.obstructed(self._project, steps)
-        steps = [step for step in steps if step.path not in conflicts]
-        lines = count_lines(repository, *pair_up(repository, steps))
-        changes = (describe(step, lines.get(str(number))) for number, step in enumerate(steps))
-        return Plan(tuple(changes), tuple(sorted(conflicts)), steps=tuple(steps))
+        carried: Carried,
+        first: str,
+    ) -> dict[str, str]:
+        """The files whose added lines are not where the change put them, but elsewhere in the project."""
+        latest = {step.path: step.old for step in reversed(back)}
+        deleted = {path: it for path, it in latest.items() if it and path not in present}
+        sought = {path: lines for path, lines in carried.missing.items() if lines}
+        contents = read_blobs(repository, deleted.values()) if deleted else ()
+        sought |= {path: content.splitlines() for path, content in zip(deleted, contents, strict=True)}
+        if not sought:
+            return {}
+        try:
+            now = self.points.record_in(repository).tree
+        except StoreError:
+            return {}  # the preview still says which files have lost the change
+        since = steps_between(repository, first, now)
+        after_undo = (it._replace(new=carried.versions.get(it.path, it.new)) for it in since)
+        return planning.moved_away(repository, sought, after_undo)
 
-    def _check_unchanged(self, repository: Repository, steps: Sequence[FileStep]) -> None:
-        present, uncopied = self._look(repository, {step.path for step in steps})
+    def _check_unchanged(
+        self, repository: Repository, steps: Sequence[FileStep], staging: Staging, staged: Sequence[FileStep]
+    ) -> None:
+        disk = Disk(self._project)
+        present = disk.copy(repository, {step.path for step in steps})
         changed = {step.path for step in steps if present.get(step.path) != step.old}
-        if changed := changed | uncopied | planning.obstructed(self._project, steps):
+        changed |= {step.path for step in {*staged} - {*staging.fitting(staged)}}
+        changed |= planning.obstructed(disk, steps) | planning.databases_in_use(self._project, steps)
+        if changed := changed | disk.left_out.keys():
             raise _refusal(WriteFailed(min(changed), None))
 
 
+def _steps_to(carried: Carried, present: Mapping[str, Version]) -> list[FileStep]:
+    wanted = (FileStep(path, present.get(path), version) for path, version in carried.versions.items())
+    return [step for step in wanted if step.old != step.new]
+
+
+def _changed_by(steps: Sequence[FileStep]) -> set[str]:
+    """Not a file that one step makes and another deletes."""
+    first, last = {it.path: it.old for it in reversed(steps)}, {it.path: it.new for it in steps}
+    return {path for path in first if first[path] != last[path]}
+
+
+def _is_among(path: str, contents: Collection[str], returns: Sequence[FileStep]) -> bool:
+    return path in contents or any(
+        it.path == path or it.path.startswith(os.path.join(path, "")) for it in returns
+    )
+
+
+def _checked(repository: Repository, disk: Disk, steps: Sequence[FileStep], conflicts: set[str]) -> Plan:
+    """A plan of those steps that do no harm. `disk` has been asked for all their files."""
+    databases = planning.databases_in_use(disk.project, steps)
+    conflicts = conflicts | disk.left_out.keys() | databases | planning.obstructed(disk, steps)
+    steps = sorted((step for step in steps if step.path not in conflicts), key=lambda step: step.path)
+    lines = count_lines(repository, *pair_up(repository, steps))
+    changes = (describe(step, lines.get(str(number))) for number, step in enumerate(steps))
+    return Plan(tuple(changes), tuple(sorted(conflicts)), tuple(steps), databases=tuple(sorted(databases)))
+
+
 def _write(
-    writer: Writer, steps: list[FileStep], stamps: dict[str, Stamp], note: writing.UndoRecord, is_redo: bool
+    writer: Writer,
+    steps: list[FileStep],
+    stamps: dict[str, Stamp],
+    write_index: Callable[[], None],
+    record: UndoRecord,
+    is_redo: bool,
 ) -> None:
     """On a failure the steps already taken are reversed. Ctrl+C is like a kill: it leaves them to redo."""
     way_back: list[FileStep] = []
 
     def on_done(step: FileStep) -> None:
         way_back.append(FileStep(step.path, step.new, step.old))
-        stamps[step.path] = writer.stamp(step.path)
+        stamps[step.path] = writer.stamp(step.path) if step.new else None
         if not is_redo:
-            note.mark(writing.STEP)
+            record.mark(undo_log.STEP)
 
     try:
         writer.write(steps, stamps, on_done)
+        write_index()
     except (WriteFailed, Refusal, OSError) as error:
         try:
             writer.write(in_order(way_back), stamps, lambda step: None)
@@ -204,23 +282,19 @@ def _write(
                 msg("it stopped half way; `sessionwatch undo --redo` brings everything back")
             ) from error
         if not is_redo:
-            note.file.unlink()
-        elif note.is_finished:
-            note.mark(writing.FINISHED)
+            record.delete()
+        elif record.is_finished:
+            record.mark(undo_log.FINISHED)
         if isinstance(error, WriteFailed):
             raise _refusal(error) from error
         raise
     if is_redo:
-        note.file.unlink()
+        record.delete()
     else:
-        note.mark(writing.FINISHED)
+        record.mark(undo_log.FINISHED)
 
 
 def _refusal(failure: WriteFailed) -> Refusal:
     if failure.cause is None:
         return Refusal(msg("nothing was changed, since {file} was edited meanwhile", file=failure.path))
     return Refusal(msg("nothing was changed: {reason}", reason=cannot_write(failure.path, failure.cause)))
-
-
-def _summary(note: writing.UndoRecord | None) -> Undo | None:
-    return Undo(note.label, note.at, note.is_finished) if note else None

@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from sessionwatch.model.text import msg
-from sessionwatch.restore import upkeep
-from sessionwatch.restore.ignoring import IndexFilter
+from sessionwatch.restore import left_out, upkeep
+from sessionwatch.restore.disk import is_history
+from sessionwatch.restore.ignoring import IndexFilter, is_worktree
 from sessionwatch.restore.index import Index
 from sessionwatch.restore.process import (
     MAX_FILES,
@@ -19,7 +20,6 @@ from sessionwatch.restore.process import (
     read_records,
 )
 from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.upkeep import pack, save
 
 BATCH = 2000
 """Files copied between two reports of progress. A cancelled scan keeps its finished batches."""
@@ -30,7 +30,7 @@ _UNREADABLE_FOLDER = re.compile(r"^warning: could not open directory '(.+/)': ",
 class Scan:
     """One attempt at a restore point. The caller holds the store's lock.
 
-    Files in `also` and `once` are taken even if ignored: the first from now on, the second this time.
+    Files in `also` are taken from now on, even if they are ignored.
     """
 
     def __init__(
@@ -38,21 +38,20 @@ class Scan:
         repository: Repository,
         project: Path,
         also: Collection[str] = (),
-        once: Collection[str] = (),
         on_progress: Callable[[int, int], None] | None = None,
-        is_capped: bool = True,
     ) -> None:
-        self._repository, self._project, self._is_capped = repository, project, is_capped
+        self._repository, self._project = repository, project
         self._on_progress = on_progress or (lambda done, total: None)
         self._done = self._total = 0
         self._index = Index(repository, project)
         remembered = [path for path in self._index.memory["also"] if path not in also]
         self._index.memory["also"] = [*remembered[-MAX_ALSO:], *also]
-        self._selection = IndexFilter(self._index, {*self._index.memory["also"], *once})
+        self._selection = IndexFilter(self._index, set(self._index.memory["also"]))
 
     def record(self) -> RestorePoint:
         index, repository = self._index, self._repository
         index.drop_doubtful()
+        index.drop_respelt(self._selection.options)
         self._copy_changes()
         files, packed = self._conclude()
         if (selection := self._selection.review()) is not None:
@@ -63,10 +62,10 @@ class Scan:
             index.memory["selection"] = selection
         (repository.folder / "modes").touch()
         tree = repository.write_point(files, (repository.folder / "modes").read_bytes())
-        save(repository, tree, packed)
+        left_out.save(repository, tree, packed)
         repository.keep(tree)
         index.save()
-        return RestorePoint(tree, tuple(LeftOut(*entry) for entry in sorted(index.left_out.items())))
+        return RestorePoint(tree, tuple(LeftOut(*entry) for entry in sorted(index.disk.left_out.items())))
 
     def _copy_changes(self) -> None:
         """Each round finds the nested repositories whose files the next one lists."""
@@ -83,6 +82,8 @@ class Scan:
             for path in paths:
                 if not path.endswith("/"):
                     yield path
+                elif is_worktree(self._project / path):  # it has points of its own
+                    index.disk.left_out[path] = "special"
                 elif path[:-1] not in opened:
                     closed.append(path[:-1])
 
@@ -104,7 +105,7 @@ class Scan:
             self._copy((), list_new(*folders))
         index.drop(stand_ins)
         for folder in _UNREADABLE_FOLDER.findall(os.fsdecode(bytes(complaints))):
-            index.left_out[folder] = "unreadable"
+            index.disk.left_out[folder] = "unreadable"
             index.drop(list(index.git("ls-files", "-z", "--", folder)))
 
     def _copy(self, known: Iterable[str], others: Iterable[str]) -> None:
@@ -123,7 +124,7 @@ class Scan:
                         size, count = size + (status.st_size if status else 0), count + 1
                     if self._total + count > MAX_FILES or size > MAX_STORE_BYTES:
                         raise _too_large(self._project)
-        upkeep.make_room(self._repository, index.memory, size, count, self._is_capped)
+        upkeep.make_room(self._repository, index.memory, size, count)
         self._total += count
         waiting = read_records(queue)
         while batch := list(itertools.islice(waiting, BATCH)):
@@ -141,9 +142,9 @@ class Scan:
             "ls-files", "-z", "--others", "--ignored", "--directory", *self._selection.options
         )
         files = self._repository.write_object("write-tree")
-        others = [LeftOut(*entry) for entry in index.left_out.items()]
+        others = [LeftOut(*entry) for entry in index.disk.left_out.items()]
         others += [LeftOut(f"{folder}/.git", "special") for folder in sorted(index.nested)]
-        return files, pack(self._project, itertools.chain(others, self._ignored(listing)))
+        return files, left_out.pack(self._project, itertools.chain(others, self._ignored(listing)))
 
     def _ignored(self, listing: Iterable[str]) -> Iterator[LeftOut]:
         for path, following in itertools.pairwise(itertools.chain(listing, [""])):
@@ -151,7 +152,7 @@ class Scan:
                 self._index.rule_files.add(path)
             # A folder that merely holds nothing but ignored files is listed too, just before them.
             is_only_a_holder = path.endswith("/") and following.startswith(path)
-            if not is_only_a_holder and path != self._index.state_folder:
+            if not is_only_a_holder and not is_history(path) and path != self._index.disk.state_folder:
                 yield LeftOut(path, "ignored")
 
 

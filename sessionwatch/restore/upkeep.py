@@ -1,62 +1,54 @@
-"""Limits, and what is left out."""
+"""Keeps the stores within their limits of age and size.
+
+Old points expire. A store that grows is packed, so that similar versions of a file share their bytes, and a
+full one gives up its oldest runs. Nothing that an undo record asks to be kept is ever removed.
+"""
 
 import contextlib
+import itertools
 import os
 import shutil
 import time
-import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from sessionwatch.model.text import msg
-from sessionwatch.restore.process import (
-    CHUNK,
-    MAX_STORE_BYTES,
-    LeftOut,
-    StoreError,
-    Why,
-    folders_of,
-    split_records,
-)
+from sessionwatch.restore.process import MAX_STORE_BYTES, StoreError
 from sessionwatch.restore.repository import Repository, stores_folder
+from sessionwatch.restore.undo_log import kept_trees, records_in
 from sessionwatch.state import MAX_AGE, files_by_age
-
-# SEAM Keeps the stores within their limits of age and size.
 
 DAY = 86400
 BREAK = 3600
-"""A store unused for this long is at the start of a run, where a slower point is expected."""
+"""Points that are further apart than this belong to different runs, or different sittings by day."""
 SPARE_BYTES = 100 << 20
 """Left free on the disk, for the agent's own work."""
+PACK_AFTER_BYTES = 200 << 20
 BLOCK = 4096
 OVERHEAD = 256 << 10
 """A generous guess at what a point takes besides its files."""
+_REPACK = ("repack", "-d", "-q", "-n", "--no-write-bitmap-index")
 
 
-def make_room(repository: Repository, memory: dict[str, Any], size: int, count: int, is_capped: bool) -> None:
+def make_room(repository: Repository, memory: dict[str, Any], size: int, count: int) -> None:
     """Raises StoreError unless `count` more files of `size` bytes in all fit.
 
-    `memory` carries an estimate that errs on the high side, so the store is seldom measured.
+    `memory` carries estimates that err on the high side, so the store is seldom measured.
     """
     if not count:
         return
-    if is_capped and shutil.disk_usage(repository.folder).free < size + SPARE_BYTES:
+    if shutil.disk_usage(repository.folder).free < size + SPARE_BYTES:
         raise StoreError(msg("the disk that holds {folder} is nearly full", folder=repository.folder))
-    used = memory.get("bytes")
+    used, unpacked = memory.get("bytes"), memory.get("unpacked", 0)
+    if unpacked > PACK_AFTER_BYTES:
+        _pack(repository)
+        used, unpacked = None, 0
     if used is None or used + size > MAX_STORE_BYTES:
         used = _measure(repository)
-    if is_capped and used + size > MAX_STORE_BYTES:
-        _expire(repository)
-        if (used := _measure(repository)) + size > MAX_STORE_BYTES:
-            raise StoreError(
-                msg(
-                    "this project's restore points have reached {size} GB; delete {folder} to start again",
-                    size=MAX_STORE_BYTES >> 30,
-                    folder=repository.folder,
-                )
-            )
-    memory["bytes"] = used + size + count * BLOCK + OVERHEAD
+    if used + size > MAX_STORE_BYTES:
+        used = _shrink(repository, MAX_STORE_BYTES - size)
+    memory |= {"bytes": used + size + count * BLOCK + OVERHEAD, "unpacked": unpacked + size}
 
 
 def is_rested(repository: Repository) -> bool:
@@ -72,42 +64,72 @@ def expire_old_points(is_cancelled: Callable[[], bool] = lambda: False) -> None:
     for _, path in files_by_age(str(stores_folder())):
         # Trouble with one store must not stop a restore point in another.
         with contextlib.suppress(OSError, StoreError):
-            _prune(Path(path), is_cancelled)
+            _expire(Path(path), is_cancelled)
         if is_cancelled():
             return
     with contextlib.suppress(OSError):
         stamp.touch(0o600)
 
 
-def _prune(folder: Path, is_cancelled: Callable[[], bool]) -> None:
+def _expire(folder: Path, is_cancelled: Callable[[], bool]) -> None:
     """A store whose project has vanished is no exception: it may hold the only copy."""
-    ages = [time.time() - at for at, _ in files_by_age(str(folder / "refs/points"))] or [_age(folder)]
-    if not folder.is_dir() or max(ages) <= MAX_AGE:
+    if not folder.is_dir():
         return
-    repository = Repository(folder, lambda: True)  # one that is in use is not waited for
-    with repository.locked():
+    repository, oldest = Repository(folder, lambda: True), time.time() - MAX_AGE
+    times = _times(folder) or [folder.stat().st_mtime]
+    with repository.locked():  # one that is in use is not waited for
         repository.is_cancelled = is_cancelled
-        if _expire(repository, is_emptied=True):
+        if max(times + _times(folder)) < oldest and not kept_trees(folder):
             shutil.rmtree(folder)
+        elif min(times) < oldest:
+            _remove_before(repository, oldest)
+        elif is_rested(repository):
+            _pack(repository)
 
 
-def _expire(repository: Repository, is_emptied: bool = False) -> bool:
-    """Removes the old points. With `is_emptied`, returns True at once if no other is left."""
-    folder, oldest = repository.folder, time.time() - MAX_AGE
-    points = files_by_age(str(folder / "refs/points"))
-    old = [path for at, path in points if at < oldest]
-    if is_emptied and len(old) == len(points):
-        return True
-    for path in old:
-        os.unlink(path)
-        shutil.rmtree(folder / "left-out" / os.path.basename(path), ignore_errors=True)
-    for at, path in files_by_age(str(folder / "undos")):
-        if at < oldest:
+def _shrink(repository: Repository, limit: int) -> int:
+    """Gives up the oldest runs, but never the latest, until the store is within `limit`. Returns its size."""
+    times = sorted([*_times(repository.folder), time.time()])
+    starts = [later for earlier, later in itertools.pairwise(times) if later - earlier > BREAK]
+    for start in (0.0, *starts):
+        _remove_before(repository, start)
+        # Room for a while, so that the next point need not do all this again.
+        if (used := _measure(repository)) <= limit * 0.8:
+            break
+    if used > limit:
+        raise StoreError(
+            msg(
+                "this run's restore points have reached {size} GB; sessionwatch forget deletes them",
+                size=MAX_STORE_BYTES >> 30,
+            )
+        )
+    return used
+
+
+def _remove_before(repository: Repository, oldest: float) -> None:
+    folder = repository.folder
+    kept = kept_trees(folder)
+    for record in list(records_in(folder)):
+        if record.file.stat().st_mtime < oldest and not record.is_kept:
+            record.delete()
+    for at, path in files_by_age(str(folder / "patches")):
+        if at < oldest and not (folder / "undos" / Path(path).stem).exists():
             os.unlink(path)
-    if old:
-        repository.run("repack", "-a", "-d", "-q", "-n", "--window=0", "--no-write-bitmap-index")
+    for at, path in files_by_age(str(folder / "refs/points")):
+        if at < oldest and (tree := os.path.basename(path)) not in kept:
+            os.unlink(path)
+            shutil.rmtree(folder / "left-out" / tree, ignore_errors=True)
+    repository.run(*_REPACK, "-a")
     repository.run("prune", "--expire=now")
-    return False
+
+
+def _pack(repository: Repository) -> None:
+    """Only what has been stored since the last time, so it takes as long as that is large."""
+    repository.run(*_REPACK)
+
+
+def _times(folder: Path) -> list[float]:
+    return [at for at, _ in files_by_age(str(folder / "refs/points"))]
 
 
 def _measure(repository: Repository) -> int:
@@ -123,82 +145,3 @@ def _age(path: Path) -> float:
         return time.time() - path.stat().st_mtime
     except OSError:
         return float("inf")
-
-
-# SEAM What each point has no copy of.
-# SEAM
-# SEAM Undo needs this to tell a file that did not exist from one that was only ignored. It is kept beside
-# SEAM the point and not in it, so that a build's output does not change the point's id. The same point can
-# SEAM therefore be recorded with several lists, and all of them count.
-# SEAM
-# SEAM A list is a compressed series of records "why stamp path". The stamp differs once the file is written.
-
-MAX_STAMPS = 2000
-"""Further entries get no stamp, so a change to one of them goes unnoticed."""
-_NO_STAMP = "-"
-
-
-def pack(project: Path, entries: Iterable[LeftOut]) -> bytes:
-    packer, packed = zlib.compressobj(1), bytearray()
-    for count, (path, why) in enumerate(entries):
-        stamp = _stamp(f"{project}/{path}") if count < MAX_STAMPS else _NO_STAMP
-        packed += packer.compress(os.fsencode(f"{why} {stamp} {path}\0"))
-    return bytes(packed + packer.flush())
-
-
-def save(repository: Repository, tree: str, packed: bytes) -> None:
-    (repository.folder / "left-out" / tree).mkdir(parents=True, exist_ok=True)
-    repository.save(f"left-out/{tree}/{zlib.crc32(packed):08x}", packed)
-
-
-def inherit(repository: Repository, tree: str, sources: Iterable[str]) -> None:
-    """A point that is made of others has no copy of anything that one of them left out."""
-    for source in sources:
-        for file in (repository.folder / "left-out" / source).glob("*"):
-            save(repository, tree, file.read_bytes())
-
-
-def covering(repository: Repository, tree: str, paths: Collection[str]) -> dict[str, Why]:
-    """Those of `paths` that the point left out, by name or with their folder."""
-    if not paths:
-        return {}
-    names = {*paths, *(f"{folder}/" for path in paths for folder in folders_of(path))}
-    found = {entry.path: entry.why for entry, _ in _entries(repository, tree) if entry.path in names}
-    return {
-        path: found[name]
-        for path in paths
-        for name in (path, *(f"{folder}/" for folder in folders_of(path)))
-        if name in found
-    }
-
-
-def changed_between(repository: Repository, before: str, after: str) -> list[LeftOut]:
-    """What came, went or was written. For a folder, only its own list of names is looked at."""
-    old, new = (set(_entries(repository, tree)) for tree in (before, after))
-    same = {entry for entry, _ in old & new}
-    unknown = {entry for entry, stamp in old | new if stamp == _NO_STAMP}
-    return sorted({entry for entry, _ in old ^ new} - same - unknown)
-
-
-def _entries(repository: Repository, tree: str) -> Iterator[tuple[LeftOut, str]]:
-    for file in (repository.folder / "left-out" / tree).glob("*"):
-        for record in split_records(_unpack(file.read_bytes())):
-            why, stamp, path = record.split(" ", 2)
-            yield LeftOut(path, cast(Why, why)), stamp
-
-
-def _unpack(packed: bytes) -> Iterator[bytes]:
-    unpacker = zlib.decompressobj()
-    while chunk := unpacker.decompress(packed, CHUNK):
-        yield chunk
-        packed = unpacker.unconsumed_tail
-
-
-def _stamp(path: str) -> str:
-    if path.endswith("/.git"):
-        return "there"  # a nested repository's history is named when it comes or goes, not at each commit
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return "unseen"
-    return f"{status.st_size}:{status.st_mtime_ns}"

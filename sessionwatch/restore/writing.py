@@ -1,25 +1,20 @@
-"""The only writer in a project."""
+"""The only code that writes a project's files.
+
+Every new file is first written whole under a temporary name, so a full disk changes nothing. Only then are
+files deleted and renamed into place. Each folder is opened from the one above it without following links, so
+nothing lands outside the project, whatever is swapped meanwhile.
+"""
 
 import contextlib
 import errno
-import json
 import os
 import stat
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from sessionwatch.restore.process import LINK, FileStep, Version, folders_of, read_records
+from sessionwatch.restore.comparing import read_blobs
+from sessionwatch.restore.process import LINK, FileStep, folders_of, read_records
 from sessionwatch.restore.repository import Repository, find_modes
-from sessionwatch.restore.store import read_blobs
-from sessionwatch.system.files import replace_file
-
-# SEAM The only code in the package that writes in the project.
-# SEAM
-# SEAM Every new file is first written whole under a temporary name, so a full disk changes nothing. Only
-# SEAM then are files deleted and renamed into place. Each folder is opened from the one above it without
-# SEAM following links, so nothing lands outside the project, whatever is swapped meanwhile.
 
 TEMPORARY = ".sessionwatch-undo-"
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -41,9 +36,13 @@ def in_order(steps: Iterable[FileStep]) -> list[FileStep]:
 
 
 class Writer:
+    """Takes steps in one project, with contents from its store."""
+
     def __init__(self, repository: Repository, project: Path) -> None:
         self._repository, self._project = repository, project
         self._folder_modes: dict[str, int] = {}
+        self._emptied: dict[str, str] = {}
+        """The folders that files are deleted from, by their paths in lower case."""
 
     def stamp(self, path: str) -> Stamp:
         """Differs once the file has changed. None where there is no file."""
@@ -63,6 +62,7 @@ class Writer:
         """Takes `steps`, which are `in_order`. Raises WriteFailed at a file whose stamp is not as given."""
         folders = {folder for step in steps for folder in folders_of(step.path)}
         self._folder_modes = find_modes(read_records(self._repository.folder / "folder-modes"), folders)
+        self._emptied = {it.casefold(): it for step in steps if not step.new for it in folders_of(step.path)}
         contents = read_blobs(self._repository, [step.new for step in steps if step.new])
         staged = {}
         try:
@@ -116,6 +116,18 @@ class Writer:
             with self._opened(os.path.dirname(staged)) as source:
                 os.replace(os.path.basename(staged), name, src_dir_fd=source, dst_dir_fd=parent)
 
+    def _make_folder(self, folder: str, parent: int) -> bool:
+        """False if it was there. Where case is ignored, one that the steps empty then takes this spelling."""
+        name = os.path.basename(folder)
+        try:
+            os.mkdir(name, 0o700, dir_fd=parent)
+        except FileExistsError:
+            old_name = os.path.basename(self._emptied.get(folder.casefold(), name))
+            if old_name != name and name not in os.listdir(parent):
+                os.rename(old_name, name, src_dir_fd=parent, dst_dir_fd=parent)
+            return False
+        return True
+
     def _exists(self, folder: str) -> bool:
         try:
             with self._opened(folder):
@@ -132,9 +144,7 @@ class Writer:
                     raise PermissionError(errno.EPERM, os.strerror(errno.EPERM))
                 reached, is_new = os.path.join(reached, name), False
                 if is_made:
-                    with contextlib.suppress(FileExistsError):
-                        os.mkdir(name, 0o700, dir_fd=descriptor)
-                        is_new = True
+                    is_new = self._make_folder(reached, descriptor)
                 descriptor, outer = os.open(name, _FOLDER, dir_fd=descriptor), descriptor
                 os.close(outer)
                 if is_new:
@@ -158,67 +168,3 @@ def _blaming(path: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise WriteFailed(path, error.strerror or str(error)) from error
-
-
-# SEAM A note of each undo, written before the first file is touched, from which redo works.
-# SEAM
-# SEAM A note is a line of JSON with the label, the time and the steps. After it a dot is appended as each
-# SEAM step
-# SEAM is taken, and FINISHED after the last, so a process that is killed leaves word of how far it got.
-
-STEP, FINISHED, REDOING = b".", b"!", b"<"
-
-
-class UndoRecord(NamedTuple):
-    file: Path
-    label: str
-    at: float
-    steps: list[FileStep]
-    marks: bytes
-
-    @property
-    def is_finished(self) -> bool:
-        return self.marks.endswith(FINISHED)
-
-    @property
-    def steps_begun(self) -> int:
-        """The step after the last dot may have been taken too."""
-        return len(self.steps) if FINISHED in self.marks else self.marks.count(STEP) + 1
-
-    def mark(self, mark: bytes) -> None:
-        with self.file.open("ab") as file:
-            file.write(mark)
-
-
-def begin(repository: Repository, label: str, steps: Sequence[FileStep]) -> UndoRecord:
-    folder, at = repository.folder / "undos", time.time()
-    folder.mkdir(exist_ok=True)
-    file = folder / str(max(_numbers(folder), default=0) + 1)
-    replace_file(file, json.dumps({"label": label, "at": at, "steps": steps}).encode() + b"\n")
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-    return UndoRecord(file, label, at, list(steps), b"")
-
-
-def latest(repository: Repository) -> UndoRecord | None:
-    """Of the undos that have not been redone. A note that cannot be read is passed over."""
-    folder = repository.folder / "undos"
-    for number in sorted(_numbers(folder), reverse=True):
-        try:
-            line, _, marks = (folder / str(number)).read_bytes().partition(b"\n")
-            stored = json.loads(line)
-            steps = [
-                FileStep(path, old and Version(*old), new and Version(*new))
-                for path, old, new in stored["steps"]
-            ]
-            return UndoRecord(folder / str(number), stored["label"], stored["at"], steps, marks)
-        except (FileNotFoundError, ValueError, LookupError, TypeError):
-            continue
-    return None
-
-
-def _numbers(folder: Path) -> list[int]:
-    return [int(file.name) for file in folder.glob("*") if file.name.isdecimal()]

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from sessionwatch.journal.writer import mark_told, untold
+from sessionwatch.changes.untold import mark_told, untold
 from sessionwatch.reports.report import latest_run
 from sessionwatch.restore import writing
 from sessionwatch.system.locks import RunLock
@@ -52,10 +52,10 @@ def test_a_conflict_changes_nothing_and_names_the_file_and_the_later_task(projec
         run.turn(name)
     run.end()
     morning = files_in(project)
-    assert re.search(r"app\.py.*first undo T3\n", undo(project, "T1", status=1))
+    assert re.search(r"app\.py.*first undo T3\.", undo(project, "T1", status=1))
     assert files_in(project) == morning
     edit(project / "app.py", "apart", "mine")
-    assert undo(project, "T2", status=1).endswith("later work would be lost in app.py\n")
+    assert undo(project, "T2", status=1).endswith("lost in app.py. To undo the rest, add --except app.py\n")
     undo(project, "T3")
     undo(project, "T1")
     assert (project / "app.py").read_text() == APP.replace("line 25", "mine")
@@ -111,7 +111,6 @@ TICKS = {
     "blog": ("✅", "⏳"),
     "track": ("[x]", "[ ]"),
     "workflows/backlog-folder": ("status: Done", "status: To Do"),
-    "workflows/beads-jsonl": ('"closed"', '"open"'),
     "workflows/bmad-sprint-status": (": done", ": backlog"),
     "workflows/cursor-plan": ("completed", "pending"),
     "workflows/gsd-roadmap": ("[x]", "[ ]"),
@@ -169,7 +168,7 @@ def test_it_says_so_where_no_list_in_the_project_has_the_task(project):
     write(project / "one.py", "1\n")
     run.turn("T1").end()
     (project / "TODO.md").unlink()
-    assert "The tick on T1 cannot be taken back" in undo(project, "T1")
+    assert "No list here has T1 any more" in undo(project, "T1")
 
 
 def test_it_names_what_it_has_no_copy_of_and_a_common_name_once(project):

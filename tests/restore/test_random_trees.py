@@ -6,10 +6,7 @@ import random
 import shutil
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from sessionwatch.restore.planning import merge_lines
 from sessionwatch.restore.reversal import Reversal
 from tests.support.trees import contents
 
@@ -90,25 +87,3 @@ def test_undo_and_redo_lose_no_byte(project, points, tmp_path, seed):
 
 def lines_of(state, name):
     return set(state[name][0].splitlines()) if isinstance(state.get(name), tuple) else set()
-
-
-@given(st.lists(st.sampled_from(["open", "earlier", "undone", "later", "noted"]), min_size=1), st.booleans())
-def test_ticks_in_any_pattern_merge(fates, is_crlf):
-    def text(*ticked):
-        lines = [
-            f"- [{'x' if fate in ticked else ' '}] task {number}" + "\n  a note" * (fate == "noted" in ticked)
-            for number, fate in enumerate(fates)
-        ]
-        return "\n".join(lines).replace("\n", "\r\n" if is_crlf else "\n").encode()
-
-    merged = merge_lines(
-        text("earlier", "undone"), text("earlier", "undone", "later", "noted"), text("earlier")
-    )
-    assert merged == text("earlier", "later", "noted")
-
-
-@pytest.mark.parametrize(
-    ("now", "wanted"), [(b"a\nB\n", b"a\nC\n"), (b"a\n", b"a\nC\n"), (b"a\nx\nb\n", b"a\ny\nb\n")]
-)
-def test_two_changes_to_one_line_or_gap_conflict(now, wanted):
-    assert merge_lines(b"a\nb\n", now, wanted) is None

@@ -10,12 +10,15 @@ import sys
 import pytest
 
 from sessionwatch.model.text import Refusal
-from sessionwatch.restore.planning import merge_lines
 from sessionwatch.restore.process import MAX_FILE_BYTES
 from sessionwatch.restore.reversal import Reversal
 from tests.support.trees import commit_all, contents, git, write
 
 LINES = "".join(f"line {number}\r\n" for number in range(20))
+
+
+def last_undo(reversal):
+    return next(reversal.undos(), None)
 
 
 @pytest.fixture
@@ -46,10 +49,9 @@ def test_it_keeps_later_work_and_redo_keeps_edits_made_after_it(project, reversa
         ("new/deep/file", "deleted", 0, 1),
     )
     undone = LINES.replace("line 9", "later")
-    assert reversal.preview(plan, "code") == undone.encode()
     reversal.apply(plan, "T1")
     assert sorted(os.listdir(project)) == ["code", "gone", "other"]
-    assert ((project / "code").read_bytes(), reversal.last_undo().label) == (undone.encode(), "T1")
+    assert ((project / "code").read_bytes(), last_undo(reversal).label) == (undone.encode(), "T1")
     write(project, {"code": undone + "mine"})
     reversal.apply(reversal.plan_redo())
     assert (project / "code").read_bytes() == (undone.replace("line 2\r", "task\r") + "mine").encode()
@@ -61,7 +63,7 @@ def test_it_keeps_later_work_and_redo_keeps_edits_made_after_it(project, reversa
 @pytest.mark.parametrize(
     ("first", "by_task", "later"),
     [
-        ("a\nb\n", "A\nb\n", "A\nB\n"),
+        ("a\nb\n", "A\nb\n", "AA\nb\n"),
         (None, "a", "b"),
         ("a", None, "b"),
         ("a", "b", None),
@@ -75,14 +77,14 @@ def test_a_conflict_changes_nothing(project, reversal, task, first, by_task, lat
     untouched, plan = contents(project), reversal.plan([span])
     with pytest.raises(Refusal, match="would be lost in file"):
         reversal.apply(plan)
-    assert (plan.conflicts, contents(project), reversal.last_undo()) == (("file",), untouched, None)
+    assert (plan.conflicts, contents(project), last_undo(reversal)) == (("file",), untouched, None)
 
 
 def test_a_neighbour_s_tick_is_no_conflict(project, reversal, task):
     write(project, {"TODO.md": "- [ ] a\n- [ ] b\n- [ ] c"})
     spans = [task({"TODO.md": text}) for text in ("- [x] a\n- [ ] b\n- [ ] c", "- [x] a\n- [x] b\n- [ ] c")]
     write(project, {"TODO.md": "- [x] a\n- [x] b\n- [x] c\n- [ ] d\n"})
-    reversal.apply(reversal.plan(spans[1:], {"TODO.md": merge_lines}))
+    reversal.apply(reversal.plan(spans[1:]))
     assert (project / "TODO.md").read_text() == "- [x] a\n- [ ] b\n- [x] c\n- [ ] d\n"
 
 
@@ -143,7 +145,7 @@ def test_a_write_that_fails_cuts_no_file_short(project, reversal, task):
             reversal.apply(plan)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (contents(project), reversal.last_undo()) == (untouched, None)
+    assert (contents(project), last_undo(reversal)) == (untouched, None)
 
 
 @pytest.mark.parametrize("trouble", ["refused", "edited"])
@@ -163,7 +165,7 @@ def test_trouble_at_the_last_file_reverses_the_others(project, reversal, task, m
     monkeypatch.setattr(os, "replace", troubled)
     with pytest.raises(Refusal, match="nothing was changed"):
         reversal.apply(plan)
-    assert (contents(project), reversal.last_undo()) == (expected, None)
+    assert (contents(project), last_undo(reversal)) == (expected, None)
 
 
 def test_an_edit_after_the_plan_was_shown_refuses_it(project, reversal, task):
@@ -195,11 +197,11 @@ def test_redo_brings_everything_back_after_a_kill(project, reversal, task, renam
     span = task({"a/b": None, "m": "2", "n": "2", "new": "2", "z": "2"})
     expected = contents(project) | {"z": (b"edited after the kill", 0o644)}
     assert subprocess.run([sys.executable, "-c", KILLED, str(renames), *span], cwd=project).returncode == -9
-    assert not reversal.last_undo().is_finished
+    assert not last_undo(reversal).is_finished
     write(project, {"z": "edited after the kill"})
     assert subprocess.run([sys.executable, "-c", KILLED, "0"], cwd=project).returncode == -9
     reversal.apply(reversal.plan_redo())
-    assert (contents(project), reversal.last_undo()) == (expected, None)
+    assert (contents(project), last_undo(reversal)) == (expected, None)
 
 
 @pytest.mark.parametrize("target", ["../outside", ".git"])

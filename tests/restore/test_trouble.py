@@ -154,7 +154,7 @@ def test_a_full_store_refuses_points_but_not_undo(project, points, monkeypatch):
     write(project, {"a": os.urandom(300_000)})
     second = points.record().tree
     write(project, {"b": os.urandom(500_000)})
-    with pytest.raises(StoreError, match=f"delete {points.folder}"):
+    with pytest.raises(StoreError, match="sessionwatch forget"):
         points.record()
     reversal = Reversal(project)
     reversal.apply(reversal.plan([(first, second)]))

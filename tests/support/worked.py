@@ -37,6 +37,7 @@ class WorkedRun(RecordedRun):
         self.points, self.tasks = RestorePoints(project), tasks_in(project)
         self.first = self.tree = self.points.record().tree
         self.add("run-started", gauges=(20, 10, 30)).add("restore-point", tree=self.tree, root=str(project))
+        self.add("terms", file=ProgressReader(project).read(time.time()).work.file)
 
     def about(self, name):
         key, task = next(it for it in self.tasks.items() if name in (it[1].id, it[1].title))

@@ -1,0 +1,81 @@
+"""Deletes what is stored about a project: its restore points, notes and journal."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.changes.kept import note_files
+from sessionwatch.changes.undone import Undone, undone_anywhere
+from sessionwatch.changes.untold import untold_file
+from sessionwatch.changes.verdicts import review_file
+from sessionwatch.journal.archive import entries_in, index_file
+from sessionwatch.journal.changes import read_changes
+from sessionwatch.journal.file import journal_file, log_file
+from sessionwatch.journal.history import every_history, history_of
+from sessionwatch.model.text import Refusal, msg
+from sessionwatch.restore.repository import Repository, folder_for, stores_folder
+from sessionwatch.restore.store import every_store, root_for
+from sessionwatch.state import state_folder
+from sessionwatch.system.locks import is_running
+
+_KINDS = ("journal", "reports", "logs", "notes", "untold")
+"""The parts of the state folder that hold a project's words, beside its restore points."""
+
+
+class Forgetting(NamedTuple):
+    """What would be deleted."""
+
+    stores: dict[Path, Path]
+    """Each store, with the folder that it has copies of."""
+    files: list[Path]
+    shelves: list[Undone]
+    """The shelved work in those stores, of which there is no other copy."""
+
+
+def propose_forgetting(project: Path | None) -> Forgetting:
+    """With None, of every project. Raises Refusal while a run is under way there."""
+    histories = [history_of(project)] if project else every_history()
+    if any(is_running(run) for history in histories for run in history.runs):
+        raise Refusal(
+            msg("autopilot is running here; stop it first, with A or sessionwatch autopilot --stop")
+        )
+    if project:
+        stores = {folder_for(root): root for root in _roots(project)}
+        files = [*map(Path, _files(project))]
+    else:
+        stores = {it: it for it in stores_folder().glob("*")} | every_store()
+        files = [Path(state_folder(kind)) for kind in _KINDS]
+    stores = {store: root for store, root in stores.items() if store.is_dir()}
+    shelves = [it for it in undone_anywhere() if it.subject.is_shelf and it.record.store in stores]
+    return Forgetting(stores, [it for it in files if it.exists()], shelves)
+
+
+def forget(forgetting: Forgetting) -> None:
+    try:
+        for store in forgetting.stores:
+            with Repository(store).locked():  # a point that is being taken is waited for
+                shutil.rmtree(store)
+        for path in forgetting.files:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.rmtree(path) if path.is_dir() else os.unlink(path)
+    except OSError as error:
+        raise Refusal(
+            msg("cannot delete {path}: {cause}", path=error.filename, cause=error.strerror)
+        ) from None
+
+
+def _roots(project: Path) -> set[Path]:
+    """Also the repository around it, and the worktrees that its runs moved to."""
+    changes = read_changes(entries_in(history_of(project).change_lines()))
+    return {project, root_for(project), *(change.root for change in changes)}
+
+
+def _files(project: Path) -> Iterator[str | Path]:
+    """Worktrees share their reports, so the journals that hold those go together."""
+    for journal in {journal_file(project), *history_of(project).journals}:
+        yield from (journal, f"{journal}.1", index_file(journal).parent)
+    yield from (log_file(project), f"{log_file(project)}.1", untold_file(project), review_file(project))
+    yield from note_files(project)
