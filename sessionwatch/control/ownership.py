@@ -5,8 +5,7 @@ from pathlib import Path
 from sessionwatch.control.automation import Automation
 from sessionwatch.control.handler import refuse
 from sessionwatch.control.inbox import ANSWERED_WITHIN, Inbox, OwnRequests, Posted
-from sessionwatch.journal.entries import EntryKind
-from sessionwatch.journal.records import Step
+from sessionwatch.journal.records import RunEnded, Step
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import Action, AlertKind
 from sessionwatch.model.orders import Request, Status
@@ -236,7 +235,7 @@ def report_leftovers(
             outbox.expect(it.receipt, snapshot, it.request)
     if run := file.status().run:
         died = msg("its process died")
-        journal.record(EntryKind.RUN_ENDED, died, run=run.id, reason=EndReason.INTERRUPTED)
+        journal.write(died, RunEnded(EndReason.INTERRUPTED), run=run.id)
         alerts.append(Alert(AlertKind.AUTOPILOT, msg("autopilot off: {reason}", reason=died), True))
     file.delete()
     return alerts

@@ -9,8 +9,7 @@ import time
 
 import pytest
 
-from sessionwatch.agents.claude import driver
-from sessionwatch.agents.registry import find_agents
+from sessionwatch.agents.registry import DRIVERS, find_agents
 from sessionwatch.model.actions import Action
 from sessionwatch.model.orders import Obstacle, Order, Phrase
 from sessionwatch.sending.guard import MAX_PROMPT, PASTE_TIMEOUT, Guard
@@ -25,7 +24,7 @@ def guard_for(agent, monkeypatch):
     for name, value in agent.environment().items():
         monkeypatch.setenv(name, value)
     (found,) = find_agents(system_tmux.list_panes())
-    return Guard(found, found.pane, driver.follow(found))
+    return Guard(found, found.pane, DRIVERS["claude"].follow(found))
 
 
 @pytest.fixture

@@ -1,0 +1,78 @@
+"""`sessionwatch commit`: shows the commits that it would make, asks, and makes them."""
+
+import signal
+from functools import partial
+
+import click
+
+from sessionwatch.cli.log import journal_project, run_option
+from sessionwatch.cli.options import echo, in_words, with_scope, with_settings
+from sessionwatch.config.values import Settings
+from sessionwatch.model.text import Refusal, msg
+from sessionwatch.tasks.locate import Scope
+
+
+@click.command("commit")
+@click.argument("names", metavar="[TASK]...", nargs=-1)
+@click.option("--branch", metavar="NAME", help="Start this branch here, and switch to it.")
+@run_option
+@click.option(
+    "--turn", "turns", metavar="NUMBER|last", multiple=True, help="A turn of your own, from `turns`."
+)
+@click.option(
+    "--include", "included", metavar="PATH", multiple=True, help="Say yes to the question about this file."
+)
+@click.option(
+    "--yes",
+    "-y",
+    "is_agreed",
+    is_flag=True,
+    help="Do not ask, and leave out each file that needs a question.",
+)
+@with_scope(files=False)
+@with_settings()
+def commit_command(
+    names: tuple[str, ...],
+    branch: str | None,
+    run: str | None,
+    turns: tuple[str, ...],
+    included: tuple[str, ...],
+    is_agreed: bool,
+    scope: Scope,
+    settings: Settings,
+) -> None:
+    """Make one commit for each task, with none of your own edits.
+
+    TASK is an id, or else the number that the report shows. With none, it takes every finished task that is
+    left, and then the saves. It changes no working file, and never pushes.
+    """
+    from sessionwatch.changes import commit
+    from sessionwatch.changes.selection import select
+    from sessionwatch.cli.report import lines_text
+    from sessionwatch.reports.lookup import find_run
+
+    project, is_named = journal_project(scope), bool(names or turns)
+    chosen = [*(select(project, name, run) for name in names), *(select(project, turn=it) for it in turns)]
+    if not is_named:
+        find_run(project, run)  # so that a project with no run is told so
+        chosen = commit.left_to_commit(project, run)
+    propose = partial(commit.propose_commit, project, chosen, branch, with_saves=not is_named, run=run)
+    proposal, asked = propose(included), set[str]()
+    while not is_agreed and (
+        question := next((it for it in proposal.questions if it.path not in asked), None)
+    ):
+        asked.add(question.path)
+        if click.confirm(in_words(question.text)):
+            proposal = propose({*proposal.included, question.path})
+    commit.require_complete(proposal)
+    if not proposal.drafts:
+        for remark in (*(it.left_out for it in proposal.questions), *proposal.remarks):
+            echo(remark)
+        echo(msg("Nothing is left to commit."))
+        return
+    echo("\n".join(lines_text([*commit.commit_lines(proposal)])))
+    if not (is_agreed or click.confirm(in_words(msg("Commit this?")))):
+        raise Refusal(msg("nothing was committed"))
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that a commit under way is settled first
+        signal.signal(number, signal.default_int_handler)
+    commit.make_commits(proposal, has_terminal=True, tell=echo)
