@@ -106,7 +106,10 @@ def propose_commit(
     with_saves: bool = False,
     run: str | None = None,
 ) -> CommitProposal:
-    """`include` has the files that the user said yes to. The saves are those of `run`, or of the latest too."""
+    """`include` has the files that the user said yes to.
+
+    The saves are those of the selections' runs, and of `run` or else the latest.
+    """
     for selection in selections:
         _require_in_tree(selection)
     chosen = [*selections, *(_saves(project, selections, run) if with_saves else ())]
@@ -298,7 +301,7 @@ def _saves(project: Path, selections: Sequence[Selection], run: str | None) -> l
         for it in _every_change(project)
         if it.owner.kind is OwnerKind.SAVE and it.owner.run in runs and it.is_sure
     ]
-    root = next((it.root for it in (*selections, *reversed(changes))), None)
+    root = selections[0].root if selections else changes[-1].root if changes else None
     changes = [it for it in changes if it.root == root]
     saves = Selection(
         project,

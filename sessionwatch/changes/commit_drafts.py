@@ -209,7 +209,7 @@ class Drafter:
         self.questions[path] = Question(
             path,
             msg(
-                "In {file}, {what} changed lines of yours that are not committed. Commit your edits of that file with it?",
+                "{what} changed lines of yours in {file} that are not committed. Commit your edits with it?",
                 file=path,
                 what=name,
             ),

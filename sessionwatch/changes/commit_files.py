@@ -237,7 +237,7 @@ class CommitFiles:
         judged: list[JournalEntry] = []
         for run in {it.owner.run for it in self.history if it.owner.run}:
             lines = runs.lines_of(run)
-            starts |= {run: it.at for it in entries_in(lines[:1])}
+            starts.update((run, it.at) for it in entries_in(lines[:1]))
             judged += entries_in([line for line in lines if b'"spans": ' in line])
         if any(it.owner.turn for it in self.history):
             judged += (entries := turn_entries(self._project))

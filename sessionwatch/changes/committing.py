@@ -224,7 +224,7 @@ def _is_ours(checkout: Checkout, rewritten: set[str]) -> bool:
 def _is_filled(
     checkout: Checkout, intent: Intent, path: str, change: tuple[Entry | None, Entry | None]
 ) -> bool:
-    """Whether a hook put into the commit what someone else had in the working file. Reformatting is allowed."""
+    """Whether a hook committed what someone else had in the working file. Reformatting is allowed."""
     wanted, got = dict(intent.entries).get(path, change[0]), change[1]
     if intent.point is None or any(it and it.mode == SUBMODULE for it in (wanted, got)):
         return True
@@ -283,18 +283,14 @@ def _update_index(checkout: Checkout, changed: _Changed, staged_already: tuple[s
             entries[path] = new
         elif now and old and new and now != new and path not in staged_already:
             entries[path] = _with_commit(checkout, path, now, old, new)
-    for is_last in (False, True):
-        try:
-            _await_index(checkout)
-            return checkout.stage(entries)
-        except Refusal as refusal:
-            if is_last:
-                raise Refusal(
-                    msg(
-                        "the commit is made, but git's index is not up to date; run sessionwatch commit again: {reason}",
-                        reason=refusal.reason,
-                    )
-                ) from None
+    try:
+        _await_index(checkout)
+        checkout.stage(entries)
+    except Refusal as refusal:
+        behind = msg(
+            "git's index is behind the new commit, so run this again: {reason}", reason=refusal.reason
+        )
+        raise Refusal(behind) from None
 
 
 def _with_commit(checkout: Checkout, path: str, staged: Entry, old: Entry, new: Entry) -> Entry:

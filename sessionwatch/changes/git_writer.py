@@ -286,7 +286,7 @@ class Checkout:
         return bool(self.hooks().names)
 
     def _without_pinentry(self, scratch: Path) -> list[str]:
-        """GnuPG's agent asks for a passphrase on a terminal or a display of its own, unless gpg forbids it."""
+        """Unless gpg forbids it, its agent asks for a passphrase on a terminal or display of its own."""
         program = self.config.get("gpg.openpgp.program") or self.config.get("gpg.program", "gpg")
         if not self.is_on("commit.gpgsign") or os.path.basename(program) not in ("gpg", "gpg2"):
             return []

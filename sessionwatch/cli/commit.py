@@ -71,6 +71,8 @@ def commit_command(
         echo(msg("Nothing is left to commit."))
         return
     echo("\n".join(lines_text([*commit.commit_lines(proposal)])))
+    if is_agreed and proposal.questions:
+        echo(msg("To commit such a file, name it with --include."))
     if not (is_agreed or click.confirm(in_words(msg("Commit this?")))):
         raise Refusal(msg("nothing was committed"))
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that a commit under way is settled first
