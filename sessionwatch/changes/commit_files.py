@@ -21,10 +21,10 @@ from sessionwatch.journal.entries import JournalEntry
 from sessionwatch.journal.history import history_of
 from sessionwatch.journal.records import Judged
 from sessionwatch.journal.turns import read_turns, turn_entries
+from sessionwatch.restore.comparing import read_blobs
 from sessionwatch.restore.merging import carry
 from sessionwatch.restore.process import LINK, FileStep, Version, folders_of, split_records
 from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.store import read_blobs
 from sessionwatch.restore.upkeep import covering
 
 MAX_COMMITS = 300
@@ -199,7 +199,7 @@ class CommitFiles:
         if not steps:
             return Put(base)
         carried = carry(self._store, steps, {name: base} if base else {}, self._trees)
-        was_absent = base is None and steps[0].old is not None
+        was_absent = steps[0].old not in (None, base) and base in (None, steps[-1].new)
         return (
             None
             if carried.conflicts

@@ -51,7 +51,7 @@ def test_it_has_the_users_identity_signature_and_message_hook(repo, home, monkey
         ("sed -i 's/$/\\r/' app.py; git commit -qam crlf; git config core.autocrlf true", "\\r"),
         (
             "git config filter.x.clean 'base64 -w0'; git config filter.x.smudge 'base64 -d';"
-            "echo 'app.py filter=x' > .gitattributes; git add --renormalize .; git add .; git commit -qm filter",
+            "echo 'app.py filter=x' > .gitattributes; git add --renormalize .; git add .; git commit -qm x",
             "",
         ),
     ],
