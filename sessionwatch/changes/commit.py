@@ -126,6 +126,11 @@ def propose_commit(
         drafts = [_with_message(it, files.prefix) for it in contents if it.files]
         questions = [it for path, it in drafter.questions.items() if path not in include]
         remarks, head = [*remarks, *drafter.remarks], files.commit
+    remarks += (
+        msg("Left out: what {what} did earlier in {folder}", what=one.name, folder=folder)
+        for one in selections
+        for folder in {it.root for it in one.changes} - roots
+    )
     current = checkout.branch()
     new_branch = None if branch == current else branch
     return CommitProposal(
@@ -265,12 +270,11 @@ def with_commits(report: Report) -> Report:
     tasks = [
         it for it in report.tasks if it.is_done and not it.is_undone and it.verdict in (None, Verdict.KEPT)
     ]
-    if not (report.commits and report.project and tasks):
+    project = report.project or report.root
+    if not (report.commits and project and tasks):
         return report
-    selections = [of_task(report.project, report, task) for task in tasks]
-    keys = {
-        it.key for it, is_in in zip(tasks, committed_among(report.project, selections), strict=True) if is_in
-    }
+    selections = [of_task(project, report, task) for task in tasks]
+    keys = {it.key for it, is_in in zip(tasks, committed_among(project, selections), strict=True) if is_in}
     return report.with_tasks(lambda it: replace(it, verdict=Verdict.COMMITTED) if it.key in keys else it)
 
 
@@ -282,9 +286,9 @@ def _is_kept(selection: Selection) -> bool:
 
 
 def _require_in_tree(selection: Selection) -> None:
-    if selection.is_undone:
+    if selection.is_undone or selection.left_by_undo:
         raise Refusal(msg("{what} is undone, so there is nothing to commit", what=selection.name))
-    if any(task.is_shelved for task in selection.tasks):
+    if selection.is_shelved:
         raise Refusal(
             msg("{what} is on the shelf; sessionwatch undo --redo brings it back", what=selection.name)
         )

@@ -22,10 +22,10 @@ from sessionwatch.journal.history import history_of
 from sessionwatch.journal.records import Judged
 from sessionwatch.journal.turns import read_turns, turn_entries
 from sessionwatch.restore.comparing import read_blobs
+from sessionwatch.restore.left_out import covering
 from sessionwatch.restore.merging import carry
 from sessionwatch.restore.process import LINK, FileStep, Version, folders_of, split_records
 from sessionwatch.restore.repository import Repository
-from sessionwatch.restore.upkeep import covering
 
 MAX_COMMITS = 300
 """How many of the latest commits are searched for work that is in git already."""
