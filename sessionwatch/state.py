@@ -1,4 +1,8 @@
-"""State folder, JSON guards."""
+"""The state folder, which is private, versioned and pruned, and guards for reading JSON from outside.
+
+A release that changes a stored format moves to a new version folder, so two releases never overwrite each
+other's files. The status line imports this, so it imports only json, os and time.
+"""
 
 import json
 import os
@@ -8,16 +12,15 @@ TYPE_CHECKING = False  # importing typing would cost the status line a fifth of 
 if TYPE_CHECKING:
     from typing import Any
 
-# SEAM The state folder: private, versioned and pruned.
-# SEAM
-# SEAM A release that changes a stored format moves to a new version folder, so two releases never
-# SEAM overwrite each other's files.
-
 FORMAT = 1
 MAX_FILES = 600
 MAX_AGE = 30 * 86400
 MAX_BYTES = 1 << 20
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")
+# What our programs say on native Windows. It is in both languages, since no settings are read there.
+NEEDS_WSL = """sessionwatch does not run on native Windows: it needs WSL.
+Run `wsl --install`, then install and run both sessionwatch and your agent inside WSL.
+sessionwatch 不能直接在 Windows 上运行：请在 WSL 中安装并运行它和你的 agent。"""
 
 
 def state_root() -> str:
@@ -138,11 +141,3 @@ def is_full() -> bool:
     except OSError:
         return False
     return bool((disk.f_blocks and not disk.f_bavail) or (disk.f_files and not disk.f_favail))
-
-
-# SEAM What each of our programs says on native Windows, before it imports anything that is missing there.
-
-# In both languages, since the settings that choose one are not read there.
-NEEDS_WSL = """sessionwatch does not run on native Windows: it needs WSL.
-Run `wsl --install`, then install and run both sessionwatch and your agent inside WSL.
-sessionwatch 不能直接在 Windows 上运行：请在 WSL 中安装并运行它和你的 agent。"""

@@ -118,10 +118,6 @@ class Channel(Protocol):
         """
         return
 
-    def tell_with_next_prompt(self, text: str) -> bool:
-        """Has the model read `text` with its next prompt, whoever sends that. False if it could not."""
-        return False
-
 
 class ChannelFacts(NamedTuple):
     """What a channel inside the client tells, while it works."""
@@ -154,8 +150,6 @@ class Driver(ABC):
     """Whether the user can install slash commands in it. If not, a sentence is sent in place of one."""
     CONFIG_VARIABLE: str | None = None
     """The variable that names its config folder. The panes that we open get it, and so the same account."""
-    NEEDS_SETUP = False
-    """Whether its settings must be changed before it tells us everything. See `connection`."""
     GOAL_PAUSED = msg("The /goal is paused.")
     """What the user is told after `pause_goal`, with how to take the goal up again."""
 
@@ -231,6 +225,10 @@ class Driver(ABC):
     def pause_goal(self, agent: Agent, session: Session) -> Message | None:
         """Returns None once the client's `/goal` is paused, or else why it could not be."""
         return msg("this agent does not support that")
+
+    def home_to_set_up(self) -> Path | None:
+        """Returns the config folder that a new client would use. None if this kind needs no `setup`."""
+        return None
 
     def connection(self) -> "Connection | None":
         """Returns what `setup` uses to connect the client, and `doctor` to check it. It changes nothing."""

@@ -56,6 +56,9 @@ class Connection(Protocol):
         Raises Refusal if the client's settings cannot be read, or not changed without loss.
         """
 
+    def plan_mending(self) -> Sequence[SetupEdit]:
+        """What would bring up to date the parts that are set up already. It adds no part. Raises Refusal."""
+
     def diagnose(self, snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
         """Checks each part of the set-up. It changes nothing, and reports a fault instead of raising."""
 

@@ -57,7 +57,7 @@ def direct_channel(agent: Agent, commands: Collection[str]) -> Channel | None:
 
 def needs_setup(kind: str) -> bool:
     """Whether `setup` has anything to do for this kind of agent, done already or not."""
-    return DRIVERS[kind].NEEDS_SETUP
+    return DRIVERS[kind].home_to_set_up() is not None
 
 
 def connections(agent: Agent | None) -> list["Connection"]:

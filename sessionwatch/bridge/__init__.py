@@ -1,1 +1,4 @@
-"""What runs inside the agent's status line. Starts fast: it imports json, os and little else."""
+"""What runs inside Claude Code's status line: it records the client's figures for the monitor to read.
+
+It runs after every reply, so it imports only `state`, json, os and time. Start with `statusline.py`.
+"""

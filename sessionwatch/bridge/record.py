@@ -1,15 +1,14 @@
-"""One record per conversation."""
+"""One record per conversation, made from Claude Code's status line payloads.
+
+Each reading carries `at`, the time of the API activity behind it. The client repeats old numbers whenever it
+redraws, and a repeat must not look like news.
+
+The mod writes a record of the same shape beside it (`gauges.js`), for where no status line runs.
+"""
 
 import os
 
 from sessionwatch.state import FORMAT, load, number, read_json, save, state_file, string, table
-
-# SEAM One record per conversation, made from Claude Code's status line payloads.
-# SEAM
-# SEAM Each reading carries `at`, the time of the API activity behind it. The client repeats old numbers
-# SEAM whenever it redraws, and a repeat must not look like news.
-# SEAM
-# SEAM The mod writes a record of the same shape beside it (`gauges.js`), for where no status line runs.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -175,9 +174,6 @@ def _last_written(transcript: str, now: float) -> float:
         return now
 
 
-# SEAM What both halves of the hook compare, to tell whether anything has changed since it last spoke.
-
-
 def compaction_settings(record: "dict[str, Any]") -> "list[float | None]":
     """What moves the ctx thresholds: the percentage that the mod has recorded, and the user's override."""
     beat = read_json(f"{state_file('mail', os.environ.get('CLAUDE_PID', ''), '')}/heartbeat")
@@ -186,6 +182,7 @@ def compaction_settings(record: "dict[str, Any]") -> "list[float | None]":
 
 
 def modified(path: "str | os.PathLike[str]") -> int:
+    """Both halves of the hook compare it, to tell whether a file has changed since the hook last spoke."""
     try:
         return os.stat(path).st_mtime_ns
     except OSError:

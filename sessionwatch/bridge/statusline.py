@@ -1,4 +1,7 @@
-"""The program."""
+"""`sessionwatch-statusline`: records the payload that Claude Code gives its status line.
+
+Then it passes the payload on to the user's own status line, or prints a line for a user who has none.
+"""
 
 import json
 import os
@@ -8,11 +11,41 @@ import time
 from sessionwatch.bridge.record import WINDOWS, context_tokens, is_false_zero, record_payload
 from sessionwatch.state import number, string, table
 
-# SEAM The status line for a user who has none.
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+WRAP, PASS_ON = "--wrap", "--pass-on"
+_FITS_IN_A_PIPE = 4096
+_USAGE = f"""usage: sessionwatch-statusline [{WRAP} COMMAND | {PASS_ON}]
+
+Claude Code runs this with JSON on stdin; `sessionwatch setup` connects it.
+It records the numbers. Then it runs COMMAND on that input, prints the input, or prints its own line."""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] in (["--help"], ["-h"]) or (not arguments and os.isatty(0)):
+        print(_USAGE)
+        return
+    raw, payload, now = b"", {}, time.time()
+    # The client ends this run when it starts the next, so the record comes first.
+    try:
+        raw = sys.stdin.buffer.read()
+        payload = table(json.loads(raw.decode(errors="replace")))
+        record_payload(payload, now)
+    except Exception:  # whatever went wrong, the user's line must still appear
+        pass
+    try:
+        if len(arguments) == 2 and arguments[0] == WRAP:
+            _become(arguments[1], raw)
+        elif arguments == [PASS_ON]:
+            while raw:
+                raw = raw[os.write(1, raw) :]
+        else:
+            os.write(1, f"{default_line(payload, now)}\n".encode(errors="replace"))
+    except OSError:
+        return
 
 
 def default_line(payload: "dict[str, Any]", now: float) -> str:
@@ -47,38 +80,6 @@ def _percent(value: object) -> str:
 
 def _count(tokens: float) -> str:
     return f"{tokens / 1000:.1f}k" if tokens >= 1000 else str(int(tokens))
-
-
-# SEAM `sessionwatch-statusline [--wrap COMMAND]`: record the payload, then print the user's line.
-
-WRAP = "--wrap"
-_FITS_IN_A_PIPE = 4096
-_USAGE = f"""usage: sessionwatch-statusline [{WRAP} COMMAND]
-
-Claude Code runs this with JSON on stdin; `sessionwatch setup` connects it.
-It records the numbers, then runs COMMAND on the same input or prints a line of its own."""
-
-
-def main() -> None:
-    arguments = sys.argv[1:]
-    if arguments[:1] in (["--help"], ["-h"]) or (not arguments and os.isatty(0)):
-        print(_USAGE)
-        return
-    raw, payload, now = b"", {}, time.time()
-    # The client ends this run when it starts the next, so the record comes first.
-    try:
-        raw = sys.stdin.buffer.read()
-        payload = table(json.loads(raw.decode(errors="replace")))
-        record_payload(payload, now)
-    except Exception:  # whatever went wrong, the user's line must still appear
-        pass
-    try:
-        if len(arguments) == 2 and arguments[0] == WRAP:
-            _become(arguments[1], raw)
-
-        os.write(1, f"{default_line(payload, now)}\n".encode(errors="replace"))
-    except OSError:
-        return
 
 
 def _become(command: str, stdin: bytes) -> None:

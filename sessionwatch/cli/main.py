@@ -1,4 +1,4 @@
-"""The `sessionwatch` program."""
+"""The `sessionwatch` program: a short cut for tmux's status bar, and otherwise the command line."""
 
 import gc
 import io

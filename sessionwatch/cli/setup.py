@@ -1,36 +1,19 @@
-"""`setup`, `doctor`."""
+"""`sessionwatch setup`, which connects each client, and `sessionwatch doctor`, which checks the result."""
 
-import tempfile
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from sessionwatch.agents.extras import FAIL, NOTE, OK, Finding
-from sessionwatch.agents.registry import DRIVERS, connections
-from sessionwatch.bridge.record import READINGS
-from sessionwatch.cli.options import folder_option, with_scope, with_settings
-from sessionwatch.config.themes import load_themes
-from sessionwatch.config.values import Settings, say
-from sessionwatch.model.gauges import Gap, percent_text
-from sessionwatch.model.orders import Obstacle
-from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.text import Message, Refusal, cannot_write, msg
-from sessionwatch.monitor.monitor import Monitor, unreachable
-from sessionwatch.monitor.summary import GAP_NAMES, STATE_NAMES, done_of_total, several_agents
-from sessionwatch.sending.guard import Guard
-from sessionwatch.state import make_folder, state_folder, state_root
-from sessionwatch.system import tmux
+from sessionwatch.cli.options import echo, folder_option, in_words, with_scope, with_settings
+from sessionwatch.config.values import Settings
+from sessionwatch.model.text import Refusal, msg
 from sessionwatch.tasks.locate import Scope
-
-# SEAM `sessionwatch setup`.
 
 _COLOURS = {"+": "green", "-": "red"}
 
 
 @click.command("setup")
-@click.option("--hooks", is_flag=True, help="Also tell the agent its numbers. With --undo: remove only that.")
+@click.option("--hooks", is_flag=True, help="Tell the agent its numbers everywhere. With --undo: remove that.")
 @click.option("--no-mod", is_flag=True, help="Leave out the mod, which sends with no keystrokes and no tmux.")
 @click.option("--undo", is_flag=True, help="Put your own status line back, and remove the hooks and mod.")
 @click.option("--dry-run", is_flag=True, help="Show the change and write nothing.")
@@ -44,36 +27,41 @@ def setup_command(
     yes: bool,
     folder: Path | None,
     settings: Settings,
-    no_mod: bool = False,
+    no_mod: bool,
 ) -> None:
     """Connect the agent's status line, keeping your own, and install the mod."""
-
-    def tell(text: Message, *, err: bool = False) -> None:
-        click.echo(say(text, settings.language), err=err)
+    from sessionwatch.agents.registry import connections
 
     project = Scope(folder).project()
     plans = [it.plan_setup(None, project, hooks=hooks, mod=not no_mod, undo=undo) for it in connections(None)]
     edits = [edit for plan in plans for edit in plan.edits]
     for warning in (warning for plan in plans for warning in plan.warnings):
-        tell(msg("Warning: {text}", text=warning), err=True)
+        echo(msg("Warning: {text}", text=warning), err=True)
     if not edits:
-        tell(msg("Nothing to undo.") if undo else msg("Already connected; nothing to change."))
+        echo(msg("Nothing to undo.") if undo else msg("Already connected; nothing to change."))
+        _mention_forget(undo and not hooks)
         return
     for edit in edits:
-        tell(edit.title)
+        echo(edit.title)
         for line in edit.diff:
             click.secho(line, fg=_COLOURS.get(line[:1]))
     if dry_run:
         return
-    if not yes and not _agrees(say(msg("Write this?"), settings.language)):
+    if not yes and not _agrees(in_words(msg("Write this?"))):
         raise Refusal(msg("nothing was written; answer y, or use --yes"))
     for edit in edits:
         for backup in edit.apply():
-            tell(msg("Backup: {file}", file=backup))
-    tell(msg("Undone.") if undo else msg("Connected, with no restart needed; `setup --undo` reverses this."))
+            echo(msg("Backup: {file}", file=backup))
+    echo(msg("Undone.") if undo else msg("Connected, with no restart needed; `setup --undo` reverses this."))
     for edit in edits:
         if edit.next_step:
-            tell(edit.next_step)
+            echo(edit.next_step)
+    _mention_forget(undo and not hooks)
+
+
+def _mention_forget(is_leaving: bool) -> None:
+    if is_leaving:
+        echo(msg("Restore points, notes and journals are kept. `sessionwatch forget --all` deletes them."))
 
 
 def _agrees(question: str) -> bool:
@@ -84,115 +72,21 @@ def _agrees(question: str) -> bool:
         return False
 
 
-# SEAM `sessionwatch doctor`.
-
 
 @click.command("doctor")
 @with_scope()
 @with_settings()
 def doctor_command(scope: Scope, settings: Settings) -> None:
     """Check each link from agent to screen, and say how to fix it."""
-    monitor = Monitor(scope, settings)
-    snapshot = monitor.snapshot(time.time())
-    findings = [
-        _tmux(snapshot),
-        *_agent(snapshot, monitor),
-        *(finding for it in connections(snapshot.agent) for finding in it.diagnose(snapshot, settings)),
-        _state_folder(),
-        *_readings(snapshot),
-        *_files(snapshot, settings),
-    ]
+    from sessionwatch.agents.extras import FAIL
+    from sessionwatch.control.diagnosis import diagnose
+
+    findings = diagnose(scope, settings)
     for (label, colour), text, remedy in findings:
-        click.echo(f"{click.style(label.ljust(4), fg=colour)}  {say(text, settings.language)}")
+        click.echo(f"{click.style(label.ljust(4), fg=colour)}  {in_words(text)}")
         if remedy:
-            click.echo(f"      {say(remedy, settings.language)}")
+            click.echo(f"      {in_words(remedy)}")
     if failures := sum(finding.level is FAIL for finding in findings):
         raise Refusal(msg("{count} of {total} checks failed", count=failures, total=len(findings)))
 
 
-def _tmux(snapshot: Snapshot) -> Finding:
-    try:
-        tmux.require_installed()
-        return Finding(OK, msg("inside tmux {version}", version=tmux.run("display", "-p", "#{version}")))
-    except Refusal as refusal:
-        missing = Finding(FAIL, refusal.reason)
-    except tmux.TmuxError as error:
-        remedy = msg(
-            "Run the agent and sessionwatch in one tmux window. Without tmux, a key only copies its prompt."
-        )
-        missing = Finding(FAIL, msg("tmux: {reason}", reason=error), remedy)
-    if snapshot.direct_channel:
-        return Finding(OK, msg("no tmux, which the mod does not need"))
-    return missing
-
-
-def _agent(snapshot: Snapshot, monitor: Monitor) -> Iterator[Finding]:
-    agent = snapshot.agent
-    if snapshot.choices:
-        yield Finding(FAIL, several_agents(snapshot))
-    elif agent is None:
-        programs = " / ".join(DRIVERS)
-        remedy = msg("Start an agent ({programs}) here, and answer its trust dialog.", programs=programs)
-        yield Finding(FAIL, msg("no agent was found"), remedy)
-    else:
-        title, state = DRIVERS[agent.kind].TITLE, STATE_NAMES[snapshot.state]
-        yield Finding(
-            OK, msg("{agent} is running (pid {pid}): {state}", agent=title, pid=agent.pid, state=state)
-        )
-        if agent.pane and monitor.following.follower:
-            obstacle = Guard(agent, agent.pane, monitor.following.follower).look().obstacle
-            yield _keys(obstacle, agent.pane, are_needed=not snapshot.direct_channel)
-        elif not snapshot.direct_channel and (reason := unreachable(snapshot)):
-            yield Finding(FAIL, reason, msg("Run it directly in a pane, not through ssh or an editor."))
-
-
-def _keys(obstacle: Obstacle | None, pane: str, *, are_needed: bool) -> Finding:
-    if obstacle is None:
-        return Finding(OK, msg("its prompt is recognised in pane {pane}", pane=pane))
-    level = FAIL if obstacle.is_final and are_needed else NOTE
-    return Finding(level, msg("nothing can be typed now: {reason}", reason=obstacle.value))
-
-
-def _state_folder() -> Finding:
-    folder = state_folder(READINGS)
-    try:
-        make_folder(folder)
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
-            probe.write(b"probe")
-    except OSError as error:
-        failure = cannot_write(folder, error.strerror)
-        return Finding(FAIL, failure, msg("Free some space, fix its permissions, or set XDG_STATE_HOME."))
-    return Finding(OK, msg("the state folder is {folder}", folder=state_root()))
-
-
-def _readings(snapshot: Snapshot) -> Iterator[Finding]:
-    for name, gauge in snapshot.gauges.items():
-        gap = gauge.reading.gap
-        if gap is None:
-            yield Finding(
-                OK, msg("{gauge} reads {value}", gauge=name, value=percent_text(gauge.reading.percent))
-            )
-        elif gap is Gap.NOT_CONNECTED and gauge is snapshot.ctx:
-            remedy = msg("After setup, check that the agent has the same XDG_STATE_HOME as this shell.")
-            yield Finding(FAIL, msg("no reading has come from this conversation"), remedy)
-        else:
-            yield Finding(
-                NOTE,
-                msg("{gauge} reads {value}", gauge=name, value=msg("unknown ({why})", why=GAP_NAMES[gap])),
-            )
-
-
-def _files(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
-    for document in snapshot.progress.documents:
-        yield Finding(OK, msg("{file}: {problem}", file=document.file, problem=done_of_total(document)))
-    for found in snapshot.progress.lists:
-        why = msg("shown: {why}", why=found.why) if found.why else msg("found, but not shown")
-        yield Finding(
-            OK, msg("{file} ({workflow}) is {state}", file=found.file, workflow=found.workflow, state=why)
-        )
-    if not snapshot.progress.documents:
-        missing = msg("no progress files in {folder}", folder=snapshot.project)
-        yield Finding(NOTE, missing, msg("Run sessionwatch init, or name one with --plan FILE."))
-    for problem in (*snapshot.problems, *load_themes(settings).problems):
-        level = NOTE if problem in snapshot.progress.problems else FAIL
-        yield Finding(level, problem.located)

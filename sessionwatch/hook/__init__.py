@@ -1,1 +1,5 @@
-"""Claude Code's hook."""
+"""Claude Code's hook, which tells the model its gauges and what the user has undone.
+
+Start with `main.py`, which the agent waits for and which imports only `bridge` and `state`. `line.py` runs
+only when there may be something to say, and may import `monitor` and all below it.
+"""

@@ -1,4 +1,8 @@
-"""Every agent at once."""
+"""Every agent at once, for the overview and `status --all`.
+
+One thread looks after them all, and rereads only those whose files have changed. An agent that has crashed
+stays listed until the user has seen that.
+"""
 
 import contextlib
 import functools
@@ -24,8 +28,6 @@ from sessionwatch.monitor.owner_file import OwnerFile, run_status
 from sessionwatch.system import processes, tmux
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.tasks.locate import Scope
-
-# SEAM Every agent at once. One thread looks after them all, and rereads only those whose files have changed.
 
 REREAD_EVERY, REREAD_BUSY_EVERY = 120.0, 4.0
 """For what no file announces, such as a limit that has reset, a retry, or the death of a run."""
@@ -216,11 +218,9 @@ class Roster:
                 self._members[agent.pid] = _Member(agent, self._settings)
 
 
-# SEAM The overview's rows for agents that have crashed, which stay until the user has seen that.
-
 
 class Crashes:
-    """Those that the roster saw, and those that ended a run while no overview was open."""
+    """The crashed agents that the roster saw, and those that ended a run while no overview was open."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -1,4 +1,4 @@
-"""Other processes."""
+"""Questions about other processes. One that is gone or not ours answers None or False."""
 
 import operator
 import os
@@ -14,12 +14,12 @@ import psutil
 
 from sessionwatch.system.tmux import Pane
 
-# SEAM Questions about other processes. One that is gone or not ours answers None or False.
-
 T = TypeVar("T")
 
 _PARENT, _FOREGROUND_GROUP, _START_TICK = 4, 8, 22
 _MOST_RELAYS = 4
+_RESOLUTION = 8
+"""Linux moves a terminal's access time at most this often."""
 # Editors and multiplexers have terminals inside them, but decide for themselves where a key goes.
 _KEEP_KEYS = (
     *("vi", "view", "vim*", "[gmn]vim*", "[Ee]macs*", "hx", "kak", "micro", "mc"),
@@ -208,14 +208,13 @@ def running_in(panes: Sequence[Pane], names: Collection[str]) -> list[tuple[Proc
     return [(it, pane) for it in found if it.is_named(names) and (pane := pane_of(it.pid, panes))]
 
 
-# SEAM When a program outside tmux last got a key, read from its terminal's access time as `w` does.
-
-_RESOLUTION = 8
-"""Linux moves a terminal's access time at most this often."""
 
 
 def last_input_at(pid: int) -> float | None:
-    """The latest moment at which the process can have read a key. None if it has no terminal."""
+    """The latest moment at which the process can have read a key. None if it has no terminal.
+
+    It is read from the terminal's access time, as `w` does, and so needs no tmux.
+    """
     try:
         status = os.stat(f"/proc/{pid}/fd/0" if psutil.LINUX else psutil.Process(pid).terminal() or "")
     except (OSError, psutil.Error):

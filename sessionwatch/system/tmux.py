@@ -97,6 +97,11 @@ def _split(pane: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else ("", pane)
 
 
+def own_id(pane: str) -> str:
+    """The pane's name on its own server."""
+    return _split(pane)[1]
+
+
 def program() -> str | None:
     paths = (os.path.abspath(os.path.join(folder, "tmux")) for folder in os.get_exec_path())
     return next((path for path in paths if os.access(path, os.X_OK)), None)
@@ -181,7 +186,7 @@ def paste(pane: str, text: str) -> None:
 def press(pane: str, key: str, times: int = 1) -> bool:
     """False if the key would have gone astray. tmux checks and presses in one step."""
     astray = "#{||:#{pane_in_mode},#{||:#{pane_synchronized},#{pane_input_off}}}"
-    keys = f"send-keys -t {_split(pane)[1]}" + f" {key}" * times
+    keys = f"send-keys -t {own_id(pane)}" + f" {key}" * times
     return not run("if", "-F", "-t", pane, astray, "display -p astray", keys).strip()
 
 
@@ -192,7 +197,7 @@ def hold_keys(pane: str, seconds: float) -> bool:
     """
     if look(pane)[0].is_input_off:
         return False
-    release = shlex.join([program() or "tmux", "select-pane", "-e", "-t", _split(pane)[1]])
+    release = shlex.join([program() or "tmux", "select-pane", "-e", "-t", own_id(pane)])
     # A job that prints or fails would cover the pane with its output.
     job = f"sleep {seconds}; {literal(release)} >/dev/null 2>&1; true"
     run("run-shell", "-b", job, ";", "select-pane", "-d", "-t", pane)

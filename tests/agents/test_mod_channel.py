@@ -232,4 +232,3 @@ def test_guidance_is_written_once_until_its_words_change(channel, mod):
 
 def test_the_first_mod_is_not_asked_to_keep_a_note(channel, mod):
     mod.beat(revision=None)
-    assert (channel.tell_with_next_prompt("T1 was undone"), mod.orders()) == (False, [])

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import sessionwatch
-from sessionwatch.agents.claude.connection import FILES, SOURCE
+from sessionwatch.agents.claude.mod.installation import FILES, SOURCE
 from sessionwatch.agents.claude.mod.mailbox import allowed_commands
 from sessionwatch.config.settings import config_file, load_settings
 from sessionwatch.monitor.monitor import Monitor
@@ -20,6 +20,7 @@ from tests.support.mod import PlayedMod
 from tests.support.projects import cli, write
 from tests.support.terminal import BIN
 
+WRAPPED = f"{{ {BIN}/sessionwatch-statusline --pass-on 2>/dev/null || cat; }} | sh -c 'mine'"
 THEIRS = {"hooks": [{"type": "command", "command": "say done"}]}
 
 
@@ -59,7 +60,7 @@ def test_a_wrapped_line_prints_the_same_and_comes_back_byte_for_byte(file, comma
 def test_it_shows_asks_backs_up_and_is_idempotent(file):
     write(file, with_line("mine"))
     for refused in (cli("setup", input="n\n"), cli("setup", input="")):
-        assert (refused.exit_code, "--wrap 'mine'" in refused.stdout) == (1, True)
+        assert (refused.exit_code, "sh -c 'mine'" in refused.stdout) == (1, True)
     assert cli("setup", "--dry-run").exit_code == 0
     assert (os.listdir(file.parent), file.read_text()) == (["settings.json"], with_line("mine"))
     cli("setup", "--hooks", input="y\n")
@@ -91,11 +92,25 @@ def test_with_no_settings_and_back(file):
     assert json.loads(file.read_text()) == {}
 
 
+@pytest.mark.parametrize(
+    "left", [None, "#!/gone/python", f"#!{sys.executable}\nimport a_package_that_is_gone"]
+)
+def test_once_the_package_is_gone_their_line_still_shows_and_the_hook_is_silent(file, tmp_path, left):
+    write(file, with_line("cat; exit 4"))
+    cli("setup", "--yes", "--hooks")
+    for name in ("statusline", "hook") if left else ():
+        write(tmp_path / f"sessionwatch-{name}", left).chmod(0o755)
+    settings = json.loads(file.read_text().replace(str(BIN), str(tmp_path)))
+    entries = (settings["statusLine"], settings["hooks"]["PostToolUse"][1]["hooks"][0])
+    runs = (subprocess.run(it["command"], shell=True, input=b"{}", capture_output=True) for it in entries)
+    assert [(it.returncode, it.stdout, it.stderr) for it in runs] == [(4, b"{}", b""), (0, b"", b"")]
+
+
 def test_a_moved_installation_is_mended_and_not_wrapped_twice(file):
     write(file, with_line("/gone/sessionwatch-statusline --wrap 'mine'"))
     assert "which is gone" in cli("doctor").stdout
     cli("setup", "--yes")
-    assert file.read_text() == with_line(f"{BIN}/sessionwatch-statusline --wrap 'mine'")
+    assert file.read_text() == with_line(WRAPPED)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +145,7 @@ os.{moment} = lambda *arguments: (step(*arguments), os.kill(os.getpid(), 9))
 apply_change(change)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
-    assert file.read_text() in (with_line("mine"), with_line(f"{BIN}/sessionwatch-statusline --wrap 'mine'"))
+    assert file.read_text() in (with_line("mine"), with_line(WRAPPED))
 
 
 @pytest.mark.parametrize("numeral", ["1e999", "-0", "1.50", "1E3", "9" * 5000, "0.1234567890123456789012"])
@@ -182,17 +197,19 @@ def mod(home):
 
 def test_the_mod_is_shown_installed_and_removed(file, mod):
     shown = cli("setup", "--dry-run").stdout
-    assert (str(mod) in shown, "+ hooks/register.js" in shown, mod.exists()) == (True, True, False)
+    assert (str(mod) in shown, "register.js" in shown, mod.exists()) == (True, False, False)
     assert "/reload-plugins" not in cli("setup", "--yes", "--no-mod").stdout
     assert (file.exists(), mod.exists()) == (True, False)
     assert "/reload-plugins" in cli("setup", "--yes", "--hooks").stdout
     shipped = {
         str(path.relative_to(SOURCE)): path.read_text() for path in SOURCE.rglob("*") if path.is_file()
     }
+    shipped["commands.json"] = (mod / "commands.json").read_text()  # it also names the hook
     for keeps_it in (["--hooks"], ["--no-mod"]):
         cli("setup", "--yes", "--undo", *keeps_it)
         assert {name: (mod / name).read_text() for name in FILES} == shipped
-    assert "- hooks/register.js" in cli("setup", "--yes", "--undo").stdout
+    undone = cli("setup", "--yes", "--undo").stdout
+    assert ("Remove the mod" in undone, "sessionwatch forget" in undone) == (True, True)
     assert not mod.parent.exists()
     assert "Nothing to undo" in cli("setup", "--undo").stdout
 
@@ -225,7 +242,7 @@ def test_an_earlier_release_s_mod_is_spotted_and_replaced(file, mod, tmp_path, m
     earlier = shutil.copytree(SOURCE, tmp_path / "earlier")
     write(earlier / "hooks/register.js", "// earlier")
     with monkeypatch.context() as patch:
-        patch.setattr("sessionwatch.agents.claude.connection.SOURCE", earlier)
+        patch.setattr("sessionwatch.agents.claude.mod.installation.SOURCE", earlier)
         cli("setup", "--yes")
     assert "is outdated" in cli("doctor").stdout
     assert "Update the mod" in cli("setup", "--yes").stdout
@@ -245,5 +262,5 @@ def test_the_mod_s_list_has_every_protocol_s_commands_and_takes_the_user_s_at_se
     Conversation(blog).run()
     with PlayedMod():
         assert "Claude Code run /keep" in str(*warnings())
-        assert "+ commands.json" in cli("setup", "--yes").stdout
+        assert "Update the mod" in cli("setup", "--yes").stdout
         assert ("keep" in allowed_commands(file.parent), warnings()) == (True, ())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.agents.claude.connection import FILES, SOURCE
+from sessionwatch.agents.claude.mod.installation import FILES, SOURCE
 
 pytestmark = pytest.mark.install
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from sessionwatch.agents.claude.connection import SOURCE
+from sessionwatch.agents.claude.mod.installation import SOURCE
 from tests.lab.lab import CLIENTS, VERSIONS
 
 pytestmark = pytest.mark.agents

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from sessionwatch.agents.claude.connection import RECORD, _digest
+from sessionwatch.agents.claude.mod.installation import RECORD, _digest
 from sessionwatch.agents.claude.mod import runs
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import AgentState

@@ -1,1 +1,1 @@
-"""Claude Code."""
+"""Claude Code. Start with `driver.py`; `follower.py` reads it, and `connection.py` sets it up."""

@@ -1,139 +1,42 @@
-"""`setup` and `doctor`."""
+"""Claude Code's `Connection`: what `setup` changes, and what `doctor` checks.
 
-import contextlib
-import hashlib
-import json
+The set-up is a status line and optional hooks in its settings, and the mod beside them.
+"""
+
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from sessionwatch.agents.claude import settings as lines
+from sessionwatch.agents.claude.mod.installation import Installation
 from sessionwatch.agents.claude.mod.mailbox import (
-    COMMANDS_FILE,
-    MOD_FOLDER,
     Mailbox,
     Pulse,
-    read_commands,
-    split_command,
 )
 from sessionwatch.agents.claude.sessions import live_sessions, session_path
-from sessionwatch.agents.claude.settings import Override, find_overrides
-from sessionwatch.agents.claude.setup import apply_change, back_up, plan_change, read_file, read_settings
+from sessionwatch.agents.claude.settings import (
+    STATUS_LINE,
+    Override,
+    find_overrides,
+    has_hooks,
+    has_status_line,
+    our_words,
+)
+from sessionwatch.agents.claude.setup import (
+    SettingsEdit,
+    apply_change,
+    plan_change,
+    read_settings,
+)
 from sessionwatch.agents.extras import FAIL, NOTE, OK, Finding, SetupEdit, SetupPlan
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.config.settings import load_settings
 from sessionwatch.config.values import Settings
 from sessionwatch.model.agent import Agent
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.text import Message, Refusal, cannot_write, msg
+from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.state import read_json, string
-from sessionwatch.system.files import replace_file
 from sessionwatch.system.processes import Process
-
-# SEAM The mod's copy in Claude Code's config folder. It is a copy so that it needs nothing of sessionwatch.
-
-SOURCE = Path(__file__).parent / "mod" / "plugin"
-_SCRIPTS = tuple(sorted(f"hooks/{path.name}" for path in SOURCE.glob("hooks/*.js")))
-_ENTRY = ("hooks/register.js", "hooks/hooks.json", ".claude-plugin/plugin.json")
-FILES = (COMMANDS_FILE, "hooks/listen.sh", *(name for name in _SCRIPTS if name not in _ENTRY), *_ENTRY)
-"""What makes a client load the rest comes last, so that it never loads half a mod."""
-RECORD = ".sessionwatch-files.json"
-"""Marks the folder as ours, and holds a digest of each file as we wrote it."""
-
-
-class Installation:
-    """`wording` is the user's own words for actions. The slash commands among them join the mod's list."""
-
-    def __init__(self, home: Path, wording: Iterable[str] = ()) -> None:
-        self._home = home
-        self.folder = home / MOD_FOLDER
-        self._own_commands = {split_command(text)[0] for text in wording if text.startswith("/")}
-
-    @property
-    def is_ours(self) -> bool:
-        return os.path.isfile(self.folder / RECORD)
-
-    @property
-    def is_foreign(self) -> bool:
-        """Something of the same name that we did not put there. An empty folder is nobody's."""
-        try:
-            return not self.is_ours and bool(os.listdir(self.folder))
-        except OSError:
-            return os.path.lexists(self.folder)
-
-    def present(self) -> list[str]:
-        return [name for name in FILES if os.path.lexists(self.folder / name)]
-
-    def outdated(self) -> list[str]:
-        """The files that are missing, or differ from this release's."""
-        return [name for name in FILES if read_file(self.folder / name) != self._content(name)]
-
-    def installed_at(self) -> float:
-        """A client loads the mod afresh only when its JavaScript has changed."""
-        try:
-            return max((self.folder / name).stat().st_mtime for name in _SCRIPTS)
-        except OSError:
-            return 0
-
-    def install(self) -> list[Path]:
-        """Returns the backups of files that the user had changed."""
-        if self.is_foreign:
-            raise Refusal(msg("{file} changed meanwhile; nothing was written", file=self.folder))
-        names = self.outdated()
-        contents = {name: self._content(name) for name in FILES}
-        contents[RECORD] = json.dumps({name: _digest(it) for name, it in contents.items()}).encode()
-        try:
-            backups = self._back_up_changes(names)
-            for name in (RECORD, *names):
-                (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                replace_file(self.folder / name, contents[name])
-        except OSError as error:
-            raise self._failure(error) from None
-        return backups
-
-    def remove(self) -> list[Path]:
-        """Files that the user has added stay, and so does their folder."""
-        try:
-            backups = self._back_up_changes(self.present())
-            for name in (*reversed(FILES), RECORD):
-                (self.folder / name).unlink(missing_ok=True)
-        except OSError as error:
-            raise self._failure(error) from None
-        for folder in (
-            self.folder / "hooks",
-            self.folder / ".claude-plugin",
-            self.folder,
-            self.folder.parent,
-        ):
-            with contextlib.suppress(OSError):
-                folder.rmdir()
-        return backups
-
-    def _content(self, name: str) -> bytes:
-        if name != COMMANDS_FILE:
-            return (SOURCE / name).read_bytes()
-        commands = sorted(read_commands(SOURCE) | self._own_commands)
-        return (json.dumps({"commands": commands}, indent=2) + "\n").encode()
-
-    def _back_up_changes(self, names: list[str]) -> list[Path]:
-        written = read_json(self.folder / RECORD)
-        contents = {name: read_file(self.folder / name) for name in names}
-        return [
-            back_up(self._home / os.path.basename(name), content)
-            for name, content in contents.items()
-            if content is not None and _digest(content) != written.get(name)
-        ]
-
-    def _failure(self, error: OSError) -> Refusal:
-        return Refusal(cannot_write(self.folder, error.strerror))
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-# SEAM Connecting Claude Code: the status line and hooks in its settings, and the mod beside them.
 
 FIRST_WITH_MODS = "2.1.287"
 _RELOAD = msg("In a Claude Code that is already running, type /reload-plugins.")
@@ -148,11 +51,8 @@ def plan_setup(
 ) -> SetupPlan:
     """With `undo`, `hooks` means the hooks alone."""
     home = _home(agent)
-    edits, installation = [], Installation(home, load_settings().wording.values())
-    change = plan_change(home, hooks=hooks, undo=undo)
-    if change.is_needed:
-        title = msg("Changes to {file}:", file=change.path)
-        edits.append(SetupEdit(title, change.diff(), lambda: list(filter(None, [apply_change(change)]))))
+    installation = Installation(home, load_settings().wording.values())
+    edits = _changing(plan_change(home, hooks=hooks, undo=undo))
     if undo:
         removes_mod = mod and not hooks and installation.is_ours
         return SetupPlan([*edits, _removal(installation)] if removes_mod else edits, [])
@@ -164,20 +64,34 @@ def plan_setup(
     return SetupPlan(edits, warnings)
 
 
+def plan_mending() -> list[SetupEdit]:
+    home = _home(None)
+    installation = Installation(home, load_settings().wording.values())
+    edits = _changing(plan_change(home, adds=False))
+    return [*edits, _installing(installation)] if installation.is_ours and installation.outdated() else edits
+
+
+def _changing(change: SettingsEdit) -> list[SetupEdit]:
+    if not change.is_needed:
+        return []
+    title = msg("Changes to {file}:", file=change.path)
+    return [SetupEdit(title, change.diff(), lambda: list(filter(None, [apply_change(change)])))]
+
+
 def _installing(installation: Installation) -> SetupEdit:
     folder = installation.folder
     title = msg(
-        "Install the mod, a plugin that takes prompts without typing and reads the gauges, in {folder}:",
+        "Install the mod, a plugin that takes prompts without typing and reads the gauges, in {folder}.",
         folder=folder,
     )
     if installation.is_ours:
-        title = msg("Update the mod in {folder}:", folder=folder)
-    return SetupEdit(title, [f"+ {name}" for name in installation.outdated()], installation.install, _RELOAD)
+        title = msg("Update the mod in {folder}.", folder=folder)
+    return SetupEdit(title, (), installation.install, _RELOAD)
 
 
 def _removal(installation: Installation) -> SetupEdit:
-    title = msg("Remove the mod from {folder}:", folder=installation.folder)
-    return SetupEdit(title, [f"- {name}" for name in installation.present()], installation.remove, _RELOAD)
+    title = msg("Remove the mod from {folder}.", folder=installation.folder)
+    return SetupEdit(title, (), installation.remove, _RELOAD)
 
 
 def diagnose(snapshot: Snapshot, settings: Settings) -> Iterator[Finding]:
@@ -210,21 +124,32 @@ def _check_settings(home: Path) -> Iterator[Finding]:
     except Refusal as refusal:
         yield Finding(FAIL, refusal.reason, msg("Fix the file, then run sessionwatch setup."))
         return
-    words, remedy = lines.our_words(settings.get("statusLine"), lines.STATUS_LINE), _run_setup(home)
-    if not lines.has_status_line(settings):
+    words, remedy = our_words(settings.get("statusLine"), STATUS_LINE), _run_setup(home)
+    if not has_status_line(settings):
         yield Finding(FAIL, msg("the status line is not connected in {folder}", folder=home), remedy)
     elif words and os.path.isabs(words[0]) and not os.access(words[0], os.X_OK):
         yield Finding(FAIL, msg("the status line runs {program}, which is gone", program=words[0]), remedy)
+    elif _needs_mending(home):
+        yield Finding(
+            NOTE, msg("the lines in {folder} are from another release or place", folder=home), remedy
+        )
     else:
         yield Finding(OK, msg("the status line is connected in {folder}", folder=home))
-    if lines.has_hooks(settings):
+    if has_hooks(settings):
         yield Finding(OK, msg("the hooks are installed"))
-    else:
+    elif not Installation(home).is_ours:
         yield Finding(
             NOTE,
             msg("the agent is not told how full its context and usage limits are"),
             msg("Optional: sessionwatch setup --hooks."),
         )
+
+
+def _needs_mending(home: Path) -> bool:
+    try:
+        return plan_change(home, adds=False).is_needed
+    except Refusal:
+        return False
 
 
 def _check_installation(installation: Installation, remedy: Message) -> Finding:

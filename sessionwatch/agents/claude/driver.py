@@ -56,8 +56,6 @@ class ClaudeDriver(Driver):
     CONFIG_VARIABLE: str = "CLAUDE_CONFIG_DIR"
     GOAL_PAUSED = msg("Claude Code cannot pause a /goal, so it is cleared when this turn ends.")
 
-    NEEDS_SETUP = True
-
     def find(self, in_panes: Sequence[tuple[Process, Pane]], panes: Sequence[Pane]) -> list[Agent]:
         # A pane's agent may have been started with another account's config folder.
         homes = {process.config_folder(self.CONFIG_VARIABLE, ".claude") for process, _ in in_panes}
@@ -111,6 +109,9 @@ class ClaudeDriver(Driver):
         from sessionwatch.agents.claude.mod.runs import clear_goal
 
         return clear_goal(agent) if session.goal else None
+
+    def home_to_set_up(self) -> Path:
+        return Path(claude_home())
 
     def connection(self) -> "Connection":
         from sessionwatch.agents.claude import connection

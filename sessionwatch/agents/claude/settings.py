@@ -1,4 +1,8 @@
-"""Our lines, and what overrides them."""
+"""Claude Code's settings as values: our status line and hooks in them, and what overrides those.
+
+Our lines outlive the package. If it is moved or uninstalled, the user's own status line still shows, and the
+hook does nothing. `setup.py` writes the file.
+"""
 
 import copy
 import json
@@ -13,12 +17,10 @@ from typing import Any, NamedTuple
 
 from sessionwatch.agents.terminal import option_values
 from sessionwatch.bridge.record import means_on
-from sessionwatch.bridge.statusline import WRAP
+from sessionwatch.bridge.statusline import PASS_ON, WRAP
 from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.state import read_json, string, table
 from sessionwatch.system.processes import Process
-
-# SEAM Our lines in Claude Code's settings: adding them, finding them and taking them out again.
 
 STATUS_LINE = "sessionwatch-statusline"
 HOOK = "sessionwatch-hook"
@@ -26,6 +28,10 @@ HOOK_EVENTS = ("UserPromptSubmit", "PostToolUse", "SessionStart")
 HOOK_TIMEOUT = 5
 _WHOLE_SHELL = ("Bash", "Bash(*)", "Bash(:*)")
 _RULE = r"[^\s,(]+(?:\([^)]*\))?"
+_MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+_PLUGIN_ID = "sessionwatch@skills-dir"
+_SWITCHES = {"--safe-mode": "CLAUDE_CODE_SAFE_MODE", "--bare": "CLAUDE_CODE_SIMPLE"}
+_SILENTLY = "2>/dev/null || true"
 
 ClaudeSettings = dict[str, Any]
 
@@ -45,6 +51,7 @@ def our_words(entry: object, program: str) -> list[str] | None:
         words = shlex.split(string(table(entry).get("command")))
     except ValueError:
         return None
+    words = words[1:] if words[:1] == ["{"] else words
     return words if words and os.path.basename(words[0]) == program else None
 
 
@@ -66,7 +73,10 @@ def with_status_line(settings: ClaudeSettings) -> ClaudeSettings:
     if has_status_line(settings) and _wrapped(entry) is None:
         return settings
     original = _wrapped(entry) if has_status_line(settings) else entry.get("command")
-    command = shlex.quote(program_path(STATUS_LINE)) + (f" {WRAP} {_quote(original)}" if original else "")
+    command = shlex.quote(program_path(STATUS_LINE))
+    if original:
+        # If our program cannot start, `cat` passes the input on in its place.
+        command = f"{{ {command} {PASS_ON} 2>/dev/null || cat; }} | sh -c {_quote(original)}"
     return {**settings, "statusLine": {**entry, "type": "command", "command": command}}
 
 
@@ -88,7 +98,7 @@ def without_status_line(settings: ClaudeSettings) -> ClaudeSettings:
 def with_hooks(settings: ClaudeSettings) -> ClaudeSettings:
     changed = copy.deepcopy(settings)
     hooks = changed.setdefault("hooks", {})
-    command = shlex.quote(program_path(HOOK))
+    command = f"{shlex.quote(program_path(HOOK))} {_SILENTLY}"
     for event in HOOK_EVENTS:
         if not isinstance(hooks, dict) or not isinstance(hooks.setdefault(event, []), list):
             raise Refusal(msg("hooks.{event} is not a list of hooks", event=event))
@@ -126,6 +136,8 @@ def _wrapped(entry: ClaudeSettings) -> str | None:
     match our_words(entry, STATUS_LINE):
         case [_]:
             return ""
+        case [_, flag, "2>/dev/null", "||", "cat;", "}", "|", "sh", "-c", original] if flag == PASS_ON:
+            return original
         case [_, flag, original] if flag == WRAP:
             return original
     return None
@@ -136,13 +148,6 @@ def _quote(command: str) -> str:
     if "'" in command and not set(command) & set('"$`\\!'):
         return f'"{command}"'
     return "'" + command.replace("'", "'\\''") + "'"
-
-
-# SEAM The settings and flags in force in a client, and those that hide our status line or turn off the mod.
-
-_MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
-_PLUGIN_ID = "sessionwatch@skills-dir"
-_SWITCHES = {"--safe-mode": "CLAUDE_CODE_SAFE_MODE", "--bare": "CLAUDE_CODE_SIMPLE"}
 
 
 class Override(NamedTuple):

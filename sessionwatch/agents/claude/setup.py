@@ -14,9 +14,16 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.agents.claude import settings as lines
-from sessionwatch.agents.claude.settings import find_overrides
-from sessionwatch.model.text import Message, Refusal, cannot_write, clean_block, msg
+from sessionwatch.agents.claude.settings import (
+    ClaudeSettings,
+    has_hooks,
+    has_status_line,
+    with_hooks,
+    with_status_line,
+    without_hooks,
+    without_status_line,
+)
+from sessionwatch.model.text import Refusal, cannot_write, clean_block, msg
 from sessionwatch.system.files import create_file, replace_file
 
 _BOM = "\ufeff"
@@ -49,17 +56,17 @@ def settings_path(home: Path) -> Path:
     return home / "settings.json"
 
 
-def plan_change(home: Path, *, hooks: bool = False, undo: bool = False) -> SettingsEdit:
-    """With `undo`, `hooks` means the hooks alone."""
+def plan_change(home: Path, *, hooks: bool = False, undo: bool = False, adds: bool = True) -> SettingsEdit:
+    """With `undo`, `hooks` means the hooks alone. Without `adds`, it only mends the lines that are there."""
     path = settings_path(home)
     before = read_file(path)
     settings = parse_settings(path, before)
     if undo:
-        changed = lines.without_hooks(settings if hooks else lines.without_status_line(settings))
+        changed = without_hooks(settings if hooks else without_status_line(settings))
     else:
-        changed = lines.with_status_line(settings)
-        if hooks or lines.has_hooks(settings):
-            changed = lines.with_hooks(changed)
+        changed = with_status_line(settings) if adds or has_status_line(settings) else settings
+        if hooks or has_hooks(settings):
+            changed = with_hooks(changed)
     return SettingsEdit(path, before, before if changed == settings else _in_style_of(before or b"", changed))
 
 
@@ -76,16 +83,11 @@ def apply_change(change: SettingsEdit) -> Path | None:
     return backup
 
 
-def read_settings(home: Path) -> lines.ClaudeSettings:
+def read_settings(home: Path) -> ClaudeSettings:
     return parse_settings(settings_path(home), read_file(settings_path(home)))
 
 
-def obstructions(home: Path, project: Path) -> list[Message]:
-    """Settings that would keep a connected status line from running."""
-    return [override.reason for override in find_overrides(home, project) if override.hides_status_line]
-
-
-def parse_settings(path: Path, content: bytes | None) -> lines.ClaudeSettings:
+def parse_settings(path: Path, content: bytes | None) -> ClaudeSettings:
     try:
         text = (content or b"").decode("utf-8-sig")
         settings = json.loads(
@@ -131,7 +133,7 @@ def read_file(path: Path) -> bytes | None:
         raise Refusal(msg("cannot read {file}: {reason}", file=path, reason=error.strerror)) from None
 
 
-def _in_style_of(original: bytes, settings: lines.ClaudeSettings) -> bytes:
+def _in_style_of(original: bytes, settings: ClaudeSettings) -> bytes:
     """The same indent, line ends and BOM, so that the diff shows our change alone."""
     old = original.decode()
     indent = re.search(r'\n([ \t]+)"', old)

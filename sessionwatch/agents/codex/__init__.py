@@ -1,1 +1,1 @@
-"""Codex CLI."""
+"""Codex CLI, which needs no set-up. Start with `driver.py`; `follower.py` reads its logs and its pane."""

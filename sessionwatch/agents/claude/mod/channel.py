@@ -1,4 +1,4 @@
-"""Words through the mod."""
+"""Words to Claude Code through the mod. Everything is decided here; the mod only carries it out."""
 
 import contextlib
 import time
@@ -15,11 +15,33 @@ from sessionwatch.model.text import typeable
 from sessionwatch.state import number
 from sessionwatch.system.processes import Process
 
-# SEAM A setting for the mod that lapses by itself once the process that made it has gone.
+
+
+OWN_COMMANDS = ("compact", "clear")
+HOLD_FOR = 15.0
+HOLD_RENEWAL = 5.0
+HELD_REQUESTS = 20
+"""A real save took up to 13 requests and 28,000 tokens."""
+GUIDANCE_LASTS = 120.0
+WINDOW_MARGIN = 50_000
+"""Tokens to leave for the save's own requests and the compaction's summary."""
+
+# Parts of the client's reasons for a refusal.
+_NO_SUCH_COMMAND, _STOPPED = "no command named", "the session was stopped"
+_NOT_ALLOWED = "not allowed"
+_OBSTACLES = {
+    "busy": Obstacle.BUSY,
+    "expired": Obstacle.NOT_COLLECTED,
+    "refused": Obstacle.REFUSED,
+    mailbox.NOT_COLLECTED: Obstacle.NOT_COLLECTED,
+}
 
 
 class Lease:
-    """A file in the mailbox with an expiry. It outlives a reload of the mod, which an order does not."""
+    """A setting for the mod that lapses by itself once the process that made it has gone.
+
+    It is a file in the mailbox with an expiry, and outlives a reload of the mod, which an order does not.
+    """
 
     def __init__(self, name: str, lasts: float) -> None:
         self._name, self._lasts = name, lasts
@@ -45,27 +67,6 @@ class Lease:
                 (self._mailbox.folder / self._name).unlink()
         self._mailbox = self._terms = None
 
-
-# SEAM Words to Claude Code through the mod. Everything is decided here; the mod only carries it out.
-
-OWN_COMMANDS = ("compact", "clear")
-HOLD_FOR = 15.0
-HOLD_RENEWAL = 5.0
-HELD_REQUESTS = 20
-"""A real save took up to 13 requests and 28,000 tokens."""
-GUIDANCE_LASTS = 120.0
-WINDOW_MARGIN = 50_000
-"""Tokens to leave for the save's own requests and the compaction's summary."""
-
-# Parts of the client's reasons for a refusal.
-_NO_SUCH_COMMAND, _STOPPED = "no command named", "the session was stopped"
-_NOT_ALLOWED = "not allowed"
-_OBSTACLES = {
-    "busy": Obstacle.BUSY,
-    "expired": Obstacle.NOT_COLLECTED,
-    "refused": Obstacle.REFUSED,
-    mailbox.NOT_COLLECTED: Obstacle.NOT_COLLECTED,
-}
 
 
 class ModChannel(Channel):
@@ -131,12 +132,6 @@ class ModChannel(Channel):
         if self._guidance.is_due(words) and (contact := self._pulse.contact()):
             with contextlib.suppress(OSError):  # the mod then uses its general words
                 self._guidance.keep(contact.mailbox, words)
-
-    def tell_with_next_prompt(self, text: str) -> bool:
-        contact = self._pulse.contact()
-        if contact is None or not contact.heartbeat.is_current or not text.strip():
-            return False
-        return self._ask(contact, {"do": "tell", "text": text}).result == "done"
 
     def _clearance(self, contact: Contact | None, needs_idle: bool = False) -> Clearance:
         if not self._process.is_alive() or self._process.is_suspended():

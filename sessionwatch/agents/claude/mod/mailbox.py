@@ -1,4 +1,7 @@
-"""Heartbeat and orders."""
+"""One client's mailbox: a private folder with the mod's heartbeat, a bell, our orders and their receipts.
+
+Whatever can write there speaks as the user. `Pulse` tells from it whether the mod is at work in an agent.
+"""
 
 import contextlib
 import json
@@ -16,11 +19,6 @@ from sessionwatch.model.agent import Agent
 from sessionwatch.model.text import msg
 from sessionwatch.state import files_by_age, is_full, number, read_json, state_folder, string, table
 
-# SEAM One client's mailbox: a private folder with the mod's heartbeat, a bell, and our orders and their
-# SEAM receipts.
-# SEAM
-# SEAM Whatever can write there speaks as the user.
-
 PROTOCOL = 1
 REVISION = 2
 """Of the mod that this release installs. The first, which names none, only sends, holds and ends turns."""
@@ -31,6 +29,14 @@ COLLECT_TIMEOUT = 10.0
 RECEIPT_TIMEOUT = 10.0
 
 NOT_COLLECTED, NO_RECEIPT = "not collected", "no receipt"
+MOD_FOLDER = "skills/sessionwatch"
+COMMANDS_FILE = "commands.json"
+"""The slash commands that the mod may run, and the hook's path. It lies with the mod's own files and only
+`setup` writes it, so that whatever can leave an order in the mailbox cannot also allow it."""
+NAME = "mod"
+GRACE = 30.0
+NO_MOD = msg("sessionwatch's mod is not running in Claude Code; run `sessionwatch doctor` to see why")
+OLD_MOD = msg("sessionwatch's mod is out of date; run `sessionwatch setup`, then type /reload-plugins")
 
 
 class Heartbeat(NamedTuple):
@@ -177,13 +183,6 @@ class Mailbox:
                     os.unlink(path)
 
 
-# SEAM The list of slash commands that the mod may run.
-# SEAM
-# SEAM It lies with the mod's own files and only `setup` writes it, so that whatever can leave an order in the
-# SEAM mailbox cannot also allow it.
-
-MOD_FOLDER = "skills/sessionwatch"
-COMMANDS_FILE = "commands.json"
 
 
 def allowed_commands(home: Path) -> frozenset[str]:
@@ -202,12 +201,6 @@ def split_command(text: str) -> tuple[str, str]:
     return name, arguments
 
 
-# SEAM Whether the mod is at work in an agent, cheaply enough for every look.
-
-NAME = "mod"
-GRACE = 30.0
-NO_MOD = msg("sessionwatch's mod is not running in Claude Code; run `sessionwatch doctor` to see why")
-OLD_MOD = msg("sessionwatch's mod is out of date; run `sessionwatch setup`, then type /reload-plugins")
 
 
 class Contact(NamedTuple):
@@ -219,7 +212,7 @@ class Contact(NamedTuple):
 
 
 class Pulse:
-    """Claude Code's `ChannelProbe`."""
+    """Claude Code's `ChannelProbe`. It is cheap enough for every look at the agent."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent

@@ -1,4 +1,8 @@
-"""The mod in a run."""
+"""What the mod does for an autopilot run: it declines dialogs, keeps the limit menu shut, and ends a goal.
+
+The mod has no clock for dialogs. Each refusal is an order from a living run, made just after a look at the
+keyboard, and names the one dialog that was seen. The rest hangs on a lease that the run keeps renewing.
+"""
 
 import contextlib
 import re
@@ -17,57 +21,16 @@ from sessionwatch.state import string, table, tables
 from sessionwatch.system import tmux
 from sessionwatch.system.processes import last_input_at
 
-# SEAM Names a tool call that the mod refused, and the permission rule that would allow it.
-
-_ALWAYS_ASK = ("AskUserQuestion", "ExitPlanMode", "EnterPlanMode")
-_EDITS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-
-
-def describe_call(call: dict[str, Any], folder: str) -> Declined:
-    """`call` is as the mod reports it. `folder` is where the agent works."""
-    tool, given = string(call.get("tool")), table(call.get("input"))
-    target = target_of(given)
-    rule = "" if tool in _ALWAYS_ASK or call.get("isForced") else _suggested(call) or _exact(tool, target)
-    # A rule that had to be cut short or masked would not work as it is shown.
-    usable = rule if rule and shown(rule) == rule else None
-    return Declined(shown(tool), shown(target.removeprefix(f"{folder}/")), usable)
-
-
-def _suggested(call: dict[str, Any]) -> str:
-    """What the dialog's own "don't ask again" would have added."""
-    updates = (it for it in tables(call.get("suggestions")) if it.get("type") == "addRules")
-    rules = (rule for it in updates if it.get("behavior") == "allow" for rule in tables(it.get("rules")))
-    return ", ".join(_spell(string(it.get("toolName")), string(it.get("ruleContent"))) for it in rules)
-
-
-def _exact(tool: str, target: str) -> str:
-    """For where the dialog offers a whole mode or folder instead of a rule."""
-    if tool == "Bash":
-        # The client judges each part of a compound command by itself, and `*` would allow more than this.
-        return "" if re.search(r"[;&|<>*`$\n]", target) else _spell(tool, target)
-    if tool in _EDITS:
-        return _spell("Edit", f"/{target}") if target.startswith("/") else ""
-    return tool if tool.startswith("mcp__") else ""
-
-
-def _spell(tool: str, content: str) -> str:
-    escaped = re.sub(r"[\\()]", r"\\\g<0>", content)
-    return f"{tool}({escaped})" if content else tool
-
-
-# SEAM What the mod does for an autopilot run: it declines dialogs, and keeps the usage-limit menu shut.
-# SEAM
-# SEAM The mod has no clock for dialogs. Each refusal is an order from a living run, made just after a look
-# SEAM at the
-# SEAM keyboard, and names the one dialog that was seen. The rest hangs on a lease that the run keeps
-# SEAM renewing.
-
 LEASE_LASTS = 8.0
 TYPING_PAUSE = 5.0
 """However short the policy's wait, someone who pressed a key this recently is still typing."""
 ORDER_LASTS = 1.0
 """After this long, the look at the keyboard that came before an order is too old."""
 RECEIPT_WAIT = 0.3
+_ALWAYS_ASK = ("AskUserQuestion", "ExitPlanMode", "EnterPlanMode")
+_EDITS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+
+
 
 
 class ModRunSupport:
@@ -140,15 +103,13 @@ class ModRunSupport:
         return tmux.last_key_at(self._agent.pane) if self._agent.pane else last_input_at(self._agent.pid)
 
 
-# SEAM Ending a `/goal` through the mod.
-# SEAM
-# SEAM Claude Code cannot pause a goal: `/goal pause` sets a new one, whose condition is "pause". It is
-# SEAM cleared
-# SEAM instead, and the client prints its words in the conversation, from where the user can set it again.
-
 
 def clear_goal(agent: Agent) -> Message | None:
-    """Returns None if the mod will let the running turn end and then clear the goal, or else why not."""
+    """Returns None if the mod will let the running turn end and then clear the goal, or else why not.
+
+    Claude Code cannot pause a goal: `/goal pause` sets a new one, whose condition is "pause". The client
+    prints a cleared goal's words in the conversation, from where the user can set it again.
+    """
     contact = Pulse(agent).contact()
     if contact is None or not contact.heartbeat.is_current:
         return OLD_MOD if contact else NO_MOD
@@ -157,3 +118,37 @@ def clear_goal(agent: Agent) -> Message | None:
         if contact.mailbox.await_answer(name).result == "done":
             return None
     return msg("Claude Code did not clear it; type /goal clear there")
+
+
+def describe_call(call: dict[str, Any], folder: str) -> Declined:
+    """Names a call that the mod refused, and the rule that would allow it. The agent works in `folder`."""
+    tool, given = string(call.get("tool")), table(call.get("input"))
+    target = target_of(given)
+    rule = "" if tool in _ALWAYS_ASK or call.get("isForced") else _suggested(call) or _exact(tool, target)
+    # A rule that had to be cut short or masked would not work as it is shown.
+    usable = rule if rule and shown(rule) == rule else None
+    return Declined(shown(tool), shown(target.removeprefix(f"{folder}/")), usable)
+
+
+def _suggested(call: dict[str, Any]) -> str:
+    """What the dialog's own "don't ask again" would have added."""
+    updates = (it for it in tables(call.get("suggestions")) if it.get("type") == "addRules")
+    rules = (rule for it in updates if it.get("behavior") == "allow" for rule in tables(it.get("rules")))
+    return ", ".join(_spell(string(it.get("toolName")), string(it.get("ruleContent"))) for it in rules)
+
+
+def _exact(tool: str, target: str) -> str:
+    """For where the dialog offers a whole mode or folder instead of a rule."""
+    if tool == "Bash":
+        # The client judges each part of a compound command by itself, and `*` would allow more than this.
+        return "" if re.search(r"[;&|<>*`$\n]", target) else _spell(tool, target)
+    if tool in _EDITS:
+        return _spell("Edit", f"/{target}") if target.startswith("/") else ""
+    return tool if tool.startswith("mcp__") else ""
+
+
+def _spell(tool: str, content: str) -> str:
+    escaped = re.sub(r"[\\()]", r"\\\g<0>", content)
+    return f"{tool}({escaped})" if content else tool
+
+

@@ -113,6 +113,13 @@ export function measure($, { isForced = false } = {}) {
   return measuring
 }
 
+// It changes only when a gauge has moved by about a percent.
+export function roundedGauges() {
+  const scale = setting?.context.breakdown?.rawMaxTokens
+  const percents = [(100 * last?.tokens) / scale, ...(last?.limits ?? []).map(({ percentUsed }) => percentUsed)]
+  return percents.map(Math.round).join()
+}
+
 function measureInTurn($) {
   measure($)
   if (heartbeat.turn) return
@@ -131,10 +138,6 @@ export function registerGauges(on) {
     return next(e)
   })
   on('tool.check', {}, ($, e, next) => {
-    measure($)
-    return next(e)
-  })
-  on('classic.PostToolBatch', {}, ($, e, next) => {
     measure($)
     return next(e)
   })

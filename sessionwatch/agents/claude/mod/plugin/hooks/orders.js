@@ -4,7 +4,6 @@ import { declineDialogs } from './dialogs.js'
 import { clearGoal } from './goal.js'
 import { closeLimitMenu } from './limit-menu.js'
 import { heartbeat, mailbox, put } from './mailbox.js'
-import { addNote } from './notes.js'
 import { abortTurn, endTurn } from './turns.js'
 
 // A prompt or command that the client has not refused by then is in its queue.
@@ -43,9 +42,6 @@ async function carryOut($, order) {
       break
     case 'hold':
       holdCompaction(order)
-      break
-    case 'tell':
-      addNote(order.text)
       break
     case 'close-menu':
       closeLimitMenu()
