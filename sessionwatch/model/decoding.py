@@ -7,31 +7,6 @@ from sessionwatch.model.text import pattern
 
 _ENCODINGS = ["utf_16", "utf_32", "gb18030", "cp1252"]
 
-
-def encoding_of(content: bytes) -> str | None:
-    """The file's encoding, or None if none fits. Any but UTF-8 is a guess, which the user must be told of."""
-    with contextlib.suppress(UnicodeDecodeError):
-        content.decode()
-        return "utf-8"  # nearly every file, which spares start-up the import
-    from charset_normalizer import from_bytes
-
-    # A list is marks and fragments, which the library's usual thresholds take for noise or for English.
-    best = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=1.0, language_threshold=1.0, preemptive_behaviour=False
-    ).best()
-    return best.encoding.replace("_", "-") if best else None
-
-
-def decode(content: bytes) -> tuple[str, int | None]:
-    """The text without its byte order mark, and the line of the first damaged byte if there is one."""
-    encoding = encoding_of(content)
-    text = content.decode(encoding or "utf-8", "replace").removeprefix("\ufeff")
-    damage = -1 if encoding else text.find("\ufffd")
-    return text, text.count("\n", 0, damage) + 1 if damage >= 0 else None
-
-
-# SEAM Tokens and private keys: found, and masked before anything else reads the text.
-
 MASK = "•••"
 
 # Each pattern is compiled only if its prefix occurs, which in most files is never.
@@ -61,6 +36,28 @@ _NAMED_IN_A_COMMAND = pattern(
     r"|\blogin\s[^|;&]{0,80}?-p )[\"']?)"
     r"[^\s\"'$][^\s\"']*"
 )
+
+
+def encoding_of(content: bytes) -> str | None:
+    """The file's encoding, or None if none fits. Any but UTF-8 is a guess, which the user must be told of."""
+    with contextlib.suppress(UnicodeDecodeError):
+        content.decode()
+        return "utf-8"  # nearly every file, which spares start-up the import
+    from charset_normalizer import from_bytes
+
+    # A list is marks and fragments, which the library's usual thresholds take for noise or for English.
+    best = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=1.0, language_threshold=1.0, preemptive_behaviour=False
+    ).best()
+    return best.encoding.replace("_", "-") if best else None
+
+
+def decode(content: bytes) -> tuple[str, int | None]:
+    """The text without its byte order mark, and the line of the first damaged byte if there is one."""
+    encoding = encoding_of(content)
+    text = content.decode(encoding or "utf-8", "replace").removeprefix("\ufeff")
+    damage = -1 if encoding else text.find("\ufffd")
+    return text, text.count("\n", 0, damage) + 1 if damage >= 0 else None
 
 
 def mask_secrets(text: str) -> tuple[str, list[int]]:

@@ -1,4 +1,4 @@
-"""What the lists say."""
+"""What a project's progress files say: each list as a `Document`, and one reading of all as `Progress`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,14 @@ from sessionwatch.model.gauges import GaugeName, Threshold
 from sessionwatch.model.tasks import Tally, Task, current_task, tally, walk
 from sessionwatch.model.text import Message, Problem, Words
 
-# SEAM How an agent records in one list that a task is done, blocked or waiting.
+ListPane: TypeAlias = Literal["plan", "todo"]
+
+
+class Section(NamedTuple):
+    """A titled part of the details view."""
+
+    title: Words
+    lines: tuple[Words, ...]
 
 
 class Marking(NamedTuple):
@@ -33,28 +40,6 @@ class Marking(NamedTuple):
     """Completes "Cancel task T1: ...". With None, the agent is left to see how."""
     open_status: str | None = None
     """In JSON or YAML: the status that we write ourselves to open a task again. It is never typed."""
-
-
-# SEAM What a project's progress files say.
-
-ListPane: TypeAlias = Literal["plan", "todo"]
-
-
-class Section(NamedTuple):
-    """A titled part of the details view."""
-
-    title: Words
-    lines: tuple[Words, ...]
-
-
-class Wording(NamedTuple):
-    """What an action types."""
-
-    text: Words
-    sentence: Words | None = None
-    """Stands in for a slash command in mid-turn, where the client would hold it, or with no skills."""
-    pauses: bool = False
-    """The agent also stops working."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +118,16 @@ class ListPin(NamedTuple):
     pane: ListPane
     key: str
     """As `FoundList.key`."""
+
+
+class Wording(NamedTuple):
+    """What an action types."""
+
+    text: Words
+    sentence: Words | None = None
+    """Stands in for a slash command in mid-turn, where the client would hold it, or with no skills."""
+    pauses: bool = False
+    """The agent also stops working."""
 
 
 class ProtocolTraits(NamedTuple):

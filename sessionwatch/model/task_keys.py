@@ -38,7 +38,7 @@ class TaskNews(NamedTuple):
 
 
 def compare(before: SeenTasks, document: Document | None) -> tuple[SeenTasks, TaskNews]:
-    """Another list begins a new ledger. One that is missing for the moment changes nothing."""
+    """Another list starts afresh. One that is missing for the moment changes nothing."""
     if document is None:
         return before, TaskNews()
     tasks = units(document)

@@ -203,15 +203,12 @@ def workable(tasks: Iterable[Task]) -> Iterator[Task]:
 
 def _holds_back(task: Task) -> bool:
     """A group's state only sums up its tasks, so one blocked task does not hold back the others."""
-    if task.has_steps and any(step.waits_for or step.state is TaskState.BLOCKED for step in walk([task])):
-        return not all(_waits_within(step, task) for step in walk([task]))
+    if task.has_steps:
+        # Its steps are done together, so it is held by whatever holds one, except another of them.
+        steps = list(walk([task]))
+        awaited = {title for step in steps for title in step.waits_for}
+        return task.state is TaskState.BLOCKED or not awaited <= {step.title for step in steps}
     return bool(task.waits_for) or (task.stated if task.is_group else task.state) is TaskState.BLOCKED
-
-
-def _waits_within(step: Task, task: Task) -> bool:
-    """It is not blocked, and waits for nothing but other steps of the same task."""
-    titles = {other.title for other in walk(task.children)}
-    return step.state is not TaskState.BLOCKED and titles.issuperset(step.waits_for)
 
 
 def _first_in_active_group(tasks: Iterable[Task]) -> Task | None:

@@ -1,7 +1,6 @@
 """What each task still waits for. Every format finds its own links, and hands them to `Waits`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from graphlib import CycleError, TopologicalSorter
 from operator import attrgetter
 from typing import Generic, Protocol, TypeVar
 
@@ -55,6 +54,8 @@ class Waits(Generic[Entry]):
         # A circle needs at least one task that depends on itself or on a later one.
         if all(other.line < task.line for task, others in links.values() for other in others):
             return
+        from graphlib import CycleError, TopologicalSorter
+
         graph = {key: list(map(id, others)) for key, (_, others) in links.items()}
         for _ in range(MOST_CIRCLES):
             try:

@@ -1,4 +1,7 @@
-"""One snapshot, and what each action would do."""
+"""Joins an agent and its project into a `Snapshot`, and says what each action would do in one.
+
+Every reader keeps what it read, so asking again costs only what has changed.
+"""
 
 import os
 import time
@@ -22,63 +25,6 @@ from sessionwatch.state import is_full, state_root
 from sessionwatch.system import tmux
 from sessionwatch.tasks.locate import Scope
 from sessionwatch.tasks.pinning import PinnedList
-
-# SEAM A protocol's words, in the user's language and wording.
-
-
-def phrases(
-    progress: Progress,
-    settings: Settings,
-    *,
-    has_skills: bool,
-    is_installed: Callable[[str], bool] = lambda name: True,
-) -> dict[Action, Phrase]:
-    """The exact words of each action that is offered here. A missing skill gives way to a sentence."""
-
-    def own_words(action: Action) -> str | None:
-        return settings.wording.get((progress.protocol, action)) or settings.wording.get(
-            (ANY_PROTOCOL, action)
-        )
-
-    def phrase(action: Action, wording: Wording) -> Phrase:
-        text = say(wording.text, settings.language)
-        sentence = say(wording.sentence, settings.language) if wording.sentence else text
-        if own := own_words(action):
-            return Phrase(own, sentence if own.startswith("/") else own)
-        if action is Action.CYCLE and (save := own_words(Action.SAVE)):
-            return Phrase(save, sentence)
-        skill = text.split()[0][1:] if text.startswith("/") and wording.sentence else None
-        is_missing = skill is not None and not (has_skills and is_installed(skill))
-        return Phrase(sentence if is_missing else text, sentence, wording.pauses)
-
-    offered = {**progress.wording, Action.COMPACT: Wording("/compact"), Action.CLEAR: Wording("/clear")}
-    return {action: phrase(action, wording) for action, wording in offered.items()}
-
-
-# SEAM Faults in the monitor's own footing, which the user can mend.
-
-
-def unrecorded_warning(context: Reading) -> Message | None:
-    """A full disk looks just like a status line that is not connected, but `setup` would not mend it."""
-    if context.gap is not Gap.NOT_CONNECTED:
-        return None
-    if is_full() or (os.path.isdir(state_root()) and not os.access(state_root(), os.W_OK)):
-        return msg("ctx is unknown because {folder} is full or read-only.", folder=state_root())
-    return None
-
-
-def unlisted_command_warning(channel: ChannelFacts | None, phrases: Iterable[Phrase]) -> Message | None:
-    """For a slash command that came into the user's config after `setup` wrote the mod's list."""
-    if channel is None or channel.commands is None:
-        return None
-    commands = (phrase.idle.split()[0] for phrase in phrases if phrase.idle.startswith("/"))
-    unlisted = next((it for it in commands if it[1:] not in channel.commands), None)
-    if unlisted is None:
-        return None
-    return msg("Run sessionwatch setup to let its mod for Claude Code run {command}.", command=unlisted)
-
-
-# SEAM Makes Snapshots. Every reader keeps what it read, so asking again costs only what has changed.
 
 
 class Monitor:
@@ -163,7 +109,53 @@ def with_worktree(snapshot: Snapshot, worktree: Worktree | None) -> Snapshot:
     return snapshot._replace(worktree=worktree, problems=problems)
 
 
-# SEAM What each action would do here and now, or why it would do nothing.
+def phrases(
+    progress: Progress,
+    settings: Settings,
+    *,
+    has_skills: bool,
+    is_installed: Callable[[str], bool] = lambda name: True,
+) -> dict[Action, Phrase]:
+    """The exact words of each action that is offered here. A missing skill gives way to a sentence."""
+
+    def own_words(action: Action) -> str | None:
+        return settings.wording.get((progress.protocol, action)) or settings.wording.get(
+            (ANY_PROTOCOL, action)
+        )
+
+    def phrase(action: Action, wording: Wording) -> Phrase:
+        text = say(wording.text, settings.language)
+        sentence = say(wording.sentence, settings.language) if wording.sentence else text
+        if own := own_words(action):
+            return Phrase(own, sentence if own.startswith("/") else own)
+        if action is Action.CYCLE and (save := own_words(Action.SAVE)):
+            return Phrase(save, sentence)
+        skill = text.split()[0][1:] if text.startswith("/") and wording.sentence else None
+        is_missing = skill is not None and not (has_skills and is_installed(skill))
+        return Phrase(sentence if is_missing else text, sentence, wording.pauses)
+
+    offered = {**progress.wording, Action.COMPACT: Wording("/compact"), Action.CLEAR: Wording("/clear")}
+    return {action: phrase(action, wording) for action, wording in offered.items()}
+
+
+def unrecorded_warning(context: Reading) -> Message | None:
+    """A full disk looks just like a status line that is not connected, but `setup` would not mend it."""
+    if context.gap is not Gap.NOT_CONNECTED:
+        return None
+    if is_full() or (os.path.isdir(state_root()) and not os.access(state_root(), os.W_OK)):
+        return msg("ctx is unknown because {folder} is full or read-only.", folder=state_root())
+    return None
+
+
+def unlisted_command_warning(channel: ChannelFacts | None, phrases: Iterable[Phrase]) -> Message | None:
+    """For a slash command that came into the user's config after `setup` wrote the mod's list."""
+    if channel is None or channel.commands is None:
+        return None
+    commands = (phrase.idle.split()[0] for phrase in phrases if phrase.idle.startswith("/"))
+    unlisted = next((it for it in commands if it[1:] not in channel.commands), None)
+    if unlisted is None:
+        return None
+    return msg("Run sessionwatch setup to let its mod for Claude Code run {command}.", command=unlisted)
 
 
 def resolve(action: Action, snapshot: Snapshot) -> Action:

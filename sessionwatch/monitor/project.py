@@ -1,4 +1,7 @@
-"""The project's half."""
+"""The project's half of a snapshot: its lists and settings, and what the state folder remembers of them.
+
+The user's picks and the agents' last writes are stored, so every monitor of a project shows the same lists.
+"""
 
 import contextlib
 import os
@@ -23,125 +26,15 @@ from sessionwatch.tasks.pinning import PinnedList
 from sessionwatch.tasks.reader import ProgressReader
 from sessionwatch.tasks.workflows.wording import is_ordinary_path
 
-# SEAM What the state folder keeps about a project's lists. Every reader of the project follows it.
-
-
-def state_files(project: Path) -> tuple[str, str]:
-    """The user's choices and the agents' writes, apart, so that a monitor never overwrites a choice."""
-    key = project_key(Path(os.path.realpath(project)))
-    return state_file("lists", key), state_file("written", key)
-
-
-def recall(project: Path) -> Remembered:
-    chosen, written = map(load, state_files(project))
-    writes = {pane: table(write) for pane, write in table(written.get("lists")).items()}
-    save_file = path_string(chosen.get("save_file"))
-    return Remembered(
-        {pane: key for pane, value in table(chosen.get("picked")).items() if (key := path_string(value))},
-        {pane: (path_string(it.get("key")), number(it.get("at")) or 0.0) for pane, it in writes.items()},
-        save_file if is_ordinary_path(save_file) else None,
-    )
-
-
-def remember_list(project: Path, found: FoundList | None) -> None:
-    """None forgets the user's picks."""
-    _choose(project, picked={**recall(project).picked, found.pane: found.key} if found else {})
-
-
-def remember_save_file(project: Path, name: str) -> str:
-    """Returns the name as a save will type it."""
-    path = Path(os.path.abspath(project / os.path.expanduser(path_string(name.strip()))))
-    if not (path.is_relative_to(project) and is_inside(path, project)):
-        raise Refusal(msg("{file} is outside the project", file=name))
-    if os.path.isdir(path):
-        raise Refusal(msg("Name a file, such as PLAN.md, and not a folder"))
-    relative = str(path.relative_to(project))
-    if not is_ordinary_path(relative):
-        raise Refusal(msg("A file's name may have up to 56 letters, digits, dots, slashes, _ and -"))
-    if path.suffix.lower() != ".md":
-        raise Refusal(msg("Progress is saved as Markdown, so the name must end in .md"))
-    _choose(project, save_file=relative)
-    return relative
-
-
-def remember_writes(project: Path, written: Mapping[str, tuple[str, float]]) -> None:
-    """Without a state folder, a write still counts for as long as the monitor runs."""
-    lists = {pane: {"key": key, "at": at} for pane, (key, at) in written.items()}
-    with contextlib.suppress(OSError):
-        save(state_files(project)[1], {"lists": lists})
-
-
-def _choose(project: Path, **changes: Any) -> None:
-    path = state_files(project)[0]
-    try:
-        save(path, load(path) | changes)
-    except OSError as error:
-        raise Refusal(cannot_write(path, error.strerror)) from None
-
-
-# SEAM Hides the moment in which a file is half written or briefly gone.
-
 SETTLE = 0.3
 LONGEST_HOLD = 2.0
-
-
-class SteadyProgress:
-    """A reading that has lost something must last a moment before it shows. Any other shows at once."""
-
-    def __init__(self, reader: ProgressReader) -> None:
-        self._reader = reader
-        self._shown: Progress | None = None
-        self._doubted: Progress | None = None
-        self._doubted_since = self._unchanged_since = 0.0
-
-    @property
-    def is_settling(self) -> bool:
-        return self._doubted is not None
-
-    def read(self, now: float, context: ReadingContext = NO_CONTEXT) -> Progress:
-        progress = self._reader.read(now, context)
-        shown, doubted = self._shown, self._doubted
-        is_comparable = shown and shown.pinned == progress.pinned
-        if (
-            shown
-            and is_comparable
-            and (_has_shrunk(shown.plan, progress.plan) or _has_shrunk(shown.todo, progress.todo))
-        ):
-            if doubted is None:
-                self._doubted_since = now
-            if doubted is None or doubted.documents != progress.documents:
-                self._unchanged_since = now
-            if abs(now - self._unchanged_since) < SETTLE and (
-                abs(now - self._doubted_since) < LONGEST_HOLD or not _has_tasks(progress)
-            ):
-                self._doubted = progress
-                return shown
-        self._shown, self._doubted = progress, None
-        return progress
-
-
-def _has_tasks(progress: Progress) -> bool:
-    return bool(progress.documents) and all(document.tasks for document in progress.documents)
-
-
-def _has_shrunk(before: Document | None, after: Document | None) -> bool:
-    if before is None or before is after:
-        return False
-    return (
-        after is None
-        or after.path != before.path
-        or (after.is_partial and not before.is_partial)
-        or after.tally.total < before.tally.total
-        or after.text.count("\n") < before.text.count("\n")
-    )
-
-
-# SEAM A project's settings and progress files, read together with what is remembered of it.
 
 _NO_SESSION = Session()
 
 
 class ProjectReader:
+    """Reads a project's settings and progress files, together with what is remembered of it."""
+
     def __init__(self, root: Path, flags: FileChoice, settings: Settings) -> None:
         self.root = root
         self.settings_file = root / PROJECT_FILE
@@ -226,3 +119,110 @@ def branch_problems(progress: Progress, worktree: Worktree | None) -> list[Probl
         actual=worktree.branch,
     )
     return [Problem(plan.file, line, problem)]
+
+
+class SteadyProgress:
+    """Hides the moment in which a file is half written or briefly gone.
+
+    A reading that has lost something must last a moment before it shows. Any other shows at once.
+    """
+
+    def __init__(self, reader: ProgressReader) -> None:
+        self._reader = reader
+        self._shown: Progress | None = None
+        self._doubted: Progress | None = None
+        self._doubted_since = self._unchanged_since = 0.0
+
+    @property
+    def is_settling(self) -> bool:
+        return self._doubted is not None
+
+    def read(self, now: float, context: ReadingContext = NO_CONTEXT) -> Progress:
+        progress = self._reader.read(now, context)
+        shown, doubted = self._shown, self._doubted
+        is_comparable = shown and shown.pinned == progress.pinned
+        if (
+            shown
+            and is_comparable
+            and (_has_shrunk(shown.plan, progress.plan) or _has_shrunk(shown.todo, progress.todo))
+        ):
+            if doubted is None:
+                self._doubted_since = now
+            if doubted is None or doubted.documents != progress.documents:
+                self._unchanged_since = now
+            if abs(now - self._unchanged_since) < SETTLE and (
+                abs(now - self._doubted_since) < LONGEST_HOLD or not _has_tasks(progress)
+            ):
+                self._doubted = progress
+                return shown
+        self._shown, self._doubted = progress, None
+        return progress
+
+
+def _has_tasks(progress: Progress) -> bool:
+    return bool(progress.documents) and all(document.tasks for document in progress.documents)
+
+
+def _has_shrunk(before: Document | None, after: Document | None) -> bool:
+    if before is None or before is after:
+        return False
+    return (
+        after is None
+        or after.path != before.path
+        or (after.is_partial and not before.is_partial)
+        or after.tally.total < before.tally.total
+        or after.text.count("\n") < before.text.count("\n")
+    )
+
+
+def state_files(project: Path) -> tuple[str, str]:
+    """The user's choices and the agents' writes, apart, so that a monitor never overwrites a choice."""
+    key = project_key(Path(os.path.realpath(project)))
+    return state_file("lists", key), state_file("written", key)
+
+
+def recall(project: Path) -> Remembered:
+    chosen, written = map(load, state_files(project))
+    writes = {pane: table(write) for pane, write in table(written.get("lists")).items()}
+    save_file = path_string(chosen.get("save_file"))
+    return Remembered(
+        {pane: key for pane, value in table(chosen.get("picked")).items() if (key := path_string(value))},
+        {pane: (path_string(it.get("key")), number(it.get("at")) or 0.0) for pane, it in writes.items()},
+        save_file if is_ordinary_path(save_file) else None,
+    )
+
+
+def remember_list(project: Path, found: FoundList | None) -> None:
+    """None forgets the user's picks."""
+    _choose(project, picked={**recall(project).picked, found.pane: found.key} if found else {})
+
+
+def remember_save_file(project: Path, name: str) -> str:
+    """Returns the name as a save will type it."""
+    path = Path(os.path.abspath(project / os.path.expanduser(path_string(name.strip()))))
+    if not (path.is_relative_to(project) and is_inside(path, project)):
+        raise Refusal(msg("{file} is outside the project", file=name))
+    if os.path.isdir(path):
+        raise Refusal(msg("Name a file, such as PLAN.md, and not a folder"))
+    relative = str(path.relative_to(project))
+    if not is_ordinary_path(relative):
+        raise Refusal(msg("A file's name may have up to 56 letters, digits, dots, slashes, _ and -"))
+    if path.suffix.lower() != ".md":
+        raise Refusal(msg("Progress is saved as Markdown, so the name must end in .md"))
+    _choose(project, save_file=relative)
+    return relative
+
+
+def remember_writes(project: Path, written: Mapping[str, tuple[str, float]]) -> None:
+    """Without a state folder, a write still counts for as long as the monitor runs."""
+    lists = {pane: {"key": key, "at": at} for pane, (key, at) in written.items()}
+    with contextlib.suppress(OSError):
+        save(state_files(project)[1], {"lists": lists})
+
+
+def _choose(project: Path, **changes: Any) -> None:
+    path = state_files(project)[0]
+    try:
+        save(path, load(path) | changes)
+    except OSError as error:
+        raise Refusal(cannot_write(path, error.strerror)) from None

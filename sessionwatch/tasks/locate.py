@@ -1,4 +1,4 @@
-"""Which folder, and `Scope`."""
+"""Which folder is the project, and `Scope`: what the user pointed us at."""
 
 import os
 from functools import lru_cache
@@ -7,7 +7,20 @@ from typing import NamedTuple
 
 from sessionwatch.model.actions import FileChoice
 
-# SEAM Which folder is the project.
+
+class Scope(NamedTuple):
+    folder: Path | None = None
+    pane: str | None = None
+    files: FileChoice = FileChoice()
+    pid: int | None = None
+    """Pins one agent. Only a process that resumes its conversation can succeed it."""
+
+    def project(self) -> Path:
+        """Where we look until an agent shows its own project."""
+        try:
+            return self.folder.resolve() if self.folder else find_project(Path.cwd())
+        except FileNotFoundError:  # the current folder has been deleted
+            return Path(os.environ.get("PWD") or "/")
 
 
 def find_project(start: Path) -> Path:
@@ -38,21 +51,3 @@ def _has_a_list(folder: Path) -> bool:
     from sessionwatch.tasks.reader import has_progress_files
 
     return not Path.home().is_relative_to(folder) and has_progress_files(folder, of_any_workflow=True)
-
-
-# SEAM What the user pointed us at.
-
-
-class Scope(NamedTuple):
-    folder: Path | None = None
-    pane: str | None = None
-    files: FileChoice = FileChoice()
-    pid: int | None = None
-    """Pins one agent. Only a process that resumes its conversation can succeed it."""
-
-    def project(self) -> Path:
-        """Where we look until an agent shows its own project."""
-        try:
-            return self.folder.resolve() if self.folder else find_project(Path.cwd())
-        except FileNotFoundError:  # the current folder has been deleted
-            return Path(os.environ.get("PWD") or "/")

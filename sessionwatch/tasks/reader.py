@@ -1,4 +1,7 @@
-"""Reads a project again and again."""
+"""Reads a project's progress files, again and again.
+
+`ProgressReader` makes each reading. `ListSelection` first decides the protocol and the list for each pane.
+"""
 
 import os
 import time
@@ -22,20 +25,114 @@ from sessionwatch.tasks.workflows.choosing import ListChooser, Winner
 from sessionwatch.tasks.workflows.reading import OWN_KEY, why_it_wins, with_own_list
 from sessionwatch.tasks.workflows.table import LAST, Candidate, find_lists, list_at
 
-# SEAM Every protocol, by name.
-
 PROTOCOLS: dict[str, ProgressProtocol] = {
     name: import_module(f"sessionwatch.tasks.protocols.{name.replace('-', '_')}").PROTOCOL
     for name in PROTOCOL_NAMES
 }
 
-
-# SEAM What one reading shows: the protocol, the list in each pane, and the others that were found.
-
 _NAMED = msg("you named it")
 _PICKED = msg("you picked it")
 _PINNED = msg("autopilot is working through it")
 _IN_SETTINGS = msg("{file} names it", file=PROJECT_FILE)
+
+_NO_CHOICE = FileChoice()
+
+
+class ProgressReader:
+    """Keep one for as long as you watch: a file that has not changed yields the very same Document."""
+
+    def __init__(
+        self, root: Path, choice: FileChoice = _NO_CHOICE, contents: Mapping[Path, bytes] | None = None
+    ) -> None:
+        """`contents` stands in for what some files hold, so that an edit can be read before it is made."""
+        root = Path(os.path.abspath(root))
+        plan, todo = (
+            Path(os.path.abspath(root / path)) if path else None for path in (choice.plan, choice.todo)
+        )
+        self._project = Project(root, contents)
+        self._choice = FileChoice(choice.protocol, plan, todo)
+        self._saves = SaveTimes()
+        self._last: tuple[object, SourceSignatures, Progress] | None = None
+        self.written: dict[str, tuple[str, float]] = {}
+        """From the last reading: the list in each pane that the agent was seen to write, and when."""
+
+    def read(self, now: float, context: ReadingContext = NO_CONTEXT) -> Progress:
+        """Never raises. Whatever cannot be read is among the problems."""
+        inputs = now // SURVEY_SECONDS, context.essentials
+        if not (self._last and self._last[0] == inputs and self._last[1].are_unchanged()):
+            began, progress = time.time_ns(), self._read_afresh(now, context)
+            self._last = inputs, SourceSignatures(progress.sources, began), progress
+        return self._last[2]
+
+    def _read_afresh(self, now: float, context: ReadingContext) -> Progress:
+        project = self._project
+        project.context = context
+        project.begin(now)
+        try:
+            progress = self._read(project)
+        except Exception as error:
+            # A fault in a parser must not take the gauges and keys down with it.
+            fault = msg("The progress files could not be read: {cause}", cause=type(error).__name__)
+            progress = Progress(problems=(Problem(".", 1, fault),), pinned=context.pin)
+        project.end()
+        return replace(
+            progress,
+            problems=tuple(sorted(dict.fromkeys(progress.problems), key=attrgetter("file", "line"))),
+            checkpoint_at=self._saves.latest(progress.checkpoint_files),
+            sources=frozenset(project.sources | {project.root}),
+        )
+
+    def _read(self, project: Project) -> Progress:
+        selection = ListSelection(project, self._choice)
+        protocol, self.written = selection.protocol, selection.chooser.written
+        progress, (thresholds, problems) = protocol.read(project, selection.choice), read_thresholds(project)
+        plan, todo = (_with_notices_shown(project, it) for it in (progress.plan, progress.todo))
+        progress = replace(progress, plan=plan, todo=todo)
+        if progress.work is None and project.find(".beads"):
+            from sessionwatch.tasks.workflows.beads import export_problems
+
+            problems += export_problems(project)
+        own, why_own = project.context.session.own_list, None
+        if own:
+            why_own = selection.why_own or (
+                None if selection.is_todo_asked_for else why_it_wins(own, progress.todo)
+            )
+        if own and why_own:
+            if progress.todo:
+                # A save into the file that gave way would fill it with a copy, which would then win.
+                progress = protocol.read(project, selection.choice._replace(todo=None))
+            progress = with_own_list(progress, own, project.context.remembered)
+        if (pin := project.context.pin) and pin.key == OWN_KEY:
+            progress = replace(progress, todo=own)
+        progress = _with_questions_handed(project, replace(progress, customs=protocol.traits, pinned=pin))
+        is_own_work = protocol is generic.PROTOCOL and own is not None and progress.work is own
+        return replace(
+            progress,
+            protocol=protocol.name,
+            thresholds=thresholds,
+            problems=(*problems, *progress.problems, *selection.chooser.pointed.problems),
+            wording=generic.own_list_wording(progress) if is_own_work else progress.wording,
+            lists=selection.lists(why_own),
+        )
+
+
+def _with_notices_shown(project: Project, document: Document | None) -> Document | None:
+    if not (document and (document.notices or document.hidden)):
+        return document
+    shown = Section(
+        msg("Worth knowing"), tuple(notice.located for notice in (*document.notices, *document.hidden))
+    )
+    return project.remember(
+        ("notices", document.path), document, lambda: replace(document, sections=(shown, *document.sections))
+    )
+
+
+def _with_questions_handed(project: Project, progress: Progress) -> Progress:
+    work, documents = progress.work, (progress.plan, progress.todo)
+    if work is None or work.is_agents_own or not any(it.general_questions for it in progress.documents):
+        return progress
+    plan, todo = project.remember("questions", (documents, work), lambda: hand_to_tasks(documents, work))
+    return replace(progress, plan=plan, todo=todo)
 
 
 def choose_protocol(project: Project, choice: FileChoice) -> ProgressProtocol:
@@ -136,110 +233,6 @@ def _entries(
         found = entries.get(path) or entry(path, known.workflow.name if known else msg("your own file"), pane)
         entries[path] = found._replace(pane=pane, why=why, is_picked=why is _PICKED)
     return list(entries.values())
-
-
-# SEAM Reads a project's progress files, again and again.
-
-__all__ = ["ProgressReader", "choose_protocol", "has_progress_files"]
-
-_NO_CHOICE = FileChoice()
-
-
-class ProgressReader:
-    """Keep one for as long as you watch: a file that has not changed yields the very same Document."""
-
-    def __init__(
-        self, root: Path, choice: FileChoice = _NO_CHOICE, contents: Mapping[Path, bytes] | None = None
-    ) -> None:
-        """`contents` stands in for what some files hold, so that an edit can be read before it is made."""
-        root = Path(os.path.abspath(root))
-        plan, todo = (
-            Path(os.path.abspath(root / path)) if path else None for path in (choice.plan, choice.todo)
-        )
-        self._project = Project(root, contents)
-        self._choice = FileChoice(choice.protocol, plan, todo)
-        self._saves = SaveTimes()
-        self._last: tuple[object, SourceSignatures, Progress] | None = None
-        self.written: dict[str, tuple[str, float]] = {}
-        """From the last reading: the list in each pane that the agent was seen to write, and when."""
-
-    def read(self, now: float, context: ReadingContext = NO_CONTEXT) -> Progress:
-        """Never raises. Whatever cannot be read is among the problems."""
-        inputs = now // SURVEY_SECONDS, context.essentials
-        if not (self._last and self._last[0] == inputs and self._last[1].are_unchanged()):
-            began, progress = time.time_ns(), self._read_afresh(now, context)
-            self._last = inputs, SourceSignatures(progress.sources, began), progress
-        return self._last[2]
-
-    def _read_afresh(self, now: float, context: ReadingContext) -> Progress:
-        project = self._project
-        project.context = context
-        project.begin(now)
-        try:
-            progress = self._read(project)
-        except Exception as error:
-            # A fault in a parser must not take the gauges and keys down with it.
-            fault = msg("The progress files could not be read: {cause}", cause=type(error).__name__)
-            progress = Progress(problems=(Problem(".", 1, fault),), pinned=context.pin)
-        project.end()
-        return replace(
-            progress,
-            problems=tuple(sorted(dict.fromkeys(progress.problems), key=attrgetter("file", "line"))),
-            checkpoint_at=self._saves.latest(progress.checkpoint_files),
-            sources=frozenset(project.sources | {project.root}),
-        )
-
-    def _read(self, project: Project) -> Progress:
-        selection = ListSelection(project, self._choice)
-        protocol, self.written = selection.protocol, selection.chooser.written
-        progress, (thresholds, problems) = protocol.read(project, selection.choice), read_thresholds(project)
-        plan, todo = (_with_notices_shown(project, it) for it in (progress.plan, progress.todo))
-        progress = replace(progress, plan=plan, todo=todo)
-        if progress.work is None and project.find(".beads"):
-            from sessionwatch.tasks.workflows.beads import export_problems
-
-            problems += export_problems(project)
-        own, why_own = project.context.session.own_list, None
-        if own:
-            why_own = selection.why_own or (
-                None if selection.is_todo_asked_for else why_it_wins(own, progress.todo)
-            )
-        if own and why_own:
-            if progress.todo:
-                # A save into the file that gave way would fill it with a copy, which would then win.
-                progress = protocol.read(project, selection.choice._replace(todo=None))
-            progress = with_own_list(progress, own, project.context.remembered)
-        if (pin := project.context.pin) and pin.key == OWN_KEY:
-            progress = replace(progress, todo=own)
-        progress = _with_questions_handed(project, replace(progress, customs=protocol.traits, pinned=pin))
-        is_own_work = protocol is generic.PROTOCOL and own is not None and progress.work is own
-        return replace(
-            progress,
-            protocol=protocol.name,
-            thresholds=thresholds,
-            problems=(*problems, *progress.problems, *selection.chooser.pointed.problems),
-            wording=generic.own_list_wording(progress) if is_own_work else progress.wording,
-            lists=selection.lists(why_own),
-        )
-
-
-def _with_notices_shown(project: Project, document: Document | None) -> Document | None:
-    if not (document and (document.notices or document.hidden)):
-        return document
-    shown = Section(
-        msg("Worth knowing"), tuple(notice.located for notice in (*document.notices, *document.hidden))
-    )
-    return project.remember(
-        ("notices", document.path), document, lambda: replace(document, sections=(shown, *document.sections))
-    )
-
-
-def _with_questions_handed(project: Project, progress: Progress) -> Progress:
-    work, documents = progress.work, (progress.plan, progress.todo)
-    if work is None or work.is_agents_own or not any(it.general_questions for it in progress.documents):
-        return progress
-    plan, todo = project.remember("questions", (documents, work), lambda: hand_to_tasks(documents, work))
-    return replace(progress, plan=plan, todo=todo)
 
 
 def has_progress_files(folder: Path, *, of_any_workflow: bool = False) -> bool:

@@ -1,4 +1,7 @@
-"""What `init` writes."""
+"""What `init` writes: a protocol's templates, filled in from the user's answers and from the project.
+
+Nothing is overwritten. A rules file is only appended to, and a finished session is moved aside on request.
+"""
 
 import json
 import os
@@ -37,8 +40,6 @@ from sessionwatch.tasks.protocols.track_file import parse_session
 from sessionwatch.tasks.protocols.track_session import PROGRESS, other_name
 from sessionwatch.tasks.reader import choose_protocol
 
-# SEAM The text that `init` writes: templates, filled in from the user's answers and from the project.
-
 TEMPLATES = Path(__file__).parent / "templates"
 FIRST_MILESTONE = {"M": 0, "H": 1}
 """Stages are counted from M0, features from H1."""
@@ -52,6 +53,63 @@ class Answers:
     constraints: tuple[str, ...] = ()
     language: str = "en"
     with_rules: bool = True
+
+
+class PlannedWrite(NamedTuple):
+    path: Path
+    content: bytes = b""
+    """Empty for a file that is kept as it is."""
+    appends: bool = False
+    warning: Message | None = None
+
+
+def usual_protocol(root: Path) -> str:
+    """The one that the project follows already, else session-protocol."""
+    project = Project(root)
+    project.context = ReadingContext(every_agents_rules=tuple(RULE_FILES.values()))
+    found = choose_protocol(project, FileChoice())
+    return "session-protocol" if found is generic.PROTOCOL else found.name
+
+
+def agents_in_use(root: Path) -> tuple[str, ...]:
+    """Those that get the rules unless the user says otherwise. AGENTS.md is created only for Codex alone."""
+    project = Project(root)
+    has_claude, has_codex = (bool(own_files(project, RULE_FILES[name])) for name in ("claude", "codex"))
+    is_codex_alone = not has_claude and shutil.which("codex") is not None and not shutil.which("claude")
+    return ("codex",) if is_codex_alone else ("claude", "codex") if has_codex else ("claude",)
+
+
+def write_files(
+    root: Path,
+    protocol: ProgressProtocol,
+    answers: Answers,
+    now: datetime,
+    agents: Sequence[RuleFiles] = (AS_PUBLISHED,),
+) -> Iterator[Message]:
+    """Refuses what it can foresee before it writes anything, and then says what became of each file."""
+    project = Project(root)
+    values, writes = template_values(project, protocol, answers, now), list[PlannedWrite]()
+    for pattern in protocol.templates:
+        text = render(Path(pattern).name, answers, values)
+        if pattern == INSTRUCTIONS:
+            rules = render("rules.md", answers, values) if answers.with_rules else ""
+            writes += _instructions(project, agents, text, rules)
+        else:
+            path, exists = _place(project, pattern.replace("*", values["session"]))
+            writes.append(PlannedWrite(path) if exists else PlannedWrite(_safe(path, root), text.encode()))
+    for path, content, appends, warning in writes:
+        file = shown_name(path, root)
+        with _naming(file):
+            if appends:
+                with open(path, "ab") as opened:
+                    opened.write(content)
+                yield msg("Added the rules section to {file}", file=file)
+            elif content:
+                create_file(Path(os.path.realpath(path)), content)
+                yield msg("Created {file}", file=file)
+            else:
+                yield msg("Kept {file}, which already exists", file=file)
+        yield from filter(None, [warning])
 
 
 def template_values(
@@ -91,66 +149,6 @@ def render(name: str, answers: Answers, values: dict[str, str]) -> str:
     template = (TEMPLATES / answers.language / f"{name}.in").read_text("utf-8")
     lines = [line.rstrip() for line in Template(template).substitute(values).split("\n")]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
-
-
-# SEAM Writes a protocol's files from templates, and never over anything.
-
-
-class PlannedWrite(NamedTuple):
-    path: Path
-    content: bytes = b""
-    """Empty for a file that is kept as it is."""
-    appends: bool = False
-    warning: Message | None = None
-
-
-def write_files(
-    root: Path,
-    protocol: ProgressProtocol,
-    answers: Answers,
-    now: datetime,
-    agents: Sequence[RuleFiles] = (AS_PUBLISHED,),
-) -> Iterator[Message]:
-    """Refuses what it can foresee before it writes anything, and then says what became of each file."""
-    project = Project(root)
-    values, writes = template_values(project, protocol, answers, now), list[PlannedWrite]()
-    for pattern in protocol.templates:
-        text = render(Path(pattern).name, answers, values)
-        if pattern == INSTRUCTIONS:
-            rules = render("rules.md", answers, values) if answers.with_rules else ""
-            writes += _instructions(project, agents, text, rules)
-        else:
-            path, exists = _place(project, pattern.replace("*", values["session"]))
-            writes.append(PlannedWrite(path) if exists else PlannedWrite(_safe(path, root), text.encode()))
-    for path, content, appends, warning in writes:
-        file = shown_name(path, root)
-        with _naming(file):
-            if appends:
-                with open(path, "ab") as opened:
-                    opened.write(content)
-                yield msg("Added the rules section to {file}", file=file)
-            elif content:
-                create_file(Path(os.path.realpath(path)), content)
-                yield msg("Created {file}", file=file)
-            else:
-                yield msg("Kept {file}, which already exists", file=file)
-        yield from filter(None, [warning])
-
-
-def usual_protocol(root: Path) -> str:
-    """The one that the project follows already, else session-protocol."""
-    project = Project(root)
-    project.context = ReadingContext(every_agents_rules=tuple(RULE_FILES.values()))
-    found = choose_protocol(project, FileChoice())
-    return "session-protocol" if found is generic.PROTOCOL else found.name
-
-
-def agents_in_use(root: Path) -> tuple[str, ...]:
-    """Those that get the rules unless the user says otherwise. AGENTS.md is created only for Codex alone."""
-    project = Project(root)
-    has_claude, has_codex = (bool(own_files(project, RULE_FILES[name])) for name in ("claude", "codex"))
-    is_codex_alone = not has_claude and shutil.which("codex") is not None and not shutil.which("claude")
-    return ("codex",) if is_codex_alone else ("claude", "codex") if has_codex else ("claude",)
 
 
 def _instructions(project: Project, agents: Sequence[RuleFiles], text: str, rules: str) -> list[PlannedWrite]:
@@ -228,9 +226,6 @@ def _naming(file: str) -> Iterator[None]:
     except (OSError, Refusal) as error:
         cause = error.reason if isinstance(error, Refusal) else error.strerror
         raise Refusal(cannot_write(file, cause)) from None
-
-
-# SEAM Puts a finished session aside, to make room for the next.
 
 
 def finished_session(root: Path, may_take_paused: Callable[[Message], bool] | None = None) -> Source:

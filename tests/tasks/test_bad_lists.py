@@ -15,7 +15,6 @@ from sessionwatch.monitor.project import SteadyProgress
 from sessionwatch.tasks.files.source import MAX_BYTES
 from sessionwatch.tasks.reader import ProgressReader
 from sessionwatch.tasks.workflows import records
-from sessionwatch.tasks.workflows import records as folders
 
 RALPH, TASK_MASTER, BEADS = "prd.json", ".taskmaster/tasks/tasks.json", ".beads/issues.jsonl"
 BMAD = "_bmad-output/implementation-artifacts/sprint-status.yaml"
@@ -169,7 +168,7 @@ def test_aliases_are_not_expanded(project):
 
 def test_a_list_that_is_cut_short_is_never_complete(project, monkeypatch):
     monkeypatch.setattr(records, "MAX_RECORDS", 1)
-    monkeypatch.setattr(folders, "MAX_FILES", 1)
+    monkeypatch.setattr(records, "MAX_FILES", 1)
     project.write(RALPH, WRITERS[RALPH]([task("a", True), task("b")]))
     project.write(BACKLOG, WRITERS[BACKLOG]([task("a", True)]))
     project.write("backlog/tasks/task-2 - b.md", WRITERS[BACKLOG]([task("b")]))

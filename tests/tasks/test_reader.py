@@ -14,7 +14,7 @@ from sessionwatch.system.files import signature
 from sessionwatch.tasks.files.recency import SURVEY_SECONDS
 from sessionwatch.tasks.locate import find_project
 from sessionwatch.tasks.reader import PROTOCOLS, ProgressReader
-from sessionwatch.tasks.workflows import markdown as task_file
+from sessionwatch.tasks.workflows import markdown
 from tests.support.projects import write
 from tests.support.terminal import wait
 
@@ -125,7 +125,7 @@ def test_hundreds_of_folders_give_few_sources(project):
 
 def test_a_fault_in_a_parser_becomes_a_problem(project, monkeypatch):
     project.write("TODO.md", TASK)
-    monkeypatch.setattr(task_file, "scan", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(markdown, "scan", lambda *_, **__: 1 / 0)
     assert "ZeroDivisionError" in project.problems()[0]
     assert project.root / "TODO.md" in project.read().sources
 

@@ -125,6 +125,11 @@ def test_headings_with_no_boxes_are_tasks_that_a_mark_finishes(project):
     assert list(units(done)) == list(units(document))
 
 
+def test_an_expected_result_with_a_tick_does_not_finish_a_task(project):
+    document = work(project, BOXLESS.replace("- Create: `reader.py`", "- ✅ The test passes"))
+    assert titles(ready_units(document)) == ["Task 1: Reader", "Task 2: Writer"]
+
+
 def test_a_heading_keeps_its_key_when_it_is_given_steps(project):
     assert list(units(work(project, BOXLESS))) == list(units(work(project, PLAN)))
 

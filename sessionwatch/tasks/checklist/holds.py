@@ -1,4 +1,9 @@
-"""Questions and waits."""
+"""What holds work up: a question for the user, or another task that it waits for.
+
+Autopilot asks the agent to write `Needs you:` and `Waits for:`. Left to itself, an agent writes `BLOCKED:`,
+`Question:` or `阻塞：`, so those are read too. `read_hold` reads the lines of one task, and `read_needs` what
+the whole file asks.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -17,18 +22,118 @@ from sessionwatch.tasks.markdown.blocks import CODE, HEADING, ITEM, TEXT, Block
 from sessionwatch.tasks.markdown.inline import plain, says_nothing
 from sessionwatch.tasks.markdown.outline import Part
 
-# SEAM What a file asks of its user: a `Needs you:` line, or the list under such a heading.
-
 LONGEST_NEED = 1000
 MOST_PLACES = 20
 MOST_QUESTIONS = 50
 
+# What the whole file asks.
 NEEDS_YOU = (
     r"(?:needs?[ -]you(?:r (?:input|decision|attention))?"
     r"|[需等待]要?[你您](?:来|來)?(?:[决決]定|[确確][认認]|[处處]理)?)"
 )
 _ASKS = pattern(rf"(?i)[^\w`\"“]{{0,6}}{NEEDS_YOU}[*_ ]{{0,3}}(?:[:：][*_ ]{{0,3}}|$)")
 _SETTLED = pattern(r"(?i)\W{0,3}(?:(?:resolved|answered)\b|已解[决決除]|已[答回][复覆答])")
+
+LONGEST_LINE = 2000
+MOST_LINES = 200
+MOST_SEARCHES = 50
+
+# What holds up one task.
+_WAITS = r"wait(?:s|ing) (?:for|on)|blocked (?:by|on)|等待"
+_ASIDE = r"(?: ?[(（][^()（）]{1,40}[)）])?"
+_STUCK = rf"{NEEDS_YOU}|blocked|[已被]?阻塞"
+_NAME = (
+    rf"(?:(?P<waits>{_WAITS})|(?P<stuck>{_STUCK})"
+    r"|blocker|(?:open )?questions?|阻塞原因|[提疑][问問]|待[确確][认認])"
+    rf"{_ASIDE}[*_\]】]{{0,3}} ?[:：][*_]{{0,3}} ?"
+)
+_OPENING = pattern(rf"(?i)(?!\[.\])[^\w`\"“~]{{0,6}}_{{0,2}}{_NAME}")
+# Within a line it must stand apart: `Show that it needs you: a badge` asks nothing.
+_WITHIN = pattern(rf"(?:^|(?<=[^\w\s`\"“'/-])|(?<= -)|(?<= )(?=[A-Z]|[^ -~])) ?(?i:{_NAME})")
+_HINT = pattern(r"(?i)need|block|question|wait|[你您]|阻塞|[问問]|等待|待[确確]")
+_ANSWERED = r"(?:answer(?:ed)?|resolved|unblocked|已?(?:[答回][复覆答]|解[决決除])|答)"
+_ANSWER = pattern(rf"(?i)(?:^|[^\w\s] ?){_ANSWERED}{_ASIDE}[:：] ?\S")
+_OTHER_FIELD = pattern(r"[^:：]{1,24}(?::(?: |$)|：)|\[.\]")
+_WORD = pattern(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+_ONLY_NUMBERS = pattern(r"(?i)(?:tasks?|任[务務]|and|[\d\s#.,，、和])+")
+_TITLE_HEAD = pattern(r"[:：(（]| [-–—] ")
+
+
+class Hold(NamedTuple):
+    question: str | None = None
+    waits: tuple[str, ...] = ()
+    """What follows each `Waits for:`, as it was written."""
+
+
+NO_HOLD = Hold()
+
+
+def read_hold(blocks: Sequence[Block]) -> Hold:
+    """From the lines that belong to one task. An answer settles the questions above it."""
+    questions: list[str] = []
+    waits: list[str] = []
+    for text in _paragraphs(blocks[-MOST_LINES:]):
+        if found := _OPENING.match(text):
+            said = text[found.end() :]
+            # `BLOCKED: Waits for: T2` says the same as its second half.
+            if inner := _OPENING.match(said):
+                found, said = inner, said[inner.end() :]
+            if found["waits"]:
+                waits += [said] * is_a_need(said)
+            elif not _ANSWER.search(said):
+                questions.append(said)
+        elif _ANSWER.match(text):
+            questions.clear()
+    return Hold(joined_needs(questions, " "), tuple(waits))
+
+
+def _paragraphs(blocks: Sequence[Block]) -> Iterator[str]:
+    """Each line in plain words. A hold comes with the lines that it wraps onto, or the list under it."""
+    first, last, text = None, 0, ""
+    for block in blocks:
+        if block.kind in (CODE, HEADING) or "~~" in block.text[:30] or block.text[:1] == "`":
+            continue
+        words = plain(block.text[:LONGEST_LINE])
+        if first and block.line == last + 1 and _continues(first, text, block, words):
+            text = f"{text} {words}"[:LONGEST_LINE]
+        else:
+            yield text
+            first, text = block if opens_hold(words) else None, words
+        last = block.line
+    yield text
+
+
+def _continues(first: Block, text: str, block: Block, words: str) -> bool:
+    if _OTHER_FIELD.match(words) or block.depth < first.depth:
+        return False
+    if block.kind is ITEM:
+        return block.depth > first.depth or (first.kind is TEXT and text.endswith((":", "：")))
+    # After a whole sentence, a new line is another remark.
+    return not (
+        text.endswith(tuple("?？.。")) or says_nothing(re.split("[:：]", text, maxsplit=1)[-1] or "x")
+    )
+
+
+def may_hold(text: str) -> bool:
+    """A quick test that spares most lines a closer look."""
+    return (":" in text or "：" in text) and _HINT.search(text) is not None
+
+
+def opens_hold(text: str) -> bool:
+    """Whether the line begins with one of the names, and so is no task of its own."""
+    return _OPENING.match(text) is not None
+
+
+def split_hold(text: str) -> tuple[str, str]:
+    """A task's own line, or its status, as the part before a hold and the hold. Takes plain text."""
+    found = _WITHIN.search(text[:LONGEST_LINE]) if may_hold(text) else None
+    # A task that is called `Question: which felt?` is there to be worked on.
+    if found is None or not (found.start() or found["stuck"]):
+        return text, ""
+    before, hold = text[: found.start()].rstrip(" ,，;；-–—|·"), text[found.start() :].strip()
+    if before.endswith(("(", "（", "[")):
+        before, hold = before[:-1].rstrip(), hold.rstrip(")）]")
+    return before or text, hold
 
 
 def joined_needs(texts: Iterable[str], separator: str = "; ") -> str | None:
@@ -100,112 +205,6 @@ def _texts(place: list[Block]) -> list[str]:
     margin = min((entry.depth for entry in listed), default=0)
     asked = (entry for entry in listed if entry.depth == margin and entry.line not in struck)
     return [entry.text.removeprefix("[ ] ") for entry in asked]
-
-
-# SEAM What holds a task up: a question for the user, or another task that it waits for.
-# SEAM
-# SEAM Autopilot asks the agent to write `Needs you:` and `Waits for:`. Left to itself, an agent writes
-# SEAM `BLOCKED:`, `Question:` or `阻塞：`, so those are read too.
-
-LONGEST_LINE = 2000
-MOST_LINES = 200
-MOST_SEARCHES = 50
-
-_WAITS = r"wait(?:s|ing) (?:for|on)|blocked (?:by|on)|等待"
-_ASIDE = r"(?: ?[(（][^()（）]{1,40}[)）])?"
-_STUCK = rf"{NEEDS_YOU}|blocked|[已被]?阻塞"
-_NAME = (
-    rf"(?:(?P<waits>{_WAITS})|(?P<stuck>{_STUCK})"
-    r"|blocker|(?:open )?questions?|阻塞原因|[提疑][问問]|待[确確][认認])"
-    rf"{_ASIDE}[*_\]】]{{0,3}} ?[:：][*_]{{0,3}} ?"
-)
-_OPENING = pattern(rf"(?i)(?!\[.\])[^\w`\"“~]{{0,6}}_{{0,2}}{_NAME}")
-# Within a line it must stand apart: `Show that it needs you: a badge` asks nothing.
-_WITHIN = pattern(rf"(?:^|(?<=[^\w\s`\"“'/-])|(?<= -)|(?<= )(?=[A-Z]|[^ -~])) ?(?i:{_NAME})")
-_HINT = pattern(r"(?i)need|block|question|wait|[你您]|阻塞|[问問]|等待|待[确確]")
-_ANSWERED = r"(?:answer(?:ed)?|resolved|unblocked|已?(?:[答回][复覆答]|解[决決除])|答)"
-_ANSWER = pattern(rf"(?i)(?:^|[^\w\s] ?){_ANSWERED}{_ASIDE}[:：] ?\S")
-_OTHER_FIELD = pattern(r"[^:：]{1,24}(?::(?: |$)|：)|\[.\]")
-_WORD = pattern(r"[A-Za-z0-9][\w.-]*", re.ASCII)
-_ONLY_NUMBERS = pattern(r"(?i)(?:tasks?|任[务務]|and|[\d\s#.,，、和])+")
-_TITLE_HEAD = pattern(r"[:：(（]| [-–—] ")
-
-
-class Hold(NamedTuple):
-    question: str | None = None
-    waits: tuple[str, ...] = ()
-    """What follows each `Waits for:`, as it was written."""
-
-
-NO_HOLD = Hold()
-
-
-def may_hold(text: str) -> bool:
-    """A quick test that spares most lines a closer look."""
-    return (":" in text or "：" in text) and _HINT.search(text) is not None
-
-
-def opens_hold(text: str) -> bool:
-    """Whether the line begins with one of the names, and so is no task of its own."""
-    return _OPENING.match(text) is not None
-
-
-def split_hold(text: str) -> tuple[str, str]:
-    """A task's own line, or its status, as the part before a hold and the hold. Takes plain text."""
-    found = _WITHIN.search(text[:LONGEST_LINE]) if may_hold(text) else None
-    # A task that is called `Question: which felt?` is there to be worked on.
-    if found is None or not (found.start() or found["stuck"]):
-        return text, ""
-    before, hold = text[: found.start()].rstrip(" ,，;；-–—|·"), text[found.start() :].strip()
-    if before.endswith(("(", "（", "[")):
-        before, hold = before[:-1].rstrip(), hold.rstrip(")）]")
-    return before or text, hold
-
-
-def read_hold(blocks: Sequence[Block]) -> Hold:
-    """From the lines that belong to one task. An answer settles the questions above it."""
-    questions: list[str] = []
-    waits: list[str] = []
-    for text in _paragraphs(blocks[-MOST_LINES:]):
-        if found := _OPENING.match(text):
-            said = text[found.end() :]
-            # `BLOCKED: Waits for: T2` says the same as its second half.
-            if inner := _OPENING.match(said):
-                found, said = inner, said[inner.end() :]
-            if found["waits"]:
-                waits += [said] * is_a_need(said)
-            elif not _ANSWER.search(said):
-                questions.append(said)
-        elif _ANSWER.match(text):
-            questions.clear()
-    return Hold(joined_needs(questions, " "), tuple(waits))
-
-
-def _paragraphs(blocks: Sequence[Block]) -> Iterator[str]:
-    """Each line in plain words. A hold comes with the lines that it wraps onto, or the list under it."""
-    first, last, text = None, 0, ""
-    for block in blocks:
-        if block.kind in (CODE, HEADING) or "~~" in block.text[:30] or block.text[:1] == "`":
-            continue
-        words = plain(block.text[:LONGEST_LINE])
-        if first and block.line == last + 1 and _continues(first, text, block, words):
-            text = f"{text} {words}"[:LONGEST_LINE]
-        else:
-            yield text
-            first, text = block if opens_hold(words) else None, words
-        last = block.line
-    yield text
-
-
-def _continues(first: Block, text: str, block: Block, words: str) -> bool:
-    if _OTHER_FIELD.match(words) or block.depth < first.depth:
-        return False
-    if block.kind is ITEM:
-        return block.depth > first.depth or (first.kind is TEXT and text.endswith((":", "：")))
-    # After a whole sentence, a new line is another remark.
-    return not (
-        text.endswith(tuple("?？.。")) or says_nothing(re.split("[:：]", text, maxsplit=1)[-1] or "x")
-    )
 
 
 class TaskIndex(Generic[Entry]):

@@ -1,4 +1,7 @@
-"""One entry taken apart."""
+"""One heading, list item or table cell, taken apart into state, id, title and estimate.
+
+A file's legend changes what its marks mean, and holds no tasks itself. `read_legends` finds it.
+"""
 
 import re
 from collections.abc import Sequence
@@ -25,8 +28,6 @@ from sessionwatch.tasks.checklist.marks import (
 from sessionwatch.tasks.markdown.blocks import CODE, HEADING, ITEM, ROW, Block, per_line
 from sessionwatch.tasks.markdown.inline import plain, split_field
 
-# SEAM One heading, list item or table cell, taken apart into state, id, title and estimate.
-
 STATUS_NAMES = ("status", "state", "状态", "狀態", "当前状态", "當前狀態", "完成状态", "完成情况")
 
 _SEPARATORS = " ,，-–—|·:：→"
@@ -39,6 +40,17 @@ _GRAMMAR = frozenset(
     {"as", "is", "are", "be", "to", "not", "when", "of", "the", "a", "and", "or", "get", "if"}
 )
 _STATUS_NAME_AT_END = pattern(r"(?:status|状态|狀態)$", re.IGNORECASE)
+
+# Legends.
+_TITLE = pattern(
+    r"[\W\d]{0,8}(?:(?:status |状态|狀態)?(?:legend|图例|圖例)(?:说明|說明)?"
+    r"|(?:任务|任務)?(?:状态|狀態|符号|符號|标记|標記)"
+    r"(?:说明|說明|定义|定義|标记|標記)|status key"
+    r"|(?P<maybe>任务状态|任務狀態|task status(?:es)?))\W{0,3}(?:[:：(（]|$)",
+    re.IGNORECASE,
+)
+_MARK = pattern(rf"\[[^\]]\]|{SYMBOL}")
+_LONGEST_LINE = 300
 
 
 class Label(NamedTuple):
@@ -150,19 +162,6 @@ def _trimmed(title: str) -> str:
     name = _STATUS_NAME_AT_END.search(title, max(0, len(title) - 6))
     is_apart = name and title[: name.start()].rstrip().endswith(tuple(_SEPARATORS.strip()))
     return title[: name.start()].rstrip(_SEPARATORS) if name and is_apart else title
-
-
-# SEAM Legends: they say what a file's marks mean, and hold no tasks.
-
-_TITLE = pattern(
-    r"[\W\d]{0,8}(?:(?:status |状态|狀態)?(?:legend|图例|圖例)(?:说明|說明)?"
-    r"|(?:任务|任務)?(?:状态|狀態|符号|符號|标记|標記)"
-    r"(?:说明|說明|定义|定義|标记|標記)|status key"
-    r"|(?P<maybe>任务状态|任務狀態|task status(?:es)?))\W{0,3}(?:[:：(（]|$)",
-    re.IGNORECASE,
-)
-_MARK = pattern(rf"\[[^\]]\]|{SYMBOL}")
-_LONGEST_LINE = 300
 
 
 def read_legends(blocks: Sequence[Block]) -> tuple[dict[str, TaskState], set[int], bool]:

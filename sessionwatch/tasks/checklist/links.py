@@ -1,4 +1,8 @@
-"""Dependencies, stray questions."""
+"""What ties tasks to each other and to questions, where it is not written under the task itself.
+
+`read_links` reads a session plan's `dep:` comments, and `with_prose_links` dependencies given in words.
+`hand_to_tasks` finds the task that a question elsewhere is about.
+"""
 
 import re
 from collections.abc import Iterator
@@ -18,18 +22,15 @@ from sessionwatch.tasks.files.source import Finding
 from sessionwatch.tasks.markdown.blocks import per_line
 from sessionwatch.tasks.markdown.inline import attributes
 
-# SEAM The plan's ids, and what each task waits for.
-
 _VALID_ID = pattern(r"[tf]_[a-z0-9_-]{1,20}")
 _OLDER_SUFFIX = pattern(r" ?\[(?:dependency|depends on): ?([^\[\]]{1,100})\]", re.IGNORECASE)
 
+MOST_PROSE_LINKS = 50
 
-def check_id(value: str, line: int, first_lines: dict[str, int]) -> Iterator[Finding]:
-    """Also records the id in `first_lines`."""
-    if not _VALID_ID.fullmatch(value):
-        yield line, msg("The id {id} must be t_ or f_ and 1 to 20 of a-z, 0-9, _ and -", id=shorten(value))
-    if (first := first_lines.setdefault(value, line)) != line:
-        yield line, msg("Duplicate id {id}, first used on line {line}", id=shorten(value), line=first)
+_NAME = r"(?:T[0-9]{2,5}|Phase [0-9]{1,3}(?:\.[0-9]{1,3})?)\b"
+_NAMES = pattern(_NAME)
+_IN_TITLE = pattern(r"\([Dd]epends on:? ([^()]{1,300})")
+_BELOW = pattern(r"(?m)^\**Depends on[*:]+ (.{1,300})")
 
 
 class Links(NamedTuple):
@@ -39,6 +40,14 @@ class Links(NamedTuple):
     first_lines: dict[str, int]
     findings: list[Finding]
     needs_ids: bool
+
+
+def check_id(value: str, line: int, first_lines: dict[str, int]) -> Iterator[Finding]:
+    """Also records the id in `first_lines`."""
+    if not _VALID_ID.fullmatch(value):
+        yield line, msg("The id {id} must be t_ or f_ and 1 to 20 of a-z, 0-9, _ and -", id=shorten(value))
+    if (first := first_lines.setdefault(value, line)) != line:
+        yield line, msg("Duplicate id {id}, first used on line {line}", id=shorten(value), line=first)
 
 
 def read_links(tasks: list[Node], first_lines: dict[str, int], *, needs_ids: bool) -> Links:
@@ -103,17 +112,8 @@ def _older_dependencies(tasks: list[Node]) -> dict[Node, list[Node]]:
     }
 
 
-# SEAM Dependencies given in words: spec-kit's `(depends on T012)`, GSD's `Depends on: Phase 1`.
-
-MOST_PROSE_LINKS = 50
-
-_NAME = r"(?:T[0-9]{2,5}|Phase [0-9]{1,3}(?:\.[0-9]{1,3})?)\b"
-_NAMES = pattern(_NAME)
-_IN_TITLE = pattern(r"\([Dd]epends on:? ([^()]{1,300})")
-_BELOW = pattern(r"(?m)^\**Depends on[*:]+ (.{1,300})")
-
-
 def with_prose_links(parsed: Parsed) -> Parsed:
+    """Adds what is said in words: spec-kit's `(depends on T012)` and GSD's `Depends on: Phase 1`."""
     document = parsed.document
     if document is None or "epends on" not in document.text:
         return parsed
@@ -149,14 +149,13 @@ def _name_of(task: Task) -> str:
     return found[0] if found else ""
 
 
-# SEAM Hands a question that is written apart from the list to the task that it is about.
-# SEAM
-# SEAM The protocols have the agent ask in a status file, a bench note or a list of blockers. A question there
-# SEAM about one task should hold up that task, and not the whole plan.
-
-
 def hand_to_tasks(documents: tuple[Document | None, ...], work: Document) -> tuple[Document | None, ...]:
-    """`work` is the one among `documents` that is worked through. Those that do not change stay the same."""
+    """Hands each question that is written apart from the list to the task that it names.
+
+    The protocols have the agent ask in a status file, a bench note or a list of blockers. A question there
+    about one task should hold up that task, and not the whole plan. `work` is the one among `documents` that
+    is worked through. Those that do not change stay the same.
+    """
     left = [task for task in walk(work.tasks) if not (task.is_group or task.state.finished)]
     index, asked = TaskIndex(left), {task.question for task in left}
     given: dict[int, str] = {}

@@ -1,4 +1,4 @@
-"""States, ids, estimates."""
+"""The small signs on a task's line: the box, emoji or word for its state, its id, and its estimate."""
 
 import re
 from collections.abc import Mapping
@@ -9,10 +9,62 @@ from functools import lru_cache
 from sessionwatch.model.tasks import TaskState
 from sessionwatch.model.text import pattern
 
-# SEAM The checkboxes, emoji and words that give a task its state.
-
 OPEN, ACTIVE, DONE, BLOCKED, CANCELLED = TaskState
 FINISHED = (DONE, CANCELLED)
+
+SYMBOL = "[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f300-\U0001faff\ufffd]"
+CHECKBOX = pattern(r"[\[［【](?: ?([^\]］】 ]) ?| |(?=[\]］】](?: |$)))[\]］】]\*? ?")
+LEADING_SYMBOL = pattern(f"({SYMBOL}) ?")
+_PERCENT = pattern(r"(?<![0-9.])([0-9]{1,3})(?:\.[0-9]{1,2})? ?%")
+
+# Ids, and the plain numbers that can stand in for them.
+_DOTTED = r"(?:\.[0-9]{1,3}){1,5}"
+# `P0` is a priority, `V1.0` a version and `UTF-8` a name.
+_LETTERED = (
+    rf"[TMH]-?[0-9]{{1,5}}(?:{_DOTTED}|(?:-[0-9]{{1,3}}){{1,3}})?[a-z]?"
+    rf"|(?![PV])[A-Z][0-9]{{1,3}}{_DOTTED}"
+    r"|(?!(?:UTF|SHA|ISO|AES|RSA|RFC|GPT|CVE|PEP)-)[A-Z]{2,8}-[0-9]{1,5}"
+)
+_QUANTITY = r" ?(?:%|(?:h|hours?|days?|min|ms|s|x|[kKMG]B)\b|小时|小時|天|秒|倍)"
+_NUMERIC = rf"[0-9]{{1,3}}{_DOTTED}(?!\w|{_QUANTITY})|[0-9]{{1,3}}(?=\. )"
+_ID = pattern(
+    rf"(?:[\[【(（]({_LETTERED}|(?![PV])[A-Z][0-9]{{1,3}})[\]】)）]|({_LETTERED}|{_NUMERIC}))"
+    r"(?![A-Za-z0-9_/]|[.-][A-Za-z0-9])(?: ?[:：、.]| [-–—·|](?= ))? ?"
+)
+_NUMBER = pattern(
+    r"[0-9]{1,3}[)、）]|(?:phase|step|stage|task|milestone|sprint|阶段|階段|步骤|步驟|任务|任務|里程碑)"
+    r" ?[TMH]?[0-9一二三四五六七八九十]|第 ?[0-9一二三四五六七八九十]{1,3} ?[阶階步]",
+    re.IGNORECASE,
+)
+
+# Estimates, in hours.
+_HOURS_IN = {
+    unit: hours
+    for hours, units in (
+        (1 / 60, "m min mins minute minutes 分钟 分鐘"),
+        (1, "h hr hrs hour hours 小时 小時 个小时"),
+        (8, "d day days 天 人天 人日"),
+        (40, "week weeks 周 週"),
+    )
+    for unit in units.split()
+}
+_UNIT = "(?P<unit>" + "|".join(sorted(_HOURS_IN, key=len, reverse=True)) + ")(?![A-Za-z])"
+_DECIMAL = r"[0-9]{1,4}(?:\.[0-9]{1,2})?"
+_RANGE = rf"(?:[~～≈约約] ?)?(?:{_DECIMAL}h? ?[-–~～至到] ?)?(?P<number>{_DECIMAL}) ?"
+_MINUTES = r"(?: ?(?P<minutes>[0-9]{1,2}) ?(?:min|m|分钟)(?![A-Za-z]))?"
+_AMOUNT = pattern(f"(?<![0-9.]){_RANGE}{_UNIT}{_MINUTES}", re.IGNORECASE | re.ASCII)
+_BARE_NUMBER = pattern(_RANGE)
+_HEADER_UNIT = pattern(f"(?<![A-Za-z]){_UNIT}", re.IGNORECASE | re.ASCII)
+_NAME = pattern(
+    r"(?:[预預][计計估](?:工[时時期]|耗[时時]|时间|時間)?|估[时時计計算]|工[时時]|⏱"
+    r"|\b(?:estimated?(?: time| effort| hours)?|est\.?|effort|eta))(?![a-z]) ?[:：]? ?$",
+    re.IGNORECASE,
+)
+_COLUMN = pattern(r"[预預][计計估]|估[时時算]|工[时時期]|\b(?:estimated?|est|effort|hours|days)\b", re.I)
+_PART_OF_A_SENTENCE = pattern(
+    r"(?:\b(?:for|after|every|to|in|of|within|at|than|last|by)|[每为到至后隔过<>=]) $"
+)
+_OPENERS, _CLOSERS, _SEPARATORS = tuple("(（[【"), tuple(")）]】"), " ,，;；-–—|·:："
 
 
 class Evidence(IntEnum):
@@ -54,11 +106,6 @@ WORDS = _by_name(
     }
 )
 _LONGEST_FIRST = tuple(sorted(WORDS, key=len, reverse=True))
-
-SYMBOL = "[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f300-\U0001faff\ufffd]"
-CHECKBOX = pattern(r"[\[［【](?: ?([^\]］】 ]) ?| |(?=[\]］】](?: |$)))[\]］】]\*? ?")
-LEADING_SYMBOL = pattern(f"({SYMBOL}) ?")
-_PERCENT = pattern(r"(?<![0-9.])([0-9]{1,3})(?:\.[0-9]{1,2})? ?%")
 
 
 def checkbox_name(box: re.Match[str]) -> str:
@@ -120,28 +167,6 @@ def marks_with(overrides: tuple[tuple[str, TaskState], ...] = ()) -> Marks:
     return Marks(_MARKS | dict(overrides))
 
 
-# SEAM Task ids, such as `T1.2.3`, and the plain numbers that can stand in for them.
-
-_DOTTED = r"(?:\.[0-9]{1,3}){1,5}"
-# `P0` is a priority, `V1.0` a version and `UTF-8` a name.
-_LETTERED = (
-    rf"[TMH]-?[0-9]{{1,5}}(?:{_DOTTED}|(?:-[0-9]{{1,3}}){{1,3}})?[a-z]?"
-    rf"|(?![PV])[A-Z][0-9]{{1,3}}{_DOTTED}"
-    r"|(?!(?:UTF|SHA|ISO|AES|RSA|RFC|GPT|CVE|PEP)-)[A-Z]{2,8}-[0-9]{1,5}"
-)
-_QUANTITY = r" ?(?:%|(?:h|hours?|days?|min|ms|s|x|[kKMG]B)\b|小时|小時|天|秒|倍)"
-_NUMERIC = rf"[0-9]{{1,3}}{_DOTTED}(?!\w|{_QUANTITY})|[0-9]{{1,3}}(?=\. )"
-_ID = pattern(
-    rf"(?:[\[【(（]({_LETTERED}|(?![PV])[A-Z][0-9]{{1,3}})[\]】)）]|({_LETTERED}|{_NUMERIC}))"
-    r"(?![A-Za-z0-9_/]|[.-][A-Za-z0-9])(?: ?[:：、.]| [-–—·|](?= ))? ?"
-)
-_NUMBER = pattern(
-    r"[0-9]{1,3}[)、）]|(?:phase|step|stage|task|milestone|sprint|阶段|階段|步骤|步驟|任务|任務|里程碑)"
-    r" ?[TMH]?[0-9一二三四五六七八九十]|第 ?[0-9一二三四五六七八九十]{1,3} ?[阶階步]",
-    re.IGNORECASE,
-)
-
-
 def split_id(text: str) -> tuple[str | None, str]:
     """The id that the text begins with, and the rest."""
     found = _ID.match(text)
@@ -161,37 +186,6 @@ def is_numbered(text: str) -> bool:
 def parent_id(task_id: str | None) -> str:
     """`T1.2` for `T1.2.3`; empty when there are no dots."""
     return task_id.rpartition(".")[0] if task_id else ""
-
-
-# SEAM Estimates of work, in hours.
-
-_HOURS_IN = {
-    unit: hours
-    for hours, units in (
-        (1 / 60, "m min mins minute minutes 分钟 分鐘"),
-        (1, "h hr hrs hour hours 小时 小時 个小时"),
-        (8, "d day days 天 人天 人日"),
-        (40, "week weeks 周 週"),
-    )
-    for unit in units.split()
-}
-_UNIT = "(?P<unit>" + "|".join(sorted(_HOURS_IN, key=len, reverse=True)) + ")(?![A-Za-z])"
-_DECIMAL = r"[0-9]{1,4}(?:\.[0-9]{1,2})?"
-_RANGE = rf"(?:[~～≈约約] ?)?(?:{_DECIMAL}h? ?[-–~～至到] ?)?(?P<number>{_DECIMAL}) ?"
-_MINUTES = r"(?: ?(?P<minutes>[0-9]{1,2}) ?(?:min|m|分钟)(?![A-Za-z]))?"
-_AMOUNT = pattern(f"(?<![0-9.]){_RANGE}{_UNIT}{_MINUTES}", re.IGNORECASE | re.ASCII)
-_BARE_NUMBER = pattern(_RANGE)
-_HEADER_UNIT = pattern(f"(?<![A-Za-z]){_UNIT}", re.IGNORECASE | re.ASCII)
-_NAME = pattern(
-    r"(?:[预預][计計估](?:工[时時期]|耗[时時]|时间|時間)?|估[时時计計算]|工[时時]|⏱"
-    r"|\b(?:estimated?(?: time| effort| hours)?|est\.?|effort|eta))(?![a-z]) ?[:：]? ?$",
-    re.IGNORECASE,
-)
-_COLUMN = pattern(r"[预預][计計估]|估[时時算]|工[时時期]|\b(?:estimated?|est|effort|hours|days)\b", re.I)
-_PART_OF_A_SENTENCE = pattern(
-    r"(?:\b(?:for|after|every|to|in|of|within|at|than|last|by)|[每为到至后隔过<>=]) $"
-)
-_OPENERS, _CLOSERS, _SEPARATORS = tuple("(（[【"), tuple(")）]】"), " ,，;；-–—|·:："
 
 
 def split_estimate(text: str) -> tuple[float | None, str]:

@@ -1,4 +1,4 @@
-"""Tasks being built."""
+"""Tasks while they are being put together, and what the headings above them say."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -22,10 +22,37 @@ from sessionwatch.tasks.checklist.marks import (
 from sessionwatch.tasks.markdown.blocks import HEADING, BlockKind, per_line
 from sessionwatch.tasks.markdown.inline import plain
 
-# SEAM What a heading such as `Remaining work` or `已完成` says of everything under it.
+# The words of the headings that take a stance.
+_WORK = (
+    "(?:work|tasks?|items?|steps?|features?|phases?|milestones?|todos?|list|implementation|fixes|issues"
+    "|gaps|actions?|goals|priorities|stories|components|changes|summary"
+    "|activities|stages?|requirements|deliverables|workstreams)"
+)
+_WORK_ZH = (
+    "(?:工作|任[务務]|事[项項]|功能|[项項]目?|[内內]容|需求|清[单單]|列表|[问問][题題]|步[骤驟]|[阶階]段"
+    "|模[块塊]|部分|[计計][划劃]|行[动動])"
+)
+_LEAD = (
+    "(?:(?:what(?:['’]s| is| was| has been)?|still|recent(?:ly)?|current(?:ly)?|immediate|known|other|already"
+    f"|{_WORK}) ){{0,2}}"
+)
+_LEAD_ZH = "(?:[当當]前|目前|最近|本[轮輪次]|尚|仍|[还還]|其他)?"
+_END = r"(?:$| ?[^\w\s]| (?:for|in|before|this|so far|and|today)\b| [0-9])"
+_ASIDE = pattern(
+    r"\b(?:future|optional|nice.to.have|ideas|someday|long.term|out of scope|deferred|non.goals|stretch)\b"
+    r"|^(?:notes?|references?|resources|risks|files|commands|how to)\b"
+    r"|未[来來]|可[选選]|[远遠长長]期|展望|不做|[范範][围圍]外|^(?:[备備][注註]|[说說]明|[参參]考|注意|[风風][险險])"
+)
+_NUMBERING = pattern(r"[\W\d_]*(?:[一二三四五六七八九十]{1,3}[、.．)）] ?)?")
+
+# How one entry names another.
+_STEP = pattern(r"(phase|step|stage|task|milestone|sprint|阶段|階段|步骤|步驟|任务|任務) ?([0-9][0-9.]*)\W*")
+_DESCRIPTION = pattern(r" [-–—] | ?[(（]")
 
 
 class Stance(Enum):
+    """What a heading such as `Remaining work` or `已完成` says of everything under it."""
+
     DONE = auto()
     OPEN = auto()
     ACTIVE = auto()
@@ -40,74 +67,11 @@ class Stance(Enum):
 
 UNFINISHED = (Stance.OPEN, Stance.ACTIVE, Stance.BLOCKED)
 
-_WORK = (
-    "(?:work|tasks?|items?|steps?|features?|phases?|milestones?|todos?|list|implementation|fixes|issues"
-    "|gaps|actions?|goals|priorities|stories|components|changes|summary"
-    "|activities|stages?|requirements|deliverables|workstreams)"
-)
-_WORK_ZH = (
-    "(?:工作|任[务務]|事[项項]|功能|[项項]目?|[内內]容|需求|清[单單]|列表|[问問][题題]|步[骤驟]|[阶階]段"
-    "|模[块塊]|部分|[计計][划劃]|行[动動])"
-)
-_NAMES = {
-    Stance.DONE: (
-        "completed?|done|finished|built|implemented|accomplished|accomplishments|shipped",
-        "已完成|已[实實][现現]|完成",
-    ),
-    Stance.OPEN: (
-        "remaining|remains|left(?: to do)?|outstanding|pending|unfinished|incomplete|to[ -]?dos?"
-        "|not (?:yet )?(?:started|done|implemented|completed?)(?: yet)?|to be (?:done|implemented)"
-        "|needs to be done|open(?= (?:work|tasks|items))",
-        "[待未](?:完成|[开開][发發始]|[实實][现現]|[处處]理)|待[办辦做]|剩[余餘下]|[遗遺]留",
-    ),
-    Stance.ACTIVE: ("in[ -]progress|ongoing|doing|wip", "[进進]行中|正在[进進]行|[开開][发發]中"),
-    Stance.BLOCKED: ("blocked", "[已被]阻塞|阻塞中|受阻"),
-    Stance.NEXT: (
-        "next(?: up| session)?|up next|upcoming|planned|backlog|follow[ -]?ups?",
-        "下一步|下次[继繼][续續]|下一[阶階]段|接下[来來]|[后後][续續]|待[续續]|[计計][划劃]中",
-    ),
-    Stance.TASKS: ("plan|tasks|task list|steps|checklist", "[计計][划劃]|任[务務]"),
-}
-_LEAD = (
-    "(?:(?:what(?:['’]s| is| was| has been)?|still|recent(?:ly)?|current(?:ly)?|immediate|known|other|already"
-    f"|{_WORK}) ){{0,2}}"
-)
-_LEAD_ZH = "(?:[当當]前|目前|最近|本[轮輪次]|尚|仍|[还還]|其他)?"
-_END = r"(?:$| ?[^\w\s]| (?:for|in|before|this|so far|and|today)\b| [0-9])"
-# Three patterns in all, since each costs a millisecond to compile.
-_NAMED = pattern(
-    f"{_LEAD}(?:"
-    + "|".join(f"(?P<{stance.name}>{english})" for stance, (english, _) in _NAMES.items())
-    + rf")(?: (?:[\w-]+ ){{0,2}}{_WORK})?{_END}"
-)
-_NAMED_ZH = pattern(
-    f"{_LEAD_ZH}(?:"
-    + "|".join(f"(?P<{stance.name}>{chinese})" for stance, (_, chinese) in _NAMES.items())
-    + rf")的?(?:.{{0,4}}{_WORK_ZH})?{_END}"
-)
-_ASIDE = pattern(
-    r"\b(?:future|optional|nice.to.have|ideas|someday|long.term|out of scope|deferred|non.goals|stretch)\b"
-    r"|^(?:notes?|references?|resources|risks|files|commands|how to)\b"
-    r"|未[来來]|可[选選]|[远遠长長]期|展望|不做|[范範][围圍]外|^(?:[备備][注註]|[说說]明|[参參]考|注意|[风風][险險])"
-)
-_NUMBERING = pattern(r"[\W\d_]*(?:[一二三四五六七八九十]{1,3}[、.．)）] ?)?")
-
-
-@per_line
-def stance_of(heading: str) -> Stance | None:
-    words = plain(heading[:120]).casefold()
-    numbering = _NUMBERING.match(words)
-    words = words[numbering.end() if numbering else 0 :]
-    named = (_NAMED if words[:1].isascii() else _NAMED_ZH).match(words)
-    stance = Stance[named.lastgroup] if named and named.lastgroup else None
-    return Stance.ASIDE if stance is not Stance.DONE and _ASIDE.search(words) else stance
-
-
-# SEAM Tasks while they are being put together, before they are frozen.
-
 
 @dataclass(slots=True, eq=False)
 class Node:
+    """A heading, list item or table row while the tree is being built. `freeze` makes a `Task` of it."""
+
     kind: BlockKind
     line: int
     title: str
@@ -128,7 +92,7 @@ class Node:
     is_linked: bool = False
     stance: Stance | None = None
     is_step: bool = False
-    """Numbered in words, as in `Phase 2`."""
+    """Numbered in words, as in `Phase 2`. It has nothing to do with `has_steps`."""
     is_title: bool = False
     is_label: bool = False
     """A line of text that serves as a heading."""
@@ -265,13 +229,51 @@ def _states_within(tasks: tuple[Task, ...]) -> set[TaskState]:
     return states
 
 
-# SEAM Whether an entry only names again what the file lists elsewhere.
+_NAMES = {
+    Stance.DONE: (
+        "completed?|done|finished|built|implemented|accomplished|accomplishments|shipped",
+        "已完成|已[实實][现現]|完成",
+    ),
+    Stance.OPEN: (
+        "remaining|remains|left(?: to do)?|outstanding|pending|unfinished|incomplete|to[ -]?dos?"
+        "|not (?:yet )?(?:started|done|implemented|completed?)(?: yet)?|to be (?:done|implemented)"
+        "|needs to be done|open(?= (?:work|tasks|items))",
+        "[待未](?:完成|[开開][发發始]|[实實][现現]|[处處]理)|待[办辦做]|剩[余餘下]|[遗遺]留",
+    ),
+    Stance.ACTIVE: ("in[ -]progress|ongoing|doing|wip", "[进進]行中|正在[进進]行|[开開][发發]中"),
+    Stance.BLOCKED: ("blocked", "[已被]阻塞|阻塞中|受阻"),
+    Stance.NEXT: (
+        "next(?: up| session)?|up next|upcoming|planned|backlog|follow[ -]?ups?",
+        "下一步|下次[继繼][续續]|下一[阶階]段|接下[来來]|[后後][续續]|待[续續]|[计計][划劃]中",
+    ),
+    Stance.TASKS: ("plan|tasks|task list|steps|checklist", "[计計][划劃]|任[务務]"),
+}
+# Three patterns in all, since each costs a millisecond to compile.
+_NAMED = pattern(
+    f"{_LEAD}(?:"
+    + "|".join(f"(?P<{stance.name}>{english})" for stance, (english, _) in _NAMES.items())
+    + rf")(?: (?:[\w-]+ ){{0,2}}{_WORK})?{_END}"
+)
+_NAMED_ZH = pattern(
+    f"{_LEAD_ZH}(?:"
+    + "|".join(f"(?P<{stance.name}>{chinese})" for stance, (_, chinese) in _NAMES.items())
+    + rf")的?(?:.{{0,4}}{_WORK_ZH})?{_END}"
+)
 
-_STEP = pattern(r"(phase|step|stage|task|milestone|sprint|阶段|階段|步骤|步驟|任务|任務) ?([0-9][0-9.]*)\W*")
-_DESCRIPTION = pattern(r" [-–—] | ?[(（]")
+
+@per_line
+def stance_of(heading: str) -> Stance | None:
+    words = plain(heading[:120]).casefold()
+    numbering = _NUMBERING.match(words)
+    words = words[numbering.end() if numbering else 0 :]
+    named = (_NAMED if words[:1].isascii() else _NAMED_ZH).match(words)
+    stance = Stance[named.lastgroup] if named and named.lastgroup else None
+    return Stance.ASIDE if stance is not Stance.DONE and _ASIDE.search(words) else stance
 
 
 class Repeats:
+    """Tells whether an entry only names again what the file lists elsewhere."""
+
     def __init__(self, listed: list[Node]) -> None:
         self._listed = listed
 

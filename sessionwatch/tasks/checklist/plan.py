@@ -1,4 +1,8 @@
-"""Plan and roadmap sections."""
+"""The checklists of session files and roadmaps, and `Parsed`, which every reader of a list returns.
+
+A session file keeps its tasks under `Plan`, and names the active one in a line such as `Working on: …`.
+A roadmap item keeps its id, status and dependencies in a comment.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,84 +31,21 @@ from sessionwatch.tasks.markdown.blocks import HEADING, Block
 from sessionwatch.tasks.markdown.inline import attributes
 from sessionwatch.tasks.markdown.outline import Part
 
-# SEAM Which task a line such as `Working on: …` names.
-
 _HEAD_END = pattern(r"[:：(（]| [-–—] ")
 _WORD = pattern(r"[\w.-]+", re.ASCII)
 
+MOST_DEPENDENCIES = 100
 
-def title_head(title: str) -> str:
-    """`phase 2` for `Phase 2: add the middleware`."""
-    return _HEAD_END.split(title, 1)[0].strip(" .。").casefold()
-
-
-def mark_active(tasks: list[Node], named: str | None) -> Node | None:
-    """Marks the task that is named or else, unless the file marks one itself, the first that is ready."""
-    candidates = [
-        task for task in tasks if task.state in (OPEN, ACTIVE) and not (task.is_group or task.awaited)
-    ]
-    chosen = _find(candidates, named[:300]) if named else None
-    if chosen is None and all(task.state is OPEN for task in candidates):
-        under_way = [node for node in tasks if node.is_group and node.state is ACTIVE]
-        chosen = _first_ready(under_way) or _first_ready(tasks)
-    if chosen:
-        chosen.state = ACTIVE
-    return chosen
-
-
-def _first_ready(nodes: list[Node]) -> Node | None:
-    """`nodes` may list a node's children after it too. Each is looked at once."""
-    seen: set[Node] = set()
-    for node in nodes:
-        if node not in seen and not (node.finished and not node.children):
-            if ready := _ready_within(node):
-                return ready
-            seen.update(flatten(node.children))
-    return None
-
-
-def _ready_within(node: Node) -> Node | None:
-    if node.state is BLOCKED or node.waits_for or node.awaited:
-        return None
-    below = next(filter(None, map(_ready_within, node.children)), None)
-    return node if node.state is OPEN and not node.is_group and (below or not node.children) else below
-
-
-def _find(tasks: list[Node], named: str) -> Node | None:
-    ids = {word.rstrip(".") for word in _WORD.findall(named) if not word.rstrip(".").isdigit()}
-    if by_id := next((task for task in tasks if task.id in ids), None):
-        return by_id
-    text, head = named.strip(" .。").casefold(), title_head(named)
-    if exact := next((task for task in tasks if _folded(task) == text), None):
-        return exact
-    if quoted := [task for task in tasks if task.folded in text and _contains(text, task.folded)]:
-        return max(quoted, key=lambda task: len(task.folded))
-    within = next((task for task in tasks if text in task.folded and _contains(task.folded, text)), None)
-    alike = (task for task in tasks if task.folded.startswith(head) and title_head(task.folded) == head)
-    return within or (next(alike, None) if head else None)
-
-
-def _folded(task: Node) -> str:
-    task.folded = task.folded or task.title.strip(" .。").casefold()
-    return task.folded
-
-
-def _contains(text: str, words: str) -> bool:
-    """As whole words, so that `Phase 1` is not found in `Phase 12`."""
-    start = text.find(words)
-    if start < 0 or len(words) < 2:
-        return False
-    neighbours = text[start - 1 : start] + text[start + len(words) : start + len(words) + 1]
-    return not any(character.isascii() and character.isalnum() for character in neighbours)
-
-
-# SEAM The tasks under a session file's `Plan` heading, kept from one reading to the next.
-# SEAM
-# SEAM An agent ticks a task and rewrites its notes in one edit. The notes are short and are read afresh;
-# SEAM the plan may be long, and is scanned again only if more than its marks has changed.
+_DASH = pattern(" [-–—] ")
 
 
 class PlanPart:
+    """The tasks under a session file's `Plan` heading, kept from one reading to the next.
+
+    An agent ticks a task and rewrites its notes in one edit. The notes are short and are read afresh;
+    the plan may be long, and is scanned again only if more than its marks has changed.
+    """
+
     def __init__(self, blocks: Sequence[Block], lines: list[str], *, has_heading: bool) -> None:
         """With no heading, the blocks are the whole of a free-form file."""
         self.has_heading = has_heading
@@ -172,6 +113,18 @@ class PlanPart:
         return sorted(found)
 
 
+class Parsed(NamedTuple):
+    """One list as it was read. Readers report faults here, and never raise them."""
+
+    document: Document | None = None
+    """None if the file could not be read at all."""
+    problems: tuple[Problem, ...] = ()
+    dialect: Dialect | None = None
+    """How a Markdown file's marks were read. With it, a later tick is applied without a new scan."""
+    plan: PlanPart | None = None
+    """A session file's scanned plan, which is kept for the same purpose."""
+
+
 def read_plan_part(
     plans: Sequence[Part], body: Part, lines: list[str], earlier: PlanPart | None = None
 ) -> PlanPart:
@@ -192,11 +145,69 @@ def _chapters(body: Part) -> Iterator[Part]:
         yield from part.parts() if part.level == 1 and len(outermost) == 1 else [part]
 
 
-# SEAM Roadmap items, which keep their id, status and dependencies in a comment.
+def title_head(title: str) -> str:
+    """`phase 2` for `Phase 2: add the middleware`."""
+    return _HEAD_END.split(title, 1)[0].strip(" .。").casefold()
 
-MOST_DEPENDENCIES = 100
 
-_DASH = pattern(" [-–—] ")
+def mark_active(tasks: list[Node], named: str | None) -> Node | None:
+    """Marks the task that is named or else, unless the file marks one itself, the first that is ready."""
+    candidates = [
+        task for task in tasks if task.state in (OPEN, ACTIVE) and not (task.is_group or task.awaited)
+    ]
+    chosen = _find(candidates, named[:300]) if named else None
+    if chosen is None and all(task.state is OPEN for task in candidates):
+        under_way = [node for node in tasks if node.is_group and node.state is ACTIVE]
+        chosen = _first_ready(under_way) or _first_ready(tasks)
+    if chosen:
+        chosen.state = ACTIVE
+    return chosen
+
+
+def _first_ready(nodes: list[Node]) -> Node | None:
+    """`nodes` may list a node's children after it too. Each is looked at once."""
+    seen: set[Node] = set()
+    for node in nodes:
+        if node not in seen and not (node.finished and not node.children):
+            if ready := _ready_within(node):
+                return ready
+            seen.update(flatten(node.children))
+    return None
+
+
+def _ready_within(node: Node) -> Node | None:
+    if node.state is BLOCKED or node.waits_for or node.awaited:
+        return None
+    below = next(filter(None, map(_ready_within, node.children)), None)
+    return node if node.state is OPEN and not node.is_group and (below or not node.children) else below
+
+
+def _find(tasks: list[Node], named: str) -> Node | None:
+    ids = {word.rstrip(".") for word in _WORD.findall(named) if not word.rstrip(".").isdigit()}
+    if by_id := next((task for task in tasks if task.id in ids), None):
+        return by_id
+    text, head = named.strip(" .。").casefold(), title_head(named)
+    if exact := next((task for task in tasks if _folded(task) == text), None):
+        return exact
+    if quoted := [task for task in tasks if task.folded in text and _contains(text, task.folded)]:
+        return max(quoted, key=lambda task: len(task.folded))
+    within = next((task for task in tasks if text in task.folded and _contains(task.folded, text)), None)
+    alike = (task for task in tasks if task.folded.startswith(head) and title_head(task.folded) == head)
+    return within or (next(alike, None) if head else None)
+
+
+def _folded(task: Node) -> str:
+    task.folded = task.folded or task.title.strip(" .。").casefold()
+    return task.folded
+
+
+def _contains(text: str, words: str) -> bool:
+    """As whole words, so that `Phase 1` is not found in `Phase 12`."""
+    start = text.find(words)
+    if start < 0 or len(words) < 2:
+        return False
+    neighbours = text[start - 1 : start] + text[start + len(words) : start + len(words) + 1]
+    return not any(character.isascii() and character.isalnum() for character in neighbours)
 
 
 def read_roadmap_items(tasks: list[Node], linked_id: str | None) -> list[Finding]:
@@ -221,18 +232,3 @@ def read_roadmap_items(tasks: list[Node], linked_id: str | None) -> list[Finding
     for task, _ in items:
         task.waits_for = waits.titles(task)
     return findings + [(task.line, circle) for task, circle in waits.circles()]
-
-
-# SEAM What every reader of a list returns.
-
-
-class Parsed(NamedTuple):
-    """One list as it was read. Readers report faults here, and never raise them."""
-
-    document: Document | None = None
-    """None if the file could not be read at all."""
-    problems: tuple[Problem, ...] = ()
-    dialect: Dialect | None = None
-    """How a Markdown file's marks were read. With it, a later tick is applied without a new scan."""
-    plan: PlanPart | None = None
-    """A session file's scanned plan, which is kept for the same purpose."""

@@ -1,4 +1,8 @@
-"""Holds and open work in prose."""
+"""What the prose around a list's tasks adds to them.
+
+`apply_holds` gives each task the question or the wait that is written on or under it. `find_uncounted` finds
+open work that is written in no countable form. While there is any, a list is not complete.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -24,9 +28,22 @@ from sessionwatch.tasks.files.source import Finding
 from sessionwatch.tasks.markdown.blocks import CODE, HEADING, ITEM, ROW, TEXT, Block, BlockKind
 from sessionwatch.tasks.markdown.inline import plain, says_no_work, split_field
 
-# SEAM Gives each task of a Markdown list the question or the wait that is written on or under it.
-
 _LINE = attrgetter("line")
+
+# A box that nobody explained or that was cut off, or an emoji that people use for waiting work.
+_UNKNOWN_MARK = pattern(r"\[[^\]]?(?:\] |\]?$)|[🔜📋⏸⏭⭕◻□○⚪🟡🟠🔴🔨🔧🕐⌛]")
+_HANDING_OVER = pattern(r"(?i)\b(?:a?wait(?:ing)?|ready (?:for|to)|hand[ -]?(?:off|over))\b|等待|等用户|交付")
+_BLOCKERS = pattern(
+    r"(?i)\W*(?:(?:current|open) )?(?:blockers?|blocking issues?|(?:当前)?阻[塞碍](?:问题|项)?)\W*$"
+)
+_HEADS_REMARKS = pattern(
+    r"(?i)\b(?:review|summary|results?|decisions?|context|background|overview|about|status|goals?|scope"
+    r"|rules?|conventions?|guidelines|principles|constraints|lessons|learn\w+|findings|verification|criteria"
+    r"|log|changelog|changes|history|links?|usage|legend|limit\w*|questions|design|architecture|stack)\b"
+    r"|[总總小][结結]|回[顾顧]|[结結]果|[决決]策|背景|概[述览覽]|目[标標]|[规規][则則范範]|[约約][定束]|[记記][录錄]"
+    r"|日[志誌]|[验驗][证證收]|[链鏈]接|架[构構]"
+)
+_TELLS_OF_THE_PAST = pattern(r"(?i)\w{2,}(?<!e)ed\b|已")
 
 
 class HeldLines(NamedTuple):
@@ -111,24 +128,6 @@ def _apply(task: Node, hold: Hold, index: TaskIndex[Node]) -> list[Node]:
     elif named and task.state is BLOCKED:
         task.state = OPEN
     return named
-
-
-# SEAM Open work that is written in no countable form. While there is any, a list is not complete.
-
-# A box that nobody explained or that was cut off, or an emoji that people use for waiting work.
-_UNKNOWN_MARK = pattern(r"\[[^\]]?(?:\] |\]?$)|[🔜📋⏸⏭⭕◻□○⚪🟡🟠🔴🔨🔧🕐⌛]")
-_HANDING_OVER = pattern(r"(?i)\b(?:a?wait(?:ing)?|ready (?:for|to)|hand[ -]?(?:off|over))\b|等待|等用户|交付")
-_BLOCKERS = pattern(
-    r"(?i)\W*(?:(?:current|open) )?(?:blockers?|blocking issues?|(?:当前)?阻[塞碍](?:问题|项)?)\W*$"
-)
-_HEADS_REMARKS = pattern(
-    r"(?i)\b(?:review|summary|results?|decisions?|context|background|overview|about|status|goals?|scope"
-    r"|rules?|conventions?|guidelines|principles|constraints|lessons|learn\w+|findings|verification|criteria"
-    r"|log|changelog|changes|history|links?|usage|legend|limit\w*|questions|design|architecture|stack)\b"
-    r"|[总總小][结結]|回[顾顧]|[结結]果|[决決]策|背景|概[述览覽]|目[标標]|[规規][则則范範]|[约約][定束]|[记記][录錄]"
-    r"|日[志誌]|[验驗][证證收]|[链鏈]接|架[构構]"
-)
-_TELLS_OF_THE_PAST = pattern(r"(?i)\w{2,}(?<!e)ed\b|已")
 
 
 def find_plain_bullets(parent: Node, repeats: Repeats) -> Iterator[Node]:

@@ -1,4 +1,7 @@
-"""The whole scan, and the tick shortcut."""
+"""From the blocks of a file to its tree of tasks. `scan` runs the package's steps in order.
+
+The commonest edit changes nothing but marks. `with_ticks` applies it to the tree in place of a new scan.
+"""
 
 import re
 from bisect import bisect_right
@@ -18,8 +21,6 @@ from sessionwatch.tasks.checklist.prose import apply_holds, calls_itself_unfinis
 from sessionwatch.tasks.checklist.selection import select_tasks
 from sessionwatch.tasks.files.source import Finding
 from sessionwatch.tasks.markdown.blocks import HEADING, Block
-
-# SEAM The commonest edit changes nothing but marks. It is applied to the tree in place of a new scan.
 
 MOST_TICKS = 20
 
@@ -48,6 +49,98 @@ class Dialect(NamedTuple):
         phases = [phase for phase in self.phases if any(line in phase for line in ticked)]
         left = list(open_lines) if phases else []
         return any(sum(line in phase for line in left) <= len(ticked) for phase in phases)
+
+
+def scan(
+    blocks: Sequence[Block],
+    lines: Sequence[str],
+    own_marks: Mapping[str, TaskState] | None = None,
+    stance: Stance | None = None,
+    *,
+    is_todo_file: bool = False,
+    optional: str = "",
+) -> tuple[list[Node], list[Finding], Dialect]:
+    """`own_marks` holds the marks that this kind of file uses differently. The file's own legend wins.
+
+    `stance` is that of the heading which the blocks were taken from.
+    `optional` is a pattern for the line of a task or heading that may be left undone, with all under it.
+    """
+    meanings, legend_lines, has_legend = read_legends(blocks)
+    if legend_lines:
+        blocks = [block for block in blocks if block.line not in legend_lines]
+    marks = marks_with(tuple({**(own_marks or {}), **meanings}.items()))
+    entries, findings = nest(blocks, marks)
+    if optional:
+        _mark_optional(entries, lines, re.compile(optional))
+    uncounted: list[Node] = []
+    roots = select_tasks(entries, uncounted, stance, is_todo_file=is_todo_file)
+    fill_details(roots, lines)
+    held = apply_holds(roots, blocks)
+    phases = tuple(range(it.line, it.end + 1) for it in flatten(roots) if calls_itself_unfinished(it))
+    left = tuple(node.line for node in uncounted)
+    dialect = Dialect(marks, has_legend, left, held.involved, phases, held.claimed)
+    return shape(roots), [*findings, *held.findings], dialect
+
+
+def _mark_optional(nodes: list[Node], lines: Sequence[str], optional: re.Pattern[str]) -> None:
+    for node in nodes:
+        if node.line and optional.match(lines[node.line - 1]):
+            node.stance = Stance.ASIDE
+            for each in flatten([node]):
+                each.is_optional = True
+        else:
+            _mark_optional(node.children, lines, optional)
+
+
+def shape(roots: list[Node]) -> list[Node]:
+    """Takes the title off the tree's top, and makes branches of dotted ids."""
+    while len(roots) == 1 and _is_title(roots[0]):
+        roots = roots[0].children
+    dotted = sum(1 for node in roots if parent_id(node.id))
+    if 2 * dotted > len(roots) and not any(node.children for node in roots):
+        return _branch_by_id(_nest_by_id(roots), 1)
+    return _nest_by_id(roots)
+
+
+def _is_title(node: Node) -> bool:
+    return node.is_group and node.kind is HEADING and not (node.id or node.numbered or node.has_steps)
+
+
+def _nest_by_id(siblings: list[Node]) -> list[Node]:
+    """Moves `2.1` under the `2` just before it."""
+    kept: list[Node] = []
+    trail: list[Node] = []
+    for node in siblings:
+        if node.children:
+            node.children = _nest_by_id(node.children)
+        if not node.id or "." not in node.id:
+            trail.clear()
+        while trail and not str(node.id).startswith(f"{trail[-1].id}."):
+            trail.pop()
+        (trail[-1].children if trail else kept).append(node)
+        if node.id and len(trail) < 6:
+            trail.append(node)
+    return kept
+
+
+def _branch_by_id(nodes: list[Node], parts: int) -> list[Node]:
+    """Makes up the groups `T1` and `T1.2` for a flat list of ids such as `T1.2.3`."""
+
+    def branch_of(node: Node) -> str:
+        pieces = parent_id(node.id).split(".")
+        return ".".join(pieces[:parts]) if len(pieces) >= parts and parts < 6 else ""
+
+    runs = [(branch, list(members)) for branch, members in groupby(nodes, branch_of)]
+    if len(runs) == 1 and runs[0][0]:
+        return _branch_by_id(nodes, parts + 1)
+    branched: list[Node] = []
+    for branch, members in runs:
+        if branch:
+            children = _branch_by_id(members, parts + 1)
+            branched.append(Node(HEADING, members[0].line, "", branch, children=children, is_group=True))
+        else:
+            branched += members
+    return branched
 
 
 def with_ticks(tasks: tuple[Task, ...], old: str, new: str, dialect: Dialect) -> tuple[Task, ...] | None:
@@ -105,100 +198,3 @@ def read_tick(old: str, new: str, dialect: Dialect) -> tuple[TaskState, TaskStat
         return None
     # With another mark, a line with no id could become part of a legend.
     return None if dialect.has_legend and not was.id else (was.state, now.state)
-
-
-# SEAM The last touches to a tree's shape: no title at its top, and dotted ids as branches.
-
-
-def shape(roots: list[Node]) -> list[Node]:
-    while len(roots) == 1 and _is_title(roots[0]):
-        roots = roots[0].children
-    dotted = sum(1 for node in roots if parent_id(node.id))
-    if 2 * dotted > len(roots) and not any(node.children for node in roots):
-        return _branch_by_id(_nest_by_id(roots), 1)
-    return _nest_by_id(roots)
-
-
-def _is_title(node: Node) -> bool:
-    return node.is_group and node.kind is HEADING and not (node.id or node.numbered or node.has_steps)
-
-
-def _nest_by_id(siblings: list[Node]) -> list[Node]:
-    """Moves `2.1` under the `2` just before it."""
-    kept: list[Node] = []
-    trail: list[Node] = []
-    for node in siblings:
-        if node.children:
-            node.children = _nest_by_id(node.children)
-        if not node.id or "." not in node.id:
-            trail.clear()
-        while trail and not str(node.id).startswith(f"{trail[-1].id}."):
-            trail.pop()
-        (trail[-1].children if trail else kept).append(node)
-        if node.id and len(trail) < 6:
-            trail.append(node)
-    return kept
-
-
-def _branch_by_id(nodes: list[Node], parts: int) -> list[Node]:
-    """Makes up the groups `T1` and `T1.2` for a flat list of ids such as `T1.2.3`."""
-
-    def branch_of(node: Node) -> str:
-        pieces = parent_id(node.id).split(".")
-        return ".".join(pieces[:parts]) if len(pieces) >= parts and parts < 6 else ""
-
-    runs = [(branch, list(members)) for branch, members in groupby(nodes, branch_of)]
-    if len(runs) == 1 and runs[0][0]:
-        return _branch_by_id(nodes, parts + 1)
-    branched: list[Node] = []
-    for branch, members in runs:
-        if branch:
-            children = _branch_by_id(members, parts + 1)
-            branched.append(Node(HEADING, members[0].line, "", branch, children=children, is_group=True))
-        else:
-            branched += members
-    return branched
-
-
-# SEAM From the blocks of a file to its tree of tasks.
-
-
-def scan(
-    blocks: Sequence[Block],
-    lines: Sequence[str],
-    own_marks: Mapping[str, TaskState] | None = None,
-    stance: Stance | None = None,
-    *,
-    is_todo_file: bool = False,
-    optional: str = "",
-) -> tuple[list[Node], list[Finding], Dialect]:
-    """`own_marks` holds the marks that this kind of file uses differently. The file's own legend wins.
-
-    `stance` is that of the heading which the blocks were taken from.
-    `optional` is a pattern for the line of a task or heading that may be left undone, with all under it.
-    """
-    meanings, legend_lines, has_legend = read_legends(blocks)
-    if legend_lines:
-        blocks = [block for block in blocks if block.line not in legend_lines]
-    marks = marks_with(tuple({**(own_marks or {}), **meanings}.items()))
-    entries, findings = nest(blocks, marks)
-    if optional:
-        _mark_optional(entries, lines, re.compile(optional))
-    uncounted: list[Node] = []
-    roots = select_tasks(entries, uncounted, stance, is_todo_file=is_todo_file)
-    fill_details(roots, lines)
-    held = apply_holds(roots, blocks)
-    phases = tuple(range(it.line, it.end + 1) for it in flatten(roots) if calls_itself_unfinished(it))
-    left = tuple(node.line for node in uncounted)
-    dialect = Dialect(marks, has_legend, left, held.involved, phases, held.claimed)
-    return shape(roots), [*findings, *held.findings], dialect
-
-
-def _mark_optional(nodes: list[Node], lines: Sequence[str], optional: re.Pattern[str]) -> None:
-    for node in nodes:
-        if node.line and optional.match(lines[node.line - 1]):
-            node.stance = Stance.ASIDE
-            for each in flatten([node]):
-                each.is_optional = True
-        else:
-            _mark_optional(node.children, lines, optional)

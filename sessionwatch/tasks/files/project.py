@@ -1,4 +1,7 @@
-"""Cached files, thresholds."""
+"""A project's files, found in any letter case and remembered until they change.
+
+The gauges' thresholds are read here too, because the status bar needs them and no other reader.
+"""
 
 import os
 import re
@@ -7,17 +10,33 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from sessionwatch.model.actions import FileChoice, Remembered, RuleFiles
 from sessionwatch.model.agent import Session
 from sessionwatch.model.gauges import GaugeName, Threshold
-from sessionwatch.model.progress import ListPin
 from sessionwatch.model.text import Problem, msg, pattern
 from sessionwatch.system.files import signature
 from sessionwatch.tasks.files.source import Source, load_source
 
-# SEAM What a reading depends on, apart from the project's files.
+if TYPE_CHECKING:  # the status bar reads thresholds, and must not load dataclasses
+    from sessionwatch.model.progress import ListPin
+
+Value = TypeVar("Value")
+
+MAX_LISTED = 5000
+# File times move in ticks of a few milliseconds, so a second write within one leaves the same signature.
+SETTLED_NS = 20_000_000
+_FILE_CLOCK_STEP = 2
+_SERVER_CLOCK_LEAD = 300
+_NO_LIST = pattern(r"(?i)\.|(?:readme|plans|_?(?:(?:exec)?plan[_-])?template)\.")
+
+DEFINITION = "docs/process/session-protocol.md"
+
+_GAUGE = pattern(r"(?<![a-z0-9])(ctx|5h|7d)(?![a-z])", re.IGNORECASE | re.ASCII)
+_BOUND = pattern(
+    r"(?:([<＜≤]=?|[>＞≥]=?) ?|(?<![0-9.])([0-9]{1,3}) ?[%％]? ?[-–—~～至到] ?)([0-9]{1,3})(?![0-9.]) ?[%％]?"
+)
 
 
 class ReadingContext(NamedTuple):
@@ -27,7 +46,7 @@ class ReadingContext(NamedTuple):
     """What the project's own settings file names."""
     every_agents_rules: tuple[RuleFiles, ...] = ()
     this_agents_rules: RuleFiles | None = None
-    pin: ListPin | None = None
+    pin: "ListPin | None" = None
     """The list that a run keeps to."""
 
     @property
@@ -40,19 +59,9 @@ class ReadingContext(NamedTuple):
 NO_CONTEXT = ReadingContext()
 
 
-# SEAM A project's files, found in any letter case and remembered until they change.
-
-Value = TypeVar("Value")
-
-MAX_LISTED = 5000
-# File times move in ticks of a few milliseconds, so a second write within one leaves the same signature.
-SETTLED_NS = 20_000_000
-_FILE_CLOCK_STEP = 2
-_SERVER_CLOCK_LEAD = 300
-_NO_LIST = pattern(r"(?i)\.|(?:readme|plans|_?(?:(?:exec)?plan[_-])?template)\.")
-
-
 class Project:
+    """One project's files. Between `begin` and `end` it notes what a reading depends on, to be watched."""
+
     def __init__(self, root: Path, contents: Mapping[Path, bytes] | None = None) -> None:
         self.root = root
         self.contents = contents or {}
@@ -199,16 +208,6 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError:
         return False
-
-
-# SEAM The table of thresholds in a project's protocol file.
-
-DEFINITION = "docs/process/session-protocol.md"
-
-_GAUGE = pattern(r"(?<![a-z0-9])(ctx|5h|7d)(?![a-z])", re.IGNORECASE | re.ASCII)
-_BOUND = pattern(
-    r"(?:([<＜≤]=?|[>＞≥]=?) ?|(?<![0-9.])([0-9]{1,3}) ?[%％]? ?[-–—~～至到] ?)([0-9]{1,3})(?![0-9.]) ?[%％]?"
-)
 
 
 def read_thresholds(project: Project) -> tuple[dict[GaugeName, Threshold], tuple[Problem, ...]]:

@@ -1,4 +1,4 @@
-"""Newest, saved, unchanged."""
+"""What changed last: the newest of many like files, such as `specs/*`, the last save, or nothing at all."""
 
 import os
 import time
@@ -8,8 +8,6 @@ from typing import NamedTuple, TypeAlias
 
 from sessionwatch.system.files import Signature, signature
 from sessionwatch.tasks.files.project import SETTLED_NS, Project, modified
-
-# SEAM The most recently written of many like files or folders, such as `specs/*` or `session/*`.
 
 WATCHED_FOLDERS = 4
 SURVEY_SECONDS = 30
@@ -64,11 +62,8 @@ def _written(project: Project, entry: Path, contents: Contents) -> Written | Non
     return max((Written(modified(file), entry, file) for file in contents(project, entry)), default=None)
 
 
-# SEAM When progress was last saved.
-
-
 class SaveTimes:
-    """A file whose own date cannot be believed counts from when it was seen to change."""
+    """When progress was last saved. A file with an impossible date counts from when it was seen to change."""
 
     def __init__(self) -> None:
         self._seen: dict[Path, tuple[Signature, float]] = {}
@@ -89,10 +84,9 @@ class SaveTimes:
         return max((at for _, at in self._seen.values()), default=0.0) or None
 
 
-# SEAM Tells, with one stat for each file that exists, that a reading would come out as it did before.
-
-
 class SourceSignatures:
+    """Tells, with one stat for each file that exists, that a reading would come out as it did before."""
+
     def __init__(self, sources: frozenset[Path], began_ns: int) -> None:
         """`began_ns` is when the reading began: it may have missed a change made since, or just before."""
         self._signatures: list[tuple[str, Signature]] = []

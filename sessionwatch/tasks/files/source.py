@@ -1,4 +1,4 @@
-"""One file as clean lines."""
+"""One file from disk as a `Source`: decoded, cleaned and masked, or refused with the reason."""
 
 import os
 import stat
@@ -10,34 +10,10 @@ from sessionwatch.model.decoding import decode, encoding_of, mask_secrets
 from sessionwatch.model.text import Message, Problem, Refusal, clean, clean_block, msg
 from sessionwatch.system.files import open_to_read
 
-# SEAM A fault in a file, as the readers pass it around.
-
 Finding: TypeAlias = tuple[int, Message]
 """A line and what is wrong there. `Source.problems` ties it to its file."""
 
-
-# SEAM A progress file's bytes as lines of text.
-
-__all__ = ["MAX_LINES", "encoding_of", "text_of"]
-
 MAX_LINES = 300_000
-
-
-def text_of(content: bytes) -> tuple[str, list[Finding]]:
-    """Raises Refusal for what is no text, or too long."""
-    text, damaged_line = decode(content)
-    # One stray NUL, pasted in from a log, does not make a sound text binary.
-    if "\0" in text and (damaged_line or 100 * text.count("\0") > len(text)):
-        raise Refusal(msg("A binary file, not text; save it as UTF-8"))
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n") > MAX_LINES:
-        raise Refusal(msg("Longer than 300,000 lines, so it is not read"))
-    damage = msg("Some bytes are not valid {encoding} text", encoding="UTF-8")
-    return text, [(damaged_line, damage)] if damaged_line else []
-
-
-# SEAM One file from disk: decoded, cleaned and masked, or refused with the reason.
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_PROBLEMS = 200
@@ -76,10 +52,6 @@ class Source(NamedTuple):
         return tuple(Problem(self.file, line, message) for line, message in ordered)
 
 
-def shown_name(path: Path, root: Path) -> str:
-    return clean(str(path.relative_to(root) if path.is_relative_to(root) else path))
-
-
 def load_source(path: Path, root: Path, draft: bytes | None = None) -> Source:
     """`draft` is read in the place of the file's own bytes."""
     file = shown_name(path, root)
@@ -100,6 +72,10 @@ def load_source(path: Path, root: Path, draft: bytes | None = None) -> Source:
         is_damaged=bool(findings),
         encoding=encoding_of(content) or "utf-8",
     )
+
+
+def shown_name(path: Path, root: Path) -> str:
+    return clean(str(path.relative_to(root) if path.is_relative_to(root) else path))
 
 
 def read_bytes(path: Path) -> tuple[bytes, float]:
@@ -127,3 +103,17 @@ def _refusal_of(status: os.stat_result) -> Message | None:
     if not stat.S_ISREG(status.st_mode):
         return msg("A pipe, socket or device, not a regular file")
     return msg("Larger than 5 MB, so it is not read") if status.st_size > MAX_BYTES else None
+
+
+def text_of(content: bytes) -> tuple[str, list[Finding]]:
+    """Raises Refusal for what is no text, or too long."""
+    text, damaged_line = decode(content)
+    # One stray NUL, pasted in from a log, does not make a sound text binary.
+    if "\0" in text and (damaged_line or 100 * text.count("\0") > len(text)):
+        raise Refusal(msg("A binary file, not text; save it as UTF-8"))
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise Refusal(msg("Longer than 300,000 lines, so it is not read"))
+    damage = msg("Some bytes are not valid {encoding} text", encoding="UTF-8")
+    return text, [(damaged_line, damage)] if damaged_line else []

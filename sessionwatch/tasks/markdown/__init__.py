@@ -1,1 +1,4 @@
-"""The pieces of Markdown that progress files use, read line by line."""
+"""The pieces of Markdown, YAML and JSON that progress files use. Of `tasks`, it imports only `files`.
+
+Start with `blocks.py`, which sorts lines into headings, list items, table rows, code and text.
+"""

@@ -1,4 +1,4 @@
-"""Lines into blocks."""
+"""Lines sorted into blocks: headings, list items, table rows, code and text. `split_blocks` is the way in."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
@@ -9,34 +9,16 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 from sessionwatch.model.text import msg, pattern
 from sessionwatch.tasks.files.source import Finding
 
-# SEAM After one tick, every other line of a file is as it was, so what it meant is remembered.
-
 Rest = ParamSpec("Rest")
 Meaning = TypeVar("Meaning")
 
 REMEMBERED_LINES = 12_000
 LONGEST_LINE = 400
 
-
-def per_line(read: Callable[Concatenate[str, Rest], Meaning]) -> Callable[Concatenate[str, Rest], Meaning]:
-    """For a pure function of one line. Callers share its results, and must not change them."""
-    remembered: Callable[..., Meaning] = lru_cache(REMEMBERED_LINES)(read)
-
-    @wraps(read)
-    def read_line(text: str, /, *rest: Rest.args, **named: Rest.kwargs) -> Meaning:
-        return (remembered if len(text) <= LONGEST_LINE else read)(text, *rest, **named)
-
-    return read_line
-
-
-# SEAM Which code fences belong together.
-# SEAM
-# SEAM One missing or stray fence puts all the later ones out of step, so that tasks would be taken for code.
-# SEAM When the fences do not pair up, the one to blame is the one whose removal hides the fewest tasks.
-
 MOST_TRIES = 10
 EXAMPLE_LANGUAGES = ("md", "markdown")
 
+# Fences, and the tasks that a stray one could hide.
 _FENCE = pattern(r"[ >\u00a0\u3000]*+(?:(`{3,}+)([^`]*+)|(~{3,}+)([^~]*+))$")
 _TASK_ITEM = r" *+(?:[-*+]|[0-9]{1,4}[.)]) *+(?:\[.\]|[✅⏳🔄⬜⛔])"
 _LISTED_TASK = pattern(_TASK_ITEM)
@@ -46,85 +28,13 @@ _ANY_TASK = pattern(
     r"(?:\[ \]|[✅⏳🔄⬜⛔]|\b(?:done|todo|pending|in.progress|blocked)\b|完成|待办|[待未]开始|进行中)"
 )
 
-
-class Fence(NamedTuple):
-    at: int
-    marks: str
-    language: str
-    is_cut_off: bool
-    """It is indented under a task, and the next task begins before any other fence."""
-
-    @property
-    def is_example(self) -> bool:
-        """A block that calls itself Markdown is meant to hold tasks."""
-        return self.language.lower() in EXAMPLE_LANGUAGES
-
-
-def is_fence(line: str) -> bool:
-    return _FENCE.match(line) is not None
-
-
-def pair_fences(lines: Sequence[str], start: int) -> dict[int, int]:
-    """The index of each opening fence from `start` on, with that of its closing one."""
-    fences = list(_fences(lines, start))
-    pairs, faults = _pair_around_faults(fences)
-    if not faults:
-        return pairs
-    tasks = [at for at in range(start, len(lines)) if _ANY_TASK.match(lines[at])]
-
-    def hidden(opening: int, closing: int) -> int:
-        return bisect_left(tasks, closing) - bisect_left(tasks, opening)
-
-    suspects = [it for it in fences if it.at in pairs and hidden(it.at, pairs[it.at]) and not it.is_example]
-    tries = (
-        _pair_around_faults([it for it in fences if it is not blamed]) for blamed in suspects[:MOST_TRIES]
-    )
-    others = (tried for tried, left in tries if left < faults)
-    return min((pairs, *others), key=lambda tried: sum(hidden(*pair) for pair in tried.items()))
-
-
-def _fences(lines: Sequence[str], start: int) -> Iterator[Fence]:
-    found = {
-        at: match
-        for at in range(start, len(lines))
-        if ("```" in lines[at] or "~~~" in lines[at]) and (match := _FENCE.match(lines[at]))
-    }
-    for (at, match), end in zip(found.items(), [*found, len(lines)][1:], strict=True):
-        indent = _leading_spaces(lines[at])
-        is_cut_off = indent > 1 and any(
-            _leading_spaces(line) < indent - 1 and _LISTED_TASK.match(line) for line in lines[at:end]
-        )
-        yield Fence(at, match[1] or match[3], (match[2] or match[4] or "").strip(), is_cut_off)
-
-
-def _leading_spaces(line: str) -> int:
-    return len(line) - len(line.lstrip(" "))
-
-
-def _pair_around_faults(fences: list[Fence]) -> tuple[dict[int, int], int]:
-    """The pairs, and how many fences found no partner."""
-    pairs, unclosed = _pair(fences)
-    if not unclosed:
-        return pairs, 0
-    # An unclosed `~~~` has swallowed the backtick fences after it, which may pair up without it.
-    return _pair([fence for fence in fences if fence not in unclosed])[0], len(unclosed)
-
-
-def _pair(fences: list[Fence]) -> tuple[dict[int, int], set[Fence]]:
-    """A fence that names a language never closes a block. Inside one, it opens another."""
-    pairs: dict[int, int] = {}
-    opened: list[Fence] = []
-    for fence in fences:
-        if opened and not fence.marks.startswith(opened[-1].marks):
-            continue
-        if opened and not fence.language:
-            pairs[opened.pop().at] = fence.at
-        elif fence.is_example or not fence.is_cut_off:
-            opened.append(fence)
-    return pairs, set(opened)
-
-
-# SEAM Lines sorted into headings, list items, table rows, code and text.
+_BULLET = pattern(
+    r"[-*+•－](?:\s+|(?=[\[［【✅⏳🔄]))|([0-9]{1,4})(?:[.)](?:\s+|(?=[\[［✅⏳🔄]))|[、．）]\s*)"
+)
+_HEADING = pattern(r"(#{1,6})(?:\s+|(?<=##)(?!#)|(?=[^\x00-\x7f]))")
+_RUN = 64
+_MARGIN = " >\u00a0\u3000"
+_BULLET_STARTS = frozenset("-*+•－0123456789")
 
 
 class BlockKind(Enum):
@@ -149,13 +59,18 @@ class Block(NamedTuple):
     numbered: bool = False
 
 
-_BULLET = pattern(
-    r"[-*+•－](?:\s+|(?=[\[［【✅⏳🔄]))|([0-9]{1,4})(?:[.)](?:\s+|(?=[\[［✅⏳🔄]))|[、．）]\s*)"
-)
-_HEADING = pattern(r"(#{1,6})(?:\s+|(?<=##)(?!#)|(?=[^\x00-\x7f]))")
-_RUN = 64
-_MARGIN = " >\u00a0\u3000"
-_BULLET_STARTS = frozenset("-*+•－0123456789")
+def per_line(read: Callable[Concatenate[str, Rest], Meaning]) -> Callable[Concatenate[str, Rest], Meaning]:
+    """Remembers a pure function of one line, since a tick leaves every other line as it was.
+
+    Callers share its results, and must not change them.
+    """
+    remembered: Callable[..., Meaning] = lru_cache(REMEMBERED_LINES)(read)
+
+    @wraps(read)
+    def read_line(text: str, /, *rest: Rest.args, **named: Rest.kwargs) -> Meaning:
+        return (remembered if len(text) <= LONGEST_LINE else read)(text, *rest, **named)
+
+    return read_line
 
 
 def split_blocks(lines: Sequence[str], start: int = 0) -> tuple[list[Block], list[Finding]]:
@@ -266,3 +181,84 @@ def _lift_comments(text: str) -> tuple[str, str]:
             comments.append(text[start + 4 : end])
         position = end + 3
     return "".join(kept) + text[position:], " ".join(comments).strip()
+
+
+class Fence(NamedTuple):
+    at: int
+    marks: str
+    language: str
+    is_cut_off: bool
+    """It is indented under a task, and the next task begins before any other fence."""
+
+    @property
+    def is_example(self) -> bool:
+        """A block that calls itself Markdown is meant to hold tasks."""
+        return self.language.lower() in EXAMPLE_LANGUAGES
+
+
+def is_fence(line: str) -> bool:
+    return _FENCE.match(line) is not None
+
+
+def pair_fences(lines: Sequence[str], start: int) -> dict[int, int]:
+    """The index of each opening fence from `start` on, with that of its closing one.
+
+    One missing or stray fence puts all the later ones out of step, so that tasks would be taken for code.
+    When the fences do not pair up, the one to blame is the one whose removal hides the fewest tasks.
+    """
+    fences = list(_fences(lines, start))
+    pairs, faults = _pair_around_faults(fences)
+    if not faults:
+        return pairs
+    tasks = [at for at in range(start, len(lines)) if _ANY_TASK.match(lines[at])]
+
+    def hidden(opening: int, closing: int) -> int:
+        return bisect_left(tasks, closing) - bisect_left(tasks, opening)
+
+    suspects = [it for it in fences if it.at in pairs and hidden(it.at, pairs[it.at]) and not it.is_example]
+    tries = (
+        _pair_around_faults([it for it in fences if it is not blamed]) for blamed in suspects[:MOST_TRIES]
+    )
+    others = (tried for tried, left in tries if left < faults)
+    return min((pairs, *others), key=lambda tried: sum(hidden(*pair) for pair in tried.items()))
+
+
+def _fences(lines: Sequence[str], start: int) -> Iterator[Fence]:
+    found = {
+        at: match
+        for at in range(start, len(lines))
+        if ("```" in lines[at] or "~~~" in lines[at]) and (match := _FENCE.match(lines[at]))
+    }
+    for (at, match), end in zip(found.items(), [*found, len(lines)][1:], strict=True):
+        indent = _leading_spaces(lines[at])
+        is_cut_off = indent > 1 and any(
+            _leading_spaces(line) < indent - 1 and _LISTED_TASK.match(line) for line in lines[at:end]
+        )
+        yield Fence(at, match[1] or match[3], (match[2] or match[4] or "").strip(), is_cut_off)
+
+
+def _leading_spaces(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _pair_around_faults(fences: list[Fence]) -> tuple[dict[int, int], int]:
+    """The pairs, and how many fences found no partner."""
+    pairs, unclosed = _pair(fences)
+    if not unclosed:
+        return pairs, 0
+    # An unclosed `~~~` has swallowed the backtick fences after it, which may pair up without it.
+    return _pair([fence for fence in fences if fence not in unclosed])[0], len(unclosed)
+
+
+def _pair(fences: list[Fence]) -> tuple[dict[int, int], set[Fence]]:
+    """A fence that names a language never closes a block. Inside one, it opens another."""
+    pairs: dict[int, int] = {}
+    opened: list[Fence] = []
+    for fence in fences:
+        if opened and not fence.marks.startswith(opened[-1].marks):
+            continue
+        if opened and not fence.language:
+            pairs[opened.pop().at] = fence.at
+        elif fence.is_example or not fence.is_cut_off:
+            opened.append(fence)
+    return pairs, set(opened)

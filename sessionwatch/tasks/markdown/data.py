@@ -1,4 +1,7 @@
-"""YAML, JSON, headers."""
+"""JSON, YAML and YAML headers from a project: with line numbers, and with nothing trusted about their shape.
+
+A header has two ways in. `read_header` forgives a broken one, and `split_header` raises `BadData`.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -10,8 +13,6 @@ from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.text import Message, clean, clean_block, msg, pattern, shorten
 from sessionwatch.tasks.files.source import Finding, Source
 
-# SEAM Limits on YAML, checked before it is loaded. A few megabytes of it can take gigabytes of memory.
-
 MAX_VALUES = 20_000
 MAX_NESTING = 64
 
@@ -20,87 +21,10 @@ _NOT_CLOSED = msg("The YAML header has no closing ---")
 _TOO_LARGE = msg("The YAML header is larger than 64 kB, so it is not read")
 _TOO_DEEP = msg("The YAML is nested more than 64 levels deep, so it is not read")
 
-
-# SEAM The YAML header at the top of a file.
-
 MAX_HEADER_BYTES = 64 * 1024
 
 _KEY = pattern(r"([A-Za-z_][\w-]{0,40}) ?:(.*)")
 _PLAIN_VALUE = pattern(r"(?: ++\w(?:[^:]|:(?! |$))*+)?")
-
-
-@dataclass(frozen=True, slots=True)
-class Header:
-    values: Mapping[str, str] = field(default_factory=dict)
-    """All text, as written. A list is joined with commas."""
-    lines: Mapping[str, int] = field(default_factory=dict)
-    end: int = 0
-    """The number of lines before the body."""
-    findings: tuple[Finding, ...] = ()
-
-
-def read_header(lines: Sequence[str], start: int = 0) -> Header:
-    """A broken header is reported, and whatever looks like `name: value` in it is still read."""
-    filled = (index for index in range(start, len(lines)) if lines[index].strip())
-    opening = next(filled, None)
-    if opening is None or lines[opening].rstrip() != "---":
-        return Header()
-    first = next((lines[index] for index in filled if not lines[index].startswith("#")), "")
-    if not _KEY.match(first):
-        return Header()
-    end, is_closed = _find_end(lines, opening + 1)
-    inside = [line.rstrip() for line in lines[opening + 1 : end]]
-    text = "\n".join(inside)
-    if len(text.encode()) > MAX_HEADER_BYTES:
-        return Header(end=end + is_closed, findings=((opening + 1, _TOO_LARGE),))
-
-    keys = {line: key for line, row in enumerate(inside, opening + 2) if (key := _KEY.match(row))}
-    written = {key[1]: key[2].partition(" #")[0].rstrip() for key in keys.values()}
-    values = {name: clean(value[:1000]).strip("\"'") for name, value in written.items()}
-    findings: tuple[Finding, ...] = ()
-    if not is_closed:
-        findings = ((opening + 1, _NOT_CLOSED),)
-    elif len(keys) < len(inside) or not all(map(_PLAIN_VALUE.fullmatch, written.values())):
-        # Importing YAML costs more than all the rest of a reading, and a plain header needs none of it.
-        try:
-            values = _header_values(text)
-        except BadData as error:
-            line, fault = error.finding
-            broken = msg("The header is not valid YAML: {text}", text=shorten(inside[line - 1]))
-            findings = ((opening + 1 + line, fault if isinstance(error, TooMuchData) else broken),)
-    return Header(values, {key[1]: line for line, key in keys.items()}, end + is_closed, findings)
-
-
-def _find_end(lines: Sequence[str], start: int) -> tuple[int, bool]:
-    """A header that is left open ends at its first blank line, heading or task."""
-    gap = None
-    for index in range(start, len(lines)):
-        line = lines[index].rstrip()
-        if line in ("---", "..."):
-            return index, True
-        is_body = line.startswith(("## ", "- [", "* ["))
-        if gap is None and (is_body or not line):
-            gap = index
-        if is_body:
-            break
-    return len(lines) if gap is None else gap, False
-
-
-def _header_values(text: str) -> dict[str, str]:
-    loaded = load_yaml(text)
-    if not isinstance(loaded, dict):
-        raise BadData(1, _NOT_YAML)
-    return {clean(str(name)[:100]): _as_text(value) for name, value in loaded.items()}
-
-
-def _as_text(value: object) -> str:
-    """Nested values are never expanded: a few aliases can stand for gigabytes."""
-    if isinstance(value, list):
-        return "[" + ", ".join(shorten(clean(item[:99])) for item in value[:9] if isinstance(item, str)) + "]"
-    return clean(value[:1000]) if isinstance(value, str) else "…"
-
-
-# SEAM JSON and YAML from a project: with line numbers, and with nothing trusted about their shape.
 
 MAX_TITLE = 500
 MAX_DETAIL = 2000
@@ -194,21 +118,6 @@ def _loader() -> Any:
     )
 
 
-def split_header(source: Source) -> tuple[str, str] | None:
-    """The YAML header, on its own lines, and the text after it."""
-    opening = _HEADER.match(source.text)
-    if opening is None:
-        return None
-    line = opening[0].count("\n")
-    end = _HEADER_END.search(source.text, opening.end())
-    if end is None:
-        raise BadData(line, _NOT_CLOSED)
-    header = source.text[opening.end() : end.start()]
-    if len(header.encode()) > MAX_HEADER_BYTES:
-        raise TooMuchData(line, _TOO_LARGE)
-    return "\n" * line + header, source.text[end.end() :]
-
-
 def line_of(value: object, default: int = 1) -> int:
     """Of a YAML scalar, or of an object from either format."""
     if isinstance(value, dict):
@@ -236,3 +145,89 @@ def names(value: object) -> list[str]:
     """The ids in a list, or a lone one."""
     listed = value[:MAX_NAMES] if isinstance(value, list) else [value]
     return [name for item in listed if not isinstance(item, list) and (name := words(item))]
+
+
+def split_header(source: Source) -> tuple[str, str] | None:
+    """The YAML header, on its own lines, and the text after it."""
+    opening = _HEADER.match(source.text)
+    if opening is None:
+        return None
+    line = opening[0].count("\n")
+    end = _HEADER_END.search(source.text, opening.end())
+    if end is None:
+        raise BadData(line, _NOT_CLOSED)
+    header = source.text[opening.end() : end.start()]
+    if len(header.encode()) > MAX_HEADER_BYTES:
+        raise TooMuchData(line, _TOO_LARGE)
+    return "\n" * line + header, source.text[end.end() :]
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    values: Mapping[str, str] = field(default_factory=dict)
+    """All text, as written. A list is joined with commas."""
+    lines: Mapping[str, int] = field(default_factory=dict)
+    end: int = 0
+    """The number of lines before the body."""
+    findings: tuple[Finding, ...] = ()
+
+
+def read_header(lines: Sequence[str], start: int = 0) -> Header:
+    """A broken header is reported, and whatever looks like `name: value` in it is still read."""
+    filled = (index for index in range(start, len(lines)) if lines[index].strip())
+    opening = next(filled, None)
+    if opening is None or lines[opening].rstrip() != "---":
+        return Header()
+    first = next((lines[index] for index in filled if not lines[index].startswith("#")), "")
+    if not _KEY.match(first):
+        return Header()
+    end, is_closed = _find_end(lines, opening + 1)
+    inside = [line.rstrip() for line in lines[opening + 1 : end]]
+    text = "\n".join(inside)
+    if len(text.encode()) > MAX_HEADER_BYTES:
+        return Header(end=end + is_closed, findings=((opening + 1, _TOO_LARGE),))
+
+    keys = {line: key for line, row in enumerate(inside, opening + 2) if (key := _KEY.match(row))}
+    written = {key[1]: key[2].partition(" #")[0].rstrip() for key in keys.values()}
+    values = {name: clean(value[:1000]).strip("\"'") for name, value in written.items()}
+    findings: tuple[Finding, ...] = ()
+    if not is_closed:
+        findings = ((opening + 1, _NOT_CLOSED),)
+    elif len(keys) < len(inside) or not all(map(_PLAIN_VALUE.fullmatch, written.values())):
+        # Importing YAML costs more than all the rest of a reading, and a plain header needs none of it.
+        try:
+            values = _header_values(text)
+        except BadData as error:
+            line, fault = error.finding
+            broken = msg("The header is not valid YAML: {text}", text=shorten(inside[line - 1]))
+            findings = ((opening + 1 + line, fault if isinstance(error, TooMuchData) else broken),)
+    return Header(values, {key[1]: line for line, key in keys.items()}, end + is_closed, findings)
+
+
+def _find_end(lines: Sequence[str], start: int) -> tuple[int, bool]:
+    """A header that is left open ends at its first blank line, heading or task."""
+    gap = None
+    for index in range(start, len(lines)):
+        line = lines[index].rstrip()
+        if line in ("---", "..."):
+            return index, True
+        is_body = line.startswith(("## ", "- [", "* ["))
+        if gap is None and (is_body or not line):
+            gap = index
+        if is_body:
+            break
+    return len(lines) if gap is None else gap, False
+
+
+def _header_values(text: str) -> dict[str, str]:
+    loaded = load_yaml(text)
+    if not isinstance(loaded, dict):
+        raise BadData(1, _NOT_YAML)
+    return {clean(str(name)[:100]): _as_text(value) for name, value in loaded.items()}
+
+
+def _as_text(value: object) -> str:
+    """Nested values are never expanded: a few aliases can stand for gigabytes."""
+    if isinstance(value, list):
+        return "[" + ", ".join(shorten(clean(item[:99])) for item in value[:9] if isinstance(item, str)) + "]"
+    return clean(value[:1000]) if isinstance(value, str) else "…"

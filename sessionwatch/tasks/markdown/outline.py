@@ -1,4 +1,4 @@
-"""Parts under headings."""
+"""A Markdown file as parts under headings, and the `Document` that begins from it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,13 +23,13 @@ from sessionwatch.tasks.markdown.blocks import (
 from sessionwatch.tasks.markdown.data import Header, read_header
 from sessionwatch.tasks.markdown.inline import plain, says_nothing, split_field
 
-# SEAM A file as parts under headings, for the protocols that give headings a meaning.
-
-__all__ = ["Part", "says_nothing", "sections"]
-
 LONGEST_ENTRY = 2000
 MOST_LINES = 1000
 MOST_SECTIONS = 50
+
+SHOWN_UNCOUNTED = 20
+
+_OPEN_BOX = pattern(r" *+(?:[-*+]|[0-9]{1,4}[.)]) *+(?:\[[ ~/>!]?\]|[⏳🔄⬜⛔]) *\S")
 
 
 @dataclass(frozen=True)
@@ -116,50 +116,6 @@ class Part:
         return next((field[1] for field in fields if field and field[0] in names and field[1]), None)
 
 
-@per_line
-def _entry_text(text: str, is_code: bool) -> str:
-    return shorten(text if is_code else plain(text[: 2 * LONGEST_ENTRY]), LONGEST_ENTRY)
-
-
-def _continues(first: Block, length: int, block: Block) -> bool:
-    if block.kind not in (TEXT, ROW) or first.kind not in (ITEM, TEXT) or block.line != first.line + length:
-        return False
-    if first.kind is ITEM:
-        return block.depth > first.depth
-    return block.kind is TEXT and not split_field(plain(block.text[:60]))
-
-
-def _is_named(title: str, names: tuple[str, ...]) -> bool:
-    """A heading may have an emoji or a number before its name, and anything but more letters after it."""
-    start = next((index for index, character in enumerate(title[:12]) if character.isalpha()), 0)
-    words = title[start : start + 40].casefold()
-    return words.startswith(names) and any(
-        words.startswith(name) and not (name.isascii() and words[len(name) :].removeprefix(".")[:1].isalnum())
-        for name in names
-    )
-
-
-def sections(*candidates: tuple[Words, Sequence[Words]]) -> tuple[Section, ...]:
-    """The sections that have something to show, each no longer than a screen can bear."""
-    filled = [(title, lines) for title, lines in candidates if lines]
-    return tuple(Section(title, _bounded(lines)) for title, lines in filled[:MOST_SECTIONS])
-
-
-def _bounded(lines: Sequence[Words]) -> tuple[Words, ...]:
-    """The middle goes, since a log may have its newest entry at either end."""
-    if (extra := len(lines) - MOST_LINES) > 0:
-        half = MOST_LINES // 2
-        return *lines[:half], msg("… {count} more lines", count=extra), *lines[-half:]
-    return tuple(lines)
-
-
-# SEAM A source taken apart, and the document that begins from it.
-
-SHOWN_UNCOUNTED = 20
-
-_OPEN_BOX = pattern(r" *+(?:[-*+]|[0-9]{1,4}[.)]) *+(?:\[[ ~/>!]?\]|[⏳🔄⬜⛔]) *\S")
-
-
 class ParsedFile(NamedTuple):
     """Many times the size of the text, so nothing keeps it."""
 
@@ -215,3 +171,40 @@ def with_uncounted(document: Document, uncounted: Sequence[int], lines: Sequence
     quoted = [f"{line}: {shorten(lines[line - 1].strip(), 200)}" for line in uncounted[:SHOWN_UNCOUNTED]]
     shown = sections((msg("Open work that is not counted"), quoted))
     return replace(document, is_partial=True, sections=shown + document.sections)
+
+
+@per_line
+def _entry_text(text: str, is_code: bool) -> str:
+    return shorten(text if is_code else plain(text[: 2 * LONGEST_ENTRY]), LONGEST_ENTRY)
+
+
+def _continues(first: Block, length: int, block: Block) -> bool:
+    if block.kind not in (TEXT, ROW) or first.kind not in (ITEM, TEXT) or block.line != first.line + length:
+        return False
+    if first.kind is ITEM:
+        return block.depth > first.depth
+    return block.kind is TEXT and not split_field(plain(block.text[:60]))
+
+
+def _is_named(title: str, names: tuple[str, ...]) -> bool:
+    """A heading may have an emoji or a number before its name, and anything but more letters after it."""
+    start = next((index for index, character in enumerate(title[:12]) if character.isalpha()), 0)
+    words = title[start : start + 40].casefold()
+    return words.startswith(names) and any(
+        words.startswith(name) and not (name.isascii() and words[len(name) :].removeprefix(".")[:1].isalnum())
+        for name in names
+    )
+
+
+def sections(*candidates: tuple[Words, Sequence[Words]]) -> tuple[Section, ...]:
+    """The sections that have something to show, each no longer than a screen can bear."""
+    filled = [(title, lines) for title, lines in candidates if lines]
+    return tuple(Section(title, _bounded(lines)) for title, lines in filled[:MOST_SECTIONS])
+
+
+def _bounded(lines: Sequence[Words]) -> tuple[Words, ...]:
+    """The middle goes, since a log may have its newest entry at either end."""
+    if (extra := len(lines) - MOST_LINES) > 0:
+        half = MOST_LINES // 2
+        return *lines[:half], msg("… {count} more lines", count=extra), *lines[-half:]
+    return tuple(lines)

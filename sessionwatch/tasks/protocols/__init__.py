@@ -1,1 +1,4 @@
-"""One module for each protocol, and the Markdown plans and lists that they share."""
+"""Sets of progress files, each with the words that make an agent save and resume them.
+
+It may import every other package of `tasks`. Start with `base.py`, which says how to add a protocol.
+"""

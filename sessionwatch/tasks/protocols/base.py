@@ -1,7 +1,7 @@
 """The seam for a protocol: a set of progress files, with the words that make an agent save and resume them.
 
 To add one, write a module in this package with a `PROTOCOL` in it (`generic.py` is the plainest), and add
-its name to `PROTOCOL_NAMES` in `core/choice.py`.
+its name to `PROTOCOL_NAMES` in `model/actions.py`.
 """
 
 from collections.abc import Callable

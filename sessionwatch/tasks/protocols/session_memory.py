@@ -1,4 +1,7 @@
-"""That protocol."""
+"""session-memory: a folder of notes for each conversation, in English or Chinese.
+
+`session_state.md` has the plan, the blockers and where the work stands. The other three files add details.
+"""
 
 import re
 from dataclasses import replace
@@ -21,9 +24,14 @@ from sessionwatch.tasks.workflows.markdown import first_unfinished
 from sessionwatch.tasks.workflows.reading import read_list
 from sessionwatch.tasks.workflows.wording import sentences, typed_paths
 
-# SEAM `session_state.md`: the plan, the blockers and where the work stands.
-
 NEXT_ACTIONS = ("next actions", "next action", "next steps", "下一步")
+
+TIMELINE_ENTRIES = 20
+
+STATE = "session_state.md"
+RESUME_ORDER = ("handoff.md", STATE, "timeline.md", "files.md")
+
+_STAMPED_FOLDER = pattern(r"[0-9]{8}_[0-9]{6}")
 
 
 def parse_state(source: Source, earlier: PlanPart | None = None) -> Parsed:
@@ -70,11 +78,6 @@ def _real_blockers(part: Part) -> list[str]:
     return [entry.text for entry in outermost if is_a_need(entry.text)]
 
 
-# SEAM The other three files of a session's folder.
-
-TIMELINE_ENTRIES = 20
-
-
 class MemoryNotes(NamedTuple):
     """What one of the other three files adds to the session's state."""
 
@@ -118,17 +121,7 @@ def _parse_files(source: Source) -> MemoryNotes:
 
 
 NOTE_READERS = {"handoff.md": _parse_handoff, "timeline.md": _parse_timeline, "files.md": _parse_files}
-
-
-# SEAM session-memory: a folder of notes for each conversation, in English or Chinese.
-
-__all__ = ["FILES", "PROTOCOL", "STATE", "TIMELINE_ENTRIES", "MemoryNotes", "current_folder"]
-
-STATE = "session_state.md"
 FILES = (STATE, *NOTE_READERS)
-RESUME_ORDER = ("handoff.md", STATE, "timeline.md", "files.md")
-
-_STAMPED_FOLDER = pattern(r"[0-9]{8}_[0-9]{6}")
 
 
 def current_folder(project: Project) -> Path | None:

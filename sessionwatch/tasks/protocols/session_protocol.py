@@ -1,4 +1,7 @@
-"""That protocol."""
+"""session-protocol: four files, eight keywords, three thresholds and two switches.
+
+One switch is the rules section, which counts only in a file that the agent reads. The other is `auto on`.
+"""
 
 import os
 from dataclasses import replace
@@ -19,8 +22,6 @@ from sessionwatch.tasks.workflows.reading import read_list
 from sessionwatch.tasks.workflows.table import TODOLIST
 from sessionwatch.tasks.workflows.wording import sentences
 
-# SEAM Switch A: whether the rules section is in a file that an agent reads.
-
 INSTRUCTIONS = "CLAUDE.md"
 RULES_HEADINGS = ("自主会话管理规则", "Autonomous session rules")
 """The protocol as published has only the first, also in English files."""
@@ -29,43 +30,6 @@ AS_PUBLISHED = RuleFiles((INSTRUCTIONS,))
 MAX_FILES = 12
 
 _IMPORT = pattern(r"(?<!\S)@([\w./-]{1,200}\.md)\b")
-
-
-def has_rules(source: Source, max_bytes: int | None = None) -> bool:
-    """The heading quoted in a sentence or a code block does not count."""
-    if max_bytes:
-        source = source._replace(text=source.text.encode()[:max_bytes].decode(errors="ignore"))
-    present = [heading for heading in RULES_HEADINGS if heading in source.text]
-    blocks = page_of(source).body.blocks if present else ()
-    return any(block.kind is HEADING and heading in block.text for block in blocks for heading in present)
-
-
-def own_files(project: Project, agent: RuleFiles, *, imports: bool = False) -> list[Path]:
-    """Those that exist, and with `imports` also those that they bring in."""
-    override = project.find(agent.override) if agent.override else None
-    if override and project.load(override).text.strip():
-        return [override]
-    files = [path for name in agent.names if (path := project.find(name))]
-    for path in files if imports and agent.follows_imports else ():
-        imported = project.parse(path, _imports, project.root)
-        files += [each for each in imported if each not in files][: MAX_FILES - len(files)]
-    return files
-
-
-def file_with_rules(project: Project, agent: RuleFiles) -> Path | None:
-    files = own_files(project, agent, imports=True)
-    return next((path for path in files if project.parse(path, has_rules, agent.max_bytes)), None)
-
-
-def _imports(source: Source, root: Path) -> list[Path]:
-    blocks = page_of(source).body.blocks if "@" in source.text and _IMPORT.search(source.text) else ()
-    names = dict.fromkeys(name for it in blocks if it.kind is not CODE for name in _IMPORT.findall(it.text))
-    paths = (Path(os.path.abspath(source.path.parent / name)) for name in list(names)[:MAX_FILES])
-    return [path for path in paths if is_inside(path, root)]
-
-
-# SEAM session-protocol: four files, eight keywords, three thresholds and two switches.
-
 
 STATUS = "docs/project-status.md"
 
@@ -78,12 +42,11 @@ _WORDING = {Action(keyword): Wording(keyword) for keyword in _KEYWORDS} | {
 }
 
 
-def _any_agent(project: Project) -> tuple[RuleFiles, ...]:
-    return project.context.every_agents_rules or (AS_PUBLISHED,)
-
-
-def _rule_file(project: Project, agents: tuple[RuleFiles, ...]) -> Path | None:
-    return next(filter(None, (file_with_rules(project, agent) for agent in agents)), None)
+def _claim(project: Project, named_plan: Path | None) -> float | None:
+    if not _is_followed(project):
+        return None
+    # The keywords hold whichever file the user chose to look at, unless it is another protocol's.
+    return 0.0 if named_plan else modified(project.find(STATUS))
 
 
 def _is_followed(project: Project) -> bool:
@@ -93,13 +56,6 @@ def _is_followed(project: Project) -> bool:
 
 def _plan(project: Project) -> Path | None:
     return project.find(STATUS) if _is_followed(project) else None
-
-
-def _claim(project: Project, named_plan: Path | None) -> float | None:
-    if not _is_followed(project):
-        return None
-    # The keywords hold whichever file the user chose to look at, unless it is another protocol's.
-    return 0.0 if named_plan else modified(project.find(STATUS))
 
 
 def _read(project: Project, choice: FileChoice) -> Progress:
@@ -141,9 +97,50 @@ def _beside_its_tasks(project: Project, plan: Parsed, todo: Document | None) -> 
     return project.remember("next items", (document, left), build)
 
 
+def _any_agent(project: Project) -> tuple[RuleFiles, ...]:
+    return project.context.every_agents_rules or (AS_PUBLISHED,)
+
+
+def _rule_file(project: Project, agents: tuple[RuleFiles, ...]) -> Path | None:
+    return next(filter(None, (file_with_rules(project, agent) for agent in agents)), None)
+
+
 def _unreadable_rules(project: Project, agents: tuple[RuleFiles, ...]) -> tuple[Problem, ...]:
     sources = (project.load(path) for agent in agents for path in own_files(project, agent))
     return tuple(problem for it in sources if not it.is_readable for problem in it.problems(it.findings))
+
+
+def has_rules(source: Source, max_bytes: int | None = None) -> bool:
+    """The heading quoted in a sentence or a code block does not count."""
+    if max_bytes:
+        source = source._replace(text=source.text.encode()[:max_bytes].decode(errors="ignore"))
+    present = [heading for heading in RULES_HEADINGS if heading in source.text]
+    blocks = page_of(source).body.blocks if present else ()
+    return any(block.kind is HEADING and heading in block.text for block in blocks for heading in present)
+
+
+def own_files(project: Project, agent: RuleFiles, *, imports: bool = False) -> list[Path]:
+    """Those that exist, and with `imports` also those that they bring in."""
+    override = project.find(agent.override) if agent.override else None
+    if override and project.load(override).text.strip():
+        return [override]
+    files = [path for name in agent.names if (path := project.find(name))]
+    for path in files if imports and agent.follows_imports else ():
+        imported = project.parse(path, _imports, project.root)
+        files += [each for each in imported if each not in files][: MAX_FILES - len(files)]
+    return files
+
+
+def file_with_rules(project: Project, agent: RuleFiles) -> Path | None:
+    files = own_files(project, agent, imports=True)
+    return next((path for path in files if project.parse(path, has_rules, agent.max_bytes)), None)
+
+
+def _imports(source: Source, root: Path) -> list[Path]:
+    blocks = page_of(source).body.blocks if "@" in source.text and _IMPORT.search(source.text) else ()
+    names = dict.fromkeys(name for it in blocks if it.kind is not CODE for name in _IMPORT.findall(it.text))
+    paths = (Path(os.path.abspath(source.path.parent / name)) for name in list(names)[:MAX_FILES])
+    return [path for path in paths if is_inside(path, root)]
 
 
 PROTOCOL = ProgressProtocol(

@@ -1,4 +1,7 @@
-"""Parses `SESSION_PROGRESS.md`."""
+"""Parses track-session's `SESSION_PROGRESS.md`.
+
+Its bench note is a few lines for the user, and holds the only receipts for their notes.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -24,59 +27,9 @@ from sessionwatch.tasks.markdown.outline import (
 )
 from sessionwatch.tasks.workflows.markdown import first_unfinished, next_items
 
-# SEAM The bench note: a few lines for the person, and the only receipts for their notes.
-
 MOST_RECEIPTS = 200
 
 _RECEIPT = pattern(r"(n_[a-z0-9]{5})(?: ?[,，] ?|$)(.*)")
-
-
-@dataclass(slots=True)
-class BenchNote:
-    next: str | None = None
-    needs_you: str | None = None
-    questions: tuple[str, ...] = ()
-    acted_on: dict[str, str] = field(default_factory=dict)
-    lines: list[Words] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-
-
-def read_bench_note(body: Part) -> BenchNote:
-    note, needs = BenchNote(), []
-    parts = body.parts("bench note")
-    note.findings += ((part.line, msg("A second bench note; only the first is read")) for part in parts[1:])
-    for entry in parts[0].entries if parts else ():
-        label, value = split_field(entry.text) or ("", "")
-        if label == "did":
-            note.lines.append(msg("Did: {text}", text=value))
-        elif label == "next":
-            note.next = note.next or value
-            note.lines.append(msg("Next: {text}", text=value))
-        elif (asked := asked_in(entry.text)) is not None:
-            if is_a_need(asked):
-                needs.append(asked)
-                note.lines.append(msg("Needs you: {text}", text=asked))
-        elif label == "acted on" and (receipt := _RECEIPT.match(value)):
-            note.acted_on[receipt[1]] = receipt[2]
-            note.lines.append(msg("Acted on: {text}", text=value))
-        else:
-            if label == "acted on":
-                why = msg(
-                    "Acted on must begin with an id like n_ab12c and a comma: {text}", text=shorten(value)
-                )
-            else:
-                why = msg(
-                    "A bench line must be Did, Next, Needs you or Acted on: {text}", text=shorten(entry.text)
-                )
-            note.lines.append(entry.text)
-            note.findings.append((entry.line, why))
-    note.needs_you = joined_needs(needs, " ")
-    note.questions = tuple(dict.fromkeys(needs))
-    note.acted_on = dict(list(note.acted_on.items())[-MOST_RECEIPTS:])
-    return note
-
-
-# SEAM The text of `SESSION_PROGRESS.md`.
 
 STATUSES = ("in-progress", "paused", "completed", "blocked")
 
@@ -93,10 +46,6 @@ class TrackedSession:
     last_updated_line: int = 1
     kept: tuple[PlanPart, Links] | None = field(default=None, compare=False)
     """For the next reading."""
-
-
-def amend_session(earlier: TrackedSession, _old: Source, new: Source) -> TrackedSession:
-    return parse_session(new, earlier)
 
 
 def parse_session(source: Source, earlier: TrackedSession | None = None) -> TrackedSession:
@@ -150,6 +99,10 @@ def parse_session(source: Source, earlier: TrackedSession | None = None) -> Trac
         header.lines.get("last_updated", 1),
         (plan, links),
     )
+
+
+def amend_session(earlier: TrackedSession, _old: Source, new: Source) -> TrackedSession:
+    return parse_session(new, earlier)
 
 
 def _first_session(page: ParsedFile) -> tuple[Part, list[Finding]]:
@@ -233,3 +186,48 @@ def _verification(body: Part) -> Iterator[str]:
         for part in results.parts():
             if lines := [f"  {line}" for line in part.lines if not says_nothing(line)]:
                 yield from (part.title, *lines)
+
+
+@dataclass(slots=True)
+class BenchNote:
+    next: str | None = None
+    needs_you: str | None = None
+    questions: tuple[str, ...] = ()
+    acted_on: dict[str, str] = field(default_factory=dict)
+    lines: list[Words] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def read_bench_note(body: Part) -> BenchNote:
+    note, needs = BenchNote(), []
+    parts = body.parts("bench note")
+    note.findings += ((part.line, msg("A second bench note; only the first is read")) for part in parts[1:])
+    for entry in parts[0].entries if parts else ():
+        label, value = split_field(entry.text) or ("", "")
+        if label == "did":
+            note.lines.append(msg("Did: {text}", text=value))
+        elif label == "next":
+            note.next = note.next or value
+            note.lines.append(msg("Next: {text}", text=value))
+        elif (asked := asked_in(entry.text)) is not None:
+            if is_a_need(asked):
+                needs.append(asked)
+                note.lines.append(msg("Needs you: {text}", text=asked))
+        elif label == "acted on" and (receipt := _RECEIPT.match(value)):
+            note.acted_on[receipt[1]] = receipt[2]
+            note.lines.append(msg("Acted on: {text}", text=value))
+        else:
+            if label == "acted on":
+                why = msg(
+                    "Acted on must begin with an id like n_ab12c and a comma: {text}", text=shorten(value)
+                )
+            else:
+                why = msg(
+                    "A bench line must be Did, Next, Needs you or Acted on: {text}", text=shorten(entry.text)
+                )
+            note.lines.append(entry.text)
+            note.findings.append((entry.line, why))
+    note.needs_you = joined_needs(needs, " ")
+    note.questions = tuple(dict.fromkeys(needs))
+    note.acted_on = dict(list(note.acted_on.items())[-MOST_RECEIPTS:])
+    return note

@@ -1,4 +1,8 @@
-"""Beads."""
+"""Beads' `issues.jsonl`, which has an issue on each line, and whether that file can be trusted.
+
+The issues live in a database. `br` writes the file after each change. Current `bd` uses Dolt, and writes it
+only if it is asked to.
+"""
 
 import shutil
 from contextlib import suppress
@@ -18,69 +22,9 @@ from sessionwatch.tasks.markdown.data import MAX_NAMES, BadData, load_json, load
 from sessionwatch.tasks.markdown.inline import read_stamp
 from sessionwatch.tasks.workflows.records import Records, TaskRecord, hold_in, parse_records, state_of
 
-# SEAM Whether Beads' `issues.jsonl` can be trusted.
-# SEAM
-# SEAM Current Beads keeps its issues in a Dolt database, and writes that file only if it is asked to.
-
 EXPORT = ".beads/issues.jsonl"
 EXPORT_NOW = f"bd export -o {EXPORT}"
 _TURN_ON = f"bd config set export.auto true && {EXPORT_NOW}"
-
-
-def uses_dolt(project: Project) -> bool:
-    is_named = "dolt" in map(_metadata(project).get, ("backend", "database"))
-    return is_named or project.first(".beads/embeddeddolt", ".beads/dolt") is not None
-
-
-def export_problems(project: Project) -> tuple[Problem, ...]:
-    """One problem if the file is missing or may be out of date, with the commands that mend it."""
-    if not uses_dolt(project):
-        return ()
-    if _is_server(project):
-        text = msg(
-            "In server mode, Beads may never update this file by itself. Run: {command}", command=EXPORT_NOW
-        )
-    elif not project.find(EXPORT):
-        text = msg(
-            "Beads has not exported its issues, so they cannot be shown. Run: {command}", command=_TURN_ON
-        )
-    elif (config := project.find(".beads/config.yaml")) and project.parse(config, _exports_by_itself):
-        return ()
-    else:
-        text = msg(
-            "It may be out of date, because Beads' export is not turned on. Run: {command}", command=_TURN_ON
-        )
-    return (Problem(EXPORT, 1, text),)
-
-
-def _is_server(project: Project) -> bool:
-    return _metadata(project).get("dolt_mode") == "server"
-
-
-def _metadata(project: Project) -> dict[str, object]:
-    path = project.find(".beads/metadata.json")
-    return project.parse(path, _json_object) if path else {}
-
-
-def _json_object(source: Source) -> dict[str, object]:
-    with suppress(BadData):
-        return table(load_json(source.text))
-    return {}
-
-
-def _exports_by_itself(source: Source) -> bool:
-    """Beads writes a setting either as `export.auto` or nested under `export`."""
-    with suppress(BadData):
-        config = table(load_yaml(source.text))
-        auto, path = (
-            words(config.get(f"export.{key}", table(config.get("export")).get(key)))
-            for key in ("auto", "path")
-        )
-        return auto.lower() == "true" and path in ("", "issues.jsonl")
-    return False
-
-
-# SEAM Beads' `issues.jsonl`: an issue on each line.
 
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
 _USUAL_PRIORITY = 2
@@ -110,39 +54,6 @@ def read_beads(project: Project, path: Path) -> Parsed | None:
     marking = _marking(_program(project), exports=is_export and uses_dolt(project))
     doubts = export_problems(project) if is_export else ()
     return project.parse(path, _parse, known, passed, marking, doubts, _is_server(project))
-
-
-def _program(project: Project) -> str:
-    """`br` is a rewrite that keeps the same files, and its users have no `bd`."""
-    if uses_dolt(project):
-        return "bd"
-    ignored = project.find(".beads/.gitignore")
-    has_traces = project.find(".beads/.br_history") or (
-        ignored and ".br_history" in project.load(ignored).text
-    )
-    is_alone = project.remember("only br", None, lambda: shutil.which("br") and not shutil.which("bd"))
-    return "br" if has_traces or is_alone else "bd"
-
-
-def _marking(program: str, *, exports: bool) -> Marking:
-    def run(command: str, *, is_first: bool = True) -> Message:
-        """Even when it is on, the export skips a change that comes within a minute of the last."""
-        if exports and is_first:
-            return msg(
-                "run `{command}` (after any bd change, also `{export}`)", command=command, export=EXPORT_NOW
-            )
-        return msg("run `{command}`", command=command)
-
-    ask = 'bd update <id> -s blocked --append-notes "Needs you: <question>"'
-    if program == "br":  # its `--notes` would replace the notes
-        ask = 'br update <id> -s blocked && br comments add <id> "Needs you: <question>"'
-    return Marking(
-        run(f"{program} close <id>"),
-        run(ask, is_first=False),
-        run(f"{program} dep add <id> <other>", is_first=False),
-        run(f"{program} reopen <id>"),
-        run(f"{program} reopen <id>; {program} close <id> -r cancelled"),
-    )
 
 
 def _deferrals(source: Source) -> list[float]:
@@ -226,3 +137,89 @@ def _read_row(row: str) -> Issue | Message | None:
         is_work,
         _time(words(issue.get("defer_until"))),
     )
+
+
+def _program(project: Project) -> str:
+    """`br` is a rewrite that keeps the same files, and its users have no `bd`."""
+    if uses_dolt(project):
+        return "bd"
+    ignored = project.find(".beads/.gitignore")
+    has_traces = project.find(".beads/.br_history") or (
+        ignored and ".br_history" in project.load(ignored).text
+    )
+    is_alone = project.remember("only br", None, lambda: shutil.which("br") and not shutil.which("bd"))
+    return "br" if has_traces or is_alone else "bd"
+
+
+def _marking(program: str, *, exports: bool) -> Marking:
+    def run(command: str, *, is_first: bool = True) -> Message:
+        """Even when it is on, the export skips a change that comes within a minute of the last."""
+        if exports and is_first:
+            return msg(
+                "run `{command}` (after any bd change, also `{export}`)", command=command, export=EXPORT_NOW
+            )
+        return msg("run `{command}`", command=command)
+
+    ask = 'bd update <id> -s blocked --append-notes "Needs you: <question>"'
+    if program == "br":  # its `--notes` would replace the notes
+        ask = 'br update <id> -s blocked && br comments add <id> "Needs you: <question>"'
+    return Marking(
+        run(f"{program} close <id>"),
+        run(ask, is_first=False),
+        run(f"{program} dep add <id> <other>", is_first=False),
+        run(f"{program} reopen <id>"),
+        run(f"{program} reopen <id>; {program} close <id> -r cancelled"),
+    )
+
+
+def uses_dolt(project: Project) -> bool:
+    is_named = "dolt" in map(_metadata(project).get, ("backend", "database"))
+    return is_named or project.first(".beads/embeddeddolt", ".beads/dolt") is not None
+
+
+def export_problems(project: Project) -> tuple[Problem, ...]:
+    """One problem if the file is missing or may be out of date, with the commands that mend it."""
+    if not uses_dolt(project):
+        return ()
+    if _is_server(project):
+        text = msg(
+            "In server mode, Beads may never update this file by itself. Run: {command}", command=EXPORT_NOW
+        )
+    elif not project.find(EXPORT):
+        text = msg(
+            "Beads has not exported its issues, so they cannot be shown. Run: {command}", command=_TURN_ON
+        )
+    elif (config := project.find(".beads/config.yaml")) and project.parse(config, _exports_by_itself):
+        return ()
+    else:
+        text = msg(
+            "It may be out of date, because Beads' export is not turned on. Run: {command}", command=_TURN_ON
+        )
+    return (Problem(EXPORT, 1, text),)
+
+
+def _is_server(project: Project) -> bool:
+    return _metadata(project).get("dolt_mode") == "server"
+
+
+def _metadata(project: Project) -> dict[str, object]:
+    path = project.find(".beads/metadata.json")
+    return project.parse(path, _json_object) if path else {}
+
+
+def _json_object(source: Source) -> dict[str, object]:
+    with suppress(BadData):
+        return table(load_json(source.text))
+    return {}
+
+
+def _exports_by_itself(source: Source) -> bool:
+    """Beads writes a setting either as `export.auto` or nested under `export`."""
+    with suppress(BadData):
+        config = table(load_yaml(source.text))
+        auto, path = (
+            words(config.get(f"export.{key}", table(config.get("export")).get(key)))
+            for key in ("auto", "path")
+        )
+        return auto.lower() == "true" and path in ("", "issues.jsonl")
+    return False

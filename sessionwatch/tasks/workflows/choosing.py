@@ -1,4 +1,8 @@
-"""Which list fills a pane."""
+"""Which list fills each pane where the user has not chosen, and why.
+
+A file in which a workflow names its current list comes first. Then comes the list that the agent wrote last,
+going by its tool calls and the files' times, and then the table's order.
+"""
 
 import os
 import re
@@ -16,91 +20,10 @@ from sessionwatch.tasks.files.source import Source
 from sessionwatch.tasks.workflows.reading import is_a_list, read_list
 from sessionwatch.tasks.workflows.table import LAST, WORKFLOWS, Candidate, Pointer, find_lists, list_at
 
-# SEAM The files in which a workflow names its current list.
-
 LONGEST_NAME = 1000
-
-
-class Pointed(NamedTuple):
-    lists: dict[str, Candidate]
-    """By the file that names each."""
-    problems: list[Problem]
-
-
-def follow_pointers(project: Project) -> Pointed:
-    """One that names a list which does not exist yet, as a new feature's does, says nothing."""
-    pointed = Pointed({}, [])
-    for workflow in WORKFLOWS:
-        if workflow.pointer and (file := project.find(workflow.pointer.file)):
-            target, problems = project.parse(file, _target, workflow.pointer, project.root)
-            pointed.problems.extend(problems)
-            if target and (path := project.find(target)):
-                pointed.lists[workflow.pointer.file] = Candidate(path, workflow)
-    return pointed
-
-
-def _target(source: Source, pointer: Pointer, root: Path) -> tuple[str | None, tuple[Problem, ...]]:
-    from sessionwatch.tasks.markdown.data import BadData, load_json, load_yaml
-
-    if not source.is_readable:
-        return None, source.problems(source.findings)
-    load = load_json if pointer.file.endswith(".json") else load_yaml
-    try:
-        said = table(load(source.text)).get(pointer.key) if pointer.key else source.text
-    except BadData as error:
-        return None, source.problems([error.finding])
-    name = path_string(said).strip()[:LONGEST_NAME].replace("\\", "/")
-    path = Path(os.path.abspath(root / pointer.target.format(name)))
-    if name and not (root in path.parents and is_inside(path, root)):
-        return None, source.problems([(1, msg("It names a list outside the project, which is not read"))])
-    return str(path.relative_to(root)) if name else None, ()
-
-
-# SEAM Which list an agent wrote last, going by its tool calls and the files' times.
 
 CLOCK_SLACK = 1
 COMMAND_SECONDS = 120
-
-
-def written_lists(project: Project, found: Sequence[Candidate]) -> list[Candidate]:
-    """The latest first, each with the time of the call. An edit that was refused changed no file."""
-    calls = project.context.session.conversation.tools
-    written = []
-    for path, at in {call.path: call.at for call in calls if call.writes and call.path}.items():
-        if known := _list_edited(path, project.root):
-            project.sources.add(Path(path))  # the call is recorded before the file changes
-            if modified(Path(path)) >= at - CLOCK_SLACK:
-                written.append(known._replace(at=at))
-    for candidate in found if calls else ():
-        written += (candidate._replace(at=at) for at in _commands(project, candidate, calls))
-    return sorted(written, key=lambda candidate: (-candidate.at, candidate.workflow.rank))
-
-
-@lru_cache(maxsize=512)
-def _list_edited(path: str, root: Path) -> Candidate | None:
-    return list_at(Path(path), root) or list_at(Path(os.path.realpath(path)), root)
-
-
-def _commands(project: Project, candidate: Candidate, calls: Sequence[ToolCall]) -> list[float]:
-    """Those just before its change that name it or its program. An MCP tool's call names nothing."""
-    name, programs = str(candidate.path.relative_to(project.root)), set(candidate.workflow.programs)
-    naming = [it for it in calls if it.command and (name in it.command or programs & _words(it.command))]
-    unnamed = [it for it in calls if not (it.command or it.path)] if programs else []
-    changed = candidate.at
-    if naming and programs and os.path.isdir(candidate.path):
-        # Editing a file in place leaves its folder's time as it was.
-        project.sources.update(files := project.files(candidate.path, ".md"))
-        changed = max([changed, *map(modified, files)])
-    return [it.at for it in (*naming, *unnamed) if -CLOCK_SLACK <= changed - it.at <= COMMAND_SECONDS]
-
-
-@lru_cache(maxsize=256)
-def _words(command: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[\w-]+", command))
-
-
-# SEAM Which list fills each pane, and why.
-
 
 GIVEN_UP_AFTER = 7 * 24 * 3600
 
@@ -209,3 +132,75 @@ def _usual(candidates: list[Candidate], own: Path | None = None) -> Iterator[Win
     ranks = [rank for rank, _, _ in ranked]
     for rank, path, why in sorted(ranked, key=lambda entry: entry[0]):
         yield Winner(path, msg("it is the newest of its kind") if rank and ranks.count(rank) > 1 else why)
+
+
+class Pointed(NamedTuple):
+    lists: dict[str, Candidate]
+    """By the file that names each."""
+    problems: list[Problem]
+
+
+def follow_pointers(project: Project) -> Pointed:
+    """One that names a list which does not exist yet, as a new feature's does, says nothing."""
+    pointed = Pointed({}, [])
+    for workflow in WORKFLOWS:
+        if workflow.pointer and (file := project.find(workflow.pointer.file)):
+            target, problems = project.parse(file, _target, workflow.pointer, project.root)
+            pointed.problems.extend(problems)
+            if target and (path := project.find(target)):
+                pointed.lists[workflow.pointer.file] = Candidate(path, workflow)
+    return pointed
+
+
+def _target(source: Source, pointer: Pointer, root: Path) -> tuple[str | None, tuple[Problem, ...]]:
+    from sessionwatch.tasks.markdown.data import BadData, load_json, load_yaml
+
+    if not source.is_readable:
+        return None, source.problems(source.findings)
+    load = load_json if pointer.file.endswith(".json") else load_yaml
+    try:
+        said = table(load(source.text)).get(pointer.key) if pointer.key else source.text
+    except BadData as error:
+        return None, source.problems([error.finding])
+    name = path_string(said).strip()[:LONGEST_NAME].replace("\\", "/")
+    path = Path(os.path.abspath(root / pointer.target.format(name)))
+    if name and not (root in path.parents and is_inside(path, root)):
+        return None, source.problems([(1, msg("It names a list outside the project, which is not read"))])
+    return str(path.relative_to(root)) if name else None, ()
+
+
+def written_lists(project: Project, found: Sequence[Candidate]) -> list[Candidate]:
+    """The latest first, each with the time of the call. An edit that was refused changed no file."""
+    calls = project.context.session.conversation.tools
+    written = []
+    for path, at in {call.path: call.at for call in calls if call.writes and call.path}.items():
+        if known := _list_edited(path, project.root):
+            project.sources.add(Path(path))  # the call is recorded before the file changes
+            if modified(Path(path)) >= at - CLOCK_SLACK:
+                written.append(known._replace(at=at))
+    for candidate in found if calls else ():
+        written += (candidate._replace(at=at) for at in _commands(project, candidate, calls))
+    return sorted(written, key=lambda candidate: (-candidate.at, candidate.workflow.rank))
+
+
+@lru_cache(maxsize=512)
+def _list_edited(path: str, root: Path) -> Candidate | None:
+    return list_at(Path(path), root) or list_at(Path(os.path.realpath(path)), root)
+
+
+def _commands(project: Project, candidate: Candidate, calls: Sequence[ToolCall]) -> list[float]:
+    """Those just before its change that name it or its program. An MCP tool's call names nothing."""
+    name, programs = str(candidate.path.relative_to(project.root)), set(candidate.workflow.programs)
+    naming = [it for it in calls if it.command and (name in it.command or programs & _words(it.command))]
+    unnamed = [it for it in calls if not (it.command or it.path)] if programs else []
+    changed = candidate.at
+    if naming and programs and os.path.isdir(candidate.path):
+        # Editing a file in place leaves its folder's time as it was.
+        project.sources.update(files := project.files(candidate.path, ".md"))
+        changed = max([changed, *map(modified, files)])
+    return [it.at for it in (*naming, *unnamed) if -CLOCK_SLACK <= changed - it.at <= COMMAND_SECONDS]
+
+
+@lru_cache(maxsize=256)
+def _words(command: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[\w-]+", command))

@@ -1,4 +1,7 @@
-"""Lists in one JSON or YAML file."""
+"""The lists that are one JSON or YAML file: those of Cursor, Ralph, BMAD and Task Master.
+
+Each has a `read_` function for the table, a `Marking`, and a function that yields its records.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -31,8 +34,6 @@ from sessionwatch.tasks.workflows.records import (
     state_of,
 )
 
-# SEAM Ralph's `prd.json`: stories that pass or do not, or that have a status.
-
 _RALPH_MARKING = Marking(
     msg("set its `{field}` to `{value}`", field="passes", value="true"),
     msg("put `Needs you: <one question>` in its `notes`"),
@@ -41,8 +42,60 @@ _RALPH_MARKING = Marking(
 )
 _BY_STATUS = _RALPH_MARKING._replace(done=msg("set its `{field}` to `{value}`", field="status", value="done"))
 
+# Task Master.
+STATE = ".taskmaster/state.json"
+_PRIORITIES = {"critical": 0, "high": 1, "low": 3}
+_MEDIUM = 2
+
+_BMAD_ORDER = {"in-progress": 0, "contexted": 0, "review": 1, "ready-for-dev": 2, "drafted": 2}
+"""The order in which BMAD takes stories, wherever they stand. The backlog comes last."""
+_EPIC = pattern(r"epic-(\w+)")
+_STORY = pattern(r"([0-9]+[a-z]?)-([0-9]+[a-z]?)-(.+)")
+# BMAD's own statuses have none for blocked, and its stories have no dependencies.
+# Its build step stops at `review`, and its code review sets `done`.
+_BMAD_MARKING = Marking(
+    msg("review it, and then change the word after its name to `done`; do not leave it at `review`"),
+    open_status="backlog",
+)
+
+# Cursor has no status for blocked.
+_CURSOR_MARKING = Marking(
+    msg("set its `{field}` to `{value}`", field="status", value="completed"),
+    None,
+    msg("add that task's id to its `{field}` list", field="dependencies"),
+    open_status="pending",
+)
+
+
+def read_cursor(project: Project, path: Path) -> Parsed | None:
+    """The `todos` in a Cursor plan's YAML header. A plan with none is left to the Markdown reader."""
+    return project.parse(path, _parse_cursor)
+
+
+def _parse_cursor(source: Source) -> Parsed | None:
+    return parse_records(source, _CURSOR_MARKING, _todos)
+
+
+def _todos(source: Source) -> Records | None:
+    pieces = split_header(source) if "todos:" in source.text else None
+    todos = table(load_yaml(pieces[0])).get("todos") if pieces else None
+    if not (todos and isinstance(todos, list)):
+        return None
+    return (todo if isinstance(todo, BadData) else _cursor_record(todo) for todo in objects(todos))
+
+
+def _cursor_record(todo: dict[str, object]) -> TaskRecord:
+    return TaskRecord(
+        words(todo.get("id")),
+        words(todo.get("content")),
+        state_of(todo.get("status")),
+        line_of(todo),
+        needs=tuple(names(todo.get("dependencies"))),
+    )
+
 
 def read_ralph(project: Project, path: Path) -> Parsed | None:
+    """Ralph's `prd.json`: stories that pass or do not, or that have a status."""
     return project.parse(path, _parse_ralph)
 
 
@@ -87,11 +140,35 @@ def _state(story: dict[str, object]) -> TaskState:
     return TaskState.OPEN if "passes" in story and state is TaskState.DONE else state
 
 
-# SEAM Task Master's `tasks.json`: a list for each tag, with subtasks and dependencies.
+def read_bmad(project: Project, path: Path) -> Parsed | None:
+    """BMAD's `sprint-status.yaml`: stories, which count, under epics, which are groups."""
+    return project.parse(path, _parse_bmad)
 
-STATE = ".taskmaster/state.json"
-_PRIORITIES = {"critical": 0, "high": 1, "low": 3}
-_MEDIUM = 2
+
+def _parse_bmad(source: Source) -> Parsed | None:
+    return parse_records(source, _BMAD_MARKING, _sprint)
+
+
+def _sprint(source: Source) -> Records | None:
+    statuses = table(load_yaml(source.text)).get("development_status")
+    return _bmad_records(statuses) if isinstance(statuses, dict) else None
+
+
+def _bmad_records(statuses: dict[object, object]) -> Iterator[TaskRecord]:
+    """An epic with no stories yet counts as one task, so that it is not left out of what remains."""
+    epic = ""
+    for name, status in statuses.items():
+        key, line = words(name), line_of(name)
+        said = words(table(status).get("status", status))
+        state, rank = state_of(said), (_BMAD_ORDER.get(said, 3),)
+        if found := _EPIC.fullmatch(key):
+            epic = key
+            yield TaskRecord(key, f"Epic {found[1]}", state, line, is_group=True, rank=(3,))
+        elif found := _STORY.fullmatch(key):
+            number, title = f"{found[1]}.{found[2]}", found[3].replace("-", " ")
+            yield TaskRecord(key, title, state, line, number, parent=f"epic-{found[1]}", rank=rank)
+        elif not key.endswith("-retrospective"):
+            yield TaskRecord(key, key, state, line, parent=epic, rank=rank)
 
 
 def _set_status(status: str) -> Message:
@@ -110,6 +187,7 @@ _TASK_MASTER_MARKING = Marking(
 
 
 def read_task_master(project: Project, path: Path) -> Parsed | None:
+    """Task Master's `tasks.json`: a list for each tag, with subtasks and dependencies."""
     state = project.find(STATE)
     return project.parse(path, _parse_task_master, project.parse(state, _current_tag) if state else "")
 
@@ -149,7 +227,8 @@ def _task_master_records(tasks: object) -> Iterator[TaskRecord | BadData]:
             continue
         is_in_review, is_begun = (task.get("status") == status for status in ("review", "in-progress"))
         parent = replace(_task_master_record(task), rank=(is_in_review, 1, *_urgency(task, task)))
-        yield parent
+        # Once a task is begun, its subtasks are offered whatever the task itself depends on.
+        yield replace(parent, needs=()) if is_begun and task.get("subtasks") else parent
         for subtask in objects(task.get("subtasks"), parent.line):
             if isinstance(subtask, BadData):
                 yield subtask
@@ -185,86 +264,4 @@ def _task_master_record(task: dict[str, object], parent: str = "") -> TaskRecord
         paragraphs(*map(task.get, ("description", "details", "testStrategy"))),
         parent,
         tuple(map(full_id, names(task.get("dependencies")))),
-    )
-
-
-# SEAM BMAD's `sprint-status.yaml`: stories, which count, under epics, which are groups.
-
-_BMAD_ORDER = {"in-progress": 0, "contexted": 0, "review": 1, "ready-for-dev": 2, "drafted": 2}
-"""The order in which BMAD takes stories, wherever they stand. The backlog comes last."""
-_EPIC = pattern(r"epic-(\w+)")
-_STORY = pattern(r"([0-9]+[a-z]?)-([0-9]+[a-z]?)-(.+)")
-# BMAD's own statuses have none for blocked, and its stories have no dependencies.
-# Its build step stops at `review`, and its code review sets `done`.
-_BMAD_MARKING = Marking(
-    msg("review it, and then change the word after its name to `done`; do not leave it at `review`"),
-    open_status="backlog",
-)
-
-
-def read_bmad(project: Project, path: Path) -> Parsed | None:
-    return project.parse(path, _parse_bmad)
-
-
-def _parse_bmad(source: Source) -> Parsed | None:
-    return parse_records(source, _BMAD_MARKING, _sprint)
-
-
-def _sprint(source: Source) -> Records | None:
-    statuses = table(load_yaml(source.text)).get("development_status")
-    return _bmad_records(statuses) if isinstance(statuses, dict) else None
-
-
-def _bmad_records(statuses: dict[object, object]) -> Iterator[TaskRecord]:
-    """An epic with no stories yet counts as one task, so that it is not left out of what remains."""
-    epic = ""
-    for name, status in statuses.items():
-        key, line = words(name), line_of(name)
-        said = words(table(status).get("status", status))
-        state, rank = state_of(said), (_BMAD_ORDER.get(said, 3),)
-        if found := _EPIC.fullmatch(key):
-            epic = key
-            yield TaskRecord(key, f"Epic {found[1]}", state, line, is_group=True, rank=(3,))
-        elif found := _STORY.fullmatch(key):
-            number, title = f"{found[1]}.{found[2]}", found[3].replace("-", " ")
-            yield TaskRecord(key, title, state, line, number, parent=f"epic-{found[1]}", rank=rank)
-        elif not key.endswith("-retrospective"):
-            yield TaskRecord(key, key, state, line, parent=epic, rank=rank)
-
-
-# SEAM Cursor's plans, which keep their tasks under `todos` in the YAML header.
-
-# Cursor has no status for blocked.
-_CURSOR_MARKING = Marking(
-    msg("set its `{field}` to `{value}`", field="status", value="completed"),
-    None,
-    msg("add that task's id to its `{field}` list", field="dependencies"),
-    open_status="pending",
-)
-
-
-def read_cursor(project: Project, path: Path) -> Parsed | None:
-    """A plan with no `todos` is left to the Markdown reader."""
-    return project.parse(path, _parse_cursor)
-
-
-def _parse_cursor(source: Source) -> Parsed | None:
-    return parse_records(source, _CURSOR_MARKING, _todos)
-
-
-def _todos(source: Source) -> Records | None:
-    pieces = split_header(source) if "todos:" in source.text else None
-    todos = table(load_yaml(pieces[0])).get("todos") if pieces else None
-    if not (todos and isinstance(todos, list)):
-        return None
-    return (todo if isinstance(todo, BadData) else _cursor_record(todo) for todo in objects(todos))
-
-
-def _cursor_record(todo: dict[str, object]) -> TaskRecord:
-    return TaskRecord(
-        words(todo.get("id")),
-        words(todo.get("content")),
-        state_of(todo.get("status")),
-        line_of(todo),
-        needs=tuple(names(todo.get("dependencies"))),
     )

@@ -1,4 +1,8 @@
-"""Lists that are folders."""
+"""The lists that are folders.
+
+Backlog.md has one file for each task, with its status in the YAML header. An OpenSpec change may have a
+`tasks.md` in each subfolder.
+"""
 
 import re
 from dataclasses import replace
@@ -34,8 +38,6 @@ from sessionwatch.tasks.workflows.records import (
 )
 from sessionwatch.tasks.workflows.table import OPENSPEC, nested_files
 
-# SEAM Backlog.md: one file for each task, with its status in the YAML header.
-
 MAX_HEADER_VALUES = 500
 """Far fewer than a lone file may have, because a folder holds up to 2,000 of them."""
 
@@ -46,6 +48,12 @@ _PEOPLE = pattern(r"(?m)^(assignee|reporter):.*")
 _STATUSES = pattern(r"(?m)^statuses:.*(?:\n[ #\]-].*)*+")
 _COMMENT_LINE = pattern(r"(?m)^<!--.*\n?")
 _NOTES = pattern(r"(?m)^## (?:Implementation )?Notes *$")
+
+_NESTED_MARKING = Marking(
+    msg("change its {old} to {new}", old=msg("status mark"), new="`[x]`"),
+    ASK,
+    msg("put `Waits for: {task}` under it", task=msg("<its id>")),
+)
 
 
 class TaskFile(NamedTuple):
@@ -162,16 +170,8 @@ def _join_backlog(
     return tasks, problems, bool(of_config) or any(it.problems and not it.record for it in files.values())
 
 
-# SEAM A folder with a `tasks.md` in each subfolder, as an OpenSpec change may be. Each becomes a group.
-
-_NESTED_MARKING = Marking(
-    msg("change its {old} to {new}", old=msg("status mark"), new="`[x]`"),
-    ASK,
-    msg("put `Waits for: {task}` under it", task=msg("<its id>")),
-)
-
-
 def read_nested(project: Project, path: Path) -> Parsed | None:
+    """A folder with a `tasks.md` in each subfolder. Each becomes a group."""
     files = nested_files(project, path, "tasks.md")
     return read_folder(project, path, files, _parse_nested, _join_nested, _NESTED_MARKING)
 

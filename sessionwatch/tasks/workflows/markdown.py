@@ -1,4 +1,4 @@
-"""Markdown lists and plans."""
+"""Any Markdown file of tasks. Read as a plan, it also gives its next items, notes and date stamp."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -26,9 +26,16 @@ from sessionwatch.tasks.markdown.outline import (
 )
 from sessionwatch.tasks.workflows.table import KIRO, MARKDOWN, Workflow
 
-# SEAM Any Markdown file of tasks.
-
 _UNIQUE_ID = pattern(r"T-?[0-9]|r_")
+
+# The headings and fields of a free-form plan.
+_NEXT = ("next", "up next", "下一步", "待完成", "待续", "待續", "接下来", "接下來", "后续工作")
+_NOTES = ("session notes", "session note", "notes", "会话备注", "會話備註", "备注", "備註")
+_STAMP = (
+    *("last session", "last updated", "updated", "session date"),
+    *("最后会话", "最後會話", "上次会话", "会话日期", "最后更新", "最後更新", "更新时间", "更新日期"),
+)
+_SHOWN_LINES = 200
 
 
 def read_todo(
@@ -36,6 +43,10 @@ def read_todo(
 ) -> Parsed:
     """`workflow` is the one whose place the file lies in, which may have marks of its own."""
     return project.parse(path, parse_todo, linked_id, workflow, amend=amend_ticks) if path else Parsed()
+
+
+def read_plan(project: Project, path: Path | None) -> Parsed:
+    return project.parse(path, parse_plan, amend=amend_ticks) if path else Parsed()
 
 
 def parse_todo(source: Source, linked_id: str | None, workflow: Workflow | None = None) -> Parsed:
@@ -47,6 +58,28 @@ def parse_todo(source: Source, linked_id: str | None, workflow: Workflow | None 
     findings += read_roadmap_items(tasks, linked_id) + _repeated_ids(tasks)
     document = replace(document_of(source, page), tasks=freeze(roots))
     document, dialect = with_remarks(document, page, dialect)
+    return Parsed(document, source.problems(findings), dialect)
+
+
+def parse_plan(source: Source) -> Parsed:
+    if not source.is_readable:
+        return Parsed(None, source.problems(source.findings))
+    page = page_of(source)
+    roots, findings, dialect = scan_page(source, page)
+    findings += read_roadmap_items(task_nodes(roots), None)
+    upcoming = next_items(page.body)
+    notes = page.body.parts(*_NOTES)
+    stamp = _date_stamp(page.body)
+    shown = sections(
+        (msg("Next items"), upcoming.lines),
+        *((part.title, part.lines) for part in notes),
+        (msg("Last session"), [stamp] if stamp else []),
+    )
+    document = replace(
+        document_of(source, page), tasks=freeze(roots), next_step=first_unfinished(upcoming), sections=shown
+    )
+    quoted = (block for part in (upcoming, *notes) for block in part.blocks)
+    document, dialect = with_remarks(document, page, dialect, quoted)
     return Parsed(document, source.problems(findings), dialect)
 
 
@@ -110,43 +143,6 @@ def _repeated_ids(tasks: list[Node]) -> list[Finding]:
             repeated = msg("Duplicate id {id}, first used on line {line}", id=shorten(task.id), line=first)
             findings.append((task.line, repeated))
     return findings
-
-
-# SEAM A free-form plan: its tasks, next items, notes and date stamp.
-
-_NEXT = ("next", "up next", "下一步", "待完成", "待续", "待續", "接下来", "接下來", "后续工作")
-_NOTES = ("session notes", "session note", "notes", "会话备注", "會話備註", "备注", "備註")
-_STAMP = (
-    *("last session", "last updated", "updated", "session date"),
-    *("最后会话", "最後會話", "上次会话", "会话日期", "最后更新", "最後更新", "更新时间", "更新日期"),
-)
-_SHOWN_LINES = 200
-
-
-def read_plan(project: Project, path: Path | None) -> Parsed:
-    return project.parse(path, parse_plan, amend=amend_ticks) if path else Parsed()
-
-
-def parse_plan(source: Source) -> Parsed:
-    if not source.is_readable:
-        return Parsed(None, source.problems(source.findings))
-    page = page_of(source)
-    roots, findings, dialect = scan_page(source, page)
-    findings += read_roadmap_items(task_nodes(roots), None)
-    upcoming = next_items(page.body)
-    notes = page.body.parts(*_NOTES)
-    stamp = _date_stamp(page.body)
-    shown = sections(
-        (msg("Next items"), upcoming.lines),
-        *((part.title, part.lines) for part in notes),
-        (msg("Last session"), [stamp] if stamp else []),
-    )
-    document = replace(
-        document_of(source, page), tasks=freeze(roots), next_step=first_unfinished(upcoming), sections=shown
-    )
-    quoted = (block for part in (upcoming, *notes) for block in part.blocks)
-    document, dialect = with_remarks(document, page, dialect, quoted)
-    return Parsed(document, source.problems(findings), dialect)
 
 
 def next_items(body: Part) -> Part:

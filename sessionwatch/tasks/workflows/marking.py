@@ -1,4 +1,8 @@
-"""How a task is marked."""
+"""What the agent is told about one task: which it is, and how its list marks it.
+
+A cloned repository chooses its tasks' titles, ids and file names, and the agent takes what we type for the
+user's words. So a title is never typed, and an id or a name only when it is plain.
+"""
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache, reduce
@@ -22,19 +26,133 @@ from sessionwatch.tasks.markdown.inline import attributes, plain, split_field
 from sessionwatch.tasks.workflows.table import MARKDOWN, Workflow, list_at
 from sessionwatch.tasks.workflows.wording import typed_glob, typed_hash, typed_id
 
-# SEAM How a task is marked in a Markdown list: in the style of its own line, with the file's own legend.
-
 ASK = msg("put `Needs you: <one question>` under it")
 _ASK_AT_HEADING = msg("put `Needs you: <one question>` right under its heading")
 _WAIT_AT_HEADING = msg("put `Waits for: <that task's heading>` right under its heading")
 _TICK = msg("change its {old} to {new}", old="`[ ]`", new="`[x]`")
 
+_BY_ITS_TOOL = Marking(msg("record that through your workflow's own commands, never by editing the list"))
 
-def marking(
+
+def job_for(document: Document, task: Task) -> Message:
+    """The sentences that hand over one unit of work, and say how to mark it and any parent that it ends."""
+    done, file = marking_for(document, task).done, _typed_file(document, task.path or document.path)
+    job = msg("Do task {task}, only that one, then end your turn.", task=task_reference(document, task))
+    if task.is_heading and not typed_id(task.id):
+        job = msg(
+            "Do the task under the heading on line {line} of {file}, with all its steps and no other task, "
+            "then end your turn.",
+            line=task.line,
+            file=file,
+        )
+    elif task.has_steps:
+        job = msg(
+            "Do task {task}, with all its steps and no other task, then end your turn.",
+            task=task_reference(document, task),
+        )
+    sentences = [job, msg("When it is finished and works, {done}.", done=done)]
+    if task.has_steps and done == _TICK:
+        sentences[1] = msg("Change each step's `[ ]` to `[x]` when it is done.")
+    elif task.has_steps:
+        sentences[1] = msg("When a step is done, {done}.", done=done)
+    if parents := _parents_ended_by(document.tasks, task):
+        sentences.append(
+            msg(
+                "It is the last part of task {task}, so mark that too.",
+                task=task_reference(document, parents[0]),
+            )
+            if len(parents) == 1
+            else msg("It is the last part of the tasks above it, so mark those too.")
+        )
+    return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), sentences)
+
+
+def _parents_ended_by(tasks: Iterable[Task], unit: Task) -> list[Task]:
+    """The unticked tasks under which nothing but `unit` is left. They get no prompt of their own."""
+    return [
+        parent
+        for parent in walk(tasks)
+        if parent.children
+        and not (parent.is_group or parent.state.finished)
+        and [it for it in walk_units(parent.children) if not (it.state.finished or it.is_spare)] == [unit]
+    ]
+
+
+def request_for(document: Document, task: Task, state: TaskState) -> Message:
+    """The sentence that asks the agent to make a task `OPEN` again or `CANCELLED`. It suits any list."""
+    marking, name = marking_for(document, task), task_reference(document, task)
+    if state is TaskState.CANCELLED:
+        how = marking.cancelled or msg("mark it as cancelled in the list's own style")
+        return msg("Cancel task {task}: {how}.", task=name, how=how)
+    usual = msg("untick its steps") if task.has_steps else msg("mark it as not done in the list's own style")
+    return msg("Open task {task} again: {how}.", task=name, how=marking.reopened or usual)
+
+
+def task_reference(document: Document, task: Task) -> Message:
+    """The words after "Do task ", such as "T1.2 (line 4 of TODO.md)" or "on line 4 of TODO.md"."""
+    name = typed_id(task.id)
+    if document.is_agents_own:
+        if name:
+            return msg("#{id} of your own task list", id=name)
+        return msg("number {position} of your own task list", position=task.line)
+    file = _typed_file(document, task.path or document.path)
+    ids, workflow = [other.id for other in walk(document.tasks)], _workflow_of(document)
+    if workflow and workflow.programs:
+        if name and ids.count(task.id) == 1:
+            return msg("{id} in {workflow}", id=name, workflow=workflow.name)
+        if (ending := typed_hash(task.id)) and list(map(typed_hash, ids)).count(ending) == 1:
+            return msg("with the id `{id}` in {workflow}", id=ending, workflow=workflow.name)
+    if name:
+        return msg("{id} (line {line} of {file})", id=name, line=task.line, file=file)
+    return msg("on line {line} of {file}", line=task.line, file=file)
+
+
+def is_kept_by_a_tool(document: Document) -> bool:
+    """Whether the list lives in the agent's client or in a database, where only the agent can change it."""
+    workflow = _workflow_of(document)
+    return document.is_agents_own or bool(workflow and workflow.records)
+
+
+def marking_for(document: Document, task: Task) -> Marking:
+    """How to mark `task`, which is one of `document`'s. It reads no file and never raises."""
+    if document.is_agents_own:
+        return _in_own_list(task)
+    if document.marking and not task.has_steps:
+        return document.marking
+    workflow = _workflow_of(document)
+    if workflow and not workflow.is_edited_by_hand:
+        return _BY_ITS_TOOL
+    if task.has_steps:
+        step = next((it for it in walk(task.children) if not (it.is_group or it.state.finished)), None)
+        done = marking_for(document, step).done if step else _TICK
+        return Marking(done, _ASK_AT_HEADING, _WAIT_AT_HEADING)
+    if task.has_hidden_id and str(task.id).startswith("t_"):
+        # track-session knows only `[ ]` and `[x]`, and keeps what a task waits for in its comment.
+        usual = _in_markdown(document, task, (), keeps_boxes=True)
+        return usual._replace(waiting=msg("put that task's id in its `dep:`"))
+    is_plain = workflow is None or workflow.name == MARKDOWN
+    return _in_markdown(document, task, workflow.marks if workflow else (), keeps_boxes=not is_plain)
+
+
+def _in_own_list(task: Task) -> Marking:
+    """Neither client has a status for blocked. Only Claude Code's numbered tasks have dependencies."""
+    done = msg("mark it `completed` with your task tool")
+    waiting = msg("add that task to its `blockedBy`") if task.id else None
+    return Marking(
+        done,
+        None,
+        waiting,
+        msg("mark it `pending` with your task tool"),
+        msg("remove it with your task tool"),
+    )
+
+
+def _in_markdown(
     document: Document, task: Task, own_marks: Iterable[tuple[str, TaskState]], *, keeps_boxes: bool
 ) -> Marking:
-    """`keeps_boxes` is for a list whose own tools would not count a task marked `[!]`.
+    """In the style of the task's own line, with the file's own legend.
 
+    `keeps_boxes` is for a list whose own tools would not count a task marked `[!]`.
     A `Needs you:` or `Waits for:` line says enough by itself, so there the mark stays as it is.
     """
     legend = legend_of(document.text)
@@ -127,127 +245,6 @@ def _word_for_done(line: str) -> str:
 def _has_status_line(task: Task) -> bool:
     fields = (split_field(plain(line).lstrip("-*+ ")) for line in task.detail.split("\n"))
     return any(field and field[0] in STATUS_NAMES for field in fields)
-
-
-# SEAM What autopilot tells the agent about one task: which it is, and how this list marks it.
-# SEAM
-# SEAM A cloned repository chooses its tasks' titles, ids and file names, and the agent takes what we type for
-# SEAM the user's words. So a title is never typed, and an id or a name only when it is plain.
-
-_BY_ITS_TOOL = Marking(msg("record that through your workflow's own commands, never by editing the list"))
-
-
-def marking_for(document: Document, task: Task) -> Marking:
-    """How to mark `task`, which is one of `document`'s. It reads no file and never raises."""
-    if document.is_agents_own:
-        return _in_own_list(task)
-    if document.marking and not task.has_steps:
-        return document.marking
-    workflow = _workflow_of(document)
-    if workflow and not workflow.is_edited_by_hand:
-        return _BY_ITS_TOOL
-    if task.has_steps:
-        step = next((it for it in walk(task.children) if not (it.is_group or it.state.finished)), None)
-        done = marking_for(document, step).done if step else _TICK
-        return Marking(done, _ASK_AT_HEADING, _WAIT_AT_HEADING)
-    if task.has_hidden_id and str(task.id).startswith("t_"):
-        # track-session knows only `[ ]` and `[x]`, and keeps what a task waits for in its comment.
-        usual = marking(document, task, (), keeps_boxes=True)
-        return usual._replace(waiting=msg("put that task's id in its `dep:`"))
-    is_plain = workflow is None or workflow.name == MARKDOWN
-    return marking(document, task, workflow.marks if workflow else (), keeps_boxes=not is_plain)
-
-
-def job_for(document: Document, task: Task) -> Message:
-    """The sentences that hand over one unit of work, and say how to mark it and any parent that it ends."""
-    done, file = marking_for(document, task).done, _typed_file(document, task.path or document.path)
-    job = msg("Do task {task}, only that one, then end your turn.", task=task_reference(document, task))
-    if task.is_heading and not typed_id(task.id):
-        job = msg(
-            "Do the task under the heading on line {line} of {file}, with all its steps and no other task, "
-            "then end your turn.",
-            line=task.line,
-            file=file,
-        )
-    elif task.has_steps:
-        job = msg(
-            "Do task {task}, with all its steps and no other task, then end your turn.",
-            task=task_reference(document, task),
-        )
-    sentences = [job, msg("When it is finished and works, {done}.", done=done)]
-    if task.has_steps and done == _TICK:
-        sentences[1] = msg("Change each step's `[ ]` to `[x]` when it is done.")
-    elif task.has_steps:
-        sentences[1] = msg("When a step is done, {done}.", done=done)
-    if parents := _parents_ended_by(document.tasks, task):
-        sentences.append(
-            msg(
-                "It is the last part of task {task}, so mark that too.",
-                task=task_reference(document, parents[0]),
-            )
-            if len(parents) == 1
-            else msg("It is the last part of the tasks above it, so mark those too.")
-        )
-    return reduce(lambda first, second: msg("{first} {second}", first=first, second=second), sentences)
-
-
-def request_for(document: Document, task: Task, state: TaskState) -> Message:
-    """The sentence that asks the agent to make a task `OPEN` again or `CANCELLED`. It suits any list."""
-    marking, name = marking_for(document, task), task_reference(document, task)
-    if state is TaskState.CANCELLED:
-        how = marking.cancelled or msg("mark it as cancelled in the list's own style")
-        return msg("Cancel task {task}: {how}.", task=name, how=how)
-    usual = msg("untick its steps") if task.has_steps else msg("mark it as not done in the list's own style")
-    return msg("Open task {task} again: {how}.", task=name, how=marking.reopened or usual)
-
-
-def is_kept_by_a_tool(document: Document) -> bool:
-    """Whether the list lives in the agent's client or in a database, where only the agent can change it."""
-    workflow = _workflow_of(document)
-    return document.is_agents_own or bool(workflow and workflow.records)
-
-
-def _parents_ended_by(tasks: Iterable[Task], unit: Task) -> list[Task]:
-    """The unticked tasks under which nothing but `unit` is left. They get no prompt of their own."""
-    return [
-        parent
-        for parent in walk(tasks)
-        if parent.children
-        and not (parent.is_group or parent.state.finished)
-        and [it for it in walk_units(parent.children) if not (it.state.finished or it.is_spare)] == [unit]
-    ]
-
-
-def task_reference(document: Document, task: Task) -> Message:
-    """The words after "Do task ", such as "T1.2 (line 4 of TODO.md)" or "on line 4 of TODO.md"."""
-    name = typed_id(task.id)
-    if document.is_agents_own:
-        if name:
-            return msg("#{id} of your own task list", id=name)
-        return msg("number {position} of your own task list", position=task.line)
-    file = _typed_file(document, task.path or document.path)
-    ids, workflow = [other.id for other in walk(document.tasks)], _workflow_of(document)
-    if workflow and workflow.programs:
-        if name and ids.count(task.id) == 1:
-            return msg("{id} in {workflow}", id=name, workflow=workflow.name)
-        if (ending := typed_hash(task.id)) and list(map(typed_hash, ids)).count(ending) == 1:
-            return msg("with the id `{id}` in {workflow}", id=ending, workflow=workflow.name)
-    if name:
-        return msg("{id} (line {line} of {file})", id=name, line=task.line, file=file)
-    return msg("on line {line} of {file}", line=task.line, file=file)
-
-
-def _in_own_list(task: Task) -> Marking:
-    """Neither client has a status for blocked. Only Claude Code's numbered tasks have dependencies."""
-    done = msg("mark it `completed` with your task tool")
-    waiting = msg("add that task to its `blockedBy`") if task.id else None
-    return Marking(
-        done,
-        None,
-        waiting,
-        msg("mark it `pending` with your task tool"),
-        msg("remove it with your task tool"),
-    )
 
 
 def _root_of(document: Document) -> Path | None:

@@ -1,9 +1,9 @@
-"""Picks the reader."""
+"""Reads a list with the reader that fits it, and says when the agent's own list takes a file's place."""
 
 import os
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 
 from sessionwatch.model.actions import Remembered
 from sessionwatch.model.progress import Document, ListPane, Progress
@@ -16,9 +16,10 @@ from sessionwatch.tasks.files.source import shown_name
 from sessionwatch.tasks.workflows.markdown import read_plan, read_todo
 from sessionwatch.tasks.workflows.table import WORKFLOWS, list_at
 
-# SEAM Reads a list with the reader that fits it.
-
 _MARKDOWN = (".md", ".markdown", ".mdx")
+
+OWN_KEY = "/own"
+"""No path inside a project begins with a slash."""
 
 
 def read_list(
@@ -50,7 +51,8 @@ def _read(project: Project, path: Path, pane: ListPane, linked_id: str | None = 
     known = list_at(path, project.root)
     readers = [known.workflow.reader] if known else _readers_by_ending(path)
     for name in filter(None, readers):
-        parsed: Parsed | None = resolve_name(f"{__package__}.{name}")(project, path)
+        module, _, function = name.partition(":")
+        parsed: Parsed | None = getattr(import_module(f"{__package__}.{module}"), function)(project, path)
         if parsed:
             return parsed
     if known and known.workflow.reader and os.path.isdir(path):
@@ -71,12 +73,6 @@ def _readers_by_ending(path: Path) -> list[str | None]:
 def _ending(place: str) -> str:
     is_folder = place.endswith("/") or place.count("*") > 1
     return "/" if is_folder else "." + place.rpartition("/")[2].partition(".")[2]
-
-
-# SEAM The list that the agent's client keeps, which fills the Todo pane where no file does.
-
-OWN_KEY = "/own"
-"""No path inside a project begins with a slash."""
 
 
 def why_it_wins(own: Document, todo: Document | None) -> Message | None:

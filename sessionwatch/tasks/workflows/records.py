@@ -1,4 +1,8 @@
-"""Records to a tree."""
+"""From flat records to a tree of tasks, for every list that is not one Markdown file.
+
+A reader makes a `TaskRecord` of each entry. It gives them to `parse_records` if the list is one file, and
+goes through `read_folder` if it is made of many.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -30,8 +34,6 @@ from sessionwatch.tasks.markdown.blocks import split_blocks
 from sessionwatch.tasks.markdown.data import MAX_DETAIL, BadData, line_of, paragraphs, words
 from sessionwatch.tasks.markdown.outline import document_of
 
-# SEAM From the records of a JSON or YAML list to a tree of tasks.
-
 MAX_DEPTH = 64
 MAX_RECORDS = 50_000
 
@@ -44,6 +46,12 @@ _STATES = {
     "on hold": TaskState.BLOCKED,
     "won't do": TaskState.CANCELLED,
 }
+
+Piece = TypeVar("Piece")
+
+MAX_FILES = 2000
+MAX_FOLDER_BYTES = 2 * MAX_BYTES
+LATEST_FILES = 4
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -181,15 +189,6 @@ def build_tree(records: list[TaskRecord]) -> tuple[tuple[Task, ...], list[tuple[
     # After the true roots come those that lie too deep, or are their own ancestors.
     roots = tuple(task(record, 1) for record in (*children.get(None, ()), *records) if record not in placed)
     return roots, [*faults, *waits.circles()]
-
-
-# SEAM What the lists that are made of many files have in common.
-
-Piece = TypeVar("Piece")
-
-MAX_FILES = 2000
-MAX_FOLDER_BYTES = 2 * MAX_BYTES
-LATEST_FILES = 4
 
 
 def read_folder(

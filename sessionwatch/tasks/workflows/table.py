@@ -1,4 +1,7 @@
-"""Where each list is kept."""
+"""Every kind of list that is looked for, and where it is kept.
+
+`find_lists` looks only in these places, with a few stats and listings and never a scan.
+"""
 
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -10,11 +13,20 @@ from sessionwatch.model.tasks import TaskState
 from sessionwatch.tasks.files.project import Project, modified
 from sessionwatch.tasks.files.recency import Written, by_age
 
-# SEAM Every kind of list that is looked for.
-
 TODOLIST = "docs/todolist.md"
 MARKDOWN = "Markdown"
 LAST = 9
+_BEGUN, _QUEUED = ("[-]", TaskState.ACTIVE), ("[~]", TaskState.OPEN)
+# OpenSpec takes every mark but `x` for unfinished.
+_NO_DASH = (("[-]", TaskState.OPEN),)
+_WISHES = r"(?i)#+ *(?:optional|future|future enhancements|nice to have) *$"
+_PARKED_PHASE = r"\W*(?:\[.\]\W*)?Phase 999\b"
+_BEADS_RECORDS = tuple(
+    f".beads/{name}"
+    for name in ("*.jsonl", "*.db*", "*-state.json", "*.lock", "last-touched", "*dolt*", "backup/*", ".br_*")
+)
+
+MOST_OLDER = 200
 
 
 class Pointer(NamedTuple):
@@ -30,7 +42,7 @@ class Pointer(NamedTuple):
 class Workflow(NamedTuple):
     """One tool's way of keeping a list, as a line of `WORKFLOWS`.
 
-    `finding.py` looks in its places and nowhere else, `choosing.py` picks among the lists that were found,
+    `find_lists` looks in its places and nowhere else, `choosing.py` picks among the lists that were found,
     and `reading.py` reads the winner. We only ever read a list; the agent is the one that changes it.
     """
 
@@ -62,15 +74,6 @@ class Workflow(NamedTuple):
 _FEATURE = Pointer(".specify/feature.json", "{}/tasks.md", "feature_directory")
 _ACTIVE_PLAN = Pointer(".planning/.active_plan", ".planning/{}/task_plan.md")
 _BACKLOG_FOLDER = Pointer("backlog.config.yml", "{}/tasks", "backlog_directory")
-_BEGUN, _QUEUED = ("[-]", TaskState.ACTIVE), ("[~]", TaskState.OPEN)
-# OpenSpec takes every mark but `x` for unfinished.
-_NO_DASH = (("[-]", TaskState.OPEN),)
-_WISHES = r"(?i)#+ *(?:optional|future|future enhancements|nice to have) *$"
-_PARKED_PHASE = r"\W*(?:\[.\]\W*)?Phase 999\b"
-_BEADS_RECORDS = tuple(
-    f".beads/{name}"
-    for name in ("*.jsonl", "*.db*", "*-state.json", "*.lock", "last-touched", "*dolt*", "backup/*", ".br_*")
-)
 KIRO = Workflow(
     "Kiro", (".kiro/specs/*/tasks.md",), rank=1, marks=(_BEGUN, _QUEUED), optional=r" *[-*+] \[.\]\\?\* "
 )
@@ -117,11 +120,6 @@ WORKFLOWS = (
         "Beads", (".beads/issues.jsonl",), "beads:read_beads", programs=("bd", "br"), records=_BEADS_RECORDS
     ),
 )
-
-
-# SEAM Looks in the table's places, with a few stats and listings and never a scan.
-
-MOST_OLDER = 200
 
 
 class Candidate(NamedTuple):

@@ -1,4 +1,8 @@
-"""Names and sentences to type."""
+"""What may be typed to an agent: names that are safe, and plain sentences for a project with no keywords.
+
+A cloned repository chooses its files' names, and the agent takes what we type for the user's words.
+So a name that is not one of ours is typed only as a date stamp or a short slug, and otherwise as `*`.
+"""
 
 import re
 from collections.abc import Iterable
@@ -9,11 +13,6 @@ from sessionwatch.model.actions import Action
 from sessionwatch.model.progress import Wording
 from sessionwatch.model.text import Words, msg, pattern
 from sessionwatch.tasks.workflows.table import WORKFLOWS
-
-# SEAM Names as they may be typed to an agent.
-# SEAM
-# SEAM A cloned repository chooses its files' names, and the agent takes what we type for the user's words.
-# SEAM So a name that is not one of ours is typed only as a date stamp or a short slug, and otherwise as `*`.
 
 MAX_WORDS = 4
 MAX_LETTERS = 24
@@ -37,6 +36,8 @@ _HASH = pattern(r".+-([a-z0-9]{1,8}(?:\.[0-9]{1,3}){0,3})")
 _PIECE = pattern(r"[0-9]{1,8}|[A-Za-z]+")
 _USERS_PATH = pattern(r"/[\w./-]{1,120}")
 _SUFFIXES = (".plan.md", ".md", ".markdown", ".txt", ".json", ".jsonl", ".yaml", ".yml")
+
+_ORDINARY_PATH = pattern(r"[\w.][\w./-]{0,55}")
 
 
 def typed_slugs(names: Iterable[str]) -> dict[str, str]:
@@ -113,13 +114,8 @@ def _split(name: str) -> tuple[str, str]:
     return name.removesuffix(suffix), suffix
 
 
-# SEAM Plain sentences for the actions that a protocol has no word for.
-
-_ORDINARY_PATH = pattern(r"[\w.][\w./-]{0,55}")
-
-
 def is_ordinary_path(name: str) -> bool:
-    """Whether a name that the user wrote can be typed as it is. A repository's go through `typed_names`."""
+    """Whether a name that the user wrote can be typed as it is. A repository's go through `typed_paths`."""
     return _ORDINARY_PATH.fullmatch(name) is not None
 
 
