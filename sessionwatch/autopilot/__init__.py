@@ -1,5 +1,13 @@
-"""The cycle and autopilot.
+"""The unattended run: it hands the agent one task at a time, and sees that each ends green or on the shelf.
 
-Both are pure state machines: `cycle.py`, and `autopilot.py` with its `state.py`. `Automation` feeds them
-snapshots and puts what they want in the outbox, and `Run` does all that a run needs from outside.
+Start with `machine.advance`, one step of a pure state machine whose state is in `state.py`. It uses:
+
+- `events`: what the transcript's news, a failed send or a crash means for the run
+- `account`: what has become of each task in the run's one list
+- `turns` and `parking`: whether a turn moved the work on, which tasks are set aside, and which is next
+- `checking`: when the check runs, and what is shelved, brought back or committed
+- `moves` and `brief`: what an idle agent is told next, and in which words
+
+`run.Run` does all that is not pure, with `chores` and `client`. `terms` says beforehand what a run will do.
+This package may import `sending/` and all below it. `control/automation.py` drives it.
 """

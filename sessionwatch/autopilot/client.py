@@ -1,27 +1,25 @@
-"""Dialogs, restart, early warnings."""
+"""What a run needs of the agent's client: declining its dialogs, and bringing it back after a crash."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-from sessionwatch.agents.extras import Declined, DeclinePolicy, RunSupport, SupportsRuns
+from sessionwatch.agents.extras import Declined, DeclinePolicy, RunSupport
 from sessionwatch.agents.registry import DRIVERS, config_variable
 from sessionwatch.autopilot.state import Crash
 from sessionwatch.config.values import Settings
 from sessionwatch.journal.writer import Journal
-from sessionwatch.model.agent import Agent, AgentState
-from sessionwatch.model.gauges import Band, whole
+from sessionwatch.model.agent import Agent
 from sessionwatch.model.orders import Status
 from sessionwatch.model.run import Bounds
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, msg
-from sessionwatch.monitor.advice import with_no_task_to_take
 from sessionwatch.system import tmux
 
-# SEAM A run's use of the client's own help: declining dialogs, and keeping the limit menu shut.
+MAX_RESTARTS = 3
+LOOKS_FOR_PANE_EVERY = 3.0
 
 
 def _open_support(agent: Agent | None) -> RunSupport | None:
-    driver = agent and DRIVERS[agent.kind]
-    return driver.open_run_support(agent) if agent and isinstance(driver, SupportsRuns) else None
+    return DRIVERS[agent.kind].open_run_support(agent) if agent else None
 
 
 def why_cannot_decline(snapshot: Snapshot) -> Message | None:
@@ -54,14 +52,8 @@ class Dialogs:
         self._open = None, None
 
 
-# SEAM Brings a crashed agent back, with the `restart` command from the user's config.
-
-MAX_RESTARTS = 3
-LOOKS_FOR_PANE_EVERY = 3.0
-
-
 class Restarter:
-    """Runs the command in a new tmux pane, at most three times in a run. `Run` calls it at each step."""
+    """Runs the user's `restart` command in a new tmux pane after a crash, at most three times in a run."""
 
     def __init__(self, journal: Journal, command: str | None) -> None:
         self._journal, self._command = journal, command
@@ -101,43 +93,7 @@ class Restarter:
             self._journal.add(Status.NOTICE, msg("ran the restart command in pane {pane}", pane=self._pane))
 
 
-# SEAM What would end a night early, said before the user leaves.
+def forewarnings(snapshot: Snapshot, settings: "Settings", bounds: "Bounds") -> list[Message]:
+    from sessionwatch.autopilot.terms import terms_of
 
-
-def forewarnings(snapshot: Snapshot, settings: Settings, bounds: Bounds) -> Iterator[Message]:
-    progress, used = snapshot.progress, snapshot.seven_day.reading.percent
-    yield from _about_dialogs(snapshot, (bounds.on_dialog or settings.autopilot.on_dialog) == "decline")
-    if progress.work is None:
-        yield msg("There is no list of tasks to work through.")
-    elif progress.work.current is None:
-        yield with_no_task_to_take(snapshot).text
-    elif (
-        settings.is_max_steps_set
-        and (left := progress.work.tally.total - progress.work.tally.done) >= settings.max_steps
-    ):
-        yield msg(
-            "{tasks} tasks are left, and max_steps allows {steps} steps.",
-            tasks=left,
-            steps=settings.max_steps,
-        )
-    is_at_bound = (
-        used is not None and bounds.max_seven_day is not None and whole(used) >= bounds.max_seven_day
-    )
-    if is_at_bound or snapshot.seven_day.band is Band.RED:
-        yield msg("7d is already too high, so the run would wrap up at once.")
-    elif snapshot.five_hour.band is Band.RED:
-        yield msg("5h is high, so the run would begin by waiting for its reset.")
-    if progress.save_file:
-        yield msg("Saves will go to {file}.", file=progress.save_file)
-
-
-def _about_dialogs(snapshot: Snapshot, declines: bool) -> Iterator[Message]:
-    session = snapshot.session
-    if declines and (reason := why_cannot_decline(snapshot)):
-        yield msg("Dialogs cannot be declined, so the run would wait at one: {reason}", reason=reason)
-    if session.mode_warning:
-        yield session.mode_warning
-    elif (mode := session.asks_permission) and not declines:
-        yield msg("The permission mode ({mode}) can ask, and the run would wait for you there.", mode=mode)
-    if snapshot.state is AgentState.WAITING:
-        yield msg("The agent is waiting for your answer.")
+    return [it.text for it in terms_of(snapshot, settings, bounds, is_quick=True) if it.is_warning]

@@ -1,12 +1,12 @@
 """Keeps an agent working through its list, as a pure state machine.
 
 `Run` calls `advance` with each snapshot, and then reports back what came of the move, the check or the cycle.
-This module has the bounds, the limits and the turn that is under way. `next_move.py` has the idle agent.
+This module has the bounds, the limits and the turn that is under way. `moves.py` has the idle agent.
 """
 
-from sessionwatch.autopilot import events
+from sessionwatch.autopilot import account, events
+from sessionwatch.autopilot.checking import Prospect, next_chore
 from sessionwatch.autopilot.moves import (
-    CHECK_IS_RUNNING,
     CYCLE,
     FINISH_FOR_5H,
     FINISH_RETRIES,
@@ -14,24 +14,36 @@ from sessionwatch.autopilot.moves import (
     after_errors,
     can_cycle,
     choose,
-    is_complete,
+    during_chore,
 )
+from sessionwatch.autopilot.parking import follow_blocked, next_task
 from sessionwatch.autopilot.state import (
     Autopilot,
     Check,
+    Chore,
+    ChoreKind,
+    Commits,
     Decision,
     Effort,
     Ending,
     Inputs,
     Move,
+    Past,
+    Purpose,
+    Queue,
     Rules,
+    Shelf,
     Steps,
     Turn,
+    WaitKind,
+    joined,
+    without,
 )
-from sessionwatch.autopilot.tasks import find_losses, follow_list, journal_blocked, review_turn, turn_start
+from sessionwatch.autopilot.turns import review_turn, turn_start
 from sessionwatch.changes.recording import Tree
 from sessionwatch.config.values import AutopilotSettings, Settings
-from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal import records
+from sessionwatch.journal.changes import OwnerKind
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import AgentState, EventKind
 from sessionwatch.model.gauges import Band, Gap, whole
@@ -50,21 +62,25 @@ LONGEST_PAUSE = 3600.0
 WRAPS_UP_WITHIN = 1800.0
 SAVES_WITHIN = 15.0
 IN_THE_DARK_FOR_AT_MOST = 900.0
-_STATE_UNKNOWN = msg("the agent's state is unknown")
-_UNREACHABLE = msg("nothing can be sent to the agent")
-_IN_THE_DARK = {_STATE_UNKNOWN: EndReason.NO_READING, _UNREACHABLE: EndReason.UNDELIVERED}
+_IN_THE_DARK = {WaitKind.UNKNOWN_STATE: EndReason.NO_READING, WaitKind.NO_CHANNEL: EndReason.UNDELIVERED}
 _USUAL_SETTINGS = AutopilotSettings()
 
 
-def begin(snapshot: Snapshot, settings: Settings, bounds: Bounds) -> Autopilot:
+def begin(snapshot: Snapshot, settings: Settings, bounds: Bounds, past: Past) -> Autopilot:
     check = settings.autopilot.check_for(snapshot.project) if bounds.check is None else bounds.check or None
     is_fixed = settings.is_max_steps_set or settings.max_steps != Settings().max_steps
-    rules = Rules(bounds, settings.autopilot, check, settings.max_steps, is_fixed, snapshot.clock)
-    turn = Turn(snapshot.place, snapshot.clock - SETTLE, began=turn_start(snapshot, Tree()))
     pilot = Autopilot(
-        rules, Steps(settings.max_steps), turn, check=Check(is_running=bool(check), is_first=bool(check))
+        Rules(bounds, settings.autopilot, check, settings.max_steps, is_fixed, snapshot.clock, snapshot.now),
+        Steps(settings.max_steps),
+        Turn(snapshot.place, snapshot.clock - SETTLE, began=turn_start(snapshot, Tree())),
+        account.opening_account(snapshot.progress.work, past.dropped),
+        Queue(sent_back=past.sent_back),
+        check=Check(is_first=bool(check)),
+        shelf=Shelf(kept=past.shelved),
+        commits=Commits(bounds.commits),
+        chore=Chore(ChoreKind.CHECK) if check else None,
     )
-    return find_losses(journal_blocked(follow_list(pilot, snapshot), snapshot), snapshot, Tree())
+    return follow_blocked(pilot, snapshot)
 
 
 def why_not(snapshot: Snapshot, rules: AutopilotSettings = _USUAL_SETTINGS) -> Message | None:
@@ -86,46 +102,52 @@ def advance(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
     if pilot.ended:
         return pilot, None
     before, clock = pilot.wait, snapshot.clock
-    pilot, move = _decide(pilot.change(wait={"reason": None}), snapshot, inputs)
-    reason = pilot.wait.reason
-    if reason == before.reason and reason in _IN_THE_DARK and clock - before.since >= IN_THE_DARK_FOR_AT_MOST:
-        pilot = pilot.end(_IN_THE_DARK[reason], reason)
+    pilot, move = _decide(pilot.change(before._replace(reason=None)), snapshot, inputs)
+    reason, ending = pilot.wait.reason, _IN_THE_DARK.get(pilot.wait.kind)
+    if reason and reason == before.reason and ending and clock - before.since >= IN_THE_DARK_FOR_AT_MOST:
+        pilot = pilot.end(ending, reason)
     if reason == before.reason and not pilot.ended:
         return pilot, move
-    if before.reason and before.reason != CHECK_IS_RUNNING:
+    if before.reason and before.kind is not WaitKind.CHORE:
         waited = msg("waited: {reason}", reason=before.reason)
-        pilot = pilot.note(snapshot, EntryKind.WAITED, waited, seconds=round(clock - before.since))
+        pilot = pilot.note(waited, records.Waited(round(clock - before.since)))
     if reason and not pilot.ended:
-        pilot = pilot.note(snapshot, EntryKind.NOTICE, msg("Waiting: {reason}", reason=reason), is_pause=True)
-    # After a wait it looks at the tree again before it moves.
-    return pilot.change(wait={"since": clock, "ended_at": before.ended_at if reason else clock}), None
+        pilot = pilot.note(msg("Waiting: {reason}", reason=reason), records.Step(is_pause=True))
+    # After a wait it looks at the tree again before it moves. A chore has seen to that itself.
+    is_over = reason is None and before.kind is not WaitKind.CHORE
+    return pilot.change(
+        pilot.wait._replace(since=clock, ended_at=clock if is_over else pilot.wait.ended_at)
+    ), None
 
 
 def _decide(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
-    pilot = follow_list(_with_bounds(pilot, snapshot, inputs), snapshot)
+    pilot = _with_bounds(pilot, snapshot, inputs)
+    if pilot.chore is None or pilot.chore.kind is ChoreKind.CHECK:  # any other may be writing the list
+        pilot = account.follow_ticks(pilot, snapshot)
     if snapshot.agent is None:
         return _end_if_wrapping_up(events.while_gone(pilot, snapshot)), None
     if (crash := pilot.trouble.crash) and (pilot := events.on_return(pilot, crash, snapshot)).trouble.crash:
         return pilot, None
     pilot = events.read_events(pilot, snapshot, inputs.sends)
     if snapshot.ctx.band in (Band.GREEN, Band.YELLOW):
-        pilot = pilot.change(steps={"cycled_on": None})
+        pilot = pilot.change(pilot.steps._replace(cycled_on=None))
     is_idle = snapshot.is_at_rest and not inputs.is_occupied
     if not is_idle:
-        pilot = pilot.change(turn={"active_at": snapshot.clock})
+        pilot = pilot.change(pilot.turn._replace(active_at=snapshot.clock))
     tree = inputs.tree if is_idle and snapshot.clock - pilot.turn.active_at >= SETTLE else None
     if tree and snapshot.is_left_unanswered and pilot.turn.is_open and pilot.steps.owed is None:
         is_escape = snapshot.clock - pilot.turn.active_at >= PATIENCE
         return (pilot.end(EndReason.USER, msg("you interrupted the turn")) if is_escape else pilot), None
-    if tree:
-        pilot = (
-            review_turn(pilot, snapshot, tree) if pilot.turn.is_open else find_losses(pilot, snapshot, tree)
-        )
+    if tree and not pilot.chore:
+        if pilot.turn.is_open:
+            pilot = review_turn(pilot, snapshot, tree)
+        else:
+            pilot = account.settle(pilot, snapshot, tree.id, is_agents_doing=False)
     if decision := _decide_even_mid_turn(pilot, snapshot, inputs):
         return decision
     if not is_idle:
         return _while_working(pilot, snapshot, inputs)
-    return _while_idle(pilot, snapshot, tree) if tree else (pilot, None)
+    return _while_idle(pilot, snapshot, tree) if tree and not pilot.chore else during_chore(pilot)
 
 
 def _with_bounds(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Autopilot:
@@ -149,7 +171,9 @@ def _with_bounds(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Autopi
 
 
 def _seconds_left(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> float:
-    bounds, used = pilot.rules.bounds, snapshot.clock - pilot.rules.began_at + inputs.slept
+    rules, bounds = pilot.rules, pilot.rules.bounds
+    # Either clock can fall behind: the wall clock if it is set back, and under WSL the other during sleep.
+    used = max(snapshot.clock - rules.began_at + inputs.slept, snapshot.now - rules.began_on)
     left = [] if bounds.until is None else [bounds.until - snapshot.now]
     return min(left if bounds.seconds is None else [*left, bounds.seconds - used], default=float("inf"))
 
@@ -169,7 +193,9 @@ def _decide_even_mid_turn(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) 
             ), None
         return _end_if_wrapping_up(pilot).wait_for(events.PAUSED), None
     if snapshot.channel is None:
-        return _end_if_wrapping_up(pilot).wait_for(_UNREACHABLE), None
+        return _end_if_wrapping_up(pilot).wait_for(
+            msg("nothing can be sent to the agent"), WaitKind.NO_CHANNEL
+        ), None
     if decision := _at_limit(pilot, snapshot, inputs):
         return decision
     if ending and ending.reason is EndReason.NO_STATE:
@@ -198,7 +224,7 @@ def _at_limit(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision 
         return pilot.end(EndReason.QUOTA, limit_text(snapshot)), None
     is_past_reset = goes_on_by_itself and snapshot.state is not AgentState.LIMITED
     pause = msg("the agent should continue by itself") if is_past_reset else limit_text(snapshot)
-    return _end_if_wrapping_up(pilot.change(steps={"has_rested": True})).wait_for(pause), None
+    return _end_if_wrapping_up(pilot.change(pilot.steps._replace(has_rested=True))).wait_for(pause), None
 
 
 def _while_working(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
@@ -209,7 +235,9 @@ def _while_working(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Deci
         will_pass = pilot.rules.declines or (ending and ending.is_finish_sent)
         return (pilot if will_pass else _end_if_wrapping_up(pilot)).wait_for(msg("a dialog is open")), None
     if snapshot.state is AgentState.UNKNOWN:
-        return _end_if_wrapping_up(pilot).wait_for(_STATE_UNKNOWN), None
+        return _end_if_wrapping_up(pilot).wait_for(
+            msg("the agent's state is unknown"), WaitKind.UNKNOWN_STATE
+        ), None
     may_be_refused = pilot.check.is_first and snapshot.clock - pilot.rules.began_at < 2 * SETTLE
     return pilot, None if inputs.is_occupied or may_be_refused else _in_mid_turn(pilot, snapshot)
 
@@ -234,20 +262,23 @@ def _in_mid_turn(pilot: Autopilot, snapshot: Snapshot) -> Move | None:
 
 def _while_idle(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Decision:
     ending, errors = pilot.wrapping_up, pilot.trouble.errors
-    if ending is None or pilot.check.is_first:
+    if ending is None:
         return choose(pilot, snapshot, tree)
     finish = pilot, Move(Action.FINISH, ending.text)
     if errors and errors.times <= FINISH_RETRIES and pilot.steps.left > 0:
         return after_errors(pilot, snapshot) or finish
     has_nothing_to_record = snapshot.conversation.is_new or has_wrapped_up(snapshot)
-    if ending.is_finish_sent or has_nothing_to_record or pilot.steps.left <= 0:
-        return _end_if_wrapping_up(pilot), None
-    return finish
+    if not (ending.is_finish_sent or has_nothing_to_record or pilot.steps.left <= 0):
+        return finish
+    # The last task is checked like any other, though there is no time to mend it.
+    if not pilot.check.was_failing:
+        pilot = next_chore(pilot, snapshot, tree, Prospect())
+    return during_chore(pilot) if pilot.chore else (_end_if_wrapping_up(pilot), None)
 
 
 def moved(pilot: Autopilot, move: Move, snapshot: Snapshot, tree: Tree | None) -> Autopilot:
     """Call when a move has been sent, or its cycle has begun."""
-    steps, tasks, ending = pilot.steps, pilot.tasks, pilot.wrapping_up
+    steps, ending = pilot.steps, pilot.wrapping_up
     is_cycle, is_finish = move.action is Action.CYCLE, move.action is Action.FINISH
     steps = Steps(
         left=max(steps.left - (steps.last is not Action.CYCLE or is_cycle), 0),
@@ -255,22 +286,54 @@ def moved(pilot: Autopilot, move: Move, snapshot: Snapshot, tree: Tree | None) -
         was_blind=snapshot.ctx.band is Band.UNKNOWN,
         cycled_on=snapshot.ctx.reading.as_of if is_cycle else steps.cycled_on,
         has_finished_list=not move.task
-        and (steps.has_finished_list or (is_finish and is_complete(pilot, snapshot))),
+        and (steps.has_finished_list or (is_finish and account.is_complete(pilot, snapshot))),
     )
-    pilot = pilot._replace(steps=steps, wrapping_up=ending and ending._replace(is_finish_sent=True))
-    pilot = pilot.change(turn={"active_at": snapshot.clock}, wait={"jobs_since": None})
-    if move.task:
-        effort = Effort(move.task, given_up_in_a_row=pilot.effort.given_up_in_a_row)
-        wanted = tuple(it for it in tasks.wanted if it != move.task)
-        pilot = pilot._replace(effort=pilot.effort if move.task == pilot.effort.task else effort)
-        pilot = pilot.change(tasks={"wanted": wanted, "answered": tasks.answered - {move.task}})
-    if move.brief:
-        turn = {"is_briefed": True, "task": pilot.effort.task, "began": turn_start(snapshot, tree or Tree())}
-        return pilot.change(turn=turn, losses={"is_told": bool(pilot.losses.missing)})
-    return pilot.change(turn={"task": None}) if is_finish and snapshot.is_at_rest else pilot
+    pilot = pilot._replace(wrapping_up=ending and ending._replace(is_finish_sent=True))
+    pilot = _take_in_hand(pilot, move.task) if move.task else pilot
+    turn = _with_owner(pilot, move, snapshot)._replace(active_at=snapshot.clock)
+    if move.purpose:
+        turn = turn._replace(purpose=move.purpose, began=turn_start(snapshot, tree or Tree()))
+    return pilot.change(steps, turn, pilot.wait._replace(jobs_since=None))
+
+
+def _take_in_hand(pilot: Autopilot, key: int) -> Autopilot:
+    effort, queue, shelf = pilot.effort, pilot.queue, pilot.shelf
+    return pilot.change(
+        effort if key == effort.task else Effort(key, given_up_in_a_row=effort.given_up_in_a_row),
+        queue._replace(
+            wanted=without(queue.wanted, [key]),
+            answered=queue.answered - {key},
+            sent_back=queue.sent_back - {key},
+        ),
+        shelf._replace(in_tree=joined(shelf.in_tree, [key])),
+    )
+
+
+def _with_owner(pilot: Autopilot, move: Move, snapshot: Snapshot) -> Turn:
+    """Says whose changes the agent makes after this move."""
+    turn, check, task = pilot.turn, pilot.check, move.task
+    is_in_mid_task = turn.task is not None and turn.task == next_task(pilot, snapshot.progress.work)
+    if move.purpose is None and (is_in_mid_task or not snapshot.is_at_rest):
+        return turn  # an agent that is told to save may well go on with its task too
+    if move.purpose is Purpose.MEND_CHECK and check.unproven:
+        task = (check.suspects or check.unproven)[-1]
+    elif move.purpose in (Purpose.MEND_CHECK, Purpose.MEND_LIST):
+        is_in_tree = pilot.effort.task in pilot.account.done or pilot.effort.task in pilot.shelf.in_tree
+        task = pilot.effort.task if is_in_tree else None
+    return turn._replace(owner=OwnerKind.TASK if task else OwnerKind.SAVE, task=task)
 
 
 def resumed(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
     """Call when the user lets a paused run go on. It takes the list as they have left it."""
-    pilot = find_losses(pilot.change(losses={"stamp": 0}), snapshot, Tree())
-    return pilot.change(wait={"user_typed_at": None}, turn={"place": snapshot.place, "is_open": True})
+    pilot = account.settle(pilot, snapshot, None, is_agents_doing=False)
+    return pilot.change(
+        pilot.account._replace(missing=()),
+        pilot.wait._replace(user_typed_at=None),
+        pilot.turn._replace(place=snapshot.place, is_open=True),
+    )
+
+
+def last_look(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
+    """Takes in the list as a run leaves it, also in the middle of a turn."""
+    pilot = account.follow_ticks(pilot, snapshot)
+    return follow_blocked(account.settle(pilot, snapshot, None, is_agents_doing=pilot.turn.is_open), snapshot)

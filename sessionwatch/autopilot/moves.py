@@ -1,10 +1,21 @@
 """The next move for an idle agent: the first rule that has something to say."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from sessionwatch.autopilot import account
 from sessionwatch.autopilot.brief import work_move
-from sessionwatch.autopilot.state import Autopilot, Decision, Move, ParkedFor
-from sessionwatch.autopilot.tasks import next_task, park, unpark
+from sessionwatch.autopilot.checking import Prospect, next_chore
+from sessionwatch.autopilot.parking import next_task, park, unpark
+from sessionwatch.autopilot.state import (
+    Autopilot,
+    Chore,
+    ChoreKind,
+    Decision,
+    Ending,
+    Move,
+    ParkedFor,
+    WaitKind,
+)
 from sessionwatch.changes.recording import Tree
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import EventKind
@@ -12,7 +23,8 @@ from sessionwatch.model.gauges import Band, clock_text
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.saving import changes_something, is_saved
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.task_keys import KnownTask, keyed_tasks
+from sessionwatch.model.task_keys import units
+from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import Message, msg, shorten
 from sessionwatch.monitor import advice
 
@@ -22,50 +34,44 @@ PATIENCE_FOR_A_READING = 15.0
 FIRST_RETRY, LONGEST_RETRY, RETRIES_FOR = 15.0, 600.0, 7200.0
 FINISH_RETRIES = 4
 JOBS_END_WITHIN = 600.0
-MAX_CHECK_FAILURES = 3
 MAX_GIVEN_UP = 3
-CHECK_IS_RUNNING = msg("the check is running")
 FINISH_FOR_5H = Move(Action.FINISH, advice.FIVE_HOUR_HIGH.text)
 CYCLE = Move(Action.CYCLE, advice.CONTEXT_HIGH.text)
+_SLOW_CHORES = {
+    ChoreKind.CHECK: msg("the check is running"),
+    ChoreKind.COMMIT: msg("a task is being committed"),
+}
 
 
 def choose(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Decision:
-    pilot = _with_check_running(pilot, snapshot, tree)
-    decision = next(filter(None, (rule(pilot, snapshot) for rule in _RULES)), None)
-    return decision or (pilot, work_move(pilot, snapshot))
+    task, can_prompt = next_task(pilot, snapshot.progress.work), pilot.steps.left > 0
+    goes_on = (
+        can_prompt and task and not (_reason_to_stop(pilot, task, snapshot) or _question(pilot, snapshot))
+    )
+    pilot = next_chore(pilot, snapshot, tree, Prospect(task if goes_on else None, can_prompt))
+    if pilot.chore or pilot.ended:
+        return during_chore(pilot)
+    if decision := next(filter(None, (rule(pilot, snapshot) for rule in _RULES)), None):
+        return decision
+    if task and task in pilot.shelf.kept and not _has_repair(pilot, snapshot):
+        return pilot._replace(chore=Chore(ChoreKind.BRING_BACK, (task,))), None
+    return pilot, work_move(pilot, task, snapshot)
+
+
+def during_chore(pilot: Autopilot) -> Decision:
+    reason = _SLOW_CHORES.get(pilot.chore.kind) if pilot.chore else None
+    return (pilot.wait_for(reason, WaitKind.CHORE) if reason else pilot), None
+
+
+def _has_repair(pilot: Autopilot, snapshot: Snapshot) -> bool:
+    """The agent has to mend the list or the check before any task."""
+    has_false_tick = not units(snapshot.progress.work).keys().isdisjoint(pilot.shelf.still_ticked)
+    return bool(pilot.account.missing or pilot.check.failures or has_false_tick)
 
 
 def _end_soon(pilot: Autopilot, snapshot: Snapshot, reason: EndReason, text: Message) -> Decision:
     patience = PATIENCE_FOR_A_READING if reason is EndReason.NO_READING else PATIENCE
     return (pilot.end(reason, text) if snapshot.clock - pilot.turn.active_at >= patience else pilot), None
-
-
-def is_complete(pilot: Autopilot, snapshot: Snapshot) -> bool:
-    """A finish may well put the finished list away."""
-    work = snapshot.progress.work
-    return work.is_complete if work else pilot.steps.has_finished_list
-
-
-def name_of(tree: Tree, snapshot: Snapshot) -> str:
-    """With no restore points, any turn may have changed the tree."""
-    return tree.id or str(snapshot.place)
-
-
-def _with_check_running(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Autopilot:
-    check, name = pilot.check, name_of(tree, snapshot)
-    if not pilot.rules.check or check.is_running or pilot.losses.missing:
-        return pilot
-    if check.passed_at == snapshot.place:
-        check = check._replace(passed_on=(*check.passed_on, name), work_count=tree.work_count)
-    is_unproven = is_complete(pilot, snapshot) and name not in check.passed_on and not check.failures
-    is_running = check.is_due or is_unproven
-    return pilot._replace(check=check._replace(is_running=is_running, is_due=False, passed_at=None))
-
-
-def _check(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
-    if pilot.check.failures >= MAX_CHECK_FAILURES:
-        return pilot.end(EndReason.CHECK_FAILED, msg("the check failed three times in a row")), None
-    return (pilot.wait_for(CHECK_IS_RUNNING), None) if pilot.check.is_running else None
 
 
 def _overflow(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
@@ -92,72 +98,99 @@ def after_errors(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     return pilot.wait_for(pause), None
 
 
-def _lost_tasks(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
-    losses = pilot.losses
-    if losses.missing and losses.is_told:
-        return _end_soon(pilot, snapshot, EndReason.TASKS_LOST, _lost_text(losses.missing))
-    is_settling = losses.missing and snapshot.clock - pilot.turn.active_at < PATIENCE
-    return (pilot, None) if is_settling else None
-
-
-def _lost_text(lost: tuple[KnownTask, ...]) -> Message:
-    return msg(
-        "open tasks have gone from the list: {tasks}", tasks=shorten("; ".join(it.label for it in lost), 300)
+def _list_is_settling(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
+    """Tasks that seem lost may be in a file that is still being written."""
+    return (
+        (pilot, None) if pilot.account.missing and snapshot.clock - pilot.turn.active_at < PATIENCE else None
     )
 
 
-def _needs_you(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
+def _question(pilot: Autopilot, snapshot: Snapshot) -> Message | None:
+    """The question at which the run ends, if the user's config says that one does."""
     if pilot.rules.settings.on_needs_you == "park":
         return None
-    has_asked = any(why is ParkedFor.QUESTION for why, _ in pilot.tasks.parked.values())
-    question = advice.needs_you(snapshot) or (has_asked and msg("a task needs you"))
+    has_asked = any(why in (ParkedFor.QUESTION, ParkedFor.CHECK) for why, _ in pilot.queue.parked.values())
+    return advice.needs_you(snapshot) or (msg("a task needs you") if has_asked else None)
+
+
+def _needs_you(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
+    question = _question(pilot, snapshot)
     return (pilot.end(EndReason.NEEDS_YOU, question), None) if question else None
 
 
 def _nothing_to_do(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
-    if pilot.check.failures or pilot.losses.missing:
+    if _has_repair(pilot, snapshot):
         return None
-    tasks, task = pilot.tasks, next_task(pilot, snapshot.progress.work)
+    task = next_task(pilot, snapshot.progress.work)
     if task is None:
         return _with_no_task(pilot, snapshot)
-    if tasks.done >= (pilot.rules.bounds.tasks or float("inf")):
-        return pilot.end(EndReason.TASKS, msg("it has done as many tasks as you asked for")), None
-    if tasks.stops_after_current and task[0] != pilot.effort.task:
-        return pilot.end(EndReason.TASKS, msg("you asked it to stop after this task")), None
+    ending = _reason_to_stop(pilot, task, snapshot)
+    return (pilot.end(ending.reason, ending.text), None) if ending else None
+
+
+def _reason_to_stop(pilot: Autopilot, task: int, snapshot: Snapshot) -> Ending | None:
+    """Why the run does not go on to this task."""
+    tasks = pilot.account
+    if len(tasks.done) >= (pilot.rules.bounds.tasks or float("inf")):
+        return Ending(EndReason.TASKS, msg("it has done as many tasks as you asked for"))
+    if pilot.queue.stops_after_current and task != pilot.effort.task:
+        return Ending(EndReason.TASKS, msg("you asked it to stop after this task"))
     if pilot.effort.given_up_in_a_row >= MAX_GIVEN_UP:
-        return pilot.end(EndReason.STUCK, msg("three tasks in a row got nowhere")), None
+        return Ending(EndReason.STUCK, msg("three tasks in a row got nowhere"))
+    # With none of the user's tasks left in it, this is another list by the same name, as on another branch.
+    if tasks.lost and tasks.added.union(tasks.lost).issuperset(account.unfinished(tasks)):
+        return Ending(EndReason.TASKS_LOST, _lost_text(pilot, snapshot))
     return None
 
 
+def _lost_text(pilot: Autopilot, snapshot: Snapshot) -> Message:
+    return msg(
+        "open tasks have gone from the list: {tasks}", tasks=_labels(account.lost_tasks(pilot, snapshot))
+    )
+
+
+def _labels(tasks: Iterable[Task]) -> str:
+    return shorten("; ".join(it.label for it in tasks), 300)
+
+
 def _with_no_task(pilot: Autopilot, snapshot: Snapshot) -> Decision:
-    work, tasks, errors = snapshot.progress.work, pilot.tasks, pilot.trouble.errors
-    for key, (why, done_then) in tasks.parked.items():
-        if why is ParkedFor.WAITS and tasks.done > done_then:
+    for key, (why, done_then) in pilot.queue.parked.items():
+        if why is ParkedFor.WAITS and len(pilot.account.done) > done_then:
             return unpark(pilot, key, snapshot), None  # what it waits for may be done by now
-    if pilot.losses.removed:
-        return _end_soon(pilot, snapshot, EndReason.TASKS_LOST, _lost_text(pilot.losses.removed))
-    if is_complete(pilot, snapshot):
-        text = msg("every task is done")
-        is_recorded = (
-            pilot.steps.has_finished_list or snapshot.conversation.is_new or advice.has_wrapped_up(snapshot)
-        )
-        has_failed = errors is not None and errors.times <= FINISH_RETRIES
-        if pilot.steps.left > 0 and (has_failed or not is_recorded):
-            return pilot, Move(Action.FINISH, text)
-        return pilot.end(EndReason.COMPLETE, text), None
+    if not account.is_complete(pilot, snapshot):
+        ending = _why_incomplete(pilot, snapshot)
+        return _end_soon(pilot, snapshot, ending.reason, ending.text)
+    text, errors = msg("every task is done"), pilot.trouble.errors
+    is_recorded = (
+        pilot.steps.has_finished_list or snapshot.conversation.is_new or advice.has_wrapped_up(snapshot)
+    )
+    has_failed = errors is not None and errors.times <= FINISH_RETRIES
+    if pilot.steps.left > 0 and (has_failed or not is_recorded):
+        return pilot, Move(Action.FINISH, text)
+    return pilot.end(EndReason.COMPLETE, text), None
+
+
+def _why_incomplete(pilot: Autopilot, snapshot: Snapshot) -> Ending:
+    work, queue, left = snapshot.progress.work, pilot.queue, account.unfinished(pilot.account)
+    if account.lost_tasks(pilot, snapshot):
+        return Ending(EndReason.TASKS_LOST, _lost_text(pilot, snapshot))
     if work is None:
-        return _end_soon(pilot, snapshot, EndReason.NO_TASKS, msg("there are no open tasks"))
-    left = {key: task for key, task in keyed_tasks(work).items() if not task.state.finished}
-    reasons = {tasks.parked[key][0] for key in left.keys() & tasks.parked.keys()}
-    has_questions = ParkedFor.QUESTION in reasons or bool(tasks.blocked)
+        return Ending(EndReason.NO_TASKS, msg("there are no open tasks"))
+    reasons = {queue.parked[key][0] for key in left if key in queue.parked}
+    has_questions = bool(reasons & {ParkedFor.QUESTION, ParkedFor.CHECK} or queue.blocked)
     if ParkedFor.QUIET in reasons and (pilot.effort.given_up_in_a_row or not has_questions):
-        return pilot.end(EndReason.STUCK, msg("a task got nowhere, and no other is left")), None
-    why_none = advice.with_no_task_to_take(snapshot)
+        return Ending(EndReason.STUCK, msg("a task got nowhere, and no other is left"))
+    if cancelled := [
+        it for key, it in units(work).items() if key in left and it.state is TaskState.CANCELLED
+    ]:
+        return Ending(
+            EndReason.NEEDS_YOU, msg("the agent cancelled tasks: {tasks}", tasks=_labels(cancelled))
+        )
     if reasons == {ParkedFor.SKIPPED} and not has_questions:
-        return pilot.end(EndReason.NEEDS_YOU, msg("only tasks that you skipped are left")), None
-    if why_none.reason == "uncounted":
-        return _end_soon(pilot, snapshot, EndReason.NO_TASKS, why_none.text)
-    return _end_soon(pilot, snapshot, EndReason.NEEDS_YOU, msg("the tasks that are left need you"))
+        return Ending(EndReason.NEEDS_YOU, msg("only tasks that you skipped are left"))
+    if work.is_partial and not has_questions:
+        return Ending(EndReason.NO_TASKS, advice.with_no_task_to_take(snapshot).text)
+    return Ending(EndReason.NEEDS_YOU, msg("the tasks that are left need you"))
 
 
 def _five_hour(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
@@ -172,7 +205,7 @@ def _five_hour(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     if resets_at is None:
         return _end_soon(pilot, snapshot, EndReason.QUOTA, msg("5h is high, and its reset time is unknown"))
     rest = msg("5h resets at {time}", time=clock_text(resets_at, snapshot.now))
-    return pilot.change(steps={"has_rested": True}).wait_for(rest), None
+    return pilot.change(pilot.steps._replace(has_rested=True)).wait_for(rest), None
 
 
 def _background_jobs(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
@@ -185,17 +218,17 @@ def _background_jobs(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     since = snapshot.clock if wait.jobs_since is None else wait.jobs_since
     if names and snapshot.clock - since < JOBS_END_WITHIN:
         waiting = msg("background work: {names}", names=", ".join(names)[:120])
-        return pilot.change(wait={"jobs_since": since}).wait_for(waiting), None
+        return pilot.change(wait._replace(jobs_since=since)).wait_for(waiting), None
     if wait.jobs_since is None:
         return None
     # They may have changed files, and the client may be about to wake the agent.
-    waited = {"jobs_since": None, "outlasting_jobs": (*wait.outlasting_jobs, *names)[-50:]}
-    return pilot.change(wait=waited, turn={"is_open": True, "active_at": snapshot.clock}), None
+    wait = wait._replace(jobs_since=None, outlasting_jobs=(*wait.outlasting_jobs, *names)[-50:])
+    return pilot.change(wait, pilot.turn._replace(is_open=True, active_at=snapshot.clock)), None
 
 
 def _getting_nowhere(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
     effort, settings, task = pilot.effort, pilot.rules.settings, next_task(pilot, snapshot.progress.work)
-    if task is None or task[0] != effort.task:
+    if task is None or task != effort.task:
         return None
     if effort.quiet_turns >= settings.max_quiet_turns:
         why = msg("{count} turns in a row made no progress", count=effort.quiet_turns)
@@ -203,10 +236,8 @@ def _getting_nowhere(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
         why = msg("{count} turns in a row finished no task", count=effort.turns)
     else:
         return None
-    pilot = pilot.change(
-        effort={"given_up_in_a_row": effort.given_up_in_a_row + 1, "turns": 0, "quiet_turns": 0}
-    )
-    return park(pilot, task[0], ParkedFor.QUIET, why, snapshot), None
+    effort = effort._replace(given_up_in_a_row=effort.given_up_in_a_row + 1, turns=0, quiet_turns=0)
+    return park(pilot.change(effort), task, ParkedFor.QUIET, why, snapshot), None
 
 
 def _step_limit(pilot: Autopilot, snapshot: Snapshot) -> Decision | None:
@@ -254,11 +285,10 @@ def can_clear(snapshot: Snapshot) -> bool:
 
 
 _RULES: tuple[Callable[[Autopilot, Snapshot], Decision | None], ...] = (
-    _check,
     _needs_you,
     _overflow,
     after_errors,
-    _lost_tasks,
+    _list_is_settling,
     _nothing_to_do,
     _five_hour,
     _background_jobs,

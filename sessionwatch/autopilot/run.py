@@ -1,23 +1,25 @@
-"""Joins it to journal, points and check."""
+"""One autopilot run: the state machine, joined to the journal, restore points, chores and the client."""
 
 import os
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.agents.extras import Declined, DeclinePolicy
-from sessionwatch.autopilot import brief, tasks
+from sessionwatch.autopilot import account, brief, machine, parking
+from sessionwatch.autopilot.chores import Chores, hooks_for_commits, read_past
 from sessionwatch.autopilot.client import Dialogs, Restarter
-from sessionwatch.autopilot.events import checked
-from sessionwatch.autopilot.machine import advance, begin, moved, resumed, why_not
-from sessionwatch.autopilot.state import Autopilot, Crash, Inputs, Move
-from sessionwatch.autopilot.tasks import KEPT_OF_MESSAGE
-from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar, Tree
+from sessionwatch.autopilot.ending import last_entry, with_last_notes
+from sessionwatch.autopilot.state import Autopilot, ChoreKind, Crash, Inputs, Move
+from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar
 from sessionwatch.config.values import Settings, say
-from sessionwatch.journal.entries import EntryKind, task_values, usage_values
+from sessionwatch.journal import records
+from sessionwatch.journal.changes import Owner, OwnerKind
+from sessionwatch.journal.records import TaskName, Usage
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import ACTIONS, Action, AlertKind, Steer
-from sessionwatch.model.agent import ActivityKind, AgentState, Place
+from sessionwatch.model.agent import AgentState
+from sessionwatch.model.decoding import mask_command
 from sessionwatch.model.orders import Order, Phrase, Request, Status
 from sessionwatch.model.run import Bounds, EndReason, RunStatus
 from sessionwatch.model.snapshot import Snapshot
@@ -25,43 +27,12 @@ from sessionwatch.model.task_keys import keyed_tasks
 from sessionwatch.model.tasks import Task
 from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.monitor.attention import Alert
-from sessionwatch.system.commands import UserCommand
 from sessionwatch.system.desktop import Awake, elapsed
 from sessionwatch.system.git import working_tree_of
 from sessionwatch.system.locks import FolderLock, RunLock
 
-# SEAM What the last journal entries of a run say, for the report.
-
-
-def with_last_warnings(pilot: Autopilot, tree: Tree, snapshot: Snapshot) -> Autopilot:
-    """A pass says nothing of later work. A change to the list alone is not worth a warning."""
-    check = pilot.check
-    if check.passed_on and tree.work_count != check.work_count and check.passed_at != snapshot.place:
-        text = msg("files have changed since the check last passed")
-        return pilot.note(snapshot, EntryKind.WARNING, text, about="check-outdated")
-    return pilot
-
-
-def end_values(pilot: Autopilot, snapshot: Snapshot) -> dict[str, object]:
-    reason, activity, losses = pilot.ended and pilot.ended.reason, snapshot.session.activity, pilot.losses
-    limit = snapshot.conversation.limit if reason is EndReason.QUOTA else None
-    values = {
-        "reason": reason,
-        "last_message": (snapshot.conversation.last_message or "")[-KEPT_OF_MESSAGE:],
-        "needs_you": [it for document in snapshot.progress.documents for it in document.general_questions],
-        "is_at_dialog": snapshot.state is AgentState.WAITING or None,
-        "dialog": activity.text if activity and activity.kind is ActivityKind.ASKING else None,
-        "limit": limit and limit.name and str(limit.name),
-        "resets_at": limit and limit.resets_at,
-        **usage_values(snapshot),
-    }
-    if reason is EndReason.TASKS_LOST:
-        lost = losses.missing or losses.removed
-        values |= {"lost": [it.label for it in lost], "list": lost[0].file, "list_tree": losses.tree}
-    return values
-
-
-# SEAM One autopilot run: the state machine, joined to the journal, restore points, the check and the client.
+if TYPE_CHECKING:
+    from sessionwatch.changes.git_writer import Hooks
 
 MANY_FILES = 500
 TREE_IS_TAKEN = msg(
@@ -74,10 +45,10 @@ class RunState(NamedTuple):
     """All of a run that another process needs to carry it on. It goes only through a pipe, never a file."""
 
     id: str
-    started_at: float
     pilot: Autopilot
     trail: PointsSoFar
     slept_before: float
+    hooks: "Hooks | None"
     projects: frozenset[Path] = frozenset()
 
 
@@ -99,33 +70,40 @@ class Run:
         rules, language = state.pilot.rules, settings.language
         self._journal, self._language, self._snapshot, self._state = journal, language, snapshot, state
         self.id, self.pilot, self.alerts = state.id, state.pilot, list[Alert]()
+        self.pin = snapshot.progress.pin
+        """The run's list, for `Monitor.keep_to`."""
         self._own_wording = set(settings.wording.values())
         self._lock, self._awake = RunLock(state.id), Awake()
-        self._evidence = ChangeRecorder(
+        self._recorder = ChangeRecorder(
             journal, state.trail, rules.check, is_enabled=rules.settings.restore_points
         )
+        self._looked_after_wait = 0.0
+        self.chores = Chores(state.id, state.hooks)
         self._restarter = Restarter(journal, rules.settings.restart)
         policy = DeclinePolicy(rules.settings.dialog_wait, say(brief.DECLINED, language))
         self._dialogs = Dialogs(policy if rules.declines else None)
-        self._check: tuple[UserCommand, Tree | None, Place] | None = None
         journal.set_run(state.id)
         journal.run_projects |= state.projects
+        self._awake.begin()
 
     @classmethod
     def begin(cls, journal: Journal, settings: Settings, snapshot: Snapshot, bounds: Bounds) -> "Run":
-        if reason := why_not(snapshot, settings.autopilot):
+        """Raises Refusal if it cannot."""
+        project, work = snapshot.project, snapshot.progress.work
+        if reason := machine.why_not(snapshot, settings.autopilot):
             raise Refusal(reason)
-        pilot, trail = begin(snapshot, settings, bounds), PointsSoFar(snapshot.project)
-        run = cls(
-            journal, settings, snapshot, RunState(os.urandom(6).hex(), snapshot.now, pilot, trail, _slept())
-        )
-        values = {"pid": snapshot.agent and snapshot.agent.pid, **bounds._asdict(), **usage_values(snapshot)}
-        journal.record(EntryKind.RUN_STARTED, msg("autopilot on"), **values)
+        hooks = hooks_for_commits(project, bounds)
+        pilot = machine.begin(snapshot, settings, bounds, read_past(project))
+        state = RunState(os.urandom(6).hex(), pilot, PointsSoFar(project), _slept(), hooks)
+        run = cls(journal, settings, snapshot, state)
+        bounds = bounds._replace(check=bounds.check and mask_command(bounds.check))
+        started = records.RunStarted(snapshot.agent and snapshot.agent.pid, bounds, Usage.of(snapshot))
+        journal.write(msg("autopilot on"), started)
+        if work:
+            names = tuple(TaskName.of(task, key) for key, task in pilot.account.known.items())
+            text = msg("keeping to {file}, with {count} open", file=work.file, count=len(names))
+            journal.write(text, records.Terms(work.file, names))
         return run
-
-    def keep_awake(self) -> None:
-        if not self._awake.begin():
-            self._journal.add(Status.NOTICE, msg("autopilot cannot keep this machine awake"))
 
     @property
     def is_paused(self) -> bool:
@@ -134,100 +112,98 @@ class Run:
     @property
     def is_starting(self) -> bool:
         """It is still taking its first restore point, or trying the check."""
-        return self.pilot.check.is_first or self._evidence.trail.moment is None
+        return self.pilot.check.is_first or self._recorder.trail.moment is None
 
     @property
     def first_point_progress(self) -> Message | None:
         """In steps of ten percent, so that it is news only now and then."""
-        done, total = self._evidence.copied or (0, 0)
-        if self._evidence.trail.first or total < MANY_FILES:
+        done, total = self._recorder.copied or (0, 0)
+        if self._recorder.trail.first or total < MANY_FILES:
             return None
-        return msg(
-            "the first restore point: {percent}% of {total} files",
-            percent=10 * (10 * done // total),
-            total=total,
-        )
+        percent = 10 * (10 * done // total)
+        return msg("the first restore point: {percent}% of {total} files", percent=percent, total=total)
 
     def status(self, *, is_headless: bool) -> RunStatus:
-        pilot, started_at, bounds = self.pilot, self._state.started_at, self.pilot.rules.bounds
-        ends_at = min(
-            filter(None, (bounds.until, bounds.seconds and started_at + bounds.seconds)), default=None
-        )
-        task = keyed_tasks(self._snapshot.progress.work).get(pilot.effort.task or 0)
-        # Shown as it is in force, whether a flag or the config chose it.
-        bounds = bounds._replace(
-            check=pilot.rules.check, on_dialog="decline" if pilot.rules.declines else "wait"
+        pilot, rules, work = self.pilot, self.pilot.rules, self._snapshot.progress.work
+        ends = rules.bounds.until, rules.bounds.seconds and rules.began_on + rules.bounds.seconds
+        task = keyed_tasks(work).get(pilot.effort.task or 0)
+        # Shown as they are in force, whether a flag or the config chose them.
+        bounds = rules.bounds._replace(
+            check=rules.check and mask_command(rules.check),
+            on_dialog="decline" if rules.declines else "wait",
+            commits=pilot.commits.is_on,
         )
         return RunStatus(
             id=self.id,
-            started_at=started_at,
+            started_at=rules.began_on,
             bounds=bounds,
-            ends_at=ends_at,
+            ends_at=min(filter(None, ends), default=None),
             steps_left=pilot.steps.left,
-            tasks_done=pilot.tasks.done,
+            tasks_done=len(pilot.account.done),
             pid=os.getpid(),
             is_headless=is_headless,
             pause=self.first_point_progress or pilot.pause,
             task=task.label if task and not task.state.finished else None,
             is_paused_by_user=self.is_paused,
-            is_last_task=pilot.tasks.stops_after_current,
+            is_last_task=pilot.queue.stops_after_current,
+            list_file=work.file if work else None,
+            pin=self.pin,
         )
 
     def with_evidence(self, snapshot: Snapshot) -> Snapshot:
-        return snapshot._replace(worked_at=self._evidence.worked_at(snapshot))
+        return snapshot._replace(worked_at=self._recorder.worked_at(snapshot))
 
     def awaits_evidence(self, snapshot: Snapshot) -> bool:
         """The agent has come to rest, and the restore point that shows what it left is not ready."""
-        return snapshot.is_at_rest and self._evidence.tree(snapshot) is None
+        return snapshot.is_at_rest and self._recorder.tree(snapshot) is None
 
     def advance(self, snapshot: Snapshot, inputs: Inputs) -> Move | None:
         self._follow_project(snapshot)
         for declined in self._dialogs.step(snapshot, is_paused=self.is_paused):
             self._note_declined(declined, snapshot)
         self._restarter.step(self.pilot.trouble.crash, snapshot)
-        self._run_check(snapshot)
-        inputs = inputs._replace(tree=self._tree(snapshot), slept=max(_slept() - self._state.slept_before, 0))
-        self.pilot, move = advance(self.pilot, self.with_evidence(snapshot), inputs)
+        self.pilot = self.chores.collect(self.pilot, snapshot)
+        self._tell_recorder()
+        tree, slept = self._recorder.tree(snapshot), max(_slept() - self._state.slept_before, 0)
+        inputs = inputs._replace(tree=tree, slept=slept)
+        self.pilot, move = machine.advance(self.pilot, self.with_evidence(snapshot), inputs)
         self.publish()
-        self._evidence.step(snapshot, self._task_in_hand(), self.pilot.wait.ended_at)
+        if not self.pilot.ended:
+            self.chores.start(self.pilot, snapshot, tree)
+        if (
+            self.pilot.chore is None or self.pilot.chore.kind is ChoreKind.CHECK
+        ):  # never of a half-shelved tree
+            self._recorder.step(snapshot)
         return move
 
-    def _tree(self, snapshot: Snapshot) -> Tree | None:
-        return self._evidence.tree(snapshot, self.pilot.wait.ended_at)
-
-    def _task_in_hand(self) -> int | None:
-        turn = self.pilot.turn
-        return turn.ticked[-1] if turn.ticked else turn.task
-
     def _follow_project(self, snapshot: Snapshot) -> None:
+        """The agent may move to a worktree, and the list within the project."""
         has_moved, self._snapshot = snapshot.project != self._snapshot.project, snapshot
+        self.pin = snapshot.progress.pinned or self.pin
         if has_moved:
             self._tree_lock.release()
             self._tree_lock = FolderLock(working_tree_of(snapshot.project))
             if not self._tree_lock.acquire():
                 self.pilot = self.pilot.end(EndReason.INTERRUPTED, TREE_IS_TAKEN)
 
-    def _run_check(self, snapshot: Snapshot) -> None:
-        rules = self.pilot.rules
-        if not (self.pilot.check.is_running and rules.check):
-            return
-        if self._check is None:
-            command = UserCommand(rules.check, snapshot.project, rules.settings.check_timeout)
-            self._check = command, self._tree(snapshot), snapshot.place
-        command, tree, place = self._check
-        if command.poll():
-            tree, self._check = tree if place == snapshot.place else None, None
-            self.pilot = checked(self.pilot, command.status, tree, snapshot)
+    def _tell_recorder(self) -> None:
+        """Says whose changes these are. What the check rewrites goes with the task that it judges."""
+        turn, chore = self.pilot.turn, self.pilot.chore
+        if chore and chore.kind is ChoreKind.CHECK and (chore.keys or turn.owner is not OwnerKind.TASK):
+            owner = Owner(OwnerKind.TASK if chore.keys else turn.owner, self.id, chore.keys[-1:])
+            self._recorder.own(owner, command=self.pilot.rules.check or "")
+        else:
+            self._recorder.own(Owner(turn.owner, self.id, (turn.task,) if turn.task else ()))
+        if self.pilot.wait.ended_at != self._looked_after_wait:
+            self._looked_after_wait = self.pilot.wait.ended_at
+            self._recorder.look_again()
 
     def _note_declined(self, declined: Declined, snapshot: Snapshot) -> None:
-        key = self.pilot.turn.task or 0
-        task, what = (
-            keyed_tasks(snapshot.progress.work).get(key),
-            f"{declined.tool} {declined.target}".strip(),
-        )
-        values = declined._asdict() | (task_values(task, key) if task else {})
-        self._journal.record(EntryKind.DECLINED, msg("declined {what}", what=what), **values)
-        self.pilot = self.pilot.change(turn={"declined": msg("May the agent use {what}?", what=what)})
+        what, turn = f"{declined.tool} {declined.target}".strip(), self.pilot.turn
+        name = account.name_of(self.pilot, turn.task, snapshot)
+        record = records.DialogDeclined(declined.tool, declined.target, declined.rule, name)
+        self._journal.write(msg("declined {what}", what=what), record)
+        self.pilot = self.pilot.change(turn._replace(declined=msg("May the agent use {what}?", what=what)))
 
     def order_for(self, move: Move, snapshot: Snapshot) -> Order:
         phrase = snapshot.phrases[move.action]
@@ -241,63 +217,69 @@ class Run:
         return Order(move.action, phrase, needs_idle=snapshot.state is not AgentState.BUSY)
 
     def moved(self, move: Move, snapshot: Snapshot) -> None:
-        step = msg("autopilot: {action} ({why})", action=ACTIONS[move.action].label, why=move.why)
+        text = msg("autopilot: {action} ({why})", action=ACTIONS[move.action].label, why=move.why)
         # With the task's name, in case the run ends before that task's first turn does.
-        task = keyed_tasks(snapshot.progress.work).get(key := move.task or 0)
-        self._journal.add(Status.NOTICE, step, **(task_values(task, key) if task else {}))
-        self.pilot = moved(self.pilot, move, snapshot, self._tree(snapshot))
+        self._journal.add(
+            Status.NOTICE, text, records.Step(task=account.name_of(self.pilot, move.task, snapshot))
+        )
+        self.pilot = machine.moved(self.pilot, move, snapshot, self._recorder.tree(snapshot))
+        self._tell_recorder()
 
     def may_go_on_with(self, snapshot: Snapshot) -> bool:
         """Whether another process of the agent may be our conversation, resumed."""
-        session_id = self.pilot.turn.place.session_id
-        if self.pilot.trouble.crash is None and session_id is not None and session_id == snapshot.session.id:
-            self.pilot = self.pilot.change(trouble={"crash": Crash(snapshot.clock, session_id)})
+        session_id, trouble = self.pilot.turn.place.session_id, self.pilot.trouble
+        if trouble.crash is None and session_id is not None and session_id == snapshot.session.id:
+            self.pilot = self.pilot.change(trouble._replace(crash=Crash(snapshot.clock, session_id)))
         return self.pilot.trouble.crash is not None
 
     def resume(self, snapshot: Snapshot) -> Message:
         """Goes on after the user's typing. What they have typed up to now does not pause it again."""
         if not self.is_paused:
             raise Refusal(msg("it is already running"))
-        if reason := why_not(snapshot, self.pilot.rules.settings):
+        if reason := machine.why_not(snapshot, self.pilot.rules.settings):
             raise Refusal(reason)
-        self.pilot = resumed(self.pilot, snapshot)
+        self.pilot = machine.resumed(self.pilot, snapshot)
         return msg("Autopilot goes on, within the bounds that it began with.")
 
     def stop_after_task(self) -> Message:
-        self.pilot = self.pilot.change(tasks={"stops_after_current": True})
+        self.pilot = self.pilot.change(self.pilot.queue._replace(stops_after_current=True))
         return msg("Autopilot will stop after this task.")
 
     def steer(self, request: Request, task: Task, snapshot: Snapshot) -> Message:
-        key = request.task or 0
         if request.steer is Steer.SKIP:
-            self.pilot = tasks.skip(self.pilot, key, snapshot)
+            self.pilot = parking.skip(self.pilot, request.task or 0, snapshot)
             return msg("Autopilot will pass over {task}.", task=task.label)
-        pilot = tasks.unpark(self.pilot, key, snapshot)
-        self.pilot = pilot.change(tasks={"wanted": (key, *(it for it in pilot.tasks.wanted if it != key))})
+        self.pilot = parking.put_first(self.pilot, request.task or 0, snapshot)
         return msg("Autopilot will do {task} next.", task=task.label)
 
     def publish(self) -> None:
         """Journals the state machine's news, and collects its alerts."""
         news, self.pilot = self.pilot.news, self.pilot._replace(news=())
+        turn = self.pilot.turn
         for it in news:
             if isinstance(it, Alert):
                 self.alerts.append(it)
                 continue
-            self._journal.record(it.kind, it.text, **it.values)
-            if it.kind is EntryKind.TICK:
-                self._evidence.trail.ticked.append(it.values["key"])
+            self._journal.write(it.text, it.record)
+            key = it.record.task.key if isinstance(it.record, records.Ticked) else None
+            # A tick ends a stretch of work, unless it is in a turn of the user's, or for work put back.
+            if key and key in turn.ticked and turn.owner is not OwnerKind.OTHER:
+                self._recorder.tick(key)
+        self._tell_recorder()
 
     def end(self) -> None:
         """Journals the end that `pilot.ended` gives, and lets go of everything."""
         snapshot, ended = self._snapshot, self.pilot.ended
         assert ended
         self._dialogs.close()
-        self.pilot = tasks.journal_blocked(tasks.follow_list(self.pilot, snapshot), snapshot)
+        if self.pilot.chore is None or self.pilot.chore.kind is ChoreKind.CHECK:
+            self.pilot = machine.last_look(self.pilot, snapshot)
+        self.pilot = self.chores.close(self.pilot, snapshot)
         self.publish()
-        tree = self._evidence.finish(snapshot, self._task_in_hand())
-        self.pilot = with_last_warnings(self.pilot, self._evidence.trail.tree, snapshot)
+        left = self._recorder.finish(snapshot)
+        self.pilot = with_last_notes(self.pilot, self._recorder.trail.tree, snapshot)
         self.publish()
-        self._journal.record(EntryKind.RUN_ENDED, ended.text, **end_values(self.pilot, snapshot), **tree)
+        self._journal.write(ended.text, last_entry(self.pilot, ended, snapshot)._replace(**left))
         self.alerts.append(
             Alert(AlertKind.AUTOPILOT, msg("autopilot off: {reason}", reason=ended.text), True)
         )
@@ -305,15 +287,14 @@ class Run:
 
     def close(self, *, is_handed_over: bool = False) -> RunState:
         """Lets go of everything. Returns what another process needs to go on with the run."""
-        self._evidence.close()
+        pilot = self.chores.close(self.pilot, self._snapshot, is_handed_over=is_handed_over)
+        self._recorder.close()
         self._dialogs.close()
-        if self._check:
-            self._check[0].stop()
         self._awake.end()
         self._tree_lock.release()
         self._lock.release(is_handed_over=is_handed_over)
         state = self._state._replace(
-            pilot=self.pilot, trail=self._evidence.trail, projects=self._journal.run_projects
+            pilot=pilot, trail=self._recorder.trail, projects=self._journal.run_projects
         )
         self._journal.set_run(None)
         return state

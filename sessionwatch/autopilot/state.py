@@ -1,20 +1,25 @@
 """All that autopilot remembers, grouped by concern. Times that end in `_at` are the monotonic clock's."""
 
-from collections.abc import Mapping, Sequence
-from enum import StrEnum
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from enum import Enum, StrEnum, auto
+from typing import Any, NamedTuple, TypeAlias
 
 from sessionwatch.changes.recording import Tree
 from sessionwatch.config.values import AutopilotSettings
-from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.journal.changes import OwnerKind
+from sessionwatch.journal.entries import Record
+from sessionwatch.journal.records import TaskName
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import Place
+from sessionwatch.model.progress import Document
 from sessionwatch.model.run import Bounds, EndReason
-from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.task_keys import KnownList, KnownTask, SeenTasks
+from sessionwatch.model.tasks import Task
 from sessionwatch.model.text import Message
 from sessionwatch.monitor.attention import Alert
 from sessionwatch.sending.send import Send
+
+Keys: TypeAlias = tuple[int, ...]
+"""Tasks, by their keys in `model.task_keys.identities`."""
 
 
 class Inputs(NamedTuple):
@@ -32,6 +37,22 @@ class Inputs(NamedTuple):
     """Why the state folder cannot be relied on."""
 
 
+class Past(NamedTuple):
+    """What earlier runs and the user's review have left for this one."""
+
+    shelved: frozenset[int] = frozenset()
+    dropped: frozenset[int] = frozenset()
+    sent_back: frozenset[int] = frozenset()
+
+
+class Purpose(Enum):
+    """What a brief asks the agent to do."""
+
+    TASK = auto()
+    MEND_CHECK = auto()
+    MEND_LIST = auto()
+
+
 class Move(NamedTuple):
     """What autopilot wants sent."""
 
@@ -39,8 +60,9 @@ class Move(NamedTuple):
     why: Message
     brief: Message | None = None
     """Follows the action's own words."""
+    purpose: Purpose | None = None
     task: int | None = None
-    """The key of the task that the brief names."""
+    """The key of the task that the brief hands over."""
     is_saved: bool = False
     """For a cycle: it may compact with no save."""
 
@@ -55,6 +77,8 @@ class Rules(NamedTuple):
     is_step_limit_fixed: bool
     """Else the steps are counted afresh whenever the list moves."""
     began_at: float
+    began_on: float
+    """The same moment by the wall clock."""
 
     @property
     def declines(self) -> bool:
@@ -85,14 +109,15 @@ class Turn(NamedTuple):
     active_at: float
     is_open: bool = False
     """Something has happened that has not been reviewed yet."""
-    is_briefed: bool = False
-    """It was told to work, so making no progress counts against it."""
+    purpose: Purpose | None = None
+    """What it was briefed to do. None for any other turn, and for one that was cut short."""
+    owner: OwnerKind = OwnerKind.OTHER
     task: int | None = None
-    """The task that its changes belong to, unless it ticks another."""
+    """The task that its changes belong to, if the owner is a task."""
     began: tuple[int, int, int] = (0, 0, -1)
     """The tree's work count, the lists' substance and the transcript's position before it."""
-    ticked: tuple[int, ...] = ()
-    has_closed_task: bool = False
+    ticked: Keys = ()
+    has_closed_box: bool = False
     declined: Message | None = None
     """What it was refused at a dialog."""
 
@@ -104,22 +129,48 @@ class ParkedFor(StrEnum):
     WAITS = "waits"
     QUIET = "quiet"
     SKIPPED = "skipped"
+    CHECK = "check"
 
 
-class Tasks(NamedTuple):
-    """How the list stands. Tasks are known by their keys in `model.task_keys.identities`."""
+class Account(NamedTuple):
+    """What has become of the tasks in the run's list."""
 
-    ledger: SeenTasks = SeenTasks()
+    known: Mapping[int, Task] = {}
+    """Each task that was open at the start or has come since, as it was first seen."""
+    added: frozenset[int] = frozenset()
+    heirs: Mapping[int, Keys] = {}
+    """What a task was reworded or split into."""
+    done: frozenset[int] = frozenset()
+    """Ticked in this run, and not opened again."""
+    just_done: Mapping[int, Task] = {}
+    """Those of them that were ticked since the list was settled, as they read then."""
+    withdrawn: frozenset[int] = frozenset()
+    """Dropped, cancelled or deleted by the user."""
+    lost: Keys = ()
+    missing: tuple[Message, ...] = ()
+    """How to name to the agent those that its last turn lost, until it has been asked for them."""
+    finished: frozenset[int] = frozenset()
+    """Every box that has ever been seen closed, so that closing it again is no progress."""
     stamp: int = 0
-    """Of the list as the ledger has it."""
-    done: int = 0
+    """Of the reading whose ticks have been counted."""
+    settled: Document | None = None
+    """The list when the agent was last at rest."""
+    settled_stamp: int = 0
+    whole_in: str | None = None
+    """The last restore point in which no task was lost."""
+
+
+class Queue(NamedTuple):
+    """What decides which task is next, apart from the list's own order."""
+
     parked: Mapping[int, tuple[ParkedFor, int]] = {}
     """Those that we remember as set aside, each with how many tasks were done by then."""
     blocked: frozenset[int] = frozenset()
     """Those that the list itself marks as blocked, once they are journaled."""
-    wanted: tuple[int, ...] = ()
-    """Those that the user wants next, first to last."""
+    wanted: Keys = ()
+    """Those to take next, first to last."""
     answered: frozenset[int] = frozenset()
+    sent_back: frozenset[int] = frozenset()
     stops_after_current: bool = False
 
 
@@ -135,39 +186,81 @@ class Effort(NamedTuple):
     """Tasks before this one that were parked for getting nowhere."""
 
 
-class Losses(NamedTuple):
-    """Open tasks that have gone from the list."""
-
-    known: KnownList = KnownList()
-    """The list when it was last whole."""
-    stamp: int = 0
-    tree: str | None = None
-    """The restore point that has that list."""
-    missing: tuple[KnownTask, ...] = ()
-    """Gone in a turn of the agent's."""
-    is_told: bool = False
-    removed: tuple[KnownTask, ...] = ()
-    """Gone while the agent was idle, so not for it to put back."""
-
-
 class Check(NamedTuple):
-    """The user's check command."""
+    """The user's check command. All but `shelved_in_a_row` begins afresh when it passes."""
 
     is_due: bool = False
-    is_running: bool = False
     is_first: bool = False
     """The try before any prompt."""
     was_failing: bool = False
-    """It has failed ever since that try."""
+    """It fails through no task's fault, so it only has to pass at the end."""
     failures: int = 0
     status: int | None = None
     """Of the latest failure; None after a timeout."""
+    unproven: Keys = ()
+    """Ticked since it last passed."""
+    suspects: Keys = ()
+    """Those of them to blame first: all but the tasks that were done while it waited."""
+    until: int | None = None
+    """It waits for this task, which is to make an earlier one's test pass."""
+    question: str | None = None
+    """What the agent asked instead of mending it."""
+    taken_out: Keys = ()
+    """Shelved because it failed. If it fails without them too, they are put back."""
+    stuck_with: Keys = ()
+    """Parked tasks whose work could not be shelved. If it fails now, they are the cause."""
+    shelved_in_a_row: int = 0
     passed_on: tuple[str, ...] = ()
     """The tree that it passed on, and that tree with whatever the check itself wrote."""
     passed_at: Place | None = None
     """Until that second tree is known."""
     work_count: int = 0
     """That of the later of the two."""
+
+
+class Shelf(NamedTuple):
+    """Where the work on unfinished tasks is."""
+
+    in_tree: Keys = ()
+    """Handed over, and neither finished nor shelved."""
+    kept: frozenset[int] = frozenset()
+    """On the shelf, since this run or an earlier one."""
+    came_back: Keys = ()
+    """Those that last came back together. They stay while the run is on any of them."""
+    untold: Keys = ()
+    """Shelved since the agent was last briefed."""
+    is_back_untold: bool = False
+    patch: str | None = None
+    """Where the work lies that should have come back and did not fit, until the agent has been told."""
+    still_ticked: Keys = ()
+    """Shelved tasks in a list that only the agent may edit, until it has been asked to open them."""
+
+
+class Commits(NamedTuple):
+    """For `--commit`."""
+
+    is_on: bool = False
+    due: Keys = ()
+
+
+class ChoreKind(Enum):
+    """What `Run` can do in the project while the agent rests."""
+
+    CHECK = auto()
+    SHELVE = auto()
+    BRING_BACK = auto()
+    PUT_BACK = auto()
+    """Brings back work that was wrongly blamed, with its ticks."""
+    COMMIT = auto()
+
+
+class Chore(NamedTuple):
+    """The machine asks for one by setting `Autopilot.chore`, and `checking` hears how it went."""
+
+    kind: ChoreKind
+    keys: Keys = ()
+    has_failed_check: bool = False
+    """For shelving: that is the reason."""
 
 
 class Errors(NamedTuple):
@@ -198,10 +291,20 @@ class Trouble(NamedTuple):
     is_overflow_mended: bool = True
 
 
+class WaitKind(Enum):
+    """The waits that the machine has to tell apart."""
+
+    CHORE = auto()
+    UNKNOWN_STATE = auto()
+    NO_CHANNEL = auto()
+    OTHER = auto()
+
+
 class Wait(NamedTuple):
     """What the run is waiting for."""
 
     reason: Message | None = None
+    kind: WaitKind = WaitKind.OTHER
     since: float = 0.0
     ended_at: float = 0.0
     """Files can change during a wait, so an earlier restore point is out of date."""
@@ -219,6 +322,17 @@ class Ending(NamedTuple):
     text: Message
     at: float = 0.0
     is_finish_sent: bool = False
+    blamed: TaskName = TaskName()
+
+
+class Note(NamedTuple):
+    """A journal entry that has yet to be written."""
+
+    text: Message
+    record: Record
+
+
+Group: TypeAlias = Steps | Turn | Account | Queue | Effort | Check | Shelf | Commits | Trouble | Wait
 
 
 class Autopilot(NamedTuple):
@@ -227,42 +341,55 @@ class Autopilot(NamedTuple):
     rules: Rules
     steps: Steps
     turn: Turn
-    tasks: Tasks = Tasks()
+    account: Account = Account()
+    queue: Queue = Queue()
     effort: Effort = Effort()
-    losses: Losses = Losses()
     check: Check = Check()
+    shelf: Shelf = Shelf()
+    commits: Commits = Commits()
     trouble: Trouble = Trouble()
     wait: Wait = Wait()
+    chore: Chore | None = None
     wrapping_up: Ending | None = None
     ended: Ending | None = None
-    news: tuple[JournalEntry | Alert, ...] = ()
+    news: tuple[Note | Alert, ...] = ()
     """For `Run` to journal or raise, and then clear."""
 
-    def change(self, **groups: Mapping[str, Any]) -> "Autopilot":
-        """Sets fields within groups, as in `change(turn={"is_open": True})`."""
-        return self._replace(**{name: getattr(self, name)._replace(**it) for name, it in groups.items()})
+    def change(self, *groups: Group) -> "Autopilot":
+        """Puts each group in the field named after it, as in `change(pilot.turn._replace(is_open=True))`."""
+        fields: dict[str, Any] = {type(it).__name__.lower(): it for it in groups}
+        return self._replace(**fields)
 
     def end(self, reason: EndReason, text: Message) -> "Autopilot":
         return self if self.ended else self._replace(ended=Ending(reason, text))
 
-    def wait_for(self, reason: Message) -> "Autopilot":
-        return self.change(wait={"reason": reason})
+    def wait_for(self, reason: Message, kind: WaitKind = WaitKind.OTHER) -> "Autopilot":
+        return self.change(self.wait._replace(reason=reason, kind=kind))
 
-    def note(self, snapshot: Snapshot, kind: EntryKind, text: Message, **values: object) -> "Autopilot":
-        return self._replace(news=(*self.news, JournalEntry(snapshot.now, kind, text, values=values)))
+    def note(self, text: Message, record: Record) -> "Autopilot":
+        return self._replace(news=(*self.news, Note(text, record)))
 
     def alert(self, alert: Alert) -> "Autopilot":
         return self._replace(news=(*self.news, alert))
+
+    def with_fresh_steps(self) -> "Autopilot":
+        """The list has moved on. Only a limit that the user set is for the whole run."""
+        left = self.steps.left if self.rules.is_step_limit_fixed else self.rules.max_steps
+        return self.change(self.steps._replace(left=left))
 
     @property
     def pause(self) -> Message | None:
         return self.wait.reason
 
-    @property
-    def off(self) -> Message | None:
-        """Why it has ended."""
-        return self.ended and self.ended.text
 
-
-Decision = tuple[Autopilot, Move | None]
+Decision: TypeAlias = tuple[Autopilot, Move | None]
 """With no move, it is waiting or has ended, or gives late news a moment to arrive."""
+
+
+def without(keys: Keys, others: Collection[int]) -> Keys:
+    return tuple(key for key in keys if key not in others)
+
+
+def joined(*groups: Iterable[int]) -> Keys:
+    """In order, and each key once."""
+    return tuple(dict.fromkeys(key for group in groups for key in group))

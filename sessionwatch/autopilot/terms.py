@@ -6,12 +6,14 @@ The form and `sessionwatch autopilot` both show them.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sessionwatch.autopilot.account import open_units
 from sessionwatch.autopilot.client import why_cannot_decline
 from sessionwatch.config.values import Settings
 from sessionwatch.model.agent import AgentState
 from sessionwatch.model.gauges import Band, whole
 from sessionwatch.model.run import Bounds
 from sessionwatch.model.snapshot import Snapshot
+from sessionwatch.model.task_keys import ready_units
 from sessionwatch.model.text import Message, msg, shorten
 from sessionwatch.monitor.advice import with_no_task_to_take
 from sessionwatch.system import desktop
@@ -35,7 +37,7 @@ def terms_of(snapshot: Snapshot, settings: Settings, bounds: Bounds, *, is_quick
 
 def slow_terms(snapshot: Snapshot, bounds: Bounds) -> list[Term]:
     """Those for which git and the desktop have to be asked. A screen calls this from a worker."""
-    return [*_about_sleep()]
+    return [*_about_commits(snapshot, bounds), *_about_sleep()]
 
 
 def _about_list(snapshot: Snapshot, settings: Settings) -> Iterator[Term]:
@@ -43,12 +45,13 @@ def _about_list(snapshot: Snapshot, settings: Settings) -> Iterator[Term]:
     if work is None:
         yield Term(msg("There is no list of tasks to work through."), is_warning=True)
         return
-    count = work.tally.total - work.tally.done
+    count, first = len(open_units(work)), next(iter(ready_units(work).values()), None)
     yield Term(msg("List: {file}, with {count} open.", file=work.file, count=count))
-    if work.current is None:
-        yield Term(with_no_task_to_take(snapshot).text, is_warning=True)
+    yield from (Term(it.located, is_warning=True) for it in (*work.hidden, *work.notices))
+    if first is None:
+        yield Term(with_no_task_to_take(snapshot).text if count else msg("No task is open."), is_warning=True)
         return
-    yield Term(msg("First: {task}", task=shorten(work.current.label, 80)))
+    yield Term(msg("First: {task}", task=shorten(first.label, 80)))
     if settings.is_max_steps_set and count >= settings.max_steps:
         text = msg(
             "{tasks} tasks are left, and max_steps allows {steps} steps.",
@@ -83,6 +86,22 @@ def _about_limits(snapshot: Snapshot, bounds: Bounds) -> Iterator[Message]:
         yield msg("7d is already too high, so the run would wrap up at once.")
     elif snapshot.five_hour.band is Band.RED:
         yield msg("5h is high, so the run would begin by waiting for its reset.")
+
+
+def _about_commits(snapshot: Snapshot, bounds: Bounds) -> Iterator[Term]:
+    if not bounds.commits:
+        return
+    from sessionwatch.changes.git_writer import commit_hooks, why_cannot_commit
+
+    if reason := why_cannot_commit(snapshot.project, bounds.branch):
+        yield Term(msg("It cannot commit: {reason}", reason=reason), is_warning=True)
+        return
+    if bounds.branch:
+        yield Term(msg("Each task is committed as it passes, on the branch {branch}.", branch=bounds.branch))
+    else:
+        yield Term(msg("Each task is committed as it passes."))
+    if names := commit_hooks(snapshot.project).names:
+        yield Term(msg("These git hooks will run: {names}.", names=", ".join(names)))
 
 
 def _about_sleep() -> Iterator[Term]:

@@ -1,29 +1,22 @@
-"""`sessionwatch autopilot`."""
+"""`sessionwatch autopilot`: starts a run with no screen, lets a paused one go on, or stops one."""
 
 import contextlib
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
-from sessionwatch.autopilot.client import forewarnings
-from sessionwatch.cli.log import event_line
-from sessionwatch.cli.options import with_scope, with_settings
-from sessionwatch.config.values import Settings, say
-from sessionwatch.control.asking import NOT_RUNNING, send_and_wait, stop_run
-from sessionwatch.control.headless import detach, run_headless
-from sessionwatch.journal.entries import EntryKind, JournalEntry
-from sessionwatch.model.actions import Action
-from sessionwatch.model.orders import Request
+from sessionwatch.cli.options import echo, with_scope, with_settings
+from sessionwatch.config.values import Settings
 from sessionwatch.model.run import Bounds, parse_percent, parse_span, parse_time_of_day
-from sessionwatch.model.text import Message, Refusal, msg
-from sessionwatch.monitor.monitor import Monitor, unreachable
-from sessionwatch.monitor.owner_file import run_status
-from sessionwatch.monitor.project import remember_save_file
-from sessionwatch.monitor.summary import several_agents
+from sessionwatch.model.text import Refusal, Words, msg
 from sessionwatch.tasks.locate import Scope
 
-_NOT_PRINTED = (EntryKind.ASKED, EntryKind.TURN, EntryKind.RUN_SEEN, EntryKind.CHANGE)
+if TYPE_CHECKING:
+    from sessionwatch.journal.entries import JournalEntry
+    from sessionwatch.model.snapshot import Snapshot
+    from sessionwatch.monitor.monitor import Monitor
 
 
 def _parsed_by(
@@ -65,7 +58,9 @@ def _parsed_by(
     type=click.Choice(["wait", "decline"]),
     help="Wait for you at a dialog, or refuse it after a while and park the task.",
 )
-@click.option("--check", metavar="COMMAND", help="Must pass after each turn that ticks a task.")
+@click.option("--check", metavar="COMMAND", help="Must pass after each task.")
+@click.option("--commit", "commits", is_flag=True, help="Commit each task as it passes.")
+@click.option("--branch", metavar="NAME", help="With --commit: start this branch for the commits.")
 @click.option("--fresh", is_flag=True, help="Clear and start, in place of compact and resume.")
 @click.option(
     "--detach", "is_detached", is_flag=True, help="Run in the background, and outlive this terminal."
@@ -81,6 +76,8 @@ def autopilot_command(
     tasks: int | None,
     on_dialog: str | None,
     check: str | None,
+    commits: bool,
+    branch: str | None,
     fresh: bool,
     is_detached: bool,
     stop: bool,
@@ -93,50 +90,85 @@ def autopilot_command(
     Exits 0 when the list is done or a bound is reached, else 1. `sessionwatch report` tells what happened.
     A run that your typing has paused goes on.
     """
+    from sessionwatch.control.asking import NOT_RUNNING, send_and_wait, stop_run
+    from sessionwatch.model.actions import Action
+    from sessionwatch.model.orders import Request
+    from sessionwatch.monitor.monitor import Monitor
+    from sessionwatch.monitor.owner_file import run_status
+    from sessionwatch.monitor.summary import several_agents
 
-    def tell(text: Message, *, err: bool = False) -> None:
-        click.echo(say(text, settings.language), err=err)
-
-    def print_event(entry: JournalEntry) -> None:
-        if entry.kind not in _NOT_PRINTED:
-            with contextlib.suppress(OSError):  # a closed pipe must not end the night
-                click.echo(event_line(entry, settings))
-
-    def tell_of_start(entry: JournalEntry) -> None:
-        if (
-            entry.kind is EntryKind.CHECK and entry.values.get("status") != 0
-        ) or entry.kind is EntryKind.WARNING:
-            tell(msg("Warning: {text}", text=entry.text), err=True)
-        elif entry.kind is EntryKind.NOTICE:
-            tell(entry.text, err=True)
-
-    bounds = Bounds(until, seconds, None if most is None else int(most), check, fresh, tasks, on_dialog)
+    percent = None if most is None else int(most)
+    bounds = Bounds(until, seconds, percent, check, fresh, tasks, on_dialog, commits, branch)
+    if (stop and (is_detached or bounds != Bounds())) or (after_task and not stop):
+        raise click.UsageError("--stop takes no bounds" if stop else "--after-task goes with --stop")
+    if branch is not None and not commits:
+        raise click.UsageError("--branch goes with --commit")
     monitor = Monitor(scope, settings)
     snapshot = monitor.settled_snapshot(time.time())
     if snapshot.choices:
         raise Refusal(several_agents(snapshot))
-    if (stop and (is_detached or bounds != Bounds())) or (after_task and not stop):
-        raise click.UsageError("--stop takes no bounds" if stop else "--after-task goes with --stop")
-    if stop and not after_task:
-        tell(stop_run(monitor, settings))
-        return
     run = run_status(snapshot)
-    if after_task and not run:
+    if stop and not after_task:
+        echo(stop_run(monitor, settings))
+    elif after_task and not run:
         raise Refusal(NOT_RUNNING)
-    if after_task or (run and run.is_paused_by_user):
+    elif after_task or (run and run.is_paused_by_user):
         request = Request(Action.AUTOPILOT, stops_after_task=after_task, resumes=not after_task)
-        tell(send_and_wait(monitor, settings, request))
-        return
+        echo(send_and_wait(monitor, settings, request))
+    else:
+        _say_terms(snapshot, settings, bounds)
+        if is_detached:
+            _start_detached(scope, snapshot, settings, bounds)
+        else:
+            _run_here(monitor, settings, bounds)
+
+
+def _say_terms(snapshot: "Snapshot", settings: Settings, bounds: Bounds) -> None:
+    from sessionwatch.autopilot.terms import terms_of
+    from sessionwatch.monitor.monitor import unreachable
+    from sessionwatch.monitor.project import remember_save_file
+
     if reason := unreachable(snapshot):
         raise Refusal(msg("autopilot cannot start: {reason}", reason=reason))
     for problem in settings.problems:
-        tell(msg("Warning: {text}", text=problem.located), err=True)
-    for warning in forewarnings(snapshot, settings, bounds):
-        tell(msg("Warning: {text}", text=warning), err=True)
+        _warn(problem.located)
+    for term in terms_of(snapshot, settings, bounds):
+        (_warn if term.is_warning else echo)(term.text)
     if snapshot.progress.asks_save_file and snapshot.progress.save_file:
         remember_save_file(snapshot.project, snapshot.progress.save_file)
-    if is_detached:
-        pid = detach(scope, snapshot, settings, bounds, tell_of_start)
-        tell(msg("Autopilot runs as process {pid}. Stop it with: sessionwatch autopilot --stop", pid=pid))
-    elif not run_headless(monitor, settings, bounds, print_event).is_success:
+
+
+def _warn(text: Words) -> None:
+    echo(msg("Warning: {text}", text=text), err=True)
+
+
+def _run_here(monitor: "Monitor", settings: Settings, bounds: Bounds) -> None:
+    from sessionwatch.cli.log import event_line
+    from sessionwatch.control.headless import run_headless
+    from sessionwatch.journal.entries import EntryKind
+
+    quiet = (EntryKind.ASKED, EntryKind.TERMS, EntryKind.TURN, EntryKind.RUN_SEEN, EntryKind.CHANGE)
+
+    def print_event(entry: "JournalEntry") -> None:
+        if entry.kind not in quiet:
+            with contextlib.suppress(OSError):  # a closed pipe must not end the night
+                click.echo(event_line(entry, settings))
+
+    if not run_headless(monitor, settings, bounds, print_event).is_success:
         raise click.exceptions.Exit(1)
+
+
+def _start_detached(scope: Scope, snapshot: "Snapshot", settings: Settings, bounds: Bounds) -> None:
+    from sessionwatch.control.headless import detach
+    from sessionwatch.journal.entries import EntryKind
+    from sessionwatch.journal.records import Checked
+
+    def tell_of_start(entry: "JournalEntry") -> None:
+        check = entry.read(Checked)
+        if (check and check.status != 0) or entry.kind is EntryKind.WARNING:
+            _warn(entry.text)
+        elif entry.kind is EntryKind.NOTICE:
+            echo(entry.text, err=True)
+
+    pid = detach(scope, snapshot, settings, bounds, tell_of_start)
+    echo(msg("Autopilot runs as process {pid}. Stop it with: sessionwatch autopilot --stop", pid=pid))

@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from sessionwatch.agents.driver import Channel, TurnControl
+from sessionwatch.agents.driver import Channel
 from sessionwatch.config.values import Settings
-from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal import records
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import Action
 from sessionwatch.model.orders import CycleStep, Obstacle, Order, Request, Status
+from sessionwatch.model.progress import ListPin
 from sessionwatch.model.run import Bounds, EndReason
 from sessionwatch.model.saving import is_saved
 from sessionwatch.model.snapshot import Snapshot
@@ -34,6 +35,7 @@ class Handover(NamedTuple):
     cycle_request: Request
     send: Send | None
     sends: list[Send]
+    pin: ListPin | None
 
 
 class Automation:
@@ -56,6 +58,11 @@ class Automation:
     @property
     def pilot(self) -> "Autopilot | None":
         return self.run.pilot if self.run else None
+
+    @property
+    def pin(self) -> ListPin | None:
+        """The run's list. Whoever reads the snapshots gives it to `Monitor.keep_to`."""
+        return self.run.pin if self.run else None
 
     @property
     def is_cycling(self) -> bool:
@@ -95,13 +102,12 @@ class Automation:
         if self.run:
             raise Refusal(msg("it is already running"))
         self.run = Run.begin(self._journal, self._settings._replace(max_steps=max_steps), snapshot, bounds)
-        self.run.keep_awake()
 
     def hand_over(self) -> Handover:
         assert self.run
         self._outbox.withdraw(self._send)
         state = self.run.close(is_handed_over=True)
-        handover = Handover(state, self.cycle, self.cycle_request, self._send, self._outbox.sends)
+        handover = Handover(state, self.cycle, self.cycle_request, self._send, self._outbox.sends, self.pin)
         self.run, self.cycle, self._send, self._held_at, self._outbox.sends = None, None, None, None, []
         return handover
 
@@ -109,7 +115,6 @@ class Automation:
         from sessionwatch.autopilot.run import Run
 
         self.run = Run(self._journal, self._settings, snapshot, handover.run)
-        self.run.keep_awake()
         self.cycle, self.cycle_request, self._outbox.sends = (
             handover.cycle,
             handover.cycle_request,
@@ -126,7 +131,7 @@ class Automation:
     def cancel_cycle(self, reason: Message) -> None:
         if self.is_cycling:
             stopped = msg("cycle stopped: {reason}", reason=reason)
-            self._journal.add(Status.NOTICE, stopped, request=self.cycle_request.id, is_refused=True)
+            self._journal.add(Status.NOTICE, stopped, records.Step(self.cycle_request.id, is_refused=True))
             self._forget_send()
         self.cycle = None
 
@@ -176,7 +181,7 @@ class Automation:
         is_overflow = not run.pilot.trouble.is_overflow_mended
         if is_overflow and not is_saved(run.with_evidence(snapshot)):
             text = msg("the conversation became too long for the model, and was compacted with work unsaved")
-            self._journal.record(EntryKind.WARNING, text, about="unsaved")
+            self._journal.write(text, records.Warned("unsaved"))
         mode = CycleMode(True, run.pilot.rules.bounds.is_fresh and can_clear(snapshot) and not is_overflow)
         self._forget_send()
         self.cycle = cycling.begin(snapshot, CycleStep.COMPACT if move.is_saved else CycleStep.SAVE)._replace(
@@ -204,13 +209,15 @@ class Automation:
         if cycle.reason is None:
             if send and send.order.action is Action.CLEAR:
                 self._journal.record_compaction(msg("cleared"), saved=True, cleared=True)
-            self._journal.add(Status.DELIVERED, msg("cycle done"), request=request_id)
+            self._journal.add(Status.DELIVERED, msg("cycle done"), records.Step(request_id))
             return
         unsent = send if send and send.failure and not send.receipt else None
         text = msg("cycle stopped: {reason}", reason=cycle.reason)
         text = not_sent(Action.CYCLE, cycle.reason) if unsent and unsent.deadline is not None else text
         unsaved_at = cycle.place.position if cycle.step is CycleStep.UNSAVED else None
-        self._journal.add(Status.FAILED, text, request=request_id, is_refused=True, unsaved_at=unsaved_at)
+        self._journal.add(
+            Status.FAILED, text, records.Step(request_id, is_refused=True, unsaved_at=unsaved_at)
+        )
         if (run := self.run) and cycle.mode.is_automatic:
             from sessionwatch.autopilot.events import cycle_stopped, send_failed
 
@@ -240,7 +247,7 @@ class Automation:
 
     def steer_turn(self, channel: Channel | None, snapshot: Snapshot) -> None:
         """Keeps the client from compacting ahead of a save, and from working on after one."""
-        if not isinstance(channel, TurnControl):
+        if channel is None:
             return
         cycle, run = self.cycle if self.is_cycling else None, self.run
         # Under autopilot one large reply can carry ctx past red and past the client's own threshold at once.

@@ -16,13 +16,14 @@ from sessionwatch.control.automation import Handover
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.handler import SWITCHED_OFF
 from sessionwatch.journal.entries import EntryKind, JournalEntry
+from sessionwatch.journal.records import RunEnded, Step
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import AgentState, EventKind
 from sessionwatch.model.orders import Request
 from sessionwatch.model.run import Bounds, EndReason
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, internal_error, msg
-from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.monitor import Monitor, unreachable
 from sessionwatch.tasks.locate import Scope
 
 WORKING_TICK, TICK, SLOW_TICK = 0.2, 0.5, 1.0
@@ -50,6 +51,7 @@ def run_headless(
     `tell` hears of each event, and `on_start` of the moment from which nothing can refuse the run.
     """
     controller, signals = Controller(settings, is_headless=True), _catch_signals()
+    monitor.keep_to(None if isinstance(start, Bounds) else start[0].pin)
     before = snapshot = monitor.settled_snapshot(time.time())
     request_id, request, is_starting = controller.ownership.own.new_id(), None, isinstance(start, Bounds)
     if isinstance(start, Bounds):
@@ -67,20 +69,21 @@ def run_headless(
                 _close_for(signals[0], controller)
             controller.announce(before, snapshot, _ring)
             for entry in controller.journal.take_news():
-                is_end = entry.kind is EntryKind.RUN_ENDED and entry.values.get("run") == run_id
-                if entry.values.get("request") == request_id and entry.values.get("is_refused"):
+                step, end = entry.read(Step), entry.read(RunEnded) if entry.run == run_id else None
+                if step and step.request == request_id and step.is_refused:
                     raise Refusal(entry.text)
-                if is_end and is_starting and entry.values["reason"] == EndReason.CHECK_FAILED:
+                if end and is_starting and end.reason is EndReason.CHECK_FAILED:
                     raise Refusal(msg("autopilot cannot start: {reason}", reason=entry.text))
                 tell(entry)
-                if is_end:
-                    return EndReason(entry.values["reason"])
+                if end:
+                    return end.reason or EndReason.INTERRUPTED
             if signals:
                 return EndReason.USER
             if run and is_starting and (progress := run.first_point_progress) not in (None, shown):
                 tell(JournalEntry(snapshot.now, EntryKind.NOTICE, shown := progress))
             if run and is_starting and not (is_starting := run.is_starting):
                 on_start()
+            monitor.keep_to(controller.automation.pin)
             time.sleep(_tick(controller, snapshot))
             before, snapshot = snapshot, monitor.snapshot(time.time())
     except Exception as error:
@@ -136,7 +139,7 @@ def detach(
     `tell` hears of what happens until then. Raises Refusal if the run cannot begin.
     """
     if snapshot.agent is None:
-        raise Refusal(msg("no agent was found"))
+        raise Refusal(unreachable(snapshot) or msg("no agent was found"))
     scope = scope._replace(folder=scope.folder and scope.folder.resolve(), pane=None, pid=snapshot.agent.pid)
     process = subprocess.Popen(
         # -P: a cloned repository's own `json.py` must not be imported.

@@ -6,7 +6,7 @@
 import re
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sessionwatch.model.text import Message, Refusal, msg
 
@@ -122,6 +122,8 @@ class RunStatus(NamedTuple):
     """It will end when the present task does."""
     list_file: str | None = None
     """The run's one list, as `Document.file` names it."""
+    pin: tuple[Literal["plan", "todo"], str] | None = None
+    """The fields of its `ListPin`, whose module is too slow to import for a status bar."""
 
 
 class Worktree(NamedTuple):

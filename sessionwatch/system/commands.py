@@ -8,32 +8,38 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import IO
 
 NOT_STARTED = 127
 """What a shell returns for a command that it cannot find."""
 GRACE = 1.0
+KEPT_BYTES = 64 << 10
 
 # Standard error arrives as the reading end of a pipe whose other end only we hold. A watcher in the
 # command's process group reads it: a line sends the watcher away, and the pipe's end means that we died.
 _WATCHED = f"""
 exec 3<&2 2>/dev/null
-( (trap '' TERM; read -r _ <&3 || {{ kill -s TERM 0; sleep {GRACE:.0f}; kill -s KILL 0; }}) & )
-exec /bin/sh -c "$1" 3<&-
+( (trap '' TERM; read -r _ <&3 || {{ kill -s TERM 0; sleep {GRACE:.0f}; kill -s KILL 0; }}) >&2 & )
+exec /bin/sh -c "$1" 3<&- 2>&1
 """
 
 
 class UserCommand:
-    """Starts at once, in a process group of its own, with its output discarded.
+    """Starts at once, in a process group of its own, with its output discarded unless `keeps_output`.
 
     It does not outlive this process, even one that is killed with `kill -9`.
     """
 
-    def __init__(self, command: str, folder: Path, timeout: float, stdin: bytes = b"") -> None:
+    def __init__(
+        self, command: str, folder: Path, timeout: float, stdin: bytes = b"", *, keeps_output: bool = False
+    ) -> None:
         self.status: int | None = None
         """None while it runs, and after a timeout or `stop`."""
         self._deadline = time.monotonic() + timeout
         self._process: subprocess.Popen[bytes] | None = None
         self._lifeline: int | None = None
+        self._tail = b""
+        self._reader: threading.Thread | None = None
         try:
             watched, self._lifeline = os.pipe()
             # A pipe would block us if the command did not read its input.
@@ -44,13 +50,29 @@ class UserCommand:
                     ["/bin/sh", "-c", _WATCHED, "sh", command],
                     cwd=folder,
                     stdin=given,
-                    stdout=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE if keeps_output else subprocess.DEVNULL,
                     stderr=reading_end,
                     start_new_session=True,
                 )
         except (OSError, ValueError):
             self.status = NOT_STARTED
             self._let_go()
+        if self._process and (pipe := self._process.stdout):
+            self._reader = threading.Thread(target=self._read, args=(pipe,), name="output", daemon=True)
+            self._reader.start()
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        """Keeps only the end, however much the command prints."""
+        with pipe:
+            while chunk := os.read(pipe.fileno(), KEPT_BYTES):
+                self._tail = (self._tail + chunk)[-KEPT_BYTES:]
+
+    def output(self) -> str:
+        """The last whole lines of both streams, once it has ended."""
+        if self._reader:
+            self._reader.join(0.2)  # a server that it left running may hold the pipe open for ever
+        tail = self._tail
+        return (tail if len(tail) < KEPT_BYTES else tail.partition(b"\n")[2]).decode(errors="replace")
 
     def poll(self) -> bool:
         """Whether it has ended. One that is out of time is stopped."""

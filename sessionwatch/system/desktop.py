@@ -135,7 +135,7 @@ def has_lid() -> bool:
 
 
 def elapsed() -> float:
-    """Seconds since the machine started, sleep included except under WSL. Setting the date does not move it."""
+    """Seconds since the machine started, with sleep except under WSL. Setting the date does not move it."""
     return time.clock_gettime(_CLOCK)
 
 

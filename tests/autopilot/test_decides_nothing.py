@@ -22,7 +22,8 @@ def test_the_brief_in_full(night):
         "`[ ]` to `[x]`. If it needs a decision or a secret, or would destroy something that git cannot "
         "restore and that the task does not name exactly, leave it undone: change its mark to `[!]` and put "
         "`Needs you: <one question>` under it. If it only waits for another task, mark it `[!]` with "
-        "`Waits for: <its id>` under it. Do not commit or push unless the project's rules say so."
+        "`Waits for: <its id>` under it. Commit only where the task or the project's rules say so, and push "
+        "only where the project's rules do."
     ]
 
 

@@ -24,7 +24,7 @@ def test_it_finishes_the_list(night):
     assert (night.reason, [it.is_urgent for it in night.automation.alerts]) == ("complete", [True])
 
 
-@pytest.mark.parametrize("deed", [WORK, COMMIT, replace_task])
+@pytest.mark.parametrize("deed", [WORK, replace_task])
 def test_what_counts_as_progress(night, deed):
     night.begin()
     assert {night.turn(deed) for _ in range(6)} == {"continue"}
@@ -298,6 +298,12 @@ def test_a_step_limit_that_the_user_set_holds(night):
 def test_the_time_that_the_machine_slept_counts(night):
     night.begin(bounds=Bounds(seconds=3600)).turn(WORK)
     night.slept = 3600
+    assert (night.turn(WRITE), night.ends()) == ("finish", "deadline")
+
+
+def test_so_does_a_sleep_that_only_the_wall_clock_saw(night):
+    night.begin(bounds=Bounds(seconds=3600)).turn(WORK)
+    night.wall_offset = 3600
     assert (night.turn(WRITE), night.ends()) == ("finish", "deadline")
 
 

@@ -16,17 +16,12 @@ from tests.support.night import Night, saying
 TICK, WORK, WRITE, BLOCK = Night.tick_task, Night.work, Night.write, Night.block
 
 
-def parked(night):
-    entries = night.of_kind(EntryKind.PARKED)
-    return [(it.values["task"].split()[0], it.values["why"], it.values.get("question")) for it in entries]
-
-
 def test_each_question_stays_with_its_task(night):
     night.begin()
     for deed in (BLOCK, TICK, BLOCK):
         night.turn(deed)
     assert (night.ends(), night.briefed) == ("needs-you", ["T1", "T2", "T3"])
-    assert parked(night) == [("T1", "question", "Which way for T1?"), ("T3", "question", "Which way for T3?")]
+    assert night.parked == [("T1", "question", "Which way for T1?"), ("T3", "question", "Which way for T3?")]
 
 
 def test_a_question_that_belongs_to_no_task_ends_nothing(night):
@@ -49,7 +44,7 @@ def test_three_quiet_turns_park_a_task_and_the_last_is_told_so(night):
     for deeds in ([], [], [], [TICK], [TICK]):
         night.turn(*deeds)
     assert ["changed no file" in it for it in night.prompts] == [False, False, True, False, False]
-    assert (night.briefed, parked(night)) == (["T1"] * 3 + ["T2", "T3"], [("T1", "quiet", None)])
+    assert (night.briefed, night.parked) == (["T1"] * 3 + ["T2", "T3"], [("T1", "quiet", None)])
     assert night.ends() == "stuck", "no other is left"
 
 
@@ -89,7 +84,7 @@ def test_where_a_list_cannot_say_blocked_the_run_remembers(own_list):
     own_list.begin().turn(saying("I cannot choose.\n\n**Needs you:** Which licence?"))
     own_list.await_prompt()
     assert "end your reply with the line `Needs you: <one question>`" in own_list.prompts[0]
-    assert ("Do task #2 " in own_list.prompts[1], parked(own_list)) == (
+    assert ("Do task #2 " in own_list.prompts[1], own_list.parked) == (
         True,
         [("1", "question", "Which licence?")],
     )
@@ -99,7 +94,7 @@ def test_where_a_list_cannot_say_blocked_the_run_remembers(own_list):
 def test_where_it_can_the_reply_does_not_count(night):
     night.begin().turn(saying("Needs you: Which licence?"))
     night.await_prompt()
-    assert (night.briefed, parked(night)) == (["T1", "T1"], [])
+    assert (night.briefed, night.parked) == (["T1", "T1"], [])
 
 
 def test_a_task_that_waits_is_tried_again_once_another_is_done(night):
@@ -120,7 +115,7 @@ def test_a_declined_task_is_parked_though_the_agent_marks_nothing(night, monkeyp
     monkeypatch.setattr(Dialogs, "step", lambda *_, **__: [declined.pop()] if declined else [])
     night.begin(on_dialog="decline").turn(lambda _: declined.append(Declined("Bash", "git push", None)))
     night.await_prompt()
-    assert (night.briefed, parked(night)) == (
+    assert (night.briefed, night.parked) == (
         ["T1", "T2"],
         [("T1", "question", "May the agent use Bash git push?")],
     )
@@ -132,12 +127,14 @@ def steer(night, how, name):
     night.automation.run.steer(request, Task(name, TaskState.OPEN, 1), night.snapshot())
 
 
-def test_the_user_chooses_the_next_task_and_skips_another(night):
+def test_the_user_chooses_the_task_after_the_one_in_hand_and_skips_another(night):
+    night.tasks = {"T1": TaskState.OPEN, "T2": TaskState.OPEN, "T4": TaskState.OPEN, "T3": TaskState.OPEN}
     night.begin().turn(WORK, lambda it: steer(it, Steer.NEXT, "T3"), lambda it: steer(it, Steer.SKIP, "T2"))
     night.turn(TICK)
     night.turn(TICK)
-    assert (night.ends(), night.briefed) == ("needs-you", ["T1", "T3", "T1"])
-    assert (parked(night), "only tasks that you skipped" in night.log) == ([("T2", "skipped", None)], True)
+    night.turn(TICK)
+    assert (night.ends(), night.briefed) == ("needs-you", ["T1", "T1", "T3", "T4"])
+    assert (night.parked, "only tasks that you skipped" in night.log) == ([("T2", "skipped", None)], True)
 
 
 @pytest.mark.parametrize(("is_from_agent", "then"), [(False, "T1"), (True, "T3")])
@@ -159,4 +156,4 @@ def test_a_task_that_turns_out_to_depend_on_another_is_reported_as_waiting(night
     found = {"tasks": (replace(roof, waits_for=("Walls",)), walls, planned)}
     night.begin().turn(WRITE, lambda it: it.list_fields.update(found))
     night.await_prompt()
-    assert (parked(night), "on line 2" in night.prompts[1]) == ([("Roof", "waits", None)], True)
+    assert (night.parked, "on line 2" in night.prompts[1]) == ([("Roof", "waits", None)], True)

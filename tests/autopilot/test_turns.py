@@ -1,12 +1,8 @@
 """What a run does from one turn to the next, and what it leaves undone while nothing changes."""
 
-import threading
-
 import pytest
 
-from sessionwatch.autopilot import tasks
-from sessionwatch.autopilot import tasks as review
-from sessionwatch.changes import recording as evidence
+from sessionwatch.autopilot import account
 from tests.support.night import Night
 
 
@@ -25,22 +21,7 @@ def test_an_unchanged_list_is_not_compared_again(night, monkeypatch):
     night.draft = "half typed"
     night.begin().idle_for(3)
     with monkeypatch.context() as patch:
-        for module, name in ((tasks, "compare"), (review, "lost_tasks")):
-            patch.setattr(module, name, lambda *_: pytest.fail("it compared the list again"))
+        for name in ("_newly_ticked", "_settled"):
+            patch.setattr(account, name, lambda *_: pytest.fail("it compared the list again"))
         night.idle_for(3)
     assert night.reason is None
-
-
-def test_one_restore_point_is_taken_at_a_time(night, monkeypatch):
-    begun, go_on, record = [], threading.Event(), night.points.record
-    monkeypatch.setattr(evidence, "QUICK", 0.05)
-    night.points.record = lambda *_: (begun.append(1), go_on.wait(), record())[-1]
-    night.begin().idle_for(2)
-    go_on.set()
-    assert begun == [1]
-
-
-def test_with_restore_points_switched_off_none_is_taken(night):
-    night.begin(restore_points=False).turn(Night.work, Night.tick_task)
-    night.await_prompt()
-    assert (night.points.trees, night.briefed) == ([], ["T1", "T2"])

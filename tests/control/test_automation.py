@@ -81,7 +81,7 @@ def test_the_clients_own_wait_after_a_limit_is_left_alone(flying):
     flying.idle_for(100)
     flying.state = "idle"
     flying.idle_for(120)
-    assert (flying.sent, flying.automation.pilot.off) == ([], None)
+    assert (flying.sent, flying.automation.pilot.ended) == ([], None)
 
 
 def test_it_does_not_cycle_twice_in_a_row(flying):

@@ -19,6 +19,7 @@ SETTINGS = Settings(autopilot=AutopilotSettings(restore_points=False))
 
 @pytest.fixture(autouse=True)
 def in_this_process(desk, monkeypatch):
+    monkeypatch.setattr(DeskMonitor, "keep_to", lambda *_: None, raising=False)
     monkeypatch.setattr("sessionwatch.control.headless.time", desk.clock())
     handlers = {it: signal.getsignal(it) for it in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     yield

@@ -1,58 +1,130 @@
 """A World with all that autopilot looks at: a named list, a working tree, messages, errors and jobs.
 
-Its restore points are in memory, so that a whole night takes milliseconds. test_evidence.py has real ones.
+Its recorder and its shelf are in memory, so that a whole night takes milliseconds. The scenarios in
+tests/lab/scenarios/night have the real ones.
 """
 
 import re
 from dataclasses import replace
-from pathlib import Path
+from types import SimpleNamespace
 
-from sessionwatch.autopilot import run
-from sessionwatch.changes import recording as evidence
+from sessionwatch.autopilot import chores, run
+from sessionwatch.changes import shelf
+from sessionwatch.changes.recording import Tree
 from sessionwatch.config.values import AutopilotSettings, Settings
 from sessionwatch.control.automation import Automation
+from sessionwatch.journal.changes import Owner
 from sessionwatch.journal.entries import EntryKind
+from sessionwatch.journal.records import Account
 from sessionwatch.model.agent import EventKind as Kind
 from sessionwatch.model.agent import Failure
 from sessionwatch.model.run import Bounds
 from sessionwatch.model.task_keys import keyed_tasks
 from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import msg
-from sessionwatch.restore.process import FileChange, RestorePoint, StoreError
-from sessionwatch.system import git
-from tests.support.snapshots import AGENT, NOW, TODO, checklist
+from tests.support.snapshots import AGENT, NOW, checklist
 from tests.support.world import World, keyword
 
 _MARKS = {TaskState.DONE: "x", TaskState.BLOCKED: "!", TaskState.CANCELLED: "-"}
 
 
-class Points:
-    """`RestorePoints` over `Night.files`, which holds each file's time of change."""
+class Recorder:
+    """`ChangeRecorder` over `Night.files`, which holds each file's time of change."""
+
+    copied = None
+
+    def __init__(self, night, is_enabled):
+        self.night, self.is_enabled = night, is_enabled
+        self.owner, self.command, self.trees, self.files, self.changed_at = (
+            Owner(),
+            "",
+            [],
+            dict(night.files),
+            0,
+        )
+        self.trail = SimpleNamespace(moment=None, first=night.now, tree=Tree())
+
+    def own(self, owner, *, command=""):
+        self.owner, self.command = owner, command
+
+    def tick(self, key):
+        pass
+
+    def look_again(self):
+        self.trail.moment = None
+
+    def step(self, snapshot):
+        files, count = dict(self.night.files), self.trail.tree.work_count
+        tree = files, self.night.saved_at
+        self.trees += [] if tree in self.trees else [tree]
+        if files != self.files:
+            self.files, self.changed_at, count = files, max(files.values(), default=0), count + 1
+        self.trail.tree = Tree(f"tree{self.trees.index(tree)}", count) if self.is_enabled else Tree()
+        self.trail.moment = snapshot.is_at_rest and (snapshot.place, snapshot.progress.checkpoint_at)
+
+    def tree(self, snapshot):
+        is_current = self.trail.moment == (snapshot.place, snapshot.progress.checkpoint_at)
+        return self.trail.tree if is_current else None
+
+    def worked_at(self, snapshot):
+        is_covered = self.is_enabled and self.tree(snapshot) and self.night.saved_at >= self.trail.first
+        return self.changed_at if is_covered else None
+
+    def finish(self, snapshot):
+        self.step(snapshot)
+        return {}
+
+    def close(self):
+        pass
+
+
+class Shelf:
+    """`changes.shelf` for the files that `Night.make` has made, each with the owner that it had."""
+
+    Outcome = shelf.Outcome
 
     def __init__(self, night):
-        self.night, self.trees, self.failure = night, [], None
+        self.night, self.shelves, self.dropped = night, {}, frozenset()
+        self.stays = self.does_not_fit = self.cannot_untick = False
 
-    def record(self, *_):
-        if self.failure:
-            raise StoreError(msg("{text}", text=self.failure))
-        tree = {**self.night.files, TODO.name: self.night.saved_at}
-        self.trees += [] if tree in self.trees else [tree]
-        return RestorePoint(f"tree{self.trees.index(tree)}", ())
+    def shelve(self, project, run_id, keys, work, *, unticks):
+        night = self.night
+        if self.stays:
+            return shelf.Shelving(self.Outcome.STAYS, msg("nothing was changed"))
+        names = [
+            name for name, owner in night.owners.items() if name in night.files and {*owner.keys} & {*keys}
+        ]
+        for name in names:
+            night.remove(name)
+        ticked = [key for key in keys if unticks and keyed_tasks(work)[key].state is TaskState.DONE]
+        if not self.cannot_untick:
+            night.tasks |= {keyed_tasks(work)[key].id: TaskState.OPEN for key in ticked}
+        if names:
+            self.shelves[keys] = names, ticked
+        outcome = self.Outcome.SHELVED if names else self.Outcome.NOTHING
+        return shelf.Shelving(outcome, still_ticked=tuple(ticked * self.cannot_untick))
 
-    def name_of(self, path):
-        return path.name
+    def bring_back(self, project, run_id, key, work, *, reticks):
+        keys = next((it for it in self.shelves if key in it), None)
+        if keys is None:
+            return shelf.Return(self.Outcome.NO_SHELF)
+        names, ticked = self.shelves.pop(keys)
+        if self.does_not_fit:
+            return shelf.Return(self.Outcome.DOES_NOT_FIT, keys, "/state/shelf.patch")
+        for name in names:
+            (self.night.folder / name).touch()
+            self.night.files[name] = self.night.now
+        self.night.tasks |= {keyed_tasks(work)[it].id: TaskState.DONE for it in ticked if reticks}
+        return shelf.Return(self.Outcome.BACK, keys)
 
-    def changes(self, *names):
-        before, after = (self.trees[int(name[4:])] for name in names)
-        kinds = {
-            path: "added" if path not in before else "modified" if path in after else "deleted"
-            for path in sorted(before | after)
-            if before.get(path) != after.get(path)
-        }
-        return [FileChange(path, kind, 1, 1) for path, kind in kinds.items()]
+    def mend(self, project):
+        pass
 
-    def changed_paths(self, *names):
-        return [change.path for change in self.changes(*names)]
+    def shelved_keys(self, project):
+        return frozenset(key for keys in self.shelves for key in keys)
+
+    def dropped_keys(self, project):
+        return self.dropped
 
 
 class Night(World):
@@ -61,19 +133,18 @@ class Night(World):
         self.tasks = {f"T{number}": TaskState.OPEN for number in range(1, tasks + 1)}
         self.questions, self.said, self.failure, self.turns = {}, "", None, []
         self.session, self.list_fields = {"continues_after_limit": False}, {}
-        self.files, self.head, self.replied_at = {}, "a", NOW - 99
+        self.files, self.owners, self.titles, self.replied_at = {}, {}, {}, NOW - 99
         self.wall_offset, self.slept, self.folder = 0, 0, folder or AGENT.folder
-        self.entries, self.points, self._list = [], Points(self), (None, None)
-        monkeypatch.setattr(evidence, "RestorePoints", lambda _: self.points)
-        monkeypatch.setattr(evidence, "changed_at", self._changed_at)
-        monkeypatch.setattr(evidence, "QUICK", 60)
+        self.entries, self.recorder, self.shelf, self._list = [], None, Shelf(self), (None, None)
+        monkeypatch.setattr(run, "ChangeRecorder", self._new_recorder)
+        monkeypatch.setattr(chores, "shelf", self.shelf)
+        monkeypatch.setattr(chores, "QUICK", 60)
         monkeypatch.setattr(run, "_slept", lambda: self.slept)
         monkeypatch.setattr(run.Awake, "begin", lambda _: True)
-        monkeypatch.setattr(git, "head_of", lambda _: self.head)
-        monkeypatch.setattr(git, "commits_between", lambda _, __, head: [(head, "Work")])
 
-    def _changed_at(self, path):
-        return self.files.get(str(Path(path).relative_to(self.folder)))
+    def _new_recorder(self, *_, is_enabled):
+        self.recorder = Recorder(self, is_enabled)
+        return self.recorder
 
     def begin(self, max_steps=100, bounds=None, wording=None, **rules):
         settings = Settings(autopilot=AutopilotSettings(**rules), wording=wording or {})
@@ -86,11 +157,15 @@ class Night(World):
 
     @property
     def todo(self):
-        state = [*self.tasks.items()], [*self.questions.items()], [*self.list_fields.items()]
+        state = [*self.tasks.items()], [*self.questions.items()], [*self.list_fields.items()], {**self.titles}
         if state != self._list[0]:
             tasks = tuple(
                 Task(
-                    f"Work {'abcdefghijkl'[line % 12] * 9}", it, line, name, question=self.questions.get(name)
+                    self.titles.get(name, f"Work {name.lower() * 9}"),
+                    it,
+                    line,
+                    name,
+                    question=self.questions.get(name),
                 )
                 for line, (name, it) in enumerate(self.tasks.items(), 1)
             )
@@ -133,6 +208,16 @@ class Night(World):
         return next(iter(self.values(EntryKind.RUN_ENDED, "reason")), None)
 
     @property
+    def fates(self):
+        """By task id, once the run has ended."""
+        return {it.id: it.fate for it in self.of_kind(EntryKind.ACCOUNT)[-1].read(Account).tasks}
+
+    @property
+    def parked(self):
+        entries = self.of_kind(EntryKind.PARKED)
+        return [(it.values["task"].split()[0], it.values["why"], it.values.get("question")) for it in entries]
+
+    @property
     def pause(self):
         return str(self.automation.pilot.pause or "")
 
@@ -164,7 +249,16 @@ class Night(World):
     def commit(self):
         if self.doing:
             self.call(command='git add -A && git commit -m "a; b > c"')
-            self.head = str(self.now)
+
+    def make(self, name):
+        """A real file, which a check can see."""
+        self.call(path=name, writes=True)
+        (self.folder / name).touch()
+        self.files[name], self.owners[name], self.is_dirty = self.now, self.recorder.owner, True
+
+    def remove(self, name):
+        (self.folder / name).unlink()
+        self.files.pop(name, None)
 
     def mark(self, state, among=(TaskState.OPEN,)):
         """The task of the last brief, or else the first that fits."""
@@ -206,8 +300,8 @@ class Night(World):
         """The keyword of the next thing that is sent, and how long it took to come."""
         began = self.now
         while not self.inbox and self.automation.pilot and self.now - began < within:
-            if self.automation.run._check:
-                self.automation.run._check[0].wait()
+            if self.automation.run.chores.check:
+                self.automation.run.chores.check.wait()
             self.step(0.5 if self.now - began < 20 else 5)
         return keyword(self.inbox[0]) if self.inbox else None, self.now - began
 
@@ -233,3 +327,11 @@ class Night(World):
 
 def saying(text):
     return lambda night: setattr(night, "said", text)
+
+
+def making(name):
+    return lambda night: night.make(name)
+
+
+def removing(name):
+    return lambda night: (night.work(), night.remove(name))

@@ -14,6 +14,19 @@ def keyword(prompt):
     return prompt and prompt.partition(". Unattended run:")[0]
 
 
+class Keyboard:
+    """The world as a channel. Like typed keys, it cannot end a turn."""
+
+    def __init__(self, world):
+        self.world = world
+
+    def __getattr__(self, name):
+        return getattr(self.world, name)
+
+    def end_turn(self):
+        pass
+
+
 class World:
     """It is also the guard, and checks each send against what has really happened."""
 
@@ -46,7 +59,7 @@ class World:
 
     def step(self, seconds=0.5):
         self.now += seconds
-        guard, seen = self if self.agent else None, self.snapshot()
+        guard, seen = Keyboard(self) if self.agent else None, self.snapshot()
         if not self.outbox.step(guard, seen):
             self.automation.step(guard, seen)
 
@@ -70,6 +83,9 @@ class World:
 
     def last_key_at(self):
         return 0
+
+    def hold_compaction(self, is_held):
+        pass
 
     def submit(self, order):
         if obstacle := self.inspect(order).obstacle:

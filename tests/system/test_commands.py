@@ -69,7 +69,7 @@ def is_alive_in(group, process):
 def test_staying_awake_says_whether_it_worked_and_prints_nothing(monkeypatch, capfd, can):
     monkeypatch.setenv("WAKEPY_FAKE_SUCCESS" if can else "WAKEPY_FORCE_FAILURE", "1")
     monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS", raising=False)
-    monkeypatch.setattr("sessionwatch.system.desktop.PATIENCE", 60)
+    monkeypatch.setattr("sessionwatch.system.desktop.ANSWERS_WITHIN", 60)
     awake = Awake()
     assert awake.begin() is can
     awake.end()
