@@ -126,11 +126,11 @@ class Chores:
         return partial(checking.came_back, keys=back, patch=patch)
 
     def _commit(self, pilot: Autopilot, chore: Chore, snapshot: Snapshot) -> _Outcome:
-        from sessionwatch.changes import commit
+        from sessionwatch.changes.commit import commit_unattended
 
         assert self._hooks is not None
         branch = pilot.rules.bounds.branch
-        failure = commit.commit_unattended(snapshot.project, self._run_id, chore.keys, branch, self._hooks)
+        failure = commit_unattended(snapshot.project, self._run_id, chore.keys, branch, self._hooks)
         return partial(
             checking.committed,
             failure=failure and failure.reason,
