@@ -56,13 +56,22 @@ def report_command(
     if is_list:
         _print(_list(project, for_script, settings.language), settings)
         return
-    report = completed(project, find_run(project, run))
+    report = _with_commits(completed(project, find_run(project, run)))
     if for_script:
         _print(report_json(report, settings.language), settings)
         return
     _print(_whole(report, project, is_chosen=run is not None), settings)
     if report.reason and not report.is_seen:
         mark_seen(project, report.run)
+
+
+def _with_commits(report: "Report") -> "Report":
+    """What the agent committed shows as committed."""
+    if not report.commits:
+        return report
+    from sessionwatch.changes.commit import with_commits
+
+    return with_commits(report)
 
 
 def _print(content: object, settings: Settings) -> None:
@@ -119,7 +128,7 @@ def _all_projects(for_script: bool, language: str) -> object:
     now = time.time()
     runs = last_night(now)
     if for_script:
-        return {"runs": [report_json(it.report, language) for it in runs]}
+        return {"runs": [report_json(_with_commits(it.report), language) for it in runs]}
     parts = []
     for name, report in runs:
         sections = [it for it in report_sections(report, now) if it.is_summary]

@@ -1,4 +1,9 @@
-"""Journals and alerts."""
+"""What the controller does about things that nobody asked for: it journals them, and raises alerts.
+
+`EventRecorder` journals ticks, commits, compactions, dialogs, errors and limits. `raise_alerts` rings the
+bell, tells tmux and the desktop, and runs the user's own command. That command gets every alert. The others
+stay quiet while the user is looking at the agent, unless the alert is urgent. Secrets are masked.
+"""
 
 import contextlib
 import json
@@ -8,7 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sessionwatch.config.values import AlertSettings, Settings, say
-from sessionwatch.journal.entries import EntryKind, JournalEntry, usage_values
+from sessionwatch.journal import records
+from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import append
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.agent import AgentState, Event, EventKind
@@ -24,9 +30,8 @@ from sessionwatch.monitor.attention import Alert
 from sessionwatch.system import desktop, git, tmux
 from sessionwatch.system.locks import Lock
 
-# SEAM Journals what happens without being asked for: ticks, commits, compactions, dialogs, errors and limits.
-
 MAX_TICKS_AT_ONCE = 50
+COMMAND_TIMEOUT = 15.0
 
 
 class EventRecorder:
@@ -38,7 +43,7 @@ class EventRecorder:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._before: Snapshot | None = None
-        self._ledger = SeenTasks()
+        self._seen = SeenTasks()
         self._work: Document | None = None
         self._head: str | None = None
         self._lock: Lock | None = None
@@ -49,7 +54,7 @@ class EventRecorder:
         before, self._before = self._before, snapshot
         self.is_writing = is_run_here or (not is_run_elsewhere and self._holds_lock(snapshot))
         if before is None or before.project != snapshot.project:
-            self._ledger, self._work, self._head = SeenTasks(), None, None
+            self._seen, self._work, self._head = SeenTasks(), None, None
         self._follow_tasks(snapshot, is_writing=self.is_writing and not is_run_here)
         self._follow_commits(snapshot, is_writing=self.is_writing and not is_run_here)
         if not (self.is_writing and before and before.agent and snapshot.agent):
@@ -57,7 +62,7 @@ class EventRecorder:
         if snapshot.state is AgentState.WAITING and before.state is not AgentState.WAITING:
             asked = snapshot.session.activity.text if snapshot.session.activity else ""
             text = msg("a dialog opened: {text}", text=asked) if asked else msg("a dialog is open")
-            self._journal.record(EntryKind.DIALOG, text)
+            self._journal.write(text, records.DialogOpened())
         if before.session.id == snapshot.session.id:
             for event in snapshot.conversation.after(before.conversation.position):
                 self._record_event(event, snapshot)
@@ -74,15 +79,17 @@ class EventRecorder:
         work = snapshot.progress.work
         if work is self._work:
             return
-        self._work, (self._ledger, changes) = work, compare(self._ledger, work)
+        self._work, (self._seen, changes) = work, compare(self._seen, work)
         for task in changes.ticked[:MAX_TICKS_AT_ONCE] if is_writing else ():
-            text = msg("done: {task}", task=task.label[:200])
-            self._journal.record(EntryKind.TICK, text, task=task.label[:200], **usage_values(snapshot))
+            ticked = records.Ticked(
+                records.TaskName(task.label[: records.MAX_LABEL]), records.Usage.of(snapshot)
+            )
+            self._journal.write(msg("done: {task}", task=ticked.task.label), ticked)
 
     def _follow_commits(self, snapshot: Snapshot, *, is_writing: bool) -> None:
         head = snapshot.worktree.head if snapshot.worktree else None
         if is_writing and head and self._head and head != self._head:
-            known = {entry.values.get("hash") for entry in self._journal.recent}
+            known = {it.hash for entry in self._journal.recent if (it := entry.read(records.Commit))}
             for commit, subject in git.commits_between(snapshot.project, self._head, head):
                 if commit not in known:
                     self._journal.record_commit(commit, subject)
@@ -95,27 +102,18 @@ class EventRecorder:
             self._journal.record_compaction(text, saved=is_saved)
         elif event.kind is EventKind.ERROR:
             error = mask_secrets(event.text)[0][:300]
-            self._journal.record(
-                EntryKind.ERROR, msg("the agent reported: {error}", error=error), error=error
-            )
+            self._journal.write(msg("the agent reported: {error}", error=error), records.AgentError(error))
         elif event.kind is EventKind.LIMIT:
             limit = snapshot.conversation.limit
-            values = {"resets_at": limit.resets_at, "limit": limit.name and str(limit.name)} if limit else {}
-            self._journal.record(EntryKind.LIMIT, limit_text(snapshot), **values)
+            name = str(limit.name) if limit and limit.name else None
+            self._journal.write(
+                limit_text(snapshot), records.LimitMet(limit.resets_at if limit else None, name)
+            )
 
     def close(self) -> None:
         if self._lock:
             self._lock.release()
         self._lock = self._lock_for = None
-
-
-# SEAM Raises alerts, for `Controller.announce`.
-# SEAM
-# SEAM The user's own command gets every one. The bell, tmux and the desktop stay quiet while the user is
-# SEAM looking at
-# SEAM the agent, unless the alert is urgent. Nothing here blocks the caller for long, and secrets are masked.
-
-COMMAND_TIMEOUT = 15.0
 
 
 def raise_alerts(

@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.agents.codex import declining, driver
+from sessionwatch.agents.codex import declining
+from sessionwatch.agents.codex.app_server import AppServer
 from sessionwatch.agents.codex.declining import read_dialog
 from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.agents.extras import DeclinePolicy
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.model.agent import Agent, AgentState, Conversation, Session, ToolCall
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.system import tmux as panes
+from sessionwatch.system import tmux as tmux_server
 from tests.support.codex import load, thread_id
 from tests.support.codex_server import CodexServer
 from tests.support.projects import write
@@ -41,7 +43,7 @@ class Night:
         self.server = CodexServer(Path(os.environ["TMUX_TMPDIR"]) / "codex.sock", ID)
         self.server.open_requests = [request(command="ls")]
         self.agent = Agent("codex", os.getpid(), folder, codex_home(), self.pane.id)
-        self.support = driver.open_run_support(self.agent)
+        self.support = DRIVERS["codex"].open_run_support(self.agent)
 
     def step(self, policy=AT_ONCE, **session):
         return self.support.step(snapshot_of(self.agent, **session), policy)
@@ -49,7 +51,7 @@ class Night:
     def replies(self):
         """The server takes one client at a time, so a new one finds all that the last one sent."""
         self.support.close()
-        self.support.why_cannot_decline(snapshot_of(self.agent))
+        AppServer(self.agent.home).close()
         return {it["id"]: it.get("result") for it in self.server.heard if "method" not in it}
 
     def takes_keys(self):
@@ -109,12 +111,12 @@ def test_nothing_is_declined_while_someone_types(night, tmux, monkeypatch):
     tmux.attach(night.pane).type("x")
     night.pane.sees("x")
     monkeypatch.setattr(declining, "TYPING_PAUSE", 600)
-    monkeypatch.setattr(panes, "hold_keys", lambda *_: pytest.fail("their keys would be lost"))
+    monkeypatch.setattr(tmux_server, "hold_keys", lambda *_: pytest.fail("their keys would be lost"))
     assert (night.step(), night.replies()) == ([], {})
 
 
 def test_a_key_just_before_the_hold_calls_the_decline_off(night, monkeypatch):
-    monkeypatch.setattr(panes, "last_key_at", lambda _: 0 if night.takes_keys() else time.time())
+    monkeypatch.setattr(tmux_server, "last_key_at", lambda _: 0 if night.takes_keys() else time.time())
     assert (night.step(), night.replies(), night.takes_keys()) == ([], {}, True)
 
 
@@ -138,27 +140,35 @@ def test_nothing_is_declined_as_the_hold_runs_out(night, monkeypatch):
 
 
 def test_tmux_itself_ends_a_hold_and_leaves_the_users_own_alone(night):
-    assert panes.hold_keys(night.pane.id, 0.1)
+    assert tmux_server.hold_keys(night.pane.id, 0.1)
     wait(night.takes_keys)
     night.pane.server.run("select-pane", "-d", "-t", night.pane.id)
-    assert not panes.hold_keys(night.pane.id, 0)
-    assert not panes.press(night.pane.id, "Enter")
+    assert not tmux_server.hold_keys(night.pane.id, 0)
+    assert not tmux_server.press(night.pane.id, "Enter")
 
 
 def test_a_thread_that_is_not_certain_is_never_touched(night):
     def reasons():
         snapshot = snapshot_of(night.agent)
         return str(night.support.why_cannot_decline(snapshot)), str(
-            driver.pause_goal(night.agent, snapshot.session)
+            DRIVERS["codex"].pause_goal(night.agent, snapshot.session)
         )
 
     night.server.results["thread/loaded/list"] = lambda: {"data": []}
-    assert all("--no-daemon" in it for it in reasons())
+    assert "--no-daemon" in reasons()[1]
     write(codex_home() / "config.toml", "tui.terminal_title = []\ntui.status_line = []")
     load(thread_id(2))
     assert all("not certain" in it for it in reasons())
     assert night.step() == []
     assert set(night.server.methods()) == {"initialize", "initialized", "thread/loaded/list"}
+
+
+def test_the_server_does_not_learn_our_name_until_there_is_a_dialog_to_decline(night):
+    """Codex would add it to the user agent of every thread."""
+    assert night.support.why_cannot_decline(snapshot_of(night.agent)) is None
+    assert (night.step(state=AgentState.BUSY), night.step(None), night.server.heard) == ([], [], [])
+    night.step()
+    assert night.server.heard[0]["params"]["clientInfo"]["name"] == "sessionwatch"
 
 
 def test_a_server_that_has_gone_is_named_and_raises_nothing(night):
@@ -170,7 +180,7 @@ def test_a_server_that_has_gone_is_named_and_raises_nothing(night):
 @pytest.mark.parametrize(("status", "is_set"), [("active", True), ("complete", False)])
 def test_only_an_active_goal_is_paused(night, status, is_set):
     night.server.results["thread/goal/get"] = lambda: {"goal": {"status": status}}
-    assert driver.pause_goal(night.agent, snapshot_of(night.agent).session) is None
+    assert DRIVERS["codex"].pause_goal(night.agent, snapshot_of(night.agent).session) is None
     assert ("thread/goal/set" in night.server.methods()) == is_set
 
 

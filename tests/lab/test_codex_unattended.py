@@ -6,8 +6,9 @@ import time
 
 import pytest
 
-from sessionwatch.agents.codex import declining, driver
+from sessionwatch.agents.codex import declining
 from sessionwatch.agents.extras import DeclinePolicy
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.model.agent import EventKind
 from sessionwatch.sending import guard
 from tests.lab.codex_helpers import ASKS, NO_NAMES, Run, enter, follow, tokens
@@ -150,7 +151,7 @@ def test_a_goal_in_each_of_its_states(codex, monkeypatch):
     codex.turn("hello")
     codex.set(stall=1)
     enter(codex, "/goal Build the shed")
-    assert driver.pause_goal(until.following.agent, goal_is(True)) is None
+    assert DRIVERS["codex"].pause_goal(until.following.agent, goal_is(True)) is None
     goal_is(False)
     codex.pane.sees("Goal paused")
     for error, shown in (

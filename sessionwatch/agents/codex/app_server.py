@@ -1,4 +1,9 @@
-"""A connection to the background process that runs Codex's threads: JSON-RPC over a local WebSocket."""
+"""A connection to the background process that runs Codex's threads: JSON-RPC over a local WebSocket.
+
+Codex adds the name of the client that connected last to the user agent of all its threads' requests. It
+exempts only the names of its own programs, and we do not pose as one. So we connect only to do what the user
+has asked for: to decline a dialog that is open, or to pause a goal that is active.
+"""
 
 import contextlib
 import json
@@ -11,9 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from sessionwatch import __version__
-from sessionwatch.agents.codex import threads as panes
 from sessionwatch.agents.codex.terminal import read_settings
-from sessionwatch.agents.codex.threads import loaded_threads
+from sessionwatch.agents.codex.threads import held_by, loaded_threads, terminal_of, view_of
 from sessionwatch.agents.transcript import shown
 from sessionwatch.model.agent import Agent, AgentState, Session
 from sessionwatch.model.text import Message, Refusal, msg
@@ -23,6 +27,7 @@ from sessionwatch.system.processes import Process
 
 SOCKET = "app-server-control/app-server-control.sock"
 TIMEOUT = 2.0
+_SILENT = msg("Codex's background server does not answer")
 
 
 class AppServer:
@@ -36,13 +41,12 @@ class AppServer:
         import websocket  # with TLS, which we do not use, it takes 5 MB
 
         self._faults = (OSError, websocket.WebSocketException)
-        self._socket = socket.socket(socket.AF_UNIX)
         self._news: list[dict[str, Any]] = []
         self._calls = 0
+        with self._talking():
+            self._socket = _open_socket(home)
         try:
             with self._talking():
-                self._socket.settimeout(TIMEOUT)
-                self._socket.connect(os.path.realpath(home / SOCKET))  # the link's own path can be too long
                 self._link = websocket.create_connection(
                     "ws://localhost/", socket=self._socket, suppress_origin=True, skip_utf8_validation=True
                 )
@@ -64,7 +68,7 @@ class AppServer:
                 raise Refusal(msg("Codex refused: {reason}", reason=reason))
             elif message.get("id") == self._calls:
                 return table(message.get("result"))
-        raise Refusal(msg("Codex's background server does not answer"))
+        raise Refusal(_SILENT)
 
     def news(self) -> list[dict[str, Any]]:
         """The notifications and requests that have come since the last time. It does not wait for any."""
@@ -96,15 +100,15 @@ class AppServer:
         try:
             yield
         except (*self._faults, ValueError):  # ValueError: the socket has been closed
-            raise Refusal(msg("Codex's background server does not answer")) from None
+            raise Refusal(_SILENT) from None
 
 
-def connect_to_thread(agent: Agent, session: Session) -> AppServer:
-    """Connects only if `session.id` is surely the thread in the agent's pane, and the server runs it.
+def require_server(agent: Agent, session: Session) -> None:
+    """Raises Refusal unless `session.id` is surely the thread in the agent's pane, and a server is there.
 
-    The server does whatever is asked to whichever thread is named, on screen or not. Raises Refusal.
+    The server does whatever is asked to whichever thread is named, on screen or not. Nothing is sent to it.
     """
-    if not (agent.home / SOCKET).exists():
+    if not (agent.home / SOCKET).exists() or held_by(Process(agent.pid).open_files()):
         raise _no_server()
     if session.id is None or session.state is AgentState.UNKNOWN or not _is_on_screen(agent, session.id):
         raise Refusal(
@@ -113,6 +117,15 @@ def connect_to_thread(agent: Agent, session: Session) -> AppServer:
                 'add "thread-id" to tui.terminal_title in its config.toml'
             )
         )
+    try:
+        _open_socket(agent.home).close()
+    except OSError:
+        raise Refusal(_SILENT) from None
+
+
+def connect_to_thread(agent: Agent, session: Session) -> AppServer:
+    """Connects only if `require_server` allows it, and the server runs that thread. Raises Refusal."""
+    require_server(agent, session)
     with contextlib.ExitStack() as on_failure:
         server = on_failure.enter_context(contextlib.closing(AppServer(agent.home)))
         loaded = server.call("thread/loaded/list").get("data")
@@ -120,6 +133,15 @@ def connect_to_thread(agent: Agent, session: Session) -> AppServer:
             raise _no_server()  # it serves another terminal
         on_failure.pop_all()
     return server
+
+
+def _open_socket(home: Path) -> socket.socket:
+    with contextlib.ExitStack() as on_failure:
+        link = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+        link.settimeout(TIMEOUT)
+        link.connect(os.path.realpath(home / SOCKET))  # the link's own path can be too long
+        on_failure.pop_all()
+    return link
 
 
 def _no_server() -> Refusal:
@@ -133,7 +155,7 @@ def _is_on_screen(agent: Agent, thread: str) -> bool:
         return False
     if len(loaded) == 1 or (agent.pane and read_settings(agent.home, process.arguments()).shows_names):
         return True
-    labels = panes.terminal_of(process, agent.folder, agent.home, panes.view_of(agent.pane)).labels
+    labels = terminal_of(process, agent.folder, agent.home, view_of(agent.pane)).labels
     return labels.has_id_of(ours)
 
 

@@ -1,4 +1,8 @@
-"""Declines dialogs."""
+"""Declines Codex's unanswered dialogs during an autopilot run, through its background server.
+
+Behind each dialog is a request from the server. `read_dialog` says which of them can be refused, with what
+reply, and how the report names them. `DialogDecliner` chooses the moment, and keeps the user's keys safe.
+"""
 
 import json
 import os
@@ -8,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sessionwatch.agents.codex.app_server import AppServer, connect_to_thread
+from sessionwatch.agents.codex.app_server import AppServer, connect_to_thread, require_server
 from sessionwatch.agents.codex.digest import OUR_MESSAGE
 from sessionwatch.agents.extras import Declined, DeclinePolicy
 from sessionwatch.agents.transcript import shown
@@ -18,7 +22,19 @@ from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.state import string, table, tables
 from sessionwatch.system import tmux
 
-# SEAM The requests behind Codex's dialogs: which of them we can refuse, with what, and how to name them.
+TYPING_PAUSE = 10.0
+"""However short the wait that the user chose, someone who pressed a key this recently is still there."""
+KEYS_HELD = 3.0
+LATE_ENTER = 1.5
+"""Keys stay held for at least this long after a dialog closes."""
+RETRY_AFTER = 10.0
+
+RequestId = int | str
+
+_DECLINE = {"decision": "decline"}
+_NO_ANSWERS: dict[str, object] = {"answers": {}}
+_NO_PERMISSIONS: dict[str, object] = {"permissions": {}}
+_DECLINE_FORM = {"action": "decline"}
 
 
 class Dialog(NamedTuple):
@@ -26,12 +42,6 @@ class Dialog(NamedTuple):
     refusal: Mapping[str, object]
     """The reply. The four in this module are the only ones that we ever send."""
     declined: Declined
-
-
-_DECLINE = {"decision": "decline"}
-_NO_ANSWERS: dict[str, object] = {"answers": {}}
-_NO_PERMISSIONS: dict[str, object] = {"permissions": {}}
-_DECLINE_FORM = {"action": "decline"}
 
 
 def read_dialog(request: dict[str, Any], snapshot: Snapshot) -> Dialog | None:
@@ -90,18 +100,6 @@ def _whole(rule: str) -> str | None:
     return rule if shown(rule) == rule else None
 
 
-# SEAM Declines Codex's unanswered dialogs during an autopilot run, through its background server.
-
-TYPING_PAUSE = 10.0
-"""However short the wait that the user chose, someone who pressed a key this recently is still there."""
-KEYS_HELD = 3.0
-LATE_ENTER = 1.5
-"""Keys stay held for at least this long after a dialog closes."""
-RETRY_AFTER = 10.0
-
-RequestId = int | str
-
-
 class DialogDecliner:
     """Codex's `RunSupport`. It is connected only while the agent's pane shows a dialog.
 
@@ -124,10 +122,11 @@ class DialogDecliner:
         self._held_until = self._retry_at = 0.0
 
     def why_cannot_decline(self, snapshot: Snapshot) -> Message | None:
+        """It does not introduce us to the server, since there may never be a dialog to decline."""
         if not (snapshot.in_tmux and self._agent.pane):
             return msg("Codex's dialogs can be declined only inside tmux")
         try:
-            connect_to_thread(self._agent, snapshot.session).close()
+            require_server(self._agent, snapshot.session)
         except Refusal as refusal:
             return refusal.reason
         return None

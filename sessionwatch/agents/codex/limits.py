@@ -1,4 +1,8 @@
-"""Errors, windows, goals."""
+"""What can stop Codex or keep it going, as a rollout reports it: errors, usage limits and the `/goal`.
+
+The functions say what the error that ends a turn means. `UsageWindows` follows the account's usage and names
+the limit that a full window means. `GoalRecord` follows the goal, which an error or a limit halts.
+"""
 
 import contextlib
 import math
@@ -13,14 +17,17 @@ from sessionwatch.model.text import Message, msg
 from sessionwatch.state import number, string, table
 from sessionwatch.system.files import parse
 
-# SEAM What the error that ends a Codex turn means.
-
 _PERMANENT = (
     r"unauthorized|bad_request|model_not_found|inference_hook_denied"
     r"|(?:usage_limit|spend_limit|budget)_exceeded$|_policy(?:_violation)?$"
 )
 _PASSING_STATUSES = (408, 409, 425, 429)
 _RESET = r"(?i)try again at (?:(\w{3} \d\d?)\w\w, (\d{4}) )?(\d\d?):(\d\d) ([AP])M"
+_LONGEST_SHORT_WAIT = 5 * 3600 + 120
+_MOST_MINUTES = 1000 * 1440
+GOAL_LANDMARKS = (b'"thread_goal_updated"', b"User cleared the goal.")
+"""In the lines that speak of the goal."""
+_CLEARED = '<codex_internal_context source="user_goal">\nUser cleared the goal.'
 
 
 def is_usage_limit(error: dict[str, Any], *, has_full_window: bool) -> bool:
@@ -49,6 +56,7 @@ def is_context_full(error: dict[str, Any]) -> bool:
 
 
 def is_permanent(error: dict[str, Any]) -> bool:
+    """Whether trying again cannot help, as with a login, billing or request error."""
     if is_context_full(error):
         return False
     info = error.get("codex_error_info")
@@ -67,12 +75,6 @@ def words_of(error: dict[str, Any]) -> str:
 
 def _server_json(error: dict[str, Any]) -> dict[str, Any]:
     return parse(string(error.get("message")).encode(errors="replace"))
-
-
-# SEAM The account's usage windows as a rollout reports them, and the limit that a full one means.
-
-_LONGEST_SHORT_WAIT = 5 * 3600 + 120
-_MOST_MINUTES = 1000 * 1440
 
 
 class UsageWindows:
@@ -143,12 +145,6 @@ def _is_full(reading: Reading, at: float) -> bool:
 def _name(length: str) -> Message:
     is_weekly = length == GaugeName.SEVEN_DAY
     return msg("the weekly limit") if is_weekly else msg("the {length} limit", length=length)
-
-
-# SEAM What a rollout says about the thread's `/goal`.
-
-GOAL_LANDMARKS = (b'"thread_goal_updated"', b"User cleared the goal.")
-_CLEARED = '<codex_internal_context source="user_goal">\nUser cleared the goal.'
 
 
 class GoalRecord(NamedTuple):

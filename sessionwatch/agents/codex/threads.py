@@ -1,4 +1,8 @@
-"""Which thread a pane shows."""
+"""Works out which of Codex's threads a terminal shows, from its pane and from Codex's folder.
+
+One daemon runs the threads of every terminal, and no file ties a thread to its terminal. `candidates` weighs
+what the pane shows against when each thread was opened. Where that settles nothing, none is chosen.
+"""
 
 import os
 import re
@@ -15,15 +19,13 @@ from sessionwatch.state import files_by_age
 from sessionwatch.system import processes, tmux
 from sessionwatch.system.processes import Process
 
-# SEAM Which thread a terminal shows.
-# SEAM
-# SEAM One daemon runs the threads of every terminal, and no file ties a thread to its terminal. What the
-# SEAM pane shows is weighed against when each thread was opened, and where that settles nothing, none is
-# SEAM chosen.
-
 _SHORTEST_ID = 24
 """Ids that are born together begin alike, and a title cuts them short."""
 _START_TAKES = 30
+"""A terminal opens its first thread within this many seconds."""
+_FAREWELL = r"codex resume|Token usage|Disconnected"
+_WRECKAGE = r"for shortcuts|panicked"
+"""What Codex leaves on the screen when it quits, and when it crashes."""
 
 
 class CodexThread(NamedTuple):
@@ -62,6 +64,11 @@ class Terminal(NamedTuple):
     labels: Labels = Labels()
     held: Collection[str] = ()
     """The threads that it runs itself, if it does without the daemon."""
+
+
+class PaneView(NamedTuple):
+    title: str = ""
+    screen: CodexScreen = CodexScreen()
 
 
 def read_labels(title: str, footer: Sequence[str], started_in: Path, *, shows_names: bool) -> Labels:
@@ -159,17 +166,6 @@ def _folder(thread: CodexThread) -> Path | None:
 
 def _squeezed(text: str) -> str:
     return "".join(text.split())
-
-
-# SEAM Looking at the panes that Codex runs in.
-
-_FAREWELL = r"codex resume|Token usage|Disconnected"
-_WRECKAGE = r"for shortcuts|panicked"
-
-
-class PaneView(NamedTuple):
-    title: str = ""
-    screen: CodexScreen = CodexScreen()
 
 
 def view_of(pane: str | None) -> PaneView:
