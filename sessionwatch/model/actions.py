@@ -51,6 +51,8 @@ class Action(StrEnum):
     PICK_LIST = "pick-list"
     OVERVIEW = "overview"
     ADVICE = "advice"
+    DIFF = "diff"
+    UNDO = "undo"
 
 
 class Kind(Enum):
@@ -111,6 +113,8 @@ ACTIONS: dict[Action, ActionSpec] = {
     Action.CONNECT: ActionSpec("S", _STEERS, msg("connect"), msg("Connect the agent's gauges")),
     Action.DETAILS: ActionSpec("enter", _VIEWS, msg("details"), msg("Open the selected task")),
     Action.REPORT: ActionSpec("R", _VIEWS, msg("report"), msg("See what autopilot did")),
+    Action.DIFF: ActionSpec("D", _VIEWS, msg("diff"), msg("Review what a turn changed")),
+    Action.UNDO: ActionSpec("u", _VIEWS, msg("undo"), msg("Undo a turn")),
     Action.OVERVIEW: ActionSpec("o", _VIEWS, msg("overview"), msg("Show every agent")),
     Action.PICK_LIST: ActionSpec("p", _VIEWS, msg("list"), msg("Choose the task list")),
     Action.EDIT: ActionSpec("e", _VIEWS, msg("edit"), msg("Open the task in $EDITOR")),

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from sessionwatch.autopilot.client import forewarnings
+from sessionwatch.autopilot.terms import Term, slow_terms, terms_of
 from sessionwatch.control.engine import Engine, View
 from sessionwatch.journal.file import project_key
 from sessionwatch.model.actions import Action
@@ -25,7 +25,7 @@ from sessionwatch.model.text import Message, Refusal, Words, cannot_write, clean
 from sessionwatch.state import load, save, state_file
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look, fill, wrap
-from sessionwatch.ui.screens import GuardedApp
+from sessionwatch.ui.screens import GuardedApp, in_background
 from sessionwatch.ui.sheet_host import SheetHost
 from sessionwatch.ui.sheets import Answer, Entry, Prompt, Question, paragraphs
 
@@ -65,6 +65,8 @@ _FIELDS = {
     "is_fresh": _Field(msg("context"), lambda text: text == "on"),
     "tasks": _Field(msg("most tasks"), _parse_count, msg("How many tasks to stop after, such as 1.")),
     "on_dialog": _Field(msg("dialogs"), lambda text: "decline" if text == "decline" else "wait"),
+    "commits": _Field(msg("commit"), lambda text: text == "on"),
+    "branch": _Field(msg("branch"), str, msg("A new branch for this run's commits, such as night.")),
 }
 """By the names in `Bounds`. Each is set by the digit of its place."""
 
@@ -73,7 +75,7 @@ class AutopilotForm:
     """Answers are kept as they were typed, so that 07:30 means the next 07:30 on any later night.
 
     They go to the state folder as soon as they are given. The check is a command, so it goes to the user's
-    config, and is never read from the state folder.
+    config, and is never read from the state folder. A branch is for one run.
     """
 
     def __init__(self, screen: SheetHost, start: Callable[[Bounds], None]) -> None:
@@ -85,18 +87,37 @@ class AutopilotForm:
         # Answers given since the monitor started hold even if they could not be saved.
         self._given = screen.app.form_answers.setdefault(self._project, {})
         self._answers = dict(_recall(self._file)) | self._given
+        self._slow: dict[tuple[bool, str | None], list[Term]] = {}
+        """The terms for which git and the desktop had to be asked, by the answers that they depend on."""
 
     def start(self) -> None:
         self._start(self._bounds())
+        self._given.pop("branch", None)
 
-    def ask(self) -> None:
+    def ask(self, *, is_confirmed: bool = False) -> None:
+        """A run that commits starts only once the form has named the hooks that it will run."""
+        screen, bounds = self._screen, self._bounds()
+        if is_confirmed and not bounds.commits:
+            self.start()
+            return
+        basis = bounds.commits, bounds.branch
+
+        def add(terms: list[Term]) -> None:
+            self._slow[basis] = terms
+            if screen.sheet is question and (terms or bounds.commits):
+                self.ask()
+
         others = {str(key): Answer(partial(self._edit, name)) for key, name in enumerate(_FIELDS, 1)}
-        others |= {"y": Answer(self.start, msg("start")), "n": Answer(lambda: None, msg("not now"))}
-        self._screen.open(Question(msg("Autopilot"), self._body, self.start, others=others))
+        start = self.ask if bounds.commits and basis not in self._slow else self.start
+        others |= {"y": Answer(start, msg("start")), "n": Answer(lambda: None, msg("not now"))}
+        screen.open(question := Question(msg("Autopilot"), self._body, start, others=others))
+        if basis not in self._slow:
+            in_background(screen, partial(slow_terms, screen.view.snapshot, bounds), add)
 
     def _bounds(self) -> Bounds:
         given = {name: text for name, text in self._answers.items() if text or name == "check"}
-        return Bounds(**{name: _FIELDS[name].parse(text) for name, text in given.items()})  # type: ignore[arg-type]
+        bounds = Bounds(**{name: _FIELDS[name].parse(text) for name, text in given.items()})  # type: ignore[arg-type]
+        return bounds if bounds.commits else bounds._replace(branch=None)
 
     def _text(self, name: str) -> str:
         from_config = {"check": self._rules.check_for(self._project), "on_dialog": self._rules.on_dialog}
@@ -104,9 +125,11 @@ class AutopilotForm:
 
     def _body(self, look: Look, view: View, width: int) -> list[Text]:
         yellow, muted, bounds = look.styles.bands[Band.YELLOW], look.styles.muted, self._bounds()
+        terms = terms_of(view.snapshot, look.settings, bounds, is_quick=True)
         lines = wrap(look.text(msg("Work through the list without you?")), width)
-        for warning in forewarnings(view.snapshot, look.settings, bounds):
-            lines += wrap(look.text(warning, yellow), width, look.sign("! ", yellow))
+        for text, is_warning in (*terms, *self._slow.get((bounds.commits, bounds.branch), ())):
+            mark = look.sign("! ", yellow) if is_warning else look.sign("· ", muted)
+            lines += wrap(look.text(text, yellow if is_warning else None), width, mark)
         lines.append(Text())
         labels = [
             look.text(f"{key} ", look.styles.accent + look.styles.strong) + look.text(field.label)
@@ -131,6 +154,10 @@ class AutopilotForm:
             return "", msg("wait for you")
         if name == "is_fresh":
             return (msg("clear when full"), "") if bounds.is_fresh else ("", msg("compact when full"))
+        if name == "commits":
+            return (msg("each task"), "") if bounds.commits else ("", msg("no"))
+        if name == "branch":
+            return (text, "") if bounds.branch else ("", msg("this one"))
         if name == "until" and bounds.until:
             return text, msg("in {span}", span=span_text(bounds.until - time.time()))
         if name == "max_seven_day" and bounds.max_seven_day:
@@ -143,7 +170,7 @@ class AutopilotForm:
             entry = Entry(field.label, now if text is None else text, max(LONGEST_ANSWER, len(now)))
             body = paragraphs(field.asks, msg("Leave it empty for none."))
             self._screen.open(Prompt(entry, partial(self._set, name), body=body))
-        elif name == "is_fresh":
+        elif name != "on_dialog":
             self._set(name, "" if now == "on" else "on")
         else:
             self._set(name, "wait" if now == "decline" else "decline")
@@ -159,8 +186,12 @@ class AutopilotForm:
             return
         if text != self._text(name):
             self._answers[name] = self._given[name] = text
-            self._screen.app.run_worker(self._save(name))
-        self.ask()
+            if name != "branch":
+                self._screen.app.run_worker(self._save(name))
+        if name == "branch" and text:
+            self._set("commits", "on")
+        else:
+            self.ask()
 
     async def _save(self, name: str) -> None:
         assert isinstance(self._screen.app, GuardedApp)
@@ -175,7 +206,7 @@ class AutopilotForm:
 def _recall(file: str) -> Iterator[tuple[str, str]]:
     """The stored answers that still make sense."""
     for name, text in load(file).items():
-        if name in _FIELDS and name != "check" and isinstance(text, str) and text:
+        if name in _FIELDS and name not in ("check", "branch") and isinstance(text, str) and text:
             with contextlib.suppress(Refusal):
                 _FIELDS[name].parse(text)
                 yield name, text
@@ -230,9 +261,8 @@ def _offer_to_stop(screen: SheetHost, run: RunStatus, request: Callable[[Request
         msg("Autopilot stops in {seconds} seconds, unless you let it finish this task.", seconds=STOPS_AFTER)
     )
     question = _StopQuestion(msg("Stop autopilot"), body, stop)
-    question.answers = {"y": Answer(stop), "l": Answer(lambda: None)}
-    question.answers[screen.look.settings.keys[Action.AUTOPILOT]] = Answer(stop)
-    question.hints = [("y", msg("stop now")), ("l", msg("after this task"))]
+    answers = {"y": Answer(stop, msg("stop now")), "l": Answer(lambda: None, msg("after this task"))}
+    question.offer(answers | {screen.look.settings.keys[Action.AUTOPILOT]: Answer(stop)})
     screen.open(question)
     screen.later("stop", STOPS_AFTER, time_out)
 

@@ -1,118 +1,189 @@
-"""What the user can do with a task's change, from the report or from the task tree: see it, and undo it."""
+"""Undo, drop and redo on screen: the preview, the choice of files, and the ways past a conflict.
 
-from collections.abc import Callable
+Nothing here is written or sent without a `y`. Whatever blocks is done off the UI thread.
+"""
+
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 from rich.text import Text
 
+from sessionwatch.changes.preview import preview_lines
+from sessionwatch.changes.proposal import Conflict, Proposal
+from sessionwatch.changes.revising import AgentMessage, take_out
+from sessionwatch.changes.selection import Selection
+from sessionwatch.changes.undo import carry_out, propose_redo, propose_undo
 from sessionwatch.control.engine import View
+from sessionwatch.journal.changes import Certainty
+from sessionwatch.model.gauges import Band
 from sessionwatch.model.orders import Status
-from sessionwatch.model.text import Message, Refusal, msg
-from sessionwatch.reports.report import Report
-from sessionwatch.reports.tasks import RunTask
-from sessionwatch.reports.wording import task_title
-from sessionwatch.ui.look import Look
-from sessionwatch.ui.menu import Choice
+from sessionwatch.model.text import Message, Refusal, clean, msg
+from sessionwatch.reports.task_lines import ReportLine
+from sessionwatch.ui.look import Look, wrap
+from sessionwatch.ui.menu import Form, Part, Switch
 from sessionwatch.ui.report_rows import draw_line
-from sessionwatch.ui.screens import GuardedApp, RunAction, in_background
+from sessionwatch.ui.screens import in_background
 from sessionwatch.ui.sheet_host import SheetHost
-from sessionwatch.ui.sheets import Page, Question, paragraphs
-
-if TYPE_CHECKING:
-    from sessionwatch.changes.patches import PatchLine
-    from sessionwatch.changes.undo import Proposal
-
+from sessionwatch.ui.sheets import Answer, Body, Question, Sheet, telling
+from sessionwatch.ui.task_menu import Send
 
 MOST_FILES = 100
+DOUBTS = {
+    Certainty.MIXED: msg("someone else changed it too"),
+    Certainty.DOUBTFUL: msg("may not be the agent's"),
+}
+Result = TypeVar("Result")
 
 
-def change_choices(screen: SheetHost, key: int | None, run: RunAction) -> list[Choice]:
-    """For the task tree. Empty unless the latest run changed something for that task."""
-    report = screen.view.report
-    task = next((it for it in report.tasks if it.key == key), None) if report else None
-    return ChangeActions(screen, report, run).choices(task) if report and task else []
+def ask_after(
+    screen: SheetHost,
+    work: Callable[[], Result],
+    question: Callable[[Result], Sheet],
+    refused: Callable[[Refusal], Sheet | None] = lambda _: None,
+) -> None:
+    """Works out a proposal and asks about it. A refusal gets a page, as it may be too long for one line."""
+
+    def propose() -> Result | Refusal:
+        try:
+            return work()
+        except Refusal as refusal:
+            return refusal
+
+    def ask(found: Result | Refusal) -> None:
+        if screen.sheet or not screen.is_active:
+            screen.end_flash()
+            return  # the user has gone on, and a `y` that is meant for something else must not land here
+        if isinstance(found, Refusal):
+            sheet = refused(found) or telling(msg("Not possible"), found.reason)
+        else:
+            sheet = question(found)
+        sheet.asked_at = time.monotonic()
+        screen.open(sheet)
+
+    if screen.look.settings.read_only:
+        screen.flash(msg("That is off, since this monitor is read-only."), Status.FAILED)
+    else:
+        screen.flash(msg("Working out what would change…"), Status.WAITING, stays=True)
+        in_background(screen, propose, ask, in_order=True)
 
 
-class ChangeActions:
-    """Nothing here is written without a `y`. The diff and undo are imported when they are first wanted."""
+def report_body(lines: Iterable[ReportLine]) -> Body:
+    kept = list(lines)
+    return lambda look, _, width: [row for line in kept for row in draw_line(look, line, width)]
+
+
+def message_body(message: AgentMessage) -> Body:
+    """All of it, however long: the agent gets no word that the user could not read."""
+
+    def body(look: Look, _: View, width: int) -> list[Text]:
+        opening, *points = map(clean, message.text.split("\n"))
+        rows = wrap(Text(opening, look.styles.muted if points else look.styles.text), width)
+        for number, _space, point in (it.partition(" ") for it in points):
+            rows += [Text(), *wrap(Text(point, look.styles.text), width, look.text(f"{number} "))]
+        return rows
+
+    return body
+
+
+class Undoing:
+    """One undo or drop, from the key to the outcome. For what is undone or shelved, it is the redo."""
 
     def __init__(
-        self, screen: SheetHost, report: Report, run: RunAction, on_done: Callable[[], None] | None = None
+        self,
+        screen: SheetHost,
+        selection: Selection,
+        request: Send,
+        *,
+        drops: bool = False,
+        then: Callable[[], None] = lambda: None,
     ) -> None:
-        self._screen, self._report, self._run, self._on_done = screen, report, run, on_done
+        """`then` is called once it is done, or has been left to the agent."""
+        self._screen, self._selection, self._request = screen, selection, request
+        self._drops, self._then = drops, then
+        self._left_out: set[str] = set()
+        self._named: set[str] = set()
+        """The mixed and doubtful files that the user wants taken too."""
 
-    def choices(self, task: RunTask) -> list[Choice]:
-        if not (self._report.root and (task.change.spans or task.done)):
-            return []
-        choices = [Choice(msg("Show its changes"), partial(self.show, task))] * bool(task.change.spans)
-        label = msg("Bring it back") if task.is_undone else msg("Undo it")
-        return choices + [Choice(label, partial(self.undo, task))] * (
-            not self._screen.look.settings.read_only
+    def ask(self) -> None:
+        selection, settings = self._selection, self._screen.look.settings
+        if is_taken_out(selection) and not self._drops:
+            propose = partial(propose_redo, selection.project, settings, selection)
+        else:
+            left_out, named = sorted(self._left_out), sorted(self._named)
+            propose = partial(
+                propose_undo, selection, settings, except_=left_out, also=named, drop=self._drops
+            )
+        ask_after(self._screen, propose, self._preview, self._conflict)
+
+    def _preview(self, proposal: Proposal) -> Question:
+        has_choice = len(proposal.files) > 1 or any(not it.is_taken for it in proposal.files)
+        choose = Answer(partial(self._choose_files, proposal), msg("choose files"))
+        others = {"c": choose} if has_choice and not proposal.is_redo else {}
+        body = report_body(preview_lines(proposal, MOST_FILES))
+        return Question(proposal.question, body, partial(self._carry_out, proposal), others=others)
+
+    def _choose_files(self, proposal: Proposal) -> None:
+        taken = {it.path for it in proposal.files if it.is_taken}
+        doubts = {it.path: DOUBTS[it.certainty] for it in proposal.files if it.certainty in DOUBTS}
+        paths = list(dict.fromkeys(it.path for it in proposal.files))
+
+        def parts(look: Look, _: View, width: int) -> Iterator[Part]:
+            for path in paths:
+                yield Switch(clean(path), path in taken, partial(taken.symmetric_difference_update, [path]))
+                if doubt := doubts.get(path):
+                    yield from wrap(look.text(doubt, look.styles.bands[Band.YELLOW]), width, Text("    "))
+
+        def preview() -> None:
+            self._named = taken & doubts.keys()
+            self._left_out = {it for it in paths if it not in taken and it not in doubts}
+            self.ask()
+
+        answers = {"y": Answer(preview, msg("preview"))}
+        self._screen.open(Form(msg("Files to take back"), parts, answers))
+
+    def _conflict(self, refusal: Refusal) -> Question | None:
+        if not isinstance(refusal, Conflict) or is_taken_out(self._selection):
+            return None
+        ways = msg("The agent can take it out and keep the later work. Or leave those files as they are.")
+        body = report_body([ReportLine(refusal.reason), ReportLine(""), ReportLine(ways)])
+        question = Question(msg("Later work is in the way"), body, self._by_agent)
+        question.offer(
+            {
+                "a": Answer(self._by_agent, msg("ask the agent")),
+                "l": Answer(partial(self._leave_out, refusal.paths), msg("leave them")),
+                "n": Answer(lambda: None, msg("no")),
+            }
+        )
+        return question
+
+    def _leave_out(self, paths: Collection[str]) -> None:
+        self._left_out.update(paths)
+        self._named.difference_update(paths)
+        self.ask()
+
+    def _by_agent(self) -> None:
+        screen = self._screen
+
+        def send(message: AgentMessage) -> None:
+            self._request(message.request)
+            self._then()
+
+        ask_after(
+            screen,
+            partial(take_out, self._selection, screen.view.snapshot.progress, screen.look.settings.language),
+            lambda it: Question(msg("Send this to the agent?"), message_body(it), partial(send, it)),
         )
 
-    def show(self, task: RunTask | None) -> None:
-        """With no task, the whole run's."""
-        from sessionwatch.ui.diff import DiffScreen
+    def _carry_out(self, proposal: Proposal) -> None:
+        def done(outcome: Message) -> None:
+            self._screen.flash(outcome, Status.DELIVERED)
+            self._then()
 
-        app, title = self._screen.app, task_title(task) if task else msg("The whole run")
-        assert isinstance(app, GuardedApp)
-        app.open(DiffScreen(self._screen.look, title, partial(self.read, task), self._run))
+        work = partial(carry_out, proposal, self._screen.look.settings)
+        in_background(self._screen, work, done, in_order=True)
 
-    def read(self, task: RunTask | None) -> "list[PatchLine]":
-        """Blocks."""
-        from sessionwatch.changes.patches import lines_for_review
 
-        lists = [document.file for document in self._screen.view.snapshot.progress.documents]
-        return lines_for_review(self._report, task.change if task else self._report.change, lists)
-
-    def undo(self, task: RunTask) -> None:
-        """Asks whether to undo it, or to bring it back if it is undone."""
-        screen, settings, snapshot = self._screen, self._screen.look.settings, self._screen.view.snapshot
-
-        def propose() -> "Proposal | Message":
-            from sessionwatch.changes.undo import propose_redo, propose_undo
-
-            try:
-                if task.is_undone:
-                    return propose_redo(snapshot.project, settings, task)
-                return propose_undo(snapshot.project, self._report, task, snapshot.progress, settings)
-            except Refusal as refusal:
-                return refusal.reason
-
-        if settings.read_only:
-            screen.flash(msg("Undo is off, since this monitor is read-only."), Status.FAILED)
-        else:
-            screen.flash(msg("Working out what would change…"), Status.WAITING)
-            in_background(screen, propose, self._ask)
-
-    def _ask(self, proposal: "Proposal | Message") -> None:
-        from sessionwatch.changes.undo import preview_lines
-
-        screen = self._screen
-        if screen.sheet or not screen.is_active:
-            return  # the user has gone on, and a `y` that is meant for something else must not land here
-        if isinstance(proposal, Message):
-            page = Page(msg("Not possible"), paragraphs(proposal))  # it may be too long for the outcome line
-            page.fills_screen, page.hints = False, (("q", msg("close")),)
-            screen.open(page)
-            return
-        lines = list(preview_lines(proposal, MOST_FILES))
-
-        def body(look: Look, _: View, width: int) -> list[Text]:
-            return [row for line in lines for row in draw_line(look, line, width)]
-
-        title = msg("Bring this back?") if proposal.plan.redoes else msg("Undo this?")
-        screen.open(Question(title, body, partial(self._carry_out, proposal)))
-
-    def _carry_out(self, proposal: "Proposal") -> None:
-        from sessionwatch.changes.undo import carry_out
-
-        def done(_: None) -> None:
-            self._screen.flash(
-                msg("Brought back.") if proposal.plan.redoes else msg("Undone."), Status.DELIVERED
-            )
-            if self._on_done:
-                self._on_done()
-
-        in_background(self._screen, partial(carry_out, proposal, self._screen.look.settings), done)
+def is_taken_out(selection: Selection) -> bool:
+    return selection.is_undone or selection.is_shelved

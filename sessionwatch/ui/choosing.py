@@ -1,4 +1,4 @@
-"""Questions about the set-up: which list to show, which file to save to, and connecting a client."""
+"""Questions about the set-up: the list to show, the file to save to, recording turns, connecting a client."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -26,6 +26,7 @@ from sessionwatch.ui.sheets import (
     paragraphs,
     save_file_question,
 )
+from sessionwatch.ui.turns import OFFER
 
 LONGEST_NAME = 200
 _DIFF_BANDS = {"+": Band.GREEN, "-": Band.RED}
@@ -93,6 +94,18 @@ def ask_save_file(dashboard: Dashboard, go_on: Callable[[], None]) -> None:
     dashboard.open(
         Question(msg("First save"), body, agree, others={"e": Answer(type_name, msg("another file"))})
     )
+
+
+def offer_to_record(dashboard: Dashboard, record: Callable[[bool], None]) -> None:
+    """Either answer is saved. Closing the question leaves it open for another day."""
+    body = paragraphs(
+        OFFER,
+        msg(
+            "This keeps copies of your projects' files on this machine, apart from those that git ignores. "
+            "sessionwatch forget deletes them."
+        ),
+    )
+    dashboard.open(Question(msg("Record turns?"), body, partial(record, True), partial(record, False)))
 
 
 def offer_to_connect(dashboard: Dashboard) -> None:

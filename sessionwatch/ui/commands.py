@@ -1,11 +1,9 @@
 """What each action does on the main screen, and which ones ask before they reach the engine."""
 
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-
-from textual.app import SuspendNotSupported
+from typing import TYPE_CHECKING
 
 from sessionwatch.autopilot.machine import why_not
 from sessionwatch.config.themes import Themes
@@ -16,8 +14,7 @@ from sessionwatch.model.tasks import Task
 from sessionwatch.model.text import Message, msg
 from sessionwatch.monitor.advice import mixup
 from sessionwatch.sending.notes import MAX_NOTE, NoteState
-from sessionwatch.system.desktop import editor_command
-from sessionwatch.ui.choosing import ask_save_file, offer_to_connect, pick_list
+from sessionwatch.ui.choosing import ask_save_file, offer_to_connect, offer_to_record, pick_list
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.details import details_parts
 from sessionwatch.ui.footer import why_off
@@ -25,6 +22,10 @@ from sessionwatch.ui.help import draw_help, pick_action, pick_theme
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.menu import Choice, Menu, Part
 from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, finish_question, paragraphs
+
+if TYPE_CHECKING:
+    from sessionwatch.journal.turns import Turn
+    from sessionwatch.ui.reviewing import Reviewing
 
 
 class Commands:
@@ -38,6 +39,8 @@ class Commands:
             Action.CONNECT: partial(offer_to_connect, dashboard),
             Action.DETAILS: self._show_details,
             Action.REPORT: self._show_report,
+            Action.DIFF: lambda: self._with_turn(self._reviewing().review_turn),
+            Action.UNDO: lambda: self._with_turn(self._reviewing().undo_turn),
             Action.OVERVIEW: self._show_overview,
             Action.PICK_LIST: partial(pick_list, dashboard),
             Action.EDIT: self._edit,
@@ -115,10 +118,10 @@ class Commands:
         dashboard, request = self._dashboard, self._engine.request
         form = AutopilotForm(dashboard, lambda bounds: request(Request(Action.AUTOPILOT, bounds=bounds)))
         # What rules a run out is left for the engine to refuse, with its reason.
-        if is_confirmed or why_not(dashboard.view.snapshot, dashboard.look.settings.autopilot):
+        if why_not(dashboard.view.snapshot, dashboard.look.settings.autopilot):
             form.start()
         else:
-            form.ask()
+            form.ask(is_confirmed=is_confirmed)
 
     def _question(self, action: Action, view: View, is_confirmed: bool) -> Question | None:
         snapshot, send = view.snapshot, partial(self._send, action)
@@ -170,14 +173,29 @@ class Commands:
         self._dashboard.open(Menu(msg("Details"), parts, fills_screen=True))
 
     def _task_choices(self, task: Task | None) -> list[Choice]:
-        from sessionwatch.ui.changes import change_choices
         from sessionwatch.ui.task_menu import About, task_choices, work_tasks
 
         dashboard = self._dashboard
         key = next((key for key, it in work_tasks(dashboard.view).items() if it is task), None)
         about = About(key, task.label, task.question or "") if task else About(None, "")
-        changes = change_choices(dashboard, key, self.run)
+        report = dashboard.view.report
+        worked = next((it for it in report.tasks if it.key == key), None) if report else None
+        changes = self._reviewing().choices(report, worked) if report and worked else []
         return task_choices(dashboard, self._engine.request, about, task, changes)
+
+    def _reviewing(self) -> "Reviewing":
+        from sessionwatch.ui.reviewing import Reviewing
+
+        return Reviewing(self._dashboard, self.run, self._engine.request)
+
+    def _with_turn(self, do: "Callable[[Turn], None]") -> None:
+        dashboard = self._dashboard
+        if turn := dashboard.selected_turn:
+            do(turn)
+        elif dashboard.view.records_turns or dashboard.look.settings.read_only:
+            dashboard.flash(msg("No turn has been recorded yet."))
+        else:
+            offer_to_record(dashboard, self._engine.record_turns)
 
     def _quit(self) -> None:
         if self._dashboard.view.run and not self._dashboard.look.settings.read_only:
@@ -212,19 +230,8 @@ class Commands:
         if outline.document.is_agents_own:
             dashboard.flash(msg("The agent keeps this list itself, so there is no file to open."))
             return
-        failure: Exception | None = None
-        try:
-            task = outline.selected
-            command = editor_command((task and task.path) or outline.document.path, task.line if task else 1)
-            with dashboard.app.suspend():
-                try:
-                    subprocess.run(command, check=False)
-                except OSError as error:  # an error that left `suspend` would leave the screen off
-                    failure = error
-        except (ValueError, SuspendNotSupported) as error:
-            failure = error
-        if failure:
-            dashboard.flash(msg("Cannot run $EDITOR: {reason}", reason=failure), Status.FAILED)
+        task = outline.selected
+        dashboard.edit((task and task.path) or outline.document.path, task.line if task else 1)
 
 
 def _ask(

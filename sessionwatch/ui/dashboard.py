@@ -29,11 +29,13 @@ from sessionwatch.ui.notices import STALLED_AFTER, Notice, draw_notices, notices
 from sessionwatch.ui.screens import GuardedScreen
 from sessionwatch.ui.sheet_host import WHEEL_ROWS
 from sessionwatch.ui.tasks import Panes, extra_lines
+from sessionwatch.ui.turns import TurnsPane, has_pane
 
 if TYPE_CHECKING:
+    from sessionwatch.journal.turns import Turn
     from sessionwatch.ui.commands import Commands
 
-_PANELS = ("header", "usage", "plot", "notices", "plan", "todo", "sheet", "outcome", "footer")
+_PANELS = ("header", "usage", "plot", "notices", "plan", "todo", "turns", "sheet", "outcome", "footer")
 _SIDEWAYS = {"left": True, "right": False}
 _HARMLESS = (Action.DETAILS, Action.FILTER, Action.PALETTE)
 
@@ -43,7 +45,7 @@ class Dashboard(GuardedScreen):
         """`commands` is called with the first key, so that the first frame does not wait for their code."""
         super().__init__(look)
         self.view, self._commands = view, cache(commands)
-        self.panes = Panes()
+        self.panes, self.turns = Panes(), TurnsPane()
         self.panels = {name: Panel(name) for name in _PANELS}
         self.awaited: tuple[Callable[[View], bool], Callable[[], None]] | None = None
         """What to do as soon as a view meets a condition."""
@@ -74,9 +76,19 @@ class Dashboard(GuardedScreen):
         if before or self._stalled_for:
             self.redraw()
 
+    @property
+    def _shows_turns(self) -> bool:
+        return has_pane(self.look, self.view)
+
+    @property
+    def selected_turn(self) -> "Turn | None":
+        """The one under the cursor, else the last."""
+        return self.turns.selected if self._shows_turns else next(reversed(self.view.turns), None)
+
     def redraw(self, size: Size | None = None) -> None:
         size, look, view = size or self.app.size, self.look, self.view
         self.panes.update(view.snapshot.progress, time.monotonic())
+        self.turns.update(view)
         if self.panes.has_marks and "marks" not in self._expiries:
             self.later("marks", 1)
         self._notices = self._notices_now(notices_width(size))
@@ -123,12 +135,13 @@ class Dashboard(GuardedScreen):
             )
 
         panes = self.panes
+        wanted = {
+            name: rows + extra_lines(self.look, panes.outlines[name], size.width)
+            for name, rows in panes.rows_wanted().items()
+        }
         return Needs(
-            {
-                name: rows + extra_lines(self.look, panes.outlines[name], size.width)
-                for name, rows in panes.rows_wanted().items()
-            },
-            panes.focus,
+            {"turns": self.turns.rows_wanted()} if self._shows_turns else wanted,
+            "turns" if self._shows_turns else panes.focus,
             notice_lines,
             sum(notice.is_essential for notice in self._notices),
             outcome_lines,
@@ -139,6 +152,8 @@ class Dashboard(GuardedScreen):
         look, view, (width, height) = self.look, self.view, area.size
         if name in self.panes.outlines:
             return self.panes.draw(look, view.snapshot, name, area.size)
+        if name == "turns":
+            return self.turns.draw(look, view, area.size)
         if name == "footer" and self.field and self.flashed:  # the field covers the outcome line
             return draw_outcome(look, view, self.flashed, width, height)
         if name == "footer":
@@ -157,7 +172,9 @@ class Dashboard(GuardedScreen):
         """Keys that only move or open something need not wait to be judged."""
         action, outline, now = self.keys.actions.get(key), self.panes.focused, time.monotonic()
         self._has_opened_report = False
-        if rows := rows_moved(key, action, outline.page):
+        if self._shows_turns and (rows := rows_moved(key, action, self.turns.cursor.page)):
+            self.turns.move(rows)
+        elif rows := rows_moved(key, action, outline.page):
             outline.move_to(outline.cursor.row + rows, now)
         elif key == "escape":
             self.panes.query = ""
@@ -205,6 +222,8 @@ class Dashboard(GuardedScreen):
         y = event.screen_y - area.y
         if self.sheet and name == "sheet":
             self.click_sheet(area, event.screen_y)
+        elif name == "turns" and not self.sheet:
+            self.turns.click(y - 1)
         elif name in self.panes.outlines and not self.sheet:
             self.panes.click(name, y - 1 if y < area.height - 1 else -1, time.monotonic())
         self.redraw()
@@ -218,6 +237,8 @@ class Dashboard(GuardedScreen):
     def _wheel(self, event: events.MouseEvent, rows: int) -> None:
         if self.sheet:
             self.sheet.move(rows)
+        elif self._shows_turns:
+            self.turns.move(rows // WHEEL_ROWS)
         for name, outline in self.panes.outlines.items():
             if not self.sheet and self.panels[name].area.contains(event.screen_x, event.screen_y):
                 outline.scroll(rows, time.monotonic())

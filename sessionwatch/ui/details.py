@@ -229,7 +229,7 @@ def _run(run: RunStatus, now: float) -> Iterator[Words]:
 
 def _log(look: Look, view: View, width: int) -> Iterator[Text]:
     """The project's journal, newest first, which outlives the monitor."""
-    for entry in reversed(view.journal):
+    for entry in (it for it in reversed(view.journal) if it.is_news):
         if entry.kind not in _UNLOGGED:
             outcome = Outcome(_LOG_MARKS.get(entry.kind, Status.NOTICE), entry.headline, entry.at)
             mark, words = outcome_parts(look, outcome)

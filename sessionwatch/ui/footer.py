@@ -17,6 +17,7 @@ from sessionwatch.model.gauges import Band, clock_text
 from sessionwatch.model.orders import Outcome, Status
 from sessionwatch.model.text import Message, Words, msg
 from sessionwatch.monitor.monitor import disabled
+from sessionwatch.system.tmux import hop_key
 from sessionwatch.ui.look import Look, cut, spread, wrap
 
 TIME_TO_NOTICE = 0.6
@@ -129,10 +130,12 @@ def main_hints(look: Look, view: View, advised: Offer | None = None) -> list[tup
         for action in dict.fromkeys((*first, *[Action.ADVICE] * bool(advised), *rest, Action.HELP))
         if look.key(action) and not why_off(look, view, action)
     ]
-    return [
+    hints: list[tuple[str, Words]] = [
         (look.key(action), advised.label if advised and action is Action.ADVICE else label_of(action, view))
         for action in usable
     ]
+    # Someone who does not know tmux must always be able to find the way back to the agent.
+    return [(key, msg("switch pane")), *hints] if (key := hop_key()) else hints
 
 
 def label_of(action: Action, view: View) -> Message:

@@ -126,6 +126,11 @@ class GuardedKeys:
             self._timer.stop()
         self._timer = self._screen.set_timer(ALONE_FOR + 0.02, lambda: self._settle(time.monotonic()))
 
+    def ignore(self, event: events.Key) -> None:
+        """Takes this key, and any that follow closely, for typing."""
+        self._guard.hold("", event.time)
+        self.take(event)
+
     def _settle(self, now: float) -> None:
         verdict = self._guard.settle(now, self._asks_first)
         if isinstance(verdict, Burst):

@@ -216,13 +216,24 @@ def with_sides(look: Look, row: Text, width: int) -> Text:
 
 
 def _edge(look: Look, corners: str, left: Text, right: Text, width: int) -> Text:
-    def rule(glyphs: str) -> tuple[str, Style]:
+    def line(glyphs: str) -> tuple[str, Style]:
         return look.glyphs(glyphs), look.styles.border
 
     before = (" ", left, " ") if left.plain else ()
-    after = (" ", right, " ", rule("─")) if right.plain else ()
+    after = (" ", right, " ", line("─")) if right.plain else ()
     used = 2 + (left.cell_len + 2 if before else 0) + (right.cell_len + 3 if after else 0)
-    return Text.assemble(rule(corners[0]), *before, rule("─" * (width - used)), *after, rule(corners[1]))
+    return Text.assemble(line(corners[0]), *before, line("─" * (width - used)), *after, line(corners[1]))
+
+
+def counts_text(look: Look, added: int, removed: int) -> Text:
+    bands = look.styles.bands
+    parts = ((f"+{added}", Band.GREEN, added), (f"-{removed}", Band.RED, removed))
+    return Text(" ").join(look.text(text, bands[band]) for text, band, count in parts if count)
+
+
+def rule(look: Look, left: Text, right: Text, width: int) -> Text:
+    """A line across the screen, with a label near either end."""
+    return _edge(look, "──", left, right, width)
 
 
 def overflow(look: Look, above: int, below: int) -> Text:

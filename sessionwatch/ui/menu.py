@@ -1,6 +1,7 @@
 """A sheet with a cursor, whose rows are text to read, things to choose and sections to unfold."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
@@ -18,8 +19,18 @@ _TITLE_COLUMN = 18
 class Choice(NamedTuple):
     """Enter takes it without the typing guard, so `choose` may only show something or ask."""
 
-    label: Message
+    label: Words
     choose: Callable[[], None]
+    name: Hashable = None
+    """For one whose label can change."""
+
+
+class Switch(NamedTuple):
+    """Space or Enter flips it, and the sheet stays open."""
+
+    label: Words
+    is_on: bool
+    flip: Callable[[], None]
 
 
 class Fold(NamedTuple):
@@ -30,8 +41,9 @@ class Fold(NamedTuple):
     gist: str = ""
 
 
-Part = Text | Choice | Fold
-_Name = tuple[Words, int]
+_Stop = Choice | Switch | Fold
+Part = Text | _Stop
+_Name = tuple[Hashable, int]
 """A row's label and its rank among rows of that label. The cursor keeps to it while rows come and go."""
 
 
@@ -49,7 +61,7 @@ class Menu(Sheet):
         """Of the row under the cursor."""
         self._unfolded: set[_Name] = set()
         self._lines: list[Text] = []
-        self._stops: dict[_Name, Choice | Fold] = {}
+        self._stops: dict[_Name, _Stop] = {}
         self._places: dict[_Name, range] = {}
         self._built_for: object = None
         self._cursor = Cursor()
@@ -75,18 +87,23 @@ class Menu(Sheet):
         self._lines, self._stops, self._places, self.answers = [], {}, {}, answers
         # A digit that the user has given to an action keeps that meaning.
         digits = (it for it in "123456789" if it not in look.settings.keys.values())
-        styles = look.styles
+        styles, ranks = look.styles, Counter[Hashable]()
         for part in parts:
             if isinstance(part, Text):
                 self._lines.append(part)
                 continue
-            name = part[0], sum(label == part[0] for label, _ in self._stops)
+            label = part.name if isinstance(part, Choice) and part.name else part[0]
+            name = label, ranks[label]
+            ranks[label] += 1
             self._stops[name], self._places[name] = part, range(len(self._lines), len(self._lines) + 1)
             if isinstance(part, Choice):
                 if digit := next(digits, ""):
                     answers[digit] = Answer(part.choose)
                 key = look.text(digit or " ", styles.accent + styles.strong)
                 self._lines.append(key + " " + look.text(part.label))
+            elif isinstance(part, Switch):
+                box = look.text("[x] " if part.is_on else "[ ] ", styles.accent)
+                self._lines.append(box + look.text(part.label, styles.text if part.is_on else styles.muted))
             elif name in self._unfolded:
                 title = look.text(part.title, styles.accent + styles.strong)
                 self._lines += [look.sign("▾ ", styles.muted) + title, *part.lines, Text()]
@@ -115,7 +132,7 @@ class Menu(Sheet):
         return {name for name, part in self._stops.items() if isinstance(part, Fold)}
 
     @property
-    def _chosen(self) -> Choice | Fold | None:
+    def _chosen(self) -> _Stop | None:
         """The row under the cursor, while it is in sight."""
         name = self._name
         return self._stops[name] if name and self._cursor.shows(self._places.get(name)) else None
@@ -127,7 +144,10 @@ class Menu(Sheet):
             self._name = self._cursor.step(rows, self._places, self._name)
 
     def unfold(self, key: str, action: Action | None) -> bool:
-        if self._name and isinstance(self._chosen, Fold) and (key == "enter" or action is Action.FOLD):
+        is_opening = key == "enter" or action is Action.FOLD
+        if isinstance(self._chosen, Switch) and is_opening:
+            self._chosen.flip()
+        elif self._name and isinstance(self._chosen, Fold) and is_opening:
             self._unfolded ^= {self._name}
             if self._name in self._unfolded:
                 self._cursor.top = max(self._cursor.top, self._places[self._name].start - self.page // 2)
@@ -146,3 +166,33 @@ class Menu(Sheet):
     def accept(self) -> None:
         if isinstance(self._chosen, Choice):
             self._chosen.choose()
+
+
+class Form(Menu):
+    """A question whose rows can be edited or switched before it is answered."""
+
+    def __init__(
+        self,
+        title: Message,
+        parts: Callable[[Look, View, int], Iterable[Part]],
+        answers: Mapping[str, Answer],
+    ) -> None:
+        super().__init__(title, parts)
+        self.answers = self._own_answers = answers
+
+    def dismiss(self) -> None:
+        self._built_for = None
+
+    def accept(self) -> None:
+        super().accept()
+        self._built_for = None
+
+    def _build(self, look: Look, parts: Iterable[Part]) -> None:
+        super()._build(look, parts)
+        self.answers = {**self.answers, **self._own_answers}
+
+    def _hints(self, look: Look) -> Sequence[tuple[str, Words]]:
+        first, *rest = ((key, it.label) for key, it in self._own_answers.items() if it.label)
+        is_switch = isinstance(self._chosen, Switch)
+        row = (look.key(Action.FOLD), msg("switch")) if is_switch else ("Enter", msg("edit"))
+        return [first, *rest[:-1], row, *(rest[-1:] or [("q", msg("close"))])]

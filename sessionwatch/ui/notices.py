@@ -22,6 +22,7 @@ from sessionwatch.ui.footer import Offer, label_of
 from sessionwatch.ui.gauges import spare_windows, window_line
 from sessionwatch.ui.header import activity_line, is_pressing
 from sessionwatch.ui.look import Look, cut, widest_that_fits, wrap
+from sessionwatch.ui.turns import has_pane, is_offered, turn_line
 
 STALLED_AFTER = 6.0
 """Longer than any guarded send takes."""
@@ -116,6 +117,7 @@ def notices_of(look: Look, view: View, width: int, *, elapsed: float = 0) -> Ite
     if (goal := goal_words(snapshot)) and snapshot.session.goal:
         style = styles.accent if snapshot.session.goal.is_active else styles.muted
         yield Notice(look.sign("↻", style), look.text(goal, style), most_lines=2)
+    yield from _turns(look, view, width)
     for gauge in spare_windows(snapshot):
         yield Notice(look.sign("·", styles.muted), window_line(look, gauge, snapshot.now))
     for other in band_advice(snapshot):
@@ -158,6 +160,21 @@ def _run(look: Look, run: RunStatus, now: float, width: int) -> Iterator[Notice]
         lines[-1:] = [joined] if joined.cell_len <= width - 4 or not lines[-1] else [lines[-1], term]
     for index, line in enumerate(lines):
         yield Notice(look.sign(" " if index else "↻", styles.accent), line, most_lines=1)
+
+
+def _turns(look: Look, view: View, width: int) -> Iterator[Notice]:
+    """Where task lists leave them no pane."""
+    mark = look.sign("·", look.styles.muted)
+    if view.on_autopilot or has_pane(look, view):
+        return
+    if view.turns:
+        offer = look.offer(Action.DIFF)
+        yield Notice(
+            mark, turn_line(look, view.turns[-1], min(width, 76) - offer.cell_len - 6), offer, most_lines=1
+        )
+    elif is_offered(look, view):
+        text = look.text(msg("Undo for each turn is off."), look.styles.muted)
+        yield Notice(mark, text, look.offer(Action.DIFF, msg("record")), most_lines=1)
 
 
 def _question(look: Look, view: View, question: Message, *, has_key: bool) -> Notice:

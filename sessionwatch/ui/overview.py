@@ -225,7 +225,7 @@ class Overview(WidgetScreen):
         form = AutopilotForm(
             self, lambda bounds: self._roster.start_run(it, bounds, self._later(partial(self._hear, it)))
         )
-        (form.start if is_confirmed else form.ask)()
+        form.ask(is_confirmed=is_confirmed)
 
     def _selected(self) -> Listed | None:
         selected = next((it for it in self._agents or () if it.agent.pid == self.table.selected), None)

@@ -11,16 +11,17 @@ from textual.timer import Timer
 
 from sessionwatch.control.engine import View
 from sessionwatch.journal.history import history_of
+from sessionwatch.model.actions import ACTIONS, Action
 from sessionwatch.model.gauges import Band
-from sessionwatch.model.orders import Request, Status
+from sessionwatch.model.orders import Request
 from sessionwatch.model.text import Words, msg
-from sessionwatch.reports.lookup import completed, find_run
+from sessionwatch.reports.lookup import find_run
 from sessionwatch.reports.report import Report, mark_seen
 from sessionwatch.reports.tasks import RunTask
-from sessionwatch.ui.changes import ChangeActions
 from sessionwatch.ui.keys import ALONE_FOR, Press, rows_moved
-from sessionwatch.ui.look import Look
+from sessionwatch.ui.look import Look, rule, spread
 from sessionwatch.ui.report_rows import WIDEST, TaskList
+from sessionwatch.ui.reviewing import Reviewing, as_it_stands
 from sessionwatch.ui.screens import ReadingScreen, RunAction, in_background
 from sessionwatch.ui.task_menu import open_task_menu
 
@@ -32,7 +33,7 @@ SETTLED_AFTER = 0.1
 """A held key passes many tasks, whose changes are not wanted."""
 SEEN_AFTER = ALONE_FOR + 0.1
 """Until then, the key that opened it may turn out to have begun a word in the wrong pane."""
-UNDO_KEY, DIFF_KEY = "u", "D"
+REVIEW_KEY = "v"
 _RUN_STEPS = {"left": -1, "right": 1}
 
 
@@ -41,9 +42,9 @@ class ReportScreen(ReadingScreen):
 
     def __init__(self, look: Look, view: View, run: RunAction, request: Callable[[Request], None]) -> None:
         """`view` has a report. `request` sends what the user asks for about a task."""
-        super().__init__(look, run)
+        super().__init__(look, view, run)
         assert view.report
-        self.view, self.body, self._request = view, TaskList(look, self.end_flash), request
+        self.body, self._request = TaskList(look, self.end_flash), request
         self._project, self._run_id = view.snapshot.project, (view.report.unread or view.report).run
         self.report = view.report if view.report.run == self._run_id else None
         self._runs: list[str] = []
@@ -51,7 +52,7 @@ class ReportScreen(ReadingScreen):
         self._drawn: object = None
         self._panes = Horizontal(self.body)
         self._beside: DiffView | None = None
-        self._spans_beside: object = None
+        self._changes_beside: object = None
         self._settling: Timer | None = None
 
     def compose(self) -> ComposeResult:
@@ -72,7 +73,7 @@ class ReportScreen(ReadingScreen):
             if is_opening and report.reason and not report.is_seen:
                 mark_seen(project, run)
                 report = report._replace(is_seen=True)
-            return completed(project, report), history_of(project).runs
+            return as_it_stands(project, report), history_of(project).runs
 
         def show(found: tuple[Report, list[str]]) -> None:
             if reading == self._readings:
@@ -82,9 +83,8 @@ class ReportScreen(ReadingScreen):
         in_background(self, read, show)
 
     def follow(self, view: View) -> None:
-        before, self.view = self.view, view
-        if view.log and view.log[-1:] != before.log[-1:]:
-            self.flash(view.log[-1].text, view.log[-1].status, stays=view.log[-1].status is Status.FAILED)
+        before = self.view
+        super().follow(view)
         if view.report != before.report:
             self._read()
         self.redraw()
@@ -92,7 +92,10 @@ class ReportScreen(ReadingScreen):
     def redraw(self) -> None:
         super().redraw()
         look, width, report, now = self.look, self.app.size.width, self.report, self.view.snapshot.now
-        self.show_title(look.text(msg("Autopilot's report"), look.styles.strong), self._place())
+        title = spread(
+            look, look.text(msg("Autopilot's report"), look.styles.strong), self._place(), width - 2
+        )
+        self.head.show([Text(" ") + title, rule(look, Text(), Text(), width)])
         is_split = self._is_split(width)
         self.body.styles.width = width = LIST_WIDTH if is_split else width
         if is_split or self._beside:
@@ -105,22 +108,28 @@ class ReportScreen(ReadingScreen):
         return LIST_WIDTH if self._is_split(width) else min(width, WIDEST + 3)
 
     def _is_split(self, width: int) -> bool:
-        return bool(self.report and self.report.stretches) and width >= SIDE_BY_SIDE_FROM
+        return bool(self.report and self.report.changes) and width >= SIDE_BY_SIDE_FROM
 
     def _show_beside(self, is_split: bool) -> None:
         """In a wide pane, the selected task's change stands beside the list."""
 
         def load() -> None:
+            from sessionwatch.changes.selection import of_task
             from sessionwatch.ui.diff import DiffView
+            from sessionwatch.ui.diff_lines import Diff
+            from sessionwatch.ui.review_items import read_diff
 
             task, report = self.body.selected if is_split else None, self.report
+            lists = [document.file for document in self.view.snapshot.progress.documents]
             if self._beside is None:
                 self._panes.mount(beside := DiffView(self.look))
                 beside.styles.width, beside.styles.margin, self._beside = "1fr", (0, 0, 0, 1), beside
             self._beside.display = is_split
-            if report and (spans := task and task.change.spans) != self._spans_beside:
-                self._spans_beside = spans
-                self._beside.load(task and partial(ChangeActions(self, report, self.pass_on).read, task))
+            if report and (changes := task and task.every_change) != self._changes_beside:
+                self._changes_beside = changes
+                self._beside.load(
+                    lambda: read_diff(of_task(self._project, report, task), lists) if task else Diff()
+                )
 
         if self._settling:
             self._settling.stop()
@@ -152,12 +161,21 @@ class ReportScreen(ReadingScreen):
         report, task, close = self.report, self.body.selected, ("q", msg("close"))
         if not (report and (report.tasks or report.change.spans)):
             return ("j/k", msg("scroll")), close
-        own: list[tuple[str, Words]] = [("Enter", msg("open"))] * bool(report.tasks)
-        if report.root and report.tasks and not self.look.settings.read_only:
-            own.append((UNDO_KEY, msg("redo") if task and task.is_undone else msg("undo")))
-        own += [(DIFF_KEY, msg("whole diff"))] * bool(report.change.spans)
-        # A letter that the user has given to an action keeps that meaning.
-        return [*(hint for hint in own if hint[0] not in self.keys.actions), ("j/k", msg("move")), close]
+        look, own = self.look, list[tuple[str, Words]]()
+        if report.root and report.tasks and self._is_review_key(REVIEW_KEY):
+            left = sum(it.is_done and not (it.verdict or it.is_undone or it.later_run) for it in report.tasks)
+            own.append((REVIEW_KEY, msg("review ({count} left)", count=left) if left else msg("review")))
+        own += [("Enter", msg("open"))] * bool(report.tasks)
+        if report.root and report.tasks and not look.settings.read_only:
+            is_out = task and (task.is_undone or task.is_shelved)
+            own.append((look.key(Action.UNDO), msg("redo") if is_out else msg("undo")))
+        own += [(look.key(Action.DIFF), msg("whole diff"))] * bool(report.change.spans)
+        return [*own, ("j/k", msg("move")), close]
+
+    def _is_review_key(self, key: str) -> bool:
+        """Unless the user has made it a key that stops the agent."""
+        action = self.keys.actions.get(key)
+        return key == REVIEW_KEY and not (action and ACTIONS[action].halts)
 
     def take_at_once(self, key: str) -> bool:
         if rows := rows_moved(key, self.keys.actions.get(key), self.body.page):
@@ -166,6 +184,8 @@ class ReportScreen(ReadingScreen):
             self._turn_to(_RUN_STEPS[key])
         elif key == "enter" and self.report and self.report.tasks:
             self._with_task(self._open_menu)
+        elif self._is_review_key(key) and self.report:
+            self._reviewing.review_tasks(self.report)
         elif key in ("escape", "enter"):
             self.leave()
         else:
@@ -173,25 +193,35 @@ class ReportScreen(ReadingScreen):
         return True
 
     def act(self, press: Press) -> None:
-        report = self.report
-        if press.key in self.keys.actions or not report or press.key not in (UNDO_KEY, DIFF_KEY):
-            super().act(press)
-        elif press.key == UNDO_KEY:
-            self._with_task(ChangeActions.undo)
-        else:
-            ChangeActions(self, report, self.pass_on).show(None)
+        """A key that it has no use for closes it, and goes to the screen beneath."""
+        action = self.keys.actions.get(press.key)
+        if press.key == "q" or action in (Action.QUIT, Action.REPORT):
+            self.leave()
+        elif action is Action.UNDO:
+            self._with_task(self._reviewing.undo_task)
+        elif action is Action.DIFF and self.report:
+            self._reviewing.show_run(self.report)
+        elif action:
+            self.pass_on(action, is_confirmed=press.is_confirmed)
 
-    def _with_task(self, do: Callable[[ChangeActions, RunTask], None]) -> None:
+    @property
+    def _reviewing(self) -> Reviewing:
+        return Reviewing(self, self.pass_on, self._request, self._read)
+
+    def on_screen_resume(self) -> None:
+        if self._runs:  # the review has been over it
+            self._read()
+
+    def _with_task(self, do: Callable[[Report, RunTask], None]) -> None:
         if self.report and (task := self.body.selected):
-            do(ChangeActions(self, self.report, self.pass_on, self._read), task)
+            do(self.report, task)
         else:
             self.flash(msg("No task is selected. Move to one with j and k."))
 
-    def _open_menu(self, changes: ChangeActions, task: RunTask) -> None:
+    def _open_menu(self, report: Report, task: RunTask) -> None:
         question = task.question if task.why == "question" and not task.answer else None
-        open_task_menu(
-            self, self._request, task.key, task.label, question=question or "", own=changes.choices(task)
-        )
+        own = self._reviewing.choices(report, task)
+        open_task_menu(self, self._request, task.key, task.label, question=question or "", own=own)
 
     def _turn_to(self, step: int) -> None:
         at = self._runs.index(self._run_id) + step if self._run_id in self._runs else -1

@@ -1,8 +1,9 @@
 """The body of the report: its lines fitted to a width, with a cursor that goes from task to task."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -12,10 +13,11 @@ from textual.strip import Strip
 
 from sessionwatch.model.gauges import Band
 from sessionwatch.reports.report import Report
+from sessionwatch.reports.task_lines import ReportLine
 from sessionwatch.reports.tasks import RunTask
-from sessionwatch.reports.wording import ReportLine, report_sections
+from sessionwatch.reports.wording import report_sections
 from sessionwatch.ui.cursor import Cursor
-from sessionwatch.ui.look import Look, fill, spread, wrap
+from sessionwatch.ui.look import Look, counts_text, fill, spread, wrap
 
 WIDEST = 72
 REST_AFTER = 0.3
@@ -39,10 +41,9 @@ class Rows(ScrollView, can_focus=False):
     Rows.ascii { scrollbar-size: 0 0; }
     """
 
-    def __init__(self, look: Look, draw: Callable[[int], Text]) -> None:
-        """`draw` gives the row with that number."""
+    def __init__(self, look: Look) -> None:
         super().__init__(classes="ascii" if look.settings.ascii else None)
-        self._base, self._draw, self.count = look.styles.base, draw, 0
+        self._base, self.count = look.styles.base, 0
 
     @property
     def top(self) -> int:
@@ -50,7 +51,7 @@ class Rows(ScrollView, can_focus=False):
 
     @property
     def page(self) -> int:
-        return max(self.size.height, 1)
+        return self.size.height or max(self.app.size.height - 5, 1)  # a guess, until it has been laid out
 
     def show(self, count: int) -> None:
         self.count, self.virtual_size = count, Size(0, count)
@@ -59,15 +60,20 @@ class Rows(ScrollView, can_focus=False):
     def go_to(self, row: int) -> None:
         self.scroll_to(y=max(row, 0), animate=False, immediate=True, force=True)
 
+    def _window(self) -> Cursor:
+        """Textual keeps the scroll position, since the mouse moves it too."""
+        cursor = Cursor()
+        cursor.top, cursor.page, cursor.count = self.top, self.page, self.count
+        return cursor
+
+    def strip_at(self, row: int) -> Strip:
+        raise NotImplementedError
+
+    def fitted(self, segments: Iterable[Segment]) -> Strip:
+        return Strip(segments).adjust_cell_length(self.size.width).apply_style(self._base)
+
     def render_line(self, y: int) -> Strip:
-        row = self._draw(self.top + y) if self.top + y < self.count else Text()
-        return Strip(row.render(self.app.console)).adjust_cell_length(self.size.width).apply_style(self._base)
-
-
-def counts_text(look: Look, added: int, removed: int) -> Text:
-    bands = look.styles.bands
-    parts = ((f"+{added}", Band.GREEN, added), (f"-{removed}", Band.RED, removed))
-    return Text(" ").join(look.text(text, bands[band]) for text, band, count in parts if count)
+        return self.strip_at(self.top + y) if self.top + y < self.count else self.fitted(())
 
 
 def draw_line(
@@ -79,7 +85,7 @@ def draw_line(
         styles.muted if line.tone == "muted" else styles.bands[Band(line.tone)] if line.tone else styles.text
     )
     if line.task:
-        lead = look.text(f"{line.task.number:>{digits}} ", styles.accent + styles.strong)
+        lead = look.text(f"{line.number:>{digits}} " if line.number else "", styles.accent + styles.strong)
         style += Style(bold=True, strike=line.task.is_undone or None)
     else:
         lead = Text(" " * (digits + 1) * line.is_under)
@@ -105,8 +111,9 @@ def _wrapped(text: Text, width: int, lead: Text) -> list[Text]:
 
 def report_rows(look: Look, report: Report, width: int, now: float) -> Iterator[_Row]:
     """Each with the task that it belongs to."""
-    digits = max((len(str(task.number)) for task in report.tasks), default=1)
-    for rank, section in enumerate(report_sections(report, now)):
+    sections = report_sections(report, now)
+    digits = max((len(line.number) or 1 for it in sections for line in it.lines), default=1)
+    for rank, section in enumerate(sections):
         yield from [(Text(), None)] * bool(rank)
         title = look.text(section.title, look.styles.accent + look.styles.strong)
         yield from ((row, None) for row in wrap(title, width))
@@ -123,7 +130,7 @@ def report_rows(look: Look, report: Report, width: int, now: float) -> Iterator[
 class TaskList(Rows):
     def __init__(self, look: Look, on_move: Callable[[], None]) -> None:
         """`on_move` is called when the selected task may be another."""
-        super().__init__(look, self._row)
+        super().__init__(look)
         self._look, self._on_move, self._width = look, on_move, 0
         self.rows: list[_Row] = []
         self._pending: Iterator[_Row] = iter(())
@@ -156,6 +163,9 @@ class TaskList(Rows):
         if len(self.rows) - start == most:
             self.set_timer(REST_AFTER, self._add)
 
+    def strip_at(self, row: int) -> Strip:
+        return self.fitted(self._row(row).render(self.app.console))
+
     def _row(self, index: int) -> Text:
         look, (text, task) = self._look, self.rows[index]
         if not task or task.key != self._key:
@@ -172,17 +182,11 @@ class TaskList(Rows):
         return self.rows[self._places[key].start][1] if key is not None and self._is_in_sight(key) else None
 
     def _is_in_sight(self, key: int) -> bool:
-        return self._cursor().shows(self._places.get(key))
-
-    def _cursor(self) -> Cursor:
-        """Textual keeps the scroll position, since the mouse moves it too."""
-        cursor = Cursor()
-        cursor.top, cursor.page, cursor.count = self.top, self.page, self.count
-        return cursor
+        return self._window().shows(self._places.get(key))
 
     def move(self, rows: int) -> None:
         self._add()
-        cursor = self._cursor()
+        cursor = self._window()
         self._key = cursor.step(rows, self._places, self._key)
         self.go_to(cursor.top)
         self.refresh()

@@ -5,13 +5,15 @@ panels. The others are made of Textual's widgets, and extend `WidgetScreen`, whi
 """
 
 import asyncio
+import contextlib
+import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
 from textual import events
-from textual.app import App
+from textual.app import App, SuspendNotSupported
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
 from textual.widget import Widget
@@ -19,11 +21,12 @@ from textual.widget import Widget
 from sessionwatch.control.engine import View
 from sessionwatch.model.actions import Action
 from sessionwatch.model.orders import Status
-from sessionwatch.model.text import Refusal, Words, internal_error
+from sessionwatch.model.text import Refusal, Words, internal_error, msg
+from sessionwatch.system.desktop import editor_command
 from sessionwatch.ui.footer import OUTCOME_LINES, draw_footer, outcome_parts
 from sessionwatch.ui.keys import GuardedKeys, Press
 from sessionwatch.ui.layout import ONE_ROW_FOOTER, Panel
-from sessionwatch.ui.look import Look, css_colour, spread, wrapped
+from sessionwatch.ui.look import Look, css_colour, wrapped
 from sessionwatch.ui.sheet_host import SheetHost
 from sessionwatch.ui.sheets import Sheet
 
@@ -72,10 +75,29 @@ class GuardedScreen(SheetHost):
     def follow(self, view: View) -> None:
         """The monitor has news."""
 
-    def cover_with(self, screen: "GuardedScreen") -> None:
+    @property
+    def guarded_app(self) -> "GuardedApp":
         assert isinstance(self.app, GuardedApp)
+        return self.app
+
+    def cover_with(self, screen: "GuardedScreen") -> None:
         self.close()
-        self.app.open(screen)
+        self.guarded_app.open(screen)
+
+    def edit(self, path: Path, line: int) -> None:
+        """Hands the terminal to the user's editor until that exits."""
+        failure: Exception | None = None
+        try:
+            command = editor_command(path, line)
+            with self.app.suspend():
+                try:
+                    subprocess.run(command, check=False)
+                except OSError as error:  # an error that left `suspend` would leave the screen off
+                    failure = error
+        except (ValueError, SuspendNotSupported) as error:
+            failure = error
+        if failure:
+            self.flash(msg("Cannot run $EDITOR: {reason}", reason=failure), Status.FAILED)
 
     def leave(self) -> None:
         if self.app.screen_stack[0] is self:
@@ -155,23 +177,16 @@ class WidgetScreen(GuardedScreen):
 
 
 class ReadingScreen(WidgetScreen):
-    """A key that it has no use for closes it and goes to the screen beneath, so that stop still stops."""
+    """The report or the review. It lies over another screen, to which it passes at least the stop keys."""
 
-    def __init__(self, look: Look, run: RunAction) -> None:
+    def __init__(self, look: Look, view: View, run: RunAction) -> None:
         super().__init__(look)
-        self._run = run
+        self.view, self._run = view, run
 
-    def show_title(self, title: Text, aside: Text) -> None:
-        look, width = self.look, self.app.size.width
-        rule = look.sign("─" * width, look.styles.border)
-        self.head.show([Text(" ") + spread(look, title, aside, width - 2), rule])
-
-    def act(self, press: Press) -> None:
-        action = self.keys.actions.get(press.key)
-        if press.key == "q" or action in (Action.QUIT, Action.REPORT):
-            self.leave()
-        elif action:
-            self.pass_on(action, is_confirmed=press.is_confirmed)
+    def follow(self, view: View) -> None:
+        before, self.view = self.view, view
+        if view.log and view.log[-1:] != before.log[-1:]:
+            self.flash(view.log[-1].text, view.log[-1].status, stays=view.log[-1].status is Status.FAILED)
 
     def pass_on(self, action: Action, *, is_confirmed: bool = False) -> None:
         self.leave()
@@ -191,7 +206,7 @@ class GuardedApp(App[None], inherit_bindings=False):
         self.form_answers: dict[Path, dict[str, str]] = {}
         """What the autopilot form has been told for each project since the app started."""
         self.saving = asyncio.Lock()
-        """Held while an answer is written to disk, so that one does not overtake another."""
+        """Held by work that must not overtake other such work, as when answers are written to disk."""
         # Our themes bring their own colours, and may want the terminal's.
         super().__init__(ansi_color=True)
 
@@ -225,15 +240,29 @@ class GuardedApp(App[None], inherit_bindings=False):
         return not event.is_forwarded and event.key != "ctrl+c" and self.key_taker(event).take(event)
 
 
-def in_background(screen: SheetHost, work: Callable[[], Result], then: Callable[[Result], object]) -> None:
-    """`then` runs on the UI thread. A refusal is said on the screen instead."""
+def in_background(
+    screen: SheetHost,
+    work: Callable[[], Result],
+    then: Callable[[Result], object] = lambda _: None,
+    *,
+    in_order: bool = False,
+) -> None:
+    """`then` runs on the UI thread, if the screen is still there. A refusal is said on the screen instead.
+
+    Work `in_order` waits for all such work before it, and is done even if the screen closes meanwhile.
+    """
+    app = screen.app
+    assert isinstance(app, GuardedApp)
 
     async def run() -> None:
         try:
-            result = await asyncio.to_thread(work)
+            async with app.saving if in_order else contextlib.nullcontext():
+                result = await asyncio.to_thread(work)
         except Exception as error:  # or the key would seem to have done nothing
-            screen.flash(error.reason if isinstance(error, Refusal) else internal_error(error), Status.FAILED)
+            shown = screen if screen in app.screen_stack else app.key_taker()
+            shown.flash(error.reason if isinstance(error, Refusal) else internal_error(error), Status.FAILED)
         else:
-            then(result)
+            if screen in app.screen_stack:
+                then(result)
 
-    screen.run_worker(run())
+    (app if in_order else screen).run_worker(run())

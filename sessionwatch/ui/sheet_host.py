@@ -69,7 +69,8 @@ class SheetHost(Screen[None], inherit_bindings=False):
         self._expiries[name] = timer = self.set_timer(seconds, expire)
 
     def open(self, sheet: Sheet) -> None:
-        self.close()
+        while self.sheet:  # one that is dismissed may open another
+            self.close()
         self.sheet, self.flashed = sheet, None
         if sheet.entry:
             from sessionwatch.ui.entry import EntryField

@@ -126,12 +126,21 @@ class Question(Page):
     ):
         """`others`: further answers by their keys. They may also give `y` and `n` other labels."""
         super().__init__(title, body)
-        self.answers = {
-            "y": Answer(yes, msg("yes")),
-            "n": Answer(no or (lambda: None), msg("no")),
-            **(others or {}),
-        }
-        self.hints = [(key, answer.label) for key, answer in self.answers.items() if answer.label]
+        self.offer(
+            {"y": Answer(yes, msg("yes")), "n": Answer(no or (lambda: None), msg("no")), **(others or {})}
+        )
+
+    def offer(self, answers: Mapping[str, Answer]) -> None:
+        """These answers, and no others."""
+        self.answers = answers
+        self.hints = [(key, answer.label) for key, answer in answers.items() if answer.label]
+
+
+def telling(title: Message, *texts: Message) -> Page:
+    """For a reason that may be too long for the outcome line."""
+    page = Page(title, paragraphs(*texts))
+    page.fills_screen, page.hints = False, (("q", msg("close")),)
+    return page
 
 
 class Option(NamedTuple):

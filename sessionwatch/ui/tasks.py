@@ -237,7 +237,9 @@ class Panes:
 
     @property
     def present(self) -> list[str]:
-        return [name for name, outline in self.outlines.items() if outline.document] or ["plan"]
+        """A file with no tasks gets no box beside one that has some."""
+        found = {name: it.document for name, it in self.outlines.items() if it.document}
+        return [name for name, it in found.items() if it.tasks] or list(found) or ["todo"]
 
     @property
     def focus(self) -> str:

@@ -11,12 +11,15 @@ from sessionwatch.model.actions import FileChoice
 from sessionwatch.model.run import Worktree
 from sessionwatch.monitor.monitor import phrases
 from sessionwatch.monitor.roster import in_order
+from sessionwatch.reports.report import latest_run
 from sessionwatch.tasks.reader import ProgressReader
 from sessionwatch.ui.app import MonitorApp
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.overview import Overview, OverviewApp
 from tests.support.projects import copy_case, write
 from tests.support.snapshots import AGENT, NOW, snapshot
+from tests.support.worked import a_worked_night
+from tests.ui.driving import EVENING
 from tests.ui.everyone import EVERYONE
 
 DEFAULTS = Settings()
@@ -36,6 +39,9 @@ class StillEngine:
 
     def request(self, request):
         self.requests.append(request)
+
+    def record_turns(self, is_wanted):
+        self.requests.append(is_wanted)
 
     def list_agents(self):
         self.audience.offer_agents(list(self.view.snapshot.choices))
@@ -70,6 +76,12 @@ class StillRoster(StillEngine):
         self.requests.append(pane)
 
 
+@pytest.fixture(autouse=True)
+def a_machine_that_stays_awake(monkeypatch):
+    monkeypatch.setattr("sessionwatch.system.desktop.can_stay_awake", lambda: True)
+    monkeypatch.setattr("sessionwatch.system.desktop.has_lid", lambda: False)
+
+
 @pytest.fixture
 def overview():
     def make(agents=EVERYONE, settings=DEFAULTS):
@@ -101,10 +113,32 @@ def monitor(tmp_path):
         }
         seen = snapshot(*percents, **defaults | fields)
         engine = StillEngine(
-            View(seen._replace(session=seen.session._replace(**doing or {})), **view or {}), stall
+            View(
+                seen._replace(session=seen.session._replace(**doing or {})),
+                **{"records_turns": False} | (view or {}),
+            ),
+            stall,
         )
         app = MonitorApp(engine, settings, load_themes(settings))
         app.engine, app.requests = engine, engine.requests
         return app
+
+    return make
+
+
+@pytest.fixture
+def project(tmp_path):
+    return tmp_path.resolve() / "blog"
+
+
+@pytest.fixture
+def morning(monitor, project):
+    """A monitor after the project's latest run, which is `a_worked_night` if it has had none."""
+
+    def make(**fields):
+        if not latest_run(project):
+            a_worked_night(project, at=EVENING)
+        progress = ProgressReader(project).read(EVENING)
+        return monitor(view={"report": latest_run(project)}, project=project, progress=progress, **fields)
 
     return make

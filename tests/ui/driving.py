@@ -4,6 +4,8 @@ import asyncio
 
 from textual.events import Key
 
+EVENING = 1_799_964_000.0
+
 
 async def until(condition):
     async with asyncio.timeout(30):
@@ -40,3 +42,25 @@ def screen_text(app, size=(44, 24), press=()):
 
     run(app, story, size)
     return found[0]
+
+
+def shown(app):
+    """The words on the screen that is on top."""
+    widgets = (it for it in app.screen.query("Lines, Rows, Panel") if it.display)
+    rows = [widget.render_line(y).text for widget in widgets for y in range(widget.size.height)]
+    return " ".join(" ".join(rows).replace("│", " ").split())
+
+
+async def see(pilot, keys, *texts):
+    """Presses keys one at a time, and waits for these words."""
+    for key in keys.split():
+        await pilot.press(key)
+    try:
+        await until(lambda: all(text in shown(pilot.app) for text in texts))
+    except TimeoutError:
+        raise AssertionError(shown(pilot.app)) from None
+
+
+async def open_report(pilot):
+    await see(pilot, "R", "Why it ended")
+    await until(lambda: pilot.app.screen.report.is_seen)
