@@ -14,10 +14,16 @@ from tests.support.terminal import Pane
 GIVE_UP_AFTER = 120
 
 
-def cpu_ms(command: Sequence[str], stdin: str = "", environment: dict[str, str] | None = None) -> float:
+def cpu_ms(
+    command: Sequence[str],
+    stdin: str = "",
+    environment: dict[str, str] | None = None,
+    *,
+    is_checked: bool = True,
+) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     env = os.environ | (environment or {})
-    subprocess.run(command, input=stdin, text=True, capture_output=True, check=True, env=env)
+    subprocess.run(command, input=stdin, text=True, capture_output=True, check=is_checked, env=env)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 

@@ -13,7 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks import morning, real_client, restore_points, scene, unattended
+from benchmarks import commands, morning, real_client, restore_points, scene, unattended
 from benchmarks.confinement import Overrun, run_confined
 from benchmarks.loads import LOADS
 from benchmarks.sandbox import ENVIRONMENTS, FLOOR, OURS, Results, program, sandbox
@@ -30,6 +30,8 @@ SCENES = {
     "report": morning.measure_report,
     "report-screen": morning.measure_report_screen,
     "status-all": morning.measure_status_all,
+    "commands": commands.measure,
+    "commit": commands.measure_commit,
     "restore": restore_points.measure,
     "mod-reading": real_client.measure_readings,
     "send": real_client.measure_sends,
