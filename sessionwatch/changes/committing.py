@@ -12,7 +12,7 @@ import shlex
 import shutil
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -60,6 +60,7 @@ class Committer:
         self._lock, self._index = _lock_of(checkout), checkout.folders[0] / "sessionwatch-index"
         self._has_hooks = bool(checkout.hooks().names)
         self._is_index_current = False
+        self._blobs: dict[bytes, str] = {}
 
     def __enter__(self) -> Self:
         _acquire(self._lock)
@@ -82,7 +83,8 @@ class Committer:
         """Returns the commit, and the files that a hook has changed in it. Raises Refusal."""
         checkout, selection = self._checkout, contents.part.selection
         try:
-            entries = self._store(contents.files)
+            self.store_ahead([contents])
+            entries = {path: it and self._entry(path, it) for path, it in contents.files.items()}
             self._fill_index(entries)
             point = RestorePoints(selection.root).record().tree if self._has_hooks else None
             judged = Judged(
@@ -117,14 +119,16 @@ class Committer:
         self._is_index_current = not self._has_hooks
         return commit, rewritten
 
-    def _store(self, files: Mapping[str, NewFile | None]) -> dict[str, Entry | None]:
-        plain = {path: it.content for path, it in files.items() if it and not it.needs_filters}
-        blobs = dict(zip(plain, self._checkout.store(list(plain.values())), strict=True))
-        return {
-            path: it
-            and Entry(it.mode, blobs.get(path) or self._checkout.blob_of(path, it.content, is_stored=True))
-            for path, it in files.items()
-        }
+    def store_ahead(self, contents: Iterable[Contents]) -> None:
+        """Stores the files of many commits with one process."""
+        files = (it for one in contents for it in one.files.values() if it and not it.needs_filters)
+        if new := list({it.content for it in files} - self._blobs.keys()):
+            self._blobs.update(zip(new, self._checkout.store(new), strict=True))
+
+    def _entry(self, path: str, file: NewFile) -> Entry:
+        if file.needs_filters:
+            return Entry(file.mode, self._checkout.blob_of(path, file.content, is_stored=True))
+        return Entry(file.mode, self._blobs[file.content])
 
     def _fill_index(self, entries: Mapping[str, Entry | None]) -> None:
         if not self._is_index_current:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.model.decoding import mask_secrets
-from sessionwatch.model.text import Message, Refusal, clean, msg, shorten
+from sessionwatch.model.text import Message, Refusal, cannot_write, clean, msg, shorten
 from sessionwatch.restore.process import join_records, split_records
 from sessionwatch.system.git import git_command, working_tree_of
 
@@ -46,6 +46,8 @@ _HOOK_RECIPES = (
 )
 """What the usual hook managers read to learn what to run."""
 _NAME_PROGRAMS = ("core.hookspath", "core.fsmonitor", "hook.", "filter.", "gpg.")
+_OVERRIDDEN = ("core.hookspath", "core.fsmonitor")
+"""By the guarded git with which we read the config."""
 _UNDER_WAY = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -106,14 +108,12 @@ class Checkout:
 
     @cached_property
     def config(self) -> dict[str, str]:
-        rows = (
-            it.partition("\n") for it in split_records([self.run("config", "--list", "--show-scope", "-z")])
-        )
-        # The scope "command" holds the overrides with which we ask.
+        words = split_records([self.run("config", "--list", "--show-scope", "-z")])
+        rows = ((scope, *row.partition("\n")) for scope, row in zip(words, words, strict=True))
         return {
             name: value if has_value else "true"
-            for (scope, _, _), (name, has_value, value) in zip(rows, rows, strict=True)
-            if not (scope == "command" and name in ("core.hookspath", "core.fsmonitor"))
+            for scope, name, has_value, value in rows
+            if not (scope == "command" and name in _OVERRIDDEN)
         }
 
     def is_on(self, setting: str, default: str = "false") -> bool:
@@ -190,8 +190,8 @@ class Checkout:
 
     def store(self, contents: Sequence[bytes]) -> list[str]:
         """Exactly as they are, and all in one process."""
-        with tempfile.TemporaryDirectory(prefix="sessionwatch-") as scratch:
-            files = [Path(scratch, str(number)) for number in range(len(contents))]
+        with _scratch() as scratch:
+            files = [scratch / str(number) for number in range(len(contents))]
             for file, content in zip(files, contents, strict=True):
                 file.write_bytes(content)
             given = b"".join(bytes(file) + b"\n" for file in files)
@@ -240,16 +240,13 @@ class Checkout:
     def commit(self, message: str, index: Path, *, has_terminal: bool, lock: int | None) -> None:
         """The user's own `git commit`, of `index`. Git shares `lock`, in case it outlives this process."""
         environment = _pointed(os.environ, index) | {"GIT_REFLOG_ACTION": REFLOG_ACTION}
-        with (
-            tempfile.TemporaryDirectory(prefix="sessionwatch-") as scratch,
-            open(f"{scratch}/said", "w+b") as said,
-        ):
-            Path(scratch, "message").write_bytes(message.encode(errors="replace"))
+        with _scratch() as scratch, (scratch / "said").open("w+b") as said:
+            (scratch / "message").write_bytes(message.encode(errors="replace"))
             options = ["-c", "i18n.commitEncoding=UTF-8"]
             if not has_terminal:
                 environment = {name: it for name, it in environment.items() if name not in _WAYS_TO_ASK}
                 environment |= {"SSH_ASKPASS_REQUIRE": "never", "GIT_TERMINAL_PROMPT": "0"}
-                options += self._without_pinentry(Path(scratch))
+                options += self._without_pinentry(scratch)
             command = ["git", *options, "-C", str(self.top), "commit", "--quiet", "--cleanup=whitespace"]
             process = subprocess.Popen(
                 [*command, f"--file={scratch}/message"],
@@ -297,7 +294,7 @@ class Checkout:
 
 
 def commit_hooks(project: Path) -> Hooks:
-    """None outside a repository."""
+    """No hooks, outside a repository."""
     try:
         return Checkout(project).hooks()
     except Refusal:
@@ -310,6 +307,15 @@ def why_cannot_commit(project: Path, branch: str | None = None) -> Message | Non
     except Refusal as refusal:
         return refusal.reason
     return None
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="sessionwatch-") as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise Refusal(cannot_write(error.filename or tempfile.gettempdir(), error.strerror)) from None
 
 
 def _pointed(environment: Mapping[str, str], index: Path | None) -> dict[str, str]:
