@@ -253,8 +253,9 @@ class CommitFiles:
         """Those of `edits` that a commit took when it changed the file from `old` to `new`."""
         blobs = [it and it.blob for edit in self.edits[path] for it in edit[1:]]
         if new is None or new.blob in blobs:  # it took the file as it stood at some moment
-            moments = [at for at, blob in enumerate(blobs) if blob == (new and new.blob) and (new or at)]
-            yield from (it for it in self.edits[path][: (min(moments, default=0) + 1) // 2] if it in edits)
+            since = blobs.index(old and old.blob) if (old and old.blob) in blobs else 0
+            moments = (at for at, blob in enumerate(blobs) if at >= since and blob == (new and new.blob))
+            yield from (it for it in self.edits[path][: (next(moments, 0) + 1) // 2] if it in edits)
             return
         for _, group in groupby(edits, lambda it: self.history[it.number].owner):
             own = list(group)

@@ -178,7 +178,7 @@ def prepare(
         if not run and (request.steer is Steer.SKIP or (_can_be_kept(request) and unreachable(snapshot))):
             KeptRequests(snapshot.project).keep(request)
             is_skip = request.steer is Steer.SKIP
-            kept = msg("Kept for the next run.") if is_skip else msg("Kept for the next agent.")
+            kept = msg("Kept for the next run.") if is_skip else msg("No agent is running. The next one will get it.")
             journal.add(Status.DELIVERED, kept, Step(request.id))
             return None
         is_for_run = run and request.steer in (Steer.NEXT, Steer.SKIP)

@@ -52,7 +52,7 @@ def test_it_goes_now_or_once_to_the_next_agent_and_never_names_the_title(
 ):
     desk.agent = AGENT if is_agent_there else None
     steer(desk.open(is_watching=False), how, index, text)
-    assert ("Kept for the next agent" in desk.log) is not is_agent_there
+    assert ("The next one will get it" in desk.log) is not is_agent_there
     desk.agent = AGENT
     desk.open(), desk.open()
     desk.cooperate_for(10)

@@ -230,10 +230,6 @@ class ModWithContext(Mod):
     def guide_compactions(self, instructions, afterwards):
         self.afterwards = afterwards
 
-    def tell_with_next_prompt(self, text):
-        self.orders.append(text)
-        return True
-
 
 @pytest.mark.parametrize("has_mod", [True, False])
 def test_the_agent_hears_of_an_undo_once_and_not_in_a_compaction(desk, monkeypatch, has_mod):
