@@ -9,14 +9,10 @@ from datetime import datetime
 from enum import StrEnum
 from functools import cache
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast, get_args, get_origin
+from typing import Any, NamedTuple, TypeVar, cast, get_args, get_origin
 
 from sessionwatch.model.text import Message, msg
 from sessionwatch.state import number, string, table
-
-if TYPE_CHECKING:
-    from sessionwatch.model.snapshot import Snapshot
-    from sessionwatch.model.tasks import Task
 
 VERSION = 1
 _STORED_NAMES = {"label": "task", "five_hour": "5h", "seven_day": "7d"}
@@ -216,14 +212,6 @@ _PLAIN_READERS: dict[type, Reader] = {
     float: number,
     bool: lambda value: value if isinstance(value, bool) else None,
 }
-
-
-def usage_values(snapshot: "Snapshot") -> dict[str, object]:
-    return {name.value: gauge.reading.percent for name, gauge in snapshot.gauges.items()}
-
-
-def task_values(task: "Task", key: int) -> dict[str, object]:
-    return {"task": task.label[:200], "key": key, "id": task.id, "line": task.line}
 
 
 def entry_json(entry: JournalEntry) -> dict[str, Any]:

@@ -1,29 +1,20 @@
-"""This process's access."""
+"""A running process's access to the journal: it writes entries, and follows what every process writes."""
 
-import contextlib
-import os
 import time
-from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
 
 from sessionwatch.config.values import main_checkout
 from sessionwatch.journal import file
 from sessionwatch.journal.archive import entries_in
 from sessionwatch.journal.entries import EntryKind, JournalEntry, Record, stored_values
-from sessionwatch.journal.file import project_key
 from sessionwatch.journal.history import RunHistory
-from sessionwatch.journal.records import Step
+from sessionwatch.journal.records import Commit, Compacted, Step
 from sessionwatch.model.orders import Outcome, Status
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, cannot_write, msg
-from sessionwatch.state import load, save, state_file, string, tables
 from sessionwatch.system.files import Signature, signature
 
-# SEAM This process's access to the journal: it writes entries, and follows what every process has written.
-
 MAX_ENTRIES = 100
-MAX_BYTES = file.MAX_BYTES
 RECALLED_BYTES = 48 << 10
 _KINDS = {
     Status.WAITING: EntryKind.NOTICE,
@@ -124,13 +115,13 @@ class Journal:
         else:
             self._take([entry])
 
-    def record_compaction(self, text: Message, **values: object) -> None:
+    def record_compaction(self, text: Message, *, saved: bool, cleared: bool = False) -> None:
         """With how full the context was, which the snapshot that shows a compaction cannot tell."""
-        self.record(EntryKind.COMPACTION, text, ctx=self._earlier_ctx, **values)
+        self.write(text, Compacted(self._earlier_ctx, saved, cleared))
 
     def record_commit(self, commit: str, subject: str) -> None:
         text = msg("commit {hash} {subject}", hash=commit[:7], subject=subject)
-        self.record(EntryKind.COMMIT, text, hash=commit, subject=subject)
+        self.write(text, Commit(commit, subject))
 
     def set_run(self, run_id: str | None) -> None:
         self.run, self.run_projects = run_id, _sharing(self.project if run_id else None)
@@ -167,64 +158,8 @@ class Journal:
         outcomes = [
             Outcome(_STATUSES[it.kind], it.headline, it.at)
             for it in ours
-            if it.kind in _STATUSES and not it.values.get("is_pause")
+            if it.kind in _STATUSES and not (it.read(Step) or Step()).is_pause
         ]
         self.recent = (*self.recent, *entries)[-MAX_ENTRIES:]
         self.entries = (*self.entries, *outcomes)[-MAX_ENTRIES:]
         self._news = [*self._news, *ours][-10 * MAX_ENTRIES :]
-
-
-# SEAM What the agent has still to be told about undos and redos. Whoever sends its next prompt adds it.
-
-MOST_NAMED = 4
-
-
-def _path(project: Path) -> str:
-    return state_file("untold", project_key(project))
-
-
-def _load(project: Path) -> list[dict[str, Any]]:
-    return tables(load(_path(project)).get("tasks"))
-
-
-def _save(project: Path, tasks: list[dict[str, Any]]) -> None:
-    with contextlib.suppress(OSError):  # the agent can still read the files
-        if tasks:
-            save(_path(project), {"tasks": tasks})
-        else:
-            os.unlink(_path(project))
-
-
-def add_untold(project: Path, names: Iterable[tuple[int, str]], *, is_undone: bool) -> None:
-    """`names` are each task's key, with an id that is safe to type, or its line, or nothing.
-
-    An undo and a redo of which the agent has heard neither cancel out.
-    """
-    tasks = _load(project)
-    for key, name in names:
-        opposite = [it for it in tasks if it.get("key") == key and it.get("is_undone") != is_undone]
-        tasks = [it for it in tasks if it.get("key") != key]
-        tasks += [] if opposite else [{"key": key, "name": name, "is_undone": is_undone}]
-    _save(project, tasks)
-
-
-def untold(project: Path) -> tuple[Message, ...]:
-    """At most two sentences. They hold no title, since a cloned repository chooses those."""
-    tasks = _load(project)
-    return tuple(filter(None, (_sentence(tasks, is_undone) for is_undone in (True, False))))
-
-
-def mark_told(project: Path, sentences: Collection[Message]) -> None:
-    """`sentences` are from `untold`. What has happened since they were made stays untold."""
-    if sentences and (tasks := _load(project)):
-        _save(project, [it for it in tasks if _sentence(tasks, bool(it.get("is_undone"))) not in sentences])
-
-
-def _sentence(tasks: list[dict[str, Any]], is_undone: bool) -> Message | None:
-    names = [string(it.get("name")) or "?" for it in tasks if bool(it.get("is_undone")) == is_undone]
-    if not names:
-        return None
-    listed = ", ".join(names[:MOST_NAMED] + ["..."] * (len(names) > MOST_NAMED))
-    if is_undone:
-        return msg("The user undid the work on these tasks, so reread the files: {tasks}.", tasks=listed)
-    return msg("The user brought back the undone work on these tasks: {tasks}.", tasks=listed)

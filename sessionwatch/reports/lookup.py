@@ -6,10 +6,10 @@ has. All of it blocks, so the screen calls it on a thread.
 
 import contextlib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.journal.archive import entries_in
 from sessionwatch.journal.changes import Change, ChangedFile, NetChange, added_up, read_changes
@@ -50,48 +50,45 @@ def find_run(project: Path, run: str | None = None) -> Report:
     return report
 
 
-def find_task(project: Any, name: str, run: str | None = None) -> Any:
+def locate_task(project: Path, name: str, run: str | None = None) -> tuple[Report, RunTask]:
     """The task with this id or number, with all its rounds, and its run. Raises Refusal if there is none.
 
-    An id is looked for in every run, the latest first, and wins. A number is one in the latest report.
+    An id wins, and is looked for in every run unless `run` names one. A number is one in the latest report.
     """
-    if isinstance(project, Report):
-        require_restore_points(project)
-        if task := project.task_named(name):
-            return task
-        raise Refusal(
-            msg("this run has no task {task}; give an id or a number from sessionwatch report", task=name)
-        )
-    return locate_task(project, name, run)
-
-
-def locate_task(project: Path, name: str, run: str | None = None) -> tuple[Report, RunTask]:
     latest = find_run(project, run)
-    reader = RunReader(history_of(project))
-    earlier = () if run else (it for it in reversed(reader.history.runs) if it != latest.run)
-    found = [(latest, task)] if (task := latest.task_with_id(name)) else []
-    # A run that only finds a task still parked lists it too, and has none of its work.
-    for other in earlier if not (task and (task.every_change or task.unsure or task.is_done)) else ():
-        report = reader.read(other) if _may_have_id(reader.history, other, name) else None
-        if report and (task := report.task_with_id(name)) and (not found or task.label == found[0][1].label):
-            found.append((report, task))
-            if task.every_change or task.unsure or task.is_done:
-                found.reverse()
-                break
-    if not found and (task := latest.task_named(name)):
-        found.append((latest, task))
-    if not found and run:
+    found = _with_id([latest] if run else _runs_that_may_have(project, latest, name), name)
+    report, task = found or (latest, latest.task_named(name))
+    if task is None and run:
         raise Refusal(
             msg("this run has no task {task}; give an id or a number from sessionwatch report", task=name)
         )
-    if not found:
+    if task is None:
         raise Refusal(
             msg("no run has a task {task}; give an id or a number from sessionwatch report", task=name)
         )
-    report, key = found[0][0], found[0][1].key
     require_restore_points(report)
-    report = with_rounds(project, report, {key, *found[0][1].shared_with})
-    return report, next(it for it in report.tasks if it.key == key)
+    report = with_rounds(project, report, {task.key, *task.shared_with})
+    return report, next(it for it in report.tasks if it.key == task.key)
+
+
+def _with_id(reports: Iterable[Report], name: str) -> tuple[Report, RunTask] | None:
+    """From the first report that has work on it. A run that only finds a task still parked lists it too."""
+    first = None
+    for report in reports:
+        if (task := report.task_with_id(name)) and (first is None or task.label == first[1].label):
+            if task.every_change or task.unsure or task.is_done:
+                return report, task
+            first = first or (report, task)
+    return first
+
+
+def _runs_that_may_have(project: Path, latest: Report, name: str) -> Iterator[Report]:
+    """Newest first, and folded only as they are needed."""
+    yield latest
+    reader = RunReader(history := history_of(project))
+    for run in reversed(history.runs):
+        if run != latest.run and _may_have_id(history, run, name) and (report := reader.read(run)):
+            yield report
 
 
 def _may_have_id(history: RunHistory, run: str, name: str) -> bool:
@@ -166,37 +163,38 @@ def with_rounds(project: Path, report: Report, keys: Collection[int] | None = No
 
 
 def _with_rounds_in(report: Report, reports: Sequence[Report]) -> Report:
-    """`reports` are oldest first. Titles count too, since another list may use the same id."""
+    """`reports` are oldest first, and this one is among them."""
     runs = [it.run for it in reports]
     if report.run not in runs or len(runs) == 1:
         return report
     at = runs.index(report.run)
     worked = [
-        {(it.key, it.label): it for it in other.tasks if it.every_change or it.starts_afresh or it.is_done}
+        {it.key: it for it in other.tasks if it.every_change or it.starts_afresh or it.is_done}
         for other in reports
     ]
 
     def add_rounds(task: RunTask) -> RunTask:
-        rounds = [it.get((task.key, task.label)) for it in worked]
+        rounds = [it.get(task.key) for it in worked]
         later = next(filter(None, rounds[at + 1 :]), None)
-        if later and _goes_on(task):
+        if later and _is_next_round(task, later):
             task = replace(task, later_run=later.run, is_shelved=False)
         return _after(task, filter(None, reversed(rounds[:at])))
 
     return report.with_tasks(add_rounds)
 
 
-def _goes_on(task: RunTask) -> bool:
-    """Whether what a later run does for it is another round, and not a new start."""
+def _is_next_round(task: RunTask, later: RunTask) -> bool:
+    """Whether a later run went on with it, and made no new start. Another list may have used the same id."""
     is_open = not task.is_done or task.verdict is Verdict.SENT_BACK
-    return is_open and not task.is_undone and task.verdict is not Verdict.DROPPED
+    is_same = task.label == later.label or later.was_brought_back
+    return is_open and is_same and not task.is_undone and task.verdict is not Verdict.DROPPED
 
 
 def _after(task: RunTask, rounds: Iterable[RunTask]) -> RunTask:
     """`rounds` are newest first."""
     starts_afresh = task.starts_afresh
     for before in rounds:
-        if starts_afresh or not _goes_on(before) or before.commit:
+        if starts_afresh or not _is_next_round(before, task) or before.commit:
             break
         is_still_shelved = before.is_shelved and not (
             task.every_change or task.is_done or task.was_brought_back
@@ -236,10 +234,10 @@ def _exact(net: NetChange, changes: Sequence[Change], report: Report) -> NetChan
         return net
     from sessionwatch.restore.store import RestorePoints
 
-    return exact_change(RestorePoints(roots.pop()), net)
+    return _from_points(RestorePoints(roots.pop()), net)
 
 
-def exact_change(points: "RestorePoints", change: NetChange) -> NetChange:
+def _from_points(points: "RestorePoints", change: NetChange) -> NetChange:
     with contextlib.suppress(Refusal):  # its restore points have been pruned
         steps = [step for span in change.spans for step in points.changes(*span)]
         first, last = {it.path: it.kind for it in reversed(steps)}, {it.path: it.kind for it in steps}

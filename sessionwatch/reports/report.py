@@ -1,6 +1,6 @@
 """What an autopilot run did: a `Report`, folded from the run's entries in the journal.
 
-`fold_run` is pure, and `RunReader` feeds it from the files. The tasks are folded in `tasks.py`.
+`fold_run` is pure, and `RunReader` feeds it from the files. The tasks are folded in `task_fold.py`.
 """
 
 import re
@@ -18,7 +18,8 @@ from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.gauges import plausible_time
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.text import Message, msg
-from sessionwatch.reports.tasks import CheckResult, RunTask, RunTasks, net_change, reason_in, run_tasks
+from sessionwatch.reports.task_fold import RunTasks, reason_in, run_tasks
+from sessionwatch.reports.tasks import CheckResult, RunTask, net_change
 from sessionwatch.state import path_string
 from sessionwatch.system.files import parse
 from sessionwatch.system.locks import is_running
@@ -29,7 +30,14 @@ RUNS_ANSWERED = 3
 _SENDING = re.compile(rb'"kind": "(?:asked|sent|proven|notice)"')
 _KEPT_NOTICE = re.compile(rb'"is_pause"|"key": ')
 _STILL_LISTED = (Fate.OPEN, Fate.PARKED, Fate.SKIPPED)
-_AFTERWARDS = (EntryKind.RUN_SEEN, EntryKind.ANSWERED, EntryKind.UNDO, EntryKind.REDO, EntryKind.VERDICT)
+_AFTERWARDS = (
+    EntryKind.RUN_SEEN,
+    EntryKind.ANSWERED,
+    EntryKind.UNDO,
+    EntryKind.REDO,
+    EntryKind.VERDICT,
+    EntryKind.BROUGHT_BACK,
+)
 
 
 class RunWarning(NamedTuple):

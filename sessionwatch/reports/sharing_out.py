@@ -1,13 +1,9 @@
-"""Shares a run's time, usage, commits and closing words out among its tasks, for the fold in `tasks.py`."""
-
-from typing import TYPE_CHECKING
+"""Shares a run's time, usage, commits and closing words out among its tasks, for `task_fold.py`."""
 
 from sessionwatch.journal import records
 from sessionwatch.journal.records import Commit
 from sessionwatch.model.gauges import GaugeName
-
-if TYPE_CHECKING:
-    from sessionwatch.reports.tasks import RunTask
+from sessionwatch.reports.tasks import RunTask
 
 TOGETHER = 0.5
 """Ticks that are closer than this many seconds came from one edit."""
@@ -45,7 +41,7 @@ class Meter:
                 self._used[name] = self._used.get(name, 0) + (level if has_reset else max(level - before, 0))
             self._levels[name] = level
 
-    def charge(self, task: "RunTask", at: float, *, is_free: bool = False) -> None:
+    def charge(self, task: RunTask, at: float, *, is_free: bool = False) -> None:
         """`is_free` is for a task that was ticked together with the one before."""
         if self.commits or not is_free:
             task.seconds = (task.seconds or 0) + max(at - self.since - self._waited, 0)
@@ -72,21 +68,21 @@ class ClosingWords:
         self._closed: set[int] = set()
         self._with_own_words: set[int] = set()
 
-    def close(self, task: "RunTask", ticked_at: float | None = None) -> None:
+    def close(self, task: RunTask, ticked_at: float | None = None) -> None:
         """The turn under way is the last that is about this task."""
         self._closing.add(task.key)
         self._closed.discard(task.key)
         if ticked_at is not None and task.key:
             self._ticks.append((task, ticked_at))
 
-    def reopen(self, task: "RunTask") -> None:
+    def reopen(self, task: RunTask) -> None:
         self._closing.discard(task.key)
         self._closed.discard(task.key)
 
     def forget_ticks(self) -> None:
         self._ticks = []
 
-    def end_turn(self, briefed: "RunTask | None", words: str) -> None:
+    def end_turn(self, briefed: RunTask | None, words: str) -> None:
         last_tick = max((at for _, at in self._ticks), default=0)
         for task, at in self._ticks if words else ():
             if last_tick - at < TOGETHER and task.key not in self._with_own_words:

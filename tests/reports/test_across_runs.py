@@ -13,7 +13,7 @@ from sessionwatch.journal.archive import entries_in
 from sessionwatch.journal.history import history_of, turn_lines, unread_run
 from sessionwatch.journal.records import Judged, TaskName, Verdict
 from sessionwatch.model.text import Message, Refusal
-from sessionwatch.reports.lookup import changes_since, completed, find_run, find_task, tasks_to_review
+from sessionwatch.reports.lookup import changes_since, completed, find_run, locate_task, tasks_to_review
 from sessionwatch.reports.report import latest_run
 from tests.support.journals import Night, a_night
 from tests.support.projects import cli, commit_all, git, write
@@ -29,25 +29,25 @@ def test_an_id_is_found_in_the_latest_run_that_has_it(project):
     Night(project).finish(1, "old.py").end()
     Night(project, "run-2").finish(1, "new.py").end()
     Night(project, "run-3").finish(2, "two.py").end()
-    report, task = find_task(project, "t1")
+    report, task = locate_task(project, "t1")
     assert (report.run, files(task.every_change)) == ("run-2", ["new.py"])
-    assert files(find_task(project, "T1", "run-1")[1].every_change) == ["old.py"]
+    assert files(locate_task(project, "T1", "run-1")[1].every_change) == ["old.py"]
     with pytest.raises(Refusal, match="no run has a task T9"):
-        find_task(project, "T9")
+        locate_task(project, "T9")
     with pytest.raises(Refusal, match="this run has no task T1"):
-        find_task(project, "T1", "run-3")
+        locate_task(project, "T1", "run-3")
 
 
 def test_an_id_in_an_earlier_run_wins_over_a_number_in_the_latest(project):
     Night(project).write(records.Ticked(TaskName("1 Numbered", 70, "1"))).end()
     Night(project, "run-2").finish(5, "five.py").finish(6, "six.py").end()
-    assert [find_task(project, it)[1].label for it in ("1", "2")] == ["1 Numbered", "T6 Task"]
+    assert [locate_task(project, it)[1].label for it in ("1", "2")] == ["1 Numbered", "T6 Task"]
 
 
 def test_a_run_that_only_finds_a_task_still_parked_does_not_hide_its_shelf(project):
     Night(project).park(1, "half.py").write(records.Shelved((1,))).end()
     Night(project, "run-2").write(records.Parked("question", "Which?", TaskName("T1 Task", 1, "T1"))).end()
-    report, task = find_task(project, "T1")
+    report, task = locate_task(project, "T1")
     assert (report.run, task.is_shelved, files(task.changes)) == ("run-1", True, ["half.py"])
     assert completed(project, find_run(project)).tasks[0].is_shelved
 
@@ -69,7 +69,7 @@ def test_a_run_that_only_finds_a_task_still_parked_does_not_hide_its_shelf(proje
 def test_a_task_has_the_changes_of_its_earlier_rounds(project, first_night, earlier):
     first_night(Night(project)).end()
     Night(project, "run-2").finish(1, "second.py").end()
-    task = find_task(project, "T1")[1]
+    task = locate_task(project, "T1")[1]
     assert (files(task.earlier), files(task.changes), task.verdict) == (earlier, ["second.py"], None)
     [shown] = json.loads(cli("report", "--json", "-C", project).stdout)["tasks_done"]
     assert [it["path"] for it in shown["files"]] == ["TODO.md", *earlier, "second.py"]
@@ -78,12 +78,12 @@ def test_a_task_has_the_changes_of_its_earlier_rounds(project, first_night, earl
 def test_another_lists_task_with_the_same_id_is_no_earlier_round(project):
     Night(project, title="Old plan").park(1, "first.py").end()
     Night(project, "run-2").finish(1, "second.py").end()
-    assert files(find_task(project, "T1")[1].every_change) == ["second.py"]
+    assert files(locate_task(project, "T1")[1].every_change) == ["second.py"]
 
 
 def test_rounds_within_one_run(project):
     Night(project).finish(1, "first.py").write(SENT_BACK).change(1, "a.py").finish(1, "b.py").end()
-    task = find_task(project, "T1")[1]
+    task = locate_task(project, "T1")[1]
     assert (files(task.earlier), files(task.changes), task.verdict) == (["first.py"], ["a.py", "b.py"], None)
     assert len(latest_run(project).tasks_done) == 1
 
@@ -99,7 +99,7 @@ def test_rounds_within_one_run(project):
 def test_shelved_work_counts_once_when_it_comes_back(project, back, earlier):
     Night(project).park(1, "half.py").write(records.Shelved((1,))).end()
     Night(project, "run-2").write(back).finish(1, "rest.py").end()
-    task, [before] = find_task(project, "T1")[1], completed(project, find_run(project, "run-1")).tasks
+    task, [before] = locate_task(project, "T1")[1], completed(project, find_run(project, "run-1")).tasks
     assert (files(task.earlier), task.is_shelved) == (earlier, False)
     assert (before.is_shelved, before.later_run) == (False, "run-2")
 
@@ -116,7 +116,7 @@ def test_the_changes_since_one_are_everyones_even_from_the_archive(project, monk
     monkeypatch.setattr(journal, "MAX_BYTES", 1500)
     Night(project).finish(1, "one.py").finish(2, "two.py").change(None, "mine.py").end()
     Night(project, "run-2").finish(3, "three.py").finish(4, "four.py").end()
-    since = changes_since(project, find_task(project, "T2")[1].changes[0])
+    since = changes_since(project, locate_task(project, "T2")[1].changes[0])
     assert files(since) == ["two.py", "mine.py", "three.py", "four.py"]
 
 
