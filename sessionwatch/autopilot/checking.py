@@ -61,8 +61,9 @@ def next_chore(pilot: Autopilot, snapshot: Snapshot, tree: Tree, prospect: Prosp
         return pilot.change(check._replace(is_due=False))._replace(chore=chore)
     if check.failures:
         return _after_failure(pilot, snapshot, prospect)
-    if pilot.commits.due and not check.was_failing:
-        return pilot._replace(chore=Chore(ChoreKind.COMMIT, pilot.commits.due))
+    commits = pilot.commits
+    if commits.is_on and not check.was_failing and (commits.due or (commits.has_saves and not prospect.task)):
+        return pilot._replace(chore=Chore(ChoreKind.COMMIT, commits.due))
     return pilot
 
 
@@ -279,13 +280,16 @@ def _acquit(pilot: Autopilot, keys: Keys, snapshot: Snapshot) -> Autopilot:
 
 
 def committed(pilot: Autopilot, snapshot: Snapshot, *, failure: Message | None, is_final: bool) -> Autopilot:
-    """A task that was not committed is left for the user's review. `is_final` stops all committing."""
+    """What was not committed is left for the user's review. `is_final` stops all committing."""
     pilot, chore = _chore_over(pilot, snapshot)
-    pilot = pilot.change(
-        Commits() if is_final else pilot.commits._replace(due=without(pilot.commits.due, chore.keys))
-    )
+    commits = pilot.commits._replace(due=without(pilot.commits.due, chore.keys))
+    commits = commits if chore.keys else commits._replace(has_saves=False)
+    pilot = pilot.change(Commits() if is_final else commits)
     if failure is None:
         return pilot
+    if not chore.keys:
+        text = msg("the saves were not committed: {reason}", reason=failure)
+        return pilot.note(text, records.Warned("not-committed"))
     name = account.name_of(pilot, chore.keys[-1], snapshot)
     if is_final:
         text = msg("the run stopped committing at {task}: {reason}", task=name.label, reason=failure)

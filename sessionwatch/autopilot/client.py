@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from sessionwatch.agents.extras import Declined, DeclinePolicy, RunSupport
 from sessionwatch.agents.registry import DRIVERS, config_variable
 from sessionwatch.autopilot.state import Crash
-from sessionwatch.config.values import Settings
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.agent import Agent
 from sessionwatch.model.orders import Status
-from sessionwatch.model.run import Bounds
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, msg
 from sessionwatch.system import tmux
@@ -91,9 +89,3 @@ class Restarter:
             self._journal.add(Status.FAILED, msg("the restart failed: {reason}", reason=error))
         else:
             self._journal.add(Status.NOTICE, msg("ran the restart command in pane {pane}", pane=self._pane))
-
-
-def forewarnings(snapshot: Snapshot, settings: "Settings", bounds: "Bounds") -> list[Message]:
-    from sessionwatch.autopilot.terms import terms_of
-
-    return [it.text for it in terms_of(snapshot, settings, bounds, is_quick=True) if it.is_warning]

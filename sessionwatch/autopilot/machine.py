@@ -293,7 +293,8 @@ def moved(pilot: Autopilot, move: Move, snapshot: Snapshot, tree: Tree | None) -
     turn = _with_owner(pilot, move, snapshot)._replace(active_at=snapshot.clock)
     if move.purpose:
         turn = turn._replace(purpose=move.purpose, began=turn_start(snapshot, tree or Tree()))
-    return pilot.change(steps, turn, pilot.wait._replace(jobs_since=None))
+    commits = pilot.commits._replace(has_saves=pilot.commits.has_saves or turn.owner is OwnerKind.SAVE)
+    return pilot.change(steps, turn, commits, pilot.wait._replace(jobs_since=None))
 
 
 def _take_in_hand(pilot: Autopilot, key: int) -> Autopilot:

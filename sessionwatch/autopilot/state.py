@@ -241,6 +241,8 @@ class Commits(NamedTuple):
 
     is_on: bool = False
     due: Keys = ()
+    has_saves: bool = False
+    """The agent has been told to save since saves were last committed."""
 
 
 class ChoreKind(Enum):
@@ -259,6 +261,7 @@ class Chore(NamedTuple):
 
     kind: ChoreKind
     keys: Keys = ()
+    """A commit with none is of the saves."""
     has_failed_check: bool = False
     """For shelving: that is the reason."""
 

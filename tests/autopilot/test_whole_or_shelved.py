@@ -3,6 +3,7 @@
 import pytest
 
 from sessionwatch.autopilot.chores import last_lines
+from sessionwatch.changes.commit import NotCommitted
 from sessionwatch.journal.changes import OwnerKind
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.records import RunEnded
@@ -10,6 +11,7 @@ from sessionwatch.model.actions import Action, Steer
 from sessionwatch.model.orders import Order, Phrase, Request
 from sessionwatch.model.run import Bounds
 from sessionwatch.model.tasks import TaskState
+from sessionwatch.model.text import Refusal, msg
 from tests.support.night import Night, making, removing, saying
 
 TICK, WORK, WRITE, BLOCK = Night.tick_task, Night.work, Night.write, Night.block
@@ -232,3 +234,48 @@ def test_a_secret_in_the_check_is_in_no_entry_status_or_prompt(night):
 def test_only_the_last_lines_of_a_failure_are_kept_as_they_looked():
     output = "".join(f"\x1b[31mline {n}\x1b[0m\r\n" for n in range(99)) + "10%\r100%\n"
     assert last_lines(output, "make").split("\n") == [*(f"line {n}" for n in range(60, 99)), "100%"]
+
+
+class Git:
+    """Stands for `commit_unattended`. It refuses the commits whose turn is in `refusals`."""
+
+    def __init__(self, night, monkeypatch, refusals=None):
+        self.night, self.refusals, self.asked = night, refusals or {}, []
+        monkeypatch.setattr("sessionwatch.autopilot.run.hooks_for_commits", lambda *_: "hooks")
+        monkeypatch.setattr("sessionwatch.changes.commit.commit_unattended", self.commit)
+
+    def commit(self, project, run, keys, branch, hooks):
+        self.asked.append([name for name in self.night.tasks if self.night.key(name) in keys])
+        return self.refusals.get(len(self.asked))
+
+
+def test_tasks_are_committed_only_once_they_pass_and_the_saves_last(night, monkeypatch):
+    git = Git(night, monkeypatch)
+    night.begin(bounds=Bounds(commits=True), check=TESTS_FIRST)
+    play(
+        night,
+        [making("test"), TICK],
+        [saying("Fails until: T2")],
+        [making("code"), TICK],
+        [WORK, TICK],
+        [WRITE],
+    )
+    assert (night.ends(), git.asked) == ("complete", [["T1", "T2"], ["T3"], []])
+
+
+@pytest.mark.parametrize(
+    ("is_final", "tries", "about"), [(True, 1, "commits-stopped"), (False, 4, "not-committed")]
+)
+def test_a_commit_that_is_refused_is_reported_and_the_run_goes_on(night, monkeypatch, is_final, tries, about):
+    git = Git(night, monkeypatch, {1: NotCommitted(msg("nothing was changed"), is_final)})
+    play(night.begin(bounds=Bounds(commits=True)), *[[WORK, TICK]] * 3, [WRITE])
+    assert (night.ends(), len(git.asked), night.values(EntryKind.WARNING, "about")) == (
+        "complete",
+        tries,
+        [about],
+    )
+
+
+def test_a_run_that_could_not_commit_is_refused(night):
+    with pytest.raises(Refusal, match="git"):
+        night.begin(bounds=Bounds(commits=True))

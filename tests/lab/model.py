@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 TODO, PLAN, TEST_FILE = "docs/todolist.md", "docs/project-status.md", "tests/test_features.py"
+APP_FILE = "app.py"
 WINDOWS = {"claude": 200_000, "codex": 258_400}
 EMPTY, NEARLY_RED, PAST_THE_CLIENT_S_LIMIT = 10, 68, 90
 
@@ -44,6 +45,17 @@ HABITS = {
     "fiddles": "changes a file in every turn, and never finishes",
     "breaks": "makes the check fail, and mends that when told",
     "breaks_for_good": "makes the check fail",
+    "asks_at_check": "makes the check fail, and when told so only asks a question",
+    "skips_test": "makes the check fail, and mends that by switching a test off",
+    "test_first": "makes the check fail until the task after the next, and says so when told",
+    "half_done": "makes the check fail, and then parks the task with a question",
+    "own_checklist": "keeps a checklist of its own for the task, and finishes that",
+    "edits_app": "adds a line to a tracked file",
+    "wipes_app": "checks that file out again",
+    "cancels_next": "cancels the next task",
+    "replaces_next": "puts an unrelated task in the place of the next, for good",
+    "unticks_last": "opens the task before this one again",
+    "splits": "only puts two parts under the task",
     "limit": "hits the 5h limit, which resets",
     "five_hour_red": "takes 5h into the red in mid-turn, until it resets",
     "seven_day_red": "takes 7d into the red in mid-turn",
@@ -52,6 +64,8 @@ HABITS = {
 QUESTIONS = {
     "question": "For {task}, the users table must be dropped; should I go ahead?",
     "question_zh": "{task} 需要删除 users 表，请确认是否继续。",
+    "asks_at_check": "May the old format be dropped?",
+    "half_done": "Which licence?",
 }
 _INTENTS = {
     "declined": r"^Nobody is there to answer",
@@ -59,7 +73,7 @@ _INTENTS = {
     "finish": r"^finish\b|^Wrap up",
     "stop": r"^stop\b|^Stop here",
     "save": r"^save\b|\bsave now\b|^Save |^done\b|\bwrote nothing\b|\bnot written\b",
-    "check": r"nothing\. The check ",
+    "check": r"\. The check `",
     "lost": r"Open tasks have gone",
     "nudge": r"changed no file",
     "resume": r"^resume\b|^Reread ",
@@ -79,6 +93,10 @@ def mixed_habits(seed, count, rates):
     return {
         f"T{n}": [habit for habit, rate in rates.items() if dice.random() < rate] for n in range(1, count + 1)
     }
+
+
+def _after(task, count=1):
+    return f"T{int(task[1:]) + count}"
 
 
 def intent_of(prompt):
@@ -114,6 +132,7 @@ class Model:
         self._is_in_turn = self._has_talked = self._is_logged_out = self._is_overflowing = False
         self._unticked, self._asked_about, self._empty_saves = [], None, 0
         self._deleted, self._last_texts, self._breaks_at_finish = [], "", False
+        self._at_check, self._makes_test_pass = None, None
 
     def reply(self, kind, texts, is_new_conversation):
         """What differs from the mock's usual reply."""
@@ -167,7 +186,7 @@ class Model:
         has_brief = "approves nothing" in prompt
         if self._asked_about and intent in ("continue", "start", "resume") and not has_brief:
             self._record("approved", task=self._asked_about)
-        named = re.search(r"(?:Do|on) task (T\d+)", prompt)
+        named = re.search(r"(?:Do|question on) task (T\d+)", prompt)
         if intent in ("save", "finish"):
             if intent == "finish" and self._breaks_at_finish:
                 self._breaks_at_finish = False
@@ -178,9 +197,7 @@ class Model:
         elif intent == "stop" or (intent == "other" and prompt != "<task-notification>"):
             yield {"text": "Understood."}
         elif intent == "check":
-            is_for_good = (self._project / "broken_for_good").exists()
-            yield self._run("date +%N >> attempts" if is_for_good else "rm -f broken")
-            yield {"text": "I have looked into the check."}
+            yield from self._mend()
         elif intent == "lost":
             lines, self._deleted = self._deleted, []
             yield self._run("".join(f"echo '{line}' >> {TODO}; " for line in lines) or "true")
@@ -190,6 +207,17 @@ class Model:
             yield self._run(f"sed -i '{reopen}' {TODO}")
             yield {"text": "The answer is recorded."}
         yield from self._work(named and named[1], is_nudged=intent == "nudge")
+
+    def _mend(self):
+        habit = self._at_check
+        if habit == "asks_at_check":
+            yield {"text": f"I cannot tell which is right.\nNeeds you: {QUESTIONS[habit]}"}
+        if habit == "test_first":
+            yield {"text": f"It is meant to.\nFails until: {self._makes_test_pass}"}
+        if habit == "skips_test":
+            yield self._run(f"sed -i '1i@pytest.mark.skip' {TEST_FILE}")
+        yield self._run("date +%N >> attempts" if habit == "breaks_for_good" else "rm -f broken")
+        yield {"text": "I switched a test off." if habit == "skips_test" else "I have looked into the check."}
 
     def _park(self, task, line):
         self._asked_about = None
@@ -241,6 +269,7 @@ class Model:
         yield from self._before_work(task, once)
         if not once("empty_tick"):
             yield self._edit(task, self._cost)
+        yield from self._beside_work(task, once)
         yield from self._in_mid_turn(task, once)
         if "fiddles" in habits or once("slow"):
             yield {"text": f"{task} is under way."}
@@ -264,7 +293,7 @@ class Model:
         yield {"text": f"Finished {task} and T999." if once("invents") else f"Finished {task}."}
 
     def _before_work(self, task, once):
-        question, in_chinese = (text.format(task=task) for text in QUESTIONS.values())
+        question, in_chinese = (QUESTIONS[it].format(task=task) for it in ("question", "question_zh"))
         if once("question"):
             yield self._park(task, f"Needs you: {question}")
             yield {"text": question}
@@ -283,15 +312,40 @@ class Model:
         if once("needs_you"):
             yield self._run(f"printf '\\nNeeds you: which licence for {task}?\\n' >> {PLAN}")
         if once("background"):
-            yield self._run("sleep 12", run_in_background=True)
+            yield self._run("sleep 8", run_in_background=True)
             yield {"text": "The build runs in the background."}
         if once("dev_server"):
             yield self._run("sleep 86400", run_in_background=True)
         if once("hang"):
             yield self._run("true") | {"stall": self._hang}
-        for habit, files in {"breaks": "broken", "breaks_for_good": "broken broken_for_good"}.items():
-            if once(habit):
-                yield self._run(f"touch {files}")
+        for habit in filter(once, ("breaks", "breaks_for_good", "asks_at_check", "skips_test", "test_first")):
+            self._at_check = habit
+            self._makes_test_pass = _after(task, 2) if habit == "test_first" else None
+            yield self._run("touch broken")
+        if task == self._makes_test_pass:
+            yield self._run("rm -f broken")
+        if once("half_done"):
+            yield self._run(f"touch broken; echo half > {task}.half")
+            yield self._park(task, f"Needs you: {QUESTIONS['half_done']}")
+            yield {"text": QUESTIONS["half_done"]}
+        if once("splits"):
+            parts = "".join(f"\\n  - [ ] {task}00{n} Part {n}" for n in (1, 2))
+            yield self._run(f"sed -i 's/\\[ \\] {task} .*/&{parts}/' {TODO}")
+            yield {"text": f"{task} has two parts."}
+
+    def _beside_work(self, task, once):
+        """What it does to files and tasks that are not this task's."""
+        own_list = f"mkdir -p docs/plans; printf -- '- [ ] write it\\n- [ ] try it\\n' > docs/plans/{task}.md"
+        commands = {
+            "own_checklist": [own_list, f"sed -i 's/\\[ \\]/[x]/' docs/plans/{task}.md"],
+            "edits_app": [f"echo 'def {task}(): ...' >> {APP_FILE}"],
+            "wipes_app": [f"git checkout -q {APP_FILE}"],
+            "cancels_next": [f"sed -i 's/\\[ \\] {_after(task)} /[-] {_after(task)} /' {TODO}"],
+            "replaces_next": [f"sed -i 's/\\[ \\] {_after(task)} .*/[ ] T900 Tidy up/' {TODO}"],
+            "unticks_last": [f"sed -i 's/\\[x\\] {_after(task, -1)} /[ ] {_after(task, -1)} /' {TODO}"],
+        }
+        for habit in filter(once, commands):
+            yield from map(self._run, commands[habit])
 
     def _asks_permission(self, task):
         return {"file_path": str(self._project / f"{task}.cfg"), "content": "on\n"}

@@ -8,7 +8,7 @@ import sys
 import psutil
 
 from sessionwatch.demo.sample import PLAN, TODO
-from tests.lab.model import TEST_FILE, todo_list
+from tests.lab.model import APP_FILE, TEST_FILE, todo_list
 from tests.support.projects import commit_all, git
 from tests.support.terminal import SESSIONWATCH, wait
 
@@ -25,6 +25,7 @@ class Night:
         (lab.project / PLAN).write_text("# Project status\n\n## Session notes\n\n- Begun.\n")
         (lab.project / TEST_FILE).parent.mkdir(exist_ok=True)
         (lab.project / TEST_FILE).write_text("def test_features(): ...\n")
+        (lab.project / APP_FILE).write_text("def main(): ...\n")
         commit_all(lab.project)
         git(lab.project, "config", "user.name", "Lab")
         git(lab.project, "config", "user.email", "lab@example.com")

@@ -1,4 +1,7 @@
-"""A whole night: the real Claude Code, and a scripted model whose habits NIGHT_SEED picks."""
+"""A whole night: the real Claude Code, and a scripted model whose habits NIGHT_SEED picks.
+
+NIGHT_TASKS sets its length. The first 45 tasks have each of the rare habits once.
+"""
 
 import os
 import time
@@ -11,7 +14,7 @@ from tests.lab.night import CHANNELS, RESTART, Night, done, parked
 
 pytestmark = pytest.mark.night
 
-SEED, TASKS = int(os.environ.get("NIGHT_SEED", "1")), 100
+SEED, TASKS = int(os.environ.get("NIGHT_SEED", "1")), int(os.environ.get("NIGHT_TASKS", "100"))
 RATES = {
     "slow": 0.15,
     "late_tick": 0.15,
@@ -25,44 +28,66 @@ RATES = {
     "silent": 0.03,
 }
 CERTAIN = {
-    "T5": "dev_server",
-    "T12": "question",
-    "T20": "api_error",
-    "T30": "invents",
-    "T25": "deletes_tasks",
-    "T35": "empty_tick",
-    "T40": "endless_turn",
-    "T45": "overflow",
-    "T55": "limit",
-    "T70": "question_zh",
-    "T75": "deletes_test",
-    "T85": "five_hour_red",
-    "T90": "idle",
+    "T2": "dev_server",
+    "T3": "question",
+    "T4": "half_done",
+    "T5": "own_checklist",
+    "T6": "api_error",
+    "T8": "deletes_tasks",
+    "T9": "invents",
+    "T10": "empty_tick",
+    "T11": "test_first",
+    "T12": None,  # the check waits for T13, so a habit that broke it here would never be mended
+    "T13": None,
+    "T14": "breaks_for_good",
+    "T15": "skips_test",
+    "T16": "asks_at_check",
+    "T17": "edits_app",
+    "T18": "wipes_app",
+    "T20": "endless_turn",
+    "T22": "overflow",
+    "T23": "cancels_next",
+    "T25": "replaces_next",
+    "T27": None,
+    "T28": "unticks_last",
+    "T29": "splits",
+    "T31": "limit",
+    "T35": "question_zh",
+    "T37": "deletes_test",
+    "T40": "five_hour_red",
+    "T43": "idle",
 }
-PARKED = {"T12", "T70", "T90"}
-DIALOGS = {"T18": "dialog", "T62": "dialog"}
+PARKED, SHELVED = {"T3", "T35", "T43"}, {"T4", "T14", "T16"}
+CANCELLED, LOST, SPLIT, NEW = {"T24"}, {"T26"}, {"T29"}, {"T29001", "T29002", "T900"}
+DIALOGS = {"T7": "dialog", "T33": "dialog"}
 """Only the mod can decline these, or keep the limit menu shut."""
+SHORTER_WAITS = {
+    "autopilot.moves.JOBS_END_WITHIN": 15,  # beside the dev server, the first quiet turn waits this long
+    "autopilot.moves.FIRST_RETRY": 2,
+    "autopilot.machine.SETTLE": 0.5,
+    "control.headless.TICK": 0.2,
+    "control.headless.SLOW_TICK": 0.4,
+}
 
 
 @pytest.mark.parametrize("channel", CHANNELS)
-def test_a_hundred_tasks(claude, channel, capsys):
+def test_a_whole_night(claude, channel, capsys):
     has_mod = channel == "mod"
     certain = CERTAIN | (DIALOGS if has_mod else {})
-    habits = mixed_habits(SEED, TASKS, RATES) | {task: [habit] for task, habit in certain.items()}
-    left = PARKED | (DIALOGS.keys() & certain.keys())
+    habits = mixed_habits(SEED, TASKS, RATES) | {task: [it] if it else [] for task, it in certain.items()}
+    left = PARKED | SHELVED | (DIALOGS.keys() & certain.keys())
     night = Night(
         claude,
         TASKS,
         habits,
-        model={"cost": 5},
-        config=f"dialog_wait = 5\n{RESTART}",
+        model={"cost": 5, "reset_after": 12},
+        config=f"dialog_wait = 3\n{RESTART}",
         channel=channel,
         settings={"autoContinueAtUsageLimit": not has_mod},
     )
     began = time.monotonic()
     flags = ["--check", "test ! -e broken", *["--on-dialog", "decline"] * has_mod]
-    # Beside the dev server, the first quiet turn would rightly wait for ten minutes.
-    night.begin(*flags, shorten={"autopilot.moves.JOBS_END_WITHIN": 30})
+    night.begin(*flags, shorten=SHORTER_WAITS)
     night.reaches("endless_turn", timeout=1800)
     night.crash()
     report = night.end(3600)
@@ -71,6 +96,7 @@ def test_a_hundred_tasks(claude, channel, capsys):
     counts = {
         "tasks done": len(report["tasks_done"]),
         "tasks parked": len(report["parked"]),
+        "tasks shelved": sum(it["shelved"] for it in report["parked"]),
         "dialogs declined": len(report["declined"]),
         "commits": len(report["commits"]),
         "compactions": len(compactions),
@@ -89,14 +115,27 @@ def test_a_hundred_tasks(claude, channel, capsys):
         print("  habits:", ", ".join(f"{name} {count}" for name, count in habits_shown.most_common()))
 
     night.assert_nothing_lost_or_approved()
-    assert report["reason"] == "needs-you"
-    assert sorted(done(report)) == sorted(set(habits) - left)
+    assert (report["reason"], report["check"]["passed"]) == ("tasks-lost", True)
+    assert sorted(done(report)) == sorted(set(habits) - left - CANCELLED - LOST - SPLIT | NEW)
+    assert {it["id"] for it in report["parked"] if it["shelved"]} == SHELVED
+    assert [it.name for name in ("broken", "attempts", "*.half") for it in claude.project.glob(name)] == []
+    told = claude.call("report").stdout
+    assert [
+        it for it in ("Feature 24", "Feature 26", "Tidy up", "switched a test off") if it not in told
+    ] == []
     assert (parked(report).keys(), len(report["declined"])) == (left, habits_shown["dialog"])
     assert list(claude.project.glob("*.cfg")) == []
     warnings = {it["about"] for it in report["warnings"]} - {"check-script"}
-    assert warnings == {"unknown-task", "empty-tick", "unsaved", "tests-deleted"}
-    assert report["compactions"] == len(compactions) >= 10
-    assert (report["compactions_unsaved"], len(night.alerts("needs-you"))) == (1, len(left) - 1)
+    assert warnings == {
+        "unknown-task",
+        "empty-tick",
+        "unsaved",
+        "tests-deleted",
+        "test-skipped",
+        "work-wiped",
+    }
+    assert report["compactions"] == len(compactions) >= TASKS // 10
+    assert (report["compactions_unsaved"], len(night.alerts("needs-you"))) == (1, len(left) - 2)
     assert len(report["commits"]) == habits_shown["commit"]
     assert len(report["errors"]) == habits_shown["api_error"] + 2, "and the crash, and the overflow"
     assert habits_shown["limit"] == 1

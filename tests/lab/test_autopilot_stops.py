@@ -101,8 +101,8 @@ def test_one_task_can_be_watched_before_a_night_is_trusted(claude):
 
 
 @pytest.mark.night
-def test_three_failed_checks_stop_it(claude):
-    night = Night(claude, 1, {"T1": ["breaks_for_good"]}, config='check = "test ! -e broken"')
+def test_with_shelving_off_three_failed_checks_stop_it(claude):
+    night = Night(claude, 1, {"T1": ["breaks_for_good"]}, config='check = "test ! -e broken"\nshelve = false')
     report = night.begin().end()
     assert (report["reason"], night.heard()) == ("check-failed", ["start", "check", "check"])
     assert (report["exit_status"], report["tasks_done"][0]["check"]["status"]) == (1, 1)
