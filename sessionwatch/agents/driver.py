@@ -76,7 +76,7 @@ class Follower(Protocol):
         return False
 
 
-class Channel(Protocol):
+class Channel(ABC):
     """A way to get words to one agent: tmux's keys, or a way of the client's own. The outbox calls it.
 
     Nothing that it sends may answer a dialog, spoil a draft or reach a shell. Where it cannot be sure of
@@ -233,54 +233,6 @@ class Driver(ABC):
     def connection(self) -> "Connection | None":
         """Returns what `setup` uses to connect the client, and `doctor` to check it. It changes nothing."""
         return None
-
-
-@runtime_checkable
-class TurnControl(Protocol):
-    """What a channel inside the client can also do. Neither call blocks."""
-
-    def hold_compaction(self, is_held: bool) -> None:
-        """Puts off an automatic compaction. The hold lapses unless it is renewed every few seconds."""
-
-    def end_turn(self) -> None:
-        """Ends the running turn at its next tool boundary, and no later turn."""
-
-
-@runtime_checkable
-class AddsContext(Protocol):
-    """A channel that can give the model text without starting a turn."""
-
-    def guide_compactions(self, instructions: str, afterwards: str) -> None:
-        """Sets what every compaction is told to keep, and what the model reads straight after one.
-
-        It is called at every step, so it must cost nothing while the words and the client are the same.
-        """
-
-    def tell_with_next_prompt(self, text: str) -> bool:
-        """Has the model read `text` with its next prompt, whoever sends that. False if it could not."""
-
-
-@runtime_checkable
-class KnowsObstacles(Protocol):
-    """A driver that knows reasons of its own why keys would not work, such as a rebound Enter key."""
-
-    def key_obstacles(self, agent: Agent, screen: str) -> list[Obstacle]:
-        """Returns each reason that the client's settings or screen give. With any, nothing is typed.
-
-        It is called many times during one send, so it must be quick.
-        """
-
-
-@runtime_checkable
-class HasPlainHints(Protocol):
-    """A driver whose client can draw a placeholder or a suggestion just like typed text."""
-
-    def may_be_hint(self, screen: str, cursor: tuple[int, int]) -> bool:
-        """Returns whether the text that `read_prompt` found may be such a hint, and not the user's draft.
-
-        It must be False unless the cursor (column, row) is before all of that text. On True, the sender
-        finds out by pasting one space and erasing it.
-        """
 
 
 @runtime_checkable

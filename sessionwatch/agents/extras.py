@@ -6,10 +6,10 @@ autopilot run help from inside the client, such as declining a dialog.
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 from sessionwatch.config.values import Settings
-from sessionwatch.model.agent import Agent, Session
+from sessionwatch.model.agent import Agent
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message
 
@@ -96,22 +96,3 @@ class RunSupport(Protocol):
 
     def close(self) -> None:
         """Puts the client back to how it behaves on a normal day."""
-
-
-@runtime_checkable
-class SupportsRuns(Protocol):
-    """A driver whose client can help an unattended run."""
-
-    def open_run_support(self, agent: Agent) -> RunSupport:
-        """Arranges nothing until its first `step`."""
-
-
-@runtime_checkable
-class PausesGoals(Protocol):
-    """A driver that can pause its client's `/goal`."""
-
-    GOAL_PAUSED: Message
-    """What the user is told after a pause, with how to take the goal up again."""
-
-    def pause_goal(self, agent: Agent, session: Session) -> Message | None:
-        """Returns None once the goal is paused, or else why it could not be."""

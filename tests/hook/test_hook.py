@@ -1,12 +1,15 @@
 import json
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from sessionwatch.state import state_folder
+from sessionwatch.bridge.record import mod_record_path
+from sessionwatch.changes.untold import add_untold
+from sessionwatch.state import save, state_folder
 from tests.support.claude import Conversation
-from tests.support.projects import write
+from tests.support.projects import cli, write
 from tests.support.terminal import BIN
 
 
@@ -80,3 +83,38 @@ def test_a_folders_name_puts_no_sentence_into_the_line(tmp_path):
 )
 def test_bad_input_never_blocks_a_turn(stdin):
     assert run(stdin) == ""
+
+
+def told_through_the_mod(folder, event="PostToolBatch", **fields):
+    payload = json.dumps({"session_id": "one", "cwd": str(folder), "hook_event_name": event, **fields})
+    output = subprocess.check_output([BIN / "sessionwatch-hook", "--from-mod", payload], text=True)
+    return output and json.loads(output)["hookSpecificOutput"]["additionalContext"]
+
+
+def test_the_mod_s_reading_counts_where_no_status_line_runs(blog):
+    assert told(blog) == ""
+    save(mod_record_path("one"), {"ctx": {"percent": 90, "tokens": 180_000, "at": time.time()}})
+    assert told(blog).startswith("ctx 90% red")
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_after_init_the_mod_tells_the_gauges(tmp_path, language):
+    Conversation(tmp_path).report(90)
+    write(tmp_path / "CLAUDE.md", "Pass ctx first, as required.\nTests go red, then green.")
+    assert told_through_the_mod(tmp_path) == ""
+    assert cli("init", "--yes", "--lang", language, "-C", tmp_path).exit_code == 0
+    assert told_through_the_mod(tmp_path / "docs").startswith("ctx 90% red")
+
+
+def test_an_undo_is_told_once_with_the_next_prompt_in_its_own_project(blog):
+    worktree = write(blog / ".claude/worktrees/one/.git", "").parent
+    add_untold(blog, [(1, "T1")], is_undone=True)
+    assert (told(worktree, "UserPromptSubmit"), told(blog.parent, "UserPromptSubmit"), told(blog)) == (
+        "",
+        "",
+        "",
+    )
+    words = told_through_the_mod(blog / "docs", "UserPromptSubmit", prompt="go")
+    assert ("T1" in words, told(blog, "UserPromptSubmit")) == (True, "")
+    add_untold(blog, [(1, "T1")], is_undone=True)
+    assert told(blog, "UserPromptSubmit", prompt=f"go {words}") == ""

@@ -36,10 +36,11 @@ def start(lab, *arguments, **options):
 def test_from_the_first_start_to_the_exit(new_lab, kind, farewell):
     lab = new_lab(kind)
     terminal = start(lab)
+    terminal.sees("Ctrl+\\")
     terminal.type("one")
     press(terminal, "\x1b[13;2u")  # Shift+Enter
     wait(lambda: lab.draft() is not None and "one" in lab.draft(), describe=terminal.screen)
-    terminal.type("two")
+    terminal.paste("two")  # Codex takes an Enter straight after typing for part of a paste
     wait(lambda: (lab.draft() or "").split() == ["one", "two"], describe=terminal.screen)
     terminal.keys("Enter")
     lab.hears("two")

@@ -10,7 +10,7 @@ import pytest
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.config.values import Settings
 from sessionwatch.model.actions import Action, FileChoice
-from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.monitor.monitor import Monitor, unreachable
 from sessionwatch.tasks.locate import Scope
 from tests.support.claude import Conversation, prompt, reply
 from tests.support.projects import write
@@ -106,3 +106,48 @@ def test_a_missing_skill_gives_way_to_a_sentence(blog, file, has_agent):
     assert not save_words(blog).startswith("/")
     write(Path(file.format(project=blog, home=home)), "")
     assert save_words(blog) == "/track-session save"
+
+
+@pytest.fixture
+def beside(tmux, blog, monkeypatch):
+    """A shell in the same window as the blog's agent."""
+    pane = tmux.agent(blog)
+    for name, value in pane.split("sh").environment().items():
+        monkeypatch.setenv(name, value)
+    return pane
+
+
+@pytest.mark.parametrize("mark", [".git/HEAD", "TODO.md"])
+def test_the_agent_of_another_project_is_refused(beside, blog, tmp_path, monkeypatch, mark):
+    other = tmp_path / "other"
+    write(other / mark, "- [ ] Else")
+    monkeypatch.chdir(other)
+    for scope in (Scope(), Scope(other), Scope(other, beside.id)):
+        seen = watching(scope)()
+        assert (seen.agent, seen.project) == (None, other)
+        assert f"works in another project, {blog}" in str(unreachable(seen))
+
+
+def test_the_window_s_agent_is_taken_where_no_other_project_is_meant(
+    beside, blog, home, tmp_path, monkeypatch
+):
+    other = write(tmp_path / "other/.git/HEAD", "").parent.parent
+    write(home / ".git/HEAD", "")
+    for folder, scope in ((home, Scope()), (blog / "docs", Scope()), (other, Scope(pane=beside.id))):
+        monkeypatch.chdir(folder)
+        seen = watching(scope)()
+        assert (seen.agent.pane, seen.project) == (beside.id, blog)
+    monkeypatch.delenv("TMUX_PANE")  # a key binding, which runs in whichever folder tmux was started
+    assert watching(Scope())().project == blog
+
+
+def test_an_agent_in_a_worktree_is_the_first_checkout_s_and_not_the_other_way(tmux, tmp_path, monkeypatch):
+    first, tree, second = (tmp_path / name for name in ("first", "tree", "second"))
+    script = "git init -q first && cd first && git commit -qm a --allow-empty"
+    subprocess.run(
+        f"{script}; git worktree add ../tree; git worktree add ../second", shell=True, cwd=tmp_path
+    )
+    for name, value in tmux.agent(tree).environment().items():
+        monkeypatch.setenv(name, value)
+    seen = [watching(Scope(folder))() for folder in (first, second)]
+    assert [(bool(it.agent), it.project) for it in seen] == [(True, tree), (False, second)]

@@ -187,6 +187,3 @@ def _is_on(agent: Agent, variable: str) -> bool:
     """The user's settings can set a variable too, over the one that the process started with."""
     stated = table(read_json(agent.home / "settings.json").get("env"))
     return means_on(stated.get(variable, Process(agent.pid).variable(variable)))
-
-
-follow = ClaudeDriver().follow
