@@ -74,23 +74,28 @@ def send_back(selection: Selection, message: AgentMessage, shown: Progress) -> N
         return  # the outbox does it, once the words have gone
     set_verdict(selection, Verdict.SENT_BACK, comment=mask_secrets(message.request.text)[0])
     if not FolderLock(working_tree_of(selection.project)).is_taken():
-        _open_again(selection.project, selection.keys[0], shown)
+        _open_again(selection.project, message.request.task or 0, shown)
     set_comments(selection, ())
 
 
-def take_out(selection: Selection, shown: Progress, language: str) -> AgentMessage:
-    """For a change that undo cannot take out, because later work is in the way. Raises Refusal."""
+def take_out(selection: Selection, shown: Progress, language: str, *, drop: bool = False) -> AgentMessage:
+    """For a change that undo cannot take out, because later work is in the way. Raises Refusal.
+
+    The agent also opens the task again, or with `drop` cancels it.
+    """
     if selection.is_undone and not selection.left_by_undo:
         raise Refusal(msg("{what} is already undone", what=selection.name))
     if not selection.changes:
         raise Refusal(msg("{what} changed no file", what=selection.name))
     words = msg(
         "The patch {file} shows that change as it was made. Later work touches the same lines, so do not "
-        "just reverse the patch: keep all later work, and adapt it where it relied on this change. Do only "
-        "that, do not commit, and say what you had to adapt.",
+        "just reverse the patch: keep all later work, and adapt it where it relied on this change. Start on "
+        "nothing else, do not commit, and say what you had to adapt.",
         file=patches.patch_file(selection),
     )
-    request = _request(Steer.TAKE_OUT, selection, say(words, language))
+    state = TaskState.CANCELLED if drop else TaskState.OPEN
+    marks = (request_for(*_find(key, shown), state) for key in selection.keys)
+    request = _request(Steer.TAKE_OUT, selection, " ".join(say(it, language) for it in (words, *marks)))
     return AgentMessage(f"{say(opening(request, shown), language)} {request.text}", request)
 
 
@@ -104,13 +109,8 @@ def opening(request: Request, shown: Progress) -> Message:
         )
     document, listed = _find(request.task, shown)
     task = task_reference(document, listed)  # never its title, which a repository chooses
-    reopen = request_for(document, listed, TaskState.OPEN)
     if request.steer is Steer.TAKE_OUT:
-        return msg(
-            "The user wants the work on task {task} taken out of the project. {reopen}",
-            task=task,
-            reopen=reopen,
-        )
+        return msg("The user wants the work on task {task} taken out of the project.", task=task)
     if request.steer is Steer.REVISE:
         return msg(
             "The user reviewed task {task} and sends it back. Its work stays. Do not start on it now. "
@@ -121,6 +121,7 @@ def opening(request: Request, shown: Progress) -> Message:
     if request.steer is Steer.DROP:
         cancel = request_for(document, listed, TaskState.CANCELLED)
         return msg("The user undid a task, and does not want it. {request} Do nothing else.", request=cancel)
+    reopen = request_for(document, listed, TaskState.OPEN)
     return msg("The user undid a task. {request} Do not start on it now.", request=reopen)
 
 

@@ -184,16 +184,24 @@ def revise_command(task: str, text: tuple[str, ...], wait: float, scope: Scope, 
     send_and_wait(monitor, settings, message.request, wait, echo)
 
 
-def take_out_by_agent(selection: "Selection", is_agreed: bool, scope: Scope, settings: Settings) -> None:
+def take_out_by_agent(
+    selection: "Selection", is_agreed: bool, scope: Scope, settings: Settings, *, drop: bool = False
+) -> None:
     """`undo --by-agent`: shows the message, asks, sends it, and stays to record the agent's turn."""
     from sessionwatch.changes.revising import take_out
+    from sessionwatch.changes.verdicts import set_verdict
     from sessionwatch.control.asking import send_and_watch
+    from sessionwatch.journal.records import Verdict
     from sessionwatch.monitor.monitor import Monitor
 
     monitor = Monitor(scope._replace(folder=selection.project), settings)
-    message = take_out(selection, monitor.settled_snapshot(time.time()).progress, settings.language)
+    message = take_out(
+        selection, monitor.settled_snapshot(time.time()).progress, settings.language, drop=drop
+    )
     echo(f"{in_words(selection.title)}\n\n{clean_block(message.text)}\n")
     if not (is_agreed or click.confirm(in_words(msg("Send this to the agent?")))):
         raise Refusal(msg("nothing was sent"))
     send_and_watch(monitor, settings, message.request, DEFAULT_WAIT, echo)
     echo(msg("The agent's turn has ended. To see what it changed: sessionwatch diff --turn last"))
+    if drop:
+        set_verdict(selection, Verdict.DROPPED)

@@ -58,7 +58,7 @@ def test_a_task_that_is_unknown_or_finished_is_refused(agent, todo, prompts):
 
 def test_with_no_agent_they_are_kept_for_the_next_run(tmux, project, prompts):
     cli("setup", "--yes")
-    assert "Kept for the next agent" in tmux.call("answer", "T1", "left", folder=project).stdout
+    assert "The next one will get it" in tmux.call("answer", "T1", "left", folder=project).stdout
     for task in ("T2", "T4"):
         assert "Kept for the next run" in tmux.call("task", "skip", task, folder=project).stdout
     result = tmux.agent(project).call("autopilot", timeout=120)

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from sessionwatch import state
+from sessionwatch.changes.selection import Selection
+from sessionwatch.changes.verdicts import Comment, Review, load_review, set_comments
 from sessionwatch.model.actions import Action, Steer
 from sessionwatch.sending.notes import Notes
 from tests.support.snapshots import AGENT, checklist
@@ -139,3 +141,62 @@ def test_only_the_users_answer_goes_into_the_report(desk, is_from_agent):
 def test_looking_for_kept_notes_writes_nothing(desk):
     desk.open().step()
     assert not Path(state.state_folder("notes")).exists()
+
+
+def stored_anywhere(text):
+    files = (it for it in Path(state.state_root()).rglob("*") if it.is_file())
+    return [it.name for it in files if text in it.read_text()]
+
+
+@pytest.mark.parametrize(
+    ("how", "index", "secret"), [(Steer.ANSWER, 1, "hunter2"), (None, None, "ghp_" + "a1" * 15)]
+)
+def test_no_secret_is_stored_once_it_has_gone_and_it_is_still_proven(desk, how, index, secret):
+    monitor, command = desk.open(), desk.open(is_watching=False)
+    desk.draft, began = "half typed", desk.now
+    steer(command, how, index, f"use {secret}")
+    desk.step()
+    assert stored_anywhere(secret)
+    desk.draft = ""
+    while not desk.sent and desk.now < began + 30:
+        desk.step()
+    command.close()
+    assert (secret in desk.sent[0], stored_anywhere(secret)) == (True, [])
+    desk.cooperate_for(3)
+    assert ("note delivered" in monitor.log, stored_anywhere(secret)) == (True, [])
+
+
+def test_a_send_back_is_replaced_by_nothing_and_waits_for_a_run_if_it_is_stopped(desk):
+    desk.done, desk.draft = 2, "half typed"
+    monitor = desk.open()
+    steer(monitor, Steer.REVISE, 0, "1. first")
+    steer(monitor, Steer.REVISE, 1, "1. second")
+    assert len(monitor.controller.outbox.queued) == 2
+    monitor.ask(Action.CANCEL)
+    desk.draft = ""
+    desk.cooperate_for(20)
+    assert (desk.sent, monitor.log.count("kept for the next run")) == ([], 2)
+    monitor.ask(Action.AUTOPILOT)
+    desk.cooperate_for(20)
+    assert [it.rpartition(" ")[2] for it in desk.sent[:2]] == ["first", "second"]
+
+
+def test_a_turns_comments_stay_until_they_have_gone(desk):
+    turn, monitor = Selection(desk.folder, "", turn=4), desk.open()
+    set_comments(turn, [Comment("why?")])
+    desk.draft = "half typed"
+    steer(monitor, Steer.REVISE, text="1. why?", turn=4)
+    assert load_review(turn) == Review(None, (Comment("why?"),))
+    desk.draft = ""
+    desk.cooperate_for(20)
+    assert ("Deal with each point now" in desk.sent[0], load_review(turn)) == (True, Review("sent-back"))
+
+
+def test_what_was_delivered_is_not_shown_in_the_next_conversation(desk):
+    monitor = desk.open()
+    monitor.ask(Action.NOTE, "hello")
+    desk.cooperate_for(3)
+    assert "note delivered" in monitor.log
+    desk.session["id"] = "another"
+    desk.step()
+    assert "note" not in monitor.log
