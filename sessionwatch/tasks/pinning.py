@@ -31,6 +31,7 @@ class PinnedList:
         """Every place that it has had."""
         self._reading: Progress | None = None
         self._keys: set[int] = set()
+        self._path: Path | None = None
         self._status: os.stat_result | None = None
 
     def follow(self, root: Path, reading: Progress) -> None:
@@ -39,18 +40,25 @@ class PinnedList:
             return
         self._reading, path, work = reading, Path(os.path.abspath(root / self.pin.key)), reading.work
         # A fresh list may have been put where the archived one lay.
-        if not self._is_ours(work) and (moved := self._search(root, path)):
+        if not self._is_ours(work) and (moved := self._left_behind(root, path) or self._search(root, path)):
             path, work = moved.path, moved
             self.pin = self.pin._replace(key=os.path.relpath(path, root))
             self.pins.add(self.pin)
         if work and work.tasks and work.path == path:
-            self._keys, self._status = set(keyed_tasks(work)), _status_of(path)
+            self._keys, self._path, self._status = set(keyed_tasks(work)), path, _status_of(path)
 
     def _shared(self, document: Document | None) -> int:
         return len(self._keys.intersection(identities(document.tasks))) if document else 0
 
     def _is_ours(self, document: Document | None) -> bool:
         return 2 * self._shared(document) > len(self._keys)
+
+    def _left_behind(self, root: Path, path: Path) -> Document | None:
+        """The agent has moved to a worktree, which has no copy of a list that was never committed."""
+        if self._path in (None, path):
+            return None
+        document = read_list(Project(root), self._path, self.pin.pane).document
+        return document if self._is_ours(document) else None
 
     def _search(self, root: Path, old: Path) -> Document | None:
         if self._status is None or root not in old.parents:

@@ -153,8 +153,12 @@ class ListSelection:
         todo = self._asked_for("todo", flags.todo, project.context.settings.todo)
         self.protocol, self._plan, plan_file = self._protocol_and_plan(flags, todo and todo.path)
         self.is_todo_asked_for = todo is not None
-        self._todo = todo or self.chooser.todo(
-            self._plan and self._plan.path, self.protocol.todo, self.protocol.traits
+        # Beside a pinned plan, another list would be named to the agent as the one to go on with.
+        is_plan_alone = "plan" in self._pinned and self.protocol is generic.PROTOCOL
+        self._todo = (
+            todo
+            if todo or is_plan_alone
+            else self.chooser.todo(self._plan and self._plan.path, self.protocol.todo, self.protocol.traits)
         )
         self.choice = FileChoice(self.protocol.name, plan_file, self._todo and self._todo.path)
         self.why_own = _PICKED if self._picked.get("todo") == OWN_KEY and not flags.todo else None

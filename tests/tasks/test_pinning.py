@@ -6,8 +6,11 @@ import time
 import pytest
 
 from sessionwatch.config.values import Settings
+from sessionwatch.model.actions import Action
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.tasks.locate import Scope
+from sessionwatch.tasks.pinning import PinnedList
+from tests.support.projects import project_reader
 
 LIST = "- [ ] T1 Add greet.py\n- [ ] T2 Put the plan away\n"
 DONE = LIST.replace("[ ]", "[x]")
@@ -35,6 +38,24 @@ def test_no_other_list_takes_its_place_until_it_is_let_go(project, name):
     assert read().work.file == name
     read.monitor.keep_to(None)
     assert read.monitor.progress(time.time() + 9).pinned is None
+
+
+def test_beside_a_pinned_plan_the_agent_is_sent_to_no_other_list(project):
+    project.write("PLAN.md", LIST)
+    read = pinned(project)
+    project.write("TODO.md", "- [ ] Something else\n")
+    assert str(read().wording[Action.CONTINUE].text) == "Continue with what is next in PLAN.md."
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_in_a_worktree_it_is_the_copy_there_or_else_the_first_checkouts(project, is_committed):
+    path, worktree = project.write("TODO.md", LIST), project.root / "worktrees/a"
+    copy = project.write(worktree / ("TODO.md" if is_committed else "README.md"), LIST)
+    kept = PinnedList(project.read().pin)
+    found = [
+        project_reader(root).read(time.time(), pinned=kept).work.path for root in (project.root, worktree)
+    ]
+    assert found == [path, copy if is_committed else path]
 
 
 def test_a_protocols_plan_is_kept_to(project):

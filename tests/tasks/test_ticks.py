@@ -20,6 +20,7 @@ LEGENDS = [
     "```",
     "- plain",
     *("## Plan", "## Remaining", "## Next", "## Completed", "## Notes", "## Needs you", "## Blocked"),
+    *("### Task 1: Roof", "### Task 2", "### Task 3\nWaits for: Task 2", "### Task 4\nNeeds you: why?"),
     *("### Phase 1", "- Status: in progress", "## Current Status\nWorking on: Plain words"),
 ]
 TITLES = [
