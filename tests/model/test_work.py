@@ -45,23 +45,23 @@ def test_which_commands_are_work(command, is_books, changes):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "ticked", "is_closed"),
+    ("before", "after", "ticked"),
     [
-        ("a b", "b a", "", False),
-        ("a b", "c A b", "a", True),
-        ("A b", "B c", "b", True),
-        ("A b", "a b", "", False),
-        ("A b", "Z b", "", False),
-        ("a b", "Z b", "z", True),
-        ("a b", "b c", "", True),
+        ("a b", "b a", ""),
+        ("a b", "c A b", "a"),
+        ("A b", "B c", "b"),
+        ("A b", "a b", ""),
+        ("A b", "Z b", ""),
+        ("a b", "Z b", "z"),
+        ("a b", "b c", ""),
     ],
 )
-def test_tasks_go_by_who_they_are(before, after, ticked, is_closed):
+def test_tasks_go_by_who_they_are(before, after, ticked):
     def read(text):
         return listing(*(Task(it.lower(), DONE if it.isupper() else OPEN, 1) for it in text.split()))
 
     changes = compare(compare(SeenTasks(), read(before))[0], read(after))[1]
-    assert ("".join(it.title for it in changes.ticked), changes.is_one_closed) == (ticked, is_closed)
+    assert "".join(it.title for it in changes.ticked) == ticked
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,17 @@ def test_every_documented_encoding_reads_alike(project, title, others):
         assert (progress.todo.tasks[0].title, progress.problems) == (title, ())
 
 
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [("Tests für Login", "cp1252"), ("測試", "big5"), ("テスト", "shift_jis"), ("Тест", "cp1251")],
+)
+def test_a_wrong_guess_is_never_silent(project, title, encoding):
+    project.write("TODO.md", f"- [x] {title}\n- [ ] Roof\n".encode(encoding))
+    progress = project.read()
+    assert progress.todo.tally[:2] == (2, 1)
+    assert progress.todo.notices or progress.problems
+
+
 def test_emoji_are_not_taken_for_western_letters(project):
     assert [task.state for task in project.tasks("- ✅ a\n- ⏳ b\n- 🔄 c")] == ["done", "open", "active"]
 
