@@ -138,7 +138,7 @@ class Digest(ABC):
         """Records an event at the present line, and starts or ends the turn as its kind implies."""
         if kind is EventKind.TOOL and self._events and self._events[-1].kind is kind:
             self._events.pop()
-        said = text[: 2 * MAX_TYPED]
+        said = text[: 8 * MAX_TYPED]
         if kind is EventKind.TURN_END and self._said:
             said = _masked(self._said)[-MAX_MESSAGE:]
         self._events.append(Event(kind, self._position, self.at, said))

@@ -1,55 +1,36 @@
-"""Takes points, names the owner."""
+"""Decides when to take a restore point, and journals what each one shows. Runs and turns both use it.
 
-import os
-import re
+`stretches.py` takes the points, on a thread of their own, so that neither a key nor a stop waits for one.
+"""
+
+import copy
+import math
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sessionwatch.journal.changes import Change, ChangedFile, Owner, OwnerKind, change_values
-from sessionwatch.journal.entries import EntryKind
+from sessionwatch.agents.transcript import shown
+from sessionwatch.agents.windows import Window
+from sessionwatch.changes.stretches import Base, Point, PointTaker, Wanted
+from sessionwatch.changes.timeline import Timeline
+from sessionwatch.changes.warnings import Concern, Inspection, ignored_files, overwritten
+from sessionwatch.journal.changes import MAX_FILES, Change, Owner, OwnerKind, stored_change
+from sessionwatch.journal.records import Commit, FileLines, FirstPoint, TaskName, Warned
 from sessionwatch.journal.writer import Journal
-from sessionwatch.model.agent import Place
+from sessionwatch.model.agent import AgentState, Event, EventKind, Place
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.text import Message, msg
-from sessionwatch.restore.process import FileChange, StoreError
-from sessionwatch.restore.store import RestorePoints
+from sessionwatch.model.task_keys import keyed_tasks
+from sessionwatch.model.tasks import heading_name
+from sessionwatch.model.text import Message, internal_error, msg
+from sessionwatch.restore.process import StoreError
+from sessionwatch.restore.store import RestorePoints, root_for
 from sessionwatch.system import git
 
-# SEAM Changes that could make a check pass for the wrong reason. They go in the report, and decide nothing.
-
-_RECIPES = {
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-    "just": ("justfile", "Justfile"),
-    "tox": ("tox.ini",),
-    "nox": ("noxfile.py",),
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
-}
-"""Where the script is that these programs run."""
-_TEST_FILE = r"(?i)(?:^|/)(?:tests?|specs?|__tests__)/|(?:^|/)test_[^/]*$|[._-](?:test|spec)s?\.\w+$"
-
-
-def suspect_changes(changes: Sequence[FileChange], check: str | None) -> Iterator[tuple[str, str, Message]]:
-    """What each is about, its file, and its line for the report."""
-    words = {os.path.normpath(word) for word in re.findall(r"[^\s;&|()<>'\"=]+", check or "")}
-    scripts = words.union(*(_RECIPES.get(word, ()) for word in words))
-    for change in changes:
-        if change.path in scripts and change.kind != "added":
-            yield (
-                "check-script",
-                change.path,
-                msg("{file}, which the check uses, was changed", file=change.path),
-            )
-        elif change.kind == "deleted" and re.search(_TEST_FILE, change.path):
-            yield "tests-deleted", change.path, msg("the test file {file} was deleted", file=change.path)
-
-
-# SEAM A run's restore points: when they are taken, and what they prove.
-
-MAX_FILES = 300
 MAX_WARNINGS = 20
+"""Of each sort."""
 QUICK = 0.05
 """Most points are ready this soon. A slower one is collected at a later step."""
 LAST_POINT_WITHIN = 3.0
@@ -70,7 +51,6 @@ class Moment(NamedTuple):
     place: Place
     is_at_rest: bool
     now: float
-    clock: float
     saved_at: float | None
 
 
@@ -83,39 +63,45 @@ class PointsSoFar:
     """Of the latest point."""
     tree: Tree = field(default_factory=Tree)
     first: tuple[str, float] | None = None
-    """The first point's tree, and its time."""
-    span_start: tuple[str, Moment] | None = None
-    """The point since which no change has been put down to a task."""
+    """The first point's tree in the present root, and its time."""
+    base: Base | None = None
+    timeline: Timeline = field(default_factory=Timeline)
+    changes: list[Change] = field(default_factory=list)
+    """Those that were journaled, in order."""
     worked_at: float = 0.0
     head: str | None = None
-    ticked: list[int] = field(default_factory=list)
-    """Tasks ticked since the latest point was begun."""
-    warned: set[str] = field(default_factory=set)
-    owner: Owner = field(default_factory=Owner)
-    changes: list[Change] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    """The user's ignored files, as the first point found them."""
+    warned: set[tuple[str, str | None, Owner | None]] = field(default_factory=set)
+
+    @property
+    def root(self) -> Path:
+        """The folder that the trees show."""
+        return self.base.root if self.base else self.project
 
 
 @dataclass
 class _Job:
-    """One restore point in the making. The worker thread fills in its results."""
+    """One restore point in the making. The worker's thread fills in its results."""
 
     moment: Moment
-    keys: list[int] | None
-    """The tasks that the change since `span_start` belongs to. None leaves the span open."""
-    tree: str | None = None
-    changed_at: list[float] = field(default_factory=list)
-    """For each changed file that is no progress file."""
-    span: list[FileChange] = field(default_factory=list)
+    wanted: Wanted
+    names: dict[int, TaskName]
+    points: list[Point] = field(default_factory=list)
+    """Two if the agent has moved: the last of one root, and the first of another."""
+    concerns: list[Concern] = field(default_factory=list)
+    ignored: list[str] | None = None
     head: str | None = None
     commits: list[tuple[str, str]] = field(default_factory=list)
     failure: Message | None = None
 
 
 class ChangeRecorder:
-    """Records the tree at the start, at each save or tick, and whenever the agent comes to rest.
+    """Records the tree at the start, at each save or tick, when its owner changes, and when the agent rests.
 
-    Points are taken on a thread of their own, so a stop never waits for one. `Run` calls `step`, and gives
-    autopilot `tree`. If the store fails, that is journaled once and the run goes on without proof.
+    Say with `own` whom the agent works for, and call `step` with each snapshot. What changes outside the
+    agent's calls is someone else's, so a wait or a pause needs no word. If the store fails, a run journals
+    that once and goes on without proof.
     """
 
     def __init__(self, journal: Journal, trail: PointsSoFar, check: str | None, *, is_enabled: bool) -> None:
@@ -123,34 +109,63 @@ class ChangeRecorder:
         self.trail = trail
         self.copied: tuple[int, int] | None = None
         """How many files of how many the point in the making has copied."""
+        self.failure: Message | None = None
+        """Why the latest point could not be taken."""
+        self.missed_until = 0.0
+        """When a first point was taken, if the agent had by then made a call for the present owner."""
+        self._is_run = journal.run is not None
         self._work: tuple[_Job, threading.Thread] | None = None
         self._cancelled = threading.Event()
-        self._command, self._is_outdated = "", False
+        self._taker = PointTaker(self._on_progress, self._cancelled.is_set)
+        self._next_owner: Owner | None = None
+        self._told, self._command = trail.timeline.owner, ""
+        self._prompt: Event | None = None
+        self._ticks: list[int] = []
+        self._is_due = trail.moment is not None  # what another process was watching, we must watch again
+        self._transcript: Path | None = None
 
-    def own(self, owner: Owner, *, command: str = "") -> None:
-        """From now on the agent's work is this owner's, and with `command`, all that changes."""
-        if (owner, command) != (self.trail.owner, self._command):
-            if self._command:
-                self.look_again()
-            self.trail.owner, self._command = owner, command
+    @property
+    def is_busy(self) -> bool:
+        return self._work is not None
+
+    def own(self, owner: Owner, *, command: str = "", since: float | None = None) -> None:
+        """From now on the agent works for this owner. Saying it again changes nothing.
+
+        With `command`, we are about to run that for the owner, and all that changes until the next call
+        without it is the owner's. A prompt that has just come is already the new owner's.
+        """
+        timeline, now = self.trail.timeline, time.time()
+        if owner != self._told:
+            self._told, self._next_owner = owner, owner
+        if command != self._command:
+            for window in timeline.commands:
+                window.end = min(window.end, now)
+            timeline.commands += [Window(now, label=shown(command))] if command else []
+            self._is_due |= bool(self._command)
+            self._command = command
+        if self._next_owner and (since or command):
+            timeline.hand_to(self._next_owner, since or now)
+            self._next_owner, self._is_due = None, self._is_due or not command
 
     def tick(self, key: int) -> None:
-        self.trail.ticked.append(key)
+        """A task was ticked. The agent's work since the last tick, or its prompt, was for that task."""
+        self._ticks.append(key)
 
     def look_again(self) -> None:
-        self._is_outdated = True
+        """The tree may have changed while the agent was at rest. `tree` gives None until a new point."""
+        self._is_due = True
 
     def changes_of(self, key: int) -> list[Change]:
+        """A task's in this run, sure or not. They are complete whenever there is a `tree`."""
         return [it for it in self.trail.changes if key in it.owner.keys]
 
-    def tree(self, snapshot: Snapshot, not_before: float = 0.0) -> Tree | None:
+    def tree(self, snapshot: Snapshot) -> Tree | None:
         """The tree of an agent that is at rest, if a point shows it as it is now."""
-        moment = None if self._is_outdated or self._work else self.trail.moment
-        is_current = (
-            moment and moment.is_at_rest and moment.place == snapshot.place and moment.clock >= not_before
-        )
-        is_current = is_current and moment and moment.saved_at == snapshot.progress.checkpoint_at
-        return self.trail.tree if is_current and self.trail.project == snapshot.project else None
+        moment, is_pending = self.trail.moment, self._work or self._is_due or self._ticks
+        if is_pending or not (moment and moment.is_at_rest) or self.trail.project != snapshot.project:
+            return None
+        is_current = (moment.place, moment.saved_at) == (snapshot.place, snapshot.progress.checkpoint_at)
+        return self.trail.tree if is_current else None
 
     def worked_at(self, snapshot: Snapshot) -> float | None:
         """For `Snapshot.worked_at`. None unless the points cover all the time since the last save."""
@@ -160,32 +175,36 @@ class ChangeRecorder:
         has_later_call = bool(calls) and calls[-1].position > trail.moment.place.position
         return None if has_later_call or saved_at < trail.first[1] else trail.worked_at
 
-    def step(self, snapshot: Snapshot, task: int | None = None, not_before: float = 0.0) -> None:
-        """`task` is the one that the agent was told to do."""
+    def step(self, snapshot: Snapshot) -> None:
         self._collect(0)
-        if self._work:
+        self._observe(snapshot)
+        if self._work or self._command:
             return
-        if snapshot.project != self.trail.project:  # the agent has moved to a worktree
-            self.trail = PointsSoFar(snapshot.project, tree=Tree(None, self.trail.tree.work_count + 1))
-        moment = self.trail.moment
-        is_saved = moment is None or moment.saved_at != snapshot.progress.checkpoint_at
-        if is_saved or self.trail.ticked or (snapshot.is_at_rest and not self.tree(snapshot, not_before)):
-            self._begin(snapshot, task, ends_span=snapshot.is_at_rest)
-            self._collect(QUICK)
+        moment, is_resting = self.trail.moment, _is_resting(snapshot)
+        is_saved = self._is_run and moment and moment.saved_at != snapshot.progress.checkpoint_at
+        has_moved = snapshot.project != self.trail.project
+        if not moment or self._is_due or is_saved or has_moved or (is_resting and not self.tree(snapshot)):
+            self._begin(snapshot, is_last=is_resting)
+            self._collect(QUICK if self._is_run else 0)
 
-    def finish(self, snapshot: Snapshot, task: int | None = None) -> dict[str, object]:
+    def finish(self, snapshot: Snapshot) -> dict[str, Any]:
         """Takes the last point, and returns what the run's last entry says of the tree that it leaves."""
-        if self.trail.first:
+        trail = self.trail
+        self.own(self._told)
+        self._observe(snapshot)
+        if trail.first:
             self._collect(LAST_POINT_WITHIN)
-        if self.trail.first and not self._work and not self.tree(snapshot, snapshot.clock - 1):
-            self._begin(snapshot, task, ends_span=True)
+        is_fresh = self.tree(snapshot) and trail.moment and snapshot.now - trail.moment.now < 1
+        if trail.first and not self._work and not is_fresh:
+            self._begin(snapshot, is_last=True)
             self._collect(LAST_POINT_WITHIN)
         self.close()
-        trail = self.trail
-        values: dict[str, object] = {"tree": trail.tree.id, "head": trail.head}
+        values: dict[str, Any] = {"tree": trail.tree.id, "head": trail.head}
         try:
-            if trail.first and trail.tree.id:
-                values |= _file_values(RestorePoints(trail.project).changes(trail.first[0], trail.tree.id))
+            if self._is_run and trail.first and trail.tree.id:
+                changes = RestorePoints(trail.root).changes(trail.first[0], trail.tree.id)
+                files = tuple(FileLines(it.path, it.added, it.removed) for it in changes[:MAX_FILES])
+                values |= {"files": files, "file_count": len(changes)}
         except StoreError as error:
             self._warn_of_store(error.reason)
         return values
@@ -194,42 +213,82 @@ class ChangeRecorder:
         self._cancelled.set()
         if self._work:
             self._work[1].join(LAST_POINT_WITHIN)
+        self._taker.close()
 
-    def _begin(self, snapshot: Snapshot, task: int | None, *, ends_span: bool) -> None:
-        trail, progress = self.trail, snapshot.progress
-        moment = Moment(
-            snapshot.place, snapshot.is_at_rest, snapshot.now, snapshot.clock, progress.checkpoint_at
-        )
-        keys = trail.ticked or (([task] if task else list(trail.owner.keys)) if ends_span else None)
-        self._is_outdated = False
-        job, trail.ticked = _Job(moment, keys), []
+    def _observe(self, snapshot: Snapshot) -> None:
+        timeline, prompt = self.trail.timeline, snapshot.conversation.last(EventKind.PROMPT)
+        timeline.observe(snapshot)
+        since = snapshot.now
+        self._transcript = snapshot.session.transcript or self._transcript
+        if self._ticks:
+            work = snapshot.progress.work
+            timeline.tick(tuple(self._ticks), min((work and work.modified) or math.inf, snapshot.now))
+            self._ticks, self._is_due, since = [], True, timeline.ticked_at
+        if owner := self._next_owner:
+            is_new = prompt and prompt != self._prompt and self.trail.moment
+            if owner != timeline.owner:
+                timeline.hand_to(owner, prompt.at if prompt and is_new else since)
+            self._next_owner, self._is_due = None, self._is_due or not _is_resting(snapshot)
+        elif timeline.owner != self._told and prompt != self._prompt and prompt:
+            timeline.hand_to(self._told, prompt.at)  # it had ticked another task, and is asked again
+        self._prompt = prompt
+
+    def _begin(self, snapshot: Snapshot, *, is_last: bool) -> None:
+        progress, timeline = snapshot.progress, copy.deepcopy(self.trail.timeline)
         lists = [it for doc in progress.documents if not doc.is_agents_own for it in doc.parts or [doc.path]]
-        thread = threading.Thread(
-            target=self._take, args=(job, {*lists, *progress.checkpoint_files}), daemon=True
+        # Whatever a turn does after a tick or a save may yet turn out to be for the next task.
+        is_open = not is_last and timeline.owner.kind is OwnerKind.TASK
+        wanted = Wanted(
+            snapshot.project,
+            snapshot.agent,
+            self._transcript,
+            timeline,
+            {*lists, *progress.checkpoint_files},
+            max(timeline.ticked_at, timeline.owners[-1][0]) if is_open else None,
         )
-        self._work = job, thread
-        thread.start()
+        moment = Moment(snapshot.place, _is_resting(snapshot), snapshot.now, progress.checkpoint_at)
+        job = _Job(moment, wanted, _names(snapshot) if self._is_run else {})
+        self._work, self._is_due = (job, threading.Thread(target=self._take, args=(job,), daemon=True)), False
+        self._work[1].start()
 
-    def _take(self, job: _Job, progress_files: set[Path]) -> None:
-        """On the worker thread, while nothing else changes the trail's trees."""
-        trail, store = self.trail, RestorePoints(self.trail.project)
-        job.head = git.head_of(trail.project)
-        if trail.moment and job.head != trail.head:
-            job.commits = git.commits_between(trail.project, trail.head, job.head)
-        if not self._is_enabled:
-            return
+    def _take(self, job: _Job) -> None:
+        """On the worker's thread, which reads the trail and leaves changing it to `_collect`."""
+        trail, project = self.trail, job.wanted.project
+        if self._is_run:
+            job.head = git.head_of(project)
+            if trail.moment and job.head != trail.head and project == trail.project:
+                job.commits = git.commits_between(project, trail.head, job.head)
         try:
-            tree = store.record(self._on_progress, self._cancelled.is_set, progress_files).tree
-            before = trail.span_start and (trail.tree.id or trail.span_start[0])
-            if trail.span_start and trail.moment and before and tree != before:
-                own = {store.name_of(it) for path in progress_files for it in (path, path.resolve())}
-                paths = (trail.project / it for it in store.changed_paths(before, tree) if it not in own)
-                job.changed_at = [changed_at(path) or trail.moment.now for path in paths]
-            if trail.span_start and job.keys is not None and tree != trail.span_start[0]:
-                job.span = store.changes(trail.span_start[0], tree)
-            job.tree = tree
+            if self._is_enabled:
+                self._take_points(job)
         except StoreError as error:
             job.failure = error.reason
+        except Exception as error:  # on this thread it would be printed over the screen, and lost
+            job.failure = internal_error(error)
+
+    def _take_points(self, job: _Job) -> None:
+        base, wanted, (since, owner) = self.trail.base, job.wanted, job.wanted.timeline.owners[-1]
+        has_moved = base and wanted.project != self.trail.project and root_for(wanted.project) != base.root
+        if base and (not has_moved or base.root.is_dir()):
+            point = self._taker.next(base, wanted._replace(ticked_at=None) if has_moved else wanted)
+            job.points.append(point)
+            job.concerns += self._concerns(job, base, point) if self._is_run else ()
+        if not base or has_moved:
+            point = self._taker.first(wanted, None if owner.kind is OwnerKind.OTHER else since)
+            job.points.append(point)
+            job.ignored = ignored_files(RestorePoints(point.base.root), point.tree) if self._is_run else []
+
+    def _concerns(self, job: _Job, base: Base, point: Point) -> Iterator[Concern]:
+        project, earlier = self.trail.project.resolve(), list(self.trail.changes)
+        yield from overwritten(self.trail.ignored, point.writers, project, base.since)
+        for change in point.changes:
+            if change.owner.kind is OwnerKind.TASK:
+                task = job.names.get(change.owner.keys[0], TaskName())
+                name = task.id or heading_name(task.label) or "TASK"
+                inspection = Inspection(change, project, name, job.wanted.progress_files)
+                yield from inspection.weakened_checks(self._check)
+                yield from inspection.wiped_work(earlier, base.head) if change.is_sure else ()
+            earlier.append(change)
 
     def _on_progress(self, done: int, total: int) -> None:
         self.copied = done, total
@@ -241,37 +300,48 @@ class ChangeRecorder:
         thread.join(patience)
         if thread.is_alive():
             return
-        trail, self._work, self.copied = self.trail, None, None
+        trail, self._work, self.copied, self.failure = self.trail, None, None, job.failure
         for commit, subject in job.commits:
-            self._journal.record_commit(commit, subject)
-        trail.moment, trail.head = job.moment, job.head
-        trail.tree = Tree(job.tree, trail.tree.work_count + bool(job.changed_at))
-        trail.worked_at = max([trail.worked_at, *job.changed_at])
-        if job.tree is None:
+            self._journal.write(
+                msg("commit {hash} {subject}", hash=commit[:7], subject=subject), Commit(commit, subject)
+            )
+        has_moved = job.wanted.project != trail.project
+        trail.project, trail.moment, trail.head = job.wanted.project, job.moment, job.head
+        for point in job.points:
+            self._journal_point(point, job)
+        worked = [point.worked_at for point in job.points if point.worked_at]
+        is_taken = self._is_enabled and not job.failure
+        tree = job.points[-1].tree if is_taken else None
+        trail.tree = Tree(tree, trail.tree.work_count + bool(worked or has_moved))
+        trail.worked_at = max([trail.worked_at, *worked])
+        trail.ignored = trail.ignored if job.ignored is None else job.ignored
+        for about, file, text, owner in job.concerns:
+            self._warn(Warned(about, file, job.names.get(next(iter(owner.keys), 0), TaskName())), text, owner)
+        if not is_taken:
+            self._warn_of_store(job.failure or msg("they are switched off"))
             # A store that has never worked here is too slow or too full to try at every turn.
             self._is_enabled = self._is_enabled and trail.first is not None
-            self._warn_of_store(job.failure or msg("they are switched off"))
-        elif trail.span_start is None:
-            trail.first, trail.span_start = (job.tree, job.moment.now), (job.tree, job.moment)
-            values = {"tree": job.tree, "root": str(trail.project), "head": job.head}
-            self._journal.record(EntryKind.RESTORE_POINT, msg("took the first restore point"), **values)
-        elif job.keys is not None:
-            self._journal_span(job, *trail.span_start)
-            trail.span_start = job.tree, job.moment
+            trail.base = None if has_moved else trail.base
 
-    def _journal_span(self, job: _Job, before: str, began: Moment) -> None:
-        """What changed while the agent was at rest is the user's or the check's, and belongs to no task."""
-        if not job.span or (began.is_at_rest and job.moment.is_at_rest and began.place == job.moment.place):
-            return
-        text = msg("files changed: {count}", count=len(job.span))
-        owner = Owner(OwnerKind.TASK, self._journal.run, tuple(job.keys)) if job.keys else self.trail.owner
-        files = tuple(ChangedFile(it.path, it.added, it.removed) for it in job.span[:MAX_FILES])
-        root = RestorePoints(self.trail.project).project
-        change = Change(root, before, job.tree or before, owner, files=files, file_count=len(job.span))
-        self.trail.changes.append(change)
-        self._journal.record(EntryKind.CHANGE, text, **change_values(change))
-        for about, file, text in suspect_changes(job.span, self._check):
-            self._warn(about, text, file)
+    def _journal_point(self, point: Point, job: _Job) -> None:
+        trail = self.trail
+        if trail.first is None or trail.root != point.base.root or trail.base is None:
+            tree = point.changes[0].before if point.changes else point.tree
+            trail.first = tree, job.moment.now
+            if point.has_missed:
+                self.missed_until = point.base.since
+            if self._is_run:
+                first = FirstPoint(tree, str(point.base.root), point.base.head)
+                self._journal.write(msg("took the first restore point"), first)
+        trail.base = point.base
+        trail.timeline.forget(point.base.since)
+        for change in point.changes:
+            # By day, what is someone else's may be another agent's turn, which that one's monitor records.
+            if self._is_run or change.owner.kind is not OwnerKind.OTHER:
+                trail.changes.append(change._replace(at=job.moment.now))
+                self._journal.write(
+                    msg("files changed: {count}", count=change.file_count), stored_change(change)
+                )
 
     def _warn_of_store(self, reason: Message) -> None:
         text = msg(
@@ -283,25 +353,19 @@ class ChangeRecorder:
                 "a restore point failed, so some changes may be put down to the wrong task: {reason}",
                 reason=reason,
             )
-        self._warn("no-restore-points", text)
+        if self._is_run:
+            self._warn(Warned("no-restore-points"), text)
 
-    def _warn(self, about: str, text: Message, file: str | None = None) -> None:
-        warned = self.trail.warned
-        if (file or about) not in warned and (about != "tests-deleted" or len(warned) < MAX_WARNINGS):
-            warned.add(file or about)
-            self._journal.record(EntryKind.WARNING, text, about=about, file=file)
-
-
-def changed_at(path: Path) -> float | None:
-    """None for a file that is gone. It is the inode's time, which a rename moves too."""
-    try:
-        return os.lstat(path).st_ctime
-    except OSError:
-        return None
+    def _warn(self, warning: Warned, text: Message, owner: Owner | None = None) -> None:
+        warned, key = self.trail.warned, (warning.about, warning.file, owner)
+        if key not in warned and sum(it[0] == warning.about for it in warned) < MAX_WARNINGS:
+            warned.add(key)
+            self._journal.write(text, warning)
 
 
-def _file_values(changes: list[FileChange]) -> dict[str, object]:
-    return {
-        "files": [[it.path, it.added, it.removed] for it in changes[:MAX_FILES]],
-        "file_count": len(changes),
-    }
+def _is_resting(snapshot: Snapshot) -> bool:
+    return snapshot.is_at_rest or snapshot.state is AgentState.LIMITED
+
+
+def _names(snapshot: Snapshot) -> dict[int, TaskName]:
+    return {key: TaskName.of(task, key) for key, task in keyed_tasks(snapshot.progress.work).items()}

@@ -1,13 +1,17 @@
 """Ties `control` together: a step takes a snapshot and at most one request, and sends at most once."""
 
+import time
 from collections.abc import Callable
 
 from sessionwatch.agents.driver import Follower
+from sessionwatch.changes.kept import KeptRequests
+from sessionwatch.changes.turns import TurnRecorder
 from sessionwatch.config.values import Settings
 from sessionwatch.control.automation import Automation, Handover
 from sessionwatch.control.events import EventRecorder, raise_alerts
 from sessionwatch.control.handler import RequestHandler, prepare, refuse
 from sessionwatch.control.ownership import Ownership
+from sessionwatch.journal.entries import JournalEntry
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import AgentState
@@ -16,19 +20,21 @@ from sessionwatch.model.run import EndReason, RunStatus
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.monitor.attention import alerts_between
-from sessionwatch.monitor.monitor import unreachable
+from sessionwatch.monitor.monitor import Monitor, unreachable
 from sessionwatch.monitor.owner_file import OwnerStatus
 from sessionwatch.sending.cycle import can_compact_anyway
-from sessionwatch.sending.notes import KeptRequests, Notes
-from sessionwatch.sending.outbox import Outbox, Router
+from sessionwatch.sending.notes import Notes
+from sessionwatch.sending.outbox import Outbox
+from sessionwatch.sending.router import Router
 from sessionwatch.sending.send import Send
 
 
 class Controller:
     """One process's dealings with one agent.
 
-    The monitor's `Engine`, `send_and_wait` and a run with no screen each make one, and call `step` in a loop
-    on a single thread. One that `is_watching` also journals what it sees, and delivers kept notes.
+    The monitor's `Engine`, `send_and_wait` and a run with no screen each make one, and call `poll` in a loop
+    on a single thread. One that `is_watching` also journals what it sees, records turns, and
+    delivers kept notes.
     """
 
     def __init__(self, settings: Settings, *, is_watching: bool = True, is_headless: bool = False) -> None:
@@ -43,6 +49,7 @@ class Controller:
         self.ownership = Ownership(self.journal, self.outbox, self.automation)
         self._handler = RequestHandler(self.journal, self.outbox, self.automation, settings)
         self._recorder = EventRecorder(self.journal)
+        self.turns = TurnRecorder(self.journal, is_wanted=bool(settings.record_turns))
         self.notes: Notes | None = None
         self.to_copy: str | None = None
         """Words for the clipboard, where there is no agent to type them into."""
@@ -51,9 +58,27 @@ class Controller:
     def is_working(self) -> bool:
         """Something depends on time passing, not only on files changing."""
         automation = self.automation
-        return bool(
-            self.outbox.waiting or automation.is_cycling or automation.obstacle or self.ownership.is_waiting
-        )
+        is_sending = self.outbox.waiting or self.ownership.is_waiting
+        return bool(is_sending or automation.is_cycling or automation.obstacle or self.turns.is_busy)
+
+    def poll(
+        self,
+        monitor: Monitor,
+        request: Request | None = None,
+        *,
+        snapshot: Snapshot | None = None,
+        ring: Callable[[], None] | None = None,
+    ) -> tuple[Snapshot, list[JournalEntry]]:
+        """One round of any caller's loop: reads, steps, raises alerts, and returns the journal's news.
+
+        It reads no `snapshot` if given one, and raises no alerts without a bell to `ring`.
+        """
+        snapshot = snapshot or monitor.snapshot(time.time())
+        before = self._snapshot or snapshot
+        self.step(snapshot, monitor.following.follower, request)
+        if ring:
+            self.announce(before, snapshot, ring)
+        return snapshot, self.journal.take_news()
 
     def step(self, snapshot: Snapshot, follower: Follower | None, request: Request | None = None) -> None:
         """Looks, acts on one request or moves on what is under way, and then tells the other processes."""
@@ -86,6 +111,8 @@ class Controller:
             self._recorder.follow(seen, is_run_here=run is not None, is_run_elsewhere=is_run_elsewhere)
             if self._router and self._recorder.is_writing and not self._settings.read_only:
                 self._router.add_context()
+            is_ours = self._recorder.is_writing and not (run or self._is_headless)
+            self.turns.step(snapshot, is_ours=is_ours)
         return self.notes
 
     def _follow_agent(self, snapshot: Snapshot, follower: Follower | None) -> None:
@@ -200,7 +227,7 @@ class Controller:
         """The other end of `hand_over`. `lock` is the descriptor that this process has inherited."""
         self.follow(snapshot, follower)
         if (file := self.ownership.file) is None:
-            raise Refusal(msg("no agent was found"))
+            raise Refusal(unreachable(snapshot) or msg("no agent was found"))
         file.lock.descriptor, file.is_held = lock, True
         self.automation.take_over(handover, snapshot)
 
@@ -214,4 +241,5 @@ class Controller:
             automation.steer_turn(self._router, snapshot)
             self.ownership.publish(self.status(snapshot), snapshot)
             self.ownership.leave(snapshot)
+        self.turns.close()
         self._recorder.close()

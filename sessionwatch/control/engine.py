@@ -1,7 +1,11 @@
-"""The screen's thread, and `View`."""
+"""The thread behind the screen, and the `View` that it gives the screen to draw.
+
+All reading, waiting and sending happens on this thread.
+"""
 
 import contextlib
 import math
+import os
 import queue
 import threading
 import time
@@ -15,11 +19,13 @@ from sessionwatch.journal.entries import EntryKind
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import Agent
 from sessionwatch.model.orders import CycleStep, Obstacle, Outcome, Request, Status
+from sessionwatch.model.progress import ListPin
 from sessionwatch.model.run import EndReason, RunStatus
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, internal_error, msg
 from sessionwatch.monitor.live import IDLE_TICK, LiveMonitor
 from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.state import state_folder
 from sessionwatch.system import desktop, tmux
 from sessionwatch.tasks.locate import Scope
 
@@ -30,7 +36,15 @@ if TYPE_CHECKING:
     from sessionwatch.reports.report import Report, RunReader
     from sessionwatch.sending.notes import Note
 
-# SEAM A Snapshot together with what its agent's owner is doing about it.
+WORKING_TICK = 0.2
+AUTOPILOT_TICK = 0.5
+PAUSED_TICK = 2.0
+DRAWN_WITHIN = 0.04
+"""For this long we leave the interpreter to the drawing, which would otherwise take turns with us."""
+REDRAW_AGES_EVERY = 15.0
+TURNS_SHOWN = 60
+EXPIRE_AFTER = 1.0
+"""The first frames come before the removal of old restore points."""
 
 
 class View(NamedTuple):
@@ -57,6 +71,8 @@ class View(NamedTuple):
     """The project's latest recorded turns, oldest first."""
     records_turns: bool | None = None
     """None until the user has said whether turns may be recorded."""
+    turns_failure: Message | None = None
+    """Why they cannot be recorded here."""
 
 
 def view_of(controller: "Controller", snapshot: Snapshot) -> View:
@@ -76,16 +92,6 @@ def view_of(controller: "Controller", snapshot: Snapshot) -> View:
         is_run_here=own.run is not None,
         journal=controller.journal.recent,
     )
-
-
-# SEAM The thread behind the screen. All reading, waiting and sending happens here.
-
-WORKING_TICK = 0.2
-AUTOPILOT_TICK = 0.5
-PAUSED_TICK = 2.0
-DRAWN_WITHIN = 0.04
-"""For this long we leave the interpreter to the drawing, which would otherwise take turns with us."""
-REDRAW_AGES_EVERY = 15.0
 
 
 class Audience(Protocol):
@@ -113,7 +119,9 @@ class Engine:
         self._thread: threading.Thread | None = None
         self._is_stopping = False
         self._due_by: float | None = None
-        self.view = View(self._live.snapshot(clock(), asks_git=False))
+        self._turns: tuple[object, tuple[Turn, ...]] = None, ()
+        self._records_turns = settings.record_turns
+        self.view = View(self._live.snapshot(clock(), asks_git=False), records_turns=settings.record_turns)
 
     @cached_property
     def _controller(self) -> "Controller":
@@ -170,6 +178,22 @@ class Engine:
     def choose(self, agent: Agent) -> None:
         self._call_soon(lambda _: self._monitor.following.selection.choose(agent))
 
+    def record_turns(self, is_wanted: bool) -> None:
+        """Saves the user's answer to the offer. It holds from the next step, even if it cannot be saved."""
+
+        def switch(_: Audience) -> None:
+            from sessionwatch.config.saving import save_record_turns
+
+            self._records_turns = self._controller.turns.is_wanted = is_wanted
+            if not is_wanted:
+                self._controller.turns.close()
+            try:
+                save_record_turns(is_wanted)
+            except Refusal as refusal:
+                self._controller.journal.add(Status.FAILED, refusal.reason)
+
+        self._call_soon(switch)
+
     def _call_soon(self, call: Callable[[Audience], None]) -> None:
         """On the engine's thread, before its next step."""
         self._calls.put(call)
@@ -177,11 +201,11 @@ class Engine:
 
     def _run(self, audience: Audience) -> None:
         time.sleep(DRAWN_WITHIN)
-        seen = self.view.snapshot
+        threading.Thread(target=self._expire_old_points, name="upkeep", daemon=True).start()
         while not self._is_stopping:
             try:
                 self._due_by = min(self._due_by or math.inf, time.monotonic())
-                seen = self._step(audience, seen)
+                self._step(audience)
                 self._due_by = time.monotonic() + IDLE_TICK
                 if self._requests.empty() and not self._is_stopping:
                     controller = self._controller
@@ -189,29 +213,52 @@ class Engine:
             except Exception as error:
                 self._survive(error, audience)
 
-    def _step(self, audience: Audience, before: Snapshot) -> Snapshot:
+    def _expire_old_points(self) -> None:
+        if os.path.isdir(state_folder("restore")):  # most users have none, and need not load that code
+            time.sleep(EXPIRE_AFTER)
+            from sessionwatch.restore.upkeep import expire_old_points
+
+            expire_old_points(lambda: self._is_stopping)
+
+    def _step(self, audience: Audience) -> None:
         while not self._calls.empty():
             self._calls.get()(audience)
         request = None if self._requests.empty() else self._requests.get()
+        pin = self.view.run and self.view.run.pin
+        self._monitor.keep_to(ListPin(*pin) if pin else None)
         if request is None:
             self._show_ticks(audience)
         controller, snapshot = self._controller, self._live.snapshot(self._clock())
-        controller.step(snapshot, self._monitor.following.follower, request)
+        had_run = controller.automation.run is not None
+        _, news = controller.poll(self._monitor, request, snapshot=snapshot, ring=audience.ring)
         if request:
             self._live.wake()
-        self._publish(view_of(controller, snapshot)._replace(report=self._report(snapshot.project)), audience)
+        view = view_of(controller, snapshot)._replace(
+            report=self._report(snapshot.project),
+            turns=self._latest_turns(snapshot.project),
+            records_turns=self._records_turns,
+            turns_failure=controller.turns.failure,
+        )
+        self._publish(view, audience)
         if words := controller.to_copy:
             controller.to_copy = None
             audience.copy(words)
             with contextlib.suppress(tmux.TmuxError):
                 tmux.copy(words)
             desktop.copy(words)
-        has_own_alerts = bool(controller.automation.alerts)
-        controller.announce(before, snapshot, audience.ring)
-        has_ended = any(it.kind is EntryKind.RUN_ENDED for it in controller.journal.take_news())
-        if has_ended and not has_own_alerts and self._settings.alerts.bell:
+        has_ended = any(it.kind is EntryKind.RUN_ENDED for it in news)
+        if has_ended and not had_run and self._settings.alerts.bell:
             audience.ring()  # a detached run has no terminal of its own
-        return snapshot
+
+    def _latest_turns(self, project: Path) -> "tuple[Turn, ...]":
+        """They are read again only when the journal has a new entry about one."""
+        recent = self._controller.journal.recent
+        latest = next((it for it in reversed(recent) if "turn" in it.values), None)
+        if (project, latest) != self._turns[0]:
+            from sessionwatch.journal.turns import turns_of
+
+            self._turns = (project, latest), tuple(turns_of(project, TURNS_SHOWN) if recent else ())
+        return self._turns[1]
 
     def _show_ticks(self, audience: Audience) -> None:
         """Ahead of everything else that a step reads."""

@@ -9,8 +9,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.journal.entries import EntryKind, JournalEntry
-from sessionwatch.state import number, path_string, string, table
+from sessionwatch.journal.entries import EntryKind, JournalEntry, stored_as, stored_values
+from sessionwatch.journal.records import FirstPoint
+from sessionwatch.state import number, path_string, string
 
 MAX_FILES = 300
 """An entry lists no more files than this. The restore points have them all."""
@@ -80,25 +81,44 @@ class Change(NamedTuple):
         return self.before, self.after
 
 
-def change_values(change: Change) -> dict[str, object]:
-    """The values of its CHANGE entry. The journal adds the run's id."""
-    by_command: dict[str, list[int]] = {}
+class _Call(NamedTuple):
+    command: str
+    files: tuple[int, ...]
+    """Their places in the entry's `files`."""
+
+
+@stored_as(EntryKind.CHANGE)
+class StoredChange(NamedTuple):
+    """What the journal stores of a `Change`. Release 0.3 had no `root`, `owner` or `certainty`."""
+
+    before: str
+    after: str
+    root: str = ""
+    owner: OwnerKind | None = None
+    keys: tuple[int, ...] = ()
+    turn: int | None = None
+    certainty: Certainty = Certainty.SURE
+    files: tuple[ChangedFile, ...] = ()
+    file_count: int = 0
+    commands: tuple[_Call, ...] = ()
+
+
+def stored_change(change: Change) -> StoredChange:
+    """The journal adds the run's id."""
+    places: dict[str, list[int]] = {}
     for index, file in enumerate(change.files):
         if command := change.calls.get(file.path):
-            by_command.setdefault(command, []).append(index)
-    return {
-        "root": str(change.root),
-        "before": change.before,
-        "after": change.after,
-        "owner": change.owner.kind,
-        # Only what is surely a task's goes under `keys`, which is all that earlier releases read.
-        "keys" if change.is_sure else "maybe_keys": list(change.owner.keys),
-        "turn": change.owner.turn,
-        "certainty": change.certainty,
-        "files": [list(file) for file in change.files],
-        "file_count": change.file_count,
-        "calls": by_command or None,
-    }
+            places.setdefault(command, []).append(index)
+    commands = tuple(_Call(command, tuple(indexes)) for command, indexes in places.items())
+    owner = change.owner
+    stored = StoredChange(
+        *change.span, str(change.root), owner.kind, owner.keys, owner.turn, change.certainty
+    )
+    return stored._replace(files=change.files, file_count=change.file_count, commands=commands)
+
+
+def change_values(change: Change) -> dict[str, object]:
+    return stored_values(stored_change(change))
 
 
 def read_changes(entries: Iterable[JournalEntry]) -> Iterator[Change]:
@@ -106,33 +126,40 @@ def read_changes(entries: Iterable[JournalEntry]) -> Iterator[Change]:
 
     Release 0.3 named the root only in a run's RESTORE_POINT entry, so pass those too.
     """
-    roots: dict[str, str] = {}
+    roots: dict[str | None, str] = {}
     for entry in entries:
-        values, run = entry.values, string(entry.values.get("run"))
-        if entry.kind is EntryKind.RESTORE_POINT:
-            roots[run] = path_string(values.get("root"))
-        elif entry.kind is EntryKind.CHANGE and (root := path_string(values.get("root")) or roots.get(run)):
-            change = _read_change(entry, Path(root))
-            if change.before and change.after:
-                yield change
-
-
-def _read_change(entry: JournalEntry, root: Path) -> Change:
-    values, (files, count) = entry.values, files_of(entry)
-    keys = _wholes(values.get("keys") or values.get("maybe_keys"))
-    unnamed = OwnerKind.TASK if keys else OwnerKind.OTHER
-    kind = next((it for it in OwnerKind if it == values.get("owner")), unnamed)
-    owner = Owner(kind, string(values.get("run")) or None, keys, whole(values.get("turn")))
-    stated = values.get("certainty", Certainty.SURE)
-    certainty = next((it for it in Certainty if it == stated), Certainty.DOUBTFUL)
-    calls = {
-        files[index].path: command
-        for command, indexes in table(values.get("calls")).items()
-        for index in _wholes(indexes)
-        if 0 <= index < len(files)
-    }
-    before, after = string(values.get("before")), string(values.get("after"))
-    return Change(root, before, after, owner, certainty, files, count, calls, entry.at)
+        if first := entry.read(FirstPoint):
+            roots[entry.run] = first.root
+        stored = entry.read(StoredChange)
+        if (
+            stored
+            and stored.before
+            and stored.after
+            and (root := path_string(stored.root or roots.get(entry.run)))
+        ):
+            kind = stored.owner or (OwnerKind.TASK if stored.keys else OwnerKind.OTHER)
+            files = stored.files
+            calls = {
+                files[at].path: it.command
+                for it in stored.commands
+                for at in it.files
+                if 0 <= at < len(files)
+            }
+            owner, count = (
+                Owner(kind, entry.run, stored.keys, stored.turn),
+                max(stored.file_count, len(files)),
+            )
+            yield Change(
+                Path(root),
+                stored.before,
+                stored.after,
+                owner,
+                stored.certainty,
+                files,
+                count,
+                calls,
+                entry.at,
+            )
 
 
 def files_of(entry: JournalEntry) -> tuple[tuple[ChangedFile, ...], int]:

@@ -4,13 +4,32 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.journal.changes import Change, ChangedFile, OwnerKind, added_up, read_changes, whole
-from sessionwatch.journal.entries import EntryKind, JournalEntry, parse_entry
-from sessionwatch.journal.file import journal_file, lines_in, merged
-from sessionwatch.state import number, string
-from sessionwatch.system.files import parse
+from sessionwatch.journal.archive import entries_in
+from sessionwatch.journal.changes import Change, ChangedFile, OwnerKind, added_up, read_changes
+from sessionwatch.journal.entries import EntryKind, JournalEntry, stored_as
+from sessionwatch.journal.history import turn_lines
+from sessionwatch.journal.records import Judged, Redone, Undone, Verdict
+from sessionwatch.system.locks import Lock
 
-OF_A_TURN = b'"turn": '
+LINES_OF_A_TURN = 6
+"""More than most turns have in the journal."""
+
+
+@stored_as(EntryKind.USER_TURN)
+class UserTurn(NamedTuple):
+    """What the journal stores of a `Turn`. A later entry with the same number replaces an earlier one."""
+
+    turn: int
+    began: float
+    prompt: str
+    seconds: float | None = None
+    tokens: int | None = None
+    ctx_used: float | None = None
+    last_message: str = ""
+    is_under_way: bool = False
+    is_partial: bool = False
+    change_count: int = 0
+    """It shows whether the archive has dropped some of its Changes."""
 
 
 class Turn(NamedTuple):
@@ -31,11 +50,25 @@ class Turn(NamedTuple):
     changes: tuple[Change, ...] = ()
     """In order, with the mixed and the doubtful ones."""
     is_undone: bool = False
+    is_under_way: bool = False
+    is_partial: bool = False
+    """No monitor was recording for a part of it, so it may have changed more than its Changes show."""
+    verdict: Verdict | None = None
 
     @property
     def files(self) -> tuple[ChangedFile, ...]:
         """Those that it surely changed."""
         return added_up(file for change in self.changes if change.is_sure for file in change.files)
+
+    @property
+    def file_count(self) -> int:
+        """A Change lists only the first of very many files."""
+        return max([len(self.files), *(it.file_count for it in self.changes if it.is_sure)])
+
+    @property
+    def unsure_files(self) -> tuple[str, ...]:
+        """Those that are mixed or doubtful."""
+        return tuple(sorted({file.path for it in self.changes if not it.is_sure for file in it.files}))
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -44,45 +77,65 @@ class Turn(NamedTuple):
         return sum(it.added or 0 for it in files), sum(it.removed or 0 for it in files)
 
 
-def turns_of(project: Path) -> list[Turn]:
-    """Oldest first."""
-    return read_turns(turn_entries(project))
+def turns_of(project: Path, last: int | None = None) -> list[Turn]:
+    """Oldest first. With `last`, at most that many of the latest, which are quicker to read."""
+    lines = turn_lines(project)
+    if last is None:
+        return read_turns(entries_in(lines))
+    return read_turns(entries_in(lines[-last * LINES_OF_A_TURN :]))[-last:]
 
 
 def turn_entries(project: Path) -> list[JournalEntry]:
     """Every entry that names a turn, whatever its kind."""
-    lines: list[bytes] = []
-    for path in (journal_file(project), f"{journal_file(project)}.1"):
-        lines = merged(lines_in(path, OF_A_TURN), lines)
-    return [entry for line in lines if (entry := parse_entry(parse(line)))]
+    return entries_in(turn_lines(project))
 
 
 def read_turns(entries: Iterable[JournalEntry]) -> list[Turn]:
-    turns: dict[int, Turn] = {}
-    changes: dict[int, list[Change]] = {}
+    stored: dict[int, tuple[UserTurn, JournalEntry]] = {}
+    changes: dict[int | None, list[Change]] = {}
+    undone: dict[int | None, bool] = {}
+    verdicts: dict[int | None, Verdict | None] = {}
     for entry in entries:
-        if (key := whole(entry.values.get("turn"))) is None:
-            continue
-        if entry.kind is EntryKind.CHANGE:
-            own = (it for it in read_changes([entry]) if it.owner.kind is OwnerKind.TURN)
-            changes.setdefault(key, []).extend(own)
-        elif entry.kind == "user-turn":
-            turns[key] = _read_turn(key, entry)
-        elif entry.kind in (EntryKind.UNDO, EntryKind.REDO) and key in turns:
-            turns[key] = turns[key]._replace(is_undone=entry.kind is EntryKind.UNDO)
-    return [turns[key]._replace(changes=tuple(changes.get(key, ()))) for key in sorted(turns)]
+        match entry.record:
+            case UserTurn() as turn:
+                stored[turn.turn] = turn, entry
+            case (Undone() | Redone()) as step:
+                undone[step.turn] = isinstance(step, Undone)
+            case Judged() as judged:
+                verdicts[judged.turn] = judged.verdict
+        for change in read_changes([entry]):
+            if change.owner.kind is OwnerKind.TURN:
+                changes.setdefault(change.owner.turn, []).append(change)
+    latest = {entry.agent: number for number, (_, entry) in sorted(stored.items())}
+    turns = []
+    for number, (turn, entry) in sorted(stored.items()):
+        # One that never ended in the journal had its monitor killed.
+        is_under_way = turn.is_under_way and latest[entry.agent] == number and _is_witnessed(entry.agent)
+        is_cut = len(changes.get(number, ())) < turn.change_count
+        turns.append(
+            Turn(
+                number,
+                turn.began,
+                turn.prompt,
+                entry.agent,
+                entry.conversation,
+                turn.seconds,
+                turn.tokens,
+                turn.ctx_used,
+                turn.last_message,
+                tuple(changes.get(number, ())),
+                undone.get(number, False),
+                is_under_way,
+                turn.is_partial or is_cut or (turn.is_under_way and not is_under_way),
+                verdicts.get(number),
+            )
+        )
+    return turns
 
 
-def _read_turn(key: int, entry: JournalEntry) -> Turn:
-    values = entry.values
-    return Turn(
-        key,
-        number(values.get("began")) or entry.at,
-        string(values.get("prompt")),
-        entry.agent,
-        entry.conversation,
-        number(values.get("seconds")),
-        whole(values.get("tokens")),
-        number(values.get("ctx_used")),
-        string(values.get("last_message")),
-    )
+def _is_witnessed(agent: str | None) -> bool:
+    """Whether a process is journaling what this agent does."""
+    lock = Lock(f"witness-{agent}", None)
+    is_free = lock.acquire()
+    lock.release()
+    return not is_free

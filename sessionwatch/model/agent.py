@@ -246,3 +246,6 @@ class Session(NamedTuple):
     """Usage windows that are neither 5h nor 7d, each under its own length, such as "30d"."""
     mode_warning: Message | None = None
     """Why the client's present mode can open a dialog in an unattended run, and how to change that."""
+    transcript: Path | None = None
+    state_since: float | None = None
+    """When it entered its present state, if the client says so."""

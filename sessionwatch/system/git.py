@@ -1,18 +1,33 @@
-"""Read-only git."""
+"""Read-only questions to the project's git.
 
+Nobody vouches for the folder, so git is run in a way that starts no other program and takes no lock.
+"""
+
+import contextlib
 import os
 import re
 import select
 import subprocess
 import time
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from sessionwatch.model.run import Worktree
 from sessionwatch.model.text import clean
 
-# SEAM Runs git in a folder that nobody vouches for: it starts no other program, and takes no lock.
-
 MAX_OUTPUT = 2 << 20
+MAX_LISTING = 64 << 20
+"""For a list of files, where one that is cut short would mislead."""
+TIMEOUT = 3.0
+PATIENT_TIMEOUT = 10.0
+"""For what autopilot asks once in a turn, where no answer could pass for no progress."""
+MAX_COMMITS = 100
+
+_ARRIVAL = r"checkout:|reset:|clone:|[^:]*\(start\):|pull[^:]*: Fast-forward|sessionwatch:"
+"""Reflog entries that move HEAD to commits which were there already, or that are not the agent's."""
+_BRINGS_FILES = r"checkout:|merge |pull|rebase|commit \(merge\)"
 
 # A clone can hold a git folder as ordinary files. Gits before 2.38 accept one, and an unpacked
 # archive can bring a whole `.git`, so each setting that names a program is also overridden.
@@ -34,8 +49,8 @@ def git_command(folder: Path, *arguments: str) -> tuple[list[str], dict[str, str
     return command, os.environ | _NO_FETCH
 
 
-def run_git(folder: Path, *arguments: str, timeout: float) -> bytes | None:
-    """What it prints, up to MAX_OUTPUT. None when git fails, hangs or is missing."""
+def run_git(folder: Path, *arguments: str, timeout: float, limit: int = MAX_OUTPUT) -> bytes | None:
+    """What it prints, up to `limit`. None when git fails, hangs or is missing."""
     command, environment = git_command(folder, *arguments)
     quiet, deadline = subprocess.DEVNULL, time.monotonic() + timeout
     try:
@@ -43,7 +58,7 @@ def run_git(folder: Path, *arguments: str, timeout: float) -> bytes | None:
             command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, env=environment
         ) as process:
             try:
-                return _read_output(process, deadline)
+                return _read_output(process, deadline, limit)
             finally:
                 process.kill()
     except (OSError, ValueError, subprocess.TimeoutExpired):
@@ -64,10 +79,10 @@ def run_status(folder: Path, *arguments: str, timeout: float) -> bytes | None:
     return run_git(folder, *overrides, *status, *arguments, timeout=timeout)
 
 
-def _read_output(process: "subprocess.Popen[bytes]", deadline: float) -> bytes | None:
+def _read_output(process: "subprocess.Popen[bytes]", deadline: float, limit: int) -> bytes | None:
     assert process.stdout
     output = bytearray()
-    while len(output) < MAX_OUTPUT:
+    while len(output) < limit:
         if not select.select([process.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
             return None
         if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
@@ -76,24 +91,15 @@ def _read_output(process: "subprocess.Popen[bytes]", deadline: float) -> bytes |
     return bytes(output)
 
 
-# SEAM Read-only questions to git.
-
-TIMEOUT = 3.0
-PATIENT_TIMEOUT = 10.0
-"""For what autopilot asks once in a turn, where no answer could pass for no progress."""
-MAX_COMMITS = 100
-
-_ARRIVAL = r"checkout:|reset:|clone:|[^:]*\(start\):|pull[^:]*: Fast-forward"
-"""Reflog entries that move HEAD to commits which were there already."""
-
-
 def _text(output: bytes | None) -> str | None:
     return None if output is None else output.decode(errors="replace")
 
 
 def _records(folder: Path, *arguments: str) -> list[str]:
     """Of a command given `-z`, without a last one that was cut short."""
-    return os.fsdecode(run_git(folder, *arguments, timeout=PATIENT_TIMEOUT) or b"").split("\0")[:-1]
+    return os.fsdecode(run_git(folder, *arguments, timeout=PATIENT_TIMEOUT, limit=MAX_LISTING) or b"").split(
+        "\0"
+    )[:-1]
 
 
 def read_worktree(folder: Path) -> Worktree | None:
@@ -156,3 +162,75 @@ def commits_between(folder: Path, old_head: str | None, new_head: str | None) ->
     known = [*(arrived_at - made), *filter(None, [old_head])]
     log = _records(folder, "log", "-z", f"-{MAX_COMMITS}", "--format=%H %s", new_head, "--not", *known, "--")
     return [(commit, clean(subject)) for commit, _, subject in (it.partition(" ") for it in reversed(log))]
+
+
+def read_blob(folder: Path, name: str) -> bytes | None:
+    """As committed, with no filter. None if it is missing or large."""
+    content = run_git(folder, "cat-file", "blob", name, timeout=PATIENT_TIMEOUT)
+    return content if content is not None and len(content) < MAX_OUTPUT else None
+
+
+def uncommitted(folder: Path) -> list[str]:
+    """The files below a folder that differ from the last commit or are new, relative to that folder."""
+    options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--", ".")
+    listed = os.fsdecode(run_status(folder, *options, timeout=PATIENT_TIMEOUT) or b"").split("\0")[:-1]
+    top = working_tree_of(folder)
+    return [os.path.relpath(top / line[3:], folder) for line in listed if not line.endswith("/")]
+
+
+def committed_files(folder: Path, paths: Sequence[str], commit: str = "HEAD") -> dict[str, bytes | None]:
+    """What a commit holds at these paths, or None for nothing. Links and large files are left out."""
+    listing = ("--literal-pathspecs", "ls-tree", "-z", commit, "--", *paths)
+    found = run_git(folder, *listing, timeout=PATIENT_TIMEOUT) if paths else None
+    if found is None:
+        return {}
+    contents: dict[str, bytes | None] = dict.fromkeys(paths)
+    for header, _, path in (row.partition("\t") for row in os.fsdecode(found).split("\0")[:-1]):
+        contents.pop(path, None)
+        if header.startswith("100") and (content := read_blob(folder, header.split()[2])) is not None:
+            contents[path] = content
+    return contents
+
+
+class Arrival(NamedTuple):
+    """A merge, a pull, a rebase or a switch of branches."""
+
+    at: int
+    files: Mapping[str, tuple[str | None, str | None]]
+    """Each one's blob before and after, or None for no such file."""
+    commit_times: tuple[int, ...]
+    """Of the commits that it brought in or left behind."""
+    is_complete: bool
+    """False for a merge that stopped halfway. Its `files` are then the other side's changes alone."""
+
+
+def arrivals(folder: Path, old_head: str | None, new_head: str | None) -> list[Arrival]:
+    """Those on the way from one HEAD to the other, oldest first, and a merge that is still unfinished."""
+    moves: list[tuple[int, str, str, bool]] = []
+    log = ("log", "-z", "--walk-reflogs", f"-{4 * MAX_COMMITS}", "--date=unix", "--format=%H %gd %gs", "HEAD")
+    rows = [it.split(" ", 2) for it in _records(folder, *log)] if new_head not in (None, old_head) else []
+    for (new, when, how), (old, _, _) in pairwise(rows):
+        if new == old_head:
+            break
+        at = int(re.sub(r"\D", "", when) or 0)
+        if how.startswith("commit (merge)"):
+            moves.insert(0, (at, old, f"{new}^2", False))
+        elif re.match(_BRINGS_FILES, how):
+            is_one_with_next = bool(moves) and moves[0][1] == new and moves[0][3] and "(" in how
+            moves[:is_one_with_next] = [(at, old, moves[0][2] if is_one_with_next else new, True)]
+    if new_head and (store := git_folder(folder)):
+        with contextlib.suppress(OSError):
+            moves.append((int(os.stat(store / "MERGE_HEAD").st_mtime), new_head, "MERGE_HEAD", False))
+    return [_arrival(folder, *move) for move in moves]
+
+
+def _arrival(folder: Path, at: int, old: str, new: str, is_complete: bool) -> Arrival:
+    if not is_complete:
+        old = (_text(run_git(folder, "merge-base", old, new, timeout=PATIENT_TIMEOUT)) or old).strip()
+    rows = iter(_records(folder, "diff-tree", "-r", "-z", "--no-renames", "--relative", old, new, "--"))
+    files = {}
+    for header, path in zip(rows, rows, strict=False):
+        before, after = (blob if blob.strip("0") else None for blob in header.split()[2:4])
+        files[path] = before, after
+    times = _records(folder, "log", "-z", f"-{MAX_COMMITS}", "--format=%ct", f"{old}...{new}", "--")
+    return Arrival(at, files, tuple(int(it) for it in times if it.isdecimal()), is_complete)

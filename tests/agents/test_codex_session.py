@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessionwatch.agents.codex import driver
 from sessionwatch.agents.codex import threads as pane
 from sessionwatch.agents.codex.calls import read_call
 from sessionwatch.agents.codex.digest import CodexDigest
 from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.agents.codex.terminal import read_screen
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.model.agent import Agent, EventKind
 from tests.support.claude import append, line
 from tests.support.codex import (
@@ -178,7 +178,12 @@ def test_a_turn_and_a_job_that_were_cut_off_do_not_outlive_a_resume(codex):
 
 def test_a_client_whose_threads_are_on_a_server_is_never_called_idle(blog):
     with subprocess.Popen([sys.executable, "-c", "input()", "--cloud"], stdin=subprocess.PIPE) as client:
-        session = driver.follow(Agent("codex", client.pid, blog, codex_home())).observe(time.time()).session
+        session = (
+            DRIVERS["codex"]
+            .follow(Agent("codex", client.pid, blog, codex_home()))
+            .observe(time.time())
+            .session
+        )
         client.communicate(b"\n")
     assert session.state == "unknown"
 
@@ -186,7 +191,7 @@ def test_a_client_whose_threads_are_on_a_server_is_never_called_idle(blog):
 def test_a_client_is_not_idle_until_it_has_started(blog, monkeypatch):
     view = pane.PaneView("", read_screen(screen(EMPTY, footer=["? for shortcuts"])))
     monkeypatch.setattr(pane, "view_of", lambda _: view)
-    follower = driver.follow(Agent("codex", os.getpid(), blog, codex_home()))
+    follower = DRIVERS["codex"].follow(Agent("codex", os.getpid(), blog, codex_home()))
     assert follower.observe(time.time()).session.state == "unknown"
     load(ID)
     assert follower.observe(time.time()).session.state == "idle"
@@ -194,7 +199,9 @@ def test_a_client_is_not_idle_until_it_has_started(blog, monkeypatch):
 
 def test_an_older_client_is_matched_by_its_folder(blog):
     rollout(blog, "old", event("task_started"), count(50_000, 1))
-    session = driver.follow(Agent("codex", os.getpid(), blog, codex_home())).observe(time.time()).session
+    session = (
+        DRIVERS["codex"].follow(Agent("codex", os.getpid(), blog, codex_home())).observe(time.time()).session
+    )
     assert (session.id, session.state) == ("old", "busy")
 
 

@@ -1,95 +1,152 @@
-"""A run with real restore points, in a real folder."""
+"""When a run takes its restore points, and which owner each stretch gets."""
 
+import pickle
 import threading
 
 import pytest
 
-from sessionwatch.changes import recording as evidence
-from sessionwatch.changes.recording import changed_at
-from sessionwatch.journal.entries import EntryKind
+from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar
+from sessionwatch.journal.changes import Owner, OwnerKind
+from sessionwatch.restore.process import Cancelled
 from sessionwatch.restore.store import RestorePoints
-from tests.support.night import Night
-from tests.support.projects import commit_all, write
+from tests.support import recording
+from tests.support.recording import RUN, task
 from tests.support.terminal import wait
 
-TICK = Night.tick_task
+recorded = recording.recorded
+GIT = "git init -qb main; git add -A; git commit -qm start; "
+LIST = r"printf -- '- [ ] T1 a\n- [ ] T2 b\n' > TODO.md"
 
 
-@pytest.fixture
-def night(monkeypatch, tmp_path):
-    write(tmp_path / "project/README.md", "# Blog\n")
-    night = Night(monkeypatch, folder=tmp_path / "project")
-    monkeypatch.setattr(evidence, "RestorePoints", RestorePoints)
-    monkeypatch.setattr(evidence, "changed_at", changed_at)
-    yield night
-    night.close()
+def tick(name):
+    return rf"sed -i 's/\[ \] {name}/[x] {name}/' TODO.md"
 
 
-def writes(name):
-    def deed(night):
-        night.call(command="make")
-        write(night.folder / name, f"{night.now}\n")
-
-    return deed
-
-
-def changes(night):
-    names = {night.key(name): name for name in night.tasks}
-    entries = (it.values for it in night.of_kind(EntryKind.CHANGE))
-    return [([names[key] for key in it["keys"]], [file[0] for file in it["files"]]) for it in entries]
+@pytest.mark.parametrize("repositories", ["", "(cd vendor; git init -q); git init -q"])
+def test_work_is_progress_with_no_repository_and_in_a_nested_one(recorded, repositories):
+    agent = recorded(f"mkdir vendor; echo '*.log' > .gitignore; {LIST}; {repositories}")
+    counts = []
+    for script in ("echo 1 > vendor/a.c", "echo 1 > server.log", tick("T1")):
+        agent.works_on(1)
+        agent.runs(script)
+        agent.rests()
+        counts.append(agent.recorder.trail.tree.work_count)
+    assert counts == [1, 1, 1]
 
 
-@pytest.mark.parametrize("repositories", [[], ["."], ["vendor/lib", "."]])
-def test_work_is_progress_with_no_repository_and_in_a_nested_one(night, repositories):
-    write(night.folder / "vendor/lib/a.c", "")
-    for name in repositories:
-        commit_all(night.folder / name)
-    night.begin()
-    for _ in range(5):
-        night.turn(writes("vendor/lib/a.c"))
-    assert night.briefed == ["T1"] * 5
+@pytest.mark.parametrize("is_seen_late", [False, True])
+def test_two_tasks_in_one_turn_each_get_their_own_change(recorded, is_seen_late):
+    agent = recorded(LIST)
+    agent.works_on(1)
+    agent.runs(f"echo 1 > one.py; {tick('T1')}")
+    agent.runs("echo 2 > two.py" if is_seen_late else "true")
+    agent.recorder.tick(1)
+    agent.catch_up()
+    assert [file.path for it in agent.recorder.changes_of(1) for file in it.files] == ["TODO.md", "one.py"]
+    agent.runs(f"echo 2 > two.py; {tick('T2')}")
+    agent.recorder.tick(2)
+    agent.rests()
+    assert agent.shares() == {
+        "1": ["TODO.md +- [x] T1 a", "TODO.md -- [ ] T1 a", "one.py +1"],
+        "2": ["TODO.md +- [x] T2 b", "TODO.md -- [ ] T2 b", "two.py +2"],
+    }
 
 
-def test_a_file_that_git_ignores_is_no_progress(night):
-    write(night.folder / ".gitignore", "*.log\n")
-    night.begin()
-    for _ in range(4):
-        night.turn(writes("server.log"))
-    assert night.briefed == ["T1", "T1", "T1", "T2"]
+def test_work_goes_to_the_tasks_that_were_ticked_and_not_the_one_asked_for(recorded):
+    agent = recorded(LIST)
+    agent.works_on(3)
+    agent.runs(f"echo 1 > one.py; {tick('T1')}; {tick('T2')}")
+    agent.recorder.tick(1)
+    agent.recorder.tick(2)
+    agent.rests()
+    agent.works_on(3)
+    agent.runs("echo 3 > three.py")
+    agent.rests()
+    assert [(it.owner.keys, it.files[-1].path) for it in agent.changes()] == [
+        ((1, 2), "one.py"),
+        ((3,), "three.py"),
+    ]
 
 
-def test_two_tasks_in_one_turn_each_get_their_own_change(night):
-    night.begin().turn(writes("one.py"), TICK, writes("two.py"), TICK)
-    night.await_prompt()
-    assert changes(night) == [(["T1"], ["one.py"]), (["T2"], ["two.py"])]
+def test_what_the_user_asks_for_is_theirs_from_the_prompt_on_however_late_we_see_it(recorded):
+    agent = recorded()
+    agent.works_on(1)
+    agent.runs("echo 1 > one.py")
+    step, agent.step = agent.step, lambda: None
+    agent.prompt("write the hotfix")
+    agent.runs("echo fix > hotfix.py")
+    agent.step = step
+    agent.recorder.own(Owner(OwnerKind.OTHER, RUN))
+    agent.rests()
+    assert agent.shares() == {"other": ["hotfix.py +fix"], "1": ["one.py +1"]}
 
 
-def test_what_the_check_writes_belongs_to_no_task_and_does_not_undo_its_pass(night):
-    night.tasks = dict(list(night.tasks.items())[:2])
-    night.begin(check="date +%N > coverage.txt").turn(writes("one.py"), TICK)
-    night.turn(writes("two.py"), TICK)
-    night.turn()
-    assert (night.ends(), changes(night)) == ("complete", [(["T1"], ["one.py"]), (["T2"], ["two.py"])])
-    assert (len(night.of_kind(EntryKind.CHECK)), night.of_kind(EntryKind.WARNING)) == (3, [])
+def test_what_the_check_rewrites_goes_with_its_task_and_a_wait_with_nobody(recorded):
+    agent = recorded()
+    agent.works_on(1)
+    agent.runs("echo ugly > one.py")
+    agent.rests()
+    agent.user("echo early > early.md")
+    agent.recorder.own(task(1), command="fmt")
+    agent.user("echo tidy > one.py")
+    agent.recorder.own(task(1))
+    assert agent.recorder.tree(agent.look()) is None
+    agent.settle()
+    agent.user("echo mine > notes.md")
+    agent.recorder.look_again()
+    agent.settle()
+    assert agent.shares() == {
+        "1": ["one.py +tidy", "one.py +ugly", "one.py -ugly"],
+        "other": ["early.md +early", "notes.md +mine"],
+    }
 
 
-def test_a_slow_first_point_shows_its_progress_holds_the_first_prompt_and_can_be_stopped(night, monkeypatch):
-    stopped = threading.Event()
+def test_the_whole_repository_is_recorded_for_a_folder_inside_it(recorded, tmp_path):
+    agent = recorded(f"echo a > app.js; cd ..; echo a > api.py; {GIT}", folder="mono/web")
+    agent.works_on(1)
+    agent.runs("echo b > ../api.py")
+    agent.rests()
+    assert (agent.shares(), agent.changes()[0].root) == ({"1": ["api.py +b", "api.py -a"]}, tmp_path / "mono")
+
+
+def test_it_follows_the_agent_into_a_worktree_with_what_it_wrote_there_at_once(recorded):
+    agent = recorded(f"echo a > app.py; {GIT}")
+    first, moved = agent.project, agent.project / ".claude/worktrees/w"
+    agent.works_on(1)
+    agent.runs(f"echo 1 > one.py; git worktree add -q {moved}; echo b > {moved}/app.py")
+    agent.project = moved
+    agent.become("busy")
+    agent.catch_up()
+    agent.runs("echo 2 > two.py")
+    agent.rests()
+    found = [(it.root, [file.path for file in it.files]) for it in agent.recorder.changes_of(1) if it.is_sure]
+    assert found == [(first, ["one.py"]), (moved, ["app.py"]), (moved, ["two.py"])]
+
+
+def test_another_process_goes_on_with_the_open_stretch(recorded):
+    agent = recorded()
+    agent.works_on(1)
+    agent.runs("echo 1 > one.py")
+    agent.recorder.close()
+    trail = pickle.loads(pickle.dumps(agent.recorder.trail))
+    agent.recorder = ChangeRecorder(agent.journal, trail, None, is_enabled=True)
+    agent.runs("echo 2 > two.py")
+    agent.rests()
+    assert agent.shares() == {"1": ["one.py +1", "two.py +2"]}
+
+
+def test_a_slow_first_point_shows_its_progress_and_can_be_stopped(recorded, monkeypatch):
+    agent, stopped = recorded(), threading.Event()
 
     def slowly(_, on_progress, is_cancelled, *__):
         on_progress(450, 1000)
         wait(is_cancelled)
         stopped.set()
-        return night.points.record()
+        raise Cancelled
 
     monkeypatch.setattr(RestorePoints, "record", slowly)
-    monkeypatch.setattr(evidence, "QUICK", 0)
-    run = night.begin().automation.run
-    wait(lambda: night.step() or run.first_point_progress)
-    night.idle_for(10)
-    assert (str(run.status(is_headless=False).pause), night.sent) == (
-        "the first restore point: 40% of 1000 files",
-        [],
-    )
-    night.close()
-    assert (stopped.is_set(), night.automation.run) == (True, None)
+    recorder = ChangeRecorder(agent.journal, PointsSoFar(agent.project), None, is_enabled=True)
+    wait(lambda: recorder.step(agent.look()) or recorder.copied == (450, 1000))
+    assert recorder.tree(agent.look()) is None
+    recorder.close()
+    assert stopped.is_set()

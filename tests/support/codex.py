@@ -4,8 +4,8 @@ import json
 import os
 import time
 
-from sessionwatch.agents.codex import driver
 from sessionwatch.agents.codex.rollouts import LOCKS, TERMINAL_MARKS, codex_home
+from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.model.agent import Agent
 from tests.support.claude import append, line
 from tests.support.projects import write
@@ -110,7 +110,7 @@ class Followed:
     def __init__(self, folder):
         load(thread_id(1))
         self.path = rollout(folder, thread_id(1), event("task_started"))
-        self.follower = driver.follow(Agent("codex", os.getpid(), folder, codex_home()))
+        self.follower = DRIVERS["codex"].follow(Agent("codex", os.getpid(), folder, codex_home()))
 
     def after(self, *lines, now=None):
         append(self.path, *lines)

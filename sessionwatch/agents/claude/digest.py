@@ -20,12 +20,12 @@ from sessionwatch.system.files import Signature, lines_with, open_to_read, parse
 # SEAM What the lines of a Claude Code transcript mean.
 
 MOD_NAME = "sessionwatch"
-_WRITES = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-_ONLY_READS = (
+FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+READING_TOOLS = (
     *("Read", "Grep", "Glob", "LS", "LSP", "WebFetch", "WebSearch", "ToolSearch"),
     *("TaskOutput", "BashOutput", "ListMcpResourcesTool", "ReadMcpResourceTool"),
 )
-_LIST_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TodoWrite")
+LIST_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TodoWrite")
 _PERMANENT_ERRORS = ("authentication_failed", "billing_error", "invalid_request")
 _PASSING_STATUSES = (408, 409, 429, 499)
 _CLIENT_TAGS = ("<local-command", "<bash-", "<system-reminder")
@@ -139,13 +139,15 @@ class ClaudeDigest(Digest):
                 case {"type": "text", "text": str(text)} if message.get("model") != "<synthetic>":
                     self.say(text, goes_on=message.get("id", "") == self._speaking_in)
                     self._speaking_in = message.get("id")
-                case {"type": "tool_use", "name": name} if name in _LIST_TOOLS:
+                case {"type": "tool_use", "name": name} if name in LIST_TOOLS:
                     self.note(EventKind.TOOL)
                 case {"type": "tool_use", "name": name}:
                     given = table(block.get("input"))
                     path = path_string(given.get("file_path") or given.get("notebook_path"))
-                    command, only_reads = string(given.get("command")), name in _ONLY_READS
-                    self.use_tool(path=path, command=command, writes=name in _WRITES, only_reads=only_reads)
+                    command, only_reads = string(given.get("command")), name in READING_TOOLS
+                    self.use_tool(
+                        path=path, command=command, writes=name in FILE_TOOLS, only_reads=only_reads
+                    )
 
     def _failure(self, line: dict[str, Any]) -> None:
         text, quota = _text(table(line.get("message")).get("content")), table(line.get("quotaLimits"))
@@ -209,7 +211,7 @@ def _tagged(text: str, tag: str) -> str:
 SILENCE_BEFORE_A_LOOK = 5.0
 LOOK_EVERY = 3.0
 _CALLS_TAIL = 64 << 10
-_SUBAGENT_TOOLS = ("Agent", "Task")
+SUBAGENT_TOOLS = ("Agent", "Task")
 _RETRY_BANNER = r"(?i)[^\w\s●⏺❯] (.+?) · retrying\b(?:.*· attempt (\d{1,4}))?"
 
 
@@ -235,9 +237,7 @@ def has_ended_turn(conversation: Conversation, session: SessionFile) -> bool:
 
 
 def subagents_heard_at(doings: UnderWay, jobs: tuple[Job, ...], transcript: Path) -> float:
-    if any(job.is_subagent for job in jobs) or any(
-        it.name in _SUBAGENT_TOOLS for it in doings.tools.values()
-    ):
+    if any(job.is_subagent for job in jobs) or any(it.name in SUBAGENT_TOOLS for it in doings.tools.values()):
         return next((at for at, _ in state.files_by_age(str(_subagents(transcript)))), 0)
     return 0
 

@@ -36,7 +36,7 @@ from sessionwatch.agents.claude.sessions import (
     mode_warning,
     session_path,
 )
-from sessionwatch.agents.driver import Observation
+from sessionwatch.agents.driver import Follower, Observation
 from sessionwatch.agents.terminal import option_values
 from sessionwatch.agents.transcript import Transcript, idle_activity, shown, with_limit
 from sessionwatch.bridge.record import claude_home, has_quota, load_record
@@ -52,6 +52,8 @@ if TYPE_CHECKING:
 # SEAM Which slash commands Claude Code has: its skills and commands, and those of its plugins.
 
 LOOK_AGAIN_AFTER = 2.0
+SETTINGS_LAST = 10.0
+"""Seconds for which what the client's settings allow is taken to hold."""
 
 
 class Skills:
@@ -109,7 +111,7 @@ def _plugins_among_skills(root: Path) -> list[str]:
 # SEAM Joins a Claude Code session file, its transcript and its recorded readings.
 
 
-class _Reader:
+class _Reader(Follower):
     """What both followers share: the open transcript, and the details that are read from it."""
 
     def __init__(self, home: Path) -> None:
@@ -159,9 +161,8 @@ class _Reader:
     def _observation(self, session: Session, sources: frozenset[Path]) -> Observation:
         if self._transcript is None:
             return Observation(session, sources)
-        return Observation(
-            session, sources, self._transcript.path, is_incomplete=self._transcript.is_searching
-        )
+        path, is_searching = self._transcript.path, self._transcript.is_searching
+        return Observation(session._replace(transcript=path), sources, path, is_incomplete=is_searching)
 
 
 class LiveFollower(_Reader):
@@ -176,6 +177,7 @@ class LiveFollower(_Reader):
         self._folder = agent.folder
         self._activity = ActivityReader(agent.pane)
         self._skills: Skills | None = None
+        self._allowed = float("-inf"), False
 
     def state_now(self, pane: Pane) -> AgentState:
         session = conversation_session(self._home, self._agent.pid)
@@ -206,6 +208,7 @@ class LiveFollower(_Reader):
             # A client that was restarted has forgotten that it meant to.
             continues_after_limit=(digest.continue_armed_at or 0) > ((session and session.started_at) or 0),
             goal=digest.goal,
+            state_since=session.state_since if session else None,
             # The client removes its file whenever it ends in order, also when its terminal closes.
             has_crashed=not self._process.is_alive() and os.path.exists(own_file),
         )
@@ -230,9 +233,10 @@ class LiveFollower(_Reader):
             doing = idle_activity(seen.conversation, session.state_since)
         elsewhere = subagents_heard_at(digest.doings, jobs, transcript) if transcript else 0
         mode = digest.permission_mode or (self._starting_mode if seen.conversation.is_new else "")
+        is_allowed = mode in ASKING_MODES and mode != "plan" and self._allows_shell()
         seen = seen._replace(
-            asks_permission=mode if mode in ASKING_MODES else None,
-            mode_warning=mode_warning(mode),
+            asks_permission=mode if mode in ASKING_MODES and not is_allowed else None,
+            mode_warning=None if is_allowed else mode_warning(mode),
             activity=doing,
             jobs=jobs,
             is_turn_over=is_turn_over and doing is not None and doing.kind is ActivityKind.IDLE,
@@ -244,6 +248,13 @@ class LiveFollower(_Reader):
         """The mod also knows of a subagent's call, which the main transcript does not show."""
         heartbeat = None if session.waiting_for == "dialog open" else Mailbox(session.pid).heartbeat()
         return heartbeat.asking if heartbeat else None
+
+    def _allows_shell(self) -> bool:
+        from sessionwatch.agents.claude.settings import allows_shell
+
+        if time.monotonic() - self._allowed[0] >= SETTINGS_LAST:
+            self._allowed = time.monotonic(), allows_shell(self._home, self._agent.folder, self._process)
+        return self._allowed[1]
 
     @cached_property
     def _starting_mode(self) -> str:

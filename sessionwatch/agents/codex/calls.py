@@ -15,6 +15,8 @@ from sessionwatch.system.files import parse
 # SEAM Some models call each tool by name. Newer ones call `exec` with JavaScript that calls the tools, and
 # SEAM the rollout keeps only that source, so its string literals are read. Nothing is evaluated.
 
+CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _PLAN_TOOL = "update_plan"
 _TOKEN = r"""//[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|(["'`])(?:(?!\1)[^\\]|\\.)*+\1?|[\w$]++|\S"""
 _ESCAPE = r"(?:\\u[0-9a-fA-F]{4})+|\\(.)"
@@ -37,6 +39,8 @@ class Call(NamedTuple):
     """Paths as the patch gives them."""
     plan: tuple[PlanStep, ...] | None = None
     """The whole plan that it sets. Empty also for one that is computed, and so cannot be read."""
+    is_mixed: bool = False
+    """It is a script that calls several tools, or computes a command, so it may do more than is known."""
 
 
 class _Token(NamedTuple):
@@ -96,6 +100,7 @@ def _read_script(call: Call, tokens: list[_Token]) -> Call:
         commands=tuple(filter(None, _values(tokens, "cmd"))),
         patched=_patched([token.text for token in tokens if token.is_string]),
         plan=plan,
+        is_mixed=len({tool for _, tool in uses} - {_PLAN_TOOL}) > 1 or None in _values(tokens, "cmd"),
     )
 
 

@@ -4,7 +4,7 @@ import math
 import os
 from typing import Any, Self
 
-from sessionwatch.agents.codex.calls import Call, UnderWay, is_refusal_of_plan, read_call
+from sessionwatch.agents.codex.calls import CALLS, OUTPUTS, Call, UnderWay, is_refusal_of_plan, read_call
 from sessionwatch.agents.codex.limits import (
     GOAL_LANDMARKS,
     GoalRecord,
@@ -25,7 +25,6 @@ BASELINE_TOKENS = 12_000
 """Codex leaves its fixed instructions out of the percentage that it shows."""
 OUR_MESSAGE = "sessionwatch-declined-"
 """Begins the client id of what we tell the model about a declined dialog. The user did not type that."""
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _SETTINGS = ("model", "cwd", "approval_policy", "approvals_reviewer")
 
 
@@ -98,9 +97,9 @@ class CodexDigest(Digest):
             case ("turn_context", settings) | ("event_msg", {"thread_settings": dict(settings)}):
                 self.settings = self.settings | {key: settings[key] for key in _SETTINGS if key in settings}
                 self.is_planning = table(settings.get("collaboration_mode")).get("mode") == "plan"
-            case "response_item", {"type": kind} if kind in _CALLS:
+            case "response_item", {"type": kind} if kind in CALLS:
                 self._call(read_call(payload, self.at))
-            case "response_item", {"type": "function_call_output" | "custom_tool_call_output"}:
+            case "response_item", {"type": kind} if kind in OUTPUTS:
                 self._output(string(payload.get("call_id")), _text_of(payload.get("output")))
             case "world_state", {"state": {"command_sessions": {"sessions": dict(sessions)}}}:
                 self.under_way.list_shells(sessions)
@@ -215,7 +214,7 @@ class CodexDigest(Digest):
 
 def _is_work(line: dict[str, Any]) -> bool:
     """Resuming a thread writes its settings, which does not revive a turn that was cut off."""
-    return table(line.get("payload")).get("type") in ("task_started", "token_count", *_CALLS)
+    return table(line.get("payload")).get("type") in ("task_started", "token_count", *CALLS)
 
 
 def _text_of(content: object) -> str:

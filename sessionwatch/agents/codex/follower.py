@@ -12,7 +12,7 @@ from sessionwatch.agents.codex.digest import CodexDigest, activity_of
 from sessionwatch.agents.codex.reader import OTHER_CONVERSATIONS, RolloutReader
 from sessionwatch.agents.codex.terminal import CodexSettings, mode_warning, read_settings, runs_elsewhere
 from sessionwatch.agents.codex.threads import CodexThread, Terminal
-from sessionwatch.agents.driver import Observation
+from sessionwatch.agents.driver import Follower, Observation
 from sessionwatch.agents.transcript import ENDS_TURN, with_limit
 from sessionwatch.model.agent import Activity, ActivityKind, Agent, AgentState, EventKind, Goal, Job, Session
 from sessionwatch.model.gauges import Gap, GaugeName, Reading
@@ -46,7 +46,7 @@ class _Hints:
         return before != self.seen
 
 
-class LiveFollower:
+class LiveFollower(Follower):
     def __init__(
         self, agent: Agent, others_in: Callable[[Sequence[Pane]], list[Agent]] | None = None
     ) -> None:
@@ -224,7 +224,7 @@ def _labels(view: panes.PaneView) -> tuple[list[str], tuple[str, ...]]:
     return rollouts.title_parts(view.title.rpartition("Action Required")[2]), view.screen.footer[:1]
 
 
-class PastFollower:
+class PastFollower(Follower):
     """The newest rollout of a project in which no agent is alive."""
 
     def __init__(self, project: Path) -> None:

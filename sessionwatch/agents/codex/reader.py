@@ -96,6 +96,7 @@ class RolloutReader:
                 GaugeName.CTX: counted.context._replace(compacts_at=_compacts_at(window, settings)),
                 **{name: windows.pop(name) for name in _GAUGES},
             },
+            transcript=self.rollout.path if self.rollout else None,
             heard_at=own.at or None,
             model=shown(string(latest.settings.get("model"))) or None,
             compactions=sum(filter(None, counts)) if self._is_lineage_whole and None not in counts else None,
