@@ -7,7 +7,7 @@ taken back only if the list then still reads right, and `tasks.editing` sees to 
 import os
 import time
 from collections.abc import Collection, Iterator, Sequence
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 from itertools import islice
 from pathlib import Path
 
@@ -48,13 +48,9 @@ class Reopening:
         self.is_lost = not self.document and bool(not list_file or Path(list_file).suffix)
         """No list has the tasks any more. The agent's own list, which has no file name, is not lost."""
 
-    @property
-    def still_done(self) -> set[int]:
-        """The keys whose tick stays, or whose list was not found."""
-        tasks = self._tasks
-        return (
-            set() if self._moves_back else {it for it in self._keys if it not in tasks or tasks[it].is_over}
-        )
+    def is_ticked(self, key: int) -> bool:
+        """Also if its list was not found."""
+        return key not in self._tasks or self._tasks[key].is_over
 
     def names_for_agent(self, tasks: Sequence[RunTask]) -> list[tuple[int, str]]:
         """Each key with an id that is safe to type, or else with its line. A title is never typed."""
@@ -91,6 +87,8 @@ class Reopening:
         return {key for key in keys if not self._mark(key, state)}
 
     def _mark(self, key: int, state: TaskState) -> bool:
+        if state is TaskState.OPEN and not self.is_ticked(key):
+            return True
         contents = self.document and marked(self._project, self.document, key, state, self._by_path())
         if not (self.document and contents) or not contents.keys() <= self._by_path().keys():
             return False
@@ -171,3 +169,6 @@ def _single_edits(new: bytes, old: bytes) -> Iterator[bytes]:
                 yield b"".join([*now[:at], line, *now[at + 1 :]])
         elif kind != "equal":
             yield b"".join([*now[:start], *then[first:last], *now[end:]])
+            for at in range(start, end):  # a tick beside a line that was added
+                for line in get_close_matches(now[at], then[first:last], 1):
+                    yield b"".join([*now[:at], line, *now[at + 1 :]])

@@ -109,10 +109,10 @@ def _shelve(selection: Selection, unticks: bool) -> Shelving:
         return Shelving(Outcome.NOTHING)
     drafts = drafts_of(selection)
     reopening = drafts[-1].reopening()
-    was_ticked = bool(reopening.still_done)
-    if unticks or not was_ticked:
+    ticked = [*filter(reopening.is_ticked, selection.keys)]
+    if unticks or not ticked:
         reopening.take_back(drafts[-1].sure_steps, only_ticks=True)
-    still_ticked = tuple(reopening.mark(reopening.still_done, TaskState.OPEN)) if unticks else ()
+    still_ticked = tuple(reopening.mark(ticked, TaskState.OPEN)) if unticks else ()
     parts = [draft.part(Choice()) for draft in drafts]
     for part in parts:
         _require_exact(part, selection)
@@ -127,7 +127,7 @@ def _shelve(selection: Selection, unticks: bool) -> Shelving:
         os.urandom(8).hex(),
         [task.label for task in selection.tasks],
         is_shelf=True,
-        was_ticked=was_ticked,
+        was_ticked=bool(ticked),
         spans=[change.span for change in selection.changes],
     )
     apply(parts, subject)

@@ -49,7 +49,7 @@ def propose_undo(
     drafts = drafts_of(selection)
     agents = [it for draft in drafts for it in require_rest(project, draft.root, settings)]
     with _reading_lists():
-        subject, for_agent, remarks = _reopen(selection, drafts[-1], drop, is_out or bool(left_before))
+        subject, for_agent, remarks = _reopen(selection, drafts[-1], drop, is_out)
     choice = Choice(*(located(names, drafts, folder) for names in (only, except_, also)))
     choice = choice._replace(within=() if is_out else left_before or None)
     parts = tuple(_part_without_conflict(selection, draft, choice) for draft in drafts)
@@ -120,15 +120,16 @@ def _reopen(
         return subject, [], []
     from sessionwatch.model.tasks import TaskState
 
-    reopening, ticked = draft.reopening(), [it for it in selection.tasks if it.is_done and not is_open]
+    reopening = draft.reopening()
+    ticked = [it for it in selection.tasks if it.is_done and not is_open and reopening.is_ticked(it.key)]
     if not is_open:
-        reopening.take_back(draft.sure_steps, only_ticks=not ticked)
+        reopening.take_back(draft.sure_steps, only_ticks=not any(it.is_done for it in selection.tasks))
     if drop:
         tasks, stuck = selection.tasks, reopening.mark(selection.keys, TaskState.CANCELLED)
     else:
         tasks, stuck = (
             (*ticked,),
-            reopening.mark(reopening.still_done & {it.key for it in ticked}, TaskState.OPEN),
+            reopening.mark([it.key for it in ticked], TaskState.OPEN),
         )
     subject = subject._replace(names=reopening.names_for_agent(selection.tasks))
     is_lost = reopening.is_lost

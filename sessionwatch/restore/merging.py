@@ -102,8 +102,11 @@ def carry(
         if rest:
             edited[path] = rest
     blobs = blob_history(repository, history, edited)
+    arriving = {new.blob for own in by_path.values() for _, old, new in own if new and not old}
     for path, rest in edited.items():
-        if not _take_by_lines(repository, rest, blobs[path], carried):
+        # Edits to a file that is to be renamed would be left behind under the other name.
+        is_renamed = any(old and not new and old.blob in arriving for _, old, new in rest)
+        if is_renamed or not _take_by_lines(repository, rest, blobs[path], carried):
             del carried.versions[path]
             carried.conflicts.add(path)
     return carried

@@ -18,6 +18,7 @@ from sessionwatch.restore.comparing import (
 )
 from sessionwatch.restore.disk import Disk
 from sessionwatch.restore.merging import Carried, carry
+from sessionwatch.restore.only_copies import only_copies
 from sessionwatch.restore.process import LINK, FileChange, FileStep, LeftOut, StoreError, Version
 from sessionwatch.restore.repository import Repository
 from sessionwatch.restore.staging import Staging
@@ -89,7 +90,7 @@ class Reversal:
             moved = self._moved(repository, own, present, carried, spans[0][0]) if own else {}
             wanted = _steps_to(carried, present)
             gone = _changed_by(own) - carried.conflicts - {step.path for step in wanted}
-            returns, held = planning.only_copies(repository, disk, spans, wanted, began)
+            returns, held = only_copies(repository, disk, spans, wanted, began)
             held -= {*named}
             wanted = [*(step for step in wanted if step.path not in held), *returns]
             for path, content in contents.items():

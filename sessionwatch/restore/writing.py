@@ -71,7 +71,7 @@ class Writer:
                     with _blaming(path):
                         staged[path] = self._stage(path, f"{TEMPORARY}{number}", next(contents), new.mode)
             for step in steps:
-                if self.stamp(step.path) != stamps[step.path]:
+                if self.stamp(step.path) != stamps[step.path] and (step.old or self._is_listed(step.path)):
                     raise WriteFailed(step.path, None)
                 with _blaming(step.path):
                     self._put(step, staged.get(step.path))
@@ -127,6 +127,12 @@ class Writer:
                 os.rename(old_name, name, src_dir_fd=parent, dst_dir_fd=parent)
             return False
         return True
+
+    def _is_listed(self, path: str) -> bool:
+        """Where case is ignored, the system can go on finding `a` for a while after `A` was deleted."""
+        folder, name = os.path.split(path)
+        with _blaming(path), self._opened(folder) as parent:
+            return name.casefold() in map(str.casefold, os.listdir(parent))
 
     def _exists(self, folder: str) -> bool:
         try:

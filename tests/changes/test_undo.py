@@ -1,3 +1,5 @@
+"""`undo` and `recover`: one task goes, its list shows it open, and everything else stays."""
+
 import json
 import re
 
@@ -10,13 +12,17 @@ from sessionwatch.system.locks import RunLock
 from sessionwatch.tasks.reader import ProgressReader
 from tests.support.projects import cli, commit_all, copy_case, git, write
 from tests.support.terminal import wait
-from tests.support.worked import APP, WorkedRun, a_worked_night, begin, edit, files_in, states_in, tasks_in
-
-
-def undo(project, *arguments, status=0):
-    result = cli("undo", *arguments, "--yes", "-C", project)
-    assert result.exit_code == status, result.output
-    return result.output
+from tests.support.worked import (
+    APP,
+    WorkedRun,
+    a_worked_night,
+    begin,
+    edit,
+    files_in,
+    states_in,
+    tasks_in,
+    undo,
+)
 
 
 def test_it_takes_back_one_task_and_keeps_later_work_and_the_users_own(project):

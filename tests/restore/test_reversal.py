@@ -11,7 +11,6 @@ import pytest
 
 from sessionwatch.model.text import Refusal
 from sessionwatch.restore.process import MAX_FILE_BYTES
-from sessionwatch.restore.reversal import Reversal
 from tests.support.trees import commit_all, contents, git, write
 
 LINES = "".join(f"line {number}\r\n" for number in range(20))
@@ -19,23 +18,6 @@ LINES = "".join(f"line {number}\r\n" for number in range(20))
 
 def last_undo(reversal):
     return next(reversal.undos(), None)
-
-
-@pytest.fixture
-def reversal(project):
-    return Reversal(project)
-
-
-@pytest.fixture
-def task(project, points):
-    """Makes a change, and returns its span."""
-
-    def task(files):
-        before = points.record().tree
-        files() if callable(files) else write(project, files)
-        return before, points.record().tree
-
-    return task
 
 
 def test_it_keeps_later_work_and_redo_keeps_edits_made_after_it(project, reversal, task):

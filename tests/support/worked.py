@@ -6,10 +6,16 @@ from sessionwatch.model.task_keys import identities
 from sessionwatch.restore.store import RestorePoints
 from sessionwatch.tasks.reader import ProgressReader
 from tests.support.journals import RecordedRun
-from tests.support.projects import write
+from tests.support.projects import cli, write
 
 TODO = "# Todo\n\n- [ ] T1 Post model\n- [ ] T2 Feed\n- [ ] T3 Search\n- [ ] T4 Tags\n"
 APP = "".join(f"line {number}\n" for number in range(1, 31))
+
+
+def undo(project, *arguments, status=0):
+    result = cli("undo", *arguments, "--yes", "-C", project)
+    assert result.exit_code == status, result.output
+    return result.output
 
 
 def tasks_in(project):
@@ -53,9 +59,25 @@ class WorkedRun(RecordedRun):
             self.add(
                 "tick", minutes=4 * (self.tree != before and name == (ticked or names)[0]), **self.about(name)
             )
-        keys = [self.about(name)["key"] for name in names]
-        self.add("change", before=before, after=self.tree, keys=keys, **self._files(before))
+        self._add_change(before, keys=[self.about(name)["key"] for name in names])
         return self.add("turn", last_message=said, **self.about(names[0]))
+
+    def change(self, name, certainty="sure", **values):
+        """What has changed since the last point is this task's, or may be."""
+        before, self.tree = self.tree, self.points.record().tree
+        keys = {"keys" if certainty == "sure" else "maybe_keys": [self.about(name)["key"]]}
+        return self._add_change(before, owner="task", certainty=certainty, **keys, **values)
+
+    def typed(self, number, prompt):
+        """What has changed since the last point is the work of a turn outside any run."""
+        before, self.tree, self.run = self.tree, self.points.record().tree, None
+        self._add_change(before, owner="turn", turn=number)
+        return self.add("user-turn", turn=number, prompt=prompt)
+
+    def _add_change(self, before, **values):
+        self.at += 0.002  # as in a real journal, no two Changes have the same time
+        root = str(self.points.project)
+        return self.add("change", root=root, before=before, after=self.tree, **self._files(before), **values)
 
     def by_the_user(self):
         """What has changed since the last turn belongs to no span."""

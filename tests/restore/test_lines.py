@@ -1,0 +1,101 @@
+"""The merge that follows lines: any one edit goes out of, or onto, any version."""
+
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sessionwatch.restore.lines import merge_lines
+from sessionwatch.restore.merging import File, put_onto
+
+
+def without(number, *versions):
+    """The last version, with the edit that led to `versions[number]` taken out. None for a conflict."""
+    texts = [it.encode() for it in versions]
+    merged = merge_lines(texts[-1], [(texts[number], texts[number - 1])], texts[:-1])
+    return merged and merged.content.decode()
+
+
+def function(name):
+    return f"\nfunction {name}() {{\n  log()\n  return 1\n}}\n"
+
+
+@pytest.mark.parametrize("order", itertools.permutations("abc"))
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_functions_that_share_most_of_their_lines_come_out_whole(order, number):
+    def text(names):
+        return "'use strict'\n" + "".join(map(function, sorted(names)))
+
+    versions = [text(order[:count]) for count in range(4)]
+    assert without(number, *versions) == text({*order} - {order[number - 1]})
+
+
+@pytest.mark.parametrize(
+    ("versions", "expected"),
+    [
+        (("a\nb\n", "A\nb\n", "A\nB\n"), "a\nB\n"),
+        (("a\nb\n", "A\nB\n", "A\nx\nB\n"), "a\nx\nb\n"),
+        (("a\nb\n", "a\nB\n", "a\nx\nB\n"), "a\nx\nb\n"),
+        (("a\nb\nc\n", "a\nc\n", "A\nc\n"), "A\nb\nc\n"),
+        (("a", "a\nb", "a\nb\nc"), "a\nc"),
+        (("a\r\n", "a\r\nb\r\n", "a\r\nb\r\nc"), "a\r\nc"),
+        (("a\n", "a\nb\n", "a\nB\n", "a\nb\nc\n"), "a\nc\n"),
+        (("def f():\n  a\n", "def g():\n  a\n", "def g():\n  a\n  b\n"), "def f():\n  a\n  b\n"),
+    ],
+)
+def test_later_edits_beside_it_stay(versions, expected):
+    assert without(1, *versions) == expected
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        ("a\n", "a\nb\n", "a\nB\n"),
+        ("a\n", "a\nb\nc\nd\n", "a\nshorter\n"),
+        ("a\nb\n", "a\nB\n", "a\n"),
+        ("a\n", "a\ndef f():\n  one\n", "a\ndef f():\n  one\n  two\n"),
+        ("def f():\n  a\n  b\nz\n", "def f():\n  a\nz\n", "z\n"),
+        ("\0a\n", "\0a\nb\n", "\0a\nb\nc\n"),
+    ],
+    ids=["reworded", "rewritten", "deleted", "built on", "its place is gone", "binary"],
+)
+def test_lines_that_were_really_altered_conflict(versions):
+    assert without(1, *versions) is None
+
+
+@given(st.lists(st.integers(0, 20), min_size=1, max_size=8), st.data())
+def test_added_lines_go_out_and_come_back_in_any_order(places, data):
+    lines, versions = ["top\n"], [b"top\n"]
+    for number, place in enumerate(places, 1):
+        lines.insert(place % (len(lines) + 1), f"{number}\n")
+        versions.append("".join(lines).encode())
+    now, absent = versions[-1], set()
+    for number in data.draw(st.lists(st.integers(1, len(places)), max_size=12)):
+        edit = versions[number - 1 : number + 1]
+        now = merge_lines(now, [edit if number in absent else edit[::-1]], versions).content
+        absent ^= {number}
+        assert now.decode() == "".join(it for it in lines if it == "top\n" or int(it) not in absent)
+
+
+@given(st.lists(st.sampled_from(["open", "earlier", "undone", "later", "noted"]), min_size=1), st.booleans())
+def test_ticks_in_any_pattern_merge(fates, is_crlf):
+    def text(*ticked):
+        lines = [
+            f"- [{'x' if fate in ticked else ' '}] task {number}" + "\n  a note" * (fate == "noted" in ticked)
+            for number, fate in enumerate(fates)
+        ]
+        return "\n".join(lines).replace("\n", "\r\n" if is_crlf else "\n")
+
+    stages = [("earlier", "undone", "later", "noted")[:count] for count in range(1, 5)]
+    assert without(1, *(text(*it) for it in stages)) == text("earlier", "later", "noted")
+
+
+def test_a_change_goes_onto_another_base_unless_it_needs_an_earlier_one(task, points):
+    spans = [
+        task(it)
+        for it in ({"log": "#\n"}, {"log": "#\n1\n", "new": "1\n"}, {"log": "#\n1\n2\n", "new": "2\n"})
+    ]
+    history = [tree for span in spans for tree in span]
+    files, conflicts = put_onto(points, spans[2:], {"log": File(b"#\n"), "new": None}, history)
+    assert (files, conflicts) == ({"log": File(b"#\n2\n")}, {"new"})
