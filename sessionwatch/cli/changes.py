@@ -132,7 +132,7 @@ def undo_command(
     if by_agent:
         from sessionwatch.cli.send import take_out_by_agent
 
-        take_out_by_agent(selection, is_agreed, scope, settings)
+        take_out_by_agent(selection, is_agreed, scope, settings, drop=drop)
         return
     if todo := scope.files.todo or scope.files.plan:
         selection = selection._replace(list_file=str(todo))
