@@ -63,7 +63,8 @@ def _save(place: Place, value: str | bool) -> None:
 def _present_content(path: Path) -> bytes:
     if not path.exists():
         return b""
-    if problems := TomlFile(path).problems:  # no key has been read, so these concern the whole file
+    file = TomlFile(path)  # no key is read, so its problems concern the whole file
+    if problems := [it for it in file.problems if it != file.guess]:
         raise Refusal(problems[0].located)
     if not os.access(path, os.W_OK):  # replacing the file would get around its mode
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sessionwatch.model.decoding import decode
+from sessionwatch.model.decoding import decode, encoding_of
 from sessionwatch.model.text import Message, Problem, Words, msg
 
 T = TypeVar("T")
@@ -31,13 +31,22 @@ class TomlFile:
         self._name = shown_as or str(path)
         self._text = ""
         self.problems: list[Problem] = []
+        self.guess: Problem | None = None
+        """Among the problems, the one that only names a guessed encoding."""
         self.root = Table(self, "", self._load(path))
 
     def _load(self, path: Path) -> dict[str, Any]:
         try:
             if not path.is_file() or path.stat().st_size > MAX_BYTES:
                 raise ValueError(msg("not a text file of at most 64 kB"))
-            self._text, damaged_line = decode(path.read_bytes())
+            self._text, damaged_line = decode(content := path.read_bytes())
+            if (encoding := encoding_of(content)) and not encoding.startswith("utf"):
+                guess = msg(
+                    "Not UTF-8, so it is read as {encoding}. If it looks garbled, save it as UTF-8",
+                    encoding=encoding,
+                )
+                self.guess = Problem(self._name, 1, guess)
+                self.problems.append(self.guess)
             if damaged_line:
                 damage = msg("Some bytes are not valid {encoding} text", encoding="UTF-8")
                 self.problems.append(Problem(self._name, damaged_line, damage))

@@ -11,7 +11,6 @@ from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.tasks import TaskState, lightest, most_awaited, walk
 from sessionwatch.model.text import Message, msg
 from sessionwatch.monitor.replies import question_in
-from sessionwatch.monitor.replies import unknown_task_ids as unknown_task_ids
 
 HANG_AFTER = 15 * 60
 

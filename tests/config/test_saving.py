@@ -12,7 +12,7 @@ MINE = '# 我的设置\ntheme = "light"   # by day\n\n[autopilot]\ncheck = "make
 
 def check_for(project):
     settings = load_settings()
-    assert settings.problems == ()
+    assert [it for it in settings.problems if "is read as gb18030" not in str(it.message)] == []
     return settings.autopilot.check_for(project)
 
 

@@ -62,6 +62,9 @@ def test_a_mistake_names_the_file_the_key_and_what_is_allowed(text, line, fragme
 def test_the_file_as_people_save_it(encoding):
     write(config_file(), "").write_bytes('[wording]  \r\nsave = "保存"\r\n'.encode(encoding))
     assert load_settings().wording == {("*", Action.SAVE): "保存"}
+    assert ["read as gb18030" in str(it.message) for it in load_settings().problems] == [True] * (
+        encoding == "gbk"
+    )
 
 
 def test_two_keys_can_be_swapped():
@@ -70,7 +73,8 @@ def test_two_keys_can_be_swapped():
 
 
 @pytest.mark.parametrize(
-    ("key", "action"), [("R", "report"), ("o", "overview"), ("p", "pick-list"), ("m", "advice")]
+    ("key", "action"),
+    [("R", "report"), ("o", "overview"), ("p", "pick-list"), ("m", "advice"), ("D", "diff"), ("u", "undo")],
 )
 def test_a_new_default_key_gives_way(key, action):
     settings = configured(f'[keys]\nsave = "{key}"')
