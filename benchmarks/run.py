@@ -6,6 +6,7 @@ A scene that is named is always measured again.
 
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -13,7 +14,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks import commands, morning, real_client, restore_points, scene, unattended
+from benchmarks import commands, morning, real_client, restore_points, review, scene, unattended
 from benchmarks.confinement import Overrun, run_confined
 from benchmarks.loads import LOADS
 from benchmarks.sandbox import ENVIRONMENTS, FLOOR, OURS, Results, program, sandbox
@@ -21,6 +22,7 @@ from benchmarks.sandbox import ENVIRONMENTS, FLOOR, OURS, Results, program, sand
 CHECKOUT = Path(__file__).resolve().parent.parent
 KEPT = ENVIRONMENTS / "results"
 PEERS = {"cc-context-stats": "1.17.0", "claude-monitor": "4.0.0"}
+LAZYGIT = "lazygit=0.62.1"
 ONE_SCENE = "--scene"
 SCENES = {
     **{name: partial(scene.measure, load=load) for name, load in LOADS.items()},
@@ -32,6 +34,7 @@ SCENES = {
     "status-all": morning.measure_status_all,
     "commands": commands.measure,
     "commit": commands.measure_commit,
+    "review": review.measure,
     "restore": restore_points.measure,
     "mod-reading": real_client.measure_readings,
     "send": real_client.measure_sends,
@@ -48,6 +51,9 @@ def install() -> None:
         if not (ENVIRONMENTS / name).exists():
             subprocess.run([sys.executable, "-m", "venv", ENVIRONMENTS / name], check=True)
         subprocess.run([program(name, "pip"), "install", "--quiet", *arguments], check=True)
+    if not review.LAZYGIT.exists() and shutil.which("micromamba"):
+        where = ("--prefix", ENVIRONMENTS / "lazygit", "--channel", "conda-forge")
+        subprocess.run(["micromamba", "create", "--quiet", "--yes", *where, LAZYGIT], check=True)
 
 
 def cell(value: float | None) -> str:
