@@ -201,7 +201,11 @@ def take_out_by_agent(
     echo(f"{in_words(selection.title)}\n\n{clean_block(message.text)}\n")
     if not (is_agreed or click.confirm(in_words(msg("Send this to the agent?")))):
         raise Refusal(msg("nothing was sent"))
-    send_and_watch(monitor, settings, message.request, DEFAULT_WAIT, echo)
-    echo(msg("The agent's turn has ended. To see what it changed: sessionwatch diff --turn last"))
+    turn = send_and_watch(monitor, settings, message.request, DEFAULT_WAIT, echo)
+    if turn is None:
+        raise Refusal(msg("no turn of the agent's was recorded; look at the agent, and at git diff"))
     if drop:
         set_verdict(selection, Verdict.DROPPED)
+    echo(
+        msg("The agent's turn has ended. To see what it changed: sessionwatch diff --turn {turn}", turn=turn)
+    )

@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 import psutil
 
-from sessionwatch.agents.transcript import ENDS_TURN
 from sessionwatch.config.values import Settings
 from sessionwatch.control.controller import Controller
 from sessionwatch.control.handler import SWITCHED_OFF
@@ -17,6 +16,7 @@ from sessionwatch.control.inbox import ASKS_AGAIN_WITHIN
 from sessionwatch.control.ownership import UNANSWERED
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.records import Step
+from sessionwatch.journal.turns import turns_of
 from sessionwatch.model.actions import Action, Steer
 from sessionwatch.model.agent import AgentState, Place
 from sessionwatch.model.orders import Request
@@ -26,6 +26,7 @@ from sessionwatch.monitor.advice import mixup
 from sessionwatch.monitor.monitor import Monitor, unreachable
 from sessionwatch.monitor.owner_file import OwnerFile, agent_name, agents_with_runs, run_status
 from sessionwatch.monitor.summary import several_agents
+from sessionwatch.sending.notes import note_id
 from sessionwatch.sending.outbox import not_sent
 from sessionwatch.system.git import working_tree_of
 from sessionwatch.system.locks import FolderLock, is_running
@@ -33,6 +34,8 @@ from sessionwatch.system.locks import FolderLock, is_running
 POLL = 0.1
 ANSWER_POLL = 0.02
 OWNER_ANSWERS_WITHIN = 60.0
+WATCH_POLL = 0.25
+RECORDED_WITHIN = 15.0
 STOPS_WITHIN = 25.0
 NOT_RUNNING = msg("autopilot is not running here")
 
@@ -63,41 +66,43 @@ def send_and_wait(
         id=controller.ownership.own.new_id(), wait=wait, is_from_agent=is_under_agent(snapshot)
     )
     try:
-        controller.step(snapshot, monitor.following.follower, request)
         return _follow(request, controller, monitor, snapshot, tell)
     except KeyboardInterrupt:
         if not controller.ownership.is_owner:
             cancel = Request(Action.CANCEL, request.id, only_halts=True)
-            controller.step(snapshot, monitor.following.follower, cancel)
+            controller.poll(monitor, cancel, snapshot=snapshot)
         controller.automation.cancel_cycle(msg("you cancelled it"))
         raise
     finally:
         while controller.automation.is_cycling:  # somebody else's, which came to us as the owner
             time.sleep(POLL)
-            controller.step(monitor.snapshot(time.time()), monitor.following.follower)
+            controller.poll(monitor)
         controller.close(msg("you cancelled it"))
 
 
 def send_and_watch(
     monitor: Monitor, settings: Settings, request: Request, wait: float, tell: Callable[[Message], None]
-) -> None:
-    """Sends a note, and watches the agent until its turn has ended, so that the turn is recorded."""
-    watcher = Controller(settings._replace(record_turns=True))
+) -> int | None:
+    """Sends a note whose turn is recorded, and watches until that is done, since no monitor may be open.
 
-    def look() -> Snapshot:
-        snapshot = monitor.snapshot(time.time())
-        watcher.step(snapshot, monitor.following.follower)
-        return snapshot
-
+    Returns the turn's number. None if the agent came to rest, or exited, and no turn was recorded.
+    """
+    began, watcher = time.time(), Controller(settings)
     try:
-        before = look().place
+        watcher.poll(monitor)
         send_and_wait(monitor, settings, request, wait, tell)
-        while (snapshot := look()).agent and not any(
-            it.kind in ENDS_TURN for it in snapshot.events_after(before)
-        ):
-            time.sleep(POLL)
+        active_at = time.monotonic()
+        while time.monotonic() - active_at < RECORDED_WITHIN:
+            snapshot, _ = watcher.poll(monitor)
+            turns = (it for it in turns_of(snapshot.project, 5) if it.at >= began and note_id(it.prompt))
+            if turn := next((it for it in turns if not it.is_under_way), None):
+                return turn.number
+            if watcher.turns.is_busy or snapshot.state in (AgentState.BUSY, AgentState.WAITING):
+                active_at = time.monotonic()
+            time.sleep(WATCH_POLL)
     finally:
         watcher.close(msg("you cancelled it"))
+    return None
 
 
 def is_under_agent(snapshot: Snapshot) -> bool:
@@ -131,8 +136,9 @@ def _follow(
     tell: Callable[[Message], None],
 ) -> Message:
     deadline, last = time.monotonic() + (request.wait or 0) + OWNER_ANSWERS_WITHIN, None
+    _, news = controller.poll(monitor, request, snapshot=snapshot)
     while True:
-        for entry in controller.journal.take_news():
+        for entry in news:
             step = entry.read(Step) or Step()
             if step.is_warning:
                 tell(entry.text)
@@ -144,8 +150,7 @@ def _follow(
         if last is None and time.monotonic() > deadline:
             raise Refusal(not_sent(request.action, UNANSWERED))
         time.sleep(ANSWER_POLL if controller.ownership.is_waiting else POLL)
-        snapshot = monitor.snapshot(time.time())
-        controller.step(snapshot, monitor.following.follower)
+        snapshot, news = controller.poll(monitor)
 
 
 def _is_outcome(step: Step, age: float, request: Request) -> bool:
@@ -184,7 +189,7 @@ def stop_run(monitor: Monitor, settings: Settings) -> Message:
             msg("the run here belongs to another agent ({agent}); name its pane with --pane", agent=other)
         )
     controller, deadline = Controller(settings, is_watching=False), time.monotonic() + STOPS_WITHIN
-    controller.step(snapshot, monitor.following.follower, Request(Action.AUTOPILOT, only_halts=True))
+    controller.poll(monitor, Request(Action.AUTOPILOT, only_halts=True), snapshot=snapshot)
     controller.close(SWITCHED_OFF)
     while is_running(run.id) if run else tree.is_taken():
         if time.monotonic() > deadline:

@@ -3,6 +3,7 @@
 from sessionwatch.agents.driver import Channel
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.changes.kept import ABOUT_WORK, KeptRequests
+from sessionwatch.changes.turns import record_next_turn
 from sessionwatch.config.values import Settings, say
 from sessionwatch.control.automation import Automation
 from sessionwatch.journal.records import Asked, Step
@@ -178,9 +179,17 @@ def prepare(
         if not run and (request.steer is Steer.SKIP or (_can_be_kept(request) and unreachable(snapshot))):
             KeptRequests(snapshot.project).keep(request)
             is_skip = request.steer is Steer.SKIP
-            kept = msg("Kept for the next run.") if is_skip else msg("No agent is running. The next one will get it.")
+            kept = (
+                msg("Kept for the next run.")
+                if is_skip
+                else msg("No agent is running. The next one will get it.")
+            )
             journal.add(Status.DELIVERED, kept, Step(request.id))
             return None
+        if request.steer is Steer.TAKE_OUT:
+            if reason := msg("autopilot is running here") if run else unreachable(snapshot):
+                raise Refusal(reason)
+            record_next_turn(snapshot.project)
         is_for_run = run and request.steer in (Steer.NEXT, Steer.SKIP)
         phrase = None if is_for_run else _write_note(request, snapshot, notes, journal, settings)
     asked = msg("asked for {action}", action=ACTIONS[request.action].label)

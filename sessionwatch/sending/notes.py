@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from sessionwatch import state as store
 from sessionwatch.changes.kept import ABOUT_WORK
-from sessionwatch.changes.kept import KeptRequests as KeptRequests
 from sessionwatch.journal.file import project_key
 from sessionwatch.model.actions import Steer
 from sessionwatch.model.agent import EventKind

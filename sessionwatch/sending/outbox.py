@@ -16,7 +16,6 @@ from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, msg, shorten
 from sessionwatch.monitor.advice import mixup
 from sessionwatch.sending.notes import Notes, note_id
-from sessionwatch.sending.router import Router as Router
 from sessionwatch.sending.send import Send, SendState, attempt, look_for_proof
 
 KEPT_WHEN_OVER = 20

@@ -136,7 +136,7 @@ def test_the_mod_holds_compaction_during_the_save_and_ends_a_turn_that_goes_on_a
     calls = []
     for name in ("hold_compaction", "end_turn"):
         monkeypatch.setattr(
-            "sessionwatch.sending.outbox.Router." + name,
+            "sessionwatch.sending.router.Router." + name,
             lambda _, *it, name=name: calls.append((name, *it)),
         )
     monitor = desk.open()
