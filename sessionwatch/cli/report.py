@@ -12,7 +12,7 @@ import click
 
 from sessionwatch.cli.log import journal_project, run_option
 from sessionwatch.cli.options import in_words, paint, paint_counts, with_scope, with_settings
-from sessionwatch.config.values import Settings, say
+from sessionwatch.config.values import Settings
 from sessionwatch.model.text import Message, clean, msg, to_ascii
 from sessionwatch.tasks.locate import Scope
 
@@ -142,14 +142,14 @@ def _section_text(section: "ReportSection") -> str:
     return "\n".join([paint(in_words(section.title), bold=True), *lines_text(section.lines)])
 
 
-def lines_text(lines: Sequence["ReportLine"], language: str | None = None) -> list[str]:
+def lines_text(lines: Sequence["ReportLine"]) -> list[str]:
     """Indented, with their figures in one column."""
     digits = max((len(line.number) for line in lines), default=0)
     rows = []
     for line in lines:
         lead = f"{line.number:>{digits}} " if line.number else " " * max(digits + 1, 2) * line.is_under
         detail = paint_counts(*line.counts) if line.counts else paint(in_words(line.detail), dim=True)
-        rows.append((lead, say(line.text, language) if language else in_words(line.text), detail))
+        rows.append((lead, in_words(line.text), detail))
     widths = (_width(lead + text) for lead, text, detail in rows if detail)
     column = max((width for width in widths if width <= MAX_COLUMN), default=0)
     printed = []

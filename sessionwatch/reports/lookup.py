@@ -4,23 +4,20 @@ That is a task's rounds in other runs, exact counts from the restore points, and
 has. All of it blocks, so the screen calls it on a thread.
 """
 
-import contextlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sessionwatch.journal.archive import entries_in
-from sessionwatch.journal.changes import Change, ChangedFile, NetChange, added_up, read_changes
+from sessionwatch.journal.changes import Change, read_changes
 from sessionwatch.journal.history import RunHistory, every_history, history_of
 from sessionwatch.journal.records import Verdict
 from sessionwatch.model.text import Refusal, msg
+from sessionwatch.reports.net_change import NetChange, counted, net_change
 from sessionwatch.reports.report import Report, RunReader
-from sessionwatch.reports.tasks import RunTask, net_change
-
-if TYPE_CHECKING:
-    from sessionwatch.restore.store import RestorePoints
+from sessionwatch.reports.tasks import RunTask
 
 LAST_NIGHT = 24 * 3600
 GIT_TIMEOUT = 10.0
@@ -47,7 +44,8 @@ def find_run(project: Path, run: str | None = None) -> Report:
         raise Refusal(
             msg("autopilot has not run in {project}; start it with sessionwatch autopilot", project=project)
         )
-    return report
+    brought_back = [it.key for it in report.tasks if it.was_brought_back]
+    return with_rounds(project, report, brought_back) if brought_back else report
 
 
 def locate_task(project: Path, name: str, run: str | None = None) -> tuple[Report, RunTask]:
@@ -180,7 +178,9 @@ def _with_rounds_in(report: Report, reports: Sequence[Report]) -> Report:
             task = replace(task, later_run=later.run, is_shelved=False)
         return _after(task, filter(None, reversed(rounds[:at])))
 
-    return report.with_tasks(add_rounds)
+    report = report.with_tasks(add_rounds)
+    has_grown = any(it.was_brought_back for it in report.tasks)
+    return report._replace(change=net_change(report.own_changes)) if has_grown else report
 
 
 def _is_next_round(task: RunTask, later: RunTask) -> bool:
@@ -192,6 +192,8 @@ def _is_next_round(task: RunTask, later: RunTask) -> bool:
 
 def _after(task: RunTask, rounds: Iterable[RunTask]) -> RunTask:
     """`rounds` are newest first."""
+    if any(it.owner.run != task.run for it in task.earlier):
+        return task  # it has them already
     starts_afresh = task.starts_afresh
     for before in rounds:
         if starts_afresh or not _is_next_round(before, task) or before.commit:
@@ -220,31 +222,21 @@ def completed(project: Path, report: Report) -> Report:
 
     def complete(task: RunTask) -> RunTask:
         commits = tuple(it for it in task.commits if it.hash not in gone)
-        return replace(task, change=_exact(task.change, task.every_change, report), commits=commits)
+        return replace(task, change=_exact(task.change, task.every_change), commits=commits)
 
     return report.with_tasks(complete)._replace(
         commits=tuple(it for it in report.commits if it.hash not in gone),
-        change=_exact(report.change, report.own_changes, report),
+        change=_exact(report.change, report.whole_changes),
     )
 
 
-def _exact(net: NetChange, changes: Sequence[Change], report: Report) -> NetChange:
-    roots = {it.root for it in changes} or {*filter(None, [report.root])}
-    if net.is_exact or len(roots) != 1:
+def _exact(net: NetChange, changes: Sequence[Change]) -> NetChange:
+    if net.is_exact:
         return net
-    from sessionwatch.restore.store import RestorePoints
-
-    return _from_points(RestorePoints(roots.pop()), net)
-
-
-def _from_points(points: "RestorePoints", change: NetChange) -> NetChange:
-    with contextlib.suppress(Refusal):  # its restore points have been pruned
-        steps = [step for span in change.spans for step in points.changes(*span)]
-        first, last = {it.path: it.kind for it in reversed(steps)}, {it.path: it.kind for it in steps}
-        lasting = (it for it in steps if (first[it.path], last[it.path]) != ("added", "deleted"))
-        files = added_up(ChangedFile(it.path, it.added, it.removed) for it in lasting)
-        return NetChange(change.spans, files, len(files))
-    return change
+    try:
+        return counted(changes)
+    except Refusal:  # its restore points have been pruned
+        return net
 
 
 def _abandoned_commits(folder: Path, report: Report) -> set[str]:

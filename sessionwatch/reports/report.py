@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.journal import records
-from sessionwatch.journal.changes import Change, ChangedFile, NetChange, OwnerKind, Stretch, stretch_of
+from sessionwatch.journal.changes import Change, ChangedFile, OwnerKind
 from sessionwatch.journal.entries import EntryKind, JournalEntry, R, parse_entry
 from sessionwatch.journal.file import note
 from sessionwatch.journal.history import RunHistory, RunSummary, ending, history_of
@@ -18,8 +18,9 @@ from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.gauges import plausible_time
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.text import Message, msg
+from sessionwatch.reports.net_change import NetChange, net_change
 from sessionwatch.reports.task_fold import RunTasks, reason_in, run_tasks
-from sessionwatch.reports.tasks import CheckResult, RunTask, net_change
+from sessionwatch.reports.tasks import CheckResult, RunTask
 from sessionwatch.state import path_string
 from sessionwatch.system.files import parse
 from sessionwatch.system.locks import is_running
@@ -81,7 +82,6 @@ class Report(NamedTuple):
     """The folder of its first restore point. None if it had none."""
     changes: tuple[Change, ...]
     """Everyone's, in order."""
-    stretches: tuple[Stretch, ...]
     change: NetChange
     """The files and counts of its tasks and saves, without what is shelved."""
     commits: tuple[records.Commit, ...]
@@ -128,6 +128,14 @@ class Report(NamedTuple):
     def own_changes(self) -> tuple[Change, ...]:
         """What is surely the work of its tasks and saves, without what is shelved."""
         return _own_changes(self.changes, self.account)
+
+    @property
+    def whole_changes(self) -> tuple[Change, ...]:
+        """Those that `change` adds up: `own_changes`, or in an earlier release's run, all that changed."""
+        own = self.own_changes
+        if not self.root or net_change(own).spans == self.change.spans:
+            return own
+        return tuple(Change(self.root, *span) for span in self.change.spans)
 
     @property
     def waited_seconds(self) -> float:
@@ -201,7 +209,6 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
         lost_list=(path, ended.list_tree) if (path := path_string(ended.list)) and ended.list_tree else None,
         root=Path(root) if (root := path_string(first_point.root)) else None,
         changes=tasks.changes,
-        stretches=tuple(stretch_of(it) for it in entries if it.kind is EntryKind.CHANGE),
         change=_whole_change(entries, tasks, first_point, ended),
         commits=tuple(dict.fromkeys(_all(entries, records.Commit))),
         head=ended.head,
@@ -227,9 +234,12 @@ def _all(entries: Iterable[JournalEntry], record: type[R]) -> list[R]:
     return [found for it in entries if (found := it.read(record)) is not None]
 
 
-def _own_changes(changes: Iterable[Change], tasks: Iterable[RunTask]) -> tuple[Change, ...]:
+def _own_changes(changes: Sequence[Change], tasks: Sequence[RunTask]) -> tuple[Change, ...]:
     in_tree = {id(it) for task in tasks if not task.is_shelved for it in task.every_change}
-    return tuple(
+    here = {id(it) for it in changes}
+    # Work that came off the shelf is new to the tree, though an earlier run did it.
+    back = (it for task in tasks if task.was_brought_back for it in task.earlier if id(it) in in_tree - here)
+    return tuple({id(it): it for it in back}.values()) + tuple(
         it for it in changes if id(it) in in_tree or (it.owner.kind is OwnerKind.SAVE and it.is_sure)
     )
 
@@ -237,17 +247,18 @@ def _own_changes(changes: Iterable[Change], tasks: Iterable[RunTask]) -> tuple[C
 def _whole_change(
     entries: Sequence[JournalEntry], tasks: RunTasks, first: records.FirstPoint, ended: records.RunEnded
 ) -> NetChange:
-    """Earlier releases named no owners, so all that changed during their runs counts."""
-    if any("owner" in it.values for it in entries if it.kind is EntryKind.CHANGE):
-        return net_change(_own_changes(tasks.changes, tasks.account))
     if not first.tree:
         names = sorted({name for turn in _all(entries, records.TurnEnded) for name in turn.files})
         return NetChange((), tuple(map(ChangedFile, names)), len(names))
-    if not ended.tree or ended.tree == first.tree:
-        return net_change(() if ended.tree else tasks.changes)
-    files = tuple(ChangedFile(*it) for it in ended.files or ())
-    count = max(ended.file_count or 0, len(files))
-    return net_change([Change(Path(first.root), first.tree, ended.tree, files=files, file_count=count)])
+    # Earlier releases named no owners, so all that changed during their runs counts.
+    has_owners = any("owner" in it.values for it in entries if it.kind is EntryKind.CHANGE)
+    own = net_change(_own_changes(tasks.changes, tasks.account) if has_owners else tasks.changes)
+    span = first.tree, ended.tree or ""
+    if ended.files is None or not ended.tree or (has_owners and own.spans != (span,)):
+        return own
+    files = tuple(ChangedFile(*it) for it in ended.files)
+    whole = Change(Path(first.root), *span, files=files, file_count=max(ended.file_count or 0, len(files)))
+    return net_change([whole] if files else [])
 
 
 def _questions(entries: Sequence[JournalEntry]) -> tuple[str, ...]:

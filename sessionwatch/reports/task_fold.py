@@ -14,8 +14,9 @@ from sessionwatch.journal.changes import Change, read_changes
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.records import Commit, Fate, TaskName, Verdict
 from sessionwatch.model.text import Message
+from sessionwatch.reports.net_change import net_change
 from sessionwatch.reports.sharing_out import TOGETHER, ClosingWords, Meter
-from sessionwatch.reports.tasks import UNFINISHED, CheckResult, RunTask, net_change
+from sessionwatch.reports.tasks import UNFINISHED, CheckResult, RunTask
 
 _TASK_ID = r"[A-Z]{1,8}-?[0-9]+(?:\.[0-9]+)*"
 

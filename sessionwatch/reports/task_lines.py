@@ -5,10 +5,11 @@ from functools import reduce
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from sessionwatch.journal.changes import Certainty, ChangedFile, NetChange
+from sessionwatch.journal.changes import Certainty, ChangedFile
 from sessionwatch.journal.records import Fate, Verdict
 from sessionwatch.model.gauges import percent_text, span_text, whole
 from sessionwatch.model.text import Message, Words, clean, msg, shorten
+from sessionwatch.reports.net_change import NetChange
 from sessionwatch.reports.report import Report
 from sessionwatch.reports.tasks import CheckResult, RunTask
 

@@ -3,17 +3,18 @@
 `task_fold.py` fills it from the journal, `task_lines.py` puts it in words, and `as_json.py` in JSON.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, final
 
 from sessionwatch.journal import records
-from sessionwatch.journal.changes import Certainty, Change, NetChange, combined
+from sessionwatch.journal.changes import Certainty, Change
 from sessionwatch.journal.records import Commit, Fate, TaskName, Verdict
 from sessionwatch.model.decoding import mask_command
 from sessionwatch.model.gauges import GaugeName
 from sessionwatch.model.tasks import heading_name
 from sessionwatch.model.text import Message
+from sessionwatch.reports.net_change import NetChange
+from sessionwatch.reports.net_change import net_change as net_change
 
 UNFINISHED = "unfinished"
 """Beside the reasons for parking: the run ended, or is still at work, before the task was ticked."""
@@ -117,21 +118,9 @@ class RunTask:
     def is_done(self) -> bool:
         return self.fate is Fate.DONE
 
-    @property
-    def done(self) -> "RunTask | None":
-        return self if self.is_done else None
-
     def unsure_files(self, certainty: Certainty) -> list[str]:
         return sorted({file.path for it in self.unsure if it.certainty is certainty for file in it.files})
 
     @property
     def was_mended(self) -> bool:
         return bool(self.failed_check and self.check and self.check.has_passed and not self.checked_with)
-
-
-def net_change(changes: Iterable[Change]) -> NetChange:
-    """What they add up to, as far as the journal tells."""
-    parts = [
-        NetChange((it.span,), it.files, it.file_count, 0 < it.file_count == len(it.files)) for it in changes
-    ]
-    return combined(parts)

@@ -11,21 +11,19 @@ from sessionwatch.journal.records import Fate
 from sessionwatch.model.gauges import clock_text
 from sessionwatch.model.text import Message, Words, clean, first_sentence, msg
 from sessionwatch.reports.report import Report
-from sessionwatch.reports.task_lines import ReportLine as ReportLine
 from sessionwatch.reports.task_lines import (
+    ReportLine,
     check_text,
     duration,
     fate_text,
+    file_lines,
     joined,
     keyless_task_line,
     output_lines,
     task_lines,
+    task_title,
     without_questions,
 )
-from sessionwatch.reports.task_lines import file_lines as file_lines
-from sessionwatch.reports.task_lines import sharing as sharing
-from sessionwatch.reports.task_lines import short_names as short_names
-from sessionwatch.reports.task_lines import task_title as task_title
 from sessionwatch.reports.tasks import RunTask
 
 MAX_CAUSES = 3

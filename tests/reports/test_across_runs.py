@@ -102,6 +102,7 @@ def test_shelved_work_counts_once_when_it_comes_back(project, back, earlier):
     task, [before] = locate_task(project, "T1")[1], completed(project, find_run(project, "run-1")).tasks
     assert (files(task.earlier), task.is_shelved) == (earlier, False)
     assert (before.is_shelved, before.later_run) == (False, "run-2")
+    assert completed(project, find_run(project)).files == ("TODO.md", *earlier, "rest.py")
 
 
 def test_what_is_left_to_review(project):

@@ -259,3 +259,15 @@ def test_all_shows_last_night_in_every_project(project, tmp_path, monkeypatch):
     ]
     printed = cli("report", "--all").stdout
     assert all(it in printed for it in ("my 博客", "Drop the users table?", "shop", "Drop users?"))
+
+
+def test_a_tasks_rounds_are_counted_by_what_is_left_of_them(project):
+    run = begin(project)
+    edit(project / "app.py", "line 3\n", "line 3\nbroken\n")
+    run.turn("T1", ticked=[]).add("parked", why="question", **run.about("T1")).end(reason="needs-you")
+    write(project / "mine.py", "by hand\n")
+    run = WorkedRun(project, run="run-2", at=run.at + 86400)
+    edit(project / "app.py", "broken\n", "")
+    write(project / "model.py", "1\n")
+    run.turn("T1").end()
+    assert as_json(project)["tasks_done"][0]["files"] == [{"path": "model.py", "added": 1, "removed": 0}]
