@@ -107,7 +107,7 @@ class JournalEntry(NamedTuple):
 
     @property
     def record(self) -> Record | None:
-        """Its facts, for a `match` statement."""
+        """Its facts, for a `match` statement. Changes and the user's turns have readers of their own."""
         record = _RECORDS.get(self.kind)
         return _read_record(record, self.values) if record else None
 
@@ -117,8 +117,8 @@ class JournalEntry(NamedTuple):
 
     @property
     def is_news(self) -> bool:
-        """False for what is kept only so that undo can follow it: the user's own edits."""
-        return not (self.kind is EntryKind.CHANGE and self.values.get("owner") == "other")
+        """False for bookkeeping: the user's own edits, and a turn that is written again when it ends."""
+        return self.values.get("owner") != "other" and not self.values.get("is_under_way")
 
     @property
     def headline(self) -> Message:

@@ -13,8 +13,6 @@ from pathlib import Path
 
 from sessionwatch.config.values import main_checkout
 from sessionwatch.journal.archive import archive, entries_in, forget_old
-from sessionwatch.journal.archive import lines_in as lines_in
-from sessionwatch.journal.archive import merged as merged
 from sessionwatch.journal.entries import EntryKind, JournalEntry, Record, entry_json
 from sessionwatch.model.text import Message
 from sessionwatch.state import make_folder, state_file

@@ -6,7 +6,7 @@ from pathlib import Path
 from sessionwatch.config.values import main_checkout
 from sessionwatch.journal import file
 from sessionwatch.journal.archive import entries_in
-from sessionwatch.journal.entries import EntryKind, JournalEntry, Record, stored_values
+from sessionwatch.journal.entries import EntryKind, JournalEntry, Record
 from sessionwatch.journal.history import RunHistory
 from sessionwatch.journal.records import Commit, Compacted, Step
 from sessionwatch.model.orders import Outcome, Status
@@ -92,24 +92,25 @@ class Journal:
 
     def write(self, text: Message, record: Record, run: str | None = None) -> None:
         """Appends a record of `records.py`, with the words that the log shows. `run` names another run."""
-        entry = JournalEntry.of(self.now, text, record, run)
-        self.record(entry.kind, text, **entry.values)
+        self._write(JournalEntry.of(self.now or time.time(), text, record, run or self.run))
 
-    def add(self, status: Status, text: Message, step: Step | None = None, /, **values: object) -> None:
+    def add(
+        self, status: Status, text: Message, step: Step | None = None, request: str | None = None
+    ) -> None:
         """Writes the outcome of a request, or a notice. Its kind follows from `status`."""
-        self.record(_KINDS[status], text, **stored_values(step or Step()), **values)
+        entry = JournalEntry.of(self.now or time.time(), text, step or Step(request), self.run)
+        self._write(entry._replace(kind=_KINDS[status]))
 
-    def record(self, kind: EntryKind, text: Message, **values: object) -> None:
-        known = {name: it for name, it in {"run": self.run, **values}.items() if it not in (None, "")}
-        entry = JournalEntry(self.now or time.time(), kind, text, self.agent, self._conversation, known)
+    def _write(self, entry: JournalEntry) -> None:
+        entry = entry._replace(agent=self.agent, conversation=self._conversation)
         self._catch_up()
         # Whoever finds a dead run records its end without being in it.
         sharing = self.run_projects or (_sharing(self.project) if entry.run else frozenset())
         for project in sharing - {self.project}:
             self._append(project, entry)
-        asker = self._askers.get(known.get("request"))
+        asker = self._askers.get(entry.values.get("request"))
         if asker and asker not in {self.project, *self.run_projects}:
-            self._append(asker, entry._replace(values={**known, "run": None}))
+            self._append(asker, entry._replace(values={**entry.values, "run": None}))
         if self.project and self._append(self.project, entry):
             self._catch_up()
         else:

@@ -10,7 +10,7 @@ from sessionwatch.journal.history import unread_run
 from sessionwatch.reports.report import latest_run, record_answer, task_key
 from tests.support.journals import EVENING, RecordedRun, a_night
 from tests.support.projects import cli, commit_all, git, write
-from tests.support.worked import WorkedRun, a_worked_night, begin
+from tests.support.worked import WorkedRun, a_worked_night, begin, edit
 
 MORNING = """\
 Why it ended

@@ -1,10 +1,9 @@
 """Runs written straight into a project's journal."""
 
-import time
 from itertools import count
 
 from sessionwatch.journal import records
-from sessionwatch.journal.changes import Certainty, Change, ChangedFile, Owner, OwnerKind, change_values
+from sessionwatch.journal.changes import Certainty, Change, ChangedFile, Owner, OwnerKind, stored_change
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import append
 from sessionwatch.journal.records import TurnEnded
@@ -86,10 +85,7 @@ class Night:
         before, self.tree = self.tree, next(self._trees)
         listed = tuple(ChangedFile(it, 1, 0) for it in sorted(files))
         change = Change(self.project, before, self.tree, owner, certainty, listed, len(listed))
-        values = {"run": self.run} | {key: it for key, it in change_values(change).items() if it is not None}
-        for folder in self.journal.run_projects:
-            append(folder, JournalEntry(time.time(), EntryKind.CHANGE, Message("x"), values=values))
-        return self
+        return self.write(stored_change(change))
 
     def finish(self, number, *files, said="Done."):
         task = name(number, self._title)
