@@ -12,6 +12,7 @@ from sessionwatch.control.events import EventRecorder, raise_alerts
 from sessionwatch.control.handler import RequestHandler, prepare, refuse
 from sessionwatch.control.ownership import Ownership
 from sessionwatch.journal.entries import JournalEntry
+from sessionwatch.journal.records import Step
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import AgentState
@@ -157,7 +158,7 @@ class Controller:
         if may_copy and request.phrase and (reason := unreachable(snapshot)):
             self.to_copy = words = request.phrase.idle
             copied = msg("Copied “{words}” to the clipboard: {reason}", words=words, reason=reason)
-            self.journal.add(Status.NOTICE, copied, request=request.id)
+            self.journal.add(Status.NOTICE, copied, Step(request.id))
             request = request._replace(only_halts=True)  # a stop still cancels what is under way
         self._handler.handle(request, self._router, snapshot)
         self.automation.steer_turn(self._router, snapshot)
