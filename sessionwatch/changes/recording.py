@@ -104,7 +104,15 @@ class ChangeRecorder:
     that once and goes on without proof.
     """
 
-    def __init__(self, journal: Journal, trail: PointsSoFar, check: str | None, *, is_enabled: bool) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        trail: PointsSoFar,
+        check: str | None,
+        *,
+        is_enabled: bool,
+        is_run: bool = True,
+    ) -> None:
         self._journal, self._check, self._is_enabled = journal, check, is_enabled
         self.trail = trail
         self.copied: tuple[int, int] | None = None
@@ -113,7 +121,7 @@ class ChangeRecorder:
         """Why the latest point could not be taken."""
         self.missed_until = 0.0
         """When a first point was taken, if the agent had by then made a call for the present owner."""
-        self._is_run = journal.run is not None
+        self._is_run = is_run
         self._work: tuple[_Job, threading.Thread] | None = None
         self._cancelled = threading.Event()
         self._taker = PointTaker(self._on_progress, self._cancelled.is_set)

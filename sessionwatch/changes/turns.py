@@ -120,7 +120,7 @@ class TurnRecorder:
         if is_asked:
             trail.base = Base(Path(path_string(asked.get("root"))), string(asked.get("tree")), asked_at)
             trail.first, self._prompted_at = (trail.base.tree, asked_at), asked_at
-        self._recorder = ChangeRecorder(self._journal, trail, None, is_enabled=True)
+        self._recorder = ChangeRecorder(self._journal, trail, None, is_enabled=True, is_run=False)
         return self._recorder
 
     def _begin_turn(self, prompt: Event, snapshot: Snapshot, recorder: "ChangeRecorder") -> None:

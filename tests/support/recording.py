@@ -99,8 +99,8 @@ class Recorded(Agent):
         self.user(setup)
         self.journal = Journal()
         self.journal.follow(self.look())
-        self.journal.set_run(RUN)
         self.recorder = ChangeRecorder(self.journal, PointsSoFar(project), check, is_enabled=True)
+        self.journal.set_run(RUN)
         self.step = self._step
         self.settle()
 
