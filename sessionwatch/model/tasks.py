@@ -112,6 +112,16 @@ class Task:
         below = (task.states_below for task in self.children if task.children)
         return frozenset(task.state for task in self.children).union(*below)
 
+    @cached_property
+    def holds_back(self) -> bool:
+        """Nothing under it can be worked on. A group only sums up its tasks, so one holds no other."""
+        if self.has_steps:
+            # Its steps are done together, so it is held by whatever holds one, except another of them.
+            steps = list(walk([self]))
+            awaited = {title for step in steps for title in step.waits_for}
+            return self.state is TaskState.BLOCKED or not awaited <= {step.title for step in steps}
+        return bool(self.waits_for) or (self.stated if self.is_group else self.state) is TaskState.BLOCKED
+
     @property
     def is_spare(self) -> bool:
         """Optional and unfinished. It is shown, but neither counted nor worked on."""
@@ -195,25 +205,15 @@ def workable(tasks: Iterable[Task]) -> Iterator[Task]:
     """The unfinished leaves that are not blocked and wait for nothing, nor lie under a task that does."""
     for task in tasks:
         if task.children and (task.is_group or _has_parts(task)):
-            if not _holds_back(task) and not task.states_below.isdisjoint(_UNDER_WAY):
+            if not task.holds_back and not task.states_below.isdisjoint(_UNDER_WAY):
                 yield from workable(task.children)
         elif task.state in _UNDER_WAY and not (task.waits_for or task.is_group or task.is_optional):
             yield task
 
 
-def _holds_back(task: Task) -> bool:
-    """A group's state only sums up its tasks, so one blocked task does not hold back the others."""
-    if task.has_steps:
-        # Its steps are done together, so it is held by whatever holds one, except another of them.
-        steps = list(walk([task]))
-        awaited = {title for step in steps for title in step.waits_for}
-        return task.state is TaskState.BLOCKED or not awaited <= {step.title for step in steps}
-    return bool(task.waits_for) or (task.stated if task.is_group else task.state) is TaskState.BLOCKED
-
-
 def _first_in_active_group(tasks: Iterable[Task]) -> Task | None:
     for group in tasks:
-        if group.is_group and not group.state.finished and not _holds_back(group):
+        if group.is_group and not group.state.finished and not group.holds_back:
             found = _first_in_active_group(group.children)
             if found := found or (next(workable([group]), None) if group.stated else None):
                 return found
@@ -223,7 +223,7 @@ def _first_in_active_group(tasks: Iterable[Task]) -> Task | None:
 def _first_active(tasks: Iterable[Task]) -> Task | None:
     for task in tasks:
         found = None
-        if task.children and TaskState.ACTIVE in task.states_below and not _holds_back(task):
+        if task.children and TaskState.ACTIVE in task.states_below and not task.holds_back:
             found = _first_active(task.children)
         if not found and task.state is TaskState.ACTIVE and not task.is_group:
             found = next(workable([task]), None)

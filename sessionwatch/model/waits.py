@@ -42,11 +42,12 @@ class Waits(Generic[Entry]):
         }
 
     def awaited_by(self, task: Entry) -> list[Entry]:
-        return self._links[id(task)][1] if id(task) in self._links else []
+        link = self._links.get(id(task))
+        return link[1] if link else []
 
     def titles(self, task: Entry) -> tuple[str, ...]:
         """The value for its `Task.waits_for`."""
-        return tuple(other.title or other.id or "" for other in self.awaited_by(task))
+        return tuple([other.title or other.id or "" for other in self.awaited_by(task)])
 
     def circles(self) -> Iterator[tuple[Entry, Message]]:
         """For each circle of tasks that wait for one another: one of them, and what to tell the user."""

@@ -89,7 +89,7 @@ def apply_links(links: Links) -> list[Finding]:
     findings = [(task.line, circle) for task, circle in waits.circles()]
     for task, needed in links.needs.items():
         task.waits_for = waits.titles(task)
-        for other in (it for it in needed if task.state is DONE and not it.is_over):
+        for other in [it for it in needed if not it.is_over] if task.state is DONE else ():
             early = msg("{id} is ticked, but its dependency {dep} is open", id=_name(task), dep=_name(other))
             findings.append((task.line, early))
     return findings

@@ -126,6 +126,8 @@ class Node:
     @property
     def is_over(self) -> bool:
         """As `Task.is_over`. A group's own mark says nothing."""
+        if not self.children:
+            return self.state in FINISHED
         parts = [node for node in self.children if node.finished or not node.is_optional]
         is_ready = bool(parts) and (self.is_group or self.state is not BLOCKED)
         return (self.finished and not self.is_group) or (is_ready and all(node.is_over for node in parts))
