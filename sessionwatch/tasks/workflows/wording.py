@@ -6,24 +6,31 @@ So a name that is not one of ours is typed only as a date stamp or a short slug,
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sessionwatch.model.actions import Action
-from sessionwatch.model.progress import Wording
 from sessionwatch.model.text import Words, msg, pattern
-from sessionwatch.tasks.workflows.table import WORKFLOWS
+
+if TYPE_CHECKING:  # `undo` needs only `typed_id`, and starts sooner without the readers
+    from sessionwatch.model.progress import Wording
 
 MAX_WORDS = 4
 MAX_LETTERS = 24
 MAX_DEPTH = 5
 MAX_PATH = 64
 
-_OURS = frozenset(
-    {part.lower() for workflow in WORKFLOWS for place in workflow.places for part in place.split("/")}
-    | {"session", "session_state.md", "handoff.md", "timeline.md", "files.md", "session_progress.md"}
-    | {"claude.md", "claude.local.md", ".claude", "agents.md", "agents.override.md"}
+_PROTOCOL_NAMES = (
+    "session",
+    "session_state.md",
+    "handoff.md",
+    "timeline.md",
+    "files.md",
+    "session_progress.md",
 )
+_RULE_NAMES = ("claude.md", "claude.local.md", ".claude", "agents.md", "agents.override.md")
 _STAMP = pattern(r"[0-9]{8}_[0-9]{6}")
 _SLUG = pattern(r"[A-Za-z0-9][A-Za-z0-9-]{0,39}")
 _WORD = pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -108,10 +115,20 @@ def _initials(name: str) -> str:
 
 def _split(name: str) -> tuple[str, str]:
     """The part of a name that the repository chose, and the part that is ours."""
-    if name.isascii() and name.lower() in _OURS:
+    if name.isascii() and name.lower() in _our_names():
         return "", name
     suffix = next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), "")
     return name.removesuffix(suffix), suffix
+
+
+@cache
+def _our_names() -> frozenset[str]:
+    from sessionwatch.tasks.workflows.table import WORKFLOWS
+
+    places = (
+        part.lower() for workflow in WORKFLOWS for place in workflow.places for part in place.split("/")
+    )
+    return frozenset((*places, *_PROTOCOL_NAMES, *_RULE_NAMES))
 
 
 def is_ordinary_path(name: str) -> bool:
@@ -119,7 +136,10 @@ def is_ordinary_path(name: str) -> bool:
     return _ORDINARY_PATH.fullmatch(name) is not None
 
 
-def sentences(files: Words) -> dict[Action, Wording]:
+def sentences(files: Words) -> dict[Action, "Wording"]:
+    """What each action types where a protocol has no word for it."""
+    from sessionwatch.model.progress import Wording
+
     save = msg("Save your progress to {files} now, then carry on.", files=files)
     said = {
         Action.SAVE: save,
