@@ -50,14 +50,12 @@ def _ms_until(pane: Pane, shows: Callable[[str], object], since: float) -> float
 
 
 def _open_review(server: Server, project: Path) -> tuple[Pane, float]:
-    """A monitor's first review, from its key until the code has its colours."""
+    """A monitor's first diff, which a wide report shows beside the task, until the code has its colours."""
     pane = server.window(program(OURS, OURS), folder=project, size=SIZE)
     pane.sees("1/1")
-    pane.keys("R")
-    pane.sees("Why it ended")
     time.sleep(SETTLES_IN)
     began = time.perf_counter()
-    pane.keys("v")
+    pane.keys("R")
     return pane, _ms_until(pane, _COLOURED.search, began)
 
 
@@ -90,6 +88,8 @@ def measure(home: Path) -> Results:
     results = {"Opening a diff of 5,000 lines, ms": {name: median(it) for name, it in openings.items()}}
     pane, elapsed = _open_review(server, longest)
     results["Opening a diff of 50,000 lines, ms"] = {OURS: elapsed}
+    pane.keys("v")
+    pane.sees("1 left", "scaled_0_1")
     echo = server.window("env", "cat", folder=home, size=SIZE)
     for name, key in {"line": "j", "page": "NPage"}.items():
         samples = [(_ms_to_redraw(pane, key), _ms_to_redraw(echo, "x")) for _ in range(KEYS)]
