@@ -76,9 +76,7 @@ def _turn_item(project: Path, turn: Turn) -> Item:
         ReportLine(joined([duration(turn.seconds) if turn.seconds else "", tokens]), tone="muted"),
         ReportLine(msg("“{words}”", words=words) if words else "", tone="muted"),
     )
-    return Item(
-        of_turn(project, turn), tuple(it for it in about if it.text), None, not turn.is_undone
-    )
+    return Item(of_turn(project, turn), tuple(it for it in about if it.text), None, not turn.is_undone)
 
 
 def read_diff(selection: Selection, lists: Collection[str], *, is_whole: bool = True) -> Diff:
