@@ -127,7 +127,8 @@ class AutopilotForm:
         yellow, muted, bounds = look.styles.bands[Band.YELLOW], look.styles.muted, self._bounds()
         terms = terms_of(view.snapshot, look.settings, bounds, is_quick=True)
         lines = wrap(look.text(msg("Work through the list without you?")), width)
-        for text, is_warning in (*terms, *self._slow.get((bounds.commits, bounds.branch), ())):
+        terms += self._slow.get((bounds.commits, bounds.branch), ())
+        for text, is_warning in sorted(terms, key=lambda it: not it.is_warning):
             mark = look.sign("! ", yellow) if is_warning else look.sign("· ", muted)
             lines += wrap(look.text(text, yellow if is_warning else None), width, mark)
         lines.append(Text())

@@ -15,8 +15,10 @@ from sessionwatch.changes.proposal import Conflict, Proposal
 from sessionwatch.changes.revising import AgentMessage, take_out
 from sessionwatch.changes.selection import Selection
 from sessionwatch.changes.undo import carry_out, propose_redo, propose_undo
+from sessionwatch.changes.verdicts import set_verdict
 from sessionwatch.control.engine import View
 from sessionwatch.journal.changes import Certainty
+from sessionwatch.journal.records import Verdict
 from sessionwatch.model.gauges import Band
 from sessionwatch.model.orders import Status
 from sessionwatch.model.text import Message, Refusal, clean, msg
@@ -164,15 +166,18 @@ class Undoing:
         self.ask()
 
     def _by_agent(self) -> None:
-        screen = self._screen
+        screen, selection = self._screen, self._selection
+        shown, language = screen.view.snapshot.progress, screen.look.settings.language
 
         def send(message: AgentMessage) -> None:
             self._request(message.request)
+            if self._drops:
+                in_background(screen, partial(set_verdict, selection, Verdict.DROPPED), in_order=True)
             self._then()
 
         ask_after(
             screen,
-            partial(take_out, self._selection, screen.view.snapshot.progress, screen.look.settings.language),
+            partial(take_out, selection, shown, language, drop=self._drops),
             lambda it: Question(msg("Send this to the agent?"), message_body(it), partial(send, it)),
         )
 

@@ -193,7 +193,7 @@ class Commands:
         if turn := dashboard.selected_turn:
             do(turn)
         elif dashboard.view.records_turns or dashboard.look.settings.read_only:
-            dashboard.flash(msg("No turn has been recorded yet."))
+            dashboard.flash(dashboard.view.turns_failure or msg("No turn has been recorded yet."))
         else:
             offer_to_record(dashboard, self._engine.record_turns)
 

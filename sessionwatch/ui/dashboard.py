@@ -22,7 +22,7 @@ from sessionwatch.ui.footer import (
 )
 from sessionwatch.ui.gauges import draw_plot, draw_usage, has_plot
 from sessionwatch.ui.header import age_changes_in, draw_header
-from sessionwatch.ui.keys import Press, key_name, rows_moved
+from sessionwatch.ui.keys import REVIEW_KEY, Press, key_name, rows_moved
 from sessionwatch.ui.layout import Needs, Panel, arrange, notices_width
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.notices import STALLED_AFTER, Notice, draw_notices, notices_of, stall_notice
@@ -195,7 +195,7 @@ class Dashboard(GuardedScreen):
         if not (self._has_opened_report and self.keys.is_holding(event.time)):
             return False
         action = self.keys.actions.get(key := key_name(event))
-        if key == "enter" or rows_moved(key, action, page=1):
+        if key in ("enter", REVIEW_KEY) or rows_moved(key, action, page=1):
             return False  # a quick reader is already moving about in it
         if action is not Action.REPORT:
             self._has_opened_report = False

@@ -93,7 +93,6 @@ class DiffView(Rows):
             self.cursor = next((it for it in diff.first_changes() if diff.file_at(it) not in self.folded), 0)
             self.lay_out()
             self.go_to(0)
-            self.cursor *= self._starts[self.cursor] < self.page
             self._moved()
             if rest := range(FILES_AT_FIRST, len(diff.files)):
                 in_background(screen, lambda: colouring.prepare(rest), lambda _: self.repaint())

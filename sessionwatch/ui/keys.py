@@ -16,6 +16,8 @@ from sessionwatch.model.text import Message, msg
 
 ALONE_FOR = 0.35
 HELD_KEY_DELAY = 1.0
+REVIEW_KEY = "v"
+"""In the report."""
 FAR = 1_000_000
 _ROWS = {"down": 1, "up": -1, "end": FAR, "home": -FAR}
 _PAGES = {"pagedown": 1, "pageup": -1}

@@ -163,9 +163,12 @@ def _run(look: Look, run: RunStatus, now: float, width: int) -> Iterator[Notice]
 
 
 def _turns(look: Look, view: View, width: int) -> Iterator[Notice]:
-    """Where task lists leave them no pane."""
+    """What their own pane does not say, or everything where task lists leave them none."""
     mark = look.sign("·", look.styles.muted)
-    if view.on_autopilot or has_pane(look, view):
+    has_room = has_pane(look, view)
+    if view.turns_failure and (view.turns or not has_room):
+        yield Notice(look.sign("!", look.styles.bands[Band.YELLOW]), look.text(view.turns_failure))
+    if view.on_autopilot or has_room:
         return
     if view.turns:
         offer = look.offer(Action.DIFF)
@@ -257,6 +260,7 @@ def _hints(look: Look, snapshot: Snapshot) -> Iterator[Notice]:
         yield hint(msg("Which agent is this monitor for?"), Action.CHOOSE, is_essential=True)
     elif snapshot.channel is None and not snapshot.in_tmux:
         yield hint(msg("Not in tmux: keys copy their prompt for you to paste."), is_essential=True)
+        yield hint(msg("sessionwatch claude, or codex, opens both side by side."))
     elif agent is None:
         yield hint(no_agent_hint(), is_essential=True)
     elif snapshot.channel is None:

@@ -18,10 +18,10 @@ from sessionwatch.model.text import Words, msg
 from sessionwatch.reports.lookup import find_run
 from sessionwatch.reports.report import Report, mark_seen
 from sessionwatch.reports.tasks import RunTask
-from sessionwatch.ui.keys import ALONE_FOR, Press, rows_moved
+from sessionwatch.ui.keys import ALONE_FOR, REVIEW_KEY, Press, rows_moved
 from sessionwatch.ui.look import Look, rule, spread
 from sessionwatch.ui.report_rows import WIDEST, TaskList
-from sessionwatch.ui.reviewing import Reviewing, as_it_stands
+from sessionwatch.ui.reviewing import Reviewing, as_it_stands, load_ahead
 from sessionwatch.ui.screens import ReadingScreen, RunAction, in_background
 from sessionwatch.ui.task_menu import open_task_menu
 
@@ -33,7 +33,6 @@ SETTLED_AFTER = 0.1
 """A held key passes many tasks, whose changes are not wanted."""
 SEEN_AFTER = ALONE_FOR + 0.1
 """Until then, the key that opened it may turn out to have begun a word in the wrong pane."""
-REVIEW_KEY = "v"
 _RUN_STEPS = {"left": -1, "right": 1}
 
 
@@ -79,6 +78,8 @@ class ReportScreen(ReadingScreen):
             if reading == self._readings:
                 self.report, self._runs = found
                 self.redraw()
+                if is_opening and found[0].changes:
+                    in_background(self, partial(load_ahead, found[0]))
 
         in_background(self, read, show)
 

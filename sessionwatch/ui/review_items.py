@@ -10,11 +10,11 @@ from sessionwatch.changes.patches import PatchLine, lines_for_review, path_in
 from sessionwatch.changes.revising import new_since_sent_back
 from sessionwatch.changes.selection import Selection, of_run, of_task, of_turn
 from sessionwatch.changes.verdicts import Comment
-from sessionwatch.journal.changes import NetChange
 from sessionwatch.journal.records import Verdict
 from sessionwatch.journal.turns import Turn
 from sessionwatch.model.gauges import tokens_text
 from sessionwatch.model.text import Words, clean, msg, shorten
+from sessionwatch.reports.net_change import NetChange
 from sessionwatch.reports.report import Report
 from sessionwatch.reports.task_lines import CLOSING_WORDS, ReportLine, duration, joined, task_lines
 from sessionwatch.ui.changes import DOUBTS
@@ -71,12 +71,16 @@ def turn_items(project: Path, turns: Iterable[Turn]) -> list[Item]:
 def _turn_item(project: Path, turn: Turn) -> Item:
     tokens = msg("{tokens} tokens", tokens=tokens_text(turn.tokens)) if turn.tokens else ""
     words = shorten(clean(turn.last_message), CLOSING_WORDS)
+    partial = msg("Part of it was not recorded, so it may have changed more.")
+    is_finished = not (turn.is_undone or turn.is_under_way)
     about = (
+        ReportLine(msg("The agent is still at work on it.") if turn.is_under_way else "", tone="yellow"),
+        ReportLine(partial if turn.is_partial else "", tone="yellow"),
         ReportLine(msg("Undone.") if turn.is_undone else "", tone="yellow"),
         ReportLine(joined([duration(turn.seconds) if turn.seconds else "", tokens]), tone="muted"),
         ReportLine(msg("“{words}”", words=words) if words else "", tone="muted"),
     )
-    return Item(of_turn(project, turn), tuple(it for it in about if it.text), None, not turn.is_undone)
+    return Item(of_turn(project, turn), tuple(it for it in about if it.text), turn.verdict, is_finished)
 
 
 def read_diff(selection: Selection, lists: Collection[str], *, is_whole: bool = True) -> Diff:

@@ -5,6 +5,7 @@ This module is light. It imports theirs when a key first asks for them.
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from sessionwatch.reports.tasks import RunTask
     from sessionwatch.ui.review_items import Item
 
+FILES_AHEAD = 50
+
 
 def as_it_stands(project: Path, report: "Report") -> "Report":
     """Blocks. With its tasks' rounds in other runs, and with what the agent committed marked so."""
@@ -31,6 +34,15 @@ def as_it_stands(project: Path, report: "Report") -> "Report":
     from sessionwatch.changes.commit import with_commits
 
     return with_commits(report)
+
+
+def load_ahead(report: "Report") -> None:
+    """Blocks. While the report is read, so that the review waits neither for its code nor for its lexers."""
+    from sessionwatch.ui.syntax import lexer_for
+
+    import_module("sessionwatch.ui.review")
+    for file in report.change.files[:FILES_AHEAD]:
+        lexer_for(file.path)
 
 
 class Reviewing:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from sessionwatch.control.engine import View
 from sessionwatch.model.actions import Action
-from sessionwatch.model.gauges import percent_text, tokens_text, whole
+from sessionwatch.model.gauges import Band, percent_text, tokens_text, whole
 from sessionwatch.model.text import Words, clean, msg
 from sessionwatch.ui.cursor import Cursor, cursor_row
 from sessionwatch.ui.look import Look, counts_text, fill, frame, overflow, spread, with_sides, wrap
@@ -38,7 +38,11 @@ def has_pane(look: Look, view: View) -> bool:
 def turn_line(look: Look, turn: "Turn", width: int) -> Text:
     styles = look.styles
     style = (
-        styles.muted + Style(strike=True) if turn.is_undone else styles.text if turn.changes else styles.muted
+        styles.muted + Style(strike=True)
+        if turn.is_undone
+        else styles.text
+        if turn.changes or turn.is_under_way
+        else styles.muted
     )
     aside = look.text(msg("undone"), styles.muted) if turn.is_undone else counts_text(look, *turn.counts)
     number = look.text(f"{turn.number} ", styles.accent + styles.strong)
@@ -49,7 +53,8 @@ def _second_line(look: Look, turn: "Turn", width: int) -> Text:
     """Its files, and the context that it took."""
     muted, taken = look.styles.muted, ""
     paths = dict.fromkeys(file.path for change in turn.changes for file in change.files[:FILES_NAMED])
-    names: Words = ", ".join(clean(path.rpartition("/")[2]) for path in paths) or msg("no change")
+    names: Words = ", ".join(clean(path.rpartition("/")[2]) for path in paths)
+    names = names or (msg("under way") if turn.is_under_way else msg("no change"))
     if turn.ctx and whole(turn.ctx):
         taken = f"ctx +{percent_text(turn.ctx)}"
     elif turn.tokens:
@@ -100,7 +105,9 @@ class TurnsPane:
         return frame(look, title, rows, size, corner=corner, foot=foot, has_sides=True)
 
     def _instead(self, look: Look, view: View, width: int) -> list[Text]:
-        if view.records_turns:
+        if view.turns_failure:
+            lines = wrap(look.text(view.turns_failure, look.styles.bands[Band.YELLOW]), width)
+        elif view.records_turns:
             lines = wrap(look.text(msg("Each prompt will show here, with what it changed.")), width)
         else:
             lines = [*wrap(look.text(OFFER), width), look.offer(Action.DIFF, msg("record turns"))]

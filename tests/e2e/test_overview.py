@@ -99,6 +99,6 @@ def test_a_crashed_agents_question_is_answered_from_its_report(tmux, project, ho
         overview.keys(key)
         overview.sees(words)
     overview.type("The old one\r")
-    overview.sees("Kept for the next agent")
+    overview.sees("The next one will get it")
     open_monitor(tmux.agent(project))
     wait(lambda: any("The old one" in it for it in prompts()))

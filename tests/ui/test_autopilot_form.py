@@ -7,11 +7,11 @@ from sessionwatch import state
 from sessionwatch.config.settings import config_file, load_settings
 from sessionwatch.config.values import AutopilotSettings, Settings
 from sessionwatch.model.run import Bounds, parse_time_of_day
-from tests.support.projects import write
+from tests.support.projects import commit_all, fake_program, write
 from tests.support.snapshots import AGENT
 from tests.ui.driving import press, run, text_of, until
 
-TALL = (60, 30)
+TALL = (60, 36)
 
 
 def fill_in(app, answers, *shown):
@@ -77,6 +77,28 @@ def test_it_warns_and_a_wrong_answer_stays_to_be_mended(monitor):
         assert "0 is not a whole number" in text_of(screen) and screen.field.value == "0"
 
     run(monitor(state="waiting"), story, TALL)
+
+
+def test_it_names_the_list_and_the_first_task_and_warns_of_sleep(monitor, monkeypatch):
+    monkeypatch.setattr("sessionwatch.system.desktop.can_stay_awake", lambda: False)
+    app = monitor(case=None, todo="- [x] One\n- [ ] Two\n- [ ] Three\n")
+    fill_in(app, {}, "TODO.md", "2 ", "First: Two", "cannot be kept awake")
+
+
+def test_a_run_that_commits_never_starts_before_its_hooks_are_named(monitor, tmp_path):
+    async def story(pilot, screen):
+        await press(pilot, "Ay", lambda: "pre-commit" in text_of(screen))
+        assert app.requests == []
+        await press(pilot, "y", lambda: app.requests)
+
+    write(tmp_path / "repo/app.py", "")
+    commit_all(project := tmp_path / "repo")
+    fake_program(project / ".git/hooks", "pre-commit", "true")
+    first = fill_in(
+        monitor(project=project), {"9": "night"}, "commit each task", "branch night", "pre-commit"
+    )
+    run(app := monitor(project=project), story, TALL)
+    assert (first, app.requests[0].bounds) == (Bounds(commits=True, branch="night"), Bounds(commits=True))
 
 
 def test_the_check_goes_to_the_config_and_not_to_the_state_folder(monitor):

@@ -96,14 +96,16 @@ def test_it_opens_at_once_but_a_word_in_the_wrong_pane_neither_reads_it_nor_acts
     run(app := morning(), story)
 
 
-@pytest.mark.parametrize("key", [("j", "j"), ("down", None), ("enter", "\r")], ids=lambda it: it[0])
+@pytest.mark.parametrize(
+    "key", [("j", "j"), ("down", None), ("enter", "\r"), ("v", "v")], ids=lambda it: it[0]
+)
 def test_a_quick_move_after_its_key_leaves_it_open(morning, project, key):
     async def story(pilot, dashboard):
         for event in (Key("R", "R"), Key(*key)):
             await app.on_event(event)
         assert app.screen is not dashboard
         await until(lambda: latest_run(project).is_seen)
-        assert (len(app.screen_stack), app.requests) == (2, [])
+        assert (len(app.screen_stack), app.requests) == (3 if key[0] == "v" else 2, [])
 
     run(app := morning(), story)
 

@@ -1,5 +1,7 @@
 """The review screen, over real restore points, a real journal and real git."""
 
+import subprocess
+
 import pytest
 from textual.events import Key
 
@@ -8,7 +10,7 @@ from sessionwatch.journal.records import Verdict
 from sessionwatch.model.actions import Action, Steer
 from sessionwatch.reports.report import latest_run
 from sessionwatch.ui.review import ReviewScreen
-from tests.support.projects import git, write
+from tests.support.projects import write
 from tests.support.worked import WorkedRun, begin, edit, files_in, states_in
 from tests.ui.driving import EVENING, open_report, run, see, shown, until
 from tests.ui.nights import a_coded_night
@@ -63,7 +65,7 @@ def verdicts(project):
 
 
 def subjects(project):
-    return git(project, "log", "--format=%s").split("\n")[:-1]
+    return subprocess.check_output(["git", "log", "--format=%s"], cwd=project, text=True).splitlines()
 
 
 @pytest.mark.parametrize(
@@ -208,13 +210,13 @@ def test_a_conflict_offers_the_agent_and_shows_its_words_first(review, project):
         await see(pilot, "a", "Send this to the agent?", "taken out")
         assert pilot.app.requests == []
         await pilot.press("y")
-        await until(lambda: pilot.app.requests)
+        await see(pilot, "", "2 left")
 
     a_coded_night(project)
     edit(project / "blog/feed.py", "page=1", "page=2")
     before = files_in(project)
     assert [it.steer for it in review(story)] == [Steer.TAKE_OUT]
-    assert files_in(project) == before
+    assert (files_in(project), verdicts(project)) == (before, {"T1": Verdict.DROPPED})
 
 
 def test_a_y_that_came_before_the_question_does_not_answer_it(review, project):

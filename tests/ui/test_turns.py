@@ -73,5 +73,5 @@ def test_it_is_not_offered_where_it_could_not_work(monitor, fields):
 
 
 def test_the_footer_names_the_key_that_hops_between_panes(monitor, monkeypatch):
-    monkeypatch.setenv("SESSIONWATCH_HOP_KEY", "F12")
-    assert "F12 switch pane" in screen_text(monitor(), (30, 12))
+    monkeypatch.setattr("sessionwatch.ui.footer.hop_key", lambda: "Ctrl+\\")
+    assert "Ctrl+\\ switch pane" in screen_text(monitor(), (30, 12))
