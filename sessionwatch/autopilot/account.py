@@ -94,10 +94,13 @@ def count_done(pilot: Autopilot, key: int, snapshot: Snapshot) -> Autopilot:
 
 
 def count_open(pilot: Autopilot, key: int, snapshot: Snapshot) -> Autopilot:
-    """For a task that was counted as done."""
+    """For a task that was counted as done. If the check never passed with its work, that is unfinished."""
     name, account, commits = name_of(pilot, key, snapshot), pilot.account, pilot.commits
+    in_tree = joined(pilot.shelf.in_tree, [key] * (key in pilot.check.unproven))
     return pilot.note(msg("open again: {task}", task=name.label), records.Unticked(name)).change(
-        account._replace(done=account.done - {key}), commits._replace(due=without(commits.due, [key]))
+        account._replace(done=account.done - {key}),
+        commits._replace(due=without(commits.due, [key])),
+        pilot.shelf._replace(in_tree=in_tree),
     )
 
 
@@ -280,8 +283,9 @@ def _fate(pilot: Autopilot, key: int, task: Task | None) -> Fate:
 def retitled(pilot: Autopilot, snapshot: Snapshot) -> Iterator[tuple[Task, Task]]:
     """The tasks that have kept their id but no longer say what they said: each as it was, and as it is."""
     now = units(snapshot.progress.work)
+    titles = {task.title for task in now.values()}  # a list that was only renumbered still has them all
     for key, old in pilot.account.known.items():
-        if (task := now.get(key)) and old.title not in task.title:
+        if (task := now.get(key)) and old.title not in task.title and old.title not in titles:
             yield old, task
 
 

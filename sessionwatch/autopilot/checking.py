@@ -22,6 +22,7 @@ from sessionwatch.autopilot.state import (
 )
 from sessionwatch.changes.recording import Tree
 from sessionwatch.journal import records
+from sessionwatch.journal.changes import OwnerKind
 from sessionwatch.model.decoding import mask_command
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.snapshot import Snapshot
@@ -226,7 +227,9 @@ def shelved(pilot: Autopilot, snapshot: Snapshot, *, still_ticked: Keys, had_wor
     )
     if had_work:
         shelf = shelf._replace(kept=shelf.kept.union(keys), untold=joined(shelf.untold, keys))
-    return pilot.change(check, shelf)
+    # Were a background job to wake the agent now, its work would be no part of what is on the shelf.
+    turn = pilot.turn._replace(owner=OwnerKind.OTHER, task=None) if pilot.turn.task in keys else pilot.turn
+    return pilot.change(check, shelf, turn)
 
 
 def not_shelved(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:

@@ -15,8 +15,7 @@ def with_last_notes(pilot: Autopilot, tree: Tree, snapshot: Snapshot) -> Autopil
     """The warnings that only the end can tell, and what became of each task."""
     check = pilot.check
     # A pass says nothing of later work. A change to the list alone is not worth a warning.
-    is_outdated = tree.work_count != check.work_count and check.passed_at != snapshot.place
-    if check.passed_on and is_outdated and (check.unproven or pilot.shelf.in_tree or not pilot.shelf.untold):
+    if check.passed_on and tree.work_count != check.work_count and check.passed_at != snapshot.place:
         text = msg("files have changed since the check last passed")
         pilot = pilot.note(text, records.Warned("check-outdated"))
     for old, new in account.retitled(pilot, snapshot):

@@ -48,7 +48,10 @@ def choose(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Decision:
     goes_on = (
         can_prompt and task and not (_reason_to_stop(pilot, task, snapshot) or _question(pilot, snapshot))
     )
-    pilot = next_chore(pilot, snapshot, tree, Prospect(task if goes_on else None, can_prompt))
+    planned = next_chore(pilot, snapshot, tree, Prospect(task if goes_on else None, can_prompt))
+    if planned.chore and (waiting := _background_jobs(pilot, snapshot)):
+        return waiting  # they may still be changing the task's files
+    pilot = planned
     if pilot.chore or pilot.ended:
         return during_chore(pilot)
     if decision := next(filter(None, (rule(pilot, snapshot) for rule in _RULES)), None):

@@ -189,7 +189,11 @@ class Run:
     def _tell_recorder(self) -> None:
         """Says whose changes these are. What the check rewrites goes with the task that it judges."""
         turn, chore = self.pilot.turn, self.pilot.chore
-        if chore and chore.kind is ChoreKind.CHECK and (chore.keys or turn.owner is not OwnerKind.TASK):
+        # Once the user types or the agent wakes, the check is no longer the only writer.
+        is_checking = (
+            chore and chore.kind is ChoreKind.CHECK and self._snapshot.is_at_rest and not self.is_paused
+        )
+        if chore and is_checking and (chore.keys or turn.owner is not OwnerKind.TASK):
             owner = Owner(OwnerKind.TASK if chore.keys else turn.owner, self.id, chore.keys[-1:])
             self._recorder.own(owner, command=self.pilot.rules.check or "")
         else:

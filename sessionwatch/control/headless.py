@@ -52,7 +52,7 @@ def run_headless(
     """
     controller, signals = Controller(settings, is_headless=True), _catch_signals()
     monitor.keep_to(None if isinstance(start, Bounds) else start[0].pin)
-    before = snapshot = monitor.settled_snapshot(time.time())
+    snapshot = monitor.settled_snapshot(time.time())
     request_id, request, is_starting = controller.ownership.own.new_id(), None, isinstance(start, Bounds)
     if isinstance(start, Bounds):
         request = Request(Action.AUTOPILOT, bounds=start, wait=0, id=request_id)
@@ -62,13 +62,13 @@ def run_headless(
     run_id, shown = controller.journal.run, None
     try:
         while True:
-            controller.step(snapshot, monitor.following.follower, request)
+            snapshot, news = controller.poll(monitor, request, snapshot=snapshot, ring=_ring)
             run, request = controller.automation.run, None
             run_id = run_id or controller.journal.run
             if signals:
                 _close_for(signals[0], controller)
-            controller.announce(before, snapshot, _ring)
-            for entry in controller.journal.take_news():
+                controller.announce(snapshot, snapshot, _ring)
+            for entry in news + controller.journal.take_news():
                 step, end = entry.read(Step), entry.read(RunEnded) if entry.run == run_id else None
                 if step and step.request == request_id and step.is_refused:
                     raise Refusal(entry.text)
@@ -85,7 +85,7 @@ def run_headless(
                 on_start()
             monitor.keep_to(controller.automation.pin)
             time.sleep(_tick(controller, snapshot))
-            before, snapshot = snapshot, monitor.snapshot(time.time())
+            snapshot = monitor.snapshot(time.time())
     except Exception as error:
         controller.close(internal_error(error), EndReason.INTERRUPTED)
         controller.announce(snapshot, snapshot, lambda: None)

@@ -169,3 +169,13 @@ def test_a_dropped_task_is_never_handed_over(night):
     for deeds in ([WORK, TICK], [WORK, TICK], [WRITE]):
         night.turn(*deeds)
     assert (night.ends(), night.briefed) == ("complete", ["T2", "T3"])
+
+
+def test_a_list_that_is_only_renumbered_has_lost_nothing(night):
+    night.tasks, night.titles = {"T1": OPEN, "T2": OPEN}, {"T1": "Parse", "T2": "Print"}
+    night.begin().turn(
+        WORK, listing(T1=DONE, T2=OPEN, T3=OPEN), lambda it: it.titles.update(T2="Sort", T3="Print")
+    )
+    for deeds in ([WORK, TICK], [WORK, TICK], [WRITE]):
+        night.turn(*deeds)
+    assert (night.ends(), night.of_kind(EntryKind.WARNING)) == ("complete", [])

@@ -8,6 +8,7 @@ from sessionwatch.journal.changes import OwnerKind
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.records import RunEnded
 from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.agent import Job
 from sessionwatch.model.orders import Order, Phrase, Request
 from sessionwatch.model.run import Bounds
 from sessionwatch.model.tasks import TaskState
@@ -279,3 +280,28 @@ def test_a_commit_that_is_refused_is_reported_and_the_run_goes_on(night, monkeyp
 def test_a_run_that_could_not_commit_is_refused(night):
     with pytest.raises(Refusal, match="git"):
         night.begin(bounds=Bounds(commits=True))
+
+
+def test_a_task_that_the_agent_parks_instead_of_mending_it_is_shelved(night):
+    def gives_up(night):
+        night.remove("broken")
+        night.mark(TaskState.BLOCKED, (TaskState.DONE,))
+
+    play(night.begin(check=CHECK), [making("half"), BREAKS, TICK], [gives_up], [WORK, TICK])
+    assert (night.briefed, files(night)) == (["T1", "T2"], set())
+
+
+def test_nothing_is_shelved_while_the_tasks_subagent_is_still_writing(night):
+    night.begin().turn(making("half"), BLOCK)
+    night.session |= {"jobs": (Job(True, "writer"),), "is_turn_over": True}
+    night.idle_for(30)
+    assert (night.pause, files(night)) == ("background work: writer", {"half"})
+
+
+def test_what_the_user_asks_for_during_a_check_is_not_the_checked_tasks(night):
+    night.begin(check="test ! -e half || sleep 600").turn(making("half"), TICK)
+    night.idle_for(3)
+    assert (night.recorder.owner.keys, bool(night.recorder.command)) == ((night.key("T1"),), True)
+    night.user_types()
+    night.step()
+    assert (night.recorder.owner.kind, night.recorder.command) == (OwnerKind.OTHER, "")

@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from sessionwatch.system.commands import UserCommand
+from sessionwatch.system.commands import KEPT_BYTES, UserCommand
 from sessionwatch.system.desktop import Awake
 from tests.support.terminal import wait
 
@@ -74,3 +74,10 @@ def test_staying_awake_says_whether_it_worked_and_prints_nothing(monkeypatch, ca
     assert awake.begin() is can
     awake.end()
     assert capfd.readouterr() == ("", "")
+
+
+def test_the_end_of_its_output_is_kept_however_much_there_is(tmp_path):
+    command = UserCommand("seq 500000; echo oops >&2; exit 2", tmp_path, 60, keeps_output=True)
+    assert command.wait() == 2
+    first, *_, before_last, last = command.output().splitlines()
+    assert (len(first), before_last, last, len(command.output()) <= KEPT_BYTES) == (6, "500000", "oops", True)
