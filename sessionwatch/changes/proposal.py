@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from sessionwatch.changes.plain_tick import plain_untick
 from sessionwatch.changes.selection import Selection, history, is_tool_record, project_in
 from sessionwatch.changes.undone import Subject
 from sessionwatch.journal.changes import Certainty, Change
@@ -105,6 +106,7 @@ class Draft:
         self._steps = [(change, self._steps_of(change)) for change in self._changes]
         self._lists: set[str] = set()
         self._reopening: Reopening | None = None
+        self._unticked: dict[str, bytes] = {}
 
     @property
     def paths(self) -> set[str]:
@@ -123,8 +125,23 @@ class Draft:
         self._lists = self._reopening.claims(self.sure_steps)
         return self._reopening
 
+    def untick_plainly(self) -> int | None:
+        """Opens the task again by the shortcut, if that applies. Returns the task's line."""
+        selection, points = self._selection, self._reversal.points
+        if (
+            len(selection.tasks) != 1
+            or not selection.list_file
+            or any(not it.is_sure for it in self._changes)
+        ):
+            return None
+        file = project_in(selection, self.root) / selection.list_file
+        if not (unticked := plain_untick(points, file, selection.tasks[0].label, self.sure_steps)):
+            return None
+        self._lists, self._unticked = {unticked.path}, {unticked.path: unticked.content}
+        return unticked.line
+
     def part(self, choice: Choice) -> Part:
-        contents = self._reopening.contents if self._reopening else {}
+        contents = self._reopening.contents if self._reopening else self._unticked
         taken = [
             (change, step)
             for change, steps in self._steps

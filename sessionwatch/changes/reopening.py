@@ -15,14 +15,12 @@ from sessionwatch.model.actions import FileChoice
 from sessionwatch.model.progress import Document, Progress
 from sessionwatch.model.task_keys import identities
 from sessionwatch.model.tasks import Task, TaskState, walk
-from sessionwatch.reports.tasks import RunTask
 from sessionwatch.restore.lines import merge_lines
 from sessionwatch.restore.process import FileStep
 from sessionwatch.restore.store import RestorePoints
 from sessionwatch.tasks.editing import ListDraft, marked
 from sessionwatch.tasks.reader import ProgressReader
 from sessionwatch.tasks.workflows.marking import is_kept_by_a_tool
-from sessionwatch.tasks.workflows.wording import typed_id
 
 MOST_TRIES = 60
 """For each step of each file."""
@@ -52,10 +50,10 @@ class Reopening:
         """Also if its list was not found."""
         return key not in self._tasks or self._tasks[key].is_over
 
-    def names_for_agent(self, tasks: Sequence[RunTask]) -> list[tuple[int, str]]:
-        """Each key with an id that is safe to type, or else with its line. A title is never typed."""
-        lines = {key: f"line {it.line}" for key, it in self._tasks.items() if not it.path}
-        return [(it.key, typed_id(it.id) or lines.get(it.key, "")) for it in tasks]
+    @property
+    def lines(self) -> dict[int, int]:
+        """Where each task stands, unless it has a file of its own."""
+        return {key: task.line for key, task in self._tasks.items() if not task.path}
 
     def claims(self, steps: Sequence[FileStep]) -> set[str]:
         """The paths among `steps` that are progress files, and not to be undone like other files."""

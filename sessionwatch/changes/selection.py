@@ -2,13 +2,14 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.journal.changes import Change
 from sessionwatch.journal.turns import Turn, turns_of
-from sessionwatch.model.text import Refusal, Words, clean, msg
+from sessionwatch.model.text import Message, Refusal, Words, clean, msg
 from sessionwatch.reports import lookup
 from sessionwatch.reports.report import Report, RunReader
 from sessionwatch.reports.task_lines import short_names, task_title
@@ -16,6 +17,8 @@ from sessionwatch.reports.tasks import RunTask, net_change
 
 if TYPE_CHECKING:
     from sessionwatch.changes.undone import Undone
+
+RECORDED_WITHIN = 2.0
 
 
 class Selection(NamedTuple):
@@ -39,6 +42,20 @@ class Selection(NamedTuple):
     """The list that its run kept to."""
     prompt: str = ""
     """The first words of the turn's."""
+    is_under_way: bool = False
+    is_partial: bool = False
+    """No monitor was recording for a part of the turn."""
+
+    @property
+    def caveat(self) -> Message | None:
+        """Why a turn may have changed more than its Changes show."""
+        if self.is_under_way:
+            return msg("This turn has not ended yet.")
+        return (
+            msg("A part of this turn was not recorded, so it may have changed more.")
+            if self.is_partial
+            else None
+        )
 
     @property
     def keys(self) -> tuple[int, ...]:
@@ -120,6 +137,8 @@ def of_turn(project: Path, turn: Turn) -> Selection:
         is_undone=turn.is_undone,
         began=turn.at,
         prompt=turn.prompt,
+        is_under_way=turn.is_under_way,
+        is_partial=turn.is_partial,
     )
 
 
@@ -141,7 +160,14 @@ def _shelf_named(project: Path, name: str) -> "Undone | None":
 
 
 def find_turn(project: Path, name: str) -> Turn:
-    """By its number, or "last". Raises Refusal."""
+    """By its number, or "last". Raises Refusal. One that has just ended gets a moment to be recorded."""
+    deadline = time.monotonic() + RECORDED_WITHIN
+    while (turn := _turn_named(project, name)).is_under_way and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return turn
+
+
+def _turn_named(project: Path, name: str) -> Turn:
     if not (turns := turns_of(project)):
         raise Refusal(msg("no turn has been recorded in {project}; see sessionwatch turns", project=project))
     if found := turns[-1] if name == "last" else next((it for it in turns if str(it.number) == name), None):

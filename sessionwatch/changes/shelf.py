@@ -18,7 +18,7 @@ from sessionwatch.changes.patches import patch_of
 from sessionwatch.changes.proposal import Choice, Part, drafts_of
 from sessionwatch.changes.selection import Selection, of_shelf, of_task
 from sessionwatch.changes.undo import apply, part_bringing_back
-from sessionwatch.changes.undone import Subject, Undone, undone_in
+from sessionwatch.changes.undone import Subject, Undone, names_for_agent, undone_in
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import Certainty, Change
 from sessionwatch.journal.file import note
@@ -121,7 +121,7 @@ def _shelve(selection: Selection, unticks: bool) -> Shelving:
         return Shelving(Outcome.NOTHING, still_ticked=still_ticked)
     subject = Subject(
         selection.run or "",
-        reopening.names_for_agent(selection.tasks),
+        names_for_agent(selection.tasks, reopening.lines),
         parts[-1].lists,
         str(selection.project),
         os.urandom(8).hex(),

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from sessionwatch.changes.proposal import Choice, Conflict, Draft, Part, Proposal, drafts_of, located
 from sessionwatch.changes.selection import Selection, project_in
-from sessionwatch.changes.undone import Subject, Undone, undone_in
+from sessionwatch.changes.undone import Subject, Undone, names_for_agent, undone_in
 from sessionwatch.config.values import Settings
 from sessionwatch.journal import records
 from sessionwatch.journal.file import note
@@ -63,6 +63,7 @@ def propose_undo(
         remarks.insert(0, msg("These tasks share one change, so they are undone together."))
     if any(task.commits or task.commit for task in selection.tasks):
         remarks.append(msg("Its commits stay, and the undo is left uncommitted."))
+    remarks += filter(None, [selection.caveat])
     if any(not it.direct_channel for it in agents):
         remarks.append(
             msg("The agent hears of this with sessionwatch's next prompt. If you type first, tell it.")
@@ -82,6 +83,8 @@ def _require_undoable(
     title = selection.title
     if any(not it.record.is_finished for it in undone):
         raise Refusal(msg("it stopped half way; `sessionwatch undo --redo` brings everything back"))
+    if selection.is_under_way:
+        raise Refusal(msg("an agent is working in this project; wait for its turn to end, or stop it"))
     if later := next((it.later_run for it in selection.tasks if it.later_run), None):
         raise Refusal(
             msg("a later run went on with {task}; undo it there, with --run {run}", task=title, run=later)
@@ -118,6 +121,9 @@ def _reopen(
     )
     if not selection.tasks:
         return subject, [], []
+    if not (drop or is_open) and selection.tasks[0].is_done and (line := draft.untick_plainly()):
+        names = names_for_agent(selection.tasks, {selection.keys[0]: line})
+        return subject._replace(names=names), [], [*_list_remarks(selection.tasks, (), drop, is_lost=False)]
     from sessionwatch.model.tasks import TaskState
 
     reopening = draft.reopening()
@@ -131,7 +137,7 @@ def _reopen(
             (*ticked,),
             reopening.mark([it.key for it in ticked], TaskState.OPEN),
         )
-    subject = subject._replace(names=reopening.names_for_agent(selection.tasks))
+    subject = subject._replace(names=names_for_agent(selection.tasks, reopening.lines))
     is_lost = reopening.is_lost
     remarks = _list_remarks(
         [it for it in tasks if it.key not in stuck], [it for it in tasks if it.key in stuck], drop, is_lost

@@ -5,11 +5,12 @@ The log, not the journal, is what redo and the shelf believe, so they outlast a 
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.journal.history import history_of
+from sessionwatch.reports.tasks import RunTask
 from sessionwatch.restore.store import every_store
 from sessionwatch.restore.undo_log import UndoRecord, records_in
 from sessionwatch.system.files import parse
@@ -57,6 +58,13 @@ class Undone(NamedTuple):
     root: Path
     record: UndoRecord
     subject: Subject
+
+
+def names_for_agent(tasks: Sequence[RunTask], lines: Mapping[int, int]) -> list[tuple[int, str]]:
+    """Each key with an id that is safe to type, or else with its line. A title is never typed."""
+    from sessionwatch.tasks.workflows.wording import typed_id
+
+    return [(it.key, typed_id(it.id) or (f"line {lines[it.key]}" if it.key in lines else "")) for it in tasks]
 
 
 def undone_in(project: Path) -> list[Undone]:

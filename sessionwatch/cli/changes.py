@@ -72,6 +72,8 @@ def _introduce(selection: "Selection", name: str | None) -> None:
         echo(selection.title, err=True)
     if len(selection.tasks) > 1:
         echo(msg("{tasks} share this change.", tasks=selection.name), err=True)
+    if selection.caveat:
+        echo(selection.caveat, err=True)
     if selection.is_shelved:
         echo(msg("This work is on the shelf, and not in the project."), err=True)
     if files := ", ".join(sorted({file.path for change in selection.unsure for file in change.files})):

@@ -29,15 +29,15 @@ def steps_between(repository: Repository, before: str, after: str) -> list[FileS
     """Sorted by path. A file that one of the two points left out is not known to have changed."""
     steps = {}
     records = repository.records(*_DIFF, "-z", "--raw", f"{before}:files", f"{after}:files")
-    old_list, new_list = _read(repository, [f"{before}:modes", f"{after}:modes"])
+    old_list, new_list = _modes(repository, before), _modes(repository, after)
     for header, path in zip(records, records, strict=True):
         old_mode, new_mode, old_blob, new_blob, _ = header[1:].split(" ")
         steps[path] = FileStep(path, _version(old_blob, old_mode), _version(new_blob, new_mode))
     if old_list != new_list:
-        other_modes = differing_paths(split_records([old_list]), split_records([new_list])) - steps.keys()
+        other_modes = differing_paths(old_list, new_list) - steps.keys()
         for path, version in _find(repository, after, other_modes).items():
             steps[path] = FileStep(path, version, version)
-    old_modes, new_modes = (find_modes(split_records([it]), steps) for it in (old_list, new_list))
+    old_modes, new_modes = (find_modes(it, steps) for it in (old_list, new_list))
     unknown = {
         *covering(repository, before, [path for path, old, _ in steps.values() if not old]),
         *covering(repository, after, [path for path, _, new in steps.values() if not new]),
@@ -52,7 +52,7 @@ def steps_between(repository: Repository, before: str, after: str) -> list[FileS
 def versions_in(repository: Repository, tree: str, paths: Collection[str]) -> dict[str, Version]:
     """Of those `paths` that are files in the point."""
     found = _find(repository, tree, paths)
-    modes = find_modes(_modes(repository, tree), found)
+    modes = find_modes(_modes(repository, tree), found) if found else {}
     return {path: version._replace(mode=modes.get(path, version.mode)) for path, version in found.items()}
 
 
@@ -75,12 +75,17 @@ def blob_history(
 
 def read_blobs(repository: Repository, versions: Iterable[Version]) -> Iterator[bytes]:
     """Their contents, in order and one at a time."""
-    return _read(repository, [version.blob for version in versions])
+    names = [version.blob for version in versions]
+    for number, name in enumerate(names):
+        if (content := repository.read_loose(name)) is None:
+            yield from _ask_git(repository, names[number:])
+            return
+        yield content
 
 
-def _read(repository: Repository, names: Sequence[str]) -> Iterator[bytes]:
+def _ask_git(repository: Repository, names: Sequence[str]) -> Iterator[bytes]:
     asked, unread = "".join(f"{name}\n" for name in names).encode(), bytearray()
-    for chunk in repository.stream("cat-file", "--batch=%(objectsize)", given=asked) if names else ():
+    for chunk in repository.stream("cat-file", "--batch=%(objectsize)", given=asked):
         unread += chunk
         while start := unread.find(b"\n") + 1:
             if not unread[: start - 1].isdigit():
@@ -168,8 +173,10 @@ def narrowed(paths: Collection[str]) -> Collection[str]:
     return paths if fits else ()
 
 
-def _modes(repository: Repository, tree: str) -> Iterator[str]:
-    return repository.records("cat-file", "blob", f"{tree}:modes")
+def _modes(repository: Repository, tree: str) -> list[str]:
+    point = repository.read_loose(tree)
+    listed = point and repository.read_loose(point[-20:].hex())  # a point ends with the id of its `modes`
+    return list(split_records(_ask_git(repository, [f"{tree}:modes"]) if listed is None else [listed]))
 
 
 def _version(blob: str, git_mode: str) -> Version | None:

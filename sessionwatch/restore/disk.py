@@ -98,6 +98,11 @@ class Disk:
         return self._real_folders[folder]
 
 
+def checkout_around(folder: Path) -> Path | None:
+    """The top of the nearest one, which may be the folder itself."""
+    return next((it for it in (folder, *folder.parents) if os.path.exists(it / ".git")), None)
+
+
 def is_history(path: str) -> bool:
     return any(name in HISTORIES for name in path.split("/")[:-1])
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from sessionwatch.restore.disk import HISTORIES
+from sessionwatch.restore.disk import HISTORIES, checkout_around
 from sessionwatch.restore.index import Index
 from sessionwatch.restore.process import GitFailed, read_records, split_records, stream
 from sessionwatch.system.files import Signature, open_to_read, replacing, signature
@@ -22,11 +22,6 @@ from sessionwatch.system.git import git_command, run_git
 
 TIMEOUT = 10.0
 MAX_RULE_BYTES = 1 << 20
-
-
-def checkout_around(project: Path) -> Path | None:
-    """The top of the nearest one, which may be the project itself."""
-    return next((it for it in (project, *project.parents) if os.path.exists(it / ".git")), None)
 
 
 def repository_root(project: Path) -> Path | None:

@@ -97,7 +97,6 @@ class Repository:
         }
         # A relative entry in PATH would find a `git` of the project's, were that the current folder.
         command = ["git", "-C", str(project), "--work-tree=."] if project else ["git", "--bare"]
-        _require_git(environment["PATH"])
         # Git shares the lock, so one that outlives us still keeps other processes out.
         lock = () if self._lock is None else (self._lock,)
         return stream(
@@ -131,6 +130,15 @@ class Repository:
         """A git tree of plain files, from their names and ids."""
         entries = (f"100644 {name}\0".encode() + bytes.fromhex(blobs[name]) for name in sorted(blobs))
         return self._write_loose("tree", b"".join(entries))
+
+    def read_loose(self, name: str) -> bytes | None:
+        """An object's content, without the cost of a process. None if it has been packed, or is not there."""
+        try:
+            return zlib.decompress((self.folder / "objects" / name[:2] / name[2:]).read_bytes()).partition(
+                b"\0"
+            )[2]
+        except (OSError, zlib.error):
+            return None
 
     def _write_loose(self, kind: str, content: bytes) -> str:
         """Stores an object as git would, without the cost of a process. The caller holds the lock."""
@@ -207,7 +215,8 @@ def explained() -> Iterator[None]:
 
 
 @functools.cache
-def _require_git(search_path: str) -> None:
+def require_git(search_path: str) -> None:
+    """Raises StoreError unless it has one that is new enough to record a point."""
     try:
         said = b"".join(stream(["git", "version"], {"PATH": search_path}, Path("/"), lambda: False))
     except (OSError, StoreError):

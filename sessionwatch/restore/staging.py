@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sessionwatch.model.text import Refusal, msg
 from sessionwatch.restore.comparing import narrowed, read_blobs
-from sessionwatch.restore.ignoring import checkout_around
+from sessionwatch.restore.disk import checkout_around
 from sessionwatch.restore.merging import carry
 from sessionwatch.restore.process import (
     LINK,

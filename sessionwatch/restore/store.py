@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from sessionwatch.model.text import msg
-from sessionwatch.restore import ignoring, index, left_out, upkeep
+from sessionwatch.restore import left_out
 from sessionwatch.restore.comparing import (
     count_lines,
     describe,
@@ -19,6 +19,7 @@ from sessionwatch.restore.comparing import (
     versions_in,
     write_edited,
 )
+from sessionwatch.restore.disk import checkout_around
 from sessionwatch.restore.process import (
     FileChange,
     FileStep,
@@ -33,9 +34,9 @@ from sessionwatch.restore.repository import (
     Repository,
     explained,
     folder_for,
+    require_git,
     stores_folder,
 )
-from sessionwatch.restore.scanning import Scan
 
 ATTEMPTS = 4
 MAX_FILES_AROUND = 100_000
@@ -47,6 +48,8 @@ def root_for(project: Path) -> Path:
 
     Ask again after `record` has raised TooLarge, since the answer is then the project itself.
     """
+    from sessionwatch.restore import ignoring
+
     project = Path(os.path.realpath(project))
     top = ignoring.repository_root(project)
     if top is None or top == project or holds_home(top) or ignoring.tracked_count(top) > MAX_FILES_AROUND:
@@ -92,6 +95,8 @@ class RestorePoints:
         returns True, Cancelled is raised. Files in `also` are recorded even if git ignores them, in
         this point and in later ones.
         """
+        from sessionwatch.restore import upkeep  # `diff` and `undo` are spared loading what only records
+
         repository = Repository(self.folder, is_cancelled)
         if upkeep.is_rested(repository):
             upkeep.expire_old_points(repository.is_cancelled)
@@ -164,7 +169,7 @@ class RestorePoints:
 
     def patch_of_paths(self, before: str, after: str, paths: set[str]) -> bytes:
         """The same, for a caller that has chosen among the `changed_paths`."""
-        root = ignoring.checkout_around(self.project) or self.project
+        root = checkout_around(self.project) or self.project
         prefix = "".join(f"{name}/" for name in self.project.relative_to(root).parts)
         with self.reading(before, after) as repository:
             return make_patch(repository, before, after, paths, prefix)
@@ -202,6 +207,9 @@ class RestorePoints:
         on_progress: Callable[[int, int], None] | None = None,
     ) -> RestorePoint:
         """For this package: scans under the lock, and again if files or the store vanish meanwhile."""
+        from sessionwatch.restore import index
+
+        require_git(os.environ.get("PATH", os.defpath))
         if holds_home(self.project):
             raise StoreError(msg("the home folder is never copied; keep the list in a project's own folder"))
         with explained():
@@ -216,6 +224,8 @@ class RestorePoints:
     def _scan(
         self, repository: Repository, also: Collection[str], on_progress: Callable[[int, int], None] | None
     ) -> RestorePoint:
+        from sessionwatch.restore.scanning import Scan
+
         if not (self.folder / "project").exists():
             repository.save("project", os.fsencode(self.project) + b"\n")
         try:
