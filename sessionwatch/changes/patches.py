@@ -4,13 +4,12 @@ import codecs
 import re
 import zlib
 from collections.abc import Collection, Iterator
-from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sessionwatch.changes.selection import Selection, is_tool_record
-from sessionwatch.journal.changes import ChangedFile, NetChange, added_up
+from sessionwatch.changes.selection import Selection
 from sessionwatch.model.text import clean_block
+from sessionwatch.reports.net_change import pieces
 from sessionwatch.restore.repository import explained
 from sessionwatch.restore.store import RestorePoints
 from sessionwatch.system.files import replace_file
@@ -32,19 +31,8 @@ def patch_of(selection: Selection, without: Collection[str] = ()) -> bytes:
     """With one part for each file, where that can be. Raises Refusal if the restore points are gone."""
     return b"".join(
         points.patch_of_paths(before, after, paths - {*without})
-        for points, before, after, paths in _pieces(selection)
+        for points, before, after, paths in pieces(selection.changes)
     )
-
-
-def files_of(selection: Selection) -> NetChange:
-    """Its files, with their lines counted."""
-    files = added_up(
-        ChangedFile(it.path, it.added, it.removed)
-        for points, before, after, paths in _pieces(selection)
-        for it in points.changes(before, after)
-        if it.path in paths
-    )
-    return NetChange(tuple(it.span for it in selection.changes), files, len(files))
 
 
 def patch_file(selection: Selection) -> Path:
@@ -55,22 +43,6 @@ def patch_file(selection: Selection) -> Path:
         file.parent.mkdir(exist_ok=True)
         replace_file(file, patch)
     return file
-
-
-def _pieces(selection: Selection) -> Iterator[tuple[RestorePoints, str, str, set[str]]]:
-    """Pairs of points, each with the files to take from it."""
-    for root, changes in groupby(selection.changes, lambda it: it.root):
-        points, spans = RestorePoints(root), list[tuple[str, str]]()
-        for before, after in (it.span for it in changes):
-            spans.append((spans.pop()[0] if spans and spans[-1][1] == before else before, after))
-        if len(spans) == 1:
-            pieces = [(*spans[0], set(points.changed_paths(*spans[0])))]
-        else:
-            from sessionwatch.restore.merging import net_spans
-
-            pieces = net_spans(points, spans, [tree for span in spans for tree in span])
-        for before, after, paths in pieces:
-            yield points, before, after, {path for path in paths if not is_tool_record(path)}
 
 
 def patch_lines(patch: bytes) -> Iterator[PatchLine]:

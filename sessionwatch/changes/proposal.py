@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.changes.plain_tick import plain_untick
-from sessionwatch.changes.selection import Selection, history, is_tool_record, project_in
+from sessionwatch.changes.selection import Selection, history, project_in
 from sessionwatch.changes.undone import Subject
 from sessionwatch.journal.changes import Certainty, Change
 from sessionwatch.model.text import Message, Refusal, Words, msg
+from sessionwatch.reports.net_change import is_tool_record
 from sessionwatch.restore.process import FileStep
 from sessionwatch.restore.reversal import Plan, Reversal
 

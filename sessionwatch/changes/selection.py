@@ -13,7 +13,7 @@ from sessionwatch.model.text import Message, Refusal, Words, clean, msg
 from sessionwatch.reports import lookup
 from sessionwatch.reports.report import Report, RunReader
 from sessionwatch.reports.task_lines import short_names, task_title
-from sessionwatch.reports.tasks import RunTask, net_change
+from sessionwatch.reports.tasks import RunTask
 
 if TYPE_CHECKING:
     from sessionwatch.changes.undone import Undone
@@ -118,11 +118,7 @@ def of_task(project: Path, report: Report, task: RunTask, *others: RunTask) -> S
 
 
 def of_run(project: Path, report: Report) -> Selection:
-    """The work of its tasks and saves. Earlier releases named no owners, so there it is all that changed."""
-    changes = report.own_changes
-    if report.root and report.change.spans != net_change(changes).spans:
-        changes = tuple(Change(report.root, *span) for span in report.change.spans)
-    return Selection(project, msg("The whole run"), changes, run=report.run)
+    return Selection(project, msg("The whole run"), report.whole_changes, run=report.run)
 
 
 def of_turn(project: Path, turn: Turn) -> Selection:
@@ -192,15 +188,6 @@ def project_in(selection: Selection, root: Path) -> Path:
         return project
     counterpart = root / project.relative_to(top) if project.is_relative_to(top) else root
     return counterpart if counterpart.is_dir() else root
-
-
-def is_tool_record(path: str) -> bool:
-    """Whether a tool such as Beads writes the file from its database, so that it is in nobody's change."""
-    if "/." not in f"/{path}":
-        return False  # most are spared loading the workflows
-    from sessionwatch.tasks.workflows import table
-
-    return table.is_tool_record(path)
 
 
 def _in_order(changes: Iterable[Change]) -> tuple[Change, ...]:

@@ -12,12 +12,12 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from sessionwatch.changes.applying import apply, part_bringing_back
 from sessionwatch.changes.conflicts import listed, why_not
 from sessionwatch.changes.kept import KeptRequests
 from sessionwatch.changes.patches import patch_of
 from sessionwatch.changes.proposal import Choice, Part, drafts_of
 from sessionwatch.changes.selection import Selection, of_shelf, of_task
-from sessionwatch.changes.undo import apply, part_bringing_back
 from sessionwatch.changes.undone import Subject, Undone, names_for_agent, undone_in
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import Certainty, Change

@@ -40,11 +40,12 @@ def diff_command(
 
     TASK is an id, or the number that the report shows.
     """
-    from sessionwatch.changes.patches import files_of, patch_lines, patch_of
+    from sessionwatch.changes.patches import patch_lines, patch_of
+    from sessionwatch.reports.net_change import counted
 
     selection = _select(journal_project(scope), name, run, turn)
     _introduce(selection, name)
-    if is_stat and (change := files_of(selection)).files:
+    if is_stat and (change := counted(selection.changes)).files:
         from sessionwatch.cli.report import lines_text
         from sessionwatch.reports.task_lines import file_lines
 

@@ -16,7 +16,7 @@ def night(project):
     write(project / "one.py", "1\n")
     edit(project / "app.py", "line 2\n", "agent\n")
     run.tick("T1")
-    run.change("T1", calls={"sed -i s/x/y/ app.py": [1]})
+    run.change("T1", commands=[["sed -i s/x/y/ app.py", [1]]])
     edit(project / "app.py", "line 20\n", "either\n")
     run.change("T1", certainty="mixed")
     write(project / "logs/job.log", "x\n")

@@ -65,8 +65,9 @@ class WorkedRun(RecordedRun):
     def change(self, name, certainty="sure", **values):
         """What has changed since the last point is this task's, or may be."""
         before, self.tree = self.tree, self.points.record().tree
-        keys = {"keys" if certainty == "sure" else "maybe_keys": [self.about(name)["key"]]}
-        return self._add_change(before, owner="task", certainty=certainty, **keys, **values)
+        return self._add_change(
+            before, owner="task", certainty=certainty, keys=[self.about(name)["key"]], **values
+        )
 
     def typed(self, number, prompt):
         """What has changed since the last point is the work of a turn outside any run."""
