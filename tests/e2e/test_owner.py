@@ -29,7 +29,7 @@ main()
 """
 MOMENTS = {
     "before control.ownership:Ownership may_send": 0,
-    "before sending.outbox:Router submit": 0,
+    "before sending.router:Router submit": 0,
     "after system.tmux paste": 0,
     "after system.tmux press": 1,
     "after sending.outbox:Outbox attempt": 1,
