@@ -96,6 +96,8 @@ class Drafter:
         self._used.clear()
         for path in (it for it in self._now if it not in self._withheld):
             edits = [it for it in self._open_edits(path) if it.number in part.numbers]
+            if is_saves(part.selection):
+                edits = self._with_questions(path, edits)
             if edits and not self._has_gone(path) and (result := self._result(part, path, edits)):
                 made[path] = result.version
         made = {path: it for path, it in made.items() if it != self._now[path]}
@@ -114,6 +116,14 @@ class Drafter:
 
     def _change(self, edit: Edit) -> Change:
         return self._files.history[edit.number]
+
+    def _with_questions(self, path: str, edits: list[Edit]) -> list[Edit]:
+        """The saves' edits, and parked tasks' edits of a list if with them it is just as the user sees it."""
+        saved = [it for it in edits if self._change(it).owner.kind is OwnerKind.SAVE]
+        if saved == edits or not self._is_list(path):
+            return saved
+        result = self._files.put(path, self._now[path], edits)
+        return edits if result and self._files.text(result.version) == self._files.working(path) else saved
 
     def _has_gone(self, path: str) -> bool:
         """Someone has put the file back as HEAD has it, so a commit would bring back what they threw away."""

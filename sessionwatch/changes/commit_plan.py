@@ -13,6 +13,7 @@ from sessionwatch.changes.commit_drafts import (
     Needs,
     Part,
     Question,
+    is_saves,
     orders_to_try,
 )
 from sessionwatch.changes.commit_files import CommitFiles
@@ -20,6 +21,7 @@ from sessionwatch.changes.selection import Selection
 from sessionwatch.journal.archive import entries_in
 from sessionwatch.journal.changes import Change, Owner, OwnerKind, read_changes
 from sessionwatch.journal.history import history_of
+from sessionwatch.journal.records import Fate
 from sessionwatch.model.text import Message, Refusal, Words, msg
 from sessionwatch.reports import lookup
 from sessionwatch.reports.report import RunReader
@@ -69,24 +71,26 @@ def already_committed(project: Path, selections: Sequence[Selection]) -> Iterato
 
 
 def saves_of(project: Path, selections: Sequence[Selection], run: str | None) -> list[Selection]:
-    """The saves of these selections' runs, and of `run` or else the latest, as one selection or none."""
-    history = history_of(project)
+    """The saves of these selections' runs, and of `run` or else the latest, as one selection or none.
+
+    The Changes of parked tasks are among them, for the questions that they wrote in the list.
+    """
+    reader = RunReader(history := history_of(project))
     latest = [lookup.find_run(project, run).run] if run else history.runs[-1:]
     runs = {*latest, *(change.owner.run for it in selections for change in it.changes)}
-    changes = [
-        it
-        for it in _every_change(project)
-        if it.owner.kind is OwnerKind.SAVE and it.owner.run in runs and it.is_sure
-    ]
+    changes: list[Change] = []
+    for report in filter(None, (reader.read(it) for it in history.runs if it in runs)):
+        parked = {it.key for it in report.tasks if it.fate is Fate.PARKED}
+        changes += (
+            it
+            for it in report.changes
+            if it.is_sure and (it.owner.kind is OwnerKind.SAVE or not parked.isdisjoint(it.owner.keys))
+        )
     root = selections[0].root if selections else changes[-1].root if changes else None
-    changes = [it for it in changes if it.root == root]
-    saves = Selection(
-        project,
-        msg("Save the progress notes"),
-        tuple(changes),
-        run=changes[-1].owner.run if changes else None,
-    )
-    return [saves] if changes and is_still_kept(saves) else []
+    if not (own := tuple(it for it in changes if it.root == root)):
+        return []
+    saves = Selection(project, msg("Save the progress notes"), own, run=own[-1].owner.run)
+    return [saves] if is_still_kept(saves) else []
 
 
 def is_still_kept(selection: Selection) -> bool:
@@ -101,7 +105,8 @@ def _draft(
 ) -> tuple[Drafter, list[Contents]]:
     numbers = {number for part in parts for number in part.numbers}
     in_git, is_list = files.in_git(files.head, numbers), _list_test(project, files)
-    chosen = {files.history[number].owner for number in numbers}
+    work = (part for part in parts if not is_saves(part.selection))
+    chosen = {files.history[number].owner for part in work for number in part.numbers}
     for order in orders_to_try(parts):
         drafter = Drafter(files, in_git, include, is_list)
         try:

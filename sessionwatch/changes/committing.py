@@ -7,11 +7,9 @@ so that the next `commit` can finish one that a kill cut short.
 
 import contextlib
 import os
-import re
 import shlex
 import shutil
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -19,18 +17,16 @@ from typing import NamedTuple, Self
 from sessionwatch import state
 from sessionwatch.changes.commit_drafts import Contents, NewFile
 from sessionwatch.changes.commit_files import sides_of
-from sessionwatch.changes.git_writer import FILE, PROGRAM, REFLOG_ACTION, SUBMODULE, Checkout, Entry
+from sessionwatch.changes.commit_index import await_index, staged_already, takes_from, update_index
+from sessionwatch.changes.git_writer import REFLOG_ACTION, SUBMODULE, Checkout, Entry
 from sessionwatch.journal.file import note, project_key
 from sessionwatch.journal.records import Commit, Judged, Verdict
 from sessionwatch.model.text import Message, Refusal, cannot_write, msg
 from sessionwatch.monitor.owner_file import from_json, to_json
-from sessionwatch.restore.lines import merge_lines
 from sessionwatch.restore.process import split_records
 from sessionwatch.restore.store import RestorePoints
 from sessionwatch.system.locks import Lock, unlock
 
-INDEX_FREE_WITHIN = 5.0
-"""Seconds. An editor takes git's lock on the index for a moment whenever a file changes."""
 _Changed = dict[str, tuple[Entry | None, Entry | None]]
 
 
@@ -48,6 +44,8 @@ class Intent(NamedTuple):
     point: str | None
     """The restore point from just before, if there are hooks."""
     at: float
+    began: float
+    """When the work began."""
 
 
 class Committer:
@@ -68,7 +66,7 @@ class Committer:
             self._checkout.require_ready(None)
             if self._checkout.head() != self._head or os.path.exists(_intent_file(self._checkout)):
                 raise Refusal(msg("nothing was committed, since HEAD has moved meanwhile; try again"))
-            _await_index(self._checkout)
+            await_index(self._checkout)
         except BaseException:
             _release(self._lock)
             raise
@@ -93,13 +91,14 @@ class Committer:
             intent = Intent(
                 self._head,
                 tuple(entries.items()),
-                self._staged_already(contents),
+                staged_already(checkout, contents.later_versions),
                 judged,
                 str(selection.project),
                 selection.run,
                 str(selection.root),
                 point,
                 time.time(),
+                selection.began or time.time(),
             )
             state.save(_intent_file(checkout), {"intent": to_json(intent)})
         except OSError as error:
@@ -144,12 +143,6 @@ class Committer:
             )
         self._checkout.stage(entries, self._index)
 
-    def _staged_already(self, contents: Contents) -> tuple[str, ...]:
-        staged = self._checkout.staged(contents.later_versions)
-        texts = self._checkout.read(it.blob for it in staged.values() if it.mode != SUBMODULE)
-        later = {path: set(map(_with_lf, contents.later_versions.get(path, ()))) for path in staged}
-        return tuple(path for path, it in staged.items() if _with_lf(texts.get(it.blob, b"")) in later[path])
-
 
 def finish_interrupted(checkout: Checkout) -> list[Message]:
     """Settles a commit that a kill cut short. Returns what the user should know of it."""
@@ -193,7 +186,7 @@ def _settle(
         checkout.run("update-ref", "-m", f"{REFLOG_ACTION}: take back a commit", *move)
         done.unlink(missing_ok=True)
         raise Refusal(msg("the commit was taken back, since {reason}", reason=reason))
-    _update_index(checkout, changed, intent.staged_already)
+    update_index(checkout, changed, intent.staged_already, intent.began, tell)
     subject = intent.judged.subject or ""
     text = msg("committed {hash} {subject}", hash=head[:7], subject=subject)
     note(Path(intent.project), text, intent.judged._replace(commit=head), intent.run)
@@ -242,21 +235,7 @@ def _is_filled(
     if wanted is None or got is None or working_blob == got.blob or b"\0" in working:
         return True
     meant, made = (checkout.to_working(path, it.blob) for it in (wanted, got))
-    for pieces in (_words, _lines):
-        ours, theirs, result = pieces(meant), pieces(working), pieces(made)
-        if (result - ours) & (theirs - ours) or (ours - result) & (ours - theirs):
-            return True
-    return False
-
-
-def _words(content: bytes) -> Counter[bytes]:
-    """A formatter moves white space, quotes and commas, and leaves these."""
-    return Counter(re.findall(rb"[\w\x80-\xff]+|[-+*/%<>=!&|^~]", content))
-
-
-def _lines(content: bytes) -> Counter[bytes]:
-    """Those with no word in them, which `_words` cannot see."""
-    return Counter(it for line in content.splitlines() if len(it := line.strip()) > 2 and not _words(it))
+    return takes_from(working, meant, made)
 
 
 def _tell_of_hooks(intent: Intent, tell: Callable[[Message], None]) -> None:
@@ -276,50 +255,6 @@ def _tell_of_hooks(intent: Intent, tell: Callable[[Message], None]) -> None:
                     command=show,
                 )
             )
-
-
-def _update_index(checkout: Checkout, changed: _Changed, staged_already: tuple[str, ...]) -> None:
-    """Else the user's next commit would take ours back. What they had staged stays staged."""
-    staged, entries = checkout.staged(changed), dict[str, Entry | None]()
-    for path, (old, new) in changed.items():
-        now = staged.get(path)
-        if now == old or (old is None and now and not checkout.read([now.blob])[now.blob]):  # `git add -N`
-            entries[path] = new
-        elif now and old and new and now != new and path not in staged_already:
-            entries[path] = _with_commit(checkout, path, now, old, new)
-    try:
-        _await_index(checkout)
-        checkout.stage(entries)
-    except Refusal as refusal:
-        behind = msg(
-            "git's index is behind the new commit, so run this again: {reason}", reason=refusal.reason
-        )
-        raise Refusal(behind) from None
-
-
-def _with_commit(checkout: Checkout, path: str, staged: Entry, old: Entry, new: Entry) -> Entry:
-    """What the user had staged of a file, with the commit's lines beside theirs."""
-    if not {staged.mode, old.mode, new.mode} <= {FILE, PROGRAM}:
-        return staged
-    texts = checkout.read(it.blob for it in (staged, old, new))
-    history = [texts[old.blob]]
-    with contextlib.suppress(OSError):  # it shows in which order the lines belong
-        history += [(checkout.top / path).read_bytes()] if (checkout.top / path).is_file() else []
-    merged = merge_lines(texts[staged.blob], [(texts[old.blob], texts[new.blob])], history)
-    mode = new.mode if staged.mode == old.mode else staged.mode
-    return Entry(mode, checkout.store([merged.content])[0]) if merged else staged
-
-
-def _await_index(checkout: Checkout) -> None:
-    lock, deadline = checkout.folders[0] / "index.lock", time.monotonic() + INDEX_FREE_WITHIN
-    while lock.exists():
-        if time.monotonic() > deadline:
-            raise Refusal(msg("another git command is at work; if none is, delete {file}", file=lock))
-        time.sleep(0.02)
-
-
-def _with_lf(content: bytes) -> bytes:
-    return content.replace(b"\r\n", b"\n")
 
 
 def _intent_file(checkout: Checkout) -> str:

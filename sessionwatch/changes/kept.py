@@ -6,7 +6,7 @@ A repository's worktrees share one file. The `Controller` that watches an agent 
 import contextlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +59,21 @@ class KeptRequests:
                 rows = _rows(path)
                 if row := next((it for it in rows if self._is_ours(it) and _is_due(it, has_run)), None):
                     rows.remove(row)
-                    state.save(path, {"kept": rows}) if rows else os.unlink(path)
+                    _save(path, rows)
                     return _request(row)
         return None
+
+    def withdraw(self, keys: Collection[int]) -> None:
+        """After a redo, the agent must no longer be asked to open or cancel these tasks."""
+
+        def is_outdated(row: Mapping[str, Any]) -> bool:
+            return (
+                self._is_ours(row) and row["steer"] in (Steer.REOPEN, Steer.DROP) and row.get("task") in keys
+            )
+
+        if any(map(is_outdated, _rows(self._path))):
+            with contextlib.suppress(OSError), alone_in(os.path.dirname(self._path)):
+                _save(self._path, [it for it in _rows(self._path) if not is_outdated(it)])
 
     def waiting(self, steer: Steer) -> frozenset[int]:
         """The keys of the tasks about which such a note has still to go."""
@@ -92,6 +104,13 @@ def _file(project: Path) -> str:
 
 def _rows(path: str) -> list[dict[str, Any]]:
     return state.tables(state.load(path).get("kept"))
+
+
+def _save(path: str, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        state.save(path, {"kept": rows})
+    else:
+        os.unlink(path)
 
 
 def _is_due(row: Mapping[str, Any], has_run: bool) -> bool:

@@ -20,13 +20,19 @@ from sessionwatch.state import load, save, state_file, string, tables
 MOST_NAMED = 4
 
 
-def add_untold(project: Path, names: Iterable[tuple[int, str]], *, is_undone: bool) -> None:
+def add_untold(
+    project: Path, names: Iterable[tuple[int, str]], *, is_undone: bool, is_shelf: bool = False
+) -> None:
     """`names` are each task's key, with an id that is safe to type, or its line, or nothing.
 
-    An undo and a redo of which the agent has heard neither cancel out.
+    An undo and a redo of which the agent has heard neither cancel out. Work that comes off the shelf is no
+    news, since the run's next prompt tells of it.
     """
     for key, name in names:
-        _add(project, {"key": key, "name": name, "is_undone": is_undone})
+        if is_shelf and not is_undone:
+            _save(project, [it for it in _load(project) if it.get("key") != key])
+        else:
+            _add(project, {"key": key, "name": name, "is_undone": is_undone, "is_shelf": is_shelf})
 
 
 def add_untold_turn(project: Path, number: int, prompt: str, *, is_undone: bool) -> None:
@@ -68,10 +74,15 @@ def _sentences(rows: list[dict[str, Any]]) -> tuple[Message, ...]:
 
 def _sentence(row: dict[str, Any], rows: list[dict[str, Any]]) -> Message:
     """The one that tells of this row, and of all the others of its sort."""
-    is_turn, is_undone = "turn" in row, bool(row.get("is_undone"))
-    alike = (it for it in rows if ("turn" in it, bool(it.get("is_undone"))) == (is_turn, is_undone))
-    names = [string(it.get("name")) or "?" for it in alike]
+    is_turn, is_shelf, is_undone = _sort_of(row)
+    names = [string(it.get("name")) or "?" for it in rows if _sort_of(it) == _sort_of(row)]
     listed = ", ".join(names[:MOST_NAMED] + ["..."] * (len(names) > MOST_NAMED))
+    if is_shelf:
+        return msg(
+            "The unfinished work on task {tasks} was taken out of the files and is kept for later. "
+            "Do not restore or redo it now.",
+            tasks=listed,
+        )
     if is_turn and is_undone:
         return msg(
             "The user undid the file changes that you made for these prompts: {prompts}. Reread a file "
@@ -83,6 +94,10 @@ def _sentence(row: dict[str, Any], rows: list[dict[str, Any]]) -> Message:
     if is_undone:
         return msg("The user undid the work on these tasks, so reread the files: {tasks}.", tasks=listed)
     return msg("The user brought back the undone work on these tasks: {tasks}.", tasks=listed)
+
+
+def _sort_of(row: dict[str, Any]) -> tuple[bool, bool, bool]:
+    return "turn" in row, bool(row.get("is_shelf")), bool(row.get("is_undone"))
 
 
 def _load(project: Path) -> list[dict[str, Any]]:

@@ -78,6 +78,32 @@ def test_work_that_the_agent_staged_is_not_staged_twice(repo):
     assert repo.status() == []
 
 
+@pytest.mark.parametrize("name", ["app.py", "new.py"])
+@pytest.mark.parametrize("further", ["s/^draft/final/", "/^draft/d"])
+def test_what_the_agent_staged_and_then_edited_further_gives_way(repo, name, further):
+    repo.task("T1", f"printf 'one\\ndraft\\n' >> {name}; git add -A; sed -i {further} {name}")
+    repo.task("T2", f"echo two >> {name}")
+    assert repo.commit("T1").exit_code == 0
+    assert repo.changed_lines("--cached") == []
+
+
+def test_a_line_that_only_the_index_has_stays_staged(repo):
+    repo.shell(
+        "sed -i 1istaged app.py; git add app.py; sed -i 1d app.py; find .git/objects | xargs touch -d -1hour"
+    )
+    repo.task("T1", "echo one >> app.py")
+    assert repo.commit().exit_code == 0
+    assert repo.changed_lines("--cached") == ["+staged"]
+
+
+def test_a_parked_tasks_question_goes_with_the_saves_and_its_work_does_not(repo):
+    repo.task("T1", "echo one >> app.py")
+    repo.shell("echo half > half.py; sed -i 's/. . T2 Feed/[!] T2 Feed\\n  Needs you: Which?/' TODO.md")
+    repo.run.turn("T2", ticked=[]).add("parked", why="question", **repo.run.about("T2"))
+    assert repo.commit().exit_code == 0
+    assert (repo.subjects(), repo.status()) == (["Post model", "Save the progress notes"], ["?? half.py"])
+
+
 @pytest.mark.parametrize(
     "first, second",
     [

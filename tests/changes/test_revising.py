@@ -166,3 +166,15 @@ def test_the_news_of_an_undone_turn_lies_ready_for_the_next_prompt_until_it_is_r
     assert all(it in stored["words"] for it in ("From sessionwatch", "“tidy the logging”", "T3"))
     untold.add_untold_turn(project, 3, "tidy the logging", is_undone=False)
     assert "tidy" not in state.load(untold.untold_file(project))["words"]
+
+
+def test_a_redo_withdraws_what_the_agent_was_still_to_be_asked_or_told(project):
+    kept = KeptRequests(project)
+    for steer, key in ((Steer.DROP, 1), (Steer.DROP, 2), (Steer.ANSWER, 1)):
+        kept.keep(Request(Action.NOTE, steer=steer, task=key))
+    kept.withdraw([1])
+    assert (kept.waiting(Steer.DROP), kept.waiting(Steer.ANSWER)) == ({2}, {1})
+    untold.add_untold(project, [(1, "T1")], is_undone=True, is_shelf=True)
+    assert "T1 was taken out of the files" in str(*untold.untold(project))
+    untold.add_untold(project, [(1, "T1"), (2, "T2")], is_undone=False, is_shelf=True)
+    assert untold.untold(project) == ()

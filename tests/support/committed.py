@@ -24,7 +24,7 @@ class Repo:
         subprocess.run(["bash", "-ec", script], cwd=self.project, check=True, capture_output=True)
 
     def begin(self, run="run-1"):
-        self.run = WorkedRun(self.project, run=run, at=self.run.at + 60 if self.run else time.time() - 5)
+        self.run = WorkedRun(self.project, run=run, at=self.run.at + 60 if self.run else time.time())
 
     def task(self, name, script, said="Done."):
         """One finished task, whose work is a shell script."""
