@@ -73,6 +73,6 @@ def test_autopilot_works_through_the_agents_own_list_and_cycles_on_it(claude):
     claude.queue(when="Save your progress to PLAN.md now...", tools=[copy], usage=usage(20))
     claude.queue(when=go_on, tools=done[1:])
     result = claude.call("autopilot", timeout=180)
-    assert (result.returncode, "PLAN.md" in result.stderr) == (0, True), result.stdout
+    assert (result.returncode, "Saves will go to PLAN.md" in result.stdout) == (0, True), result.stdout
     report = json.loads(claude.call("report", "--json").stdout)
     assert ([it["task"] for it in report["tasks_done"]], report["compactions"]) == (["1 Base", "2 Roof"], 1)
