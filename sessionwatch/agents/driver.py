@@ -10,7 +10,7 @@ It reports what it cannot read as unknown.
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from sessionwatch.model.agent import Agent, AgentState, Session
 from sessionwatch.model.orders import Clearance, Obstacle, Order
@@ -38,7 +38,7 @@ class Observation(NamedTuple):
     """Where the agent works now, which need not be where it started."""
 
 
-class Follower(Protocol):
+class Follower(ABC):
     """Reads one agent's state, from one conversation to the next.
 
     The monitor keeps a follower for as long as it shows that agent, and calls it from one thread. So a
@@ -233,25 +233,3 @@ class Driver(ABC):
     def connection(self) -> "Connection | None":
         """Returns what `setup` uses to connect the client, and `doctor` to check it. It changes nothing."""
         return None
-
-
-@runtime_checkable
-class AddsDetails(Protocol):
-    """A follower that leaves slow reading, such as the client's own task list, out of `observe`."""
-
-    def with_details(self, observation: Observation, now: float) -> Observation:
-        """Returns the latest observation with those parts added.
-
-        The monitor calls it after `observe`. tmux's status bar, which shows only gauges, never does.
-        """
-
-
-@runtime_checkable
-class KnowsSkills(Protocol):
-    """A follower whose client has slash commands that the user installs."""
-
-    def has_skill(self, name: str, project: Path) -> bool:
-        """Returns whether the client knows the command `/name` in this project.
-
-        The monitor asks when it chooses the words for each key, and uses a sentence if the answer is no.
-        """

@@ -10,11 +10,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sessionwatch.cli import agent_pane
-from sessionwatch.state import number, read_json, string
+from sessionwatch.state import files_by_age, number, read_json, string
 from sessionwatch.system import tmux
 
 HOP_KEY, HOP_LABEL = "C-\\", "Ctrl+\\"
@@ -110,7 +111,15 @@ def return_to(server: str) -> None:
 
 
 def unattended() -> Iterator[tuple[str, Launch]]:
-    """The servers whose terminal was closed. It also clears away the sockets of those that were killed."""
+    """The servers whose terminal was closed. It also clears away what those that have ended left behind."""
+    for modified, path in files_by_age(os.path.dirname(tmux.socket_of(""))):
+        socket = path.removesuffix(agent_pane.ending_file(""))
+        if (
+            socket.startswith(tmux.socket_of(""))
+            and not os.path.exists(socket)
+            and time.time() - modified > 60
+        ):
+            agent_pane.remove(path)
     for server in tmux.other_servers():
         try:
             rows = tmux.run("ls", "-F", "#{session_attached} #{@launch} #{session_name}", server=server)

@@ -23,6 +23,9 @@ from sessionwatch.tasks.locate import Scope
 TICK = 1.5
 SEND_WAIT = 5.0
 """Enough for a keystroke to pass. A key is refused at a dialog, since nothing here could cancel its wait."""
+_IN_ANOTHER_TERMINAL = msg(
+    "it runs in another terminal. If you closed that, start it the same way in its folder to return to it"
+)
 
 
 class Checkouts:
@@ -121,6 +124,9 @@ class LiveRoster:
         """`done` is told what went wrong, if anything."""
 
         def run() -> None:
+            if not tmux.is_inside():
+                done(_IN_ANOTHER_TERMINAL)
+                return
             try:
                 tmux.jump_to(pane)
             except tmux.TmuxError as error:

@@ -1,4 +1,4 @@
-"""Claude Code's hook, which tells the model its gauges and what the user has undone.
+"""The clients' hook, which tells the model its gauges and what the user has undone.
 
 Start with `main.py`, which the agent waits for and which imports only `bridge` and `state`. `line.py` runs
 only when there may be something to say, and may import `monitor` and all below it.

@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 
 EVENTS = ("UserPromptSubmit", "PostToolUse", "PostToolBatch", "SessionStart")
 FROM_MOD = "--from-mod"
-_RULE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "docs/process/session-protocol.md")
+_RULE_FILES = (
+    "CLAUDE.md",
+    ".claude/CLAUDE.md",
+    "CLAUDE.local.md",
+    "AGENTS.md",
+    "docs/process/session-protocol.md",
+)
 _RULE = r"(?i)(?<![a-z.(])ctx(?![a-z.,)]).*(?:\bred\b|红|\d%)"
 _MOST_RULES = 1 << 18
 _PROGRESS_ENDINGS = (".md", ".json", ".jsonl", ".yaml", ".yml")
@@ -59,9 +65,15 @@ def _respond(payload: "dict[str, Any]", is_from_mod: bool) -> None:
 def _numbers(payload: "dict[str, Any]") -> str:
     path = state_file("told", payload["session_id"])
     told, record = load(path), load_record(payload["session_id"])
-    written = "" if payload.get("tool_name") == "Read" else string(table(payload.get("tool_input")).get("file_path"))
-    is_routine = payload["hook_event_name"] != "SessionStart" and not written.lower().endswith(_PROGRESS_ENDINGS)
-    if told and is_routine and _is_quiet(told, record):
+    written = (
+        ""
+        if payload.get("tool_name") == "Read"
+        else string(table(payload.get("tool_input")).get("file_path"))
+    )
+    is_routine = payload["hook_event_name"] != "SessionStart" and not written.lower().endswith(
+        _PROGRESS_ENDINGS
+    )
+    if is_routine and (not record or (told and _is_quiet(told, record))):
         return ""
     from sessionwatch.hook.line import compose
 

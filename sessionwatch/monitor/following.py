@@ -10,14 +10,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from sessionwatch.agents.driver import (
-    AddsDetails,
-    ChannelFacts,
-    ChannelProbe,
-    Follower,
-    KnowsSkills,
-    Observation,
-)
+from sessionwatch.agents.driver import ChannelFacts, ChannelProbe, Follower, Observation
 from sessionwatch.agents.registry import DRIVERS, PROCESS_NAMES, find_agents
 from sessionwatch.config.values import main_checkout
 from sessionwatch.model.agent import Agent, AgentState, Session
@@ -210,12 +203,12 @@ class Following:
 
     def add_details(self, now: float) -> None:
         """Completes `observation` with what the gauges alone do not need."""
-        if isinstance(self._observer, AddsDetails):
+        if self._observer:
             self.observation = self._observer.with_details(self.observation, now)
 
     def has_skill(self, name: str) -> bool:
         followers = (self._observer, *self._past)
-        return any(isinstance(it, KnowsSkills) and it.has_skill(name, self.project) for it in followers)
+        return any(it and it.has_skill(name, self.project) for it in followers)
 
     def gauges(self, thresholds: Mapping[GaugeName, Threshold], now: float) -> dict[GaugeName, Gauge]:
         readings = dict.fromkeys(thresholds, Reading(gap=Gap.NO_READING)) | {

@@ -264,3 +264,15 @@ def test_the_mod_s_list_has_every_protocol_s_commands_and_takes_the_user_s_at_se
         assert "Claude Code run /keep" in str(*warnings())
         assert "Update the mod" in cli("setup", "--yes").stdout
         assert ("keep" in allowed_commands(file.parent), warnings()) == (True, ())
+
+
+def test_codex_gets_its_hook_only_when_asked_and_keeps_its_own(home):
+    before = json.dumps({"hooks": {"UserPromptSubmit": [THEIRS]}}, indent=2) + "\n"
+    file = write(home / ".codex/hooks.json", before)
+    cli("setup", "--yes")
+    assert file.read_text() == before
+    assert "whether to trust" in cli("setup", "--yes", "--hooks").stdout
+    theirs, ours = json.loads(file.read_text())["hooks"]["UserPromptSubmit"]
+    assert (theirs, "sessionwatch-hook" in ours["hooks"][0]["command"]) == (THEIRS, True)
+    cli("setup", "--yes", "--undo")
+    assert file.read_text() == before

@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 
 from sessionwatch.config.settings import config_file, load_settings
+from sessionwatch.system.tmux import jump_to
 from tests.support.launching import NO_TMUX, agent_and_monitor, enter, launched, press, tap
 from tests.support.projects import write
-from tests.support.terminal import BIN, SESSIONWATCH, wait
+from tests.support.terminal import BIN, SESSIONWATCH, Pane, wait
 
 STAND_IN = f"""#!{sys.executable}
 import json, os, signal, sys, tty
@@ -260,16 +261,51 @@ def test_what_an_earlier_release_wrote_is_mended_and_nothing_added(open_terminal
     )
 
 
-def test_other_shells_find_the_agent_and_send_to_it(open_terminal, home, blog, tmux):
-    simulated = shlex.join([sys.executable, "-m", "sessionwatch.demo.agent", "--pace", "0.05"])
-    write(home / "bin/claude", f"#!{shutil.which('sh')}\nexec {simulated}")
+@pytest.fixture
+def simulated(open_terminal, home, tmux):
+    """A terminal in which `sessionwatch claude` has started the simulated agent."""
+    command = shlex.join([sys.executable, "-m", "sessionwatch.demo.agent", "--pace", "0.5"])
+    write(home / "bin/claude", f"#!{shutil.which('sh')}\nexec {command}")
     assert tmux.call("setup", "--yes").returncode == 0
-    terminal, in_own_tmux = open_terminal(), open_terminal(hides_tmux=False)
-    enter(terminal, "sessionwatch claude")
+    terminal = open_terminal()
+    enter(terminal, "sessionwatch claude; echo status $?")
     terminal.sees("SIMULATED AGENT", "Usage", "●")
+    return terminal
+
+
+def test_other_shells_find_the_agent_and_send_to_it(simulated, open_terminal, blog, tmux):
+    in_own_tmux = open_terminal(hides_tmux=False)
     for variables, word in (({}, "save"), (in_own_tmux.environment(), "wrap-up")):
         (listed,) = json.loads(tmux.call("status", "--all", "--json", variables=variables).stdout)["agents"]
         assert listed["agent"]["pane"].endswith(":%0")
         sent = tmux.call("send", "note", word, "--wait", "20", variables=variables, folder=blog)
         assert sent.returncode == 0, sent.stderr
-        terminal.sees(f": {word}")
+        simulated.sees(f": {word}")
+
+
+@pytest.mark.parametrize("is_launched", [False, True])
+def test_a_jump_shows_an_agent_of_another_server(simulated, open_terminal, tmux, monkeypatch, is_launched):
+    (target,) = launched(tmux)
+    seen = here = open_terminal()
+    if is_launched:
+        enter(seen, "sessionwatch codex")
+        seen.sees("ready")
+        here = Pane(next(it for it in launched(tmux) if it.name != target.name), "%0")
+    for name, value in here.environment().items():
+        monkeypatch.setenv(name, value)
+    jump_to(f"{target.name.removeprefix('sessionwatch-')}:%0")
+    (seen if is_launched else Pane(tmux, here.show("#{session_id}"))).sees("SIMULATED AGENT")
+
+
+def test_a_crash_during_a_run_leaves_the_monitor_open(simulated, tmux, blog):
+    agent, monitor = agent_and_monitor(tmux)
+    started = tmux.call("autopilot", "--detach", folder=blog)
+    try:
+        assert started.returncode == 0, started.stderr
+        agent.process().children()[0].kill()
+        wait(lambda: monitor.show("#{window_panes}") == "1")
+        simulated.sees("Usage")
+    finally:
+        tmux.call("autopilot", "--stop", folder=blog)
+    monitor.process().terminate()
+    simulated.sees("status 137")

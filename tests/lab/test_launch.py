@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from sessionwatch.changes.untold import add_untold
 from tests.lab.lab import bash, usage
 from tests.support.launching import agent_and_monitor, enter, launched, press, tap
 from tests.support.projects import write
@@ -94,3 +95,21 @@ def test_after_the_ordinary_setup_the_model_hears_of_red_and_of_an_undo(claude):
     assert "From sessionwatch" in heard()
     claude.turn("and next")
     assert "From sessionwatch" not in heard()
+
+
+def test_with_its_hook_codex_hears_of_an_undo_with_a_typed_prompt(codex, monkeypatch):
+    codex.start(launch=False)
+    assert codex.call("setup", "--hooks", "--yes").returncode == 0
+    enter(codex.pane, "codex")
+    codex.pane.sees("Hooks need review", timeout=60)
+    print(codex.pane.screen())
+    codex.pane.keys("2")
+    codex.pane.sees("› 2. Trust all")
+    codex.pane.keys("Enter")
+    wait(codex.is_at_empty_prompt, 20, codex.pane.screen)
+    codex.pane.sees("default ·", timeout=90)
+    monkeypatch.setenv("XDG_STATE_HOME", codex.server.environment["XDG_STATE_HOME"])
+    add_untold(codex.project, [(1, "T1")], is_undone=True)
+    codex.turn("next")
+    print(codex.pane.screen())
+    assert "From sessionwatch" in json.dumps(codex.requests()[-1])

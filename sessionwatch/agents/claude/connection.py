@@ -22,12 +22,7 @@ from sessionwatch.agents.claude.settings import (
     has_status_line,
     our_words,
 )
-from sessionwatch.agents.claude.setup import (
-    SettingsEdit,
-    apply_change,
-    plan_change,
-    read_settings,
-)
+from sessionwatch.agents.claude.setup import as_setup_edits, plan_change, read_settings
 from sessionwatch.agents.extras import FAIL, NOTE, OK, Finding, SetupEdit, SetupPlan
 from sessionwatch.bridge.record import claude_home
 from sessionwatch.config.settings import load_settings
@@ -52,7 +47,7 @@ def plan_setup(
     """With `undo`, `hooks` means the hooks alone."""
     home = _home(agent)
     installation = Installation(home, load_settings().wording.values())
-    edits = _changing(plan_change(home, hooks=hooks, undo=undo))
+    edits = as_setup_edits(plan_change(home, hooks=hooks, undo=undo))
     if undo:
         removes_mod = mod and not hooks and installation.is_ours
         return SetupPlan([*edits, _removal(installation)] if removes_mod else edits, [])
@@ -67,15 +62,8 @@ def plan_setup(
 def plan_mending() -> list[SetupEdit]:
     home = _home(None)
     installation = Installation(home, load_settings().wording.values())
-    edits = _changing(plan_change(home, adds=False))
+    edits = as_setup_edits(plan_change(home, adds=False))
     return [*edits, _installing(installation)] if installation.is_ours and installation.outdated() else edits
-
-
-def _changing(change: SettingsEdit) -> list[SetupEdit]:
-    if not change.is_needed:
-        return []
-    title = msg("Changes to {file}:", file=change.path)
-    return [SetupEdit(title, change.diff(), lambda: list(filter(None, [apply_change(change)])))]
 
 
 def _installing(installation: Installation) -> SetupEdit:

@@ -5,8 +5,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sessionwatch.agents.claude.follower import LiveFollower, PastFollower
-from sessionwatch.agents.claude.mod.mailbox import Pulse
 from sessionwatch.agents.claude.sessions import Host, host_of, live_sessions
 from sessionwatch.agents.driver import Channel, ChannelProbe, Driver, Follower
 from sessionwatch.agents.terminal import Pen, before_dashes, lowest_box, plain_rows, read_box, styled_rows
@@ -86,16 +84,22 @@ class ClaudeDriver(Driver):
         return found
 
     def follow(self, agent: Agent) -> Follower:
+        # Imported when used, here and below, so that a command that only finds agents does not pay for it.
+        from sessionwatch.agents.claude.follower import LiveFollower
+
         return LiveFollower(agent)
 
     def follow_project(self, project: Path) -> Follower:
+        from sessionwatch.agents.claude.follower import PastFollower
+
         return PastFollower(project)
 
     def open_probe(self, agent: Agent) -> ChannelProbe:
+        from sessionwatch.agents.claude.mod.mailbox import Pulse
+
         return Pulse(agent)
 
     def open_channel(self, agent: Agent, commands: Collection[str]) -> Channel:
-        # This and what follows are imported when used, so that tmux's status bar does not pay for them.
         from sessionwatch.agents.claude.mod.channel import ModChannel
 
         return ModChannel(agent, commands)

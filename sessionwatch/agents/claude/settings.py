@@ -60,8 +60,8 @@ def has_status_line(settings: ClaudeSettings) -> bool:
     return STATUS_LINE in string(table(settings.get("statusLine")).get("command"))
 
 
-def has_hooks(settings: ClaudeSettings) -> bool:
-    return all(_our_hooks(table(settings.get("hooks")).get(event)) for event in HOOK_EVENTS)
+def has_hooks(settings: ClaudeSettings, events: Sequence[str] = HOOK_EVENTS) -> bool:
+    return all(_our_hooks(table(settings.get("hooks")).get(event)) for event in events)
 
 
 def with_status_line(settings: ClaudeSettings) -> ClaudeSettings:
@@ -95,11 +95,11 @@ def without_status_line(settings: ClaudeSettings) -> ClaudeSettings:
     return {key: value for key, value in settings.items() if key != "statusLine"}
 
 
-def with_hooks(settings: ClaudeSettings) -> ClaudeSettings:
+def with_hooks(settings: ClaudeSettings, events: Sequence[str] = HOOK_EVENTS) -> ClaudeSettings:
     changed = copy.deepcopy(settings)
     hooks = changed.setdefault("hooks", {})
     command = f"{shlex.quote(program_path(HOOK))} {_SILENTLY}"
-    for event in HOOK_EVENTS:
+    for event in events:
         if not isinstance(hooks, dict) or not isinstance(hooks.setdefault(event, []), list):
             raise Refusal(msg("hooks.{event} is not a list of hooks", event=event))
         if not _our_hooks(hooks[event]):

@@ -23,7 +23,8 @@ from sessionwatch.agents.claude.settings import (
     without_hooks,
     without_status_line,
 )
-from sessionwatch.model.text import Refusal, cannot_write, clean_block, msg
+from sessionwatch.agents.extras import SetupEdit
+from sessionwatch.model.text import Message, Refusal, cannot_write, clean_block, msg
 from sessionwatch.system.files import create_file, replace_file
 
 _BOM = "\ufeff"
@@ -58,16 +59,29 @@ def settings_path(home: Path) -> Path:
 
 def plan_change(home: Path, *, hooks: bool = False, undo: bool = False, adds: bool = True) -> SettingsEdit:
     """With `undo`, `hooks` means the hooks alone. Without `adds`, it only mends the lines that are there."""
-    path = settings_path(home)
+
+    def change(settings: ClaudeSettings) -> ClaudeSettings:
+        if undo:
+            return without_hooks(settings if hooks else without_status_line(settings))
+        changed = with_status_line(settings) if adds or has_status_line(settings) else settings
+        return with_hooks(changed) if hooks or has_hooks(settings) else changed
+
+    return plan_edit(settings_path(home), change)
+
+
+def plan_edit(path: Path, change: Callable[[ClaudeSettings], ClaudeSettings]) -> SettingsEdit:
+    """Raises Refusal for a file that could not be written back without loss."""
     before = read_file(path)
     settings = parse_settings(path, before)
-    if undo:
-        changed = without_hooks(settings if hooks else without_status_line(settings))
-    else:
-        changed = with_status_line(settings) if adds or has_status_line(settings) else settings
-        if hooks or has_hooks(settings):
-            changed = with_hooks(changed)
+    changed = change(settings)
     return SettingsEdit(path, before, before if changed == settings else _in_style_of(before or b"", changed))
+
+
+def as_setup_edits(change: SettingsEdit, next_step: Message | None = None) -> list[SetupEdit]:
+    if not change.is_needed:
+        return []
+    title = msg("Changes to {file}:", file=change.path)
+    return [SetupEdit(title, change.diff(), lambda: list(filter(None, [apply_change(change)])), next_step)]
 
 
 def apply_change(change: SettingsEdit) -> Path | None:

@@ -23,7 +23,7 @@ from sessionwatch.system.processes import Process, pane_of
 from sessionwatch.system.tmux import Pane
 
 if TYPE_CHECKING:
-    from sessionwatch.agents.extras import RunSupport
+    from sessionwatch.agents.extras import Connection, RunSupport
 
 
 class CodexDriver(Driver):
@@ -72,6 +72,11 @@ class CodexDriver(Driver):
 
         return app_server.pause_goal(agent, session)
 
+    def connection(self) -> "Connection":
+        from sessionwatch.agents.codex import connection
+
+        return connection
+
     def read_prompt(self, screen: str) -> str | None:
         return read_screen(screen).draft
 
@@ -90,6 +95,3 @@ class CodexDriver(Driver):
 
     def only_resumes(self, arguments: Sequence[str]) -> bool:
         return list(arguments) in (["resume"], ["resume", "--last"])
-
-
-follow, key_obstacles = CodexDriver().follow, CodexDriver().key_obstacles
