@@ -1,7 +1,7 @@
 """`sessionwatch report`, and how any command prints a report's lines."""
 
 import json
-import shutil
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -67,7 +67,7 @@ def report_command(
 
 def _with_commits(report: "Report") -> "Report":
     """What the agent committed shows as committed."""
-    if not report.commits:
+    if not (report.commits and report.changes):
         return report
     from sessionwatch.changes.commit import with_commits
 
@@ -86,7 +86,7 @@ def _whole(report: "Report", project: Path, *, is_chosen: bool) -> str:
 
     sections = report_sections(report, time.time())
     height = sum(len(section.lines) + 2 for section in sections)
-    if sys.stdout.isatty() and height > shutil.get_terminal_size().lines:
+    if sys.stdout.isatty() and height > os.get_terminal_size().lines > 0:
         sections.sort(key=lambda section: not section.is_list)  # what matters must not scroll away
     hints: list[Message] = []
     if report.project not in (None, project):

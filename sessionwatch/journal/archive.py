@@ -19,7 +19,7 @@ from pathlib import Path
 from sessionwatch.journal import records
 from sessionwatch.journal.entries import JournalEntry, parse_entry
 from sessionwatch.state import MAX_AGE, files_by_age, make_folder, prune, state_file, state_folder
-from sessionwatch.system.files import lines_with, open_to_read, parse, replace_file
+from sessionwatch.system.files import open_to_read, parse, replace_file
 
 OF_A_RUN = b'"run": "'
 OF_A_TURN = b'"turn": '
@@ -28,6 +28,8 @@ OF_TASKS = b'keys": ['
 MILESTONE = b'"kind": "run-'
 """In the lines of RUN_STARTED, RUN_ENDED and RUN_SEEN."""
 MAX_TURN_LINES = 5000
+_MOST_READ = 64 << 20
+"""Far more than a journal or one run ever holds."""
 _SHELVED = b'"kind": "shelved"'
 _RUN_ID = re.compile(OF_A_RUN + rb'([^"]+)"')
 
@@ -57,10 +59,14 @@ def lines_in(path: Path | str, marker: bytes) -> list[bytes]:
     """The whole lines that hold the marker. None from a file that cannot be read."""
     try:
         with open_to_read(path) as file:
-            size = os.fstat(file.fileno()).st_size
-            return [line for _, line in lines_with(file, [marker], 0, size) if line]
+            file.seek(max(os.fstat(file.fileno()).st_size - _MOST_READ, 0))
+            content = file.read(_MOST_READ)
     except OSError:
         return []
+    lines, end = [], 0
+    while (hit := content.find(marker, end)) >= 0 and (end := content.find(b"\n", hit) + 1):
+        lines.append(content[content.rfind(b"\n", 0, hit) + 1 : end])
+    return lines
 
 
 def kept_lines(journal: str, marker: bytes, archived: Iterable[Path]) -> list[bytes]:
@@ -125,8 +131,8 @@ def _renew_what_is_needed(journal: str) -> None:
         return
     # While a project is in use its turns stay, since the next one's number follows from the last.
     needed = {turns_file(journal)} if os.path.exists(journal) and own[0] not in old else set()
-    if _runs_with_open_shelves(journal):
-        needed |= old  # the shelved task's earlier rounds, and what changed since, go with it
+    if runs := _runs_with_open_shelves(journal):
+        needed |= {*own, *(run_file(journal, run) for run in runs)}
     for path in needed & old:
         with contextlib.suppress(OSError):
             os.utime(path)
@@ -139,15 +145,15 @@ def _is_old(path: Path) -> bool:
         return False
 
 
-def _runs_with_open_shelves(journal: str) -> set[str | None]:
+def _runs_with_open_shelves(journal: str) -> set[str]:
     lines = kept_lines(journal, OF_TASKS, run_files(journal))
     if not any(_SHELVED in line for line in lines):
         return set()
-    shelved: dict[int, str | None] = {}
+    shelved: dict[int, str] = {}
     for entry in sorted(entries_in(lines), key=lambda it: it.at):
         match entry.record:
             case records.Shelved(keys=keys):
-                shelved |= dict.fromkeys(keys, entry.run)
+                shelved |= dict.fromkeys(keys, entry.run or "")
             case (
                 records.BroughtBack(keys=keys)
                 | records.Redone(keys=keys)

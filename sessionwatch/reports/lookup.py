@@ -94,9 +94,8 @@ def _may_have_id(history: RunHistory, run: str, name: str) -> bool:
     wanted = name.strip().lower()
     if not re.fullmatch(r"[ -~]+", wanted) or set(wanted) & set('"\\'):
         return True
-    marks = f'"id": "{wanted}"'.encode(), f'"task": "{wanted}'.encode()
-    text = b"".join(history.lines_of(run)).lower()
-    return any(mark in text for mark in marks)
+    named = rb'"(?:id|task)": "' + re.escape(wanted.encode()) + rb"(?!\w)"
+    return bool(re.search(named, b"".join(history.lines_of(run)).lower()))
 
 
 def require_restore_points(report: Report) -> Path:

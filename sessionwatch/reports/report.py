@@ -14,7 +14,7 @@ from sessionwatch.journal.entries import EntryKind, JournalEntry, R, parse_entry
 from sessionwatch.journal.file import note
 from sessionwatch.journal.history import RunHistory, RunSummary, ending, history_of
 from sessionwatch.journal.records import Fate
-from sessionwatch.model.decoding import mask_secrets
+from sessionwatch.model.decoding import mask_command
 from sessionwatch.model.gauges import plausible_time
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.text import Message, msg
@@ -369,7 +369,7 @@ def mark_seen(project: Path, run: str) -> None:
 
 def record_answer(project: Path, key: int, text: str) -> None:
     """Stops the runs that parked this task from asking. Call once the answer has gone to the agent."""
-    reader, answer = RunReader(history_of(project)), mask_secrets(text)[0]
+    reader, answer = RunReader(history_of(project)), mask_command(text)
     for report in filter(None, map(reader.read, reader.history.runs[-RUNS_ANSWERED:])):
         if any(task.key == key and task.why and not task.answer for task in report.tasks):
             said = msg("You answered: {answer}", answer=answer)

@@ -132,7 +132,7 @@ def test_an_answered_question_no_longer_needs_you_in_the_night_or_its_rerun(proj
             "run-ended", reason="needs-you"
         )
     ended_at = as_json(project)["ended_at"]
-    record_answer(project, 1, "Yes, with ghp_" + "aB3x" * 9)
+    record_answer(project, 1, "Yes, with DB_PASSWORD=aB3xaB3x and ghp_" + "aB3x" * 9)
     for name in ("run-1", "run-2"):
         printed, report = cli("report", "--run", name, "-C", project).stdout, as_json(project, "--run", name)
         assert ("Needs you" in printed, "You answered: Yes" in printed, "aB3xaB3x" in printed) == (
