@@ -152,7 +152,7 @@ def test_a_save_that_a_task_builds_on_comes_with_it(repo):
 def test_a_file_that_may_be_someone_elses_is_asked_about(repo, certainty):
     repo.task("T1", "echo one >> app.py")
     key = repo.run.about("T1")["key"]
-    repo.stretch("echo both > both.py", owner="task", maybe_keys=[key], certainty=certainty)
+    repo.stretch("echo both > both.py", owner="task", keys=[key], certainty=certainty)
     assert "may not be the agent's alone: both.py" in repo.commit().output
     assert repo.status() == ["?? both.py"]
     assert "both.py" in repo.commit("T1", input="y\ny\n").output

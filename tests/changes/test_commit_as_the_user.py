@@ -1,8 +1,11 @@
 """A commit goes through the user's own git: their identity, filters, signing and hooks, and a kill."""
 
 import os
+import shutil
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -207,3 +210,37 @@ def test_a_run_gives_signing_no_way_to_ask(repo, home, monkeypatch):
     asked = (home / "asked").read_text()
     assert asked.startswith("--pinentry-mode error") and asked.endswith("[]\n")
     assert is_final and "sign" in str(reason) and repo.subjects() == []
+
+
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
+@pytest.mark.parametrize("passphrase", ["", "secret words"])
+def test_a_run_signs_with_a_key_that_is_open_and_stops_at_one_that_is_locked(
+    repo, home, monkeypatch, passphrase
+):
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    repo.shell(f"ssh-keygen -q -t ed25519 -N '{passphrase}' -f {home}/key")
+    write(home / ".gitconfig", f"[commit]\ngpgSign=true\n[gpg]\nformat=ssh\n[user]\nsigningKey={home}/key\n")
+    two_tasks(repo)
+    stopped = unattended(repo, "T1")
+    assert (stopped and stopped.is_final) is (True if passphrase else None)
+    assert ("SSH SIGNATURE" in repo.git("cat-file", "commit", "HEAD")) is not bool(passphrase)
+
+
+@pytest.mark.skipif(not shutil.which("gpg-agent"), reason="needs GnuPG")
+@pytest.mark.parametrize("passphrase", ["", "secret words"])
+def test_gnupg_never_opens_its_pinentry_for_a_run(repo, home, monkeypatch, passphrase):
+    with tempfile.TemporaryDirectory(dir="/tmp") as keys:  # the path of its socket must be short
+        monkeypatch.setenv("GNUPGHOME", keys)
+        fake_program(home, "pinentry", f"touch {home}/asked")
+        write(Path(keys, "gpg-agent.conf"), f"pinentry-program {home}/pinentry\ns2k-count 65536\n")
+        try:
+            repo.shell(
+                f"gpg --batch --passphrase '{passphrase}' --quick-gen-key 'Test <test@example.com>' ed25519"
+            )
+            repo.shell("gpgconf --reload gpg-agent; git config commit.gpgSign true")
+            two_tasks(repo)
+            stopped = unattended(repo, "T1")
+        finally:
+            repo.shell("gpgconf --kill gpg-agent")
+    assert (bool(stopped), (home / "asked").exists()) == (bool(passphrase), False)
+    assert ("PGP SIGNATURE" in repo.git("cat-file", "commit", "HEAD")) is not bool(passphrase)
