@@ -23,7 +23,8 @@ _BANNER = "SIMULATED AGENT: no model, no account, no network"
 _TIPS = (
     "In the monitor on the right, press:",
     "  s save   x stop   m go on   C cycle   ? keys   q quit",
-    "  A y  a night on autopilot, in two minutes, and its report",
+    "  D    the last turn's diff, where u undoes it",
+    "  A y  a night on autopilot, in two minutes, and its review",
     "Click here and type `ask` to see keys wait for a dialog.",
 )
 _PROMPT_LINES = 2

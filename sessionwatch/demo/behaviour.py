@@ -19,6 +19,8 @@ QUESTION = "May I delete the 212 unreviewed comments?"
 _WORK = ("start", "continue", "done")
 _SAVE = re.compile(r"(?i)^save\b|\bsave now\b|保存|执行.{0,6}save")
 _BRIEF = re.compile("Unattended run|无人值守|Nobody is here|现在没有人在")
+_JOB = re.compile("Do task|做任务")
+_SENT_BACK = re.compile("sends it back|将其退回")
 _ANSWER = re.compile(r"(?i)\banswer|回答|答复")
 _DO_NEXT = re.compile(r"(?i)\bnext\b|接下来|下一个")
 
@@ -35,6 +37,7 @@ class Behaviour:
         self.queued: list[str] = []
         self.dialog: str | None = None
         self._is_halted = self._has_failed = False
+        self._sent_back: set[str] = set()
         self._mishaps_to_come = {_ERROR_AT, _QUESTION_AT} if is_lifelike else set()
 
     def turn(self, prompt: str) -> Turn:
@@ -69,17 +72,22 @@ class Behaviour:
         # Autopilot's brief follows the protocol's keyword or sentence, which alone says what is wanted.
         opening, *brief = _BRIEF.split(prompt, maxsplit=1)
         keyword = re.split("[.。]", opening, maxsplit=1)[0].strip()
-        named = self._todo.named_in(brief[0] if brief else prompt)
+        named = self._todo.named_in(_JOB.split(prompt)[-1] if brief else prompt)
         if brief:
             footprint.reply(4 if keyword == "resume" else 0.5)
             if task := named or self._todo.current():
                 yield from self._do(task, "[!]" if "[!]" in prompt else "⛔")
             else:
                 self._say("No open task is left.")
+        elif named and _SENT_BACK.search(prompt):
+            with footprint.editing(0.5, *self._todo.files):
+                self._todo.reopen(named.id, f"Review: {prompt.partition(' 1. ')[2]}")
+            self._sent_back.add(named.id)
+            self._say(f"Noted your comments under {named.id}, which is open again.")
         elif named and _ANSWER.search(prompt):
             self._mishaps_to_come.discard(named.id)
             with footprint.editing(0.5, *self._todo.files):
-                self._todo.unblock(named.id)
+                self._todo.reopen(named.id, "Answered.")
             self._say(f"Recorded your answer. {named.id} is open again.")
         elif keyword == "finish" or _SAVE.search(opening):
             yield 1.0
@@ -131,14 +139,15 @@ class Behaviour:
             if self._is_halted:
                 return
         with footprint.editing(0, module_of(project, task.id), project / VIEWS):
-            write_module(project, task.id)
+            write_module(project, task.id, is_revised=task.id in self._sent_back)
             fill_stub(project, task.id)
         with footprint.editing(0.5, *self._todo.files):
             self._todo.finish(task.id)
         if (footprint.ctx or 0) > RED_CTX:
             self._say("Done. My context is high, and I cannot compact it myself.")
         elif self._is_lifelike and (feature := FEATURES.get(task.id)):
-            self._say(f"Done. The view now calls {feature.call}.")
+            flaw = feature.flaw if task.id not in self._sent_back else ""
+            self._say(f"Done. The view now calls {feature.call}. {flaw}".strip())
         else:
             self._say(f"Finished {task.label}.")
 

@@ -13,6 +13,10 @@ class Feature(NamedTuple):
     call: str
     module: str
     source: str
+    flaw: str = ""
+    """What the agent admits about its first try, which gives the user a reason to send it back."""
+    revised: str = ""
+    """The source after that."""
 
 
 FEATURES = {
@@ -74,6 +78,9 @@ FEATURES = {
         "find(request, words)",
         "search.matches(words)",
         "search",
+        'def matches(words):\n    terms = words.lower().split()\n    posts = db.all("posts")\n'
+        "    hits = [p for p in posts if p.has(terms)]\n    return sorted(hits, key=score)\n",
+        "It loads every post for each search.",
         'def matches(words):\n    terms = words.lower().split()\n    hits = db.match("posts", terms)\n'
         "    return sorted(hits, key=score)\n",
     ),
@@ -95,9 +102,11 @@ def module_of(project: Path, task_id: str) -> Path:
     return project / "src" / f"{FEATURES[task_id].module if task_id in FEATURES else task_id}.py"
 
 
-def write_module(project: Path, task_id: str) -> None:
+def write_module(project: Path, task_id: str, *, is_revised: bool = False) -> None:
     """The first half of a task's work."""
-    source = FEATURES[task_id].source if task_id in FEATURES else f"# {task_id}\n"
+    source = f"# {task_id}\n"
+    if feature := FEATURES.get(task_id):
+        source = (is_revised and feature.revised) or feature.source
     (project / "src").mkdir(exist_ok=True)
     module_of(project, task_id).write_text(source, "utf-8")
 

@@ -139,18 +139,18 @@ class TodoList:
     def block(self, task_id: str, question: str, emoji: str = "⛔") -> None:
         self._mark(task_id, emoji, "[!]", f"Needs you: {question}")
 
-    def unblock(self, task_id: str) -> None:
-        self._mark(task_id, "⏳", "[ ]", "Answered.")
+    def reopen(self, task_id: str, note: str) -> None:
+        self._mark(task_id, "⏳", "[ ]", note)
 
     def _mark(self, task_id: str, emoji: str, box: str, note: str = "") -> None:
-        """The note takes the place of an earlier question."""
+        """The note takes the place of an earlier question or review."""
         lines, item = self._lines(), next((it for it in self.items() if it.id == task_id), None)
         if item is None:
             return
         has_boxes = any(it.mark in ("[ ]", "[x]") for it in self.items())
         lines[item.line - 1] = lines[item.line - 1].replace(item.mark, box if has_boxes else emoji, 1)
-        has_question = "".join(lines[item.line : item.line + 1]).startswith("  - Needs you:")
-        lines[item.line : item.line + has_question] = [f"  - {note}"] if note else []
+        has_note = "".join(lines[item.line : item.line + 1]).startswith(("  - Needs you:", "  - Review:"))
+        lines[item.line : item.line + has_note] = [f"  - {note}"] if note else []
         text = "\n".join(lines)
         self.path.write_text(text if "- 🔄 T" in text else text.replace("- ⏳ T", "- 🔄 T", 1), "utf-8")
         mark_milestones(self._project)

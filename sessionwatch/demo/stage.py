@@ -35,6 +35,10 @@ def prepare(home: Path, language: str) -> tuple[Path, dict[str, str]]:
     sample.create(project, language)
     write_stubs(project)
     apply_change(plan_change(home / ".claude"))
+    config = home / ".config/sessionwatch/config.toml"
+    config.parent.mkdir(parents=True)
+    config.write_text("record_turns = true\n")
+    (home / ".gitconfig").write_text("[user]\nname = demo\nemail = demo@example.com\n")
     sample.commit(project, "Add the article list API", environment)
     return project, environment
 

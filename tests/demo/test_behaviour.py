@@ -35,6 +35,15 @@ def test_it_does_only_the_task_that_the_brief_names(tell, tmp_path, opening, nam
     assert "return tags.posts(name)" in (tmp_path / VIEWS).read_text()
 
 
+def test_it_deals_with_a_review_in_its_next_round(tell, tmp_path):
+    tell(BRIEF.format("T3.1"))
+    first = (tmp_path / "src/search.py").read_text()
+    opened = tell("The user reviewed task T3.1 and sends it back. 1. Use the index.")["T3.1"]
+    assert (opened.state, "Review: Use the index." in opened.detail) == (TaskState.OPEN, True)
+    assert "Review" not in str(tell(BRIEF.format("T3.1"))["T3.1"].detail)
+    assert ("db.all" in first, "db.all" in (tmp_path / "src/search.py").read_text()) == (True, False)
+
+
 def test_it_parks_a_task_with_its_question_until_that_is_answered(tell):
     parked = tell(BRIEF.format("T2.3"))["T2.3"]
     assert (parked.state, f"Needs you: {QUESTION}" in parked.detail) == (TaskState.BLOCKED, True)
