@@ -1,4 +1,7 @@
-"""Follows and folds a transcript."""
+"""Reads a transcript of any size into a Conversation: the tail first, then only what is appended.
+
+`Transcript` finds the lines, and a `Digest` folds them. Each agent's package says what its lines mean.
+"""
 
 import os
 from abc import ABC, abstractmethod
@@ -34,8 +37,6 @@ from sessionwatch.system.files import (
     whole_lines,
 )
 
-# SEAM Folds a transcript's lines into a Conversation. Each agent says what its lines mean.
-
 MAX_EVENTS = 200
 MAX_TOOLS = 50
 MAX_MESSAGE = 2000
@@ -49,6 +50,16 @@ PAUSE = 600
 """A longer silence inside a turn is a wait for the user, not work."""
 AUTO_WORDS = {"auto on": True, "auto off": False}
 ENDS_TURN = (EventKind.TURN_END, EventKind.INTERRUPT, EventKind.LIMIT, EventKind.ERROR)
+TAIL = 64 << 10
+READ_BEFORE_TAIL = 512 << 10
+SKIMMED = 4 << 20
+FAR_SEARCH_LIMIT = 64 << 20
+LONGEST_TAIL = 64 << 20
+AUTO_SEARCH_STEP = 4 << 20
+AUTO_SEARCH_LIMIT = 256 << 20
+_FINGERPRINT = 64
+CLOCK_SKEW = 60
+UNDATED_LIMIT_LASTS = 300
 
 
 def shown(text: str) -> str:
@@ -207,17 +218,6 @@ class Digest(ABC):
         )
 
 
-# SEAM Follows a transcript of any size: the tail first, then only what is appended.
-
-TAIL = 64 << 10
-READ_BEFORE_TAIL = 512 << 10
-SKIMMED = 4 << 20
-FAR_SEARCH_LIMIT = 64 << 20
-LONGEST_TAIL = 64 << 20
-AUTO_SEARCH_STEP = 4 << 20
-AUTO_SEARCH_LIMIT = 256 << 20
-_FINGERPRINT = 64
-
 D = TypeVar("D", bound=Digest)
 
 
@@ -328,12 +328,6 @@ class Transcript(Generic[D]):
         for position, line in lines_with(file, markers, start, end):
             digest.add(parse(line), position)
         return digest
-
-
-# SEAM Rules for usage that hold for every agent.
-
-CLOCK_SKEW = 60
-UNDATED_LIMIT_LASTS = 300
 
 
 def recency(at: float | None, now: float) -> float:

@@ -20,7 +20,7 @@ from sessionwatch.system.files import line_start, open_to_read, parse, whole_lin
 
 READ_BACK = 4 << 20
 """How much of a transcript's past is read at first."""
-_HIDES_A_WRITE = r"\$\(|`|<\(|\bcommit\b|\bsed\b.* -\w*i|--output"
+_HIDES_A_WRITE = r"\$\(|`|<\(|\bcommit\b|\bsed\b.* -\w*i|--output|(?:^|[;&|\n])\s*\w+[-./]"
 
 
 @dataclass

@@ -253,6 +253,7 @@ class ChangeRecorder:
             timeline,
             {*lists, *progress.checkpoint_files},
             max(timeline.ticked_at, timeline.owners[-1][0]) if is_open else None,
+            () if self.trail.base else {file.path for it in self.trail.changes for file in it.files},
         )
         moment = Moment(snapshot.place, _is_resting(snapshot), snapshot.now, progress.checkpoint_at)
         job = _Job(moment, wanted, _names(snapshot) if self._is_run else {})
@@ -308,7 +309,8 @@ class ChangeRecorder:
         thread.join(patience)
         if thread.is_alive():
             return
-        trail, self._work, self.copied, self.failure = self.trail, None, None, job.failure
+        trail, self._work, self.copied = self.trail, None, None
+        self.failure = job.failure if self._is_enabled else self.failure
         for commit, subject in job.commits:
             self._journal.write(
                 msg("commit {hash} {subject}", hash=commit[:7], subject=subject), Commit(commit, subject)

@@ -44,6 +44,8 @@ class Wanted(NamedTuple):
     progress_files: Collection[Path] = ()
     ticked_at: float | None = None
     """In mid-turn: a task was ticked then, and it is not yet known whom the calls since are for."""
+    known: Collection[str] = ()
+    """The files whose changes another monitor has recorded, before it was closed in this turn."""
 
 
 class Point(NamedTuple):
@@ -82,7 +84,7 @@ class PointTaker:
         self._watch(points, tree, has_new_folders=True)
         time.sleep(TRANSCRIPT_LAG if missed_since else 0)
         writers = self._writers(points.project, wanted, missed_since or began)
-        missed = _missed(points, base, missed_since, writers) if missed_since else []
+        missed = _missed(points, base, missed_since, writers, wanted.known) if missed_since else []
         is_late = any((missed_since or math.inf) <= it.start <= ready_at for it in writers.own)
         has_missed = is_late and not (missed and missed[0].is_sure)
         return Point(tree, base, missed, writers, began if missed else None, has_missed)
@@ -102,7 +104,10 @@ class PointTaker:
             later = (it.start for it in writers.own if it.start > wanted.ticked_at + FILE_CLOCK_LAG)
             stretch = stretch._replace(until=min(later, default=math.inf) - FILE_CLOCK_LAG)
         arrivals = _arrivals(base, head, writers) if steps else []
-        changes, reached = Attribution(points, stretch, writers, writes.writes()).changes(steps, arrivals)
+        seen = writes.writes()
+        changes, reached = Attribution(points, stretch, writers, seen).changes(steps, arrivals)
+        if seen.keys() - times.keys():
+            writes.mute(it.path for it in points.left_out(tree) if it.path in seen)
         following = Base(base.root, tree, began, head)
         if reached != tree:
             following = Base(base.root, reached, min(began, stretch.until), base.head)
@@ -121,7 +126,6 @@ class PointTaker:
         writes = self._writes
         if not self._is_cancelled():
             writes.watch(points.folders(tree) if has_new_folders else None)
-            writes.mute(it.path for it in points.left_out(tree))
         return writes
 
     def _writers(self, root: Path, wanted: Wanted, since: float) -> Writers:
@@ -165,7 +169,9 @@ def _arrivals(base: Base, head: str | None, writers: Writers) -> list[git.Arriva
     ]
 
 
-def _missed(points: RestorePoints, base: Base, since: float, writers: Writers) -> list[Change]:
+def _missed(
+    points: RestorePoints, base: Base, since: float, writers: Writers, known: Collection[str]
+) -> list[Change]:
     """What the agent wrote before the first point, which only the last commit can show.
 
     That is exact in a worktree that is as new as the work. Elsewhere a file may also hold uncommitted
@@ -175,7 +181,7 @@ def _missed(points: RestorePoints, base: Base, since: float, writers: Writers) -
     is_fresh = link.is_file() and (changed_at(link) or 0) >= since
     for path in git.uncommitted(base.root) if base.head else ():
         at = changed_at(base.root / path) or changed_at((base.root / path).parent) or 0
-        if at >= since and not (found := writers.of(path, at))[0].is_other:
+        if at >= since and path not in known and not (found := writers.of(path, at))[0].is_other:
             writes[path] = found
     committed = git.committed_files(base.root, list(writes)[:MAX_MISSED_FILES])
     if not (paths := list(committed)):

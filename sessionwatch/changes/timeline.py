@@ -46,7 +46,10 @@ class Timeline:
     dialogs: list[Window] = field(default_factory=list)
     jobs: dict[Job, float] = field(default_factory=dict)
     """Background commands, and when each had ended."""
+    stops: list[float] = field(default_factory=list)
+    """When we saw that the agent had gone. A call that it crashed in has no result, and ended then."""
     ticked_at: float = 0.0
+    _has_agent: bool = True
     _waiting_at: float | None = None
 
     @property
@@ -68,6 +71,10 @@ class Timeline:
 
     def observe(self, snapshot: Snapshot) -> None:
         session, now = snapshot.session, snapshot.now
+        has_agent = snapshot.agent is not None and not session.has_crashed
+        if self._has_agent and not has_agent:
+            self.stops = [*self.stops[-MAX_OWNERS:], now]
+        self._has_agent = has_agent
         if snapshot.state is AgentState.WAITING:
             opened = session.state_since or now
             if self._waiting_at is not None and session.state_since and opened > self._waiting_at:
@@ -98,6 +105,9 @@ class Writers:
         self, root: Path, timeline: Timeline, own: Sequence[Window], rivals: Sequence[Window]
     ) -> None:
         """`rivals` are the windows of other agents in the same tree."""
+        for window in own:
+            if window.end == math.inf:
+                window.end = next((at for at in timeline.stops if at > window.start), math.inf)
         self.root, self.timeline, self.own, self._rivals = root, timeline, own, rivals
         self.other = Party(Owner(run=timeline.owner.run))
         self._names = {path: self._names_of(path) for it in (*own, *rivals) for path in it.paths}

@@ -138,6 +138,7 @@ class TurnRecorder:
         words = shorten(clean(mask_command(clean_block(prompt.text[:_MASKED_OF_PROMPT]))), KEPT_OF_PROMPT)
         key = resumed.number if resumed else _next_number(snapshot.project)
         self._turn = UserTurn(key, prompt.at, words, is_partial=bool(resumed))
+        recorder.trail.changes += resumed.changes if resumed else ()
         self._usage = (before.conversation.tokens, before.ctx.reading.percent) if before else (None, None)
         recorder.own(Owner(OwnerKind.TURN, turn=key), since=prompt.at)
         self._write(self._turn._replace(is_under_way=True))
@@ -167,7 +168,7 @@ class TurnRecorder:
             turn = self._ended.pop(0)[1]
             trail.changes = [it for it in trail.changes if (it.owner.turn or 0) >= turn.turn]
             count = sum(it.owner.turn == turn.turn for it in trail.changes)
-            is_partial = turn.is_partial or turn.began <= recorder.missed_until
+            is_partial = turn.is_partial or turn.began <= recorder.missed_until or bool(recorder.failure)
             self._write(turn._replace(is_partial=is_partial, change_count=count))
 
     def _write(self, turn: UserTurn) -> None:

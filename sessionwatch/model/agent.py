@@ -1,4 +1,4 @@
-"""An agent and its conversation."""
+"""A coding agent, its session and its conversation, in terms that do not depend on which agent it is."""
 
 import re
 import unicodedata
@@ -12,8 +12,6 @@ from sessionwatch.model.text import Message, first_sentence, shorten
 
 if TYPE_CHECKING:
     from sessionwatch.model.progress import Document
-
-# SEAM What an agent is doing at this moment, where its client tells.
 
 
 class ActivityKind(StrEnum):
@@ -40,9 +38,6 @@ class Job(NamedTuple):
     is_subagent: bool
     name: str
     since: float | None = None
-
-
-# SEAM What an agent's transcript shows, in terms that do not depend on the agent.
 
 
 class EventKind(Enum):
@@ -179,9 +174,6 @@ def _bare(text: str) -> str:
     if not text.isascii():  # a client composes accents, and drops joiners that it finds pointless
         text = unicodedata.normalize("NFC", re.sub("[\u200c\u200d\ufe00-\ufe0f]", "", text))
     return "".join(text.split())
-
-
-# SEAM A running coding agent, and what can be seen of its session.
 
 
 class AgentState(StrEnum):

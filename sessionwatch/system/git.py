@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from sessionwatch.model.run import Worktree
 from sessionwatch.model.text import clean
+from sessionwatch.system.files import open_to_read
 
 MAX_OUTPUT = 2 << 20
 MAX_LISTING = 64 << 20
@@ -221,6 +222,9 @@ def arrivals(folder: Path, old_head: str | None, new_head: str | None) -> list[A
     if new_head and (store := git_folder(folder)):
         with contextlib.suppress(OSError):
             moves.append((int(os.stat(store / "MERGE_HEAD").st_mtime), new_head, "MERGE_HEAD", False))
+        with contextlib.suppress(OSError), open_to_read(store / "SQUASH_MSG") as note:
+            if squashed := re.search(rb"\ncommit ([0-9a-f]{40,64})", note.read(4096)):
+                moves.append((int(os.fstat(note.fileno()).st_mtime), new_head, squashed[1].decode(), False))
     return [_arrival(folder, *move) for move in moves]
 
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from sessionwatch.agents.claude.digest import model_calls, retry_banner
+from sessionwatch.agents.claude.activity import model_calls, retry_banner
 from tests.support.claude import (
     Conversation,
     api_error,

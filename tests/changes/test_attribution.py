@@ -146,6 +146,17 @@ def test_a_background_job_casts_doubt_only_while_its_task_lasts(recorded):
     assert agent.shares() == {"1 doubtful": ["built.js +1"], "other": ["notes.md +mine"]}
 
 
+def test_a_call_that_the_agent_crashed_in_ends_with_the_agent(recorded):
+    agent = recorded()
+    agent.works_on(1)
+    agent.begin("Bash", command="make")
+    agent.user("echo 1 > one.py")
+    agent.recorder.step(agent.look()._replace(agent=None))
+    agent.user("echo mine > notes.md")
+    agent.recorder.finish(agent.look()._replace(agent=None))
+    assert agent.shares() == {"other": ["notes.md +mine"], "1": ["one.py +1"]}
+
+
 def test_what_a_stop_hook_writes_is_the_tasks(recorded):
     agent = recorded()
     agent.works_on(1)
@@ -183,6 +194,7 @@ def test_a_second_agent_in_the_tree_keeps_its_files(recorded):
         "echo own >> app.py; git commit -qam own; git merge -q --no-edit theirs",
         "echo own >> app.py; git commit -qam own; git rebase -q theirs",
         "git merge -q --no-ff --no-commit theirs; echo own >> app.py",
+        "git merge -q --squash theirs; echo own >> app.py",
         "git merge -q --no-ff --no-commit theirs; echo own >> app.py; git commit -qam merged",
     ],
 )

@@ -1,12 +1,14 @@
 """When a run takes its restore points, and which owner each stretch gets."""
 
 import pickle
+import shutil
 import threading
 
 import pytest
 
 from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar
 from sessionwatch.journal.changes import Owner, OwnerKind
+from sessionwatch.journal.records import FirstPoint, Warned
 from sessionwatch.restore.process import Cancelled
 from sessionwatch.restore.store import RestorePoints
 from tests.support import recording
@@ -150,3 +152,30 @@ def test_a_slow_first_point_shows_its_progress_and_can_be_stopped(recorded, monk
     assert recorder.tree(agent.look()) is None
     recorder.close()
     assert stopped.is_set()
+
+
+def test_a_store_that_cannot_work_is_named_once_and_the_run_goes_on(recorded, monkeypatch):
+    agent = recorded()
+    monkeypatch.setenv("HOME", str(agent.project))
+    recorder = ChangeRecorder(agent.journal, PointsSoFar(agent.project), None, is_enabled=True)
+    for _ in range(2):
+        recorder.look_again()
+        assert wait(lambda: recorder.step(agent.look()) or recorder.tree(agent.look())).id is None
+    warnings = [str(it.text) for it in agent.journal.recent if it.read(Warned)]
+    assert len(warnings) == 1 and "home folder" in warnings[0]
+
+
+def test_it_starts_afresh_when_its_points_are_deleted(recorded):
+    agent = recorded()
+    shutil.rmtree(RestorePoints(agent.project).folder)
+    for key in (1, 2):
+        agent.works_on(key)
+        agent.runs(f"echo {key} > {key}.py")
+        agent.rests()
+    assert agent.shares()["2"] == ["2.py +2"]
+
+
+def test_a_run_journals_its_first_point(recorded):
+    agent = recorded("echo a > a.py")
+    (first,) = filter(None, (it.read(FirstPoint) for it in agent.journal.recent))
+    assert RestorePoints(agent.project).read(first.tree, "a.py") == b"a\n"

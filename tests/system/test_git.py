@@ -34,6 +34,13 @@ def ask_everything(folder):
     ours.file_status(folder / "a.txt")
     ours.is_ignored(folder, "a.txt")
     ours.commits_between(folder, None, ours.head_of(folder))
+    ours.arrivals(folder, None, ours.head_of(folder))
+    ours.committed_files(folder, ours.uncommitted(folder))
+
+
+def git_version():
+    said = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
+    return tuple(map(int, said.split()[2].split(".")[:2]))
 
 
 def plain_git_status(folder):
@@ -57,7 +64,7 @@ def test_a_git_folder_committed_as_files_runs_nothing(repo, tmp_path, monkeypatc
         monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
     ask_everything(inner)
     cli("check", inner.parent)
-    assert (ours.read_worktree(inner) is not None) == is_old_git
+    assert (ours.read_worktree(inner) is not None) == (is_old_git or git_version() < (2, 38))
     assert not ran.exists()
     plain_git_status(inner)
     assert ran.exists()

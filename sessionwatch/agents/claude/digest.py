@@ -1,23 +1,15 @@
-"""What the transcript means."""
+"""What the lines of a Claude Code transcript mean."""
 
-import os
 import re
-import time
 from collections import deque
-from pathlib import Path
 from typing import Any, Self
 
-from sessionwatch import state
-from sessionwatch.agents.claude.sessions import SessionFile, read_limit
+from sessionwatch.agents.claude.sessions import read_limit
 from sessionwatch.agents.claude.under_way import ListNotes, UnderWay
-from sessionwatch.agents.transcript import ENDS_TURN, MAX_TOOLS, Digest, idle_activity, shown
+from sessionwatch.agents.transcript import ENDS_TURN, MAX_TOOLS, Digest, shown
 from sessionwatch.bridge.record import input_tokens
-from sessionwatch.model.agent import Activity, ActivityKind, AgentState, Conversation, EventKind, Goal, Job
+from sessionwatch.model.agent import EventKind, Goal
 from sessionwatch.state import number, path_string, string, table, tables
-from sessionwatch.system import tmux
-from sessionwatch.system.files import Signature, lines_with, open_to_read, parse, signature
-
-# SEAM What the lines of a Claude Code transcript mean.
 
 MOD_NAME = "sessionwatch"
 FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
@@ -25,6 +17,7 @@ READING_TOOLS = (
     *("Read", "Grep", "Glob", "LS", "LSP", "WebFetch", "WebSearch", "ToolSearch"),
     *("TaskOutput", "BashOutput", "ListMcpResourcesTool", "ReadMcpResourceTool"),
 )
+SUBAGENT_TOOLS = ("Agent", "Task")
 LIST_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TodoWrite")
 _PERMANENT_ERRORS = ("authentication_failed", "billing_error", "invalid_request")
 _PASSING_STATUSES = (408, 409, 429, 499)
@@ -47,7 +40,7 @@ class ClaudeDigest(Digest):
 
     def __init__(self) -> None:
         super().__init__()
-        self.doings = UnderWay()
+        self.under_way = UnderWay()
         self.lists = ListNotes()
         self.permission_mode = ""
         self.model = ""
@@ -68,14 +61,14 @@ class ClaudeDigest(Digest):
 
     def end_skim(self) -> None:
         super().end_skim()
-        self.doings.end_turn()
+        self.under_way.end_turn()
 
     def note(self, kind: EventKind, text: str = "") -> None:
         super().note(kind, text)
         if kind in ENDS_TURN:
-            self.doings.end_turn()
+            self.under_way.end_turn()
         elif kind in (EventKind.PROMPT, EventKind.WAKE):
-            self.doings.tools.clear()  # a crash leaves a call with no result
+            self.under_way.tools.clear()  # a crash leaves a call with no result
         elif kind is EventKind.COMPACTION:
             self.replies.clear()
 
@@ -87,7 +80,7 @@ class ClaudeDigest(Digest):
         if line.get("isSidechain") is True or line.get("isMeta") is True or line.get("isCompactSummary"):
             return
         self.permission_mode = string(line.get("permissionMode")) or self.permission_mode
-        self.doings.interpret(line, self.at)
+        self.under_way.interpret(line, self.at)
         if result := table(line.get("toolUseResult")):
             self.lists.interpret(result, self.at)
         match line:
@@ -204,139 +197,3 @@ def _text(content: object) -> str:
 def _tagged(text: str, tag: str) -> str:
     found = re.search(f"<{tag}>([^<]*)", text)
     return found[1] if found else ""
-
-
-# SEAM What Claude Code is doing now, from its session file and its transcripts.
-
-SILENCE_BEFORE_A_LOOK = 5.0
-LOOK_EVERY = 3.0
-_CALLS_TAIL = 64 << 10
-SUBAGENT_TOOLS = ("Agent", "Task")
-_RETRY_BANNER = r"(?i)[^\w\s●⏺❯] (.+?) · retrying\b(?:.*· attempt (\d{1,4}))?"
-
-
-def running_jobs(doings: UnderWay, session: SessionFile) -> tuple[Job, ...]:
-    """The transcript names them. The session file says which kinds there can still be."""
-    started_at, is_at_prompt = session.started_at or 0, session.state is AgentState.IDLE
-    rested_at = max(session.state_since or 0, started_at) if is_at_prompt else started_at
-    doings.forget_jobs(
-        subagents_before=rested_at, shells_before=started_at if session.has_shell else rested_at
-    )
-    jobs = tuple(job._replace(name=shown(job.name)) for job in doings.jobs.values())
-    if is_at_prompt:
-        shells = tuple(job for job in jobs if not job.is_subagent)
-        return shells or (Job(False, ""),) if session.has_shell else ()
-    unnamed = doings.subagents_left - sum(job.is_subagent for job in jobs)
-    return jobs + (Job(True, ""),) * unnamed
-
-
-def has_ended_turn(conversation: Conversation, session: SessionFile) -> bool:
-    """The session file tells of a new prompt a moment before the transcript does."""
-    last = conversation.last(EventKind.PROMPT, EventKind.WAKE, EventKind.TOOL, *ENDS_TURN)
-    return last is not None and last.kind in ENDS_TURN and last.at >= (session.prompted_at or 0)
-
-
-def subagents_heard_at(doings: UnderWay, jobs: tuple[Job, ...], transcript: Path) -> float:
-    if any(job.is_subagent for job in jobs) or any(it.name in SUBAGENT_TOOLS for it in doings.tools.values()):
-        return next((at for at, _ in state.files_by_age(str(_subagents(transcript)))), 0)
-    return 0
-
-
-def model_calls(transcript: Path) -> Path:
-    """The log of the client's requests outside a turn."""
-    return _subagents(transcript) / "model-calls/calls.jsonl.record"
-
-
-def _subagents(transcript: Path) -> Path:
-    return transcript.parent / transcript.stem / "subagents"
-
-
-class ActivityReader:
-    def __init__(self, pane: str | None) -> None:
-        self._pane = pane
-        self._calls: Signature = None
-        self._compacting_since: float | None = None
-        self._looked_at = float("-inf")
-        self._banner: tuple[float, str, int | None] | None = None
-        """The wait for an answer in which a retry was on screen, its error and its attempt."""
-
-    def read(
-        self,
-        session: SessionFile,
-        digest: ClaudeDigest,
-        transcript: Path | None,
-        now: float,
-        *,
-        is_turn_over: bool,
-    ) -> Activity | None:
-        conversation, since = digest.conversation(), session.state_since
-        tool = next(iter(digest.doings.tools.values()), None)
-        named = label(tool.name, tool.target, session.folder) if tool else ""
-        if session.state is AgentState.WAITING:
-            return Activity(ActivityKind.ASKING, "" if session.waiting_for == "dialog open" else named, since)
-        if session.state is AgentState.IDLE:
-            return idle_activity(conversation, since)
-        if session.state is not AgentState.BUSY or transcript is None:
-            return None
-        began = self._compaction_began(transcript)
-        if began and began >= max(since or 0, digest.doings.requested_at or 0, conversation.replied_at or 0):
-            return Activity(ActivityKind.COMPACTING, since=began)
-        if is_turn_over:
-            return idle_activity(conversation)
-        if tool:  # time spent at its dialog is not running time
-            return Activity(ActivityKind.TOOL, named, max(tool.since, since or 0))
-        if not digest.is_in_turn:
-            return None  # a command of the client's own, of which it tells nothing
-        return self._awaiting_answer(digest.doings, max(digest.at, since or 0), now)
-
-    def _awaiting_answer(self, doings: UnderWay, heard_at: float, now: float) -> Activity:
-        since = doings.requested_at or heard_at
-        # Only the screen names the error, and older clients tell of a retry nowhere else.
-        if doings.retries or now - since > SILENCE_BEFORE_A_LOOK:
-            self._look_for_banner(since)
-        if self._banner and self._banner[0] == since:
-            _, error, attempt = self._banner
-            return Activity(ActivityKind.RETRYING, error, since, max(attempt or 0, doings.retries) or None)
-        if doings.retries:
-            return Activity(ActivityKind.RETRYING, "", since, doings.retries)
-        return Activity(ActivityKind.THINKING, since=since)
-
-    def _look_for_banner(self, since: float) -> None:
-        if self._pane is None or time.monotonic() - self._looked_at < LOOK_EVERY:
-            return
-        self._looked_at = time.monotonic()
-        try:
-            screen = tmux.run("capture-pane", "-p", "-t", self._pane)
-        except tmux.TmuxError:
-            return
-        if banner := retry_banner(screen):
-            self._banner = since, *banner
-
-    def _compaction_began(self, transcript: Path) -> float | None:
-        """A compaction's request is logged when it is sent, and again when it has ended."""
-        path = model_calls(transcript)
-        if (current := signature(path)) != self._calls:
-            self._calls, self._compacting_since = current, None
-            try:
-                with open_to_read(path) as file:
-                    size = os.fstat(file.fileno()).st_size
-                    found = [*lines_with(file, [b'"model_call"'], max(size - _CALLS_TAIL, 0), size)]
-            except (OSError, ValueError):
-                return None
-            for line in (parse(text) for _, text in found):
-                call = state.table(line.get("attachment"))
-                if call.get("source") == "compact":
-                    self._compacting_since = ClaudeDigest.stamp_of(line) if "sent" in call else None
-        return self._compacting_since
-
-
-def retry_banner(screen: str) -> tuple[str, int | None] | None:
-    """The error and the attempt in the spinner's line, which is the last unindented one above the prompt."""
-    above = screen.rpartition("\n❯")[0].split("\n")[:-1]
-    spinner = next((line for line in reversed(above) if line[:1].strip()), "")
-    found = re.match(_RETRY_BANNER, spinner)
-    return (shown(found[1]), int(found[2]) if found[2] else None) if found else None
-
-
-def label(tool: str, target: str, folder: str) -> str:
-    return shown(f"{tool} {target.removeprefix(f'{folder}/')}")

@@ -1,4 +1,4 @@
-"""Joins the sources."""
+"""Follows Claude Code: joins its session file, its transcript and its recorded readings into a Session."""
 
 import glob
 import os
@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sessionwatch import state
-from sessionwatch.agents.claude.digest import (
+from sessionwatch.agents.claude.activity import (
     ActivityReader,
-    ClaudeDigest,
     has_ended_turn,
     label,
     running_jobs,
     subagents_heard_at,
 )
+from sessionwatch.agents.claude.digest import ClaudeDigest
 from sessionwatch.agents.claude.mod.mailbox import Mailbox
 from sessionwatch.agents.claude.readings import (
     WINDOWS,
@@ -49,7 +49,6 @@ from sessionwatch.system.tmux import Pane
 if TYPE_CHECKING:
     from sessionwatch.agents.claude.lists import OwnLists
 
-# SEAM Which slash commands Claude Code has: its skills and commands, and those of its plugins.
 
 LOOK_AGAIN_AFTER = 2.0
 SETTINGS_LAST = 10.0
@@ -57,6 +56,8 @@ SETTINGS_LAST = 10.0
 
 
 class Skills:
+    """Which slash commands the client has: its own skills and commands, and those of its plugins."""
+
     def __init__(self, home: Path, arguments: Sequence[str] = (), started_in: Path | None = None) -> None:
         """`arguments` are the client's own, whose folders are relative to `started_in`."""
         self._home = home
@@ -106,9 +107,6 @@ def _project_folders(folder: Path) -> Iterator[Path]:
 
 def _plugins_among_skills(root: Path) -> list[str]:
     return [os.path.dirname(it) for it in glob.glob("skills/*/.claude-plugin", root_dir=root)]
-
-
-# SEAM Joins a Claude Code session file, its transcript and its recorded readings.
 
 
 class _Reader(Follower):
@@ -223,7 +221,7 @@ class LiveFollower(_Reader):
         if session is None or seen.has_crashed:
             return observation
         transcript, is_busy = observation.transcript, session.state is AgentState.BUSY
-        jobs = running_jobs(digest.doings, session)
+        jobs = running_jobs(digest.under_way, session)
         has_subagent = any(job.is_subagent for job in jobs)
         is_turn_over = is_busy and has_subagent and has_ended_turn(seen.conversation, session)
         doing = self._activity.read(session, digest, transcript, now, is_turn_over=is_turn_over)
@@ -231,7 +229,7 @@ class LiveFollower(_Reader):
             doing = doing._replace(text=label(*call, session.folder))
         if seen.state is AgentState.LIMITED:  # its menu is no question to the user
             doing = idle_activity(seen.conversation, session.state_since)
-        elsewhere = subagents_heard_at(digest.doings, jobs, transcript) if transcript else 0
+        elsewhere = subagents_heard_at(digest.under_way, jobs, transcript) if transcript else 0
         mode = digest.permission_mode or (self._starting_mode if seen.conversation.is_new else "")
         is_allowed = mode in ASKING_MODES and mode != "plan" and self._allows_shell()
         seen = seen._replace(

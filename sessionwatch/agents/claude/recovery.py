@@ -1,4 +1,7 @@
-"""Rebuilds a lost file."""
+"""Rebuilds a lost file from Claude Code's transcripts, for `sessionwatch recover`.
+
+It gathers the calls of Read, Write and Edit that touched the file, and replays them in order.
+"""
 
 import json
 import os
@@ -16,11 +19,10 @@ from sessionwatch.model.text import Message, Refusal, msg, shorten
 from sessionwatch.state import table, tables
 from sessionwatch.tasks.markdown.inline import read_stamp
 
-# SEAM What one call of Read, Write or Edit says about a file.
-
 FILE_TOOLS = ("Write", "Read", "Edit", "MultiEdit")
 READ_LIMIT_LINES = 2000
 _NUMBERED_LINE = re.compile(r" {0,8}([0-9]{1,7})(?:[→\t]|$)")
+MAX_LINE_BYTES = 16 * 1024 * 1024
 
 
 class Edit(NamedTuple):
@@ -87,9 +89,6 @@ def _whole_read(given: dict[str, Any], shown: object, file: object) -> object:
     if not 0 < len(lines) < (limit if isinstance(limit, int) else READ_LIMIT_LINES):
         return None
     return "\n".join(lines) + ("\n" if lines[-1] else "")
-
-
-# SEAM Gathers from transcripts, in order, the tool calls that touched one file.
 
 
 class FileCall(NamedTuple):
@@ -200,11 +199,6 @@ def _real(path: str) -> str:
         return os.path.realpath(path)
     except UnicodeError:
         return path
-
-
-# SEAM Rebuilds a file by replaying what Claude Code's transcripts say was done to it.
-
-MAX_LINE_BYTES = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)

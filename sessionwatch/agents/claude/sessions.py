@@ -1,4 +1,8 @@
-"""Session file, modes, limits."""
+"""What a Claude Code process says of itself in `sessions/<pid>.json`, and what that state means.
+
+That includes what each permission mode means for a run with nobody there, and which usage limit a turn
+has ended at.
+"""
 
 import os
 from enum import Enum, auto
@@ -12,8 +16,6 @@ from sessionwatch.model.text import Message, msg
 from sessionwatch.state import number, path_string, read_json, string
 from sessionwatch.system.processes import Process
 
-# SEAM `sessions/<pid>.json`, in which each Claude Code process states what it is doing.
-
 _STATES = {
     "idle": AgentState.IDLE,
     "shell": AgentState.IDLE,
@@ -23,6 +25,34 @@ _STATES = {
 _START_SLACK = 2
 _HEADLESS_FLAGS = ("-p", "--print", "--input-format", "--output-format")
 _EDITORS = ("claude-vscode", "claude-desktop")
+ASKING_MODES = ("default", "manual", "acceptEdits", "plan")
+"""Those in which ordinary work opens a dialog."""
+_MANUAL = msg(
+    "Manual mode asks before edits and commands. "
+    "Allow what the work needs with /permissions, or change the mode with Shift+Tab."
+)
+_WARNINGS = {
+    "default": _MANUAL,
+    "manual": _MANUAL,
+    "acceptEdits": msg(
+        "Accept-edits mode asks before commands. Allow those that the work needs with /permissions."
+    ),
+    "plan": msg(
+        "In plan mode the agent changes nothing until you approve its plan. Leave it with Shift+Tab."
+    ),
+    "auto": msg(
+        "Auto mode starts asking once it has denied too many calls. "
+        "Allow what the work needs with /permissions."
+    ),
+    "bypassPermissions": msg(
+        "With permissions bypassed, the agent can still open a question or a plan to approve. "
+        "A run goes on past those only if you have autopilot decline dialogs."
+    ),
+    "dontAsk": None,
+}
+_UNKNOWN = msg("The permission mode is not known, and most modes can ask. Check it under the agent's prompt.")
+MENU_OPENS_WITHIN = 5.0
+_MODELS = ("opus", "sonnet", "haiku")
 
 
 class Host(Enum):
@@ -125,46 +155,9 @@ def conversation_session(home: Path, pid: int) -> SessionFile | None:
     return next((session for session, _ in live_sessions(home) if session.job_id == own.parked_job_id), None)
 
 
-# SEAM What each of Claude Code's permission modes means for a run with nobody there.
-
-ASKING_MODES = ("default", "manual", "acceptEdits", "plan")
-"""Those in which ordinary work opens a dialog."""
-
-_MANUAL = msg(
-    "Manual mode asks before edits and commands. "
-    "Allow what the work needs with /permissions, or change the mode with Shift+Tab."
-)
-_WARNINGS = {
-    "default": _MANUAL,
-    "manual": _MANUAL,
-    "acceptEdits": msg(
-        "Accept-edits mode asks before commands. Allow those that the work needs with /permissions."
-    ),
-    "plan": msg(
-        "In plan mode the agent changes nothing until you approve its plan. Leave it with Shift+Tab."
-    ),
-    "auto": msg(
-        "Auto mode starts asking once it has denied too many calls. "
-        "Allow what the work needs with /permissions."
-    ),
-    "bypassPermissions": msg(
-        "With permissions bypassed, the agent can still open a question or a plan to approve. "
-        "A run goes on past those only if you have autopilot decline dialogs."
-    ),
-    "dontAsk": None,
-}
-_UNKNOWN = msg("The permission mode is not known, and most modes can ask. Check it under the agent's prompt.")
-
-
 def mode_warning(mode: str) -> Message | None:
     """None only for the mode that refuses instead of asking."""
     return _WARNINGS.get(mode, _UNKNOWN)
-
-
-# SEAM Claude Code's usage limits: which one a turn ended at, and whether the menu that is open is about it.
-
-MENU_OPENS_WITHIN = 5.0
-_MODELS = ("opus", "sonnet", "haiku")
 
 
 def read_limit(quota: dict[str, Any]) -> Limit:

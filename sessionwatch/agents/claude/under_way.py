@@ -1,4 +1,4 @@
-"""Open calls, jobs, list notes."""
+"""The parts of a Claude Code transcript's digest that track what is running, and the client's own lists."""
 
 import re
 from typing import Any, NamedTuple
@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from sessionwatch.model.agent import Job
 from sessionwatch.state import number, path_string, string, table, tables
 
-# SEAM What a Claude Code transcript shows to be under way: a request, tool calls and background jobs.
-
 MAX_RUNNING = 100
 _TARGETS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description")
+MAX_CHANGES = 5000
 
 
 class RunningTool(NamedTuple):
@@ -20,6 +19,8 @@ class RunningTool(NamedTuple):
 
 
 class UnderWay:
+    """The request, the tool calls and the background jobs that have begun and not yet ended."""
+
     LANDMARKS = (b'"backgroundTaskId"', b'"async_launched"', b"<task-id>", b'"task_type"')
 
     def __init__(self) -> None:
@@ -104,11 +105,6 @@ def target_of(given: dict[str, Any]) -> str:
     return next(filter(None, (string(given.get(key)) for key in _TARGETS)), "")
 
 
-# SEAM What a Claude Code transcript says of the client's own task list and plan.
-
-MAX_CHANGES = 5000
-
-
 class TaskChange(NamedTuple):
     id: str
     status: str
@@ -117,6 +113,8 @@ class TaskChange(NamedTuple):
 
 
 class ListNotes:
+    """What the transcript says of the client's own task list and plan."""
+
     LANDMARKS = (b'"newTodos"', b'"isAgent"', b'"task"', b'"statusChange"')
 
     def __init__(self) -> None:

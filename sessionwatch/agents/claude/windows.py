@@ -43,6 +43,8 @@ class ClaudeCalls(CallLog):
                 self.end("", at)
             case {"type": "system", "subtype": "turn_duration"}:
                 self.end_all(at)
+            case {"type": "api-request", "querySource": str(source)} if source.startswith("repl_main_thread"):
+                self.end_all(at)
             case {"type": "user", "origin": _}:
                 self.end_all(self._answered_at)  # it crashed in a call, and nobody knows when
 

@@ -1,4 +1,8 @@
-"""Tool calls and jobs."""
+"""What Codex's tool calls ask for, and which of them are still running.
+
+Some models call each tool by name. Newer ones call `exec` with JavaScript that calls the tools, and the
+rollout keeps only that source, so its string literals are read. Nothing is evaluated.
+"""
 
 import json
 import re
@@ -10,11 +14,6 @@ from sessionwatch.model.agent import Job
 from sessionwatch.state import string, table, tables
 from sessionwatch.system.files import parse
 
-# SEAM What a tool call asks for.
-# SEAM
-# SEAM Some models call each tool by name. Newer ones call `exec` with JavaScript that calls the tools, and
-# SEAM the rollout keeps only that source, so its string literals are read. Nothing is evaluated.
-
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _PLAN_TOOL = "update_plan"
@@ -23,6 +22,8 @@ _ESCAPE = r"(?:\\u[0-9a-fA-F]{4})+|\\(.)"
 _ESCAPED = {"n": "\n", "t": "\t", "r": "", "\n": ""}
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.{1,1000})$"
 _MOST_FILES = 50
+_MOST = 100
+_STILL_RUNNING = r'Process running with session ID (\d+)|"wall_time_seconds":[\d.e-]+,"session_id":(\d+)'
 
 
 class PlanStep(NamedTuple):
@@ -149,13 +150,9 @@ def _unescaped(escape: re.Match[str]) -> str:
     return _ESCAPED.get(escape[1], escape[1]) if escape[1] else string(json.loads(f'"{escape[0]}"'))
 
 
-# SEAM What a Codex rollout shows to be running: tool calls, background shells and subagents.
-
-_MOST = 100
-_STILL_RUNNING = r'Process running with session ID (\d+)|"wall_time_seconds":[\d.e-]+,"session_id":(\d+)'
-
-
 class UnderWay:
+    """The tool calls, background shells and subagents that a rollout shows to be running."""
+
     def __init__(self) -> None:
         self.calls: dict[str, Call] = {}
         """Those of this turn that have no output yet."""

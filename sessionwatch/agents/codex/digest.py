@@ -1,4 +1,4 @@
-"""What a rollout means."""
+"""What the lines of a Codex rollout mean."""
 
 import math
 import os
@@ -18,8 +18,6 @@ from sessionwatch.agents.transcript import ENDS_TURN, Digest, idle_activity, sho
 from sessionwatch.model.agent import Activity, ActivityKind, AgentState, Conversation, EventKind
 from sessionwatch.model.gauges import Gap, Reading, checked_reading
 from sessionwatch.state import number, path_string, string, table, tables
-
-# SEAM What the lines of a Codex rollout mean.
 
 BASELINE_TOKENS = 12_000
 """Codex leaves its fixed instructions out of the percentage that it shows."""
@@ -221,12 +219,10 @@ def _text_of(content: object) -> str:
     return string(content) or "".join(string(part.get("text")) for part in tables(content))
 
 
-# SEAM What Codex is doing, from its rollout and from what only its screen tells.
-
-
 def activity_of(
     state: AgentState, digest: CodexDigest, conversation: Conversation, on_screen: Activity | None
 ) -> Activity | None:
+    """What Codex is doing, from its rollout and from what only its screen tells."""
     running = next(reversed(digest.under_way.calls.values()), None) if digest.is_in_turn else None
     if state is AgentState.WAITING:
         is_shown = on_screen is not None and on_screen.kind is ActivityKind.ASKING

@@ -2,12 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
 from sessionwatch.agents.codex import rollouts, threads
-from sessionwatch.agents.codex import threads as panes
 from sessionwatch.agents.codex.digest import CodexDigest, activity_of
 from sessionwatch.agents.codex.reader import OTHER_CONVERSATIONS, RolloutReader
 from sessionwatch.agents.codex.terminal import CodexSettings, mode_warning, read_settings, runs_elsewhere
@@ -37,6 +35,8 @@ def state_in_title(title: str) -> AgentState | None:
 
 
 class _Hints:
+    """The files that change when a conversation begins, is resumed, or gets a prompt."""
+
     def __init__(self, home: Path) -> None:
         self._home = home
         self.seen: dict[Path, Signature] = {}
@@ -47,14 +47,13 @@ class _Hints:
 
 
 class LiveFollower(Follower):
-    def __init__(
-        self, agent: Agent, others_in: Callable[[Sequence[Pane]], list[Agent]] | None = None
-    ) -> None:
-        """`others_in` is not used: a rival can also run outside tmux."""
+    """Follows a running Codex terminal, through whichever thread it has open."""
+
+    def __init__(self, agent: Agent) -> None:
         self._agent, self._process = agent, Process(agent.pid)
         self._arguments = self._process.arguments()
         self._reader, self._hints = RolloutReader(agent.home), _Hints(agent.home)
-        self._view = panes.PaneView()
+        self._view = threads.PaneView()
         self._on_screen: Activity | None = None
         self._shown_folder: Path | None = None
         self._thread: CodexThread | None = None
@@ -154,7 +153,7 @@ class LiveFollower(Follower):
         return self._thread.loaded_at - 1 if self._thread and self._thread.loaded_at <= time.time() else 0
 
     def _look(self, now: float, *, is_unsettled: bool) -> None:
-        before, self._view = self._view, panes.view_of(self._agent.pane)
+        before, self._view = self._view, threads.view_of(self._agent.pane)
         self._looked_at = time.monotonic()
         seen, last = self._view.screen.activity, self._on_screen
         self._on_screen = seen and seen._replace(since=last.since if last and last.kind is seen.kind else now)
@@ -168,11 +167,11 @@ class LiveFollower(Follower):
         if view.screen.shows_other_conversation:
             if self._thread:
                 return
-            view = panes.PaneView()
-        ours = panes.terminal_of(self._process, self._shown_folder or agent.folder, agent.home, view)
+            view = threads.PaneView()
+        ours = threads.terminal_of(self._process, self._shown_folder or agent.folder, agent.home, view)
         loaded, followed = threads.loaded_threads(agent.home), self._thread
         found = threads.candidates(
-            loaded, ours, lambda: panes.other_terminals(agent), followed and followed.id
+            loaded, ours, lambda: threads.other_terminals(agent), followed and followed.id
         )
         if not view.screen.footer and followed in found:
             found = [followed]  # a dialog hides the footer, and changes no thread
@@ -188,7 +187,7 @@ class LiveFollower(Follower):
 
     def _match_by_title(self, ours: Terminal) -> rollouts.Rollout | None:
         agent, title = self._agent, self._view.title
-        has_rival = any(it.folder == agent.folder for it in panes.other_terminals(agent))
+        has_rival = any(it.folder == agent.folder for it in threads.other_terminals(agent))
         candidates = [
             rollout
             for rollout in rollouts.recent_rollouts(agent.home, ours.started_at - 1)
@@ -212,7 +211,7 @@ class LiveFollower(Follower):
     def _last_observation(self, now: float) -> Observation:
         self._reader.refresh()
         if self._has_crashed is None:
-            self._has_crashed = panes.shows_a_crash(self._agent.pane) if self._agent.pane else None
+            self._has_crashed = threads.shows_a_crash(self._agent.pane) if self._agent.pane else None
         if self._has_crashed is None:
             has_quit = rollouts.modified_at(self._agent.home / rollouts.COMMANDS_USED) >= now - _QUIT_TAKES
             self._has_crashed = self._reader.own.is_in_turn and not has_quit
@@ -220,7 +219,7 @@ class LiveFollower(Follower):
         return Observation(session._replace(has_crashed=self._has_crashed), frozenset(self._hints.seen))
 
 
-def _labels(view: panes.PaneView) -> tuple[list[str], tuple[str, ...]]:
+def _labels(view: threads.PaneView) -> tuple[list[str], tuple[str, ...]]:
     return rollouts.title_parts(view.title.rpartition("Action Required")[2]), view.screen.footer[:1]
 
 
