@@ -18,6 +18,8 @@ from sessionwatch.model.text import Message, msg, typeable
 from sessionwatch.state import load, save, state_file, string, tables
 
 MOST_NAMED = 4
+NEWS_ID = "n_news0:"
+"""Begins the note that is sent only to carry the news. Its turn is not one of the user's."""
 
 
 def add_untold(
