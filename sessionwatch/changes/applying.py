@@ -64,17 +64,23 @@ def tell_agent(proposal: Proposal) -> None:
     """It hears before it next works."""
     subject, is_undone = proposal.subject, not proposal.is_redo
     project = Path(subject.project or proposal.project)
-    if proposal.for_agent:
-        from sessionwatch.changes.kept import KeptRequests
-        from sessionwatch.model.actions import Action, Steer
-        from sessionwatch.model.orders import Request
-
-        steer = Steer.DROP if subject.is_dropped else Steer.REOPEN
-        for key in proposal.for_agent:
-            KeptRequests(project).keep(Request(Action.NOTE, steer=steer, task=key))
+    if proposal.for_agent or (subject.is_for_agent and proposal.is_redo):
+        _ask_agent(project, proposal)
     if subject.was_shelved or any(it.plan.redoes and not it.plan.redoes.is_finished for it in proposal.parts):
         return  # it has seen no other files than these
     if subject.turn is None:
         untold.add_untold(project, subject.names, is_undone=is_undone)
     else:
         untold.add_untold_turn(project, subject.turn, "".join(subject.titles), is_undone=is_undone)
+
+
+def _ask_agent(project: Path, proposal: Proposal) -> None:
+    """Keeps a request for each task that only the agent can mark. A redo withdraws any that has not gone."""
+    from sessionwatch.changes.kept import KeptRequests
+    from sessionwatch.model.actions import Action, Steer
+    from sessionwatch.model.orders import Request
+
+    requests, steer = KeptRequests(project), Steer.DROP if proposal.subject.is_dropped else Steer.REOPEN
+    requests.withdraw(proposal.subject.keys)
+    for key in proposal.for_agent:
+        requests.keep(Request(Action.NOTE, steer=steer, task=key))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,7 +75,14 @@ def _roots(project: Path) -> set[Path]:
 
 def _files(project: Path) -> Iterator[str | Path]:
     """Worktrees share their reports, so the journals that hold those go together."""
-    for journal in {journal_file(project), *history_of(project).journals}:
+    history = history_of(project)
+    yield from _journal_files(history.journals)
+    for folder in {project, *filter(None, map(history.project_of, history.runs))}:
+        yield from _journal_files([journal_file(folder)])
+        yield from (log_file(folder), f"{log_file(folder)}.1", untold_file(folder), review_file(folder))
+        yield from note_files(folder)
+
+
+def _journal_files(journals: Iterable[str]) -> Iterator[str | Path]:
+    for journal in journals:
         yield from (journal, f"{journal}.1", index_file(journal).parent)
-    yield from (log_file(project), f"{log_file(project)}.1", untold_file(project), review_file(project))
-    yield from note_files(project)

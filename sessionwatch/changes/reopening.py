@@ -79,14 +79,13 @@ class Reopening:
                         self._try(path, after, wanted, only_ticks)
 
     def mark(self, keys: Collection[int], state: TaskState) -> set[int]:
-        """Opens or cancels these tasks. Returns those for which no edit does it."""
+        """Opens or cancels these tasks, with their steps and parents. Returns those for which no edit does it."""
         if self._moves_back:
             return set() if state is TaskState.OPEN else {*keys}
-        return {key for key in keys if not self._mark(key, state)}
+        failed = {key for key in keys if not self._mark(key, state)}
+        return {key for key in failed if state is not TaskState.OPEN or self.is_ticked(key)}
 
     def _mark(self, key: int, state: TaskState) -> bool:
-        if state is TaskState.OPEN and not self.is_ticked(key):
-            return True
         contents = self.document and marked(self._project, self.document, key, state, self._by_path())
         if not (self.document and contents) or not contents.keys() <= self._by_path().keys():
             return False

@@ -19,6 +19,7 @@ from sessionwatch.changes.patches import patch_of
 from sessionwatch.changes.proposal import Choice, Part, drafts_of
 from sessionwatch.changes.selection import Selection, of_shelf, of_task
 from sessionwatch.changes.undone import Subject, Undone, names_for_agent, undone_in
+from sessionwatch.changes.untold import add_untold
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import Certainty, Change
 from sessionwatch.journal.file import note
@@ -133,6 +134,8 @@ def _shelve(selection: Selection, unticks: bool) -> Shelving:
     apply(parts, subject)
     text = msg("shelved the work on {tasks}", tasks=selection.name)
     note(selection.project, text, records.Shelved(selection.keys), selection.run)
+    if has_work:
+        add_untold(selection.project, subject.names, is_undone=True, is_shelf=True)
     return Shelving(Outcome.SHELVED, still_ticked=still_ticked)
 
 
@@ -172,6 +175,7 @@ def bring_back(project: Path, run: str, key: int, work: Document | None, *, reti
             tasks=", ".join(subject.titles),
             file=patch,
         )
+    add_untold(project, subject.names, is_undone=False, is_shelf=True)
     for each in dict.fromkeys((subject.run, run)):
         note(project, text, records.BroughtBack(subject.keys, str(patch) if patch else None), each)
     return Return(Outcome.DOES_NOT_FIT if patch else Outcome.BACK, subject.keys, patch)

@@ -57,7 +57,9 @@ def propose_undo(
     left = tuple(it.path for part in parts for it in part.files if not it.is_taken)
     if not drop:
         _require_work(selection, parts, left, is_chosen=bool(only or except_))
-    subject = subject._replace(left=left, left_before=left_before, lists=parts[-1].lists)
+    subject = subject._replace(
+        left=left, left_before=left_before, lists=parts[-1].lists, is_for_agent=bool(for_agent)
+    )
     if len(selection.tasks) > 1:
         remarks.insert(0, msg("These tasks share one change, so they are undone together."))
     if any(task.commits or task.commit for task in selection.tasks):
@@ -228,7 +230,8 @@ def propose_redo(project: Path, settings: Settings, selection: Selection | None 
         from sessionwatch.changes.conflicts import why_not
 
         raise Refusal(msg("nothing was changed, since {reason}", reason=why_not(plan)))
-    return Proposal(project, parts, subject, _titles(subject))
+    remarks = [msg("If the agent has changed its list meanwhile, ask it to mark the task as done again.")]
+    return Proposal(project, parts, subject, _titles(subject), tuple(remarks * subject.is_for_agent))
 
 
 def _is_about(subject: Subject, selection: Selection) -> bool:

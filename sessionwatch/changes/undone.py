@@ -35,6 +35,8 @@ class Subject(NamedTuple):
     left_before: Sequence[str] = ()
     """The same before this undo, if it followed a partial one."""
     is_dropped: bool = False
+    is_for_agent: bool = False
+    """The list was left to the agent."""
     was_undone: bool = False
     was_shelved: bool = False
     is_shelf: bool = False

@@ -27,9 +27,9 @@ MAX_INSIDE = 500
 INSIDE = "inside"
 _NO_STAMP = "-"
 _DISPOSABLE = re.compile(
-    r"(?:^|/)(?:__pycache__|node_modules|\.?venv|dist|build|target|out|coverage|htmlcov|\.next|\.tox|\.git"
+    r"(?:^|/)(?:__pycache__|node_modules|tmp|logs?|\.?venv|dist|build|target|out|coverage|htmlcov|\.next|\.tox|\.git"
     r"|\.?[\w.-]*cache|[\w.-]+\.egg-info)/"
-    r"|(?:\.(?:py[co]|o|class|sw[a-p]|tmp|pid|lock|log|DS_Store|coverage)|-(?:wal|shm|journal)|~)$"
+    r"|(?:\.(?:py[co]|o|class|sw[a-p]|tmp|tsbuildinfo|pid|lock|log|DS_Store|coverage)|-(?:wal|shm|journal)|~)$"
 )
 """What tools make and delete all the time. Nobody moves it into another file."""
 

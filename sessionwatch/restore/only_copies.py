@@ -83,7 +83,9 @@ def _displaced(
                 is_lost = size is None and size_in(now) is None
             else:
                 size = size_in(now) if path in uncovered else size
-                is_lost = old_size != 0 and (size is None or size < (old_size or 0))
+                # Editors and other tools rewrite their own files all day, in folders such as `.idea`.
+                is_a_tools = any(os.path.basename(folder).startswith(".") for folder in folders_of(path))
+                is_lost = old_size != 0 and (size is None or (size < (old_size or 0) and not is_a_tools))
             if now != stamp:
                 found[path, stamp] = is_lost
     return found

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from sessionwatch.changes.shelf import Outcome, bring_back, mend, shelve, shelved_keys
+from sessionwatch.changes.untold import untold
 from sessionwatch.restore import upkeep, writing
 from sessionwatch.state import state_folder
 from sessionwatch.tasks.reader import ProgressReader
@@ -54,11 +55,13 @@ def test_parked_work_leaves_the_question_and_comes_back_on_a_later_night(project
     assert "+half" in cli("diff", "T1", "-C", project).stdout
     assert "on the shelf" in undo(project, "T1", status=1) and "no undo" in undo(project, "--redo", status=1)
     assert shelved_keys(project) == {run.about("T1")["key"]}
+    assert "work on task T1 was taken out" in str(*untold(project))
 
     run = WorkedRun(project, run="run-2", at=EVENING + 86400)
     assert take_from_shelf(run).outcome is Outcome.BACK
     assert (project / "app.py").read_text() == APP.replace("line 2\nline 3\n", "broken\nsecond\n")
     assert (take_from_shelf(run).outcome, shelved_keys(project)) == (Outcome.NO_SHELF, frozenset())
+    assert untold(project) == ()
     write(project / "half.py", "whole\n")
     edit(project / "TODO.md", "[!] T1 Post model\n  Needs you: Which licence?\n", "[x] T1 Post model\n")
     run.turn("T1").end()

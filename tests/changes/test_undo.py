@@ -67,6 +67,20 @@ def test_a_conflict_changes_nothing_and_names_the_file_and_the_later_task(projec
     assert (project / "app.py").read_text() == APP.replace("line 25", "mine")
 
 
+@pytest.mark.parametrize("indent", ["", "  "], ids=["by the shortcut", "with its parent"])
+def test_a_plain_tick_goes_and_the_users_edits_to_the_list_stay(project, indent):
+    def text(first, second, more=""):
+        return f"{more}- [{first}] T1 Posts\r\n{indent}- [{second}] T2 Feed\r\n".encode()
+
+    (project / "TODO.md").write_bytes(text(" ", " "))
+    run = WorkedRun(project)
+    run.tick("T2")
+    run.turn("T2").end()
+    (project / "TODO.md").write_bytes(text("x", "x", "# Mine\r\n"))
+    undo(project, "T2")
+    assert files_in(project)["TODO.md"] == text(" " if indent else "x", " ", "# Mine\r\n")
+
+
 def test_tasks_that_were_ticked_together_go_together(project):
     run, evening = begin(project), files_in(project)
     write(project / "both.py", "x\n")

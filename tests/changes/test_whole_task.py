@@ -109,3 +109,5 @@ def test_the_records_of_beads_stay_and_the_agent_is_to_reopen_the_task(tmp_path)
     assert "asks the agent to open" in undo(project, task.id)
     assert {*morning.items()} - {*files_in(project).items()} == {("one.py", b"1\n")}
     assert KeptRequests(project).waiting(Steer.REOPEN) == {key}
+    undo(project, "--redo")
+    assert (files_in(project), KeptRequests(project).waiting(Steer.REOPEN)) == (morning, set())

@@ -63,6 +63,11 @@ def test_a_file_that_took_in_a_deleted_secret_stays(project, reversal, task, fil
     assert reversal.plan([task({**files, ".env": None})]).held == (*files,)
 
 
+def test_an_editors_own_files_hold_nothing_back(project, reversal, task):
+    write(project, {".gitignore": ".idea/", ".idea/workspace.xml": "<open tabs>"})
+    assert reversal.plan([task({".idea/workspace.xml": "<none>", "new": "a longer file\n"})]).held == ()
+
+
 def test_a_cleaned_cache_holds_nothing_back(project, reversal, task):
     write(project, {".gitignore": "__pycache__/\n*.swp", "__pycache__/a.pyc": "\0", ".a.swp": "\0"})
     span = task(
