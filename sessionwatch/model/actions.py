@@ -156,6 +156,8 @@ class Steer(StrEnum):
     """Have the agent open an undone task again, in a list that only its own tool may write."""
     DROP = "drop"
     """Have the agent cancel an undone task, in such a list."""
+    NEWS = "news"
+    """Tell of an undo at once, for a client that cannot be given words with the user's next prompt."""
 
 
 PROTOCOL_NAMES = ("session-protocol", "track-session", "session-memory", "generic")

@@ -1,5 +1,6 @@
 """The Textual app: joins the engine's thread to the screen and the keyboard."""
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from sessionwatch.control.engine import Engine, View
 from sessionwatch.model.agent import Agent
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.screens import GuardedApp, GuardedScreen
+from sessionwatch.ui.screens import GuardedApp, GuardedScreen, in_background
 
 if TYPE_CHECKING:
     from sessionwatch.ui.commands import Commands
@@ -37,7 +38,7 @@ class MonitorApp(GuardedApp):
         super().__init__(look)
         self._engine, self._themes = engine, themes
         self.dashboard = Dashboard(engine.view, look, self._commands)
-        self._has_had_report = False
+        self._loaded_for: object = None
 
     def _commands(self) -> "Commands":
         from sessionwatch.ui.commands import Commands
@@ -66,11 +67,18 @@ class MonitorApp(GuardedApp):
         """So that the key which opens it does not wait for its code. Most days there is no report."""
         for name in ("commands", "report"):
             import_module(f"sessionwatch.ui.{name}")
+        view = self.dashboard.view
+        if (report := view.report) and report.unread and report.changes:
+            from sessionwatch.ui.reviewing import load_ahead
+
+            lists = [document.file for document in view.snapshot.progress.documents]
+            in_background(self.dashboard, partial(load_ahead, view.snapshot.project, report, lists))
 
     @on(ViewChanged)
     def _draw(self, message: ViewChanged) -> None:
-        if message.view.report and not self._has_had_report:
-            self._has_had_report = True
+        report = message.view.report
+        if report and self._loaded_for != (state := (report.run, report.reason)):
+            self._loaded_for = state
             self.set_timer(LOADS_REPORT_AFTER, self._load_report_screen)
         self.dashboard.follow(message.view)
         if self.screen is not self.dashboard and isinstance(self.screen, GuardedScreen):

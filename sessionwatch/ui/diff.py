@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate, groupby
+from itertools import accumulate, pairwise
 
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
@@ -12,6 +12,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.strip import Strip
+from textual.timer import Timer
 
 from sessionwatch.model.gauges import Band
 from sessionwatch.model.text import Message, Refusal, Words, clean, msg
@@ -24,7 +25,8 @@ from sessionwatch.ui.syntax import Colouring
 LINE_TINT, CURSOR_TINT, WORD_TINT = 0.10, 0.19, 0.30
 MARGIN = 2
 """Rows kept in sight beyond the cursor."""
-MOST_KEPT_ROWS = 2000
+MOST_KEPT_ROWS = 400
+IDLE_AFTER = 0.1
 FILES_AT_FIRST = 2
 """The first frame waits for the lexers of so many files."""
 _SIGNS = {"added": "+", "removed": "-", "same": " "}
@@ -65,10 +67,13 @@ class DiffView(Rows):
         self._colouring, self._loading = Colouring(look, self.diff), object()
         self._starts, self._width, self._digits = [0, 0], 0, 2
         self._intro: list[Text] = []
+        self._drawing_ahead: Timer | None = None
         self._strips: dict[tuple[int, bool, bool], Strip] = {}
 
-    def load(self, read: Callable[[], Diff], then: Callable[[], None] = lambda: None) -> None:
-        """`read` is called off the UI thread, and `then` before the diff is first laid out."""
+    def load(
+        self, read: Callable[[], Diff], then: Callable[[], None] = lambda: None, *, is_read: bool = False
+    ) -> None:
+        """`read` runs off the UI thread, unless the diff `is_read`. `then` is called before it shows."""
         self._loading = loading = object()
         screen = self.screen
         assert isinstance(screen, GuardedScreen)
@@ -95,9 +100,16 @@ class DiffView(Rows):
             self.go_to(0)
             self._moved()
             if rest := range(FILES_AT_FIRST, len(diff.files)):
-                in_background(screen, lambda: colouring.prepare(rest), lambda _: self.repaint())
+                in_background(screen, lambda: colouring.prepare(rest), lambda _: self._colour_rest())
 
-        in_background(screen, prepare, show, in_order=True)
+        if is_read:
+            show(prepare())
+        else:
+            in_background(screen, prepare, show, in_order=True)
+
+    def _colour_rest(self) -> None:
+        if self._strips and self.diff.file_at(self.line_at(max(self._strips)[0])) >= FILES_AT_FIRST:
+            self.repaint()
 
     def on_resize(self, event: events.Resize) -> None:
         if event.size.width != self._width:
@@ -130,6 +142,12 @@ class DiffView(Rows):
     def repaint(self) -> None:
         self._strips.clear()
         self.refresh()
+
+    @property
+    def file_under_way(self) -> File | None:
+        """The one at the top, if its heading has scrolled away."""
+        top, files = self.line_at(self.top), self.diff.files
+        return files[self.diff.file_at(top)] if files and top > files[self.diff.file_at(top)].start else None
 
     def line_at(self, row: int) -> int:
         return min(bisect_right(self._starts, row), len(self.diff.lines)) - 1
@@ -183,6 +201,14 @@ class DiffView(Rows):
         self.refresh()
         if self._on_move:
             self._on_move()
+            if self._drawing_ahead:
+                self._drawing_ahead.stop()
+            self._drawing_ahead = self.set_timer(IDLE_AFTER, self._draw_ahead)
+
+    def _draw_ahead(self) -> None:
+        """The next page, while the user reads this one."""
+        for row in range(self.top + self.page, min(self.top + 2 * self.page, self.count)):
+            self.strip_at(row)
 
     def on_click(self, event: events.Click) -> None:
         if self.top + event.y < self.count and self._can_rest(index := self.line_at(self.top + event.y)):
@@ -226,11 +252,11 @@ class DiffView(Rows):
     def _heading(self, place: int, has_cursor: bool) -> Text:
         look, styles, file = self._look, self._look.styles, self.diff.files[place]
         mark = look.sign("✓ " * (place in self.reviewed), styles.bands[Band.GREEN])
-        aside = self._aside(file, self._width - 4 - mark.cell_len - min(cell_len(file.path), 16))
-        room = self._width - 3 - mark.cell_len - aside.cell_len
+        aside = self._aside(file, self._width - 5 - mark.cell_len - min(cell_len(file.path), 16))
+        room = self._width - 4 - mark.cell_len - aside.cell_len
         name = path_text(look, file.path, room, styles.accent + styles.strong)
         row = look.sign("▌" if has_cursor else " ", styles.accent)
-        row += spread(look, mark + name, aside, self._width - 2) + " "
+        row += spread(look, mark + name, aside, self._width - 3) + "  "
         row.stylize(styles.selection)
         return row
 
@@ -264,15 +290,11 @@ class DiffView(Rows):
         spans += [
             (*it, styles.bands[Band.YELLOW] + Style(reverse=True)) for it in places_of(self.query_text, text)
         ]
-        cells = [(ink if is_plain else styles.text) + paper] * len(pieces[rank])
-        for first, last, style in spans:
-            part = slice(max(first - start, 0), max(last - start, 0))
-            cells[part] = [it + style for it in cells[part]]
-        at = 0
-        for _, run in groupby(cells, key=id):
-            size = sum(1 for _ in run)
-            yield Segment(pieces[rank][at : at + size], cells[at])
-            at += size
+        stop, plain = start + len(pieces[rank]), (ink if is_plain else styles.text) + paper
+        spans = [it for it in spans if it[0] < stop and it[1] > start]
+        edges = {start, stop, *(edge for it in spans for edge in it[:2] if start < edge < stop)}
+        for first, last in pairwise(sorted(edges)):
+            yield Segment(text[first:last], sum((it[2] for it in spans if it[0] <= first < it[1]), plain))
         yield Segment(" " * (self._room + 1 - cell_len(pieces[rank])), paper)
 
 

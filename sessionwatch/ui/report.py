@@ -79,7 +79,7 @@ class ReportScreen(ReadingScreen):
                 self.report, self._runs = found
                 self.redraw()
                 if is_opening and found[0].changes:
-                    in_background(self, partial(load_ahead, found[0]))
+                    in_background(self, partial(load_ahead, project, found[0], self._lists))
 
         in_background(self, read, show)
 
@@ -99,11 +99,11 @@ class ReportScreen(ReadingScreen):
         self.head.show([Text(" ") + title, rule(look, Text(), Text(), width)])
         is_split = self._is_split(width)
         self.body.styles.width = width = LIST_WIDTH if is_split else width
-        if is_split or self._beside:
-            self._show_beside(is_split)
         if report and self._drawn != (drawn := (width, report._replace(is_seen=True), now // 60)):
             self._drawn = drawn
             self.body.lay_out(report, width, now)
+        if is_split or self._beside:
+            self._show_beside(is_split)
 
     def sheet_width(self, width: int) -> int:
         return LIST_WIDTH if self._is_split(width) else min(width, WIDEST + 3)
@@ -111,30 +111,33 @@ class ReportScreen(ReadingScreen):
     def _is_split(self, width: int) -> bool:
         return bool(self.report and self.report.changes) and width >= SIDE_BY_SIDE_FROM
 
+    @property
+    def _lists(self) -> list[str]:
+        return [document.file for document in self.view.snapshot.progress.documents]
+
     def _show_beside(self, is_split: bool) -> None:
         """In a wide pane, the selected task's change stands beside the list."""
+        from sessionwatch.changes.selection import of_task
+        from sessionwatch.ui.diff import DiffView
+        from sessionwatch.ui.diff_lines import Diff
+        from sessionwatch.ui.review_items import is_read, read_diff
 
-        def load() -> None:
-            from sessionwatch.changes.selection import of_task
-            from sessionwatch.ui.diff import DiffView
-            from sessionwatch.ui.diff_lines import Diff
-            from sessionwatch.ui.review_items import read_diff
-
-            task, report = self.body.selected if is_split else None, self.report
-            lists = [document.file for document in self.view.snapshot.progress.documents]
-            if self._beside is None:
-                self._panes.mount(beside := DiffView(self.look))
-                beside.styles.width, beside.styles.margin, self._beside = "1fr", (0, 0, 0, 1), beside
-            self._beside.display = is_split
-            if report and (changes := task and task.every_change) != self._changes_beside:
-                self._changes_beside = changes
-                self._beside.load(
-                    lambda: read_diff(of_task(self._project, report, task), lists) if task else Diff()
-                )
-
+        if self._beside is None:
+            self._panes.mount(beside := DiffView(self.look))
+            beside.styles.width, beside.styles.margin, self._beside = "1fr", (0, 0, 0, 1), beside
+        beside, task, report = self._beside, self.body.selected if is_split else None, self.report
+        beside.display = is_split
+        if not report or (changes := task and task.every_change) == self._changes_beside:
+            return
+        selection, is_first = task and of_task(self._project, report, task), self._changes_beside is None
+        self._changes_beside = changes
         if self._settling:
             self._settling.stop()
-        self._settling = self.set_timer(SETTLED_AFTER, load)
+        read = partial(read_diff, selection, self._lists) if selection else Diff
+        if (is_ready := not selection or is_read(selection)) or is_first:
+            beside.load(read, is_read=is_ready)
+        else:
+            self._settling = self.set_timer(SETTLED_AFTER, partial(beside.load, read))
 
     def _place(self) -> Text:
         """Which of the project's runs this is."""

@@ -25,8 +25,8 @@ from sessionwatch.ui.diff_lines import Diff
 from sessionwatch.ui.keys import key_name
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.reader import DiffReader
-from sessionwatch.ui.report_rows import WIDEST, draw_line
-from sessionwatch.ui.review_items import Item, next_left, read_diff
+from sessionwatch.ui.report_rows import draw_line
+from sessionwatch.ui.review_items import Item, next_left, read_ahead, read_diff
 from sessionwatch.ui.review_sides import draw_keys, draw_side, draw_title
 from sessionwatch.ui.screens import Lines, ReadingScreen, RunAction, in_background
 from sessionwatch.ui.sheets import Page
@@ -35,6 +35,7 @@ from sessionwatch.ui.verdicts import CommitOffer, ask_to_send_back
 
 SIDE_FROM, SIDE_WIDTH = 110, 36
 NARROW = 80
+READS_AHEAD_AFTER = 0.3
 WORD_WITHIN = 0.2
 """A letter this soon after the key that keeps shows that both were typed in the wrong pane."""
 
@@ -122,8 +123,16 @@ class ReviewScreen(DiffReader):
             review = load_review(selection)
             return read_diff(selection, lists, is_whole=is_whole)
 
+        def shown() -> None:
+            self.take_up(selection, review)
+            if (ahead := next_left(self.items, self.at)) is not None:
+                self.set_timer(
+                    READS_AHEAD_AFTER,
+                    partial(in_background, self, partial(read_ahead, self.items[ahead].selection, lists)),
+                )
+
         self.body.intro = self._intro
-        self.body.load(read, lambda: self.take_up(selection, review))
+        self.body.load(read, shown)
 
     def _intro(self, width: int) -> list[Text]:
         item, lines = self.item, list(self.item.about)
@@ -175,7 +184,7 @@ class ReviewScreen(DiffReader):
         super().redraw()
         look, body, (width, height) = self.look, self.body, self.app.size
         height -= 2 + len(self.foot.lines)
-        files = body.diff.file_at(body.cursor), body.line_at(body.top) if body.top else 0
+        files = body.diff.file_at(body.cursor), body.file_under_way
         if self._drawn != (drawn := (width, height, self.items, self.at, body.diff, files, {*body.reviewed})):
             self._drawn = drawn
             self.head.show(draw_title(look, self.items, self.at, body, width))
@@ -184,7 +193,7 @@ class ReviewScreen(DiffReader):
                 self._side.show(draw_side(look, self.items, self.at, body, self._side_cursor, (side, height)))
 
     def sheet_width(self, width: int) -> int:
-        return min(width, WIDEST + 3)
+        return width
 
     def hints(self) -> Sequence[tuple[str, Words]]:
         item, hints = self.item, list[tuple[str, Words]]()
@@ -239,7 +248,9 @@ class ReviewScreen(DiffReader):
         else:
             self._kept = self._pressed_at, self.at
             self._judge(self.at, Verdict.KEPT)
-            self.flash(msg("Kept {what}.", what=item.selection.name), Status.DELIVERED)
+            kept = msg("Kept {what}.", what=item.selection.name)
+            unsent = msg("Kept {what}. Its comments were not sent.", what=item.selection.name)
+            self.flash(unsent if self.comments else kept, Status.DELIVERED)
             self._move_on(item)
 
     def _move_on(self, judged: Item) -> None:

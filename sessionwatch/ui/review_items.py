@@ -1,7 +1,8 @@
 """What the review screen works through: tasks or turns, each with its verdict, its diff and its comments."""
 
+import contextlib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,16 +11,23 @@ from sessionwatch.changes.patches import PatchLine, lines_for_review, path_in
 from sessionwatch.changes.revising import new_since_sent_back
 from sessionwatch.changes.selection import Selection, of_run, of_task, of_turn
 from sessionwatch.changes.verdicts import Comment
+from sessionwatch.journal.changes import Change
 from sessionwatch.journal.records import Verdict
 from sessionwatch.journal.turns import Turn
 from sessionwatch.model.gauges import tokens_text
-from sessionwatch.model.text import Words, clean, msg, shorten
+from sessionwatch.model.text import Refusal, Words, clean, msg, shorten
 from sessionwatch.reports.net_change import NetChange
 from sessionwatch.reports.report import Report
 from sessionwatch.reports.task_lines import CLOSING_WORDS, ReportLine, duration, joined, task_lines
 from sessionwatch.ui.changes import DOUBTS
 from sessionwatch.ui.diff_lines import CODE, Diff
+from sessionwatch.ui.syntax import lexer_for
 
+DIFFS_KEPT = 3
+MOST_AHEAD = 20_000
+"""Changed lines. A longer diff is not worth its memory until it is asked for."""
+_read: dict[Hashable, Diff] = {}
+"""The latest diffs. Restore points never change, so these cannot go stale."""
 _BOX = re.compile(r"\[.\]")
 
 
@@ -83,15 +91,36 @@ def _turn_item(project: Path, turn: Turn) -> Item:
     return Item(of_turn(project, turn), tuple(it for it in about if it.text), turn.verdict, is_finished)
 
 
-def read_diff(selection: Selection, lists: Collection[str], *, is_whole: bool = True) -> Diff:
-    """Blocks. The `lists` come after the code, and last what may not be the agent's."""
+def read_diff(selection: Selection, lists: Collection[str], *, is_whole: bool = False) -> Diff:
+    """Blocks, unless it `is_read`. The `lists` come after the code, and last what may not be the agent's."""
     own = selection.changes if is_whole else new_since_sent_back(selection)
+    if known := _read.get(name := _name(selection, own)):
+        return known
     patch = lines_for_review(selection._replace(changes=own), lists) if own else []
     diff = Diff(_without_ticks(patch, lists) if selection.tasks else patch)
     for certainty, doubt in DOUBTS.items():
         if changes := tuple(it for it in selection.unsure if it.certainty is certainty):
             diff.add(lines_for_review(selection._replace(changes=changes), lists), doubt)
+    for oldest in list(_read)[: 1 - DIFFS_KEPT]:
+        _read.pop(oldest, None)
+    _read[name] = diff
     return diff
+
+
+def is_read(selection: Selection, *, is_whole: bool = False) -> bool:
+    return _name(selection, selection.changes if is_whole else new_since_sent_back(selection)) in _read
+
+
+def read_ahead(selection: Selection, lists: Collection[str]) -> None:
+    """Blocks. So that the key which wants this diff waits neither for git nor for a lexer."""
+    if sum((it.added or 0) + (it.removed or 0) for one in selection.changes for it in one.files) < MOST_AHEAD:
+        with contextlib.suppress(Refusal):  # it is said when the diff is wanted
+            for file in read_diff(selection, lists).files:
+                lexer_for(file.path)
+
+
+def _name(selection: Selection, own: Sequence[Change]) -> Hashable:
+    return selection.keys, *((it.root, it.span, it.certainty) for it in (*own, *selection.unsure))
 
 
 def _without_ticks(patch: list[PatchLine], lists: Collection[str]) -> list[PatchLine]:

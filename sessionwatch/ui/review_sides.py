@@ -66,10 +66,8 @@ def draw_title(look: Look, items: Sequence[Item], at: int, body: DiffView, width
     aside = count if left else look.text(msg("all reviewed") if item.selection.tasks else "", styles.muted)
     file = diff.file_at(body.cursor)
     place = msg("file {number}/{count}", number=file + 1, count=len(diff.files)) if diff.files[1:] else ""
-    right, top = look.text(place, styles.muted), body.line_at(body.top)
-    is_under_way = diff.files and top > diff.files[diff.file_at(top)].start
-    path = diff.files[diff.file_at(top)].path if is_under_way else ""
-    name = path_text(look, path, width - right.cell_len - 8, styles.accent)
+    right, top = look.text(place, styles.muted), body.file_under_way
+    name = path_text(look, top.path if top else "", width - right.cell_len - 8, styles.accent)
     return [Text(" ") + spread(look, title, aside, width - 2), rule(look, name, right, width)]
 
 

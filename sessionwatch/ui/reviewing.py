@@ -3,7 +3,7 @@
 This module is light. It imports theirs when a key first asks for them.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from sessionwatch.reports.tasks import RunTask
     from sessionwatch.ui.review_items import Item
 
-FILES_AHEAD = 50
-
 
 def as_it_stands(project: Path, report: "Report") -> "Report":
     """Blocks. With its tasks' rounds in other runs, and with what the agent committed marked so."""
@@ -36,13 +34,17 @@ def as_it_stands(project: Path, report: "Report") -> "Report":
     return with_commits(report)
 
 
-def load_ahead(report: "Report") -> None:
-    """Blocks. While the report is read, so that the review waits neither for its code nor for its lexers."""
-    from sessionwatch.ui.syntax import lexer_for
+def load_ahead(project: Path, report: "Report", lists: Sequence[str]) -> None:
+    """Blocks. Loads the review's code, and the diffs that the report and the review will show first."""
+    from sessionwatch.changes.selection import of_task
+    from sessionwatch.reports.wording import report_sections
+    from sessionwatch.ui.review_items import read_ahead
 
     import_module("sessionwatch.ui.review")
-    for file in report.change.files[:FILES_AHEAD]:
-        lexer_for(file.path)
+    listed = [line.task for section in report_sections(report, 0) for line in section.lines if line.task]
+    left = [task for task in report.tasks if task.is_done and not task.verdict]
+    for task in (*listed[:1], *left[:1]):
+        read_ahead(of_task(project, report, task), lists)
 
 
 class Reviewing:
