@@ -7,7 +7,7 @@ from `records.py`, stored as a flat JSON object under the names of the record's 
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import StrEnum
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, TypeVar, cast, get_args, get_origin
 
@@ -166,16 +166,13 @@ def _read_record(record: type[R], values: Mapping[str, Any]) -> R:
 
 @cache
 def _fields(record: Any) -> tuple[_Field, ...]:
-    return tuple(
-        _Field(
-            _STORED_NAMES.get(name, name),
-            record._field_defaults.get(name, _empty(hint)),
-            (lambda values, hint=hint: _read_record(hint, values)) if is_spread else _reader(hint),  # type: ignore[misc]
-            is_spread,
-        )
-        for name, hint in record.__annotations__.items()
-        for is_spread in [hasattr(hint, "_fields")]
-    )
+    fields = []
+    for name, hint in record.__annotations__.items():
+        is_spread = hasattr(hint, "_fields")
+        read = partial(_read_record, hint) if is_spread else _reader(hint)
+        default = record._field_defaults.get(name, _empty(hint))
+        fields.append(_Field(_STORED_NAMES.get(name, name), default, read, is_spread))
+    return tuple(fields)
 
 
 def _empty(hint: Any) -> object:

@@ -14,7 +14,7 @@ from sessionwatch.agents.extras import DeclinePolicy
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.model.agent import Agent, AgentState, Conversation, Session, ToolCall
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.system import tmux as tmux_server
+from sessionwatch.system.tmux import hold_keys, press
 from tests.support.codex import load, thread_id
 from tests.support.codex_server import CodexServer
 from tests.support.projects import write
@@ -111,12 +111,16 @@ def test_nothing_is_declined_while_someone_types(night, tmux, monkeypatch):
     tmux.attach(night.pane).type("x")
     night.pane.sees("x")
     monkeypatch.setattr(declining, "TYPING_PAUSE", 600)
-    monkeypatch.setattr(tmux_server, "hold_keys", lambda *_: pytest.fail("their keys would be lost"))
+    monkeypatch.setattr(
+        "sessionwatch.system.tmux.hold_keys", lambda *_: pytest.fail("their keys would be lost")
+    )
     assert (night.step(), night.replies()) == ([], {})
 
 
 def test_a_key_just_before_the_hold_calls_the_decline_off(night, monkeypatch):
-    monkeypatch.setattr(tmux_server, "last_key_at", lambda _: 0 if night.takes_keys() else time.time())
+    monkeypatch.setattr(
+        "sessionwatch.system.tmux.last_key_at", lambda _: 0 if night.takes_keys() else time.time()
+    )
     assert (night.step(), night.replies(), night.takes_keys()) == ([], {}, True)
 
 
@@ -140,11 +144,11 @@ def test_nothing_is_declined_as_the_hold_runs_out(night, monkeypatch):
 
 
 def test_tmux_itself_ends_a_hold_and_leaves_the_users_own_alone(night):
-    assert tmux_server.hold_keys(night.pane.id, 0.1)
+    assert hold_keys(night.pane.id, 0.1)
     wait(night.takes_keys)
     night.pane.server.run("select-pane", "-d", "-t", night.pane.id)
-    assert not tmux_server.hold_keys(night.pane.id, 0)
-    assert not tmux_server.press(night.pane.id, "Enter")
+    assert not hold_keys(night.pane.id, 0)
+    assert not press(night.pane.id, "Enter")
 
 
 def test_a_thread_that_is_not_certain_is_never_touched(night):

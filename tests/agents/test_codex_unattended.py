@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from sessionwatch.agents.codex import threads as pane
+from sessionwatch.agents.codex import threads
 from sessionwatch.agents.codex.digest import OUR_MESSAGE
 from sessionwatch.agents.codex.rollouts import codex_home
 from sessionwatch.agents.codex.terminal import read_screen
@@ -98,7 +98,7 @@ def test_a_goal_between_two_of_its_turns_is_active_and_they_are_no_prompts(codex
     assert [it.kind for it in session.conversation.events] == [EventKind.WAKE, EventKind.TURN_END]
     assert session.goal.is_active
     shown = read_screen(screen(EMPTY, footer=(FOOTER, "? for shortcuts   Pursuing goal (2s)")))
-    monkeypatch.setattr(pane, "view_of", lambda _: pane.PaneView("", shown))
+    monkeypatch.setattr(threads, "view_of", lambda _: threads.PaneView("", shown))
     assert codex.after(now=time.time() + 2 * 86_400).goal.is_active
 
 

@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 from sessionwatch.config.values import AlertSettings, Settings
-from sessionwatch.control import events as alerting
+from sessionwatch.control import events
 from sessionwatch.model.actions import AlertKind
 from sessionwatch.model.text import Message
 from sessionwatch.monitor.attention import Alert
@@ -25,7 +25,7 @@ ENDED = Alert(AlertKind.AUTOPILOT, Message("done"), is_urgent=True)
 def rings(alerts, project, runs_command=True, **settings):
     rung = []
     wanted = Settings(alerts=AlertSettings(tmux=False, **settings))
-    alerting.raise_alerts(alerts, snapshot(project=project), wanted, lambda: rung.append(1), runs_command)
+    events.raise_alerts(alerts, snapshot(project=project), wanted, lambda: rung.append(1), runs_command)
     for thread in threading.enumerate():
         if thread.name == "alert":
             thread.join()
@@ -34,7 +34,7 @@ def rings(alerts, project, runs_command=True, **settings):
 
 @pytest.fixture
 def looking(monkeypatch):
-    monkeypatch.setattr(alerting.tmux, "list_clients", lambda pane: [Client("tty", AGENT.pane, 0, True)])
+    monkeypatch.setattr(events.tmux, "list_clients", lambda pane: [Client("tty", AGENT.pane, 0, True)])
 
 
 @pytest.mark.usefixtures("looking")
@@ -65,7 +65,7 @@ def test_nothing_silences_the_end_of_a_run(blog):
     ("command", "timeout", "words"), [("exit 7", 60, "failed (exit 7)"), ("sleep 600", 0, "timed out")]
 )
 def test_a_failing_command_is_in_the_log(blog, monkeypatch, command, timeout, words):
-    monkeypatch.setattr(alerting, "COMMAND_TIMEOUT", timeout)
+    monkeypatch.setattr(events, "COMMAND_TIMEOUT", timeout)
     rings([ENDED], blog, command=command)
     assert f"the alert command {words}" in cli("log", "-C", blog).stdout
 
@@ -75,7 +75,7 @@ def test_it_neither_blocks_nor_is_lost_at_exit(home, pytestconfig):
 import pathlib
 from tests.control.test_alerting import *
 wanted = Settings(alerts=AlertSettings(command="until [ -e go ]; do sleep 0.05; done; cat > got"))
-alerting.raise_alerts([ENDED], snapshot(), wanted, print)
+events.raise_alerts([ENDED], snapshot(), wanted, print)
 (pathlib.Path.home() / "go").touch()
 """
     subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath, check=True)

@@ -2,9 +2,9 @@ import json
 import subprocess
 from pathlib import Path
 
-from sessionwatch.journal import file as journal
 from sessionwatch.journal.file import log_file
-from tests.support.journals import RecordedRun
+from sessionwatch.journal.turns import UserTurn
+from tests.support.journals import Night, RecordedRun
 from tests.support.projects import cli, write
 from tests.support.terminal import SESSIONWATCH
 
@@ -37,7 +37,7 @@ def test_following_misses_nothing_when_the_file_is_renewed(blog, monkeypatch):
         try:
             assert log.stdout.readline().endswith(b"zero\n")
             run.add("notice", "one")
-            monkeypatch.setattr(journal, "MAX_BYTES", 1)
+            monkeypatch.setattr("sessionwatch.journal.file.MAX_BYTES", 1)
             run.add("notice", "two")
             assert [log.stdout.readline().split()[-1] for _ in range(2)] == [b"one", b"two"]
         finally:
@@ -49,3 +49,11 @@ def test_inside_tmux_it_is_the_journal_of_the_agent_in_this_window(blog, tmux):
     agent = tmux.agent(blog)  # the commands run in the home folder
     assert "autopilot off: every task is done" in agent.call("log").stdout
     assert "every task is done" in agent.call("report").stdout
+
+
+def test_bookkeeping_is_only_in_the_json(blog):
+    Night(blog).change(None, "mine.py").write(
+        UserTurn(1, 0, "Fix it", is_under_way=True), text="a turn began"
+    )
+    lines, objects = (cli("log", *flags, "-C", blog).stdout.splitlines() for flags in ((), ("--json",)))
+    assert len(objects) - len(lines) == 2

@@ -7,16 +7,18 @@ import time
 
 import pytest
 
-from sessionwatch.journal import file as journal
 from sessionwatch.journal import records
 from sessionwatch.journal.archive import entries_in
+from sessionwatch.journal.file import JournalReader, note
 from sessionwatch.journal.history import history_of, turn_lines, unread_run
 from sessionwatch.journal.records import Judged, TaskName, Verdict
+from sessionwatch.journal.writer import Journal
 from sessionwatch.model.text import Message, Refusal
 from sessionwatch.reports.lookup import changes_since, completed, find_run, locate_task, tasks_to_review
 from sessionwatch.reports.report import latest_run
 from tests.support.journals import Night, a_night
 from tests.support.projects import cli, commit_all, git, write
+from tests.support.snapshots import snapshot
 
 SENT_BACK = Judged(Verdict.SENT_BACK, (1,))
 
@@ -114,7 +116,7 @@ def test_what_is_left_to_review(project):
 
 
 def test_the_changes_since_one_are_everyones_even_from_the_archive(project, monkeypatch):
-    monkeypatch.setattr(journal, "MAX_BYTES", 1500)
+    monkeypatch.setattr("sessionwatch.journal.file.MAX_BYTES", 1500)
     Night(project).finish(1, "one.py").finish(2, "two.py").change(None, "mine.py").end()
     Night(project, "run-2").finish(3, "three.py").finish(4, "four.py").end()
     since = changes_since(project, locate_task(project, "T2")[1].changes[0])
@@ -145,9 +147,9 @@ def test_a_worktrees_run_is_the_mornings_report_even_once_the_worktree_is_gone(p
 
 def test_what_is_done_with_a_report_in_one_worktree_shows_in_the_other(project, worktree):
     Night(worktree).finish(1, "one.py").end()
-    journal.note(project, Message("x"), records.Undone((1,)), "run-1")
+    note(project, Message("x"), records.Undone((1,)), "run-1")
     assert latest_run(worktree).tasks[0].is_undone
-    journal.note(worktree, Message("x"), records.Redone((1,)), "run-1")
+    note(worktree, Message("x"), records.Redone((1,)), "run-1")
     assert not any(latest_run(it).tasks[0].is_undone for it in (project, worktree))
     cli("report", "-C", project)
     assert unread_run(worktree) is unread_run(project) is None
@@ -160,9 +162,9 @@ def test_a_worktree_prefers_its_own_run_to_one_beside_it(project, worktree):
 
 
 def test_the_archive_keeps_the_users_turns(project, monkeypatch):
-    monkeypatch.setattr(journal, "MAX_BYTES", 500)
+    monkeypatch.setattr("sessionwatch.journal.file.MAX_BYTES", 500)
     for number in range(1, 31):
-        journal.note(project, Message("x"), records.Undone(turn=number))
+        note(project, Message("x"), records.Undone(turn=number))
     assert [it.read(records.Undone).turn for it in entries_in(turn_lines(project))] == [*range(1, 31)]
 
 
@@ -171,7 +173,7 @@ def test_the_archive_keeps_the_users_turns(project, monkeypatch):
 def test_a_run_outlives_its_30_days_while_its_work_is_on_the_shelf(
     project, tmp_path, monkeypatch, is_open, is_archived
 ):
-    monkeypatch.setattr(journal, "MAX_BYTES", 1000 if is_archived else 1 << 20)
+    monkeypatch.setattr("sessionwatch.journal.file.MAX_BYTES", 1000 if is_archived else 1 << 20)
     Night(project).park(1, "half.py").write(records.Shelved((1,))).end()
     Night(project, "run-2").write(*[records.BroughtBack((1,))] * (not is_open)).finish(2, "b").finish(
         3, "c"
@@ -181,3 +183,24 @@ def test_a_run_outlives_its_30_days_while_its_work_is_on_the_shelf(
     monkeypatch.setattr("os.utime", lambda path, utime=os.utime: utime(path, (later, later)))
     a_night(tmp_path / "another project")
     assert ("run-1" in history_of(project).runs) == is_open
+
+
+def test_a_run_that_moves_to_a_worktree_is_whole_in_both_and_once_in_each(project, worktree):
+    night = Night(project).finish(1, "one.py")
+    night.journal.follow(snapshot(project=worktree))
+    night.finish(2, "two.py").end()
+    for folder in (project, worktree):
+        kinds = [it.kind for it in JournalReader(folder).read()]
+        assert (kinds.count("run-started"), kinds.count("tick"), latest_run(folder).project) == (
+            1,
+            2,
+            project,
+        )
+
+
+def test_whoever_finds_a_worktrees_run_dead_says_so_in_the_first_checkout_too(project, worktree):
+    Night(worktree)
+    finder = Journal()
+    finder.follow(snapshot(project=worktree))
+    finder.write(Message("its process died"), records.RunEnded("interrupted"), run="run-1")
+    assert str(latest_run(project).text) == "its process died"

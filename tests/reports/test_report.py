@@ -8,7 +8,6 @@ from sessionwatch.config.values import say
 from sessionwatch.journal.entries import EntryKind, JournalEntry
 from sessionwatch.journal.file import journal_file
 from sessionwatch.model.text import Message
-from sessionwatch.reports import report as reports
 from sessionwatch.reports.as_json import report_json
 from sessionwatch.reports.report import RunReader, fold_run, latest_run
 from sessionwatch.reports.wording import report_sections
@@ -126,7 +125,9 @@ def test_a_run_under_way_says_what_it_waits_for(blog):
 
 def test_a_run_that_ends_while_we_look_is_not_called_dead(blog, monkeypatch):
     run = RecordedRun(blog).add("run-started")
-    monkeypatch.setattr(reports, "is_running", lambda _: not run.add("run-ended", reason="complete"))
+    monkeypatch.setattr(
+        "sessionwatch.reports.report.is_running", lambda _: not run.add("run-ended", reason="complete")
+    )
     assert latest_run(blog).reason == "complete"
 
 

@@ -5,7 +5,6 @@ import time
 
 import pytest
 
-from sessionwatch.journal import file as journal
 from sessionwatch.journal.history import unread_run
 from sessionwatch.reports.report import latest_run, record_answer, task_key
 from tests.support.journals import EVENING, RecordedRun, a_night
@@ -234,7 +233,7 @@ def test_a_rerun_leaves_the_nights_report_kept_and_flagged(project):
 
 
 def test_runs_stay_whole_when_the_journal_drops_them(project, monkeypatch):
-    monkeypatch.setattr(journal, "MAX_BYTES", 2000)
+    monkeypatch.setattr("sessionwatch.journal.file.MAX_BYTES", 2000)
     whole = []
     for number in range(4):
         a_night(project, run=f"run-{number}", at=EVENING + number * 86400)
