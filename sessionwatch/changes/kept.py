@@ -4,6 +4,7 @@ A repository's worktrees share one file. The `Controller` that watches an agent 
 """
 
 import contextlib
+import math
 import os
 import time
 from collections.abc import Collection, Mapping
@@ -18,8 +19,10 @@ from sessionwatch.model.orders import Request
 from sessionwatch.model.text import Refusal, cannot_write
 from sessionwatch.system.locks import alone_in
 
-ABOUT_WORK = (Steer.REVISE, Steer.TAKE_OUT, Steer.REOPEN, Steer.DROP)
+ABOUT_WORK = (Steer.REVISE, Steer.TAKE_OUT, Steer.REOPEN, Steer.DROP, Steer.NEWS)
 """These are about the files of one folder, so no other worktree's agent may take them."""
+NEWS_LASTS = 60.0
+"""Seconds. Later, a turn that nobody asked for would come as a surprise."""
 TRIED_AGAIN_AFTER = 600.0
 """Seconds. A note that cannot be sent must not keep a run from its work."""
 
@@ -43,6 +46,7 @@ class KeptRequests:
             "text": request.text,
             "is_from_agent": request.is_from_agent,
             "project": str(self._project),
+            "until": time.time() + NEWS_LASTS if request.steer is Steer.NEWS else None,
             "needs_run": has_failed,
             "not_before": time.time() + TRIED_AGAIN_AFTER if has_failed and request.is_kept else 0,
         }
@@ -61,6 +65,8 @@ class KeptRequests:
                     rows.remove(row)
                     _save(path, rows)
                     return _request(row)
+                if not rows:
+                    os.unlink(path)
         return None
 
     def withdraw(self, keys: Collection[int]) -> None:
@@ -103,7 +109,8 @@ def _file(project: Path) -> str:
 
 
 def _rows(path: str) -> list[dict[str, Any]]:
-    return state.tables(state.load(path).get("kept"))
+    rows = state.tables(state.load(path).get("kept"))
+    return [it for it in rows if time.time() < (state.number(it.get("until")) or math.inf)]
 
 
 def _save(path: str, rows: list[dict[str, Any]]) -> None:

@@ -47,6 +47,10 @@ def revision(
     """One numbered message with all the comments. Raises Refusal if it cannot be sent."""
     if selection.is_undone:
         raise Refusal(msg("{what} is undone, so there is nothing to send back", what=selection.name))
+    if any(not it.is_done and it.verdict is not Verdict.SENT_BACK for it in selection.tasks[:1]):
+        raise Refusal(
+            msg("{what} is not finished; use sessionwatch answer, or send a note", what=selection.name)
+        )
     if not (comments := [it for it in comments if typeable(it.text)]):
         raise Refusal(msg("write a comment first, so that the agent knows what to change"))
     for length in QUOTE_LENGTHS:

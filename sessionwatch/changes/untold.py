@@ -2,7 +2,7 @@
 
 An agent that does not know would edit from memory, or do the undone work again. The news waits in a file,
 and the first to reach the agent takes it: a prompt of ours, the mod or the prompt hook. The last two read
-only the file's `project` and `words`.
+only the file's `project` and `words`. For a client that has neither, an open monitor sends a note at once.
 """
 
 import contextlib
@@ -11,10 +11,13 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from sessionwatch.changes.kept import KeptRequests
 from sessionwatch.config.settings import load_settings
 from sessionwatch.config.values import say
 from sessionwatch.journal.file import project_key
-from sessionwatch.model.text import Message, msg, typeable
+from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.orders import Request
+from sessionwatch.model.text import Message, Refusal, msg, typeable
 from sessionwatch.state import load, save, state_file, string, tables
 
 MOST_NAMED = 4
@@ -68,6 +71,9 @@ def _add(project: Path, row: dict[str, Any]) -> None:
     same = [it for it in rows if (it.get("key"), it.get("turn")) == (row.get("key"), row.get("turn"))]
     is_cancelled_out = any(it.get("is_undone") != row["is_undone"] for it in same)
     _save(project, [it for it in rows if it not in same] + ([] if is_cancelled_out else [row]))
+    if not row.get("is_shelf"):
+        with contextlib.suppress(Refusal):  # then it goes with our next prompt
+            KeptRequests(project).keep(Request(Action.NOTE, steer=Steer.NEWS))
 
 
 def _sentences(rows: list[dict[str, Any]]) -> tuple[Message, ...]:

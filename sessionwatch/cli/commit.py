@@ -49,12 +49,15 @@ def commit_command(
     from sessionwatch.changes import commit
     from sessionwatch.changes.selection import select
     from sessionwatch.cli.report import lines_text
-    from sessionwatch.reports.lookup import find_run
+    from sessionwatch.journal.history import history_of
 
     project, is_named = journal_project(scope), bool(names or turns)
     chosen = [*(select(project, name, run) for name in names), *(select(project, turn=it) for it in turns)]
     if not is_named:
-        find_run(project, run)  # so that a project with no run is told so
+        if not history_of(project).runs:
+            raise Refusal(
+                msg("autopilot has not run in {project}; to commit a turn, give --turn", project=project)
+            )
         chosen = commit.left_to_commit(project, run)
     propose = partial(commit.propose_commit, project, chosen, branch, with_saves=not is_named, run=run)
     proposal, asked = propose(included), set[str]()

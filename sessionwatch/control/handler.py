@@ -1,9 +1,10 @@
 """One request: `prepare` settles its words in the process that made it, and the agent's owner handles it."""
 
 from sessionwatch.agents.driver import Channel
-from sessionwatch.agents.registry import DRIVERS
+from sessionwatch.agents.registry import DRIVERS, direct_channel
 from sessionwatch.changes.kept import ABOUT_WORK, KeptRequests
 from sessionwatch.changes.turns import record_next_turn
+from sessionwatch.changes.untold import NEWS_ID, untold
 from sessionwatch.config.values import Settings, say
 from sessionwatch.control.automation import Automation
 from sessionwatch.journal.records import Asked, Step
@@ -163,7 +164,7 @@ def prepare(
     journal: Journal,
     settings: Settings,
 ) -> Request | None:
-    """The request with its exact words, or None if it was kept for later. Raises Refusal.
+    """The request with its exact words, or None if it was kept for later or is needless. Raises Refusal.
 
     It runs in the process that made the request, which alone knows its flags and its language. `run` is the
     one under way, in whichever process.
@@ -174,7 +175,12 @@ def prepare(
     phrase = snapshot.phrases.get(request.action)
     if request.starts_run and run and request.wait is None:  # the key is a switch, and the command is not
         request = request._replace(resumes=run.is_paused_by_user, only_halts=not run.is_paused_by_user)
-    if request.action is Action.NOTE:
+    if request.steer is Steer.NEWS:
+        if run or not _needs_news(snapshot):
+            return None
+        words = f"{NEWS_ID} {say(msg('There is nothing to do now. Reply with one word.'), settings.language)}"
+        phrase = Phrase(words, words)  # the router adds the news
+    elif request.action is Action.NOTE:
         _check_note(request, snapshot)
         if not run and (request.steer is Steer.SKIP or (_can_be_kept(request) and unreachable(snapshot))):
             KeptRequests(snapshot.project).keep(request)
@@ -195,6 +201,12 @@ def prepare(
     asked = msg("asked for {action}", action=ACTIONS[request.action].label)
     journal.write(asked, Asked(request.action, request.id, request.halts))
     return request._replace(phrase=phrase)
+
+
+def _needs_news(snapshot: Snapshot) -> bool:
+    """Only for a kind of client that has no way to give the model words with the user's next prompt."""
+    agent = snapshot.agent
+    return bool(agent and untold(snapshot.project) and direct_channel(agent, ()) is None)
 
 
 def _can_be_kept(request: Request) -> bool:

@@ -186,7 +186,8 @@ def keep_for_a_run(request: Request, failure: Message, journal: Journal) -> Mess
 
 def _must_arrive(request: Request) -> bool:
     """The user was told that it is kept, or the task's verdict already says that it has gone."""
-    return request.is_kept or (request.steer is Steer.REVISE and request.task is not None)
+    is_kept = request.is_kept and request.steer is not Steer.NEWS
+    return is_kept or (request.steer is Steer.REVISE and request.task is not None)
 
 
 def _is_step_of_cycle(send: Send) -> bool:

@@ -5,9 +5,12 @@ from pathlib import Path
 import pytest
 
 from sessionwatch import state
+from sessionwatch.changes import kept
 from sessionwatch.changes.selection import Selection
+from sessionwatch.changes.untold import add_untold, untold
 from sessionwatch.changes.verdicts import Comment, Review, load_review, set_comments
 from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.orders import Request
 from sessionwatch.sending.notes import Notes
 from tests.support.snapshots import AGENT, checklist
 
@@ -200,3 +203,25 @@ def test_what_was_delivered_is_not_shown_in_the_next_conversation(desk):
     desk.session["id"] = "another"
     desk.step()
     assert "note" not in monitor.log
+
+
+@pytest.mark.parametrize(("kind", "age", "count"), [("codex", 0, 1), ("codex", 120, 0), ("claude", 0, 0)])
+def test_only_a_client_with_no_other_way_is_sent_the_news_of_an_undo_at_once(
+    desk, monkeypatch, kind, age, count
+):
+    desk.agent = AGENT._replace(kind=kind)
+    monkeypatch.setattr(kept, "NEWS_LASTS", kept.NEWS_LASTS - age)
+    add_untold(desk.folder, [(1, "T1"), (2, "T2")], is_undone=True)
+    desk.open()
+    desk.cooperate_for(10)
+    assert ["undid the work on these tasks" in it for it in desk.sent] == [True] * count
+    assert bool(untold(desk.folder)) is not bool(count)
+
+
+@pytest.mark.parametrize(("how", "words"), [(Steer.REOPEN, "Open task"), (Steer.DROP, "Cancel task")])
+def test_the_agent_marks_an_undone_task_in_a_list_that_we_may_not_write(desk, how, words):
+    desk.done = 1
+    kept.KeptRequests(desk.folder).keep(Request(Action.NOTE, steer=how, task=desk.key(0)))
+    desk.open()
+    desk.cooperate_for(10)
+    assert [words in it for it in desk.sent] == [True]
