@@ -175,7 +175,7 @@ def _settle(
         done.unlink(missing_ok=True)
         return None, set()
     reason, back_to = None, intent.parent
-    if parents != [*filter(None, [intent.parent])] and not (rewritten and intent.point):
+    if parents != [*filter(None, [intent.parent])] and not _is_our_move(_last_moves(checkout)[1]):
         reason, back_to = msg("someone else committed at the same moment"), parents[0]
     elif filled := sorted(
         it for it in rewritten if it in changed and _is_filled(checkout, intent, it, changed[it])
@@ -214,8 +214,19 @@ def _last_commit(checkout: Checkout, since: str | None) -> tuple[str | None, lis
 
 def _is_ours(checkout: Checkout, rewritten: set[str]) -> bool:
     """After a kill, the user may have committed by hand."""
-    last_move = checkout.text("log", "--walk-reflogs", "-1", "--format=%gs", "HEAD", "--", may_fail=True)
-    return last_move.startswith(f"{REFLOG_ACTION}:") if last_move else not rewritten
+    last_move, _ = _last_moves(checkout)
+    return _is_our_move(last_move) if last_move else not rewritten
+
+
+def _last_moves(checkout: Checkout) -> list[str]:
+    """What the reflog says of HEAD's last two moves, latest first. Empty words where it has none."""
+    moves = checkout.text("log", "--walk-reflogs", "-2", "--format=%gs", "HEAD", "--", may_fail=True)
+    return [*moves.split("\n"), ""][:2]
+
+
+def _is_our_move(move: str) -> bool:
+    """Also of a further commit that a hook makes."""
+    return move.startswith(f"{REFLOG_ACTION}:")
 
 
 def _is_filled(

@@ -244,3 +244,24 @@ def test_gnupg_never_opens_its_pinentry_for_a_run(repo, home, monkeypatch, passp
             repo.shell("gpgconf --kill gpg-agent")
     assert (bool(stopped), (home / "asked").exists()) == (bool(passphrase), False)
     assert ("PGP SIGNATURE" in repo.git("cat-file", "commit", "HEAD")) is not bool(passphrase)
+
+
+def test_a_commit_that_would_undo_someone_elses_of_that_moment_is_taken_back(repo):
+    two_tasks(repo)
+    repo.hook("pre-commit", "case $GIT_INDEX_FILE in *sessionwatch*) touch made; git add made;; esac")
+    proposal = propose_commit(repo.project, left_to_commit(repo.project))
+
+    def meanwhile(told):
+        if "Post model" in str(told):
+            repo.shell("rm made; git commit -qm Theirs made")
+
+    with pytest.raises(Refusal, match="someone else committed"):
+        make_commits(proposal, tell=meanwhile)
+    assert repo.subjects() == ["Post model", "Theirs"]
+
+
+def test_a_hook_may_add_a_commit_of_its_own(repo):
+    two_tasks(repo)
+    repo.hook("post-commit", "test -e stamp || { date > stamp; git add stamp; git commit -qm Stamp; }")
+    assert commit(repo).exit_code == 0
+    assert (repo.subjects(), repo.status()) == (["Post model", "Stamp", "Feed"], [])
