@@ -94,11 +94,9 @@ class Journal:
         """Appends a record of `records.py`, with the words that the log shows. `run` names another run."""
         self._write(JournalEntry.of(self.now or time.time(), text, record, run or self.run))
 
-    def add(
-        self, status: Status, text: Message, step: Step | None = None, request: str | None = None
-    ) -> None:
+    def add(self, status: Status, text: Message, step: Step | None = None) -> None:
         """Writes the outcome of a request, or a notice. Its kind follows from `status`."""
-        entry = JournalEntry.of(self.now or time.time(), text, step or Step(request), self.run)
+        entry = JournalEntry.of(self.now or time.time(), text, step or Step(), self.run)
         self._write(entry._replace(kind=_KINDS[status]))
 
     def _write(self, entry: JournalEntry) -> None:

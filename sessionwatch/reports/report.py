@@ -148,6 +148,9 @@ class Report(NamedTuple):
             return RunSummary(self.run, self.agent, self.reason, self.text)
         return self.other_unread[0] if self.other_unread else None
 
+    def tasks_with(self, keys: Sequence[int | None]) -> list[RunTask]:
+        return [task for task in self.account if task.key in keys] if keys else []
+
     def is_list(self, path: str) -> bool:
         """Whether a changed file is the run's list, or lies in it if that is a folder."""
         if not (self.root and self.list_file):

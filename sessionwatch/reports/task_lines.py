@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from sessionwatch.journal.changes import Certainty, ChangedFile
 from sessionwatch.journal.records import Fate, Verdict
 from sessionwatch.model.gauges import percent_text, span_text, whole
+from sessionwatch.model.tasks import heading_name
 from sessionwatch.model.text import Message, Words, clean, msg, shorten
 from sessionwatch.reports.net_change import NetChange
 from sessionwatch.reports.report import Report
@@ -59,14 +60,14 @@ def task_lines(task: RunTask, report: Report) -> Iterator[ReportLine]:
         task=task,
         number="" if task.name and report.task_with_id(task.name) is task else str(task.number),
     )
-    note = sharing(task, {it.key: it for it in report.account})
+    partners = short_names(report.tasks_with(task.shared_with))
     under = (
         *_verdict(task),
         *_why_not_done(task, report),
         *_check(task, report),
         *_shelf(task),
         ReportLine(_figures(task) if task.is_done else "", _usage(task), "muted"),
-        ReportLine(note or "", tone="muted"),
+        ReportLine(partners and msg("shares its change with {tasks}", tasks=partners), tone="muted"),
         *file_lines(work, FILES_OF_A_TASK),
         *_unsure_files(task),
         _quote(closing_words(task)),
@@ -91,14 +92,9 @@ def short_names(tasks: Iterable[RunTask]) -> str:
     return ", ".join(clean(task.name or "") or str(task.number) for task in tasks)
 
 
-def sharing(task: RunTask, by_key: dict[int, RunTask]) -> Message | None:
-    others = short_names(by_key[key] for key in task.shared_with)
-    return msg("shares its change with {tasks}", tasks=others) if others else None
-
-
 def fate_text(task: RunTask, report: Report) -> Message | None:
     """What the agent did to its entry in the list, other than tick or park it."""
-    into = "; ".join(clean(it.label) for it in report.account if it.key in task.into)
+    into = "; ".join(clean(it.label) for it in report.tasks_with(task.into))
     if task.fate is Fate.REWORDED:
         return msg("Reworded as: {tasks}", tasks=into)
     if task.fate is Fate.SPLIT:
@@ -146,8 +142,7 @@ def _why_not_done(task: RunTask, report: Report) -> Iterator[ReportLine]:
 def _check(task: RunTask, report: Report) -> Iterator[ReportLine]:
     """All that there is to say beyond a plain pass, which stands among the figures."""
     check, until = task.check, task.checked_with
-    later = next((it for it in report.account if until and it.key == until.key), None)
-    name = clean((later and later.name) or until.label) if until else ""
+    name = clean(until.id or heading_name(until.label) or until.label) if until else ""
     if until and check and check.has_passed:
         yield ReportLine(msg("checked together with {task}", task=name), tone="muted")
     elif until and task.is_done:

@@ -14,7 +14,6 @@ from sessionwatch.model.gauges import GaugeName
 from sessionwatch.model.tasks import heading_name
 from sessionwatch.model.text import Message
 from sessionwatch.reports.net_change import NetChange
-from sessionwatch.reports.net_change import net_change as net_change
 
 UNFINISHED = "unfinished"
 """Beside the reasons for parking: the run ended, or is still at work, before the task was ticked."""
