@@ -13,7 +13,7 @@ from sessionwatch.control.engine import Engine, View
 from sessionwatch.model.agent import Agent
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.screens import GuardedApp, GuardedScreen, in_background
+from sessionwatch.ui.screens import STYLES, GuardedApp, GuardedScreen, in_background
 
 if TYPE_CHECKING:
     from sessionwatch.ui.commands import Commands
@@ -67,6 +67,9 @@ class MonitorApp(GuardedApp):
         """So that the key which opens it does not wait for its code. Most days there is no report."""
         for name in ("commands", "report"):
             import_module(f"sessionwatch.ui.{name}")
+        if not self.stylesheet.has_source(str(STYLES)):
+            self.stylesheet.read(STYLES)
+            self.stylesheet.parse()
         view = self.dashboard.view
         if (report := view.report) and report.unread and report.changes:
             from sessionwatch.ui.reviewing import load_ahead

@@ -61,6 +61,8 @@ class DiffView(Rows):
         self.intro: Callable[[int], list[Text]] = lambda width: []
         self.remarks: Mapping[int, Sequence[Words]] = {}
         """What stands under a line: the user's comments."""
+        self.left = 0
+        """The columns to its left, so that it can be laid out before Textual has placed it."""
         self.failure: Message | None = None
         """Why the diff could not be read."""
         self.reviewed, self.folded = set[int](), set[int]()
@@ -124,10 +126,10 @@ class DiffView(Rows):
 
     def lay_out(self) -> None:
         """Call it when `intro`, `remarks` or `folded` has changed."""
-        self._width = self.size.width or self.app.size.width
+        self._width = self.size.width or self.app.size.width - self.left
         room, self._intro = self._room, self.intro(self._width - 2)
         heights = [
-            len(pieces_of(text, room)) if 2 * len(text) > room and kind in CODE else 1
+            len(pieces_of(text, room)) if (len(text) > room or not text.isascii()) and kind in CODE else 1
             for kind, text, _ in self.diff.lines
         ]
         heights[0] = len(self._intro)

@@ -126,7 +126,7 @@ class ReportScreen(ReadingScreen):
             self._panes.mount(beside := DiffView(self.look))
             beside.styles.width, beside.styles.margin, self._beside = "1fr", (0, 0, 0, 1), beside
         beside, task, report = self._beside, self.body.selected if is_split else None, self.report
-        beside.display = is_split
+        beside.display, beside.left = is_split, LIST_WIDTH + 1
         if not report or (changes := task and task.every_change) == self._changes_beside:
             return
         selection, is_first = task and of_task(self._project, report, task), self._changes_beside is None
