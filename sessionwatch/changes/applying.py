@@ -1,5 +1,6 @@
-"""Writes an undo, a shelf or their reverse, and then tells the journal and the agent."""
+"""Writes an undo, a shelf or their reverse, and then tells the agent and the journal."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -65,7 +66,8 @@ def tell_agent(proposal: Proposal) -> None:
     subject, is_undone = proposal.subject, not proposal.is_redo
     project = Path(subject.project or proposal.project)
     if proposal.for_agent or (subject.is_for_agent and proposal.is_redo):
-        _ask_agent(project, proposal)
+        with contextlib.suppress(Refusal):  # the files are right, and the list still shows what is left
+            _ask_agent(project, proposal)
     if subject.was_shelved or any(it.plan.redoes and not it.plan.redoes.is_finished for it in proposal.parts):
         return  # it has seen no other files than these
     if subject.turn is None:

@@ -79,7 +79,7 @@ class Reopening:
                         self._try(path, after, wanted, only_ticks)
 
     def mark(self, keys: Collection[int], state: TaskState) -> set[int]:
-        """Opens or cancels these tasks, with their steps and parents. Returns those for which no edit does it."""
+        """Opens or cancels these tasks, steps and parents too. Returns those for which no edit does it."""
         if self._moves_back:
             return set() if state is TaskState.OPEN else {*keys}
         failed = {key for key in keys if not self._mark(key, state)}

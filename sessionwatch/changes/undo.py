@@ -9,7 +9,6 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sessionwatch.changes.applying import apply, journal, part_bringing_back, tell_agent
 from sessionwatch.changes.proposal import Choice, Conflict, Draft, Part, Proposal, drafts_of, located
@@ -23,9 +22,6 @@ from sessionwatch.reports.task_lines import short_names, task_title
 from sessionwatch.reports.tasks import RunTask
 from sessionwatch.system.git import run_git
 from sessionwatch.system.locks import is_running
-
-if TYPE_CHECKING:
-    from sessionwatch.model.snapshot import Snapshot
 
 GIT_TIMEOUT = 10.0
 
@@ -46,7 +42,8 @@ def propose_undo(
     _require_undoable(selection, undone, left_before, drop)
     is_out = selection.is_shelved or (selection.is_undone and not left_before)
     drafts = drafts_of(selection)
-    agents = [it for draft in drafts for it in require_rest(project, draft.root, settings)]
+    for draft in drafts:
+        require_rest(project, draft.root, settings)
     with _reading_lists():
         subject, for_agent, remarks = _reopen(selection, drafts[-1], drop, is_out)
     choice = Choice(*(located(names, drafts, folder) for names in (only, except_, also)))
@@ -65,10 +62,6 @@ def propose_undo(
     if any(task.commits or task.commit for task in selection.tasks):
         remarks.append(msg("Its commits stay, and the undo is left uncommitted."))
     remarks += filter(None, [selection.caveat])
-    if any(not it.direct_channel for it in agents):
-        remarks.append(
-            msg("The agent hears of this with sessionwatch's next prompt. If you type first, tell it.")
-        )
     titles = tuple(map(task_title, selection.tasks)) or (selection.title,)
     return Proposal(project, parts, subject, titles, (*remarks,), (*for_agent,))
 
@@ -254,8 +247,8 @@ def carry_out(proposal: Proposal, settings: Settings) -> Message:
     apply(proposal.parts, proposal.subject)
     subject = proposal.subject
     if subject.names or subject.turn is not None:
+        tell_agent(proposal)  # first, since the journal's entry wakes the monitor that passes it on
         journal(proposal)
-        tell_agent(proposal)
     if proposal.is_redo:
         return msg("Brought back.")
     if subject.left:
@@ -263,8 +256,8 @@ def carry_out(proposal: Proposal, settings: Settings) -> Message:
     return msg("Dropped.") if subject.is_dropped else msg("Undone.")
 
 
-def require_rest(project: Path, root: Path, settings: Settings) -> "list[Snapshot]":
-    """Raises Refusal while a run or an agent may be writing in `root`. Returns the agents that rest there."""
+def require_rest(project: Path, root: Path, settings: Settings) -> None:
+    """Raises Refusal while a run or an agent may be writing in `root`."""
     from sessionwatch.agents.registry import find_every_agent
 
     history = history_of(project)
@@ -274,7 +267,7 @@ def require_rest(project: Path, root: Path, settings: Settings) -> "list[Snapsho
         )
     agents = [it for it in find_every_agent([]) if _is_in(it.folder, root)]
     if not agents:
-        return []
+        return
     from sessionwatch.model.agent import AgentState
     from sessionwatch.monitor.roster import monitor_of
 
@@ -284,7 +277,6 @@ def require_rest(project: Path, root: Path, settings: Settings) -> "list[Snapsho
     ]
     if any(it.state in (AgentState.BUSY, AgentState.WAITING) for it in here):
         raise Refusal(msg("an agent is working in this project; wait for its turn to end, or stop it"))
-    return here
 
 
 def _is_in(folder: Path, root: Path) -> bool:
