@@ -3,6 +3,7 @@
 Then it passes the payload on to the user's own status line, or prints a line for a user who has none.
 """
 
+import gc
 import json
 import os
 import sys
@@ -24,6 +25,7 @@ It records the numbers. Then it runs COMMAND on that input, prints the input, or
 
 
 def main() -> None:
+    gc.freeze()  # spares the collection at exit
     arguments = sys.argv[1:]
     if arguments[:1] in (["--help"], ["-h"]) or (not arguments and os.isatty(0)):
         print(_USAGE)

@@ -1,8 +1,11 @@
 """The `sessionwatch` program: a short cut for tmux's status bar, and otherwise the command line."""
 
+import atexit
 import gc
 import io
 import sys
+
+_BRIEF = ("claude", "codex", "diff", "undo", "commit", "report", "turns", "--help")
 
 
 def main() -> None:
@@ -21,6 +24,10 @@ def main() -> None:
         if try_quickly(arguments[1:]):
             gc.freeze()  # spares the collection at exit
             return
+    if arguments and arguments[0] in _BRIEF:
+        # These mostly load code, which makes no garbage. Looking for some costs a quarter of their time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     from sessionwatch.cli.root import command
 
     command(prog_name="sessionwatch")

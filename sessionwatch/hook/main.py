@@ -7,6 +7,7 @@ As a hook in the settings, it tells the numbers in every project. The mod also r
 only where the project's rules say what to do about them.
 """
 
+import gc
 import json
 import os
 import re
@@ -34,6 +35,7 @@ _PROGRESS_ENDINGS = (".md", ".json", ".jsonl", ".yaml", ".yml")
 
 
 def main() -> None:
+    gc.freeze()  # spares the collection at exit
     if sys.platform == "win32":
         from sessionwatch.state import NEEDS_WSL
 

@@ -51,7 +51,6 @@ def test_from_the_first_start_to_the_exit(new_lab, kind, farewell):
     sent = lab.call("send", "save", "--wait", "30")
     assert sent.returncode == 0, sent.stderr
     lab.hears("save")
-    print(terminal.screen())
 
     again = lab.shell()
     lab.server.run("kill-pane", "-t", terminal.id)
@@ -61,7 +60,6 @@ def test_from_the_first_start_to_the_exit(new_lab, kind, farewell):
     lab.await_state("idle")
     lab.say("/exit")
     again.sees(farewell, "status 0", timeout=60)
-    print(again.screen())
     wait(lambda: not launched(lab.server))
 
 
@@ -102,7 +100,6 @@ def test_with_its_hook_codex_hears_of_an_undo_with_a_typed_prompt(codex, monkeyp
     assert codex.call("setup", "--hooks", "--yes").returncode == 0
     enter(codex.pane, "codex")
     codex.pane.sees("Hooks need review", timeout=60)
-    print(codex.pane.screen())
     codex.pane.keys("2")
     codex.pane.sees("› 2. Trust all")
     codex.pane.keys("Enter")
@@ -111,5 +108,9 @@ def test_with_its_hook_codex_hears_of_an_undo_with_a_typed_prompt(codex, monkeyp
     monkeypatch.setenv("XDG_STATE_HOME", codex.server.environment["XDG_STATE_HOME"])
     add_untold(codex.project, [(1, "T1")], is_undone=True)
     codex.turn("next")
-    print(codex.pane.screen())
-    assert "From sessionwatch" in json.dumps(codex.requests()[-1])
+    items = (
+        json.loads(it)["payload"]
+        for file in codex.home.rglob("rollout-*.jsonl")
+        for it in file.read_bytes().splitlines()
+    )
+    assert any(it.get("role") == "developer" and "From sessionwatch" in json.dumps(it) for it in items)

@@ -9,10 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessionwatch.agents.claude.mod.installation import Installation
-from sessionwatch.agents.claude.mod.mailbox import (
-    Mailbox,
-    Pulse,
-)
+from sessionwatch.agents.claude.mod.mailbox import Mailbox, Pulse
 from sessionwatch.agents.claude.sessions import live_sessions, session_path
 from sessionwatch.agents.claude.settings import (
     STATUS_LINE,
