@@ -199,8 +199,8 @@ class ReviewScreen(DiffReader):
         item, hints = self.item, list[tuple[str, Words]]()
         if self.body.range_end is not None:
             return [("j/k", msg("select")), ("c", msg("comment")), ("Esc", msg("cancel"))]
-        if any(item.name) and not self.look.settings.read_only:
-            if item.is_finished and item.verdict is not Verdict.COMMITTED:
+        if any(item.name) and item.verdict is not Verdict.COMMITTED and not self.look.settings.read_only:
+            if item.is_finished:
                 hints += [("a", msg("unkeep") if item.verdict is Verdict.KEPT else msg("keep"))]
             hints += [("b", msg("send back"))] * item.is_finished
             hints += [("Enter", msg("answer"))] * any(
@@ -210,7 +210,7 @@ class ReviewScreen(DiffReader):
             if not item.selection.is_undone:
                 hints += [("d", msg("drop")) if item.selection.tasks else ("u", msg("undo"))]
             hints += [("c", msg("comment"))] * item.is_finished
-            hints += [("C", msg("commit"))] * any(it.verdict is Verdict.KEPT for it in self.items)
+        hints += [("C", msg("commit"))] * any(it.verdict is Verdict.KEPT for it in self.items)
         hints += [("z", msg("zoom"))] * self._can_zoom
         hints += [("n/N", msg("match"))] * bool(self.body.query_text)
         hints += [("Tab", msg("next"))] * (len(self.items) > 1)
