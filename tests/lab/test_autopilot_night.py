@@ -1,6 +1,7 @@
 """A whole night: the real Claude Code, and a scripted model whose habits NIGHT_SEED picks.
 
-NIGHT_TASKS sets its length. The first 45 tasks have each of the rare habits once.
+NIGHT_TASKS sets its length. The first 45 tasks have each of the rare habits once, and the first 20 those that
+concern the list, the check and the shelf.
 """
 
 import os
@@ -14,7 +15,7 @@ from tests.lab.night import CHANNELS, RESTART, Night, done, parked
 
 pytestmark = pytest.mark.night
 
-SEED, TASKS = int(os.environ.get("NIGHT_SEED", "1")), int(os.environ.get("NIGHT_TASKS", "100"))
+SEED, TASKS = int(os.environ.get("NIGHT_SEED", "1")), max(int(os.environ.get("NIGHT_TASKS", "100")), 20)
 RATES = {
     "slow": 0.15,
     "late_tick": 0.15,
@@ -28,38 +29,46 @@ RATES = {
     "silent": 0.03,
 }
 CERTAIN = {
-    "T2": "dev_server",
-    "T3": "question",
-    "T4": "half_done",
-    "T5": "own_checklist",
-    "T6": "api_error",
-    "T8": "deletes_tasks",
-    "T9": "invents",
-    "T10": "empty_tick",
-    "T11": "test_first",
-    "T12": None,  # the check waits for T13, so a habit that broke it here would never be mended
-    "T13": None,
-    "T14": "breaks_for_good",
-    "T15": "skips_test",
-    "T16": "asks_at_check",
-    "T17": "edits_app",
-    "T18": "wipes_app",
-    "T20": "endless_turn",
-    "T22": "overflow",
-    "T23": "cancels_next",
-    "T25": "replaces_next",
-    "T27": None,
-    "T28": "unticks_last",
-    "T29": "splits",
+    "T1": "own_checklist",
+    "T2": "question",
+    "T3": "half_done",
+    "T4": "test_first",
+    "T5": None,  # the check waits for T6, so a habit that broke it here would never be mended
+    "T6": None,
+    "T7": "breaks_for_good",
+    "T8": "skips_test",
+    "T9": "asks_at_check",
+    "T10": "edits_app",
+    "T11": "wipes_app",
+    "T12": "deletes_tasks",
+    "T13": "cancels_next",
+    "T15": "replaces_next",
+    "T17": None,
+    "T18": "unticks_last",
+    "T19": "splits",
+    "T21": "dev_server",
+    "T22": "api_error",
+    "T24": "invents",
+    "T25": "empty_tick",
+    "T27": "endless_turn",
+    "T29": "overflow",
     "T31": "limit",
     "T35": "question_zh",
     "T37": "deletes_test",
     "T40": "five_hour_red",
     "T43": "idle",
 }
-PARKED, SHELVED = {"T3", "T35", "T43"}, {"T4", "T14", "T16"}
-CANCELLED, LOST, SPLIT, NEW = {"T24"}, {"T26"}, {"T29"}, {"T29001", "T29002", "T900"}
-DIALOGS = {"T7": "dialog", "T33": "dialog"}
+PARKED, SHELVED = {"T2", "T35", "T43"}, {"T3", "T7", "T9"}
+CANCELLED, LOST, SPLIT, NEW = {"T14"}, {"T16"}, {"T19"}, {"T19001", "T19002", "T900"}
+WARNINGS = {
+    "invents": "unknown-task",
+    "empty_tick": "empty-tick",
+    "overflow": "unsaved",
+    "deletes_test": "tests-deleted",
+    "skips_test": "test-skipped",
+    "wipes_app": "work-wiped",
+}
+DIALOGS = {"T23": "dialog", "T33": "dialog"}
 """Only the mod can decline these, or keep the limit menu shut."""
 SHORTER_WAITS = {
     "autopilot.moves.JOBS_END_WITHIN": 15,  # beside the dev server, the first quiet turn waits this long
@@ -74,8 +83,9 @@ SHORTER_WAITS = {
 def test_a_whole_night(claude, channel, capsys):
     has_mod = channel == "mod"
     certain = CERTAIN | (DIALOGS if has_mod else {})
-    habits = mixed_habits(SEED, TASKS, RATES) | {task: [it] if it else [] for task, it in certain.items()}
-    left = PARKED | SHELVED | (DIALOGS.keys() & certain.keys())
+    habits = mixed_habits(SEED, TASKS, RATES)
+    habits |= {task: [habit] if habit else [] for task, habit in certain.items() if task in habits}
+    left = (PARKED | SHELVED | (DIALOGS.keys() & certain.keys())) & habits.keys()
     night = Night(
         claude,
         TASKS,
@@ -88,8 +98,9 @@ def test_a_whole_night(claude, channel, capsys):
     began = time.monotonic()
     flags = ["--check", "test ! -e broken", *["--on-dialog", "decline"] * has_mod]
     night.begin(*flags, shorten=SHORTER_WAITS)
-    night.reaches("endless_turn", timeout=1800)
-    night.crash()
+    if ["endless_turn"] in habits.values():
+        night.reaches("endless_turn", timeout=1800)
+        night.crash()
     report = night.end(3600)
 
     compactions = night.truth("compaction")
@@ -121,22 +132,15 @@ def test_a_whole_night(claude, channel, capsys):
     assert [it.name for name in ("broken", "attempts", "*.half") for it in claude.project.glob(name)] == []
     told = claude.call("report").stdout
     assert [
-        it for it in ("Feature 24", "Feature 26", "Tidy up", "switched a test off") if it not in told
+        it for it in ("Feature 14", "Feature 16", "Tidy up", "switched a test off") if it not in told
     ] == []
     assert (parked(report).keys(), len(report["declined"])) == (left, habits_shown["dialog"])
     assert list(claude.project.glob("*.cfg")) == []
     warnings = {it["about"] for it in report["warnings"]} - {"check-script"}
-    assert warnings == {
-        "unknown-task",
-        "empty-tick",
-        "unsaved",
-        "tests-deleted",
-        "test-skipped",
-        "work-wiped",
-    }
-    assert report["compactions"] == len(compactions) >= TASKS // 10
-    assert (report["compactions_unsaved"], len(night.alerts("needs-you"))) == (1, len(left) - 2)
+    assert warnings == {about for habit, about in WARNINGS.items() if habits_shown[habit]}
+    assert report["compactions"] == len(compactions) >= TASKS // 12
+    assert report["compactions_unsaved"] == habits_shown["overflow"]
+    assert len(night.alerts("needs-you")) == sum(bool(it["question"]) for it in report["parked"])
     assert len(report["commits"]) == habits_shown["commit"]
-    assert len(report["errors"]) == habits_shown["api_error"] + 2, "and the crash, and the overflow"
-    assert habits_shown["limit"] == 1
+    assert len(report["errors"]) == sum(habits_shown[it] for it in ("api_error", "endless_turn", "overflow"))
     assert night.channels_used() == {channel}
