@@ -103,6 +103,7 @@ def test_a_whole_night(claude, channel, capsys):
         night.crash()
     report = night.end(3600)
 
+    print(told := claude.call("report").stdout)  # pytest shows it if the test fails
     compactions = night.truth("compaction")
     counts = {
         "tasks done": len(report["tasks_done"]),
@@ -130,7 +131,6 @@ def test_a_whole_night(claude, channel, capsys):
     assert sorted(done(report)) == sorted(set(habits) - left - CANCELLED - LOST - SPLIT | NEW)
     assert {it["id"] for it in report["parked"] if it["shelved"]} == SHELVED
     assert [it.name for name in ("broken", "attempts", "*.half") for it in claude.project.glob(name)] == []
-    told = claude.call("report").stdout
     assert [
         it for it in ("Feature 14", "Feature 16", "Tidy up", "switched a test off") if it not in told
     ] == []
