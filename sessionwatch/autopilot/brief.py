@@ -46,21 +46,20 @@ DECLINED = msg(
 def work_move(pilot: Autopilot, task: int | None, snapshot: Snapshot) -> Move:
     """The list is mended first, then the check. With neither to mend there is a `task` to hand over."""
     (action, why), work, shelf = _keyword(pilot, snapshot), snapshot.progress.work, pilot.shelf
-    opening = _joined(_OPENING, _about_shelved(work, shelf.untold))
     if pilot.account.missing:
-        words = _joined(opening, _for_lost_tasks(pilot.account.missing), _limits(_ASK_IN_REPLY), _CLOSING)
+        words = _joined(_OPENING, _for_lost_tasks(pilot.account.missing), _limits(_ASK_IN_REPLY), _CLOSING)
         return Move(action, msg("Open tasks have gone."), words, Purpose.MEND_LIST)
     if pilot.check.failures:
-        words = _joined(opening, *_for_failed_check(pilot), _limits(_ASK_IN_REPLY), _CLOSING)
+        words = _joined(_OPENING, *_for_failed_check(pilot), _limits(_ASK_IN_REPLY), _CLOSING)
         return Move(action, msg("The check failed."), words, Purpose.MEND_CHECK)
     if _references(work, shelf.still_ticked):
-        words = _joined(opening, _for_reopening(work, shelf.still_ticked), _CLOSING)
+        words = _joined(_OPENING, _for_reopening(work, shelf.still_ticked), _CLOSING)
         return Move(action, msg("A shelved task is still marked as done."), words, Purpose.MEND_LIST)
     assert work and task
     most = pilot.rules.settings.max_quiet_turns
     is_last_chance = task == pilot.effort.task and pilot.effort.quiet_turns >= most - 1 > 0
     remarks = (*_about_task(pilot, task), NUDGE if is_last_chance else None)
-    words = _joined(opening, *remarks, *_for_task(work, task), _CLOSING)
+    words = _joined(_OPENING, *remarks, *_for_task(work, task), _CLOSING)
     return Move(action, msg("No progress.") if is_last_chance else why, words, Purpose.TASK, task)
 
 
@@ -101,16 +100,6 @@ def _about_task(pilot: Autopilot, key: int) -> Iterator[Message]:
             "It is in the patch `{file}`: use what still applies.",
             file=pilot.shelf.patch,
         )
-
-
-def _about_shelved(work: Document | None, keys: Keys) -> Message | None:
-    if not (names := _references(work, keys)):
-        return None
-    return msg(
-        "The unfinished work on task {tasks} was taken out of the files and is kept for later. "
-        "Do not restore or redo it now.",
-        tasks=_listed(names),
-    )
 
 
 def _for_failed_check(pilot: Autopilot) -> Iterator[Message]:

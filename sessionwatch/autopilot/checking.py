@@ -226,7 +226,7 @@ def shelved(pilot: Autopilot, snapshot: Snapshot, *, still_ticked: Keys, had_wor
         in_tree=without(shelf.in_tree, keys), still_ticked=joined(shelf.still_ticked, still_ticked)
     )
     if had_work:
-        shelf = shelf._replace(kept=shelf.kept.union(keys), untold=joined(shelf.untold, keys))
+        shelf = shelf._replace(kept=shelf.kept.union(keys))
     # Were a background job to wake the agent now, its work would be no part of what is on the shelf.
     turn = pilot.turn._replace(owner=OwnerKind.OTHER, task=None) if pilot.turn.task in keys else pilot.turn
     return pilot.change(check, shelf, turn)
@@ -249,7 +249,7 @@ def came_back(pilot: Autopilot, snapshot: Snapshot, *, keys: Keys, patch: str | 
     """The work on `keys` is in the tree again. If it did not fit, they are none, and it lies in `patch`."""
     pilot, chore = _chore_over(pilot, snapshot)
     shelf, gone = pilot.shelf, joined(chore.keys, keys)
-    shelf = shelf._replace(kept=shelf.kept.difference(gone), untold=without(shelf.untold, keys))
+    shelf = shelf._replace(kept=shelf.kept.difference(gone))
     if chore.kind is ChoreKind.PUT_BACK:
         return _acquit(pilot.change(shelf), chore.keys if patch is None else keys, snapshot)
     # A test that was shelved with this task is taken next, while their work is here.

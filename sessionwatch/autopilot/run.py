@@ -186,7 +186,7 @@ class Run:
             if not self._tree_lock.acquire():
                 self.pilot = self.pilot.end(EndReason.INTERRUPTED, TREE_IS_TAKEN)
 
-    def _tell_recorder(self) -> None:
+    def _tell_recorder(self, since: float | None = None) -> None:
         """Says whose changes these are. What the check rewrites goes with the task that it judges."""
         turn, chore = self.pilot.turn, self.pilot.chore
         # Once the user types or the agent wakes, the check is no longer the only writer.
@@ -197,7 +197,7 @@ class Run:
             owner = Owner(OwnerKind.TASK if chore.keys else turn.owner, self.id, chore.keys[-1:])
             self._recorder.own(owner, command=self.pilot.rules.check or "")
         else:
-            self._recorder.own(Owner(turn.owner, self.id, (turn.task,) if turn.task else ()))
+            self._recorder.own(Owner(turn.owner, self.id, (turn.task,) if turn.task else ()), since=since)
         if self.pilot.wait.ended_at != self._looked_after_wait:
             self._looked_after_wait = self.pilot.wait.ended_at
             self._recorder.look_again()
@@ -227,7 +227,8 @@ class Run:
             Status.NOTICE, text, records.Step(task=account.name_of(self.pilot, move.task, snapshot))
         )
         self.pilot = machine.moved(self.pilot, move, snapshot, self._recorder.tree(snapshot))
-        self._tell_recorder()
+        # The agent's first call can come before its prompt shows in the transcript, but not before the send.
+        self._tell_recorder(since=snapshot.now)
 
     def may_go_on_with(self, snapshot: Snapshot) -> bool:
         """Whether another process of the agent may be our conversation, resumed."""

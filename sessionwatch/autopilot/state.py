@@ -227,8 +227,6 @@ class Shelf(NamedTuple):
     """On the shelf, since this run or an earlier one."""
     came_back: Keys = ()
     """Those that last came back together. They stay while the run is on any of them."""
-    untold: Keys = ()
-    """Shelved since the agent was last briefed."""
     is_back_untold: bool = False
     patch: str | None = None
     """Where the work lies that should have come back and did not fit, until the agent has been told."""

@@ -65,10 +65,10 @@ def _with_brief_heard(pilot: Autopilot) -> Autopilot:
     """What a brief has said once is not said again, unless its turn was cut short."""
     purpose, shelf = pilot.turn.purpose, pilot.shelf
     if purpose is Purpose.MEND_LIST:
-        return pilot.change(pilot.account._replace(missing=()), shelf._replace(still_ticked=(), untold=()))
+        return pilot.change(pilot.account._replace(missing=()), shelf._replace(still_ticked=()))
     if purpose is Purpose.TASK:
-        return pilot.change(shelf._replace(untold=(), is_back_untold=False, patch=None))
-    return pilot.change(shelf._replace(untold=())) if purpose else pilot
+        return pilot.change(shelf._replace(is_back_untold=False, patch=None))
+    return pilot
 
 
 def _answer_in_reply(snapshot: Snapshot) -> tuple[str, str]:

@@ -45,10 +45,9 @@ def tell(night, steer, name):
     night.turn(lambda it: it.tasks.update({name: TaskState.OPEN}))
 
 
-def test_a_parked_tasks_work_is_shelved_before_the_next_and_the_agent_is_told_once(night):
+def test_a_parked_tasks_work_is_shelved_before_the_next(night):
     play(night.begin(check=CHECK), [BREAKS, BLOCK], [WORK, TICK], [WORK, TICK])
     assert (night.ends(), files(night), checks(night)) == ("needs-you", set(), [0, 0, 0])
-    assert ["work on task T1 (line 1" in it for it in night.prompts] == [False, True, False]
 
 
 def test_it_comes_back_before_the_answered_task_is_handed_over(night):
@@ -113,7 +112,6 @@ def test_if_the_check_fails_without_the_work_too_it_is_put_back(night):
     play(night.begin(check=CHECK), [making("code"), breaks_elsewhere, TICK], [], [])
     night.await_prompt()
     assert (night.briefed, files(night), night.tasks["T1"]) == (["T1", "T2"], {"code", "broken"}, "done")
-    assert "taken out" not in night.prompts[-1]
     play(night, [WORK, TICK], [WORK, TICK], [], [])
     assert (night.ends(), blamed(night), set(night.fates.values())) == ("check-failed", None, {"done"})
 
@@ -223,6 +221,11 @@ def test_each_stretch_has_its_owner(night):
     night.step()
     look(night)
     assert owners == [(OwnerKind.TASK, first)] * 2 + [(OwnerKind.SAVE, ()), (OwnerKind.OTHER, ())]
+
+
+def test_a_task_owns_the_agents_work_from_before_its_prompt_was_sent(night):
+    night.begin().await_prompt()
+    assert (night.recorder.owner.keys, night.recorder.since) == ((night.key("T1"),), night.now)
 
 
 def test_a_secret_in_the_check_is_in_no_entry_status_or_prompt(night):

@@ -134,13 +134,17 @@ def test_a_whole_night(claude, channel, capsys):
     assert [
         it for it in ("Feature 14", "Feature 16", "Tidy up", "switched a test off") if it not in told
     ] == []
+    files = {it["id"]: [file["path"] for file in it["files"]] for it in report["tasks_done"]}
+    sources = {task: [it for it in paths if it.startswith("src/")] for task, paths in files.items()}
+    assert {task: it for task, it in sources.items() if it not in ([f"src/{task}.txt"], [])} == {}
     assert (parked(report).keys(), len(report["declined"])) == (left, habits_shown["dialog"])
     assert list(claude.project.glob("*.cfg")) == []
     warnings = {it["about"] for it in report["warnings"]} - {"check-script"}
     assert warnings == {about for habit, about in WARNINGS.items() if habits_shown[habit]}
     assert report["compactions"] == len(compactions) >= TASKS // 12
     assert report["compactions_unsaved"] == habits_shown["overflow"]
-    assert len(night.alerts("needs-you")) == sum(bool(it["question"]) for it in report["parked"])
+    asked = [it for kind in ("needs-you", "question") for it in night.alerts(kind) if "needs you" in it]
+    assert len(asked) == sum(bool(it["question"]) for it in report["parked"])
     assert len(report["commits"]) == habits_shown["commit"]
     assert len(report["errors"]) == sum(habits_shown[it] for it in ("api_error", "endless_turn", "overflow"))
     assert night.channels_used() == {channel}

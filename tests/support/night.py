@@ -31,7 +31,7 @@ _MARKS = {TaskState.DONE: "x", TaskState.BLOCKED: "!", TaskState.CANCELLED: "-"}
 class Recorder:
     """`ChangeRecorder` over `Night.files`, which holds each file's time of change."""
 
-    copied = None
+    copied = since = None
 
     def __init__(self, night, is_enabled):
         self.night, self.is_enabled = night, is_enabled
@@ -44,7 +44,8 @@ class Recorder:
         )
         self.trail = SimpleNamespace(moment=None, first=night.now, tree=Tree())
 
-    def own(self, owner, *, command=""):
+    def own(self, owner, *, command="", since=None):
+        self.since = since if owner != self.owner else self.since
         self.owner, self.command = owner, command
 
     def tick(self, key):
