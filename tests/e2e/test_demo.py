@@ -1,8 +1,11 @@
+import subprocess
+import time
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from sessionwatch.ui.review import WORD_WITHIN
 from tests.support.terminal import SESSIONWATCH, wait
 
 
@@ -48,22 +51,31 @@ def test_nothing_keeps_running_after_it_is_killed(demo):
     await_end(demo)
 
 
-def test_its_night_ends_in_the_report_with_a_question_a_diff_and_a_task_to_undo(demo):
+def test_it_shows_a_turn_and_its_night_ends_in_a_review_and_a_branch(demo):
     def press(keys, *words):
+        time.sleep(2 * WORD_WITHIN)  # or it would be taken for typing meant for the agent
         demo.pane.keys(*keys.split())
         demo.pane.sees(*words)
 
+    demo.pane.sees("D diff", timeout=120)
+    press("D", "Turn 1", "file 1/")
+    press("q", "Usage")
     demo.pane.keys("A", "y")
-    demo.pane.sees("Why it ended", "Needs you", "212 unreviewed", timeout=300)
-    press("Enter", "1 Answer it")
-    press("Enter", "Esc cancel")
-    demo.pane.type("Keep them\r")
-    demo.pane.sees("Recorded your answer")
-    demo.pane.loses("Needs you")
-    press("j Enter Enter", "raise NotImplementedError", "+ return")
-    press("q", "u undo")
-    press("u", "Undo this?", "as open again")
-    [views] = demo.scratch.glob("*/blog/src/blog.py")
-    stubs = views.read_text().count("NotImplementedError")
-    press("y", "1 undone")
-    assert views.read_text().count("NotImplementedError") == stubs + 1
+    demo.pane.sees("Why it ended", "212 unreviewed", "1 shelved", timeout=300)
+    [blog] = demo.scratch.glob("*/blog")
+    assert not (blog / "src/moderation.py").exists()
+    press("v", "4 left", "raise NotImplementedError")
+    press("a", "3 left")
+    press("a", "2 left", "It loads every")
+    press("c", "Esc cancel")
+    demo.pane.type("Use the index\r")
+    demo.pane.loses("Esc cancel")
+    press("b", "Send this to the agent?")
+    press("y", "1 left", "Noted your comments")
+    press("a", "Commit what was kept?")
+    press("b", "Esc cancel")
+    demo.pane.type("\x15night\r")
+    demo.pane.sees("y commit")
+    press("y", "3 commits on night")
+    log = subprocess.check_output(["git", "log", "--format=%s", "main..night"], cwd=blog, text=True)
+    assert log.splitlines() == ["Deploy script", "Reply threads", "Comment table"]
