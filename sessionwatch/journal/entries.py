@@ -33,6 +33,7 @@ class EntryKind(StrEnum):
     NOTICE = "notice"
     TICK = "tick"
     UNTICK = "untick"
+    REPLACED = "replaced"
     COMMIT = "commit"
     COMPACTION = "compaction"
     DIALOG = "dialog"

@@ -169,6 +169,14 @@ class Unticked(NamedTuple):
     task: TaskName
 
 
+@stored_as(EntryKind.REPLACED)
+class Replaced(NamedTuple):
+    """The agent reworded a task, or split it into several. Its Changes go to the first of them."""
+
+    task: TaskName
+    into: tuple[TaskName, ...]
+
+
 @stored_as(EntryKind.QUESTION)
 class Question(NamedTuple):
     """Only in journals from before questions belonged to tasks. See `Parked`."""

@@ -76,6 +76,10 @@ class _TaskFold:
             case records.Unticked(task=name):
                 if (task := self._task(name)).is_done:
                     self._reopen(task)
+            case records.Replaced(task=name, into=names):
+                self._reopen(task := self._task(name, is_worked_on=False))
+                task.into = tuple(self._task(it, is_worked_on=False).key for it in names)
+                task.fate = Fate.SPLIT if len(names) > 1 else Fate.REWORDED
             case records.TurnEnded():
                 self._end_turn(record, entry.at)
             case records.Commit():
@@ -224,11 +228,16 @@ class _TaskFold:
             task.fate = row.fate
         task.into, task.is_added = row.into, row.is_added
 
+    def _hand_on(self, task: RunTask) -> None:
+        """The work on a task that was reworded or split goes with the first task that took its place."""
+        for heir in self._known(task.into)[:1] if task.every_change or task.unsure else ():
+            self._worked_on[heir.key] = heir
+            heir.changes, heir.unsure = task.every_change + heir.changes, task.unsure + heir.unsure
+            task.changes = task.earlier = task.unsure = ()
+
     def result(self) -> RunTasks:
         for task in self._tasks.values():
-            for heir in self._known(task.into) if task.fate is Fate.REWORDED else ():
-                heir.changes, heir.unsure = task.every_change + heir.changes, task.unsure + heir.unsure
-                task.changes = task.earlier = task.unsure = ()
+            self._hand_on(task)
         for task in self._tasks.values():
             task.change = net_change(task.every_change)
         _number(self._worked_on)

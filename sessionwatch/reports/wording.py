@@ -145,8 +145,6 @@ def _warnings(report: Report) -> Iterator[ReportLine]:
     if (check := report.check_at_start) and not check.has_passed:
         yield ReportLine(msg("The check was already failing before the run."), clean(check.command), "yellow")
     yield from (ReportLine(warning.text, tone="yellow") for warning in report.warnings)
-    if report.lost_list:
-        yield ReportLine(msg("sessionwatch recover brings back the list with those tasks."), tone="yellow")
 
 
 def _list_changes(report: Report) -> Iterator[ReportLine]:
@@ -159,6 +157,8 @@ def _list_changes(report: Report) -> Iterator[ReportLine]:
         elif task.is_added and task.key not in heirs:
             yield ReportLine(task_title(task))
             yield ReportLine(msg("Added during the run."), tone="muted", is_under=True)
+    if report.lost_list:
+        yield ReportLine(msg("sessionwatch recover brings back the list with the lost tasks."), tone="yellow")
 
 
 def _declined(report: Report) -> Iterator[ReportLine]:

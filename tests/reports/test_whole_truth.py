@@ -154,3 +154,18 @@ def test_a_secret_that_an_earlier_release_stored_with_the_check_is_masked(projec
     for command in (("report",), ("report", "--json"), ("log", "--json")):
         printed = cli(*command, "-C", project).stdout
         assert ("tok_4f9a8b7c" in printed, "make test" in printed) == (False, True)
+
+
+def test_a_split_tasks_work_goes_with_its_first_part_at_once(project):
+    night = Night(project).write(records.Replaced(name(1), (name(8), name(9)))).change(1, "sketch.py")
+    night.write(TurnEnded("I split it.", name(1))).finish(8, "part.py")
+    report = as_json(project)
+    assert [it["path"] for it in report["tasks_done"][0]["files"]] == ["TODO.md", "part.py", "sketch.py"]
+    assert (report["parked"], "Not done" in as_text(project)) == ([], False)
+    assert "T1 Task Split into: T8 Task; T9 Task" in as_text(project)
+
+
+def test_the_way_to_recover_follows_the_lost_task(project):
+    ended = records.RunEnded("tasks-lost", list="TODO.md", list_tree="abc")
+    Night(project).write(records.Account((fate(1, Fate.LOST),)), ended)
+    assert "T1 Task It is no longer in the list. sessionwatch recover" in as_text(project)
