@@ -21,6 +21,7 @@ from sessionwatch.journal.changes import MAX_FILES, Change, Owner, OwnerKind, st
 from sessionwatch.journal.records import Commit, FileLines, FirstPoint, TaskName, Warned
 from sessionwatch.journal.writer import Journal
 from sessionwatch.model.agent import AgentState, Event, EventKind, Place
+from sessionwatch.model.saving import FILE_CLOCK_LAG
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.task_keys import keyed_tasks
 from sessionwatch.model.tasks import heading_name
@@ -226,20 +227,24 @@ class ChangeRecorder:
     def _observe(self, snapshot: Snapshot) -> None:
         timeline, prompt = self.trail.timeline, snapshot.conversation.last(EventKind.PROMPT)
         timeline.observe(snapshot)
-        since = snapshot.now
         self._transcript = snapshot.session.transcript or self._transcript
+        new_prompt = prompt if prompt != self._prompt and self.trail.moment else None
+        # A late look can bring a prompt and a tick at once, in either order.
+        handovers: list[tuple[float, Owner | None]] = []
         if self._ticks:
             work = snapshot.progress.work
-            timeline.tick(tuple(self._ticks), min((work and work.modified) or math.inf, snapshot.now))
-            self._ticks, self._is_due, since = [], True, timeline.ticked_at
-        if owner := self._next_owner:
-            is_new = prompt and prompt != self._prompt and self.trail.moment
-            if owner != timeline.owner:
-                timeline.hand_to(owner, prompt.at if prompt and is_new else since)
-            self._next_owner, self._is_due = None, self._is_due or not _is_resting(snapshot)
-        elif timeline.owner != self._told and prompt != self._prompt and prompt:
-            timeline.hand_to(self._told, prompt.at)  # it had ticked another task, and is asked again
-        self._prompt = prompt
+            handovers.append((min((work and work.modified) or math.inf, snapshot.now), None))
+        if new_prompt:  # also when it had ticked another task, and is asked again for the same
+            handovers.append((new_prompt.at, self._told))
+        elif self._next_owner:
+            handovers.append((handovers[0][0] + FILE_CLOCK_LAG if handovers else snapshot.now, self._told))
+        for at, owner in sorted(handovers, key=lambda it: it[0]):
+            if owner is None:
+                timeline.tick(tuple(self._ticks), at)
+            elif owner != timeline.owner:
+                timeline.hand_to(owner, at)
+        self._is_due |= bool(self._ticks or (self._next_owner and not _is_resting(snapshot)))
+        self._prompt, self._ticks, self._next_owner = prompt, [], None
 
     def _begin(self, snapshot: Snapshot, *, is_last: bool) -> None:
         progress, timeline = snapshot.progress, copy.deepcopy(self.trail.timeline)

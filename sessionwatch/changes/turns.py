@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sessionwatch.changes.untold import NEWS_ID
 from sessionwatch.config.values import main_checkout
 from sessionwatch.journal.changes import Owner, OwnerKind
 from sessionwatch.journal.file import project_key
@@ -130,7 +131,8 @@ class TurnRecorder:
         if before and before.place != self._ended_at:
             self._end_turn(before, prompt.at)
         self._prompted_at, self._turn = prompt.at, None
-        if recorder.failure and not recorder.trail.first:
+        if prompt.text.startswith(NEWS_ID) or (recorder.failure and not recorder.trail.first):
+            recorder.own(Owner(), since=prompt.at)  # our news of an undo must not become the last turn
             return
         # A monitor that was closed in mid-turn has given this turn its number.
         known = (it for it in turns_of(snapshot.project, 20) if it.conversation == snapshot.session.id)

@@ -54,6 +54,21 @@ def test_two_tasks_in_one_turn_each_get_their_own_change(recorded, is_seen_late)
     }
 
 
+def test_a_tick_that_is_seen_together_with_its_prompt_ends_that_tasks_stretch(recorded):
+    agent = recorded(LIST)
+    step, agent.step = agent.step, lambda: None
+    agent.recorder.own(task(1))
+    agent.prompt()
+    agent.runs(f"echo 1 > one.py; {tick('T1')}")
+    agent.step = step
+    agent.recorder.tick(1)
+    agent.runs("echo 2 > two.py")
+    agent.runs(tick("T2"))
+    agent.recorder.tick(2)
+    agent.rests()
+    assert [lines[-1] for lines in agent.shares().values()] == ["one.py +1", "two.py +2"]
+
+
 def test_work_goes_to_the_tasks_that_were_ticked_and_not_the_one_asked_for(recorded):
     agent = recorded(LIST)
     agent.works_on(3)

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from sessionwatch.changes.turns import record_next_turn
+from sessionwatch.changes.untold import NEWS_ID
 from sessionwatch.cli.turns import turns_command
 from sessionwatch.config.values import Settings
 from sessionwatch.control.controller import Controller
@@ -165,6 +166,13 @@ def test_one_turn_can_be_asked_for_by_a_user_who_records_none(agent):
     agent.turn("take it out", "echo 1 > one.py")
     agent.turn("more", "echo 2 > two.py")
     assert agent.turns() == [(1, "take it out", {"1": ["one.py +1"]})]
+
+
+def test_our_news_of_an_undo_is_no_turn(agent):
+    agent.open_monitor()
+    agent.turn("one", "echo 1 > one.py")
+    agent.turn(f"{NEWS_ID} The user undid it.", "echo 2 > two.py")
+    assert agent.turns() == [(1, "one", {"1": ["one.py +1"]})]
 
 
 def test_the_home_folder_is_not_recorded_and_the_reason_stays(agent, monkeypatch):

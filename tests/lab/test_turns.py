@@ -7,7 +7,7 @@ import pytest
 
 from tests.lab.lab import bash
 from tests.support.codex import command, script
-from tests.support.projects import write
+from tests.support.projects import commit_all, write
 from tests.support.terminal import wait
 
 pytestmark = pytest.mark.agents
@@ -63,6 +63,7 @@ def test_a_codex_patch_is_the_turns(codex):
 
 
 def test_a_turn_that_enters_a_worktree_is_undone_there(claude):
+    commit_all(claude.project)
     lab = recording(claude, allow=["EnterWorktree", "Bash"])
     lab.queue(tools=[{"name": "EnterWorktree", "input": {"name": "feat"}}])
     lab.queue(tools=bash("echo 1 > own.py"))
