@@ -35,6 +35,8 @@ MAX_WARNINGS = 20
 QUICK = 0.05
 """Most points are ready this soon. A slower one is collected at a later step."""
 LAST_POINT_WITHIN = 3.0
+FRESH_FOR = 3.0
+"""A turn that begins this soon after a point at rest needs no point of its own to start from."""
 
 
 class Tree(NamedTuple):
@@ -73,7 +75,7 @@ class PointsSoFar:
     head: str | None = None
     ignored: list[str] = field(default_factory=list)
     """The user's ignored files, as the first point found them."""
-    warned: set[tuple[str, str | None, Owner | None]] = field(default_factory=set)
+    warned: set[tuple[str, str | None, str]] = field(default_factory=set)
 
     @property
     def root(self) -> Path:
@@ -154,7 +156,9 @@ class ChangeRecorder:
             self._command = command
         if self._next_owner and (since or command):
             timeline.hand_to(self._next_owner, since or now)
-            self._next_owner, self._is_due = None, self._is_due or not command
+            moment = self.trail.moment
+            is_fresh = moment and moment.is_at_rest and abs((since or now) - moment.now) < FRESH_FOR
+            self._next_owner, self._is_due = None, self._is_due or not (command or is_fresh)
 
     def tick(self, key: int) -> None:
         """A task was ticked. The agent's work since the last tick, or its prompt, was for that task."""
@@ -284,7 +288,9 @@ class ChangeRecorder:
         base, wanted, (since, owner) = self.trail.base, job.wanted, job.wanted.timeline.owners[-1]
         has_moved = base and wanted.project != self.trail.project and root_for(wanted.project) != base.root
         if base and (not has_moved or base.root.is_dir()):
-            point = self._taker.next(base, wanted._replace(ticked_at=None) if has_moved else wanted)
+            # The new project's lists may lie inside the old root, and must not be added to it.
+            last = wanted._replace(ticked_at=None, progress_files=())
+            point = self._taker.next(base, last if has_moved else wanted)
             job.points.append(point)
             job.concerns += self._concerns(job, base, point) if self._is_run else ()
         if not base or has_moved:
@@ -331,7 +337,7 @@ class ChangeRecorder:
         trail.worked_at = max([trail.worked_at, *worked])
         trail.ignored = trail.ignored if job.ignored is None else job.ignored
         for about, file, text, owner in job.concerns:
-            self._warn(Warned(about, file, job.names.get(next(iter(owner.keys), 0), TaskName())), text, owner)
+            self._warn(Warned(about, file, job.names.get(next(iter(owner.keys), 0), TaskName())), text)
         if not is_taken:
             self._warn_of_store(job.failure or msg("they are switched off"))
             # A store that has never worked here is too slow or too full to try at every turn.
@@ -368,11 +374,11 @@ class ChangeRecorder:
                 "a restore point failed, so some changes may be put down to the wrong task: {reason}",
                 reason=reason,
             )
-        if self._is_run:
+        if self._is_run and not any(it[0] == "no-restore-points" for it in self.trail.warned):
             self._warn(Warned("no-restore-points"), text)
 
-    def _warn(self, warning: Warned, text: Message, owner: Owner | None = None) -> None:
-        warned, key = self.trail.warned, (warning.about, warning.file, owner)
+    def _warn(self, warning: Warned, text: Message) -> None:
+        warned, key = self.trail.warned, (warning.about, warning.file, str(text))
         if key not in warned and sum(it[0] == warning.about for it in warned) < MAX_WARNINGS:
             warned.add(key)
             self._journal.write(text, warning)
