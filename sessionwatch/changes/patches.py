@@ -30,7 +30,7 @@ class PatchLine(NamedTuple):
 def patch_of(selection: Selection, without: Collection[str] = ()) -> bytes:
     """With one part for each file, where that can be. Raises Refusal if the restore points are gone."""
     return b"".join(
-        points.patch_of_paths(before, after, paths - {*without})
+        points.patch(before, after, paths - {*without})
         for points, before, after, paths in pieces(selection.changes)
     )
 

@@ -114,6 +114,11 @@ class Draft:
         return {step.path for _, steps in self._steps for step in steps} | self._lists
 
     @property
+    def lists(self) -> tuple[str, ...]:
+        """The progress files, once they have been found."""
+        return tuple(sorted(self._lists))
+
+    @property
     def sure_steps(self) -> list[FileStep]:
         return [step for change, steps in self._steps if change.is_sure for step in steps]
 
@@ -159,7 +164,7 @@ class Draft:
             began=self._selection.began,
         )
         calls = {step.path: change.calls[step.path] for change, step in taken if step.path in change.calls}
-        return Part(self.root, plan, (*self._options(choice, plan),), (*sorted(self._lists),), calls)
+        return Part(self.root, plan, (*self._options(choice, plan),), self.lists, calls)
 
     def is_freed_by(self, later: Collection[Change], paths: Collection[str]) -> bool:
         """Whether `paths` could be put back if the `later` Changes were taken back first."""

@@ -37,7 +37,7 @@ def propose_undo(
 ) -> Proposal:
     """See `Choice` for the paths, which may start from `folder`. `drop` also cancels the task in its list."""
     project = selection.project
-    undone = undone_in(project)
+    undone = _within_reach(project)
     left_before = _left_by_last_undo(selection, undone)
     _require_undoable(selection, undone, left_before, drop)
     is_out = selection.is_shelved or (selection.is_undone and not left_before)
@@ -47,16 +47,16 @@ def propose_undo(
     with _reading_lists():
         subject, for_agent, remarks = _reopen(selection, drafts[-1], drop, is_out)
     choice = Choice(*(located(names, drafts, folder) for names in (only, except_, also)))
+    lists = drafts[-1].lists
+    choice = choice._replace(also=[*choice.also, *lists * drop])
+    if not (any(map(choice.takes, lists)) if lists else drop or not only):
+        for_agent, remarks = [], []  # the user has left the list out
     choice = choice._replace(within=() if is_out else left_before or None)
     parts = tuple(_part_without_conflict(selection, draft, choice) for draft in drafts)
-    if not all(map(choice._replace(within=None).takes, parts[-1].lists)) and not drop:
-        for_agent, remarks = [], []  # the user has left the list out
     left = tuple(it.path for part in parts for it in part.files if not it.is_taken)
     if not drop:
         _require_work(selection, parts, left, is_chosen=bool(only or except_))
-    subject = subject._replace(
-        left=left, left_before=left_before, lists=parts[-1].lists, is_for_agent=bool(for_agent)
-    )
+    subject = subject._replace(left=left, left_before=left_before, lists=lists, is_for_agent=bool(for_agent))
     if len(selection.tasks) > 1:
         remarks.insert(0, msg("These tasks share one change, so they are undone together."))
     if any(task.commits or task.commit for task in selection.tasks):
@@ -64,6 +64,11 @@ def propose_undo(
     remarks += filter(None, [selection.caveat])
     titles = tuple(map(task_title, selection.tasks)) or (selection.title,)
     return Proposal(project, parts, subject, titles, (*remarks,), (*for_agent,))
+
+
+def _within_reach(project: Path) -> list[Undone]:
+    """Without those in a worktree that has been removed."""
+    return [it for it in undone_in(project) if it.root.is_dir()]
 
 
 def _left_by_last_undo(selection: Selection, undone: Sequence[Undone]) -> tuple[str, ...]:
@@ -105,7 +110,7 @@ def _reopen(
     """Has the draft open or cancel the tasks. Also returns those left to the agent, and what to remark."""
     subject = Subject(
         selection.run or "",
-        project=str(project_in(selection, draft.root)),
+        project=str(project_in(selection, draft.root) if selection.tasks else selection.project),
         id=os.urandom(8).hex(),
         titles=[task.label for task in selection.tasks] or [selection.prompt],
         turn=selection.turn,
@@ -124,13 +129,8 @@ def _reopen(
     ticked = [it for it in selection.tasks if it.is_done and not is_open and reopening.is_ticked(it.key)]
     if not is_open:
         reopening.take_back(draft.sure_steps, only_ticks=not any(it.is_done for it in selection.tasks))
-    if drop:
-        tasks, stuck = selection.tasks, reopening.mark(selection.keys, TaskState.CANCELLED)
-    else:
-        tasks, stuck = (
-            (*ticked,),
-            reopening.mark([it.key for it in ticked], TaskState.OPEN),
-        )
+    tasks = selection.tasks if drop else ticked
+    stuck = reopening.mark([it.key for it in tasks], TaskState.CANCELLED if drop else TaskState.OPEN)
     subject = subject._replace(names=names_for_agent(selection.tasks, reopening.lines))
     is_lost = reopening.is_lost
     remarks = _list_remarks(
@@ -208,7 +208,7 @@ def _other_branch(selection: Selection) -> str | None:
 
 def propose_redo(project: Path, settings: Settings, selection: Selection | None = None) -> Proposal:
     """Of the selection's undo or shelf, else of the latest undo. One that was killed comes first."""
-    undone = undone_in(project)
+    undone = _within_reach(project)
     wanted = (
         it for it in undone if (_is_about(it.subject, selection) if selection else not it.subject.is_shelf)
     )

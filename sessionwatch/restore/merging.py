@@ -1,7 +1,7 @@
 """Takes recorded changes out of files, or puts them onto files, whatever those hold now.
 
-Undo and the shelf give it the working tree, and `commit` gives it the files of HEAD. It writes only in the
-store. `lines.py` does the work inside one file.
+Undo and the shelf give it the working tree and git's index, and `commit` gives it the files of HEAD. It
+writes only in the store. `lines.py` does the work inside one file.
 """
 
 from collections import Counter, defaultdict
@@ -15,13 +15,6 @@ from sessionwatch.restore.repository import Repository
 from sessionwatch.restore.store import RestorePoints
 
 
-class File(NamedTuple):
-    content: bytes
-    """For a symbolic link, its target."""
-    mode: int = 0o644
-    """Its permission bits, or LINK."""
-
-
 class Carried(NamedTuple):
     """What some steps make of some files."""
 
@@ -29,33 +22,6 @@ class Carried(NamedTuple):
     conflicts: set[str]
     missing: dict[str, list[bytes]]
     """For each file, the lines that were to go but had been deleted already."""
-
-
-def put_onto(
-    points: RestorePoints,
-    spans: Sequence[tuple[str, str]],
-    bases: Mapping[str, File | None],
-    history: Sequence[str] = (),
-) -> tuple[dict[str, File | None], set[str]]:
-    """The files in `bases` with the change of each (before, after) span made on them, and the conflicts.
-
-    None stands for no file. `history` has the trees through which the lines are followed, oldest first. To
-    take spans out instead, give them newest first as (after, before). A file that conflicts is left out.
-    """
-    with points.reading(*(tree for span in spans for tree in span)) as repository, repository.locked():
-        steps = [step for span in spans for step in steps_between(repository, *span) if step.path in bases]
-        present = {
-            path: Version(repository.write_blob(it.content), it.mode) for path, it in bases.items() if it
-        }
-        carried = carry(repository, steps, present, history)
-        versions = {path: it for path, it in carried.versions.items() if it}
-        files = {path: it for path, it in bases.items() if path not in carried.conflicts}
-        files |= dict.fromkeys(carried.versions)
-        for (path, version), content in zip(
-            versions.items(), read_blobs(repository, versions.values()), strict=True
-        ):
-            files[path] = File(content, version.mode)
-    return files, carried.conflicts
 
 
 def net_spans(

@@ -158,6 +158,10 @@ class Repository:
         """Replaces a file of the store in one step. The caller holds the lock."""
         replace_file(self.folder / name, content, is_durable=self.is_durable)
 
+    def name_project(self, project: Path) -> None:
+        if not (self.folder / "project").exists():
+            self.save("project", os.fsencode(project) + b"\n")
+
     def keep(self, tree: str) -> None:
         """Keeps a tree from being pruned, for the full time from now."""
         self.save(f"refs/points/{tree}", f"{tree}\n".encode())

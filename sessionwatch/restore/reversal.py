@@ -190,6 +190,7 @@ class Reversal:
                 if not record.is_finished:
                     Writer(repository, self._project).clean_up(step.path for step in record.steps)
             repository.is_durable = True
+            repository.name_project(self._project)
             yield repository
 
     def _moved(

@@ -160,19 +160,15 @@ class RestorePoints:
         return [describe(step, lines.get(step.path)) for step in steps]
 
     def patch(self, before: str, after: str, paths: Collection[str] | None = None) -> bytes:
-        """A patch for `git apply`, binary files included, of all changed files or of those in `paths`.
+        """A patch for `git apply`, binary files included, of the `changed_paths` or some of them.
 
         Inside a repository its names start from the repository's top, as `git apply` expects.
         """
-        changed = set(self.changed_paths(before, after))
-        return self.patch_of_paths(before, after, changed if paths is None else changed.intersection(paths))
-
-    def patch_of_paths(self, before: str, after: str, paths: set[str]) -> bytes:
-        """The same, for a caller that has chosen among the `changed_paths`."""
         root = checkout_around(self.project) or self.project
         prefix = "".join(f"{name}/" for name in self.project.relative_to(root).parts)
+        chosen = set(self.changed_paths(before, after) if paths is None else paths)
         with self.reading(before, after) as repository:
-            return make_patch(repository, before, after, paths, prefix)
+            return make_patch(repository, before, after, chosen, prefix)
 
     def read(self, tree: str, path: str | Path) -> bytes | None:
         """A file's bytes, or a link's target. None if the point has no such file."""
@@ -226,8 +222,7 @@ class RestorePoints:
     ) -> RestorePoint:
         from sessionwatch.restore.scanning import Scan
 
-        if not (self.folder / "project").exists():
-            repository.save("project", os.fsencode(self.project) + b"\n")
+        repository.name_project(self.project)
         try:
             point = Scan(repository, self.project, also, on_progress).record()
         except TooLarge:

@@ -99,6 +99,11 @@ def test_a_dropped_task_is_cancelled_and_redo_makes_it_done_again(project):
     assert (states_in(project)["T1"], "already undone" in undo(project, "T1", status=1)) == ("open", True)
 
 
+def test_drop_cancels_the_task_whichever_files_are_chosen(project, night):
+    undo(project, "T1", "--drop", "--only", "one.py")
+    assert (states_in(project)["T1"], b"agent" in files_in(project)["app.py"]) == ("cancelled", True)
+
+
 def test_any_turn_is_undone_alone_and_brought_back_in_any_order(project):
     run = begin(project)
     for number in (1, 2, 3):

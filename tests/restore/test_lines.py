@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessionwatch.restore.lines import merge_lines
-from sessionwatch.restore.merging import File, put_onto
 
 
 def without(number, *versions):
@@ -91,11 +90,7 @@ def test_ticks_in_any_pattern_merge(fates, is_crlf):
     assert without(1, *(text(*it) for it in stages)) == text("earlier", "later", "noted")
 
 
-def test_a_change_goes_onto_another_base_unless_it_needs_an_earlier_one(task, points):
-    spans = [
-        task(it)
-        for it in ({"log": "#\n"}, {"log": "#\n1\n", "new": "1\n"}, {"log": "#\n1\n2\n", "new": "2\n"})
-    ]
-    history = [tree for span in spans for tree in span]
-    files, conflicts = put_onto(points, spans[2:], {"log": File(b"#\n"), "new": None}, history)
-    assert (files, conflicts) == ({"log": File(b"#\n2\n")}, {"new"})
+def test_an_edit_goes_onto_another_base_unless_it_needs_an_earlier_one():
+    versions = [b"mine\n#\n", b"mine\n#\n1\n", b"mine\n#\n1\n2\n", b"mine\n#\none\n2\n"]
+    assert merge_lines(b"#\n", [versions[1:3]], versions).content == b"#\n2\n"
+    assert merge_lines(b"#\n2\n", [versions[2:]], versions) is None
