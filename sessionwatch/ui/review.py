@@ -59,7 +59,8 @@ class ReviewScreen(DiffReader):
         self.items, self.at, self._read_items, self._request = list(items), at, read_items, request
         self._side, self._side_cursor, self._drawn = Lines("side"), Cursor(), object()
         self._is_whole = self._can_zoom = self._has_zoomed = False
-        self._edits = 0
+        self._reading = object()
+        self._once_read: list[Callable[[], None]] = []
         self._pressed_at, self._kept = 0.0, tuple[float, int]((-WORD_WITHIN, 0))
         self.letters |= {
             "a": self._keep,
@@ -157,16 +158,17 @@ class ReviewScreen(DiffReader):
         before = self.view
         super().follow(view)
         if isinstance(beneath := self.app.screen_stack[-2], ReadingScreen):
-            beneath.follow(view)
+            beneath.view = view  # it reads its report again when it comes back
         if (view.report, view.turns) != (before.report, before.turns):
             self._read_again()
 
-    def _read_again(self, then: Callable[[], None] = lambda: None) -> None:
-        edits = self._edits
+    def _read_again(self, then: Callable[[], None] | None = None) -> None:
+        """Only the latest reading counts, since an earlier one may lack a verdict."""
+        self._reading = reading = object()
+        self._once_read += [then] if then else []
 
         def show(items: list[Item]) -> None:
-            if edits != self._edits:  # a verdict was given meanwhile, which these do not have
-                self._read_again(then)
+            if reading is not self._reading:
                 return
             before = self.item
             if (at := next((at for at, it in enumerate(items) if it.name == before.name), None)) is not None:
@@ -176,9 +178,15 @@ class ReviewScreen(DiffReader):
             elif self.shown and self.item.about != before.about:
                 self.body.lay_out()
             self.redraw()
-            then()
+            while self._once_read:
+                self._once_read.pop(0)()
 
-        in_background(self, self._read_items, show, in_order=True)
+        def read(_: None) -> None:
+            if reading is self._reading:
+                in_background(self, self._read_items, show)
+
+        # It waits for the verdicts that are being saved, but the next diff does not wait for it.
+        in_background(self, lambda: None, read, in_order=True)
 
     def redraw(self) -> None:
         super().redraw()
@@ -229,7 +237,7 @@ class ReviewScreen(DiffReader):
         return super().take(event)
 
     def _judge(self, place: int, verdict: Verdict | None) -> None:
-        item, self._edits = self.items[place], self._edits + 1
+        item = self.items[place]
         self.items = [it._replace(verdict=verdict) if it is item else it for it in self.items]
         in_background(self, partial(set_verdict, item.selection, verdict), in_order=True)
         self._read_again()

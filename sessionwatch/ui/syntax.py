@@ -55,7 +55,7 @@ def _palette(look: Look) -> dict[Any, Style]:
     def mixed(base: str, colour: str, fallback: str) -> Style:
         return Style(color=blend(base, colour, 0.5) or ("default" if theme.accent == "default" else fallback))
 
-    keyword, name = mixed(theme.accent, theme.red, "magenta"), mixed(theme.accent, theme.green, "blue")
+    keyword, name = mixed(theme.accent, theme.red, "bright_blue"), mixed(theme.accent, theme.green, "cyan")
     literal = Style(color=theme.yellow)
     return {
         Token.Comment: styles.muted + Style(italic=True),

@@ -1,12 +1,16 @@
 """Turns on the main screen."""
 
+from dataclasses import replace
+
 import pytest
 
 from sessionwatch.config.values import Settings
 from sessionwatch.journal.changes import Change, ChangedFile, Owner, OwnerKind
 from sessionwatch.journal.turns import Turn
+from sessionwatch.model.progress import Progress
 from sessionwatch.restore.store import RestorePoints
 from tests.support.projects import write
+from tests.support.snapshots import checklist
 from tests.ui.driving import run, screen_text, see, text_of, until
 
 PROMPTS = ("Add a feed", "What does [b]feed.py do?", "Rename post to article everywhere, with sed")
@@ -75,3 +79,21 @@ def test_it_is_not_offered_where_it_could_not_work(monitor, fields):
 def test_the_footer_names_the_key_that_hops_between_panes(monitor, monkeypatch):
     monkeypatch.setattr("sessionwatch.ui.footer.hop_key", lambda: "Ctrl+\\")
     assert "Ctrl+\\ switch pane" in screen_text(monitor(), (30, 12))
+
+
+def test_a_plan_with_no_tasks_gets_no_box_beside_a_list_that_has_some(monitor):
+    plan = replace(checklist(0, 0), tasks=())
+    text = screen_text(monitor(progress=Progress(plan=plan, todo=checklist(1, 3))))
+    assert "Todo" in text and "Plan" not in text
+
+
+@pytest.mark.parametrize("size", [(16, 3), (30, 12), (120, 9), (200, 60)])
+@pytest.mark.parametrize("settings", [Settings(ascii=True), Settings(language="zh")], ids=["ascii", "zh"])
+def test_the_pane_fits_at_any_size(monitor, turns, settings, size):
+    async def story(pilot, screen):
+        panel = screen.panels["turns"]
+        assert len(panel.lines) == panel.area.height
+        assert {it.cell_len for it in panel.lines} <= {panel.area.width}
+        assert not settings.ascii or text_of(screen).isascii()
+
+    run(monitor(case=None, settings=settings, **turns), story, size)
