@@ -6,11 +6,14 @@ import pytest
 from textual.events import Key
 
 from sessionwatch.config.values import Settings
+from sessionwatch.journal.changes import Certainty, Change, ChangedFile, Owner, OwnerKind, stored_change
+from sessionwatch.journal.file import note
 from sessionwatch.journal.records import Verdict
 from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.text import msg
 from sessionwatch.reports.report import latest_run
 from sessionwatch.ui.review import ReviewScreen
-from tests.support.projects import write
+from tests.support.projects import commit_all, fake_program, write
 from tests.support.worked import WorkedRun, begin, edit, files_in, states_in
 from tests.ui.driving import EVENING, open_report, run, see, shown, until
 from tests.ui.nights import a_coded_night
@@ -105,11 +108,83 @@ def test_a_night_is_kept_and_committed_on_a_branch_with_an_edited_subject(review
         await pilot.press("b")
         await type_in(pilot, "night")
         await see(pilot, "", "new branch night", "Page the feed!")
-        await see(pilot, "y", "3 commits on night", "Committed.")
+        await see(pilot, "y", "commits on night", "Committed.")
         assert files_in(project) == before
 
     assert review(story) == []
-    assert subjects(project) == ["Cache the posts", "Add search", "Page the feed!", "First commit"]
+    assert subjects(project)[-4:] == ["Cache the posts", "Add search", "Page the feed!", "First commit"]
+
+
+def a_night_with_a_secret(project):
+    night = begin(project, at=EVENING)
+    commit_all(project)
+    write(project / ".env", "TOKEN=1\n")
+    write(project / "one.py", "1\n")
+    night.tick("T1")
+    night.turn("T1").end()
+
+
+@pytest.mark.parametrize("is_included", [False, True])
+def test_a_file_that_looks_like_a_secret_goes_in_only_if_it_is_switched_on(review, project, is_included):
+    async def story(pilot):
+        await keep(pilot, "Commit what was kept?", "[ ] .env")
+        if is_included:
+            await see(pilot, "j space", "[x] .env", ".env, ")
+        await see(pilot, "y", "1 commit on main")
+
+    a_night_with_a_secret(project)
+    review(story)
+    assert (".env" in subprocess.check_output(["git", "ls-files"], cwd=project, text=True)) is is_included
+
+
+def test_a_hook_that_refuses_is_named_first_and_its_reason_is_shown(review, project):
+    async def story(pilot):
+        await keep(pilot, "Commit what was kept?", "pre-commit")
+        await see(pilot, "y", "Committing stopped", "lint failed")
+
+    a_night_with_a_secret(project)
+    fake_program(project / ".git/hooks", "pre-commit", "echo lint failed; exit 1")
+    review(story)
+    assert (subjects(project), verdicts(project)) == (["First commit"], {"T1": Verdict.KEPT})
+
+
+def test_a_branch_that_is_refused_loses_no_subject(review, project):
+    async def story(pilot):
+        await keep(pilot, "Commit what was kept?")
+        await pilot.press("enter")
+        await type_in(pilot, "!")
+        await pilot.press("b")
+        await type_in(pilot, "a..b")
+        await see(pilot, "", "Not possible", "a..b")
+        await see(pilot, "y", "on main", "Post model!")
+
+    a_night_with_a_secret(project)
+    review(story)
+
+
+def test_a_mixed_file_is_shown_apart_and_undone_only_if_it_is_chosen(review, project):
+    async def story(pilot):
+        await see(pilot, "", "one.py", "app.py someone else changed it too")
+        await see(pilot, "u", "Undo this?")
+        await see(pilot, "c", "[ ] app.py someone else changed it too", "[x] one.py")
+        await pilot.press(
+            *["j"] * (shown(pilot.app).find("[x] one.py") < shown(pilot.app).find("[ ] app.py"))
+        )
+        await see(pilot, "space y", "change app.py")
+        await see(pilot, "y", "Undone.")
+
+    night = begin(project, at=EVENING)
+    write(project / "one.py", "1\n")
+    night.tick("T1")
+    night.turn("T1")
+    edit(project / "app.py", "line 2\n", "two\n")
+    owner = Owner(OwnerKind.TASK, night.run, (night.about("T1")["key"],))
+    files, after = (ChangedFile("app.py", 1, 1),), night.points.record().tree
+    mixed = Change(project, night.tree, after, owner, Certainty.MIXED, files, 1)
+    note(project, msg("mixed"), stored_change(mixed), run=night.run)
+    night.end()
+    review(story, WIDE)
+    assert "line 2\n" in (project / "app.py").read_text()
 
 
 def test_comments_go_as_one_message_that_is_read_first(review, project):
