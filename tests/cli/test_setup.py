@@ -276,3 +276,11 @@ def test_codex_gets_its_hook_only_when_asked_and_keeps_its_own(home):
     assert (theirs, "sessionwatch-hook" in ours["hooks"][0]["command"]) == (THEIRS, True)
     cli("setup", "--yes", "--undo")
     assert file.read_text() == before
+
+
+def test_a_set_up_made_through_a_link_to_the_same_programs_is_up_to_date(file, tmp_path):
+    for name in ("sessionwatch", "sessionwatch-statusline", "sessionwatch-hook"):
+        (tmp_path / name).symlink_to(BIN / name)
+    subprocess.run([tmp_path / "sessionwatch", "setup", "--yes", "--hooks"], check=True)
+    assert f"{tmp_path}/sessionwatch-hook" in file.read_text()
+    assert "nothing to change" in cli("setup").stdout

@@ -36,12 +36,19 @@ _SILENTLY = "2>/dev/null || true"
 ClaudeSettings = dict[str, Any]
 
 
-def program_path(name: str) -> str:
-    """Absolute, because the agent's PATH may lack it, and a version manager's shim is slow."""
-    folders = (os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts"))
-    for folder in folders:
+def program_path(name: str, entry: object = None) -> str:
+    """Absolute, because the agent's PATH may lack it, and a version manager's shim is slow.
+
+    The path in `entry` is kept if it leads to the same program, as the link that pipx makes does.
+    """
+    written = (our_words(entry, name) or [""])[0]
+    scripts = (
+        sysconfig.get_path("scripts"),
+        sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")),
+    )
+    for folder in (os.path.dirname(os.path.abspath(sys.argv[0])), *scripts):
         if os.access(path := os.path.join(folder, name), os.X_OK):
-            return path
+            return written if os.path.isabs(written) and _is_same(written, path) else path
     raise Refusal(msg("{program} is not installed beside sessionwatch; install it again", program=name))
 
 
@@ -73,7 +80,7 @@ def with_status_line(settings: ClaudeSettings) -> ClaudeSettings:
     if has_status_line(settings) and _wrapped(entry) is None:
         return settings
     original = _wrapped(entry) if has_status_line(settings) else entry.get("command")
-    command = shlex.quote(program_path(STATUS_LINE))
+    command = shlex.quote(program_path(STATUS_LINE, entry))
     if original:
         # If our program cannot start, `cat` passes the input on in its place.
         command = f"{{ {command} {PASS_ON} 2>/dev/null || cat; }} | sh -c {_quote(original)}"
@@ -98,14 +105,13 @@ def without_status_line(settings: ClaudeSettings) -> ClaudeSettings:
 def with_hooks(settings: ClaudeSettings, events: Sequence[str] = HOOK_EVENTS) -> ClaudeSettings:
     changed = copy.deepcopy(settings)
     hooks = changed.setdefault("hooks", {})
-    command = f"{shlex.quote(program_path(HOOK))} {_SILENTLY}"
     for event in events:
         if not isinstance(hooks, dict) or not isinstance(hooks.setdefault(event, []), list):
             raise Refusal(msg("hooks.{event} is not a list of hooks", event=event))
         if not _our_hooks(hooks[event]):
-            hooks[event].append({"hooks": [{"type": "command", "command": command, "timeout": HOOK_TIMEOUT}]})
+            hooks[event].append({"hooks": [{"type": "command", "command": HOOK, "timeout": HOOK_TIMEOUT}]})
         for hook in _our_hooks(hooks[event]):
-            hook["command"] = command
+            hook["command"] = f"{shlex.quote(program_path(HOOK, hook))} {_SILENTLY}"
     return changed
 
 

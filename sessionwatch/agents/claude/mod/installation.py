@@ -95,7 +95,8 @@ class Installation:
         if name != COMMANDS_FILE:
             return (SOURCE / name).read_bytes()
         commands = sorted(read_commands(SOURCE) | self._own_commands)
-        return (json.dumps({"commands": commands, "hook": program_path(HOOK)}, indent=2) + "\n").encode()
+        hook = os.path.realpath(program_path(HOOK))
+        return (json.dumps({"commands": commands, "hook": hook}, indent=2) + "\n").encode()
 
     def _back_up_changes(self, names: list[str]) -> list[Path]:
         written = read_json(self.folder / RECORD)
