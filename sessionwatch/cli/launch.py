@@ -131,12 +131,13 @@ def _run_in_this_window(command: list[str], pane: str) -> NoReturn:
     import subprocess
 
     from sessionwatch.cli.agent_pane import exit_status, is_awaited_by_a_run
-    from sessionwatch.cli.screens import open_monitor
+    from sessionwatch.cli.screens import monitor_room, open_monitor
     from sessionwatch.system import tmux
     from sessionwatch.tasks.locate import Scope
 
+    size, is_below = monitor_room()
     try:
-        monitor = open_monitor(Scope(pane=pane))
+        monitor = open_monitor(Scope(pane=pane), size=size, below=is_below)
     except Refusal as refusal:
         _warn(_no_monitor(refusal.reason))
         monitor = None

@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sessionwatch.cli import agent_pane
+from sessionwatch.cli.screens import monitor_room
 from sessionwatch.state import files_by_age, number, read_json, string
 from sessionwatch.system import tmux
 
@@ -88,7 +89,8 @@ def start(launch: Launch, command: Sequence[str], monitor: Sequence[str]) -> str
     server = str(os.getpid())
     while server in tmux.other_servers():
         server += "0"
-    open_monitor = ("split-window", *_monitor_place(), "--", *monitor)
+    size, is_below = monitor_room()
+    open_monitor = ("split-window", "-v" if is_below else "-h", "-l", str(size), "--", *monitor)
     is_agent_alone = f"#{{&&:#{{==:#{{window_panes}},1}},#{{==:#{{pane_id}},{AGENT_PANE}}}}}"
     hop = ("if", "-F", is_agent_alone, shlex.join(open_monitor), "select-pane -t :.+")
     commands = [
@@ -177,9 +179,3 @@ def _settings() -> Iterator[tuple[str, ...]]:
     yield from (("unbind", "-n", key) for key in _MENUS)
     yield "unbind", "-a", "-T", "copy-mode"
     yield from (("bind", "-T", "copy-mode", key, command) for key, command in _SCROLLING.items())
-
-
-def _monitor_place() -> tuple[str, ...]:
-    """Beside the agent, and under it only where the terminal is too narrow for that."""
-    columns, _ = os.get_terminal_size()
-    return ("-h", "-l", str(min(44, columns * 3 // 8))) if columns >= 80 else ("-v", "-l", "40%")

@@ -94,6 +94,12 @@ def monitor_command(*flags: str) -> list[str]:
     return [sys.executable, "-P", "-m", "sessionwatch", *flags]
 
 
+def monitor_room() -> tuple[int, bool]:
+    """The size of a monitor that leaves the agent most of this terminal, and whether it must go below."""
+    columns, rows = os.get_terminal_size()
+    return (min(WIDTH, columns * 3 // 8), False) if columns >= 80 else (min(STRIP_HEIGHT, rows // 3), True)
+
+
 def open_monitor(
     scope: Scope, flags: Sequence[str] = (), size: int | None = None, *, below: bool = False
 ) -> str | None:

@@ -58,9 +58,9 @@ def report(home, monkeypatch):
 
 @pytest.fixture
 def open_terminal(report, tmux, blog):
-    def open_one(*variables, hides_tmux=True):
+    def open_one(*variables, hides_tmux=True, size=(140, 36)):
         shell = (*(NO_TMUX if hides_tmux else ["env"]), *variables, "PS1=$ ", "bash", "--norc", "--noprofile")
-        return tmux.window(*shell, folder=blog, size=(140, 36))
+        return tmux.window(*shell, folder=blog, size=size)
 
     yield open_one
     for server in launched(tmux):
@@ -202,6 +202,17 @@ def test_inside_tmux_it_splits_this_window_once(open_terminal, report, tmux):
     pane.keys("q")
     pane.sees("status 3")
     assert pane.show("#{window_panes}") == "1"
+
+
+@pytest.mark.parametrize(("size", "left"), [((80, 24), "49x24"), ((60, 30), "60x19"), ((60, 9), "60x5")])
+def test_a_small_terminal_is_mostly_the_agent_s(open_terminal, tmux, size, left):
+    terminal = open_terminal(size=size)
+    enter(terminal, "sessionwatch codex; echo status $?")
+    terminal.sees("ready")
+    agent, _ = agent_and_monitor(tmux)
+    assert agent.show("#{pane_width}x#{pane_height}") == left
+    terminal.keys("q")
+    terminal.sees("status 3")
 
 
 def test_a_monitor_that_was_there_is_used_and_left(open_terminal):
