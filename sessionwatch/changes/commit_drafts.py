@@ -5,7 +5,7 @@ recorded. Where a task cannot stand without another, it raises `Needs`.
 """
 
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import NamedTuple
@@ -86,7 +86,8 @@ class Drafter:
         self._taken = set(in_git)
         self._used: set[int] = set()
         """The Changes that the present commit takes from."""
-        self._now = dict(files.head)
+        self.now = dict(files.head)
+        """The files as the commits so far leave them."""
         self._withheld: set[str] = set()
         self.questions: dict[str, Question] = {}
         self.remarks: dict[Message, None] = {}
@@ -94,16 +95,16 @@ class Drafter:
     def contents(self, part: Part) -> Contents:
         made: dict[str, Version | None] = {}
         self._used.clear()
-        for path in (it for it in self._now if it not in self._withheld):
+        for path in (it for it in self.now if it not in self._withheld):
             edits = [it for it in self._open_edits(path) if it.number in part.numbers]
             if is_saves(part.selection):
                 edits = self._with_questions(path, edits)
             if edits and not self._has_gone(path) and (result := self._result(part, path, edits)):
                 made[path] = result.version
-        made = {path: it for path, it in made.items() if it != self._now[path]}
+        made = {path: it for path, it in made.items() if it != self.now[path]}
         self._files.texts(made.values())
         made = {path: it for path, it in made.items() if not self._is_secret(path, it)}
-        self._now |= made
+        self.now |= made
         self._require_room(part, made)
         spans = tuple(self._files.history[number].span for number in sorted(self._used))
         files = {path: it and self._new_file(path, it) for path, it in made.items()}
@@ -122,7 +123,7 @@ class Drafter:
         saved = [it for it in edits if self._change(it).owner.kind is OwnerKind.SAVE]
         if saved == edits or not self._is_list(path):
             return saved
-        result = self._files.put(path, self._now[path], edits)
+        result = self._files.put(path, self.now[path], edits)
         return edits if result and self._files.text(result.version) == self._files.working(path) else saved
 
     def _has_gone(self, path: str) -> bool:
@@ -147,7 +148,7 @@ class Drafter:
         edits = [it for it in edits if self._change(it).is_sure or path in self._include]
         if not edits:
             return None
-        result = self._files.put(path, self._now[path], edits)
+        result = self._files.put(path, self.now[path], edits)
         needed = self._needed(path, edits) if result is None or result.lacked_lines else []
         owners = [
             it
@@ -156,7 +157,7 @@ class Drafter:
         ]
         if needed and not owners:  # a save is nobody's work to keep or drop, so it comes along
             edits = sorted([*needed, *edits])
-            result = self._files.put(path, self._now[path], edits)
+            result = self._files.put(path, self.now[path], edits)
         elif (owners or result is None) and (is_saves(part.selection) or self._is_list(path)):
             return self._what_fits(path, edits)
         elif owners:
@@ -174,7 +175,7 @@ class Drafter:
         """The fewest of the agent's earlier edits with which these fit. Empty if none would help."""
 
         def helps(others: Iterable[Edit]) -> bool:
-            result = self._files.put(path, self._now[path], sorted([*others, *edits]))
+            result = self._files.put(path, self.now[path], sorted([*others, *edits]))
             return result is not None and not result.lacked_lines
 
         earlier = self._earlier(path, edits)
@@ -199,7 +200,7 @@ class Drafter:
 
     def _what_fits(self, path: str, edits: list[Edit]) -> Put:
         """A list never holds up the work. Its ticks go in one by one, as far as git has their lines."""
-        result = Put(self._now[path])
+        result = Put(self.now[path])
         for edit in edits:
             if fitted := self._files.put(path, result.version, [edit]):
                 result = fitted
@@ -247,11 +248,11 @@ class Drafter:
         """Asks about a file that looks like one. True if it stays out, which it then does for good."""
         if version is None:
             return False
-        old, new = (self._files.text(it) for it in (self._now[path], version))
+        old, new = (self._files.text(it) for it in (self.now[path], version))
         known = set(old.splitlines())
         added = b"\n".join(line for line in new.splitlines() if line not in known)
         if not (
-            (self._now[path] is None and _has_secret_name(path))
+            (self.now[path] is None and _has_secret_name(path))
             or mask_secrets(added.decode(errors="replace"))[1]
         ):
             return False
@@ -267,7 +268,7 @@ class Drafter:
 
     def _require_room(self, part: Part, made: Mapping[str, Version | None]) -> None:
         """Git would silently remove a file to make way for a folder of its name, and the other way round."""
-        present = {path for path in (*self._files.entries, *self._now) if self._now.get(path, True)}
+        present = {path for path in (*self._files.entries, *self.now) if self.now.get(path, True)}
         inside = {folder: path for path in present for folder in folders_of(path)}
         for path in (path for path, it in made.items() if it):
             if other := inside.get(path) or next((it for it in folders_of(path) if it in present), None):
@@ -298,18 +299,20 @@ def is_saves(selection: Selection) -> bool:
     return not selection.tasks and selection.turn is None
 
 
-def orders_to_try(parts: Sequence[Part]) -> Iterator[list[Part]]:
-    """By when each began, else by when each ended.
+def orders_to_try(parts: Sequence[Part]) -> list[list[Part]]:
+    """The parts by when each began, by when each ended, and last in rounds, just as the work was done.
 
-    A task that was sent back can both give to a later one and take from it. Then each round is a commit.
+    These differ only where a task was taken up again after another.
     """
     work = [it for it in parts if not is_saves(it.selection)]
     saves = [it for it in parts if is_saves(it.selection)]
-    yield sorted(work, key=lambda it: it.numbers[0]) + saves
-    yield sorted(work, key=lambda it: it.numbers[-1]) + saves
     steps = sorted((number, place) for place, part in enumerate(work) for number in part.numbers)
-    rounds = groupby(steps, lambda it: it[1])
-    yield [Part(work[place].selection, tuple(number for number, _ in own)) for place, own in rounds] + saves
+    rounds = [
+        Part(work[place].selection, tuple(number for number, _ in own))
+        for place, own in groupby(steps, lambda it: it[1])
+    ]
+    by_start, by_end = sorted(work, key=lambda it: it.numbers[0]), sorted(work, key=lambda it: it.numbers[-1])
+    return [order + saves for order in ([rounds] if len(rounds) == len(work) else [by_start, by_end, rounds])]
 
 
 def _unsure_question(path: str, certainty: Certainty, name: Words) -> Question:

@@ -13,7 +13,6 @@ from sessionwatch.changes.commit_drafts import (
     Needs,
     Part,
     Question,
-    is_saves,
     orders_to_try,
 )
 from sessionwatch.changes.commit_files import CommitFiles
@@ -103,37 +102,45 @@ def is_still_kept(selection: Selection) -> bool:
 def _draft(
     project: Path, files: CommitFiles, parts: list[Part], include: Collection[str]
 ) -> tuple[Drafter, list[Contents]]:
-    numbers = {number for part in parts for number in part.numbers}
-    in_git, is_list = files.in_git(files.head, numbers), _list_test(project, files)
-    work = (part for part in parts if not is_saves(part.selection))
-    chosen = {files.history[number].owner for part in work for number in part.numbers}
-    for order in orders_to_try(parts):
+    """One commit for each part, if some order ends with the same files as the order of the work does.
+
+    A task that was sent back can both give to a later one and take from it. Then each round is a commit.
+    """
+    in_git = files.in_git(files.head, {number for part in parts for number in part.numbers})
+    is_list = _list_test(project, files)
+
+    def drafted(order: list[Part]) -> tuple[Drafter, list[Contents]]:
         drafter = Drafter(files, in_git, include, is_list)
-        try:
-            return drafter, [drafter.contents(part) for part in order]
-        except Needs as error:
-            needs = error
-        if not (needs.owners and chosen.issuperset(needs.owners)):
-            break
-    names = [_name_of(project, owner) for owner in needs.owners if owner not in chosen]
+        return drafter, [drafter.contents(part) for part in order]
+
+    *tidier, as_done = orders_to_try(parts)
+    try:
+        true = drafted(as_done)
+    except Needs as needs:
+        raise Refusal(_what_it_needs(project, needs)) from None
+    for order in tidier:
+        with contextlib.suppress(Needs):
+            if (found := drafted(order))[0].now == true[0].now:
+                return found
+    return true
+
+
+def _what_it_needs(project: Path, needs: Needs) -> Message:
+    names = list(dict.fromkeys(_name_of(project, owner) for owner in needs.owners))
     if not names:
-        raise Refusal(
-            msg(
-                "{what} rests on other changes in {file} that are not committed",
-                what=needs.part.selection.name,
-                file=needs.path,
-            )
+        return msg(
+            "{what} rests on other changes in {file} that are not committed",
+            what=needs.part.selection.name,
+            file=needs.path,
         )
     listed = names.pop()
     for name in reversed(names):
         listed = msg("{first}, {second}", first=name, second=listed)
-    raise Refusal(
-        msg(
-            "{what} needs {others}, whose lines in {file} it changes; commit them together",
-            what=needs.part.selection.name,
-            others=listed,
-            file=needs.path,
-        )
+    return msg(
+        "{what} needs {others}, whose lines in {file} it changes; commit them together",
+        what=needs.part.selection.name,
+        others=listed,
+        file=needs.path,
     )
 
 

@@ -82,7 +82,9 @@ class RequestHandler:
     def _send(self, request: Request, channel: Channel | None, snapshot: Snapshot) -> None:
         action, cycle = request.action, self._automation.cycle
         order = Order(action, request.phrase or snapshot.phrases[action], ACTIONS[action].waits_for_idle)
-        if order.needs_idle and cycle and self._automation.is_cycling:
+        if request.steer in ABOUT_WORK:  # it gives the agent a job, which would cut the present one short
+            order = order._replace(needs_idle=True)
+        elif order.needs_idle and cycle and self._automation.is_cycling:
             if cycle.step is not CycleStep.SAVE or request.wait == 0:
                 raise Refusal(msg("the cycle is under way"))
             self._automation.cancel_cycle(REPLACED)
@@ -182,14 +184,8 @@ def prepare(
         phrase = Phrase(words, words)  # the router adds the news
     elif request.action is Action.NOTE:
         _check_note(request, snapshot)
-        if not run and (request.steer is Steer.SKIP or (_can_be_kept(request) and unreachable(snapshot))):
+        if kept := _why_kept(request, snapshot, run):
             KeptRequests(snapshot.project).keep(request)
-            is_skip = request.steer is Steer.SKIP
-            kept = (
-                msg("Kept for the next run.")
-                if is_skip
-                else msg("No agent is running. The next one will get it.")
-            )
             journal.add(Status.DELIVERED, kept, Step(request.id))
             return None
         if request.steer is Steer.TAKE_OUT:
@@ -209,9 +205,18 @@ def _needs_news(snapshot: Snapshot) -> bool:
     return bool(agent and untold(snapshot.project) and direct_channel(agent, ()) is None)
 
 
-def _can_be_kept(request: Request) -> bool:
-    """A later agent would know nothing of this one's turns, and must not take work out unasked."""
-    return request.steer not in (None, Steer.TAKE_OUT) and request.turn is None
+def _why_kept(request: Request, snapshot: Snapshot, run: RunStatus | None) -> Message | None:
+    """What the asker is told of a note that has to wait in `changes.kept`. None if it goes now."""
+    if request.steer in (None, Steer.TAKE_OUT) or request.turn is not None:
+        return None  # a later agent would know nothing of this one's turns, and must not take work out
+    if not run and request.steer is Steer.SKIP:
+        return msg("Kept for the next run.")
+    if not run and unreachable(snapshot):
+        return msg("No agent is running. The next one will get it.")
+    is_busy = run or snapshot.state is not AgentState.IDLE
+    if request.steer is Steer.REVISE and is_busy and not request.is_kept:
+        return msg("The agent is busy. A monitor or a run will give it this between two turns.")
+    return None
 
 
 def _check_note(request: Request, snapshot: Snapshot) -> None:

@@ -102,6 +102,7 @@ def test_with_no_agent_the_task_is_open_again_and_the_comment_waits(repo):
     [
         ("echo two > two.py", "sed -i s/^one/uno/ app.py", ["Post model", "Feed"]),
         ("echo two > two.py", "sed -i s/two/dos/ two.py", ["Feed", "Post model"]),
+        ("sed -i /^one/d app.py", "echo one >> app.py", ["Post model", "Feed", "Post model"]),
         ("sed -i s/^one/two/ app.py", "sed -i s/^two/dos/ app.py", ["Post model", "Feed", "Post model"]),
     ],
 )

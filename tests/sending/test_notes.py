@@ -225,3 +225,16 @@ def test_the_agent_marks_an_undone_task_in_a_list_that_we_may_not_write(desk, ho
     desk.open()
     desk.cooperate_for(10)
     assert [words in it for it in desk.sent] == [True]
+
+
+def test_a_send_back_does_not_cut_into_a_turn(desk):
+    desk.done, desk.state = 1, "busy"
+    desk.open()
+    steer(command := desk.open(is_watching=False), Steer.REVISE, 0, "1. again", wait=1)
+    command.close()
+    for _ in range(20):
+        desk.step(30)
+    assert (desk.sent, "between two turns" in desk.log) == ([], True)
+    desk.state = "idle"
+    desk.cooperate_for(10)
+    assert [it.endswith("1. again") for it in desk.sent] == [True]
