@@ -8,6 +8,7 @@ Start with `machine.advance`, one step of a pure state machine whose state is in
 - `checking`: when the check runs, and what is shelved, brought back or committed
 - `moves` and `brief`: what an idle agent is told next, and in which words
 
-`run.Run` does all that is not pure, with `chores` and `client`. `terms` says beforehand what a run will do.
+`run.Run` does all that is not pure, with `chores` and `client`, and `exchange` has what passes between it and
+the machine. `terms` says beforehand what a run will do, and `ending` what it has left.
 This package may import `sending/` and all below it. `control/automation.py` drives it.
 """

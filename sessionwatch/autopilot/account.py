@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 
-from sessionwatch.autopilot.state import Account, Autopilot, Keys, ParkedFor, joined, without
+from sessionwatch.autopilot.exchange import Keys, joined, without
+from sessionwatch.autopilot.state import Account, Autopilot, ParkedFor
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import OwnerKind
 from sessionwatch.journal.records import Fate, TaskFate, TaskName, Usage
@@ -127,7 +128,9 @@ def settle(pilot: Autopilot, snapshot: Snapshot, tree: str | None, *, is_agents_
         now = units(work)
         for key in (it for it in now if it in pilot.account.done and now[it].state is not TaskState.DONE):
             pilot = count_open(pilot, key, snapshot)
-        pilot = _with_heirs_in_hand(pilot.change(_settled(pilot, work, is_agents_doing)))
+        earlier_heirs, pilot = pilot.account.heirs, pilot.change(_settled(pilot, work, is_agents_doing))
+        for key in without(tuple(pilot.account.heirs), earlier_heirs):
+            pilot = _pass_to_heirs(pilot, key, snapshot)
         if work and pilot.account.settled and work.file != pilot.account.settled.file:
             pilot = pilot.note(msg("the list has moved to {file}", file=work.file), records.Terms(work.file))
         account = pilot.account
@@ -183,15 +186,18 @@ def _cancelled(tasks: Mapping[int, Task]) -> set[int]:
     return {key for key, task in tasks.items() if task.state is TaskState.CANCELLED}
 
 
-def _with_heirs_in_hand(pilot: Autopilot) -> Autopilot:
-    """A task that was only reworded keeps its work, its turns and its place among the parked."""
-    renamed = {key: heirs[0] for key, heirs in pilot.account.heirs.items() if len(heirs) == 1}
-    effort, shelf, queue = pilot.effort, pilot.shelf, pilot.queue
-    in_tree = without(tuple(renamed.get(key, key) for key in shelf.in_tree), pilot.account.done)
+def _pass_to_heirs(pilot: Autopilot, key: int, snapshot: Snapshot) -> Autopilot:
+    """The first heir takes over the task's work. An only one also keeps its turns, and stays parked."""
+    heirs, effort, queue, shelf = pilot.account.heirs[key], pilot.effort, pilot.queue, pilot.shelf
+    old, new = name_of(pilot, key, snapshot), tuple(name_of(pilot, it, snapshot) for it in heirs)
+    text = msg("{task} has become {tasks}", task=old.label, tasks="; ".join(it.label for it in new))
+    in_tree = without(joined(heirs[0] if it == key else it for it in shelf.in_tree), pilot.account.done)
+    pilot = pilot.note(text, records.Replaced(old, new)).change(shelf._replace(in_tree=in_tree))
+    if len(heirs) > 1:
+        return pilot
     return pilot.change(
-        effort._replace(task=renamed.get(effort.task or 0, effort.task)),
-        shelf._replace(in_tree=in_tree),
-        queue._replace(parked={renamed.get(key, key): it for key, it in queue.parked.items()}),
+        effort._replace(task=heirs[0]) if effort.task == key else effort,
+        queue._replace(parked={heirs[0] if it == key else it: why for it, why in queue.parked.items()}),
     )
 
 
@@ -236,12 +242,6 @@ def descendants(account: Account, key: int) -> Keys:
     """The tasks that now stand for this one: itself, unless it was reworded or split."""
     heirs = account.heirs.get(key)
     return joined(*(descendants(account, it) for it in heirs)) if heirs else (key,)
-
-
-def with_earlier_keys(account: Account, keys: Keys) -> Keys:
-    """Work on a task from before it was reworded is recorded under the key that it had then."""
-    renamed = (key for key, heirs in account.heirs.items() if len(heirs) == 1)
-    return joined((key for key in renamed if set(descendants(account, key)) <= set(keys)), keys)
 
 
 def unfinished(account: Account) -> Keys:

@@ -7,7 +7,8 @@ It names a task by its id or line and quotes no output, since a cloned repositor
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
-from sessionwatch.autopilot.state import Autopilot, Keys, Move, Purpose
+from sessionwatch.autopilot.exchange import Keys, Move, Purpose
+from sessionwatch.autopilot.state import Autopilot
 from sessionwatch.model.actions import Action
 from sessionwatch.model.decoding import mask_command
 from sessionwatch.model.progress import Document

@@ -7,19 +7,9 @@ reports back through `checked`, `shelved`, `came_back` and `committed`.
 from typing import NamedTuple
 
 from sessionwatch.autopilot import account
+from sessionwatch.autopilot.exchange import Chore, ChoreKind, Keys, joined, without
 from sessionwatch.autopilot.parking import park, unpark
-from sessionwatch.autopilot.state import (
-    Autopilot,
-    Check,
-    Chore,
-    ChoreKind,
-    Commits,
-    Ending,
-    Keys,
-    ParkedFor,
-    joined,
-    without,
-)
+from sessionwatch.autopilot.state import Autopilot, Check, Commits, Ending, ParkedFor
 from sessionwatch.changes.recording import Tree
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import OwnerKind

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from sessionwatch.autopilot import checking
-from sessionwatch.autopilot.account import with_earlier_keys
-from sessionwatch.autopilot.state import Autopilot, Chore, ChoreKind, Keys, Past
+from sessionwatch.autopilot.exchange import Chore, ChoreKind, Keys, Past
+from sessionwatch.autopilot.state import Autopilot
 from sessionwatch.changes import revising, shelf
 from sessionwatch.changes.recording import Tree
 from sessionwatch.model.agent import Place
@@ -104,11 +104,8 @@ class Chores:
         return self.collect(pilot, snapshot)
 
     def _shelve(self, pilot: Autopilot, chore: Chore, snapshot: Snapshot) -> _Outcome:
-        keys, is_ticked = (
-            with_earlier_keys(pilot.account, chore.keys),
-            not pilot.account.done.isdisjoint(chore.keys),
-        )
-        result = shelf.shelve(snapshot.project, self._run_id, keys, snapshot.progress.work, unticks=is_ticked)
+        work, is_ticked = snapshot.progress.work, not pilot.account.done.isdisjoint(chore.keys)
+        result = shelf.shelve(snapshot.project, self._run_id, chore.keys, work, unticks=is_ticked)
         if result.outcome is shelf.Outcome.STAYS:
             return checking.not_shelved
         had_work = result.outcome is shelf.Outcome.SHELVED

@@ -6,6 +6,7 @@ This module has the bounds, the limits and the turn that is under way. `moves.py
 
 from sessionwatch.autopilot import account, events
 from sessionwatch.autopilot.checking import Prospect, next_chore
+from sessionwatch.autopilot.exchange import Chore, ChoreKind, Inputs, Move, Past, Purpose, joined, without
 from sessionwatch.autopilot.moves import (
     CYCLE,
     FINISH_FOR_5H,
@@ -20,24 +21,16 @@ from sessionwatch.autopilot.parking import follow_blocked, next_task
 from sessionwatch.autopilot.state import (
     Autopilot,
     Check,
-    Chore,
-    ChoreKind,
     Commits,
     Decision,
     Effort,
     Ending,
-    Inputs,
-    Move,
-    Past,
-    Purpose,
     Queue,
     Rules,
     Shelf,
     Steps,
     Turn,
     WaitKind,
-    joined,
-    without,
 )
 from sessionwatch.autopilot.turns import review_turn, turn_start
 from sessionwatch.changes.recording import Tree

@@ -5,17 +5,9 @@ from collections.abc import Callable, Iterable
 from sessionwatch.autopilot import account
 from sessionwatch.autopilot.brief import work_move
 from sessionwatch.autopilot.checking import Prospect, next_chore
+from sessionwatch.autopilot.exchange import Chore, ChoreKind, Move
 from sessionwatch.autopilot.parking import next_task, park, unpark
-from sessionwatch.autopilot.state import (
-    Autopilot,
-    Chore,
-    ChoreKind,
-    Decision,
-    Ending,
-    Move,
-    ParkedFor,
-    WaitKind,
-)
+from sessionwatch.autopilot.state import Autopilot, Decision, Ending, ParkedFor, WaitKind
 from sessionwatch.changes.recording import Tree
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import EventKind

@@ -4,7 +4,8 @@ A task is parked either by a mark in the list, or, where the list has none for t
 """
 
 from sessionwatch.autopilot.account import name_of
-from sessionwatch.autopilot.state import Autopilot, ParkedFor, joined, without
+from sessionwatch.autopilot.exchange import joined, without
+from sessionwatch.autopilot.state import Autopilot, ParkedFor
 from sessionwatch.journal import records
 from sessionwatch.model.actions import AlertKind
 from sessionwatch.model.decoding import mask_secrets

@@ -10,7 +10,8 @@ from sessionwatch.autopilot import account, brief, machine, parking
 from sessionwatch.autopilot.chores import Chores, hooks_for_commits, read_past
 from sessionwatch.autopilot.client import Dialogs, Restarter
 from sessionwatch.autopilot.ending import last_entry, with_last_notes
-from sessionwatch.autopilot.state import Autopilot, ChoreKind, Crash, Inputs, Move
+from sessionwatch.autopilot.exchange import ChoreKind, Inputs, Move
+from sessionwatch.autopilot.state import Autopilot, Crash
 from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar
 from sessionwatch.config.values import Settings, say
 from sessionwatch.journal import records

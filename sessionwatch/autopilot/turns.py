@@ -6,8 +6,9 @@ Only the last lines that a brief asks for are read from a reply. No other prose 
 import re
 
 from sessionwatch.autopilot import account
+from sessionwatch.autopilot.exchange import Purpose
 from sessionwatch.autopilot.parking import follow_blocked, park
-from sessionwatch.autopilot.state import Autopilot, ParkedFor, Purpose, Turn
+from sessionwatch.autopilot.state import Autopilot, ParkedFor, Turn
 from sessionwatch.changes.recording import Tree
 from sessionwatch.journal import records
 from sessionwatch.journal.records import TaskName, Usage

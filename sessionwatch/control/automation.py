@@ -20,8 +20,9 @@ from sessionwatch.sending.outbox import Outbox, not_sent
 from sessionwatch.sending.send import Send, SendState
 
 if TYPE_CHECKING:  # most monitors never need autopilot, and the first frame should not wait for it
+    from sessionwatch.autopilot.exchange import Move
     from sessionwatch.autopilot.run import Run, RunState
-    from sessionwatch.autopilot.state import Autopilot, Move
+    from sessionwatch.autopilot.state import Autopilot
 
 RENEWS_HOLD_EVERY = 2.0
 _NO_BOUNDS, _NOBODYS = Bounds(), Request(Action.CYCLE)
@@ -151,7 +152,7 @@ class Automation:
         self, run: "Run", channel: Channel | None, snapshot: Snapshot, state_failure: Message | None
     ) -> None:
         from sessionwatch.autopilot.events import send_failed
-        from sessionwatch.autopilot.state import Inputs
+        from sessionwatch.autopilot.exchange import Inputs
 
         outbox, state_failure = self._outbox, state_failure or self._journal.failure
         if state_failure:

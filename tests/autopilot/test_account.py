@@ -3,7 +3,7 @@
 import pytest
 
 from sessionwatch.journal.entries import EntryKind
-from sessionwatch.journal.records import Account, RunEnded
+from sessionwatch.journal.records import Account, Replaced, RunEnded
 from sessionwatch.model.run import Bounds
 from sessionwatch.model.tasks import Task, TaskState
 from tests.support.night import Night
@@ -125,6 +125,7 @@ def test_a_split_task_is_done_when_its_parts_are_and_archiving_a_finished_one_is
     by_id = {it.id: it for it in rows(night)}
     assert by_id["T2"].into == (by_id["T2a"].key, by_id["T2b"].key)
     assert [it.id for it in rows(night) if it.is_added] == ["T31"]
+    assert [it.id for it in night.of_kind(EntryKind.REPLACED)[0].read(Replaced).into] == ["T2a", "T2b"]
 
 
 def test_a_task_with_no_id_is_done_once_however_its_line_is_reworded(night):

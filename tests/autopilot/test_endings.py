@@ -5,7 +5,7 @@ import pytest
 
 from sessionwatch.autopilot import machine
 from sessionwatch.autopilot.client import why_cannot_decline
-from sessionwatch.autopilot.state import Inputs
+from sessionwatch.autopilot.exchange import Inputs
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import Failure
 from sessionwatch.model.gauges import Gap, GaugeName
