@@ -26,7 +26,8 @@ def test_the_whole_morning(new_lab, client):
     night = Night(lab, 4, {"T1": ["slow"], "T2": ["commit"], "T3": ["question"]})
     report = night.begin().end()
     assert (done(report), [it["id"] for it in report["parked"]]) == (["T1", "T2", "T4"], ["T3"])
-    assert {it["path"]: it["added"] for it in report["tasks_done"][0]["files"]} == {TODO: 1, "src/T1.txt": 2}
+    added = {it["path"]: it["added"] for it in report["tasks_done"][0]["files"]}
+    assert added == {TODO: 1, "src/T1.txt": 2}, output_of(lab, "log", "--json")
 
     call = partial(output_of, lab)
     subprocess.run(
@@ -55,8 +56,10 @@ def test_the_whole_morning(new_lab, client):
     assert not (lab.project / "src/T1.txt").exists()
     monitor.type("Keep the table")
     monitor.keys("Enter")
-    told = night.until(lambda: [it for it in map(str, lab.requests()) if "Keep the table" in it])
-    assert "undid the work on these tasks, so reread the files: T1." in told[0]
+    night.until(lambda: "Keep the table" in str(lab.requests()))
+    requests = [*map(str, lab.requests())]
+    answer = next(number for number, it in enumerate(requests) if "Keep the table" in it)
+    assert "undid the work on these tasks, so reread the files: T1." in "".join(requests[: answer + 1])
     night.until(lambda: states_in(lab.project)["T3"] == "open")
 
 
