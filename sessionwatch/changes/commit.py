@@ -42,6 +42,8 @@ class Draft(NamedTuple):
 
 
 class CommitProposal(NamedTuple):
+    """The commits that would be made, and what the user should know or decide first."""
+
     project: Path
     checkout: Checkout
     head: str | None
@@ -69,6 +71,8 @@ class CommitProposal(NamedTuple):
 
 
 class NotCommitted(NamedTuple):
+    """Why a run could not commit a task."""
+
     reason: Message
     is_final: bool
     """It would be the same for every later task."""
@@ -220,22 +224,8 @@ def commit_unattended(
     return None
 
 
-def committed_among(project: Path, selections: Sequence[Selection]) -> list[bool]:
-    """For each, whether git has its work, whoever committed it. It runs no filter, and never raises."""
-    known = [it for it in selections if it.changes and it.root == selections[-1].root and is_still_kept(it)]
-    try:
-        committed = list(already_committed(project, known)) if known else []
-    except Refusal:
-        committed = []
-    return [any(it.changes == other.changes for other in committed) for it in selections]
-
-
-def is_committed(selection: Selection) -> bool:
-    return committed_among(selection.project, [selection])[0]
-
-
 def with_commits(report: Report) -> Report:
-    """With the verdict COMMITTED on each task whose work the agent has committed."""
+    """With the verdict COMMITTED on each task whose work the agent has committed. It runs no filter."""
     tasks = [
         it for it in report.tasks if it.is_done and not it.is_undone and it.verdict in (None, Verdict.KEPT)
     ]
@@ -243,7 +233,11 @@ def with_commits(report: Report) -> Report:
     if not (report.commits and project and tasks):
         return report
     selections = [of_task(project, report, task) for task in tasks]
-    keys = {it.key for it, is_in in zip(tasks, committed_among(project, selections), strict=True) if is_in}
+    known = [it for it in selections if it.changes and it.root == selections[-1].root and is_still_kept(it)]
+    try:
+        keys = {key for it in (already_committed(project, known) if known else ()) for key in it.keys}
+    except Refusal:
+        return report
     return report.with_tasks(lambda it: replace(it, verdict=Verdict.COMMITTED) if it.key in keys else it)
 
 

@@ -37,6 +37,8 @@ class Part(NamedTuple):
 
 
 class NewFile(NamedTuple):
+    """A file as a commit is to hold it."""
+
     content: bytes
     """As it would lie in the working tree."""
     mode: str

@@ -32,6 +32,8 @@ EARLIER_CHANGES = 300
 
 
 class Plan(NamedTuple):
+    """The contents of the commits, in order."""
+
     head: str | None
     """The commit that it builds on."""
     prefix: str

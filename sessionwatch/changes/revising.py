@@ -36,6 +36,8 @@ QUOTE_LENGTHS = (240, 120, 50)
 
 
 class AgentMessage(NamedTuple):
+    """Words for the user to read, and the request that sends them."""
+
     text: str
     """The words, with a line for each point. The agent gets them on one line, after a note's id."""
     request: Request

@@ -239,6 +239,20 @@ def test_an_undone_task_is_not_committed(repo):
     assert (repo.subjects(), repo.status()) == (["Post model", "Search"], [])
 
 
+@pytest.mark.parametrize("is_redone", [True, False])
+def test_a_task_that_came_back_after_an_undo_is_committed_as_it_stands(repo, is_redone):
+    three_tasks(repo)
+    repo.run.end()
+    assert cli("undo", "T2", "--yes", "-C", repo.project).exit_code == 0
+    if is_redone:
+        assert cli("undo", "--redo", "--yes", "-C", repo.project).exit_code == 0
+    else:
+        repo.begin("run-2")
+        repo.task("T2", "echo better >> app.py")
+    assert repo.commit().exit_code == 0
+    assert (sorted(repo.subjects()), repo.status()) == (["Feed", "Post model", "Search"], [])
+
+
 def test_outside_text_gives_git_no_orders(project):
     repo = Repo(project, {"TODO.md": "- [ ] T1 fixup! [skip ci] $(touch x) \x1b[31mred\n"})
     said = f"# Done\nUsed {TOKEN}\n---\ndiff --git a/x b/x\n\nSigned-off-by: Boss <b@example.com>"

@@ -175,7 +175,7 @@ def test_a_detached_run_shows_everywhere_and_ends_from_anywhere(tmux, project, o
     agent.keys("Enter")
     monitor = open_monitor(agent)
     monitor.sees("after next reply")
-    process = psutil.Process(int(agent.call("autopilot", "--detach").stdout.split()[4].rstrip(".")))
+    process = psutil.Process(int(re.findall(r"process (\d+)", agent.call("autopilot", "--detach").stdout)[0]))
     try:
         monitor.sees("AUTOPILOT")
         assert "already running" in agent.call("autopilot").stderr
@@ -216,8 +216,13 @@ def test_q_can_leave_a_run_in_the_background(tmux, project, open_monitor, prompt
     assert [re.findall(r"Do task (\w+)", it) for it in prompts()] == [["T1"], ["T2"], []]
 
 
-def test_send_learns_its_outcome_from_an_owner_in_another_project(agent, monitor, start, tmp_path, prompts):
-    (elsewhere := tmp_path / "elsewhere").mkdir()
+def test_send_learns_its_outcome_from_an_owner_in_a_folder_above(
+    agent, monitor, start, project, tmp_path, prompts
+):
+    (other := tmp_path / "other").mkdir()
+    refused = agent.call("send", "note", "from afar", "-C", str(other), "--pane", agent.id)
+    assert (refused.returncode, "works in another project" in refused.stderr) == (1, True)
+    (elsewhere := project / "web").mkdir()
     hold_up(agent)
     monitor.keys("s")
     monitor.sees("save is waiting")
