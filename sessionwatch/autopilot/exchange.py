@@ -23,6 +23,8 @@ class Inputs(NamedTuple):
     """The outbox's, from which it knows our prompts from the user's."""
     is_occupied: bool = False
     """A cycle or another send is under way."""
+    is_send_waiting: bool = False
+    """A person's send is yet to go. It goes before anything of the run's."""
     slept: float = 0.0
     """Seconds that the machine has slept during the run."""
     state_failure: Message | None = None

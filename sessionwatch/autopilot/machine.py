@@ -138,7 +138,7 @@ def _decide(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
             pilot = account.settle(pilot, snapshot, tree.id, is_agents_doing=False)
     if decision := _decide_even_mid_turn(pilot, snapshot, inputs):
         return decision
-    if not is_idle:
+    if not is_idle or inputs.is_send_waiting:
         return _while_working(pilot, snapshot, inputs)
     return _while_idle(pilot, snapshot, tree) if tree and not pilot.chore else during_chore(pilot)
 
@@ -232,7 +232,8 @@ def _while_working(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Deci
             msg("the agent's state is unknown"), WaitKind.UNKNOWN_STATE
         ), None
     may_be_refused = pilot.check.is_first and snapshot.clock - pilot.rules.began_at < 2 * SETTLE
-    return pilot, None if inputs.is_occupied or may_be_refused else _in_mid_turn(pilot, snapshot)
+    must_wait = inputs.is_occupied or inputs.is_send_waiting or may_be_refused
+    return pilot, None if must_wait else _in_mid_turn(pilot, snapshot)
 
 
 def _in_mid_turn(pilot: Autopilot, snapshot: Snapshot) -> Move | None:

@@ -111,6 +111,12 @@ class Run:
         return self.pilot.wait.user_typed_at is not None
 
     @property
+    def is_between_turns(self) -> bool:
+        """The last turn has been judged and nothing is being shelved, so a note may begin a turn."""
+        chore = self.pilot.chore
+        return chore.kind is ChoreKind.CHECK if chore else not self.pilot.turn.is_open
+
+    @property
     def is_starting(self) -> bool:
         """It is still taking its first restore point, or trying the check."""
         return self.pilot.check.is_first or self._recorder.trail.moment is None

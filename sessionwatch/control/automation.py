@@ -55,6 +55,7 @@ class Automation:
         self.cycle_request = _NOBODYS
         self.run: Run | None = None
         self.alerts: list[Alert] = []
+        outbox.holds_notes = self.holds_notes
 
     @property
     def pilot(self) -> "Autopilot | None":
@@ -72,6 +73,10 @@ class Automation:
     @property
     def obstacle(self) -> Obstacle | None:
         return self._send.obstacle if self._send and self._send.state is SendState.WAITING else None
+
+    def holds_notes(self, snapshot: Snapshot) -> bool:
+        """A note that began a turn now would have its changes and its reply taken for the last task's."""
+        return self.run is not None and snapshot.is_at_rest and not self.run.is_between_turns
 
     def why_occupied(self) -> Message | None:
         """Why no other process can start a run now."""
@@ -159,10 +164,13 @@ class Automation:
             self.cancel_cycle(state_failure)  # also one that the user asked for: its proof needs that folder
         if self._send and self._send.failure and not self.is_cycling:
             run.pilot, self._send = send_failed(run.pilot, self._send, snapshot), None
-        is_occupied = self.is_cycling or bool(outbox.waiting or outbox.deliveries)
-        move = run.advance(
-            snapshot, Inputs(sends=outbox.sends, is_occupied=is_occupied, state_failure=state_failure)
+        inputs = Inputs(
+            sends=outbox.sends,
+            is_occupied=self.is_cycling or bool(outbox.deliveries),
+            is_send_waiting=bool(outbox.waiting),
+            state_failure=state_failure,
         )
+        move = run.advance(snapshot, inputs)
         ending = run.pilot.ended or run.pilot.wrapping_up  # a finish saves too, and needs no compaction
         if self.cycle and self.cycle.mode.is_automatic and (ending or run.is_paused):
             self.cancel_cycle(ending.text if ending else msg("you typed to the agent"))

@@ -3,6 +3,10 @@
 import pytest
 
 from sessionwatch.autopilot import account
+from sessionwatch.journal.changes import OwnerKind
+from sessionwatch.journal.entries import EntryKind
+from sessionwatch.model.actions import Action
+from sessionwatch.model.orders import Order, Phrase
 from tests.support.night import Night
 
 
@@ -25,3 +29,16 @@ def test_an_unchanged_list_is_not_compared_again(night, monkeypatch):
             patch.setattr(account, name, lambda *_: pytest.fail("it compared the list again"))
         night.idle_for(3)
     assert night.reason is None
+
+
+def test_a_turn_is_judged_while_a_note_waits_and_the_note_goes_before_the_next_task(night):
+    night.begin().turn(Night.work, Night.tick_task)
+    night.draft = "holds the note back"
+    order = Order(Action.NOTE, Phrase("n_abcde: hello", "n_abcde: hello"))
+    night.outbox.put(order, night, night.snapshot(), is_forced=False)
+    assert night.automation.holds_notes(night.snapshot())
+    night.idle_for(3)
+    assert (night.automation.holds_notes(night.snapshot()), len(night.of_kind(EntryKind.TURN))) == (False, 1)
+    night.draft = ""
+    assert night.turn(lambda it: it.step()) == "n_abcde: hello"
+    assert night.recorder.owner.kind is OwnerKind.OTHER
