@@ -123,7 +123,7 @@ class ChangeRecorder:
         self.failure: Message | None = None
         """Why the latest point could not be taken."""
         self.missed_until = 0.0
-        """When a first point was taken, if the agent had by then made a call for the present owner."""
+        """Up to this moment, some of what the agent changed may not have been recorded."""
         self._is_run = is_run
         self._work: tuple[_Job, threading.Thread] | None = None
         self._cancelled = threading.Event()
@@ -349,12 +349,11 @@ class ChangeRecorder:
         if trail.first is None or trail.root != point.base.root or trail.base is None:
             tree = point.changes[0].before if point.changes else point.tree
             trail.first = tree, job.moment.now
-            if point.has_missed:
-                self.missed_until = point.base.since
             if self._is_run:
                 first = FirstPoint(tree, str(point.base.root), point.base.head)
                 self._journal.write(msg("took the first restore point"), first)
         trail.base = point.base
+        self.missed_until = point.base.since if point.has_missed else self.missed_until
         trail.timeline.forget(point.base.since)
         for change in point.changes:
             # By day, what is someone else's may be another agent's turn, which that one's monitor records.

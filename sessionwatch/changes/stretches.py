@@ -14,7 +14,7 @@ from sessionwatch.changes.timeline import Party, Timeline, Writers
 from sessionwatch.journal.changes import Certainty, Change
 from sessionwatch.model.agent import Agent
 from sessionwatch.model.saving import FILE_CLOCK_LAG
-from sessionwatch.restore.process import TooLarge
+from sessionwatch.restore.process import TooLarge, folders_of
 from sessionwatch.restore.store import RestorePoints, root_for
 from sessionwatch.system import git
 from sessionwatch.system.writes import WriteLog, changed_at
@@ -58,7 +58,7 @@ class Point(NamedTuple):
     worked_at: float | None = None
     """The last write of a changed file that is no progress file."""
     has_missed: bool = False
-    """It is a first point that came too late to show exactly what the agent had done."""
+    """The agent has made calls whose changes no earlier point can show exactly."""
 
 
 class PointTaker:
@@ -93,7 +93,7 @@ class PointTaker:
         points, began = RestorePoints(base.root), time.time()
         head, tree = git.head_of(base.root), self._record(points, wanted)
         stretch = Stretch(base.tree, tree, base.since, began, time.time())
-        if not points.has(base.tree):  # it was forgotten or evicted, so we can only start again
+        if is_lost := not points.has(base.tree):  # it was forgotten or evicted, so we can only start again
             stretch = stretch._replace(before=tree)
         steps = changed_files(points, stretch.before, tree)
         times = {it.path: changed_at(base.root / it.path) or began for it in steps}
@@ -107,14 +107,16 @@ class PointTaker:
         seen = writes.writes()
         changes, reached = Attribution(points, stretch, writers, seen).changes(steps, arrivals)
         if seen.keys() - times.keys():
-            writes.mute(it.path for it in points.left_out(tree) if it.path in seen)
+            names = {*seen, *(f"{folder}/" for path in seen for folder in folders_of(path))}
+            writes.mute(it.path.removesuffix("/") for it in points.left_out(tree) if it.path in names)
         following = Base(base.root, tree, began, head)
         if reached != tree:
             following = Base(base.root, reached, min(began, stretch.until), base.head)
         writes.forget(following.since - FILE_CLOCK_LAG)
         lists = {points.name_of(it) for path in wanted.progress_files for it in (path, path.resolve())}
         worked_at = max((at for path, at in times.items() if path not in lists), default=None)
-        return Point(tree, following, changes, writers, worked_at)
+        has_missed = is_lost and any(it.end >= base.since for it in writers.own)
+        return Point(tree, following, changes, writers, worked_at, has_missed)
 
     def _record(self, points: RestorePoints, wanted: Wanted) -> str:
         return points.record(self._on_progress, self._is_cancelled, wanted.progress_files).tree

@@ -21,12 +21,16 @@ if TYPE_CHECKING:
 
 MAX_FOLDERS = 4000
 """The user's editor needs watches too, and older systems have only 8,192."""
+MAX_NEW_FOLDERS = 200
+"""Between two restore points. Only a point knows which of them git ignores."""
 MAX_PATHS = 20_000
 MAX_WRITES = 200
 """For one path. Beyond that the oldest go, but for the first."""
 MAX_FILE_BYTES = 512 << 10
 MAX_PATH_BYTES = 1 << 20
 MAX_BYTES = 4 << 20
+_MADE_BY_TOOLS = (".", "node_modules", "__pycache__")
+"""How the names of new folders begin that are not worth a watch."""
 
 
 class Content(Enum):
@@ -56,16 +60,41 @@ class WriteLog:
         self._writes: dict[str, list[Write]] = {}
         self._bytes = 0
         self._folders: frozenset[str] = frozenset()
+        self._new_folders = 0
+        self.watching = threading.RLock()
+        """Held while the set of watches changes."""
         self._muted: set[str] = set()
         self._source: _Inotify | _WholeTree | None = None
 
     def watch(self, folders: Iterable[str] | None = None) -> None:
         """Listens in the root and these folders, or again in the last ones, as some may have been remade."""
-        if folders is not None:
-            self._folders = frozenset(["", *sorted(folders, key=lambda it: it.count("/"))[:MAX_FOLDERS]])
-        with contextlib.suppress(OSError, RuntimeError):  # the system has run out of watches
+        with self.watching, contextlib.suppress(OSError, RuntimeError):  # the system has run out of watches
+            if folders is not None:
+                self._folders = frozenset(["", *sorted(folders, key=lambda it: it.count("/"))[:MAX_FOLDERS]])
+                self._new_folders = 0
             self._source = self._source or (_Inotify if sys.platform == "linux" else _WholeTree)(self)
             self._source.watch(self._folders)
+
+    def note_folder(self, path: str) -> None:
+        """Listens in a folder that has appeared, and notes what was written in it before we could."""
+        is_wanted = path not in self._muted and not os.path.basename(path).startswith(_MADE_BY_TOOLS)
+        if (
+            not is_wanted
+            or self._new_folders >= MAX_NEW_FOLDERS
+            or os.path.dirname(path) not in self._folders
+        ):
+            return
+        with self.watching, contextlib.suppress(OSError):
+            if self._source is None:
+                return
+            self._new_folders += 1
+            self._folders |= {path}
+            self._source.watch(self._folders)
+            for entry in list(os.scandir(self.root / path)):
+                if entry.is_dir(follow_symlinks=False):
+                    self.note_folder(f"{path}/{entry.name}")
+                else:
+                    self.note(f"{path}/{entry.name}", is_gone=False)
 
     def mute(self, paths: Iterable[str]) -> None:
         """For files that nobody records, such as a log that grows all day."""
@@ -120,8 +149,9 @@ class WriteLog:
         return Write(status.st_ctime, content if is_whole else Content.UNKNOWN)
 
     def close(self) -> None:
-        if source := self._source:
-            self._source = None
+        with self.watching:
+            source, self._source = self._source, None
+        if source:
             source.close()
 
 
@@ -140,25 +170,37 @@ class _Inotify:
 
         self._log, self._id = log, inotify_c.CallbackId(0)
         flags = inotify_c.InotifyConstants
-        self._mask = inotify_c.Mask(flags.IN_CLOSE_WRITE | flags.IN_MOVE | flags.IN_DELETE | flags.IN_ONLYDIR)
+        changes = flags.IN_CLOSE_WRITE | flags.IN_MOVE | flags.IN_DELETE | flags.IN_CREATE
+        self._mask = inotify_c.Mask(changes | flags.IN_ONLYDIR)
         self._folders: dict[WatchDescriptor, str] = {}
         self._inotify = inotify_c.InotifyFD()
         self._inotify.start()
 
     def watch(self, folders: Collection[str]) -> None:
-        for descriptor, folder in list(self._folders.items()):
-            if folder not in folders and descriptor in self._folders:
-                self._folders.pop(descriptor, "")
-                self._inotify.remove_callbacks([(descriptor, self._id)])
-        for folder in {*folders} - {*self._folders.values()}:
+        watched = dict(self._folders)
+        for descriptor in (it for it, folder in watched.items() if folder not in folders):
+            self._folders.pop(descriptor, "")
+            self._inotify.remove_callbacks([(descriptor, self._id)])
+        for folder in {*folders} - {*watched.values()}:
             path = os.fsencode(self._log.root / folder)
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 self._folders[self._inotify.add_callback(path, self._mask, self, self._id)] = folder
 
+    def _drop(self, path: str) -> None:
+        """A folder that has moved keeps its watch, which would go on telling of the old path."""
+        self.watch([it for it in dict(self._folders).values() if not f"{it}/".startswith(f"{path}/")])
+
     def on_event(self, event: "InotifyEvent") -> None:
         if event.name and (folder := self._folders.get(event.wd)) is not None:
             path = os.path.join(folder, os.fsdecode(event.name))
-            self._log.note(path, is_gone=event.is_delete or event.is_moved_from)
+            is_gone = event.is_delete or event.is_moved_from
+            if event.is_directory and event.is_moved_from:
+                with self._log.watching:
+                    self._drop(path)
+            if event.is_directory and not is_gone:
+                self._log.note_folder(path)
+            elif not event.is_create:  # a new file is noted when it is closed
+                self._log.note(path, is_gone=is_gone)
 
     def on_watch_deleted(self, wd: "WatchDescriptor") -> None:
         self._folders.pop(wd, None)
@@ -192,11 +234,14 @@ class _WholeTree:
         """It hears of all, and the log passes over the other folders."""
 
     def _note(self, event: "FileSystemEvent") -> None:
-        is_write = event.event_type in ("created", "modified") and not event.is_directory
-        if is_write or event.event_type in ("deleted", "moved"):
-            for path, is_gone in ((event.src_path, not is_write), (event.dest_path, False)):
-                if path:
-                    self._log.note(os.path.relpath(os.fsdecode(path), self._log.root), is_gone=is_gone)
+        kind = event.event_type
+        if kind in ("created", "deleted", "moved") or (kind == "modified" and not event.is_directory):
+            for whole, is_gone in ((event.src_path, kind in ("deleted", "moved")), (event.dest_path, False)):
+                path = os.path.relpath(os.fsdecode(whole), self._log.root) if whole else None
+                if path and event.is_directory and not is_gone:
+                    self._log.note_folder(path)
+                elif path:
+                    self._log.note(path, is_gone=is_gone)
 
     def close(self) -> None:
         self._observer.stop()

@@ -1,5 +1,6 @@
 """Each line that changes during a task goes to whoever wrote it."""
 
+import random
 import subprocess
 import time
 
@@ -99,6 +100,34 @@ def test_a_call_that_cannot_have_written_a_file_does_not_get_it(recorded, tool, 
     agent.end(call)
     agent.rests()
     assert agent.shares() == {"other": ["notes.md +mine"]}
+
+
+def test_the_users_line_in_a_folder_that_the_agent_has_just_made_or_moved_is_theirs(recorded):
+    agent = recorded("mkdir old; echo 1 > old/b.py")
+    agent.works_on(1)
+    agent.runs("mkdir -p new/in; echo 1 > new/in/a.py; mv old moved")
+    agent.user("echo mine | tee -a new/in/a.py moved/b.py")
+    agent.runs("echo 2 | tee -a new/in/a.py moved/b.py")
+    agent.rests()
+    shares = agent.shares()
+    assert [it for it in shares["1"] if "mine" in it] == []
+    assert "new/in/a.py +mine" in shares["other"] and "new/in/a.py +1" in shares["1"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_however_two_writers_take_turns_each_line_goes_to_its_own(recorded, seed):
+    agent, chance = recorded("mkdir src; echo start | tee a.py src/b.py"), random.Random(seed)
+    expected = {"1": [], "2": [], "other": []}
+    for key in (1, 2):
+        agent.works_on(key)
+        for number in range(8):
+            file, line = chance.choice(["a.py", "src/b.py", "c.py", "new/d.py"]), f"line{key}{number}"
+            in_place, atomic = f"echo {line} >> {file}", f"(cat {file} || :; echo {line}) > t; mv t {file}"
+            writer, name = chance.choice([(agent.runs, str(key)), (agent.user, "other")])
+            writer(f"mkdir -p new; {chance.choice([in_place, atomic])}")
+            expected[name].append(f"{file} +{line}")
+        agent.rests()
+    assert agent.shares() == {name: sorted(lines) for name, lines in expected.items() if lines}
 
 
 def test_time_at_a_dialog_is_outside_the_call(recorded):

@@ -1,6 +1,7 @@
 """The monitor records each of the user's turns."""
 
 import json
+import shutil
 import subprocess
 import threading
 
@@ -166,6 +167,18 @@ def test_one_turn_can_be_asked_for_by_a_user_who_records_none(agent):
     agent.turn("take it out", "echo 1 > one.py")
     agent.turn("more", "echo 2 > two.py")
     assert agent.turns() == [(1, "take it out", {"1": ["one.py +1"]})]
+
+
+def test_a_turn_whose_points_are_deleted_under_it_says_that_it_is_partial(agent):
+    agent.open_monitor()
+    agent.prompt("one")
+    agent.settle()
+    shutil.rmtree(RestorePoints(agent.project).folder)
+    agent.runs("echo 1 > one.py")
+    agent.rests()
+    agent.settle()
+    agent.turn("two", "echo 2 > two.py")
+    assert [(it.is_partial, it.file_count) for it in turns_of(agent.project)] == [(True, 0), (False, 1)]
 
 
 def test_our_news_of_an_undo_is_no_turn(agent):
