@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from sessionwatch.model.actions import Action
     from sessionwatch.model.text import Refusal
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Action", "Refusal", "send", "status"]
 
 _HOMES = {"Action": "model.actions", "Refusal": "model.text", "send": "api", "status": "api"}

@@ -29,7 +29,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGE = Path("sessionwatch")
 GUARDED = (
-    *("control/*.py", "sending/*.py", "autopilot/*.py", "changes/recording.py", "journal/writer.py"),
+    *("control/*.py", "sending/*.py", "autopilot/*.py", "changes/recording/recorder.py", "journal/writer.py"),
     *("monitor/owner_file.py", "monitor/roster.py", "monitor/status_json.py"),
 )
 RESULTS = ROOT / ".cache/guards.json"

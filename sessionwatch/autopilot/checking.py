@@ -10,7 +10,7 @@ from sessionwatch.autopilot import account
 from sessionwatch.autopilot.exchange import Chore, ChoreKind, Keys, joined, without
 from sessionwatch.autopilot.parking import park, unpark
 from sessionwatch.autopilot.state import Autopilot, Check, Commits, Ending, ParkedFor
-from sessionwatch.changes.recording import Tree
+from sessionwatch.changes.recording.recorder import Tree
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import OwnerKind
 from sessionwatch.model.decoding import mask_command

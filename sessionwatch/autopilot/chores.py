@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, TypeAlias
 from sessionwatch.autopilot import checking
 from sessionwatch.autopilot.exchange import Chore, ChoreKind, Keys, Past
 from sessionwatch.autopilot.state import Autopilot
-from sessionwatch.changes import revising, shelf
-from sessionwatch.changes.recording import Tree
+from sessionwatch.changes import revising
+from sessionwatch.changes.recording.recorder import Tree
+from sessionwatch.changes.undoing import shelf
 from sessionwatch.model.agent import Place
 from sessionwatch.model.decoding import MASK, mask_command
 from sessionwatch.model.run import Bounds
@@ -24,7 +25,7 @@ from sessionwatch.model.text import Refusal, clean_block, shorten
 from sessionwatch.system.commands import UserCommand
 
 if TYPE_CHECKING:  # only a run that commits loads the code for that
-    from sessionwatch.changes.git_writer import Hooks
+    from sessionwatch.changes.committing.git_writer import Hooks
 
 KEPT_LINES, LONGEST_LINE = 40, 300
 QUICK = 0.05
@@ -46,7 +47,7 @@ def hooks_for_commits(project: Path, bounds: Bounds) -> "Hooks | None":
     """Git's hooks as they are now, if the run is to commit. Raises Refusal if it could not."""
     if not bounds.commits:
         return None
-    from sessionwatch.changes.git_writer import commit_hooks, why_cannot_commit
+    from sessionwatch.changes.committing.git_writer import commit_hooks, why_cannot_commit
 
     if reason := why_cannot_commit(project, bounds.branch):
         raise Refusal(reason)
@@ -123,7 +124,7 @@ class Chores:
         return partial(checking.came_back, keys=back, patch=patch)
 
     def _commit(self, pilot: Autopilot, chore: Chore, snapshot: Snapshot) -> _Outcome:
-        from sessionwatch.changes.commit import commit_unattended
+        from sessionwatch.changes.committing.commit import commit_unattended
 
         assert self._hooks is not None
         branch = pilot.rules.bounds.branch

@@ -3,7 +3,7 @@
 from sessionwatch.autopilot import account
 from sessionwatch.autopilot.state import Autopilot, Ending
 from sessionwatch.autopilot.turns import last_message
-from sessionwatch.changes.recording import Tree
+from sessionwatch.changes.recording.recorder import Tree
 from sessionwatch.journal import records
 from sessionwatch.model.agent import ActivityKind, AgentState
 from sessionwatch.model.run import EndReason

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
-from sessionwatch.changes.recording import Tree
+from sessionwatch.changes.recording.recorder import Tree
 from sessionwatch.journal.entries import Record
 from sessionwatch.model.actions import Action
 from sessionwatch.model.text import Message

@@ -33,7 +33,7 @@ from sessionwatch.autopilot.state import (
     WaitKind,
 )
 from sessionwatch.autopilot.turns import review_turn, turn_start
-from sessionwatch.changes.recording import Tree
+from sessionwatch.changes.recording.recorder import Tree
 from sessionwatch.config.values import AutopilotSettings, Settings
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import OwnerKind

@@ -8,7 +8,7 @@ from sessionwatch.autopilot.checking import Prospect, next_chore
 from sessionwatch.autopilot.exchange import Chore, ChoreKind, Move
 from sessionwatch.autopilot.parking import next_task, park, unpark
 from sessionwatch.autopilot.state import Autopilot, Decision, Ending, ParkedFor, WaitKind
-from sessionwatch.changes.recording import Tree
+from sessionwatch.changes.recording.recorder import Tree
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import EventKind
 from sessionwatch.model.gauges import Band, clock_text

@@ -12,7 +12,7 @@ from sessionwatch.autopilot.client import Dialogs, Restarter
 from sessionwatch.autopilot.ending import last_entry, with_last_notes
 from sessionwatch.autopilot.exchange import ChoreKind, Inputs, Move
 from sessionwatch.autopilot.state import Autopilot, Crash
-from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar
+from sessionwatch.changes.recording.recorder import ChangeRecorder, PointsSoFar
 from sessionwatch.config.values import Settings, say
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import Owner, OwnerKind
@@ -33,7 +33,7 @@ from sessionwatch.system.git import working_tree_of
 from sessionwatch.system.locks import FolderLock, RunLock
 
 if TYPE_CHECKING:
-    from sessionwatch.changes.git_writer import Hooks
+    from sessionwatch.changes.committing.git_writer import Hooks
 
 MANY_FILES = 500
 TREE_IS_TAKEN = msg(

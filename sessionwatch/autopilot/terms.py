@@ -91,7 +91,7 @@ def _about_limits(snapshot: Snapshot, bounds: Bounds) -> Iterator[Message]:
 def _about_commits(snapshot: Snapshot, bounds: Bounds) -> Iterator[Term]:
     if not bounds.commits:
         return
-    from sessionwatch.changes.git_writer import commit_hooks, why_cannot_commit
+    from sessionwatch.changes.committing.git_writer import commit_hooks, why_cannot_commit
 
     if reason := why_cannot_commit(snapshot.project, bounds.branch):
         yield Term(msg("It cannot commit: {reason}", reason=reason), is_warning=True)

@@ -9,7 +9,7 @@ from sessionwatch.autopilot import account
 from sessionwatch.autopilot.exchange import Purpose
 from sessionwatch.autopilot.parking import follow_blocked, park
 from sessionwatch.autopilot.state import Autopilot, ParkedFor, Turn
-from sessionwatch.changes.recording import Tree
+from sessionwatch.changes.recording.recorder import Tree
 from sessionwatch.journal import records
 from sessionwatch.journal.records import TaskName, Usage
 from sessionwatch.model.snapshot import Snapshot

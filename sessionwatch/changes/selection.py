@@ -22,6 +22,8 @@ RECORDED_WITHIN = 2.0
 
 
 class Selection(NamedTuple):
+    """The work of one task, turn or run, and what has become of it since."""
+
     project: Path
     title: Words
     changes: tuple[Change, ...] = ()

@@ -15,8 +15,8 @@ from sessionwatch.tasks.locate import Scope, find_project
 
 if TYPE_CHECKING:
     from sessionwatch.agents.claude.recovery import Recovered
-    from sessionwatch.changes.proposal import Proposal
     from sessionwatch.changes.selection import Selection
+    from sessionwatch.changes.undoing.proposal import Proposal
 
 PROGRESS_BAR_BYTES = 50_000_000
 _COLOURS = {"added": "green", "removed": "red", "hunk": "cyan"}
@@ -112,8 +112,8 @@ def undo_command(
 
     TASK is an id, or the number that the report shows. Later work and your own edits stay.
     """
-    from sessionwatch.changes.proposal import Conflict
-    from sessionwatch.changes.undo import propose_redo, propose_undo
+    from sessionwatch.changes.undoing.proposal import Conflict
+    from sessionwatch.changes.undoing.undo import propose_redo, propose_undo
 
     is_named = name is not None or turn is not None
     if not is_named and (run is not None or not is_redo):
@@ -155,8 +155,8 @@ def undo_command(
 
 def _confirm(proposal: "Proposal", question: Message, is_agreed: bool, settings: Settings) -> Message:
     """Shows it, asks, and carries it out. Returns what came of it."""
-    from sessionwatch.changes.preview import preview_lines
-    from sessionwatch.changes.undo import carry_out
+    from sessionwatch.changes.undoing.preview import preview_lines
+    from sessionwatch.changes.undoing.undo import carry_out
     from sessionwatch.cli.report import lines_text
 
     click.echo("\n".join(lines_text([*preview_lines(proposal)])))
@@ -248,7 +248,7 @@ def recover_command(folder: Path | None, plan: Path | None, prints: bool, is_agr
 
 def _offer_lost_list(project: Path, prints: bool, is_agreed: bool) -> bool:
     """False if no recent run lost tasks, or their list is back."""
-    from sessionwatch.changes.lost_list import propose_lost_list
+    from sessionwatch.changes.undoing.lost_list import propose_lost_list
     from sessionwatch.config.settings import load_settings
     from sessionwatch.model.decoding import decode
     from sessionwatch.reports.lookup import run_that_lost_tasks

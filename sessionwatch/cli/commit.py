@@ -46,7 +46,7 @@ def commit_command(
     TASK is an id, or else the number that the report shows. With none, it takes every finished task that is
     left, and then the saves. It changes no working file, and never pushes.
     """
-    from sessionwatch.changes import commit
+    from sessionwatch.changes.committing import commit
     from sessionwatch.changes.selection import select
     from sessionwatch.cli.report import lines_text
     from sessionwatch.journal.history import history_of

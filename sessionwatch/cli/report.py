@@ -69,7 +69,7 @@ def _with_commits(report: "Report") -> "Report":
     """What the agent committed shows as committed."""
     if not (report.commits and report.changes):
         return report
-    from sessionwatch.changes.commit import with_commits
+    from sessionwatch.changes.committing.commit import with_commits
 
     return with_commits(report)
 

@@ -13,7 +13,7 @@ _COLOURS = {"+": "green", "-": "red"}
 
 
 @click.command("setup")
-@click.option("--hooks", is_flag=True, help="Tell the agent its numbers everywhere. With --undo: remove that.")
+@click.option("--hooks", is_flag=True, help="Tell the agent its numbers everywhere; --undo removes that.")
 @click.option("--no-mod", is_flag=True, help="Leave out the mod, which sends with no keystrokes and no tmux.")
 @click.option("--undo", is_flag=True, help="Put your own status line back, and remove the hooks and mod.")
 @click.option("--dry-run", is_flag=True, help="Show the change and write nothing.")
@@ -72,7 +72,6 @@ def _agrees(question: str) -> bool:
         return False
 
 
-
 @click.command("doctor")
 @with_scope()
 @with_settings()
@@ -88,5 +87,3 @@ def doctor_command(scope: Scope, settings: Settings) -> None:
             click.echo(f"      {in_words(remedy)}")
     if failures := sum(finding.level is FAIL for finding in findings):
         raise Refusal(msg("{count} of {total} checks failed", count=failures, total=len(findings)))
-
-

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sessionwatch.agents.driver import Follower
 from sessionwatch.changes.kept import KeptRequests
-from sessionwatch.changes.turns import TurnRecorder
+from sessionwatch.changes.recording.turns import TurnRecorder
 from sessionwatch.config.values import Settings
 from sessionwatch.control.automation import Automation, Handover
 from sessionwatch.control.events import EventRecorder, raise_alerts

@@ -45,7 +45,8 @@ def _tmux(snapshot: Snapshot) -> Finding:
         missing = Finding(FAIL, refusal.reason)
     except tmux.TmuxError as error:
         remedy = msg(
-            "Start the agent with `sessionwatch claude` or `sessionwatch codex`, or a key only copies its prompt."
+            "Start the agent with `sessionwatch claude` or `sessionwatch codex`, "
+            "or a key only copies its prompt."
         )
         missing = Finding(FAIL, msg("tmux: {reason}", reason=error), remedy)
     if snapshot.direct_channel:

@@ -3,7 +3,7 @@
 from sessionwatch.agents.driver import Channel
 from sessionwatch.agents.registry import DRIVERS, direct_channel
 from sessionwatch.changes.kept import ABOUT_WORK, KeptRequests
-from sessionwatch.changes.turns import record_next_turn
+from sessionwatch.changes.recording.turns import record_next_turn
 from sessionwatch.changes.untold import NEWS_ID, untold
 from sessionwatch.config.values import Settings, say
 from sessionwatch.control.automation import Automation

@@ -159,7 +159,7 @@ class Progress:
     """The newest change to one of them."""
     sources: frozenset[Path] = frozenset()
     """Every file and folder, present or not, whose change could change this reading."""
-    customs: ProtocolTraits = field(default_factory=ProtocolTraits)
+    traits: ProtocolTraits = field(default_factory=ProtocolTraits)
     lists: tuple[FoundList, ...] = ()
     """Every list that was found, with those that are shown first."""
     save_file: str | None = None
@@ -182,7 +182,7 @@ class Progress:
         """The list that the agent works through. None if it was pinned and is gone."""
         if self.pinned:
             return self.plan if self.pinned.pane == "plan" else self.todo
-        is_plan_first = self.customs.works_through_plan or self.plan_leads
+        is_plan_first = self.traits.works_through_plan or self.plan_leads
         order = (self.plan, self.todo) if is_plan_first else (self.todo, self.plan)
         return next((document for document in order if document and document.tally.total), None)
 

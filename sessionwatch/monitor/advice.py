@@ -142,7 +142,7 @@ def overdue_save(snapshot: Snapshot) -> Advice:
 
 def with_no_task_to_take(snapshot: Snapshot, finish: Action | None = None) -> Advice:
     """Why a list that has tasks offers none to work on."""
-    work, command = snapshot.progress.work, snapshot.progress.customs.after_completion
+    work, command = snapshot.progress.work, snapshot.progress.traits.after_completion
     if work and work.is_complete:
         done = (
             msg("Every task is done. Next: {command}", command=command)
@@ -192,7 +192,7 @@ def mixup(action: Action, snapshot: Snapshot) -> Mixup | None:
         return None
     if action is Action.CONTINUE and conversation.is_just_compacted:
         return Mixup(msg("After a compaction, the agent must first reread the files."), Action.RESUME)
-    is_strict = snapshot.progress.customs.resumes_only_after_compaction
+    is_strict = snapshot.progress.traits.resumes_only_after_compaction
     if action is Action.RESUME and is_strict and not conversation.is_just_compacted:
         why = msg("Nothing was compacted, so the agent need not reread the files.")
         return Mixup(why, Action.START if conversation.is_new else Action.CONTINUE)

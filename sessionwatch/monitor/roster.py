@@ -218,7 +218,6 @@ class Roster:
                 self._members[agent.pid] = _Member(agent, self._settings)
 
 
-
 class Crashes:
     """The crashed agents that the roster saw, and those that ended a run while no overview was open."""
 

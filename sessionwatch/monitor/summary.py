@@ -81,7 +81,7 @@ def switches(snapshot: Snapshot) -> list[Message]:
     return [msg("The agent has the session rules, so it saves by itself."), after_a_task[auto]]
 
 
-def idle_switch_b(snapshot: Snapshot) -> Message | None:
+def auto_without_rules(snapshot: Snapshot) -> Message | None:
     if snapshot.progress.has_rules_section is False and snapshot.conversation.auto:
         file = RULE_FILES[snapshot.agent.kind if snapshot.agent else "claude"].names[0]
         return msg("auto on does nothing until {file} has the session rules.", file=file)
@@ -236,7 +236,7 @@ def welcome_back(snapshot: Snapshot) -> list[tuple[Message, Words]]:
         rows.append((msg("Next"), progress.next_step))
     if progress.checkpoint_at is not None:
         span = span_text(snapshot.now - progress.checkpoint_at)
-        is_timed = progress.customs.times_checkpoints
+        is_timed = progress.traits.times_checkpoints
         saved = msg("{span} ago (due every 30m)", span=span) if is_timed else msg("{span} ago", span=span)
         rows.append((msg("Saved"), saved))
     return rows

@@ -6,5 +6,5 @@ one, and adds other runs' rounds and git's facts. `task_lines.py` and `wording.p
 `as_json.py` in JSON.
 
 To add a warning, write a `records.Warned` with its text where the trouble is noticed, as
-`changes/recording.py` does. The report, its JSON and the log show it with no change here.
+`changes/recording/recorder.py` does. The report, its JSON and the log show it with no change here.
 """

@@ -208,8 +208,6 @@ def running_in(panes: Sequence[Pane], names: Collection[str]) -> list[tuple[Proc
     return [(it, pane) for it in found if it.is_named(names) and (pane := pane_of(it.pid, panes))]
 
 
-
-
 def last_input_at(pid: int) -> float | None:
     """The latest moment at which the process can have read a key. None if it has no terminal.
 

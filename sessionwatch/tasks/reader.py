@@ -104,7 +104,7 @@ class ProgressReader:
             progress = with_own_list(progress, own, project.context.remembered)
         if (pin := project.context.pin) and pin.key == OWN_KEY:
             progress = replace(progress, todo=own)
-        progress = _with_questions_handed(project, replace(progress, customs=protocol.traits, pinned=pin))
+        progress = _with_questions_handed(project, replace(progress, traits=protocol.traits, pinned=pin))
         is_own_work = protocol is generic.PROTOCOL and own is not None and progress.work is own
         return replace(
             progress,

@@ -72,7 +72,7 @@ class MonitorApp(GuardedApp):
             self.stylesheet.parse()
         view = self.dashboard.view
         if (report := view.report) and report.unread and report.changes:
-            from sessionwatch.ui.reviewing import load_ahead
+            from sessionwatch.ui.review.opening import load_ahead
 
             lists = [document.file for document in view.snapshot.progress.documents]
             in_background(self.dashboard, partial(load_ahead, view.snapshot.project, report, lists))

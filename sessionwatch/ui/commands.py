@@ -25,7 +25,7 @@ from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, finish_questio
 
 if TYPE_CHECKING:
     from sessionwatch.journal.turns import Turn
-    from sessionwatch.ui.reviewing import Reviewing
+    from sessionwatch.ui.review.opening import Reviewing
 
 
 class Commands:
@@ -184,7 +184,7 @@ class Commands:
         return task_choices(dashboard, self._engine.request, about, task, changes)
 
     def _reviewing(self) -> "Reviewing":
-        from sessionwatch.ui.reviewing import Reviewing
+        from sessionwatch.ui.review.opening import Reviewing
 
         return Reviewing(self._dashboard, self.run, self._engine.request)
 

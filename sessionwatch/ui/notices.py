@@ -17,7 +17,7 @@ from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, msg
 from sessionwatch.monitor.advice import Advice, advise, band_advice, needs_you, question_for_user
 from sessionwatch.monitor.monitor import disabled
-from sessionwatch.monitor.summary import cache_warning, goal_words, idle_switch_b, outlook, run_terms
+from sessionwatch.monitor.summary import auto_without_rules, cache_warning, goal_words, outlook, run_terms
 from sessionwatch.ui.footer import Offer, label_of
 from sessionwatch.ui.gauges import spare_windows, window_line
 from sessionwatch.ui.header import activity_line, is_pressing
@@ -277,5 +277,5 @@ def _hints(look: Look, snapshot: Snapshot) -> Iterator[Notice]:
                 span=span_text(snapshot.now - ctx.as_of),
             )
         )
-    if switch := idle_switch_b(snapshot):
+    if switch := auto_without_rules(snapshot):
         yield hint(switch)

@@ -21,12 +21,12 @@ from sessionwatch.reports.tasks import RunTask
 from sessionwatch.ui.keys import ALONE_FOR, REVIEW_KEY, Press, rows_moved
 from sessionwatch.ui.look import Look, rule, spread
 from sessionwatch.ui.report_rows import WIDEST, TaskList
-from sessionwatch.ui.reviewing import Reviewing, as_it_stands, load_ahead
+from sessionwatch.ui.review.opening import Reviewing, as_it_stands, load_ahead
 from sessionwatch.ui.screens import ReadingScreen, RunAction, in_background
 from sessionwatch.ui.task_menu import open_task_menu
 
 if TYPE_CHECKING:
-    from sessionwatch.ui.diff import DiffView
+    from sessionwatch.ui.review.diff import DiffView
 
 SIDE_BY_SIDE_FROM, LIST_WIDTH = 104, 52
 SETTLED_AFTER = 0.1
@@ -118,9 +118,9 @@ class ReportScreen(ReadingScreen):
     def _show_beside(self, is_split: bool) -> None:
         """In a wide pane, the selected task's change stands beside the list."""
         from sessionwatch.changes.selection import of_task
-        from sessionwatch.ui.diff import DiffView
-        from sessionwatch.ui.diff_lines import Diff
-        from sessionwatch.ui.review_items import is_read, read_diff
+        from sessionwatch.ui.review.diff import DiffView
+        from sessionwatch.ui.review.diff_lines import Diff
+        from sessionwatch.ui.review.items import is_read, read_diff
 
         if self._beside is None:
             self._panes.mount(beside := DiffView(self.look))

@@ -114,7 +114,7 @@ def _corner(look: Look, snapshot: Snapshot, document: Document) -> list[Text]:
         parts.append(look.text(msg("{hours} left", hours=hours_text(hours)), muted))
     if progress.checkpoint_at is not None and document is progress.documents[0]:
         span = span_text(snapshot.now - progress.checkpoint_at)
-        span += f"/{span_text(CHECKPOINT_DUE)}" if progress.customs.times_checkpoints else ""
+        span += f"/{span_text(CHECKPOINT_DUE)}" if progress.traits.times_checkpoints else ""
         parts.append(look.text(msg("saved {span}", span=span), muted))
     return [look.joined(parts[:count]) for count in range(len(parts), 0, -1)]
 

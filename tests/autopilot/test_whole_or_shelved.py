@@ -3,7 +3,7 @@
 import pytest
 
 from sessionwatch.autopilot.chores import last_lines
-from sessionwatch.changes.commit import NotCommitted
+from sessionwatch.changes.committing.commit import NotCommitted
 from sessionwatch.journal.changes import OwnerKind
 from sessionwatch.journal.entries import EntryKind
 from sessionwatch.journal.records import RunEnded
@@ -246,7 +246,7 @@ class Git:
     def __init__(self, night, monkeypatch, refusals=None):
         self.night, self.refusals, self.asked = night, refusals or {}, []
         monkeypatch.setattr("sessionwatch.autopilot.run.hooks_for_commits", lambda *_: "hooks")
-        monkeypatch.setattr("sessionwatch.changes.commit.commit_unattended", self.commit)
+        monkeypatch.setattr("sessionwatch.changes.committing.commit.commit_unattended", self.commit)
 
     def commit(self, project, run, keys, branch, hooks):
         self.asked.append([name for name in self.night.tasks if self.night.key(name) in keys])

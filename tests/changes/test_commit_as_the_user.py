@@ -9,8 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.changes.commit import commit_unattended, left_to_commit, make_commits, propose_commit
-from sessionwatch.changes.git_writer import commit_hooks
+from sessionwatch.changes.committing.commit import (
+    commit_unattended,
+    left_to_commit,
+    make_commits,
+    propose_commit,
+)
+from sessionwatch.changes.committing.git_writer import commit_hooks
 from sessionwatch.model.text import Refusal
 from tests.support.committed import Repo
 from tests.support.projects import cli, fake_program, write

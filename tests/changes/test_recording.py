@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar
+from sessionwatch.changes.recording.recorder import ChangeRecorder, PointsSoFar
 from sessionwatch.journal.changes import Owner, OwnerKind
 from sessionwatch.journal.records import FirstPoint, Warned
 from sessionwatch.restore.process import Cancelled

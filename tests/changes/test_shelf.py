@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from sessionwatch.changes.shelf import Outcome, bring_back, mend, shelve, shelved_keys
+from sessionwatch.changes.undoing.shelf import Outcome, bring_back, mend, shelve, shelved_keys
 from sessionwatch.changes.untold import untold
 from sessionwatch.restore import upkeep, writing
 from sessionwatch.state import state_folder

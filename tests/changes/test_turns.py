@@ -8,7 +8,7 @@ import threading
 import pytest
 from click.testing import CliRunner
 
-from sessionwatch.changes.turns import record_next_turn
+from sessionwatch.changes.recording.turns import record_next_turn
 from sessionwatch.changes.untold import NEWS_ID
 from sessionwatch.cli.turns import turns_command
 from sessionwatch.config.values import Settings

@@ -236,7 +236,9 @@ def test_without_tmux_or_git_it_reads_and_says_how_to_install(blog, monkeypatch)
 
 def test_version_help_and_completion():
     assert cli("--version").stdout == f"sessionwatch {__version__}\n"
-    assert all(cli(name, "--help").exit_code == 0 and name in cli("--help").stdout for name in COMMANDS)
+    assert [name for name in COMMANDS if name not in cli("--help").stdout] == []
+    with_own_help = COMMANDS.keys() - {"claude", "codex"}  # those two pass it on to the agent
+    assert [name for name in with_own_help if cli(name, "--help").exit_code] == []
     asking = {
         "_SESSIONWATCH_COMPLETE": "bash_complete",
         "COMP_WORDS": "sessionwatch send st",

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from sessionwatch.ui.review import WORD_WITHIN
+from sessionwatch.ui.review.screen import WORD_WITHIN
 from tests.support.terminal import SESSIONWATCH, wait
 
 

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from sessionwatch.agents.claude.mod.installation import RECORD, _digest
 from sessionwatch.agents.claude.mod import runs
+from sessionwatch.agents.claude.mod.installation import RECORD, _digest
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import AgentState
 from tests.lab.lab import HERE, bash, usage

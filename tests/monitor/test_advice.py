@@ -64,7 +64,7 @@ def test_resume_or_continue():
     assert (
         mixup(Action.RESUME, snapshot(conversation=COMPACTED)) is mixup(Action.CONTINUE, snapshot()) is None
     )
-    tracked = snapshot(progress=replace(snapshot().progress, customs=ProtocolTraits()))
+    tracked = snapshot(progress=replace(snapshot().progress, traits=ProtocolTraits()))
     assert mixup(Action.RESUME, tracked) is None
 
 

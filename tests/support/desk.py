@@ -7,7 +7,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from sessionwatch.autopilot import run
-from sessionwatch.changes import recording
+from sessionwatch.changes.recording import recorder
 from sessionwatch.config.values import AutopilotSettings, Settings
 from sessionwatch.control.controller import Controller
 from sessionwatch.journal.file import JournalReader
@@ -79,7 +79,7 @@ class Desk(World):
         self.session, self.progress = {}, {}
         monkeypatch.setattr(router, "Guard", lambda *_: Keys(self))
         monkeypatch.setattr(run.Awake, "begin", lambda _: True)
-        monkeypatch.setattr(recording, "QUICK", 60)  # so that no step depends on how fast git is
+        monkeypatch.setattr(recorder, "QUICK", 60)  # so that no step depends on how fast git is
 
     def snapshot(self):
         seen = super().snapshot()

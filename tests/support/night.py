@@ -9,8 +9,8 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from sessionwatch.autopilot import chores, run
-from sessionwatch.changes import shelf
-from sessionwatch.changes.recording import Tree
+from sessionwatch.changes.recording.recorder import Tree
+from sessionwatch.changes.undoing import shelf
 from sessionwatch.config.values import AutopilotSettings, Settings
 from sessionwatch.control.automation import Automation
 from sessionwatch.journal.changes import Owner

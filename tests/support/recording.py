@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from sessionwatch.changes.recording import ChangeRecorder, PointsSoFar
+from sessionwatch.changes.recording.recorder import ChangeRecorder, PointsSoFar
 from sessionwatch.config.values import Settings
 from sessionwatch.journal.changes import Owner, OwnerKind, read_changes
 from sessionwatch.journal.file import JournalReader

@@ -61,7 +61,7 @@ def snapshot(*percents, state="idle", conversation=TALKED, done=1, saved_at=NOW 
         checklist(done, 3),
         checkpoint_files=(TODO,),
         checkpoint_at=saved_at,
-        customs=ProtocolTraits(resumes_only_after_compaction=True),
+        traits=ProtocolTraits(resumes_only_after_compaction=True),
     )
     session = Session(AgentState(state), "one", conversation)
     made = Snapshot(NOW, AGENT.folder, progress, gauges(*percents), PHRASES, AGENT, session, in_tmux=True)

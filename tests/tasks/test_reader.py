@@ -32,7 +32,7 @@ def test_each_protocol_has_the_name_of_its_module():
 
 @pytest.mark.parametrize("protocol", PROTOCOL_NAMES)
 def test_a_protocols_customs_come_with_its_files(project, protocol):
-    traits = project.read(protocol=protocol).customs
+    traits = project.read(protocol=protocol).traits
     assert traits.works_through_plan is (protocol in ("track-session", "session-memory"))
     assert traits.resumes_only_after_compaction is (protocol == "session-protocol")
     assert traits.times_checkpoints is (protocol == "session-memory")

@@ -9,11 +9,11 @@ from sessionwatch.changes.patches import patch_lines
 from sessionwatch.changes.verdicts import Comment
 from sessionwatch.config.themes import load_themes
 from sessionwatch.config.values import Settings
-from sessionwatch.ui.diff import pieces_of
-from sessionwatch.ui.diff_lines import Diff
 from sessionwatch.ui.look import Look
-from sessionwatch.ui.review_items import comment_on, place_of, remark
-from sessionwatch.ui.syntax import STRETCH, Colouring, lexer_for
+from sessionwatch.ui.review.diff import pieces_of
+from sessionwatch.ui.review.diff_lines import Diff
+from sessionwatch.ui.review.items import comment_on, place_of, remark
+from sessionwatch.ui.review.syntax import STRETCH, Colouring, lexer_for
 
 
 def diff_of(*lines, at=10, name="a.py"):

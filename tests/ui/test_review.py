@@ -12,7 +12,7 @@ from sessionwatch.journal.records import Verdict
 from sessionwatch.model.actions import Action, Steer
 from sessionwatch.model.text import msg
 from sessionwatch.reports.report import latest_run
-from sessionwatch.ui.review import ReviewScreen
+from sessionwatch.ui.review.screen import ReviewScreen
 from tests.support.projects import commit_all, fake_program, write
 from tests.support.worked import WorkedRun, begin, edit, files_in, states_in
 from tests.ui.driving import EVENING, open_report, run, see, shown, until

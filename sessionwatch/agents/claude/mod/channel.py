@@ -15,8 +15,6 @@ from sessionwatch.model.text import typeable
 from sessionwatch.state import number
 from sessionwatch.system.processes import Process
 
-
-
 OWN_COMMANDS = ("compact", "clear")
 HOLD_FOR = 15.0
 HOLD_RENEWAL = 5.0
@@ -66,7 +64,6 @@ class Lease:
             with contextlib.suppress(OSError):
                 (self._mailbox.folder / self._name).unlink()
         self._mailbox = self._terms = None
-
 
 
 class ModChannel(Channel):

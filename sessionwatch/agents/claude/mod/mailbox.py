@@ -183,8 +183,6 @@ class Mailbox:
                     os.unlink(path)
 
 
-
-
 def allowed_commands(home: Path) -> frozenset[str]:
     """The names, with no slash, for the mod that is installed in this config folder."""
     return read_commands(home / MOD_FOLDER)
@@ -199,8 +197,6 @@ def split_command(text: str) -> tuple[str, str]:
     """The name and the arguments of `/name arguments`."""
     name, _, arguments = text.removeprefix("/").partition(" ")
     return name, arguments
-
-
 
 
 class Contact(NamedTuple):

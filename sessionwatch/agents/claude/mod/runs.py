@@ -31,8 +31,6 @@ _ALWAYS_ASK = ("AskUserQuestion", "ExitPlanMode", "EnterPlanMode")
 _EDITS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
 
-
-
 class ModRunSupport:
     """Claude Code's `RunSupport`."""
 
@@ -103,7 +101,6 @@ class ModRunSupport:
         return tmux.last_key_at(self._agent.pane) if self._agent.pane else last_input_at(self._agent.pid)
 
 
-
 def clear_goal(agent: Agent) -> Message | None:
     """Returns None if the mod will let the running turn end and then clear the goal, or else why not.
 
@@ -150,5 +147,3 @@ def _exact(tool: str, target: str) -> str:
 def _spell(tool: str, content: str) -> str:
     escaped = re.sub(r"[\\()]", r"\\\g<0>", content)
     return f"{tool}({escaped})" if content else tool
-
-

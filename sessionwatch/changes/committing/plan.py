@@ -1,0 +1,195 @@
+"""Finds the chosen work in the project's history, and an order in which it can be committed."""
+
+import contextlib
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionwatch.changes.committing.drafts import (
+    Contents,
+    Drafter,
+    Needs,
+    Part,
+    Question,
+    orders_to_try,
+)
+from sessionwatch.changes.committing.files import CommitFiles
+from sessionwatch.changes.selection import Selection
+from sessionwatch.journal.archive import entries_in
+from sessionwatch.journal.changes import Change, Owner, OwnerKind, read_changes
+from sessionwatch.journal.history import history_of
+from sessionwatch.journal.records import Fate
+from sessionwatch.model.text import Message, Refusal, Words, msg
+from sessionwatch.reports import lookup
+from sessionwatch.reports.report import RunReader
+from sessionwatch.reports.task_lines import short_names
+from sessionwatch.restore.store import RestorePoints
+
+EARLIER_CHANGES = 300
+"""How far before the first chosen Change the history is read, to follow lines and to name what is needed."""
+
+
+class Plan(NamedTuple):
+    """The contents of the commits, in order."""
+
+    head: str | None
+    """The commit that it builds on."""
+    prefix: str
+    """The way from the checkout's top to the folder that the Changes show."""
+    contents: tuple[Contents, ...]
+    questions: tuple[Question, ...]
+    remarks: tuple[Message, ...]
+
+
+def plan_commits(project: Path, chosen: Sequence[Selection], include: Collection[str]) -> Plan:
+    """`chosen` share a root. Raises Refusal if one of them needs work that is neither chosen nor in git."""
+    with _opened(project, chosen, runs_filters=True) as (files, parts):
+        drafter, contents = _draft(project, files, parts, include)
+    questions = tuple(it for path, it in drafter.questions.items() if path not in include)
+    return Plan(
+        files.commit,
+        files.prefix,
+        tuple(it for it in contents if it.files),
+        questions,
+        tuple(drafter.remarks),
+    )
+
+
+def already_committed(project: Path, selections: Sequence[Selection]) -> Iterator[Selection]:
+    """Those whose work is in git. An agent often ticks a task after committing it, so lists do not count."""
+    with _opened(project, [it._replace(unsure=()) for it in selections], runs_filters=False) as (
+        files,
+        parts,
+    ):
+        taken = files.in_git(files.head, [number for part in parts for number in part.numbers])
+    is_list = _list_test(project, files)
+    for selection, numbers in parts:
+        edits = {(path, it.number) for path in files.head for it in files.edits[path] if it.number in numbers}
+        if not edits.isdisjoint(taken) and all(is_list(path) for path, _ in edits - taken):
+            yield selection
+
+
+def saves_of(project: Path, selections: Sequence[Selection], run: str | None) -> list[Selection]:
+    """The saves of these selections' runs, and of `run` or else the latest, as one selection or none.
+
+    The Changes of parked tasks are among them, for the questions that they wrote in the list.
+    """
+    reader = RunReader(history := history_of(project))
+    latest = [lookup.find_run(project, run).run] if run else history.runs[-1:]
+    runs = {*latest, *(change.owner.run for it in selections for change in it.changes)}
+    changes: list[Change] = []
+    for report in filter(None, (reader.read(it) for it in history.runs if it in runs)):
+        parked = {it.key for it in report.tasks if it.fate is Fate.PARKED}
+        changes += (
+            it
+            for it in report.changes
+            if it.is_sure and (it.owner.kind is OwnerKind.SAVE or not parked.isdisjoint(it.owner.keys))
+        )
+    root = selections[0].root if selections else changes[-1].root if changes else None
+    if not (own := tuple(it for it in changes if it.root == root)):
+        return []
+    saves = Selection(project, msg("Save the progress notes"), own, run=own[-1].owner.run)
+    return [saves] if is_still_kept(saves) else []
+
+
+def is_still_kept(selection: Selection) -> bool:
+    """Whether its restore points still exist, and its folder."""
+    points, changes = RestorePoints(selection.root), (*selection.changes, *selection.unsure)
+    trees = (tree for it in changes if it.root == selection.root for tree in it.span)
+    return selection.root.is_dir() and all(map(points.has, trees))
+
+
+def _draft(
+    project: Path, files: CommitFiles, parts: list[Part], include: Collection[str]
+) -> tuple[Drafter, list[Contents]]:
+    """One commit for each part, if some order ends with the same files as the order of the work does.
+
+    A task that was sent back can both give to a later one and take from it. Then each round is a commit.
+    """
+    in_git = files.in_git(files.head, {number for part in parts for number in part.numbers})
+    is_list = _list_test(project, files)
+
+    def drafted(order: list[Part]) -> tuple[Drafter, list[Contents]]:
+        drafter = Drafter(files, in_git, include, is_list)
+        return drafter, [drafter.contents(part) for part in order]
+
+    *tidier, as_done = orders_to_try(parts)
+    try:
+        true = drafted(as_done)
+    except Needs as needs:
+        raise Refusal(_what_it_needs(project, needs)) from None
+    for order in tidier:
+        with contextlib.suppress(Needs):
+            if (found := drafted(order))[0].now == true[0].now:
+                return found
+    return true
+
+
+def _what_it_needs(project: Path, needs: Needs) -> Message:
+    names = list(dict.fromkeys(_name_of(project, owner) for owner in needs.owners))
+    if not names:
+        return msg(
+            "{what} rests on other changes in {file} that are not committed",
+            what=needs.part.selection.name,
+            file=needs.path,
+        )
+    listed = names.pop()
+    for name in reversed(names):
+        listed = msg("{first}, {second}", first=name, second=listed)
+    return msg(
+        "{what} needs {others}, whose lines in {file} it changes; commit them together",
+        what=needs.part.selection.name,
+        others=listed,
+        file=needs.path,
+    )
+
+
+def _every_change(project: Path) -> list[Change]:
+    return sorted(read_changes(entries_in(history_of(project).change_lines())), key=lambda it: it.at)
+
+
+@contextlib.contextmanager
+def _opened(
+    project: Path, chosen: Sequence[Selection], *, runs_filters: bool
+) -> Iterator[tuple[CommitFiles, list[Part]]]:
+    """The files of these selections, which share a root, and each one's part of the history."""
+    root = next(it.root for it in chosen if it.changes or it.unsure)
+    with RestorePoints(root).reading() as store, store.locked():
+        every = [it for it in _every_change(project) if it.root == root and all(map(store.has, it.span))]
+        owned = [{(it.at, it.span) for it in (*one.changes, *one.unsure)} for one in chosen]
+        first = next((at for at, it in enumerate(every) if any((it.at, it.span) in own for own in owned)), 0)
+        if not (history := every[max(first - EARLIER_CHANGES, 0) :]):
+            raise Refusal(msg("that restore point is no longer kept"))
+        numbers = (tuple(at for at, it in enumerate(history) if (it.at, it.span) in own) for own in owned)
+        parts = {own: Part(selection, own) for selection, own in zip(chosen, numbers, strict=True) if own}
+        files = CommitFiles(project, store, history, runs_filters=runs_filters)
+        files.load({number for own in parts for number in own})
+        yield files, list(parts.values())
+
+
+def _list_test(project: Path, files: CommitFiles) -> Callable[[str], bool]:
+    """Tells a task list or a progress file by its path. The lists are read only if that is asked."""
+
+    @cache
+    def places() -> set[Path]:
+        from sessionwatch.tasks.reader import ProgressReader
+
+        reader, runs = RunReader(history_of(project)), {it.owner.run for it in files.history if it.owner.run}
+        reports = filter(None, map(reader.read, runs))
+        progress = ProgressReader(project).read(time.time())
+        return {
+            *((it.project or project) / it.list_file for it in reports if it.list_file),
+            *(path for it in progress.documents if not it.is_agents_own for path in (it.path, *it.parts)),
+            *progress.checkpoint_files,
+        }
+
+    return lambda path: any((files.checkout.top / path).is_relative_to(it) for it in places())
+
+
+def _name_of(project: Path, owner: Owner) -> Words:
+    if owner.turn is not None:
+        return msg("turn {number}", number=owner.turn)
+    report = RunReader(project).read(owner.run or "")
+    return short_names(it for it in (report.tasks if report else ()) if it.key in owner.keys) or msg("a save")

@@ -1,0 +1,5 @@
+"""Turns what happens in a working tree into Changes, each with one owner.
+
+`recorder.py` decides when to take a restore point and `stretches.py` takes it. `attribution.py` shares out
+the difference from the last one, by asking `timeline.py` who could have written each file.
+"""
