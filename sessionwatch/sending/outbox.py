@@ -39,6 +39,8 @@ class Outbox:
         self.sends: list[Send] = []
         self.may_send: Callable[[Send], bool] = lambda _: True
         """Asked just before each send. `Ownership` uses it to look for a stop, and to store the send."""
+        self.holds_notes: Callable[[Snapshot], bool] = lambda _: False
+        """`Automation` uses it to have a run's last turn judged before a note begins another."""
 
     @property
     def queued(self) -> list[Send]:
@@ -125,7 +127,7 @@ class Outbox:
             send.fail(objection)
         elif channel is None:
             send.fail(msg("the agent has exited"))
-        else:
+        elif not (send.order.action is Action.NOTE and self.holds_notes(snapshot)):
             attempt(send, channel, snapshot, self.may_send, ahead)
         if send.receipt:
             self._journal_sent(send, send.receipt, snapshot)

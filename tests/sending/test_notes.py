@@ -137,7 +137,10 @@ def test_only_the_users_answer_goes_into_the_report(desk, is_from_agent):
         desk.end_turn()
         desk.step()
     steer(other, Steer.ANSWER, 0, "use b", is_from_agent=is_from_agent)
-    desk.step()
+    for _ in range(5):  # the turn under way is judged first
+        desk.take_input()
+        desk.end_turn()
+        desk.step()
     assert desk.values("answered", "answer") == ["use b"] * (not is_from_agent)
 
 
