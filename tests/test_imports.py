@@ -62,7 +62,7 @@ def test_each_module_and_class_that_acts_and_each_seam_says_what_it_is():
     for file in package.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             is_seam = isinstance(node, ast.ClassDef) and "Protocol" in map(ast.unparse, node.bases)
-            acts = isinstance(node, ast.ClassDef) and file.parent.name in ACTING
+            acts = isinstance(node, ast.ClassDef) and file.relative_to(package).parts[0] in ACTING
             if (is_seam or acts or isinstance(node, ast.Module)) and not ast.get_docstring(node):
                 silent.append(f"{file.relative_to(package)} {getattr(node, 'name', '')}")
     assert not silent, "\n".join(silent)
