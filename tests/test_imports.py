@@ -43,6 +43,14 @@ def test_the_status_bar(blog):
     }
 
 
+def test_help_loads_no_command():
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import sessionwatch.__main__"
+    loaded = subprocess.check_output([sys.executable, "-c", script, "--help"], text=True).split()
+    assert {it for it in loaded if it.startswith("sessionwatch.cli.")} == {
+        f"sessionwatch.cli.{name}" for name in ("main", "root", "options")
+    }
+
+
 def test_autopilot_with_no_screen():
     script = "import sys, sessionwatch.cli.autopilot, sessionwatch.autopilot.run; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

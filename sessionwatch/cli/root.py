@@ -11,33 +11,42 @@ from sessionwatch.config.values import Settings
 from sessionwatch.model.text import Refusal
 from sessionwatch.tasks.locate import Scope
 
-COMMANDS = {
-    "claude": "launch",
-    "codex": "launch",
-    "split": "screens",
-    "demo": "screens",
-    "status": "status",
-    "overview": "screens",
-    "send": "send",
-    "autopilot": "autopilot",
-    "answer": "send",
-    "task": "send",
-    "report": "report",
-    "diff": "changes",
-    "undo": "changes",
-    "revise": "send",
-    "commit": "commit",
-    "turns": "turns",
-    "forget": "changes",
-    "log": "log",
-    "setup": "setup",
-    "doctor": "setup",
-    "init": "project",
-    "check": "project",
-    "recover": "changes",
-    "config": "project",
+SECTIONS = {
+    "Watch and steer": {
+        "claude": ("launch", "Start Claude Code with the monitor beside it."),
+        "codex": ("launch", "Start Codex with the monitor beside it."),
+        "split": ("screens", "Open the monitor beside this tmux pane."),
+        "demo": ("screens", "Try the monitor beside a simulated agent."),
+        "status": ("status", "Print one reading."),
+        "overview": ("screens", "Show every agent, and which need you."),
+        "send": ("send", "Do what a key of the monitor does."),
+    },
+    "Leave it working": {
+        "autopilot": ("autopilot", "Keep the agent working through its list."),
+        "answer": ("send", "Answer a parked task's question."),
+        "task": ("send", "Choose the next task, skip one or add one."),
+        "report": ("report", "Say what a run did, and why it ended."),
+        "log": ("log", "Print what was sent, and what was seen."),
+    },
+    "Review": {
+        "turns": ("turns", "List your recorded turns."),
+        "diff": ("changes", "Print what a task, a turn or a run changed."),
+        "commit": ("commit", "Make one commit for each task."),
+        "revise": ("send", "Send a finished task back with a comment."),
+        "undo": ("changes", "Take back what one task or turn changed."),
+        "recover": ("changes", "Bring back a lost progress file."),
+        "forget": ("changes", "Delete a project's restore points, notes and journal."),
+    },
+    "Set up": {
+        "setup": ("setup", "Connect the agent to the monitor."),
+        "doctor": ("setup", "Check the set-up, and say how to fix it."),
+        "init": ("project", "Write a protocol's progress files."),
+        "check": ("project", "Report problems in the progress files."),
+        "config": ("project", "Print the settings in force."),
+    },
 }
-"""Each command, and the module that holds its function, `<name>_command`."""
+"""Each command, the module that holds its function `<name>_command`, and its line in `--help`."""
+COMMANDS = {name: module for section in SECTIONS.values() for name, (module, _) in section.items()}
 
 
 class LazyGroup(click.Group):
@@ -52,6 +61,12 @@ class LazyGroup(click.Group):
         module = importlib.import_module(f"sessionwatch.cli.{COMMANDS[cmd_name]}")
         found: click.Command = getattr(module, f"{cmd_name}_command")
         return found
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From the table, since click would import every command to ask for its line."""
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(9), line) for name, (_, line) in section.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
