@@ -1,6 +1,9 @@
 import re
 from pathlib import Path
 
+import click
+
+from sessionwatch.cli.root import command as root
 from sessionwatch.config.settings import config_file, load_project_settings, load_settings
 from sessionwatch.model.actions import ACTIONS, Kind
 from tests.support.projects import write
@@ -47,3 +50,24 @@ def test_every_link_leads_somewhere():
     pages = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
     links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
     assert [link for link in links if not link.exists() and "https:" not in link.parts] == []
+
+
+def options_of(command):
+    yield from (option for it in command.params for option in it.opts if option.startswith("--"))
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield name
+            yield from options_of(command.get_command(context, name))
+
+
+def test_every_command_and_flag_is_documented():
+    manual = "\n".join(page.read_text() for page in CHECKOUT.glob("docs/*.md"))
+    code = " ".join(re.findall(r"```.*?```|`[^`]*`", manual, re.DOTALL))
+    assert set(options_of(root)) - set(re.findall(r"[\w-]+", code)) == set()
+
+
+def test_every_module_that_the_architecture_names_exists():
+    names = re.findall(r"`([\w/]+\.py)`", (CHECKOUT / "docs/architecture.md").read_text())
+    places = (CHECKOUT, CHECKOUT / "sessionwatch")
+    assert [name for name in names if not any((it / name).exists() for it in places)] == []
