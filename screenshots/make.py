@@ -1,11 +1,13 @@
 """`make screenshots`: the real monitor beside the simulated agent, captured in a private tmux server.
 
+`python -m screenshots.make day overview` draws only the pictures of those functions.
 Needs fontconfig and three fonts. On Debian: fonts-dejavu-core, fonts-wqy-microhei, fonts-noto-color-emoji.
 """
 
 import contextlib
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,7 +20,6 @@ from sessionwatch.ui.outline import MARKED_FOR
 from tests.support.terminal import SESSIONWATCH, Pane, Server
 
 HERE = Path(__file__).parent
-FRAME_MS = 500
 SIZE = (106, 32)
 
 
@@ -49,7 +50,37 @@ def press(monitor: Pane, key: str, *results: str) -> None:
     monitor.sees(*results, "idle")
 
 
+def run_autopilot(agent: Pane, *flags: str) -> None:
+    started = agent.call("autopilot", "--detach", *flags)
+    assert started.returncode == 0, started.stdout + started.stderr
+
+
 def day() -> None:
+    """A project with no task list, where the turns take its place."""
+    prompts = (
+        "Show articles by their slug",
+        "Add paging to the front page",
+        "Why are offsets slow?",
+        "Build the Markdown editor",
+        "Add tags, with an archive by month",
+        "Publish an RSS feed",
+        "Let readers leave comments",
+    )
+    with stage() as (server, project):
+        shutil.rmtree(project / "docs")
+        (project / "CLAUDE.md").unlink()
+        sample.commit(project, "Work without a list", server.environment)
+        agent = server.agent(project, pace=0.5, size=SIZE)
+        monitor = agent.split(SESSIONWATCH)
+        monitor.sees("Each prompt will show here")
+        for number, prompt in enumerate(prompts, 1):
+            agent.type(f"{prompt}\r")
+            monitor.sees(f"{number} {prompt[:12]}", "idle")
+            monitor.loses("under way")
+        save("day", monitor)
+
+
+def lists() -> None:
     with stage() as (server, project):
         agent = server.agent(project, pace=0.2, size=SIZE)
         monitor = agent.split(SESSIONWATCH)
@@ -57,7 +88,6 @@ def day() -> None:
         for done in range(4, 10):
             press(monitor, "m", f"{done}/13")
         monitor.sees("Context is high")
-        save("day", monitor)
         monitor.keys("m")
         monitor.sees("cycle done", "idle")
         press(monitor, "c", "10/13")
@@ -78,11 +108,10 @@ def night_and_morning() -> None:
         agent = server.agent(project, "--lifelike", pace=2, size=SIZE)
         monitor = agent.split(SESSIONWATCH)
         monitor.sees("A new conversation")
-        check = "make test"
         (project / "Makefile").write_text("test:\n\tpython3 -m py_compile src/*.py\n")
         (project / ".gitignore").write_text("__pycache__/\n")
         sample.commit(project, "Add a check", server.environment)
-        agent.call("autopilot", "--detach", "--for", "8h", "--max-7d", "90", "--check", check)
+        run_autopilot(agent, "--for", "8h", "--max-7d", "90", "--check", "make test")
         monitor.sees("on T3.1", "Edit src", "Needs you", timeout=900)
         monitor.loses("◆")
         save("night", monitor, settle=0)
@@ -95,6 +124,20 @@ def night_and_morning() -> None:
             time.sleep(1)
             pane.keys(*keys)
             save(name, pane, settle=2)
+        review(server.window("env", SESSIONWATCH, folder=project, size=(120, 26)))
+
+
+def review(monitor: Pane) -> None:
+    """Two tasks are kept, and the third has a comment."""
+    monitor.sees("Usage")
+    steps = (("R", "Why it ended"), ("v", "4 left"), ("a", "3 left"), ("a", "It loads every"))
+    for key, words in (*steps, ("]", "def find"), ("j", "def find"), ("j", "def find"), ("c", "Esc cancel")):
+        time.sleep(1)
+        monitor.keys(key)
+        monitor.sees(words)
+    monitor.type("This loads every post. Ask the database instead.\r")
+    monitor.loses("Esc cancel")
+    save("review", monitor, settle=1)
 
 
 def overview() -> None:
@@ -110,31 +153,14 @@ def overview() -> None:
         server.agent(project, "start")
         start("shop", "refunds", "start", "continue", "ask")
         start("docs", "search", "auto on", "start")
-        start("api", "v2", "status", pace=2).call("autopilot", "--detach", "--for", "1m")
+        run_autopilot(start("api", "v2", "status", pace=2), "--for", "1m")
         pane = server.window("env", SESSIONWATCH, "overview", folder=project, size=(96, 10))
         pane.sees("1 waiting", "refunds", "Context is high", "autopilot ·", timeout=60)
         save("overview", pane, settle=6)
         server.call("autopilot", "--stop", folder=project.with_name("api"))
 
 
-def animation() -> None:
-    with stage() as (server, project):
-        agent = server.agent(project, "auto on", "start", pace=0.6, size=SIZE)
-        monitor = agent.split(SESSIONWATCH)
-        monitor.sees("Usage")
-        captures = []
-        for keys, until in (((), ("Context is high", "idle")), (("m",), ("cycle done", "idle"))):
-            monitor.keys(*keys)
-            while not all(text in monitor.words() for text in until):
-                captures.append(capture(agent, monitor))
-                time.sleep(FRAME_MS / 1000)
-            captures += [capture(agent, monitor)] * 4
-    first, *rest = (render(*each) for each in captures)
-    first.save(HERE / "demo.gif", save_all=True, append_images=rest, duration=FRAME_MS, loop=0)
-
-
 if __name__ == "__main__":
-    day()
-    night_and_morning()
-    overview()
-    animation()
+    for picture in (day, lists, night_and_morning, overview):
+        if picture.__name__ in sys.argv or not sys.argv[1:]:
+            picture()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sessionwatch.demo import sample
-from sessionwatch.demo.code import FEATURES, VIEWS, fill_stub, module_of, write_module
+from sessionwatch.demo.code import FEATURES, VIEWS, feature_in, fill_stub, module_of, write_module
 from sessionwatch.demo.footprint import Footprint
 from sessionwatch.demo.sample import Item, TodoList
 
@@ -99,6 +99,8 @@ class Behaviour:
             yield from self._work()
         elif named and _DO_NEXT.search(prompt):
             yield from self._do(named)
+        elif not self._todo.items() and (wanted := feature_in(prompt)):
+            yield from self._do(Item(0, "", prompt, wanted))
         elif prompt == "ask":
             self.dialog = "Run `rm -r build`?"
             footprint.set_status("waiting")
@@ -119,6 +121,8 @@ class Behaviour:
         """One task, or with auto on as many as the context allows."""
         while task := self._todo.current():
             yield from self._do(task)
+            if self._is_lifelike and self.is_auto and not (self._is_halted or self._has_failed):
+                sample.commit(self._project, task.label)  # so that the demo's night begins on a clean tree
             is_full = (self._footprint.ctx or 0) > RED_CTX
             if self._is_halted or self._has_failed or is_full or not self.is_auto:
                 return

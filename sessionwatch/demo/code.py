@@ -93,6 +93,11 @@ FEATURES = {
 }
 
 
+def feature_in(prompt: str) -> str | None:
+    """The id of the feature whose module the prompt names."""
+    return next((task_id for task_id, it in FEATURES.items() if it.module in prompt.lower()), None)
+
+
 def write_stubs(project: Path) -> None:
     (project / VIEWS).parent.mkdir(exist_ok=True)
     (project / VIEWS).write_text("\n\n".join(map(_stub, FEATURES.values())), "utf-8")

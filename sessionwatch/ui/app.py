@@ -60,7 +60,8 @@ class MonitorApp(GuardedApp):
         self.dashboard.redraw(event.size)
 
     def key_taker(self, key: events.Key | None = None) -> GuardedScreen:
-        is_taken_back = key and self.screen is not self.dashboard and self.dashboard.takes_back(key)
+        # Once the review lies over the report, the user has shown that the report's key was meant.
+        is_taken_back = key and len(self.screen_stack) == 2 and self.dashboard.takes_back(key)
         return self.dashboard if is_taken_back else super().key_taker()
 
     def _load_report_screen(self) -> None:

@@ -172,9 +172,8 @@ def _turns(look: Look, view: View, width: int) -> Iterator[Notice]:
         return
     if view.turns:
         offer = look.offer(Action.DIFF)
-        yield Notice(
-            mark, turn_line(look, view.turns[-1], min(width, 76) - offer.cell_len - 6), offer, most_lines=1
-        )
+        line = turn_line(look, view.turns[-1], min(width, 76) - offer.cell_len - 6, is_alone=True)
+        yield Notice(mark, line, offer, most_lines=1)
     elif is_offered(look, view):
         text = look.text(msg("Undo for each turn is off."), look.styles.muted)
         yield Notice(mark, text, look.offer(Action.DIFF, msg("record")), most_lines=1)

@@ -35,17 +35,17 @@ def has_pane(look: Look, view: View) -> bool:
     return bool(view.turns or view.records_turns or is_offered(look, view)) and not has_lists
 
 
-def turn_line(look: Look, turn: "Turn", width: int) -> Text:
+def turn_line(look: Look, turn: "Turn", width: int, *, is_alone: bool = False) -> Text:
+    """Its number, prompt and counts. One that `is_alone`, outside the pane, says what the number is."""
     styles = look.styles
-    style = (
-        styles.muted + Style(strike=True)
-        if turn.is_undone
-        else styles.text
-        if turn.changes or turn.is_under_way
-        else styles.muted
-    )
-    aside = look.text(msg("undone"), styles.muted) if turn.is_undone else counts_text(look, *turn.counts)
-    number = look.text(f"{turn.number} ", styles.accent + styles.strong)
+    style = styles.text if turn.changes or turn.is_under_way else styles.muted
+    aside = counts_text(look, *turn.counts)
+    if turn.is_undone:
+        style, aside = styles.muted + Style(strike=True), look.text(msg("undone"), styles.muted)
+    if is_alone:
+        number = look.text(msg("Turn {number}: {prompt}", number=turn.number, prompt=""), styles.muted)
+    else:
+        number = look.text(f"{turn.number} ", styles.accent + styles.strong)
     return spread(look, number + look.text(clean(turn.prompt), style), aside, width)
 
 
@@ -55,8 +55,8 @@ def _second_line(look: Look, turn: "Turn", width: int) -> Text:
     paths = dict.fromkeys(file.path for change in turn.changes for file in change.files[:FILES_NAMED])
     names: Words = ", ".join(clean(path.rpartition("/")[2]) for path in paths)
     names = names or (msg("under way") if turn.is_under_way else msg("no change"))
-    if turn.ctx and whole(turn.ctx):
-        taken = f"ctx +{percent_text(turn.ctx)}"
+    if turn.ctx:
+        taken = f"ctx +{percent_text(turn.ctx)}" if whole(turn.ctx) else "ctx <1%"
     elif turn.tokens:
         taken = f"ctx +{tokens_text(turn.tokens)}"
     indent = Text(" " * (len(str(turn.number)) + 1))

@@ -57,8 +57,8 @@ def test_it_shows_a_turn_and_its_night_ends_in_a_review_and_a_branch(demo):
         demo.pane.keys(*keys.split())
         demo.pane.sees(*words)
 
-    demo.pane.sees("D diff", timeout=120)
-    press("D", "Turn 1", "file 1/")
+    demo.pane.sees("D diff", "The last turn failed", timeout=120)
+    press("D", "Turn 2: start", "file 1/")
     press("q", "Usage")
     demo.pane.keys("A", "y")
     demo.pane.sees("Why it ended", "212 unreviewed", "1 shelved", timeout=300)
@@ -79,3 +79,5 @@ def test_it_shows_a_turn_and_its_night_ends_in_a_review_and_a_branch(demo):
     press("y", "3 commits on night")
     log = subprocess.check_output(["git", "log", "--format=%s", "main..night"], cwd=blog, text=True)
     assert log.splitlines() == ["Deploy script", "Reply threads", "Comment table"]
+    status = subprocess.check_output(["git", "status", "--porcelain"], cwd=blog, text=True)
+    assert [it for it in status.splitlines() if it.startswith("??")] == ["?? src/search.py"]  # sent back

@@ -28,7 +28,8 @@ def test_from_the_report_to_a_branch_in_a_zoomed_pane_with_a_hook_and_an_editor(
     step(pane, "v", "z widens", "def feed")
     step(pane, "z", "T3 Cache the posts")
     pane.keys("e")
-    wait(lambda: (tmp_path / "edited").exists() and "+8 " in (tmp_path / "edited").read_text())
+    edited = tmp_path / "edited"
+    wait(lambda: edited.exists() and "+8 " in edited.read_text(), describe=pane.screen)
     pane.sees("def feed")
     step(pane, "a", "def search")
     step(pane, "a", "CACHE")

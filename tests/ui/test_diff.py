@@ -102,3 +102,26 @@ def test_a_comment_follows_its_code_and_says_when_that_has_gone():
     moved, gone = diff_of("+new", "+one", "+two", at=40), diff_of("+other")
     assert moved.lines[place_of(moved, comment)].text == "two"
     assert "a.py:10, which is not shown" in str(remark(gone, comment, place_of(gone, comment)))
+
+
+def test_a_file_that_only_moved_gets_a_note_instead_of_its_lines():
+    def whole(name, change, index, sign):
+        return (
+            f"diff --git a/{name} b/{name}\n{change} file mode 100644\nindex {index}\n@@ -1 +1 @@\n{sign}x\n"
+        )
+
+    patch = whole("a", "deleted", "12..00", "-") + whole("b", "new", "00..12", "+")
+    diff = Diff(list(patch_lines((patch + whole("c", "new", "00..34", "+")).encode())))
+    assert [(str(*it.notes), it.added + it.removed) for it in diff.files] == [
+        ("moved to b", 0),
+        ("moved from a", 0),
+        ("new file", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_said"),
+    [(("-a\r", "+a"), True), (("-\ta", "+    a"), True), (("-a", "+b"), False), (("-a", " b", "+a"), False)],
+)
+def test_a_change_that_cannot_be_seen_is_named(lines, is_said):
+    assert [*map(str, diff_of(*lines).files[0].notes)] == ["only invisible changes"] * is_said

@@ -110,6 +110,17 @@ def test_a_quick_move_after_its_key_leaves_it_open(morning, project, key):
     run(app := morning(), story)
 
 
+@pytest.mark.parametrize("keys", ["]", "G", "/x", "?", "zc"])
+def test_a_quick_key_in_the_review_does_not_close_it(morning, keys):
+    async def story(pilot, _):
+        for event in [Key(it, it) for it in f"Rv{keys}"]:
+            await app.on_event(event)
+        assert len(app.screen_stack) == 3
+        await until(lambda: app.screen.shown)
+
+    run(app := morning(), story)
+
+
 def test_an_earlier_report_that_is_unread_is_a_key_away(morning, project):
     a_worked_night(project, at=EVENING)
     WorkedRun(project, run="run-2", at=EVENING + 9000).end("you switched it off", "user")

@@ -412,6 +412,50 @@ def test_the_lists_tick_is_left_out_and_a_diff_is_never_markup(review, project):
     review(story)
 
 
+@pytest.mark.parametrize(
+    ("after", "is_shown"),
+    [
+        ("- ✅ T1 A\n- 🔄 T2 B\n- ✅ T3 C\n", False),
+        ("- ✅ T1 A\n- ✅ T2 B\n- ✅ T3 C\n", True),
+        ("- ✅ T1 A\n- ⏳ T2 B\n- ⏳ T3 C\n", True),
+        ("- ✅ T1 A\n- ⏳ T2 Less\n- ✅ T3 C\n", True),
+    ],
+    ids=["next begun", "another ticked", "another reopened", "another reworded"],
+)
+def test_a_list_is_shown_only_if_more_was_done_to_it_than_the_tick(review, project, after, is_shown):
+    async def story(pilot):
+        await see(pilot, "", "a.py")
+        assert ("TODO.md" in shown(pilot.app)) is is_shown
+
+    write(project / "TODO.md", "- 🔄 T1 A\n- ⏳ T2 B\n- ✅ T3 C\n")
+    night = WorkedRun(project, at=EVENING)
+    write(project / "a.py", "A = 1\n")
+    write(project / "TODO.md", after)
+    night.turn("T1").end()
+    review(story)
+
+
+def test_a_parked_tasks_question_is_shown_once(review):
+    async def story(pilot):
+        await see(pilot, "shift+tab", "TAGS = []")
+        assert shown(pilot.app).count("May tags have spaces?") == 1
+
+    review(story)
+
+
+def test_a_minified_line_is_cut_and_a_doubt_leaves_room_for_the_files_name(review, project):
+    async def story(pilot):
+        await see(pilot, "G", "98000 more char", "theirs.py ? +1")
+
+    night = begin(project, at=EVENING)
+    write(project / "min.js", "a=1;" * 25_000 + "\n")
+    night.tick("T1")
+    night.turn("T1")
+    write(project / "theirs.py", "B = 2\n")
+    night.change("T1", "mixed").end()
+    review(story, size=(30, 12))
+
+
 def test_the_whole_run_is_only_for_reading(morning):
     async def story(pilot, _):
         await open_report(pilot)

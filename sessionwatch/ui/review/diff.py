@@ -29,12 +29,16 @@ MOST_KEPT_ROWS = 400
 IDLE_AFTER = 0.1
 FILES_AT_FIRST = 2
 """The first frame waits for the lexers of so many files."""
+LONGEST_SHOWN = 2000
+"""Characters of one line. Minified code would fill hundreds of pages."""
 _SIGNS = {"added": "+", "removed": "-", "same": " "}
 
 
 @lru_cache(maxsize=200)
 def pieces_of(text: str, room: int) -> list[str]:
     """A row ends after a space, a comma or a bracket, if one is near enough."""
+    if len(text) > LONGEST_SHOWN:
+        return [*pieces_of(text[:LONGEST_SHOWN], room), ""]  # the last row says how much is left out
     if text.isascii():
         return re.findall(rf".{{1,{room}}}$|.{{{room // 2},{room - 1}}}[ ,(\[]|.{{{room}}}", text) or [""]
     return [text] if cell_len(text) <= room else chop_cells(text, room)
@@ -233,6 +237,8 @@ class DiffView(Rows):
         own = len(self.rows_of(index)) - len(remarks := self._remark_rows(index))
         if rank >= own:
             row = remarks[rank - own]
+        elif kind in CODE and len(text) > LONGEST_SHOWN and rank == own - 1:
+            row = self._under_code(msg("… {count} more characters", count=len(text) - LONGEST_SHOWN))
         elif kind in CODE:
             yield from self._code(index, rank, has_cursor, is_selected)
             return
@@ -246,10 +252,13 @@ class DiffView(Rows):
             )
             row = Text(" ") + row
         elif kind == "unended":
-            row = Text(" " * (self._digits + 4)) + look.text(msg("no line break at the end"), styles.muted)
+            row = self._under_code(msg("no line break at the end"))
         else:
             row = Text()
         yield from row.render(self.app.console)
+
+    def _under_code(self, words: Message) -> Text:
+        return Text(" " * (self._digits + 4)) + self._look.text(words, self._look.styles.muted)
 
     def _heading(self, place: int, has_cursor: bool) -> Text:
         look, styles, file = self._look, self._look.styles, self.diff.files[place]
@@ -263,12 +272,16 @@ class DiffView(Rows):
         return row
 
     def _aside(self, file: File, room: int) -> Text:
+        """What is said beside a file's name. A doubt is kept in any room, if only as a question mark."""
         look, counts = self._look, counts_text(self._look, file.added, file.removed)
-        notes = [look.text(note, look.styles.muted) for note in dict.fromkeys(file.notes)]
-        if file.doubt:
-            notes = [look.text(file.doubt, look.styles.bands[Band.YELLOW])]
+        style = look.styles.bands[Band.YELLOW] if file.doubt else look.styles.muted
+        notes = [look.text(it, style) for it in ([file.doubt] if file.doubt else dict.fromkeys(file.notes))]
         whole = Text("  ").join(filter(None, (*notes, counts)))
-        return whole if whole.cell_len <= room or not counts else notes[0] if file.doubt else counts
+        if whole.cell_len <= room or not counts:
+            return cut(look, whole, room)
+        if not file.doubt:
+            return counts
+        return notes[0] if notes[0].cell_len <= room else look.text("? ", style) + counts
 
     def _remark_rows(self, index: int) -> list[Text]:
         look, yellow = self._look, self._look.styles.bands[Band.YELLOW]
@@ -279,7 +292,7 @@ class DiffView(Rows):
     def _code(self, index: int, rank: int, has_cursor: bool, is_selected: bool) -> Iterator[Segment]:
         look, styles, (kind, text, number) = self._look, self._look.styles, self.diff.lines[index]
         paper, ink, word = _inks(look, kind, is_selected)
-        pieces = pieces_of(text, self._room)
+        pieces, text = pieces_of(text, self._room), text[:LONGEST_SHOWN]
         start = sum(map(len, pieces[:rank]))
         gutter = styles.accent + styles.strong if has_cursor else styles.muted if kind == "same" else ink
         yield Segment(look.glyphs("▌") if is_selected else " ", styles.accent + paper)

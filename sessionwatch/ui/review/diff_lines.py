@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 from sessionwatch.changes.patches import PatchLine, path_in
@@ -18,7 +18,9 @@ MOST_PAIRED = 12
 ALIKE = 0.5
 _WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.")
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)")
+_CAME_OR_WENT = re.compile(r"(new|deleted) file mode (\d+)\nindex (\w+)\.\.(\w+)")
 _NOTES = {
+    "new file mode 120000": msg("link"),
     "new file": msg("new file"),
     "deleted file": msg("deleted"),
     "new mode": msg("permissions changed"),
@@ -64,8 +66,17 @@ class Diff:
 
     def add(self, patch: Sequence[PatchLine], doubt: Message | None = None) -> None:
         starts = [index for index, line in enumerate(patch) if line.role == "file"]
-        for start, stop in zip(starts, [*starts[1:], len(patch)], strict=False):
-            self._add_file(path_in(patch[start].text), patch[start + 1 : stop], doubt)
+        files = [
+            (path_in(patch[start].text), patch[start + 1 : stop])
+            for start, stop in pairwise([*starts, len(patch)])
+        ]
+        moves = _moves(files)
+        for path, lines in files:
+            if path in moves:
+                self._add_file(path, [it for it in lines[:2] if it.text.startswith("index ")], doubt)
+                self.files[-1] = self.files[-1]._replace(notes=(moves[path],))
+            else:
+                self._add_file(path, lines, doubt)
 
     def _add_file(self, path: str, patch: Sequence[PatchLine], doubt: Message | None) -> None:
         lines, notes, blob = self.lines, list[Message](), ""
@@ -91,11 +102,13 @@ class Diff:
                 lines += [Line(role, found[3])] * (len(lines) > start + 1)
                 self.hunks.append(len(lines))
             elif text.startswith("\\"):
-                lines.append(Line("unended"))
+                lines += [Line("unended")] * (msg("link") not in notes)
             elif text.startswith("index "):
                 blob = text.partition("..")[2].partition(" ")[0]
             else:
                 notes += (note for prefix, note in _NOTES.items() if text.startswith(prefix))
+        if added and added == removed and _looks_unchanged(patch):
+            notes.append(msg("only invisible changes"))
         digest = blob or hashlib.sha256("".join(text for _, text in patch).encode()).hexdigest()
         self.files.append(File(start, path, added, removed, (*notes,), digest, doubt))
 
@@ -156,6 +169,31 @@ class Diff:
             kind, text, _ = lines[index]
             if query in (text if is_exact else text.lower()) and kind != "hunk":
                 yield index
+
+
+def _moves(files: Sequence[tuple[str, Sequence[PatchLine]]]) -> dict[str, Message]:
+    """Git shows a file that only moved as deleted and new. These get a note instead of their lines."""
+    deleted, made = {}, {}
+    for path, lines in files:
+        header = "\n".join(it.text for it in lines[:2])
+        if lines[2:] and (found := _CAME_OR_WENT.fullmatch(header)):
+            change, mode, before, after = found.groups()
+            if change == "new":
+                made[mode, after] = path
+            else:
+                deleted[mode, before] = path
+    notes = {}
+    for content in deleted.keys() & made.keys():
+        notes[made[content]] = msg("moved from {path}", path=deleted[content])
+        notes[deleted[content]] = msg("moved to {path}", path=made[content])
+    return notes
+
+
+def _looks_unchanged(patch: Sequence[PatchLine]) -> bool:
+    """Both sides are drawn alike, as when only line ends or tabs have changed."""
+    before = (text[1:] for role, text in patch if role in ("same", "removed"))
+    after = (text[1:] for role, text in patch if role in ("same", "added"))
+    return all(old == new for old, new in zip(before, after, strict=True))
 
 
 def places_of(query: str, text: str) -> Spans:

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +29,8 @@ MOST_AHEAD = 20_000
 """Changed lines. A longer diff is not worth its memory until it is asked for."""
 _read: dict[Hashable, Diff] = {}
 """The latest diffs. Restore points never change, so these cannot go stale."""
-_BOX = re.compile(r"\[.\]")
+_MARK = re.compile(r"\[.\]|[✅🔄🚧⏳⬜⛔]")
+_UNFINISHED = ("[ ]", "[~]", "[/]", "🔄", "🚧", "⏳", "⬜")
 
 
 class Item(NamedTuple):
@@ -97,7 +99,7 @@ def read_diff(selection: Selection, lists: Collection[str], *, is_whole: bool = 
     if known := _read.get(name := _name(selection, own)):
         return known
     patch = lines_for_review(selection._replace(changes=own), lists) if own else []
-    diff = Diff(_without_ticks(patch, lists) if selection.tasks else patch)
+    diff = Diff(_without_ticks(patch, lists, selection) if selection.tasks else patch)
     for certainty, doubt in DOUBTS.items():
         if changes := tuple(it for it in selection.unsure if it.certainty is certainty):
             diff.add(lines_for_review(selection._replace(changes=changes), lists), doubt)
@@ -123,16 +125,30 @@ def _name(selection: Selection, own: Sequence[Change]) -> Hashable:
     return selection.keys, *((it.root, it.span, it.certainty) for it in (*own, *selection.unsure))
 
 
-def _without_ticks(patch: list[PatchLine], lists: Collection[str]) -> list[PatchLine]:
-    """Every task ticks its list, which is no news. Any other edit to the list is."""
-    start = next((at for at in reversed(range(len(patch))) if patch[at].role == "file"), 0)
-    if not (start and f"/{path_in(patch[start].text)}".endswith(tuple(f"/{it}" for it in lists))):
-        return patch
-    removed, added = (
-        [_BOX.sub("", it.text[1:], count=1) for it in patch[start:] if it.role == role]
-        for role in ("removed", "added")
+def _without_ticks(patch: list[PatchLine], lists: Collection[str], selection: Selection) -> list[PatchLine]:
+    """Every task marks its list, which is no news. Any other edit to a list is. The lists come last."""
+    endings = tuple(f"/{it}" for it in lists)
+    questions = [it.question for it in selection.tasks if it.question]
+    starts = [at for at, it in enumerate(patch) if it.role == "file"]
+    for start, stop in reversed([*pairwise([*starts, len(patch)])][1:]):
+        is_list = f"/{path_in(patch[start].text)}".endswith(endings)
+        if is_list and _is_only_marked(patch[start:stop], questions):
+            patch = patch[:start] + patch[stop:]
+    return patch
+
+
+def _is_only_marked(patch: Sequence[PatchLine], questions: Sequence[str]) -> bool:
+    """One entry was finished or parked with its question, and others were at most begun."""
+    removed = [it.text[1:] for it in patch if it.role == "removed"]
+    added = [it.text[1:] for it in patch if it.role == "added"]
+    added = [it for it in added if it.partition(":")[2].strip() not in questions]
+    if [_MARK.sub("", it, count=1) for it in removed] != [_MARK.sub("", it, count=1) for it in added]:
+        return False
+    before, after = (
+        sum(not ((mark := _MARK.search(it)) and mark[0] in _UNFINISHED) for it in side)
+        for side in (removed, added)
     )
-    return patch[:start] if removed == added and len(added) == 1 else patch
+    return bool(added) and before == 0 and after <= 1
 
 
 def comment_on(diff: Diff, selected: range) -> Comment:
