@@ -30,12 +30,19 @@ _ASSIGNED = pattern(r"[=:：][ *\"'`]{0,4}+([A-Za-z0-9_+/=-]{16,}+)")
 _SECRET_NAME = (
     r"(?i)(?:(?:api|access|secret|private)[ _-]?key|token|secret|password|passwd|密码|密钥|令牌)\W{0,3}$"
 )
-_NAMED_IN_A_COMMAND = pattern(
-    r"(?i)((?:(?:password|passwd|secret|token|_key)\w{0,20}=|--(?:password|token|secret|api-key)[= ]"
-    r"|authorization: *(?:basic|token|bearer) |\s(?:-u|--user) [^\s:]{1,64}:"
-    r"|\blogin\s[^|;&]{0,80}?-p )[\"']?)"
-    r"[^\s\"'$][^\s\"']*"
+_BEFORE_A_SECRET = (
+    r"(?:password|passwd|passphrase|secret|token|credential|[_-]key|apikey)\w{0,20}=",
+    r"(?:\b|_)(?:pass|pw|auth)=|_pwd=",
+    r"--[\w-]{0,20}(?:password|passphrase|token|secret|api-key|auth)[= ]",
+    r"authorization: *(?:basic|token|bearer) ",
+    r"-(?:api-key|token): *",
+    r"\s(?:-u|--user) [^\s:]{1,64}:",
+    r"\b(?:login|sshpass)\s[^|;&]{0,80}?(?<!\S)-p ",
+    r"\b(?:mysql|mariadb)\w{0,8}\s[^|;&]{0,80}?(?<!\S)-p",
 )
+_VALUE = r"""(?<=")[^"$\n][^"\n]{0,200}+(?=")|(?<=')[^'\n]{1,200}+(?=')|[^\s"'$][^\s"']*+"""
+_NAMED_IN_A_COMMAND = pattern(rf"""(?i)((?:{"|".join(_BEFORE_A_SECRET)})["']?)(?:{_VALUE})""")
+_IN_A_URL = pattern(r"(://[^\s:/@]{0,64}+:)[^\s/@$][^\s/]{0,200}(?=@)")
 
 
 def encoding_of(content: bytes) -> str | None:
@@ -79,7 +86,8 @@ def mask_secrets(text: str) -> tuple[str, list[int]]:
 
 def mask_command(text: str) -> str:
     """Masks whatever is named like a secret, random or not. In a command a false alarm costs nothing."""
-    return _NAMED_IN_A_COMMAND.sub(rf"\1{MASK}", mask_secrets(text)[0])
+    masked = _NAMED_IN_A_COMMAND.sub(rf"\1{MASK}", mask_secrets(text)[0])
+    return _IN_A_URL.sub(rf"\1{MASK}", masked) if "://" in masked else masked
 
 
 def _secret_spans(text: str) -> list[tuple[int, int]]:

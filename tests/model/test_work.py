@@ -128,10 +128,31 @@ def test_a_bound_that_cannot_be_read_is_named(parse, text):
         "deploy --token hunter2",
         "curl -u admin:hunter2 x",
         "docker login -u me -p hunter2",
+        "DB_PASS=hunter2 MYSQL_PWD=hunter2 make test",
+        "DATABASE_URL=postgres://app:hunter2@db/test pytest",
+        "REDIS=redis://:hunter2@cache pytest",
+        "curl -H 'X-Api-Key: hunter2' x",
+        "mysql -u root -phunter2 test",
+        "sshpass -p hunter2 ssh ci",
+        "check --db-password hunter2",
+        "PASSWORD='hunter2 hunter2' make",
     ],
 )
 def test_a_password_in_a_command_is_masked(command):
-    assert mask_command(command) == command.replace("hunter2", MASK)
+    assert mask_command(command) == command.replace("hunter2 hunter2", MASK).replace("hunter2", MASK)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'TOKEN="$TOKEN" pytest -p no:cacheprovider -k bypass=1',
+        "curl http://localhost:8080/a@b",
+        "mysql --port 3306 -p",
+        "psql postgres://app:$PASSWORD@db",
+    ],
+)
+def test_a_command_with_no_secret_is_left_as_it_is(command):
+    assert mask_command(command) == command
 
 
 @pytest.mark.parametrize("lines_before", [0, 40, 800])
