@@ -11,8 +11,7 @@ from sessionwatch.changes.kept import note_files
 from sessionwatch.changes.undone import Undone, undone_anywhere
 from sessionwatch.changes.untold import untold_file
 from sessionwatch.changes.verdicts import review_file
-from sessionwatch.journal.archive import entries_in, index_file
-from sessionwatch.journal.changes import read_changes
+from sessionwatch.journal.archive import index_file
 from sessionwatch.journal.file import journal_file, log_file
 from sessionwatch.journal.history import every_history, history_of
 from sessionwatch.model.text import Refusal, msg
@@ -37,13 +36,15 @@ class Forgetting(NamedTuple):
 
 def propose_forgetting(project: Path | None) -> Forgetting:
     """With None, of every project. Raises Refusal while a run is under way there."""
-    histories = [history_of(project)] if project else every_history()
-    if any(is_running(run) for history in histories for run in history.runs):
-        raise Refusal(
-            msg("autopilot is running here; stop it first, with A or sessionwatch autopilot --stop")
-        )
+    roots = _roots(project) if project else set()
+    for history in every_history():
+        for run in filter(is_running, history.runs):
+            folder = history.project_of(run) or project or Path.cwd()
+            # Projects in one repository share a store, so a neighbour's run needs it too.
+            if not project or run in history_of(project).runs or root_for(folder) in roots:
+                raise Refusal(msg("autopilot is running in {folder}; stop it first", folder=folder))
     if project:
-        stores = {folder_for(root): root for root in _roots(project)}
+        stores = {folder_for(root): root for root in roots}
         files = [*map(Path, _files(project))]
     else:
         stores = {it: it for it in stores_folder().glob("*")} | every_store()
@@ -69,8 +70,7 @@ def forget(forgetting: Forgetting) -> None:
 
 def _roots(project: Path) -> set[Path]:
     """Also the repository around it, and the worktrees that its runs moved to."""
-    changes = read_changes(entries_in(history_of(project).change_lines()))
-    return {project, root_for(project), *(change.root for change in changes)}
+    return {project, root_for(project), *(change.root for change in history_of(project).changes())}
 
 
 def _files(project: Path) -> Iterator[str | Path]:

@@ -1,6 +1,5 @@
 """What the user has picked to see, undo or commit: a task, a turn or a whole run, with its Changes."""
 
-import os
 import re
 import time
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from sessionwatch.reports import lookup
 from sessionwatch.reports.report import Report, RunReader
 from sessionwatch.reports.task_lines import short_names, task_title
 from sessionwatch.reports.tasks import RunTask
+from sessionwatch.restore.disk import checkout_around
 
 if TYPE_CHECKING:
     from sessionwatch.changes.undone import Undone
@@ -185,7 +185,7 @@ def history(selection: Selection) -> list[Change]:
 def project_in(selection: Selection, root: Path) -> Path:
     """The folder in `root` that has the project's list. If `root` is another worktree, it is in that one."""
     project = selection.project
-    top = next((it for it in (project, *project.parents) if os.path.lexists(it / ".git")), root)
+    top = checkout_around(project) or root
     if project.is_relative_to(root) and root.is_relative_to(top):
         return project
     counterpart = root / project.relative_to(top) if project.is_relative_to(top) else root

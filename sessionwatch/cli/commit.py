@@ -1,7 +1,11 @@
 """`sessionwatch commit`: shows the commits that it would make, asks, and makes them."""
 
+import os
+import shlex
 import signal
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +14,9 @@ from sessionwatch.cli.options import echo, in_words, with_scope, with_settings
 from sessionwatch.config.values import Settings
 from sessionwatch.model.text import Refusal, msg
 from sessionwatch.tasks.locate import Scope
+
+if TYPE_CHECKING:
+    from sessionwatch.changes.committing.commit import CommitProposal
 
 
 @click.command("commit")
@@ -60,13 +67,23 @@ def commit_command(
             )
         chosen = commit.left_to_commit(project, run)
     propose = partial(commit.propose_commit, project, chosen, branch, with_saves=not is_named, run=run)
-    proposal, asked = propose(included), set[str]()
+    proposal, asked = propose(), set[str]()
+    if included:
+        proposal = propose({_asked_about(name, proposal, scope.folder or Path.cwd()) for name in included})
     while not is_agreed and (
         question := next((it for it in proposal.questions if it.path not in asked), None)
     ):
         asked.add(question.path)
         if click.confirm(in_words(question.text)):
             proposal = propose({*proposal.included, question.path})
+    if is_agreed and (required := next((it for it in proposal.questions if it.is_required), None)):
+        raise Refusal(
+            msg(
+                "{reason}; to commit them too, add --include {file}",
+                reason=required.left_out,
+                file=shlex.quote(required.path),
+            )
+        )
     commit.require_complete(proposal)
     if not proposal.drafts:
         for remark in (*(it.left_out for it in proposal.questions), *proposal.remarks):
@@ -75,9 +92,15 @@ def commit_command(
         return
     echo("\n".join(lines_text([*commit.commit_lines(proposal)])))
     if is_agreed and proposal.questions:
-        echo(msg("To commit such a file, name it with --include."))
+        echo(msg("To commit such a file, now or later: sessionwatch commit TASK --include FILE"))
     if not (is_agreed or click.confirm(in_words(msg("Commit this?")))):
         raise Refusal(msg("nothing was committed"))
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that a commit under way is settled first
         signal.signal(number, signal.default_int_handler)
     commit.make_commits(proposal, has_terminal=True, tell=echo)
+
+
+def _asked_about(name: str, proposal: "CommitProposal", folder: Path) -> str:
+    """Git's name for a file that is given from `folder`, or as the question shows it."""
+    from_folder = os.path.relpath(folder.resolve() / name, proposal.checkout.top)
+    return from_folder if any(it.path == from_folder for it in proposal.questions) else os.path.normpath(name)

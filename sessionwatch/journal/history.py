@@ -15,6 +15,7 @@ from sessionwatch.journal.archive import (
     OF_A_RUN,
     OF_A_TURN,
     OF_TASKS,
+    entries_in,
     index_file,
     kept_lines,
     lines_in,
@@ -24,6 +25,7 @@ from sessionwatch.journal.archive import (
     run_of,
     turns_file,
 )
+from sessionwatch.journal.changes import Change, read_changes
 from sessionwatch.journal.entries import JournalEntry, parse_entry
 from sessionwatch.journal.file import journal_file
 from sessionwatch.journal.records import RunEnded
@@ -133,8 +135,12 @@ class RunHistory:
         runs = {run_of(line) for line, it in named if it and not wanted.isdisjoint(it[1].split(b", "))}
         return [run for run in self._milestones if run in runs]
 
+    def changes(self) -> list[Change]:
+        """Every Change that is kept, by day and by night, oldest first."""
+        return sorted(read_changes(entries_in(self.change_lines())), key=lambda it: it.at)
+
     def change_lines(self) -> list[bytes]:
-        """Of every Change that is kept, by day and by night, and of the runs' first points. In no order."""
+        """The lines of `changes`, and of the runs' first points. In no order."""
         points = self._lines(_FIRST_POINT, run_files)
         return points + self._lines(_CHANGE, lambda journal: [turns_file(journal), *run_files(journal)])
 

@@ -57,7 +57,7 @@ def versions_in(repository: Repository, tree: str, paths: Collection[str]) -> di
 
 
 def blob_history(
-    repository: Repository, trees: Sequence[str], paths: Collection[str]
+    repository: Repository, trees: Iterable[str], paths: Collection[str]
 ) -> dict[str, list[str]]:
     """For each path, the contents that it went through in those of `trees` that are still kept."""
     blobs: dict[str, list[str]] = {path: [] for path in paths}

@@ -99,8 +99,11 @@ class Disk:
 
 
 def checkout_around(folder: Path) -> Path | None:
-    """The top of the nearest one, which may be the folder itself."""
-    return next((it for it in (folder, *folder.parents) if os.path.exists(it / ".git")), None)
+    """The top of the nearest one, which may be the folder itself. Like git, it passes an empty `.git`."""
+    for top in (folder, *folder.parents):
+        if os.path.isfile(top / ".git") or os.path.lexists(top / ".git/HEAD"):
+            return top
+    return None
 
 
 def is_history(path: str) -> bool:

@@ -54,7 +54,7 @@ def net_spans(
 
 
 def carry(
-    repository: Repository, steps: Iterable[FileStep], present: Mapping[str, Version], history: Sequence[str]
+    repository: Repository, steps: Iterable[FileStep], present: Mapping[str, Version], history: Iterable[str]
 ) -> Carried:
     """Takes `steps` in order, starting from the `present` files. The caller holds the store's lock."""
     by_path = defaultdict[str, list[FileStep]](list)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,16 +100,17 @@ class Reversal:
                     wanted.append(FileStep(path, now, Version(blob, now.mode)))
             plan = _checked(repository, disk, wanted, {*carried.conflicts, *moved})
             taken = {step.path for step in plan.steps} | gone
-            staged, still_staged = Staging(repository, self._project).unstaging(
-                [step for step in back if step.path in taken], history
-            )
+            unstaging = [it for it in own if it.path in taken] + [
+                it for it in plan.steps if it.path in contents
+            ]
+            staged, still_staged = Staging(repository, self._project).unstaging(unstaging, history)
             not_kept = {it for span in spans for it in left_out.changed_between(repository, *span)}
         return plan._replace(
             staged=tuple(staged),
             moved=moved,
             held=tuple(sorted(held)),
             gone=tuple(sorted(gone)),
-            still_staged=tuple(sorted(still_staged)),
+            still_staged=tuple(sorted(still_staged - contents.keys())),
             not_kept=tuple(sorted(it for it in not_kept if not _is_among(it.path, contents, returns))),
         )
 
@@ -133,11 +134,16 @@ class Reversal:
         return undo_log.records_in(self.points.folder)
 
     def plan_redo(
-        self, record: UndoRecord | None = None, optional: Collection[str] = (), skipped: Collection[str] = ()
+        self,
+        record: UndoRecord | None = None,
+        optional: Collection[str] = (),
+        skipped: Collection[str] = (),
+        history: Iterable[str] = (),
     ) -> Plan:
         """Takes back an undo, by default the last, or as much of it as was done. Edits made since stay.
 
-        Files in `skipped` are left as they are, and so are those in `optional` if they conflict.
+        Files in `skipped` are left as they are, and so are those in `optional` if they conflict. Lines
+        return to the places that they had in the trees of `history`, which is read only if need be.
         """
         with self._locked() as repository:
             if not (record := record or next(self.undos(), None)):
@@ -149,7 +155,7 @@ class Reversal:
                 for number, (path, old, new) in enumerate(record.steps)
                 if path not in skipped and (number < record.steps_begun or present.get(path) == new)
             ]
-            carried = carry(repository, back, present, ())
+            carried = carry(repository, back, present, history)
             plan = _checked(repository, disk, _steps_to(carried, present), carried.conflicts - {*optional})
             unstaged = [FileStep(path, new, old) for path, old, new in record.staged if path not in skipped]
             staged = Staging(repository, self._project).fitting(unstaged)

@@ -5,7 +5,7 @@ from pathlib import Path
 from sessionwatch.restore.store import RestorePoints
 from sessionwatch.state import state_root
 from sessionwatch.system.locks import RunLock
-from tests.support.projects import cli
+from tests.support.projects import cli, commit_all
 from tests.support.worked import a_worked_night, files_in, undo
 
 
@@ -39,4 +39,12 @@ def test_it_refuses_during_a_run(project):
     lock = RunLock(a_worked_night(project).run)
     for flags in ((), ("--all",)):
         assert "autopilot is running" in cli("forget", "--yes", *flags, "-C", project).stderr
+    lock.release()
+
+
+def test_it_refuses_while_a_run_next_door_needs_the_same_restore_points(project):
+    a_worked_night(project / "web", run="web")
+    lock = RunLock(a_worked_night(project / "api", run="api").run)
+    commit_all(project)
+    assert f"running in {project / 'api'}" in cli("forget", "--yes", "-C", project / "web").stderr
     lock.release()

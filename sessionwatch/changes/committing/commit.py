@@ -27,12 +27,14 @@ from sessionwatch.changes.committing.plan import (
     saves_of,
 )
 from sessionwatch.changes.selection import Selection, of_task
+from sessionwatch.changes.undone import undone_in
 from sessionwatch.journal.changes import ChangedFile, added_up
 from sessionwatch.journal.records import Commit, Verdict
 from sessionwatch.model.text import Message, Refusal, clean, msg, shorten
 from sessionwatch.reports import lookup
 from sessionwatch.reports.report import Report
 from sessionwatch.reports.task_lines import ReportLine, short_names
+from sessionwatch.reports.tasks import RunTask
 from sessionwatch.system.git import working_tree_of
 
 MOST_FILES_SHOWN = 8
@@ -87,7 +89,7 @@ class NotCommitted(NamedTuple):
 def left_to_commit(project: Path, run: str | None = None) -> list[Selection]:
     """The finished tasks that we have not committed, oldest first. Of several checkouts, this one's."""
     wanted, left = run and lookup.find_run(project, run).run, list[Selection]()
-    for report, task in lookup.tasks_to_review(project):
+    for report, task in (*lookup.tasks_to_review(project), *_reset_since(project, run)):
         if wanted in (None, report.run) and not any(
             it.run == report.run and task.key in it.keys for it in left
         ):
@@ -95,6 +97,27 @@ def left_to_commit(project: Path, run: str | None = None) -> list[Selection]:
     left = [it for it in left if (it.changes or it.unsure) and is_still_kept(it)]
     here = [it for it in left if working_tree_of(it.root) == working_tree_of(project)] or left
     return [it for it in here if it.root == here[-1].root]
+
+
+def _reset_since(project: Path, run: str | None) -> Iterator[tuple[Report, RunTask]]:
+    """The tasks of `run`, or else of the latest, whose commits `git reset` has taken back.
+
+    A commit that was amended or rebased is on no branch either, but does not descend from HEAD.
+    """
+    report = lookup.find_run(project, run)
+    tasks = [it for it in report.tasks if it.verdict is Verdict.COMMITTED and not it.is_undone]
+    if not (hashes := [it.commit for it in tasks if it.commit and it.commit.isalnum()]):
+        return
+    asked = ("rev-list", "--ignore-missing", "--ancestry-path", *hashes, "^HEAD", "--")
+    checkout = Checkout(report.root if report.root and report.root.is_dir() else project)
+    beyond_head = checkout.text(*asked, may_fail=True).split()
+    for task in lookup.with_rounds(project, report).tasks if beyond_head else ():
+        if (
+            task.commit in hashes
+            and task.commit in beyond_head
+            and not checkout.text("branch", f"--contains={task.commit}")
+        ):
+            yield report, task
 
 
 def propose_commit(
@@ -124,6 +147,7 @@ def propose_commit(
         for one in selections
         for folder in {it.root for it in one.changes} - roots
     )
+    remarks += filter(None, (it.caveat for it in selections))
     current = checkout.branch()
     return CommitProposal(
         project=project,
@@ -248,7 +272,7 @@ def with_commits(report: Report) -> Report:
 
 
 def _require_in_tree(selection: Selection) -> None:
-    if selection.is_undone or selection.left_by_undo:
+    if selection.is_undone and not _is_only_trimmed(selection):
         raise Refusal(msg("{what} is undone, so there is nothing to commit", what=selection.name))
     if selection.is_shelved:
         raise Refusal(
@@ -256,6 +280,17 @@ def _require_in_tree(selection: Selection) -> None:
         )
     if not is_still_kept(selection):
         raise Refusal(msg("the restore points of {what} are no longer kept", what=selection.name))
+
+
+def _is_only_trimmed(selection: Selection) -> bool:
+    """Whether `undo --only` took some files out of a task, and left it finished with the rest."""
+    undos = (it for it in undone_in(selection.project) if it.subject.run == selection.run)
+    own = [it for it in undos if {*it.subject.keys} & {*selection.keys}]
+    is_reopened = any(
+        subject.is_for_agent or any(step.path in subject.lists for step in record.steps)
+        for _, record, subject in own
+    )
+    return bool(selection.left_by_undo and own) and not is_reopened
 
 
 def _with_message(contents: Contents, prefix: str) -> Draft:

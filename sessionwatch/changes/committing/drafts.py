@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from sessionwatch.changes.committing.files import CommitFiles, Edit, Put, git_mode
 from sessionwatch.changes.committing.git_writer import FILE, PROGRAM
+from sessionwatch.changes.committing.index import changes_words, shows_in
 from sessionwatch.changes.selection import Selection
 from sessionwatch.journal.changes import Certainty, Change, Owner, OwnerKind
 from sessionwatch.model.decoding import mask_secrets
@@ -92,7 +93,7 @@ class Drafter:
         """The files as the commits so far leave them."""
         self._withheld: set[str] = set()
         self.questions: dict[str, Question] = {}
-        self.remarks: dict[Message, None] = {}
+        self.remarks: list[Message] = []
 
     def contents(self, part: Part) -> Contents:
         made: dict[str, Version | None] = {}
@@ -100,8 +101,15 @@ class Drafter:
         for path in (it for it in self.now if it not in self._withheld):
             edits = [it for it in self._open_edits(path) if it.number in part.numbers]
             if is_saves(part.selection):
-                edits = self._with_questions(path, edits)
-            if edits and not self._has_gone(path) and (result := self._result(part, path, edits)):
+                edits = self._with_marks(path, edits)
+            elif edits and (left := part.selection.left_by_undo):
+                is_left = path.removeprefix(self._files.prefix) in left
+                edits = edits if is_left or self._is_list(path) else []
+            if (
+                edits
+                and not self._has_gone(path, edits[0].number)
+                and (result := self._result(part, path, edits))
+            ):
                 made[path] = result.version
         made = {path: it for path, it in made.items() if it != self.now[path]}
         self._files.texts(made.values())
@@ -120,28 +128,34 @@ class Drafter:
     def _change(self, edit: Edit) -> Change:
         return self._files.history[edit.number]
 
-    def _with_questions(self, path: str, edits: list[Edit]) -> list[Edit]:
-        """The saves' edits, and parked tasks' edits of a list if with them it is just as the user sees it."""
+    def _with_marks(self, path: str, edits: list[Edit]) -> list[Edit]:
+        """The saves' edits, and the marks of parked and dropped tasks if they give the list as it stands."""
         saved = [it for it in edits if self._change(it).owner.kind is OwnerKind.SAVE]
         if saved == edits or not self._is_list(path):
             return saved
         result = self._files.put(path, self.now[path], edits)
         return edits if result and self._files.text(result.version) == self._files.working(path) else saved
 
-    def _has_gone(self, path: str) -> bool:
-        """Someone has put the file back as HEAD has it, so a commit would bring back what they threw away."""
-        files, head = self._files, self._files.head[path]
-        last = next(
-            it.new for it in reversed(files.edits[path]) if self._change(it).owner.kind is not OwnerKind.OTHER
-        )
-        if (last and last.blob) == (head and head.blob) or files.working(path) != (
-            files.text(head) if head else None
-        ):
-            return False
-        self.remarks[msg("Left out, since the working tree no longer has that change: {file}", file=path)] = (
-            None
-        )
-        return True
+    def _has_gone(self, path: str, first: int) -> bool:
+        """Someone has thrown the agent's work on the file away, and a commit would bring it back.
+
+        The file is then as HEAD has it, or has been edited since and shows no trace of that work.
+        """
+        files, head, working = self._files, self._files.head[path], self._files.working(path)
+        agents = [it for it in files.edits[path] if self._change(it).owner.kind is not OwnerKind.OTHER]
+        last, now = agents[-1].new, self.now[path]
+        if working == (files.text(head) if head else None):
+            is_gone = (last and last.blob) != (head and head.blob)
+        elif working is None or now is None or working == files.text(last):
+            is_gone = False
+        else:
+            since = [(files.text(old), files.text(new)) for number, old, new in agents if number >= first]
+            is_gone = changes_words(since) and not any(shows_in(working, files.text(now), it) for it in since)
+        if is_gone:
+            self.remarks.append(
+                msg("Left out, since the working tree no longer has that change: {file}", file=path)
+            )
+        return is_gone
 
     def _result(self, part: Part, path: str, edits: list[Edit]) -> Put | None:
         """The file with these edits made. None if it stays as it is."""
@@ -208,12 +222,11 @@ class Drafter:
                 result = fitted
                 self._take(path, [edit])
             else:
-                self.remarks[
-                    msg(
-                        "Some edits of {file} stay uncommitted, since git lacks the lines that they change.",
-                        file=path,
-                    )
-                ] = None
+                text = msg(
+                    "Some edits of {file} stay uncommitted, since git lacks the lines that they change.",
+                    file=path,
+                )
+                self.remarks.append(text)
         return result
 
     def _with_users_edits(self, part: Part, path: str, edits: list[Edit]) -> Put | None:

@@ -69,7 +69,7 @@ class CommitFiles:
     def __init__(
         self, project: Path, store: Repository, history: Sequence[Change], *, runs_filters: bool
     ) -> None:
-        self._project, self._store, self._runs_filters = project, store, runs_filters
+        self._project, self.store, self._runs_filters = project, store, runs_filters
         self.checkout = checkout = Checkout(history[0].root)
         self.history = history
         self.prefix = "".join(f"{name}/" for name in history[0].root.relative_to(checkout.top).parts)
@@ -80,6 +80,8 @@ class CommitFiles:
         self.staged: dict[str, Entry] = {}
         self.head: dict[str, Version | None] = {}
         """The files that `load` has read, and that can be committed."""
+        self.foreign: list[str] = []
+        """Those that belong to a submodule, or to another repository inside this one."""
         self._attributes: dict[str, dict[str, str]] = {}
         self._trees = [tree for change in self.history for tree in change.span]
         self._texts: dict[str, bytes] = {}
@@ -87,7 +89,7 @@ class CommitFiles:
     def _read_edits(self) -> dict[str, list[Edit]]:
         pairs = "".join(f"{it.before} {it.after}\n" for it in self.history).encode()
         records = split_records(
-            self._store.stream("diff-tree", "-r", "--no-renames", "-z", "--raw", "--stdin", given=pairs)
+            self.store.stream("diff-tree", "-r", "--no-renames", "-z", "--raw", "--stdin", given=pairs)
         )
         edits, number = defaultdict[str, list[Edit]](list), -1
         for header, name in zip(records, records, strict=False):
@@ -108,7 +110,8 @@ class CommitFiles:
         self.entries = {path: it for path, it in found.items() if it.mode in _MODES}
         foreign = {path for path, it in found.items() if it.mode == SUBMODULE}
         foreign |= {it for it in folders if os.path.lexists(self.checkout.top / it / ".git")}
-        paths = {path for path in paths if foreign.isdisjoint((path, *folders_of(path)))}
+        self.foreign = sorted(path for path in paths if not foreign.isdisjoint((path, *folders_of(path))))
+        paths -= {*self.foreign, *self.checkout.hidden(paths)}
         paths -= self.checkout.ignored(
             [it for it in paths - self.entries.keys() if not self._is_beyond_link(it)]
         )
@@ -127,7 +130,7 @@ class CommitFiles:
             if edit.number in numbers and not (edit.old and edit.new):
                 sides[self.history[edit.number].span[bool(edit.old)]][path.removeprefix(self.prefix)] = edit
         for tree, edits in sides.items():
-            for name in covering(self._store, tree, edits):
+            for name in covering(self.store, tree, edits):
                 self.edits[self.prefix + name].remove(edits[name])
 
     def _is_beyond_link(self, path: str) -> bool:
@@ -161,7 +164,7 @@ class CommitFiles:
             elif recorded and b"\r\n" in recorded[-1] and b"\0" not in content:
                 same = (it for it in recorded if it.replace(b"\r\n", b"\n") == content)
                 content = next(same, None) or content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-        self._texts[blob := self._store.write_blob(content)] = content
+        self._texts[blob := self.store.write_blob(content)] = content
         return Version(blob, _MODES[entry.mode])
 
     def needs_filters(self, path: str, content: bytes) -> bool:
@@ -172,7 +175,7 @@ class CommitFiles:
         """Their contents by blob, read at most once."""
         asked = {it.blob: it for it in versions if it}
         if unread := {blob: it for blob, it in asked.items() if blob not in self._texts}:
-            self._texts.update(zip(unread, read_blobs(self._store, unread.values()), strict=True))
+            self._texts.update(zip(unread, read_blobs(self.store, unread.values()), strict=True))
         return {blob: self._texts[blob] for blob in asked}
 
     def text(self, version: Version | None) -> bytes:
@@ -182,13 +185,9 @@ class CommitFiles:
         """What the working tree holds now."""
         file = self.checkout.top / path
         try:
-            return (
-                os.fsencode(os.readlink(file))
-                if file.is_symlink()
-                else file.read_bytes()
-                if file.is_file()
-                else None
-            )
+            if file.is_symlink():
+                return os.readlink(bytes(file))
+            return file.read_bytes() if file.is_file() else None
         except OSError:
             return None
 
@@ -198,7 +197,7 @@ class CommitFiles:
         steps = [FileStep(name, it.old, it.new) for it in edits]
         if not steps:
             return Put(base)
-        carried = carry(self._store, steps, {name: base} if base else {}, self._trees)
+        carried = carry(self.store, steps, {name: base} if base else {}, self._trees)
         was_absent = steps[0].old not in (None, base) and base in (None, steps[-1].new)
         return (
             None

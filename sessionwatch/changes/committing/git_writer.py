@@ -18,8 +18,9 @@ from typing import NamedTuple
 
 from sessionwatch.model.decoding import mask_secrets
 from sessionwatch.model.text import Message, Refusal, cannot_write, clean, msg, shorten
+from sessionwatch.restore.disk import checkout_around
 from sessionwatch.restore.process import join_records, split_records
-from sessionwatch.system.git import git_command, working_tree_of
+from sessionwatch.system.git import git_command
 
 FILE, PROGRAM, LINK, FOLDER, SUBMODULE = "100644", "100755", "120000", "040000", "160000"
 REFLOG_ACTION = "sessionwatch"
@@ -78,9 +79,9 @@ class Checkout:
     """One checkout or worktree. Every method blocks, and raises Refusal if git fails."""
 
     def __init__(self, folder: Path) -> None:
-        self.top = working_tree_of(folder)
-        if not os.path.lexists(self.top / ".git"):
+        if not (top := checkout_around(folder)):
             raise Refusal(msg("{folder} is not in a git repository", folder=folder))
+        self.top = top
 
     def run(
         self, *arguments: str, given: bytes = b"", index: Path | None = None, may_fail: bool = False
@@ -146,6 +147,10 @@ class Checkout:
     def staged(self, paths: Collection[str]) -> dict[str, Entry]:
         rows = (it.partition("\t") for it in self.records("ls-files", "-z", "--stage", paths=paths))
         return {path: Entry(*about.split(" ")[:2]) for about, _, path in rows}
+
+    def hidden(self, paths: Collection[str]) -> set[str]:
+        """Those whose edits the user has told git to overlook, with skip-worktree or assume-unchanged."""
+        return {row[2:] for row in self.records("ls-files", "-z", "-v", paths=paths) if row[0] in "Ssh"}
 
     def stage(self, entries: Mapping[str, Entry | None], index: Path | None = None) -> None:
         """In the user's index, or in `index`. None removes a path."""

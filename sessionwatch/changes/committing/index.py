@@ -7,7 +7,7 @@ import contextlib
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sessionwatch.changes.committing.git_writer import FILE, PROGRAM, SUBMODULE, Checkout, Entry
 from sessionwatch.model.text import Message, Refusal, msg
@@ -105,6 +105,21 @@ def takes_from(working: bytes, meant: bytes, made: bytes) -> bool:
         if (result - ours) & (theirs - ours) or (ours - result) & (ours - theirs):
             return True
     return False
+
+
+def shows_in(working: bytes, base: bytes, edit: tuple[bytes, bytes]) -> bool:
+    """Whether `working` differs from `base` by any line or word that the (old, new) edit adds or removes."""
+    for pieces in (_words, lambda content: Counter(content.splitlines())):
+        theirs, ours, old, new = map(pieces, (working, base, *edit))
+        if (new - old) & (theirs - ours) or (old - new) & (ours - theirs):
+            return True
+    return False
+
+
+def changes_words(edits: Sequence[tuple[bytes, bytes]]) -> bool:
+    """Whether the (old, new) edits together do more than move or reformat what is there."""
+    old, new = (b"\n".join(side) for side in zip(*edits, strict=True))
+    return _words(old) != _words(new)
 
 
 def _words(content: bytes) -> Counter[bytes]:

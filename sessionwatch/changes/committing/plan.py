@@ -17,14 +17,16 @@ from sessionwatch.changes.committing.drafts import (
 )
 from sessionwatch.changes.committing.files import CommitFiles
 from sessionwatch.changes.selection import Selection
-from sessionwatch.journal.archive import entries_in
-from sessionwatch.journal.changes import Change, Owner, OwnerKind, read_changes
+from sessionwatch.changes.undoing.conflicts import joined, listed
+from sessionwatch.changes.undone import undone_in
+from sessionwatch.journal.changes import Change, Owner, OwnerKind
 from sessionwatch.journal.history import history_of
-from sessionwatch.journal.records import Fate
+from sessionwatch.journal.records import Fate, Verdict
 from sessionwatch.model.text import Message, Refusal, Words, msg
 from sessionwatch.reports import lookup
-from sessionwatch.reports.report import RunReader
+from sessionwatch.reports.report import Report, RunReader
 from sessionwatch.reports.task_lines import short_names
+from sessionwatch.restore.left_out import changed_between
 from sessionwatch.restore.store import RestorePoints
 
 EARLIER_CHANGES = 300
@@ -47,14 +49,27 @@ def plan_commits(project: Path, chosen: Sequence[Selection], include: Collection
     """`chosen` share a root. Raises Refusal if one of them needs work that is neither chosen nor in git."""
     with _opened(project, chosen, runs_filters=True) as (files, parts):
         drafter, contents = _draft(project, files, parts, include)
+        beyond_reach = list(_beyond_reach(files, parts))
     questions = tuple(it for path, it in drafter.questions.items() if path not in include)
     return Plan(
         files.commit,
         files.prefix,
         tuple(it for it in contents if it.files),
         questions,
-        tuple(drafter.remarks),
+        (*dict.fromkeys(drafter.remarks), *beyond_reach),
     )
+
+
+def _beyond_reach(files: CommitFiles, parts: Sequence[Part]) -> Iterator[Message]:
+    """Names what the work changed, and what no commit of ours can hold."""
+    if files.foreign:
+        yield msg("Left out, since they belong to another repository: {files}", files=listed(files.foreign))
+    spans = (files.history[number].span for part in parts for number in part.numbers)
+    large = {it.path for span in spans for it in changed_between(files.store, *span) if it.why == "large"}
+    if large:
+        yield msg(
+            "Left out, since they are too large to record; use git add: {files}", files=listed(sorted(large))
+        )
 
 
 def already_committed(project: Path, selections: Sequence[Selection]) -> Iterator[Selection]:
@@ -74,7 +89,7 @@ def already_committed(project: Path, selections: Sequence[Selection]) -> Iterato
 def saves_of(project: Path, selections: Sequence[Selection], run: str | None) -> list[Selection]:
     """The saves of these selections' runs, and of `run` or else the latest, as one selection or none.
 
-    The Changes of parked tasks are among them, for the questions that they wrote in the list.
+    The Changes of parked and dropped tasks are among them, for the marks that those left in the list.
     """
     reader = RunReader(history := history_of(project))
     latest = [lookup.find_run(project, run).run] if run else history.runs[-1:]
@@ -82,16 +97,33 @@ def saves_of(project: Path, selections: Sequence[Selection], run: str | None) ->
     changes: list[Change] = []
     for report in filter(None, (reader.read(it) for it in history.runs if it in runs)):
         parked = {it.key for it in report.tasks if it.fate is Fate.PARKED}
+        dropped = {it.key for it in report.tasks if it.verdict is Verdict.DROPPED and not it.commit}
         changes += (
             it
             for it in report.changes
-            if it.is_sure and (it.owner.kind is OwnerKind.SAVE or not parked.isdisjoint(it.owner.keys))
+            if it.is_sure and (it.owner.kind is OwnerKind.SAVE or {*it.owner.keys} & (parked | dropped))
         )
+        changes += _drops(project, report, dropped) if dropped else ()
     root = selections[0].root if selections else changes[-1].root if changes else None
     if not (own := tuple(it for it in changes if it.root == root)):
         return []
     saves = Selection(project, msg("Save the progress notes"), own, run=own[-1].owner.run)
     return [saves] if is_still_kept(saves) else []
+
+
+def _drops(project: Path, report: Report, keys: Collection[int]) -> Iterator[Change]:
+    """What dropping these tasks wrote in their lists, as Changes. The journal has none for an undo."""
+    for root, record, subject in reversed(undone_in(project)):
+        points = RestorePoints(root)
+        last = next((it for it in reversed(report.changes) if it.root == root and points.has(it.after)), None)
+        if not last or subject.run != report.run or {*subject.keys}.isdisjoint(keys):
+            continue
+        edits = [(path, old, new) for path, old, new in record.steps if path in subject.lists and old and new]
+        before = points.compose(last.after, {path: points.content(old) for path, old, _ in edits})
+        after = points.compose(last.after, {path: points.content(new) for path, _, new in edits})
+        owner = Owner(OwnerKind.TASK, report.run, subject.keys)
+        if before != after:
+            yield Change(root, before, after, owner, at=max(record.at, last.at))
 
 
 def is_still_kept(selection: Selection) -> bool:
@@ -135,19 +167,12 @@ def _what_it_needs(project: Path, needs: Needs) -> Message:
             what=needs.part.selection.name,
             file=needs.path,
         )
-    listed = names.pop()
-    for name in reversed(names):
-        listed = msg("{first}, {second}", first=name, second=listed)
     return msg(
         "{what} needs {others}, whose lines in {file} it changes; commit them together",
         what=needs.part.selection.name,
-        others=listed,
+        others=joined(names),
         file=needs.path,
     )
-
-
-def _every_change(project: Path) -> list[Change]:
-    return sorted(read_changes(entries_in(history_of(project).change_lines())), key=lambda it: it.at)
 
 
 @contextlib.contextmanager
@@ -157,7 +182,9 @@ def _opened(
     """The files of these selections, which share a root, and each one's part of the history."""
     root = next(it.root for it in chosen if it.changes or it.unsure)
     with RestorePoints(root).reading() as store, store.locked():
-        every = [it for it in _every_change(project) if it.root == root and all(map(store.has, it.span))]
+        known = (*history_of(project).changes(), *(it for one in chosen for it in one.changes))
+        each = {(it.at, it.span): it for it in known if it.root == root and all(map(store.has, it.span))}
+        every = sorted(each.values(), key=lambda it: it.at)
         owned = [{(it.at, it.span) for it in (*one.changes, *one.unsure)} for one in chosen]
         first = next((at for at, it in enumerate(every) if any((it.at, it.span) in own for own in owned)), 0)
         if not (history := every[max(first - EARLIER_CHANGES, 0) :]):

@@ -1,7 +1,7 @@
 """Writes an undo, a shelf or their reverse, and then tells the agent and the journal."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sessionwatch.changes import untold
@@ -9,6 +9,7 @@ from sessionwatch.changes.undoing.proposal import Part, Proposal
 from sessionwatch.changes.undone import Subject, Undone
 from sessionwatch.journal import records
 from sessionwatch.journal.file import note
+from sessionwatch.journal.history import history_of
 from sessionwatch.model.text import Refusal, msg
 from sessionwatch.restore.reversal import Reversal
 
@@ -18,10 +19,18 @@ def part_bringing_back(undone: Undone, *, reticks: bool = False) -> Part:
     root, record, subject = undone
     is_whole_shelf = subject.is_shelf and record.is_finished
     optional = subject.lists if is_whole_shelf else ()
-    return Part(
-        root,
-        Reversal(root).plan_redo(record, optional, optional if subject.was_ticked and not reticks else ()),
-    )
+    skipped = optional if subject.was_ticked and not reticks else ()
+    return Part(root, Reversal(root).plan_redo(record, optional, skipped, _trees_since(undone)))
+
+
+def _trees_since(undone: Undone) -> Iterator[str]:
+    """The history of its folder, from the start of its run or turn."""
+    root, _, subject = undone
+    has_begun = False
+    for change in history_of(Path(subject.project or root)).changes():
+        has_begun |= change.owner.turn == subject.turn if subject.turn else change.owner.run == subject.run
+        if has_begun and change.root == root:
+            yield from change.span
 
 
 def apply(parts: Sequence[Part], subject: Subject) -> None:

@@ -26,8 +26,7 @@ def conflict_of(project: Path, draft: Draft, plan: Plan, own: Collection[Owner])
     )
     reason = why_not(plan)
     if later:
-        names = reduce(lambda first, second: msg("{first}, {second}", first=first, second=second), later)
-        reason = msg("{reason}; first undo {tasks}", reason=reason, tasks=names)
+        reason = msg("{reason}; first undo {tasks}", reason=reason, tasks=joined(later))
     text = msg(
         "nothing was changed, since {reason}. To undo the rest, add {flags}", reason=reason, flags=flags
     )
@@ -47,6 +46,10 @@ def why_not(plan: Plan) -> Message:
             places=listed(sorted({*plan.moved.values()})),
         )
     return msg("later work would be lost in {files}", files=listed(plan.conflicts))
+
+
+def joined(names: Sequence[Words]) -> Words:
+    return reduce(lambda first, second: msg("{first}, {second}", first=first, second=second), names)
 
 
 def listed(paths: Sequence[str]) -> str:

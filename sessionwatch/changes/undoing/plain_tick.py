@@ -14,6 +14,10 @@ from sessionwatch.restore.process import FileStep
 from sessionwatch.restore.store import RestorePoints
 
 _MAY_BE_NOTES = re.compile(r"(?i)\.(?:md|markdown|mdx|txt|jsonl?|ya?ml)$|(?:^|/)[^./]*$")
+_NEVER_NOTES = re.compile(
+    r"(?i)readme|change(?:s|log)|news|package(?:-lock)?|requirements|(?:make|docker)file"
+)
+"""Without their endings. Many tasks touch these, and no save writes them."""
 
 
 class Unticked(NamedTuple):
@@ -26,7 +30,9 @@ class Unticked(NamedTuple):
 
 def plain_untick(points: RestorePoints, file: Path, label: str, steps: Sequence[FileStep]) -> Unticked | None:
     """The list `file` without the tick, if that is all that `steps` did to it and the task has no parent."""
-    notes = [step for step in steps if _MAY_BE_NOTES.search(step.path)]
+    notes = [
+        it for it in steps if _MAY_BE_NOTES.search(it.path) and not _NEVER_NOTES.fullmatch(Path(it.path).stem)
+    ]
     if len(notes) != 1 or not file.is_file():
         return None
     path, old, new = notes[0]

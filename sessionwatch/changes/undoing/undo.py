@@ -222,7 +222,14 @@ def propose_redo(project: Path, settings: Settings, selection: Selection | None 
     if plan := next((part.plan for part in parts if part.plan.conflicts), None):
         from sessionwatch.changes.undoing.conflicts import why_not
 
-        raise Refusal(msg("nothing was changed, since {reason}", reason=why_not(plan)))
+        reason = why_not(plan)
+        for other in undone[: undone.index(last)]:
+            if any(step.path in plan.conflicts for step in other.record.steps):
+                reason = msg(
+                    "it builds on {what}, which was undone later; bring that back first",
+                    what=_titles(other.subject)[0] if other.subject.titles else plan.conflicts[0],
+                )
+        raise Refusal(msg("nothing was changed, since {reason}", reason=reason))
     remarks = [msg("If the agent has changed its list meanwhile, ask it to mark the task as done again.")]
     return Proposal(project, parts, subject, _titles(subject), tuple(remarks * subject.is_for_agent))
 
@@ -253,6 +260,8 @@ def carry_out(proposal: Proposal, settings: Settings) -> Message:
         return msg("Brought back.")
     if subject.left:
         return msg("Partly undone. Left as they are: {files}.", files=", ".join(subject.left))
+    if staged := ", ".join(path for part in proposal.parts for path in part.plan.still_staged):
+        return msg("Undone in the files, but still staged in git: {files}.", files=staged)
     return msg("Dropped.") if subject.is_dropped else msg("Undone.")
 
 

@@ -1,0 +1,133 @@
+"""Undo, redo, commit and the user's own git commands, in the orders in which a morning mixes them."""
+
+import pytest
+
+from tests.support.committed import Repo
+from tests.support.projects import cli
+from tests.support.worked import undo
+
+
+@pytest.fixture
+def repo(project):
+    return Repo(project)
+
+
+def test_undo_unstages_the_tick_with_the_work_and_redo_stages_both(repo):
+    repo.task("T1", "echo one >> app.py")
+    repo.task("T2", "echo two >> app.py")
+    repo.shell("git add -A")
+    staged = repo.git("write-tree")
+    undo(repo.project, "T1")
+    assert repo.changed_lines("--cached") == ["-- [ ] T2 Feed", "+- [x] T2 Feed", "+two"]
+    undo(repo.project, "--redo")
+    assert repo.git("write-tree") == staged
+
+
+@pytest.mark.parametrize("flags", [(), ("--drop",)])
+def test_what_the_user_staged_of_the_list_stays(repo, flags):
+    repo.shell("echo '- [ ] T5 Mine' >> TODO.md; git add TODO.md")
+    repo.task("T1", "echo one >> app.py")
+    assert "staged in git" not in undo(repo.project, "T1", *flags)
+    assert repo.changed_lines("--cached") == ["+- [ ] T5 Mine"]
+
+
+def test_an_undo_that_cannot_unstage_a_filtered_file_ends_by_saying_so(repo):
+    repo.shell("git config filter.up.clean 'tr a-z A-Z'; echo '*.txt filter=up' > .git/info/attributes")
+    repo.task("T1", "echo one > one.txt; git add one.txt")
+    assert "Undone in the files, but still staged in git: one.txt" in undo(repo.project, "T1")
+
+
+def test_lines_return_to_their_places_whichever_is_redone_first(repo):
+    repo.task("T1", "echo one >> app.py")
+    repo.task("T2", "echo two >> app.py")
+    for arguments in (["T2"], ["T1"], ["--redo", "T2"], ["--redo", "T1"]):
+        undo(repo.project, *arguments)
+    assert repo.changed_lines("app.py") == ["+one", "+two"]
+
+
+def test_a_redo_names_the_undo_that_must_come_back_first(repo):
+    repo.task("T1", "sed -i.old 's/line 3$/three/' app.py; rm app.py.old")
+    repo.task("T2", "sed -i.old 's/three/drei/' app.py; rm app.py.old")
+    undo(repo.project, "T2"), undo(repo.project, "T1")
+    assert "it builds on T1 Post model" in undo(repo.project, "--redo", "T2", status=1)
+
+
+@pytest.mark.parametrize("undos", [[["--drop"]], [[], ["--drop"]]])
+def test_a_dropped_tasks_mark_is_committed_with_the_saves(repo, undos):
+    repo.task("T1", "echo one >> app.py")
+    repo.task("T2", "echo two >> app.py")
+    for flags in undos:
+        undo(repo.project, "T1", *flags)
+    repo.commit()
+    assert (repo.subjects(), repo.status()) == (["Feed", "Save the progress notes"], [])
+    assert repo.changed_lines("HEAD~", "HEAD") == ["-- [ ] T1 Post model", "+- [-] T1 Post model"]
+    assert "Nothing is left" in repo.commit().output
+
+
+def test_the_rest_of_a_task_is_committed_after_a_stray_file_was_undone(repo):
+    repo.task("T1", "echo one >> app.py; echo x > stray.py")
+    undo(repo.project, "T1", "--only", "stray.py")
+    repo.shell("echo x > stray.py")
+    repo.commit("T1")
+    assert (repo.subjects(), repo.status()) == (["Post model"], ["?? stray.py"])
+
+
+def test_a_task_that_is_open_again_is_not_committed_for_a_file_that_stayed(repo):
+    repo.task("T1", "echo one >> app.py; echo x > kept.py")
+    undo(repo.project, "T1", "--except", "kept.py")
+    assert "T1 is undone" in repo.commit("T1").output
+
+
+def test_work_that_was_thrown_away_stays_out_when_the_file_has_been_edited_since(repo):
+    repo.task("T1", "echo 'import wrong' >> app.py; echo 1 > one.py")
+    repo.shell("git checkout app.py; echo mine >> app.py")
+    assert "no longer has that change: app.py" in repo.commit().output
+    assert repo.changed_lines() == ["+mine"]
+
+
+def test_work_that_the_user_has_touched_up_is_committed(repo):
+    repo.task("T1", "echo 'import wrong' >> app.py")
+    repo.shell("git checkout app.py; echo 'import right' >> app.py")
+    repo.commit()
+    assert repo.changed_lines() == ["-import wrong", "+import right"]
+
+
+def test_commits_that_were_reset_are_offered_again_but_not_those_of_another_branch(repo):
+    repo.task("T1", "echo 1 > one.py")
+    repo.task("T2", "echo 2 > two.py")
+    repo.commit()
+    repo.shell("git branch other; git reset HEAD~2")
+    assert "Nothing is left" in repo.commit().output
+    repo.shell("git branch -D other")
+    repo.commit()
+    assert (repo.subjects(), repo.status()) == (["Post model", "Feed"], [])
+
+
+def test_commit_names_what_it_cannot_hold(repo):
+    repo.shell("git init lib; echo 1 > lib/f")
+    repo.task("T1", "echo 2 >> lib/f; dd if=/dev/zero of=big.bin bs=1 count=1 seek=25000000")
+    said = repo.commit().output
+    assert "another repository: lib/f" in said and "use git add: big.bin" in said
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_a_file_that_git_was_told_to_overlook_stays_overlooked(repo, flag):
+    repo.shell(f"git update-index {flag} app.py; echo private >> app.py")
+    repo.task("T1", "echo one >> app.py")
+    repo.commit()
+    assert (repo.git("show", "--format=", "--name-only").split(), repo.status()) == (["TODO.md"], [])
+
+
+@pytest.mark.parametrize("name", ["api/.env", "./api/.env", "{project}/api/.env"])
+def test_a_file_that_was_left_out_can_be_included_later_by_any_of_its_names(repo, name):
+    repo.task("T1", "mkdir api; echo A=1 > api/.env")
+    repo.commit()
+    repo.commit("T1", "--include", name.format(project=repo.project))
+    assert repo.status() == []
+
+
+def test_an_empty_git_folder_above_the_project_is_no_repository(repo):
+    repo.shell("rm -rf .git; mkdir ../.git")
+    repo.task("T1", "echo one >> app.py")
+    assert "is not in a git repository" in repo.commit().output
+    assert "+++ b/app.py" in cli("diff", "T1", "-C", repo.project).stdout
