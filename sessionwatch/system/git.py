@@ -129,9 +129,14 @@ def git_folder(folder: Path) -> Path | None:
     return Path(os.fsdecode(found).removesuffix("\n")) if found else None
 
 
+def is_checkout(folder: Path) -> bool:
+    """Like git, it passes over an empty `.git` folder, which a sandbox can leave behind."""
+    return os.path.isfile(folder / ".git") or os.path.lexists(folder / ".git/HEAD")
+
+
 def working_tree_of(folder: Path) -> Path:
     """The top of the checkout or worktree that holds `folder`; outside git, the folder itself."""
-    return next((it for it in (folder, *folder.parents) if os.path.lexists(it / ".git")), folder)
+    return next(filter(is_checkout, (folder, *folder.parents)), folder)
 
 
 def head_of(folder: Path) -> str | None:

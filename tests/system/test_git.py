@@ -157,3 +157,8 @@ def test_a_branch_made_and_merged_counts_and_a_pull_does_not(repo, tmp_path):
     commit(repo, "theirs")
     git(clone, "pull", "--rebase")
     assert subjects_since(clone, old) == ["mine"]
+
+
+def test_an_empty_git_folder_is_no_checkout(tmp_path):
+    (tmp_path / ".git").mkdir()
+    assert ours.working_tree_of(tmp_path / "project") == tmp_path / "project"

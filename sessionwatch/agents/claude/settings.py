@@ -20,6 +20,7 @@ from sessionwatch.bridge.record import means_on
 from sessionwatch.bridge.statusline import PASS_ON, WRAP
 from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.state import read_json, string, table
+from sessionwatch.system.git import working_tree_of
 from sessionwatch.system.processes import Process
 
 STATUS_LINE = "sessionwatch-statusline"
@@ -282,7 +283,7 @@ def _managed_files(home: Path) -> list[Path]:
 
 def _project_files(project: Path) -> list[Path]:
     """From a subfolder, the client also reads the local settings of the repository's root."""
-    root = next((it for it in (project, *project.parents) if os.path.lexists(it / ".git")), project)
+    root = working_tree_of(project)
     local = [folder / ".claude/settings.local.json" for folder in dict.fromkeys((root, project))]
     return [*local, project / ".claude/settings.json"]
 
