@@ -104,15 +104,15 @@ def _run_with_monitor(command: list[str]) -> NoReturn:
 def _left_running(wanted: "Launch", arguments: Sequence[str]) -> str | None:
     """The server of an agent here whose terminal was closed, unless the arguments ask for something new."""
     from sessionwatch.agents.registry import DRIVERS
-    from sessionwatch.cli.own_tmux import unattended
+    from sessionwatch.cli.offers import offer_to_return
+    from sessionwatch.cli.own_tmux import left_running
 
-    here = [
-        (server, it) for server, it in unattended() if (it.kind, it.folder) == (wanted.kind, wanted.folder)
-    ]
-    same = [server for server, it in here if it == wanted]
+    here = [it for it in left_running() if (it.launch.kind, it.launch.folder) == (wanted.kind, wanted.folder)]
+    fitting = [it for it in here if it.launch == wanted]
     if not arguments or DRIVERS[wanted.kind].only_resumes(arguments):
-        same += [server for server, _ in here]
-    return next(iter(same), None)
+        fitting += here
+    found = min(fitting, key=lambda it: it.is_shown_over_ssh, default=None)
+    return found.server if found and (not found.is_shown_over_ssh or offer_to_return()) else None
 
 
 def _own_pane() -> str | None:

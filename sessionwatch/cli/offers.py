@@ -28,9 +28,12 @@ def make_offers(kind: str) -> None:
             offer()
         except Refusal as refusal:
             echo(msg("sessionwatch: {text}", text=refusal.reason), err=True)
-        except click.Abort:
-            click.echo()
-            sys.exit(INTERRUPTED)
+
+
+def offer_to_return() -> bool:
+    """Only the user knows whether the terminal that seems to show their agent is still there."""
+    echo(msg("An agent is running in this folder, in an ssh session that may have dropped."))
+    return _agrees(msg("Return to it? Answer n to start another."))
 
 
 def _offer_setup(driver: Driver) -> None:
@@ -84,7 +87,11 @@ def _offer_recording() -> None:
 
 
 def _agrees(question: Message) -> bool:
-    return click.confirm(in_words(question), default=True)
+    try:
+        return click.confirm(in_words(question), default=True)
+    except click.Abort:
+        click.echo()
+        sys.exit(INTERRUPTED)
 
 
 def _answers() -> dict[str, object]:

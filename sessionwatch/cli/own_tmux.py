@@ -64,6 +64,8 @@ _SCROLLING = {
 """All that is bound while a pane is scrolled back."""
 _MENUS = ("MouseDown3Pane", "M-MouseDown3Pane")
 """tmux's own, in which one click kills the agent."""
+_SESSION_ROW = "#{session_attached} #{?SSH_CONNECTION,ssh,} #{@launch} #{session_name}"
+"""tmux takes that variable from each terminal that attaches."""
 
 
 class CannotStart(Exception):
@@ -77,6 +79,15 @@ class Launch(NamedTuple):
     folder: str
     arguments: int
     """A checksum of them, since they can hold a long prompt or a secret."""
+
+
+class LeftRunning(NamedTuple):
+    """An agent that the user may want to return to."""
+
+    server: str
+    launch: Launch
+    is_shown_over_ssh: bool
+    """A connection that has dropped can look open for hours."""
 
 
 class Ending(NamedTuple):
@@ -108,12 +119,13 @@ def start(launch: Launch, command: Sequence[str], monitor: Sequence[str]) -> str
 
 
 def return_to(server: str) -> None:
-    if failure := _show(server, ["attach", "-t", agent_pane.SESSION], {}):
+    """Takes the agent from any terminal that still shows it."""
+    if failure := _show(server, ["attach", "-d", "-t", agent_pane.SESSION], {}):
         raise CannotStart(failure)
 
 
-def unattended() -> Iterator[tuple[str, Launch]]:
-    """The servers whose terminal was closed. It also clears away what those that have ended left behind."""
+def left_running() -> Iterator[LeftRunning]:
+    """The servers that may have lost their terminal. It also clears away what ended ones left behind."""
     for modified, path in files_by_age(os.path.dirname(tmux.socket_of(""))):
         socket = path.removesuffix(agent_pane.ending_file(""))
         if (
@@ -124,15 +136,15 @@ def unattended() -> Iterator[tuple[str, Launch]]:
             agent_pane.remove(path)
     for server in tmux.other_servers():
         try:
-            rows = tmux.run("ls", "-F", "#{session_attached} #{@launch} #{session_name}", server=server)
+            rows = tmux.run("ls", "-F", _SESSION_ROW, server=server)
         except tmux.TmuxError as error:
             if str(error).startswith("no server running"):
                 agent_pane.remove(tmux.socket_of(server))
             continue
         for row in rows.splitlines():
-            match row.split(" ", 2):
-                case ["0", launch, agent_pane.SESSION] if launch:
-                    yield server, Launch(*json.loads(bytes.fromhex(launch)))
+            match row.split(" ", 3):
+                case [terminals, ssh, launch, agent_pane.SESSION] if launch and (terminals == "0" or ssh):
+                    yield LeftRunning(server, Launch(*json.loads(bytes.fromhex(launch))), terminals != "0")
 
 
 def is_running(server: str) -> bool:

@@ -192,6 +192,22 @@ def test_after_a_closed_terminal_the_same_command_returns(open_terminal, report,
     second.sees("its last words status 3")
 
 
+@pytest.mark.parametrize(("answer", "servers"), [("y", 1), ("n", 2)])
+def test_an_agent_that_seems_to_be_shown_over_ssh_is_offered(open_terminal, tmux, answer, servers):
+    first, second = open_terminal("SSH_CONNECTION=dropped"), open_terminal()
+    enter(first, "sessionwatch codex")
+    first.sees("ready")
+    enter(second, "sessionwatch codex")
+    second.sees("Return to it?")
+    enter(second, answer)
+    second.sees("ready", "Usage")
+    first.sees("The agent is still running" if answer == "y" else "ready")
+    assert len(launched(tmux)) == servers
+    if answer == "y":  # it is now on a terminal of this machine's, so the command means a second agent
+        enter(first, "sessionwatch codex")
+        wait(lambda: len(launched(tmux)) == 2)
+
+
 def test_inside_tmux_it_splits_this_window_once(open_terminal, report, tmux):
     pane = open_terminal(hides_tmux=False)
     enter(pane, "sessionwatch codex; echo status $?")
