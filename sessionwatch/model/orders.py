@@ -106,6 +106,7 @@ class Obstacle(Enum):
     UNKNOWN_STATE = msg("the agent's state is unknown")
     TYPING = msg("you are typing in the agent's pane")
     SETTLING = msg("the agent's prompt has only just become free")
+    RUN_BUSY = msg("autopilot is still finishing with the last turn")
     LOCKED = msg("another monitor is sending")
     WITHHELD = msg("Enter was not pressed, and the words are still in the agent's prompt")
     NOT_TAKEN = msg("the agent did not take Enter, and the words are still in its prompt")

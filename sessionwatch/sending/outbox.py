@@ -16,7 +16,7 @@ from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, msg, shorten
 from sessionwatch.monitor.advice import mixup
 from sessionwatch.sending.notes import Notes, note_id
-from sessionwatch.sending.send import Send, SendState, attempt, look_for_proof
+from sessionwatch.sending.send import Send, SendState, attempt, hold, look_for_proof
 
 KEPT_WHEN_OVER = 20
 """Finished sends stay for a while, so that autopilot can tell their prompts from the user's."""
@@ -127,7 +127,9 @@ class Outbox:
             send.fail(objection)
         elif channel is None:
             send.fail(msg("the agent has exited"))
-        elif not (send.order.action is Action.NOTE and self.holds_notes(snapshot)):
+        elif send.order.action is Action.NOTE and self.holds_notes(snapshot):
+            hold(send, snapshot)
+        else:
             attempt(send, channel, snapshot, self.may_send, ahead)
         if send.receipt:
             self._journal_sent(send, send.receipt, snapshot)

@@ -52,6 +52,7 @@ class WaitTimes:
     blocked_since: float | None = None
     draft: str | None = None
     draft_changed_at: float = NEVER
+    was_held: bool = False
 
 
 @dataclass(eq=False)
@@ -124,6 +125,14 @@ def attempt(
             send.fail(reason)
 
 
+def hold(send: Send, snapshot: Snapshot) -> None:
+    """In place of a try, while a run is not ready for it. It expires like any send that waits."""
+    send.times.was_held = True
+    _remember(send, Obstacle.RUN_BUSY, snapshot.clock)
+    if reason := _reason_to_give_up(send, Obstacle.RUN_BUSY, snapshot):
+        send.fail(reason)
+
+
 def _obstacle(send: Send, channel: Channel, snapshot: Snapshot) -> Obstacle | None:
     order, times, clock, state = send.order, send.times, snapshot.clock, snapshot.state
     if state is AgentState.LIMITED:
@@ -177,8 +186,11 @@ def _reason_to_give_up(send: Send, obstacle: Obstacle, snapshot: Snapshot) -> Me
     if blocked_since is not None and snapshot.clock - blocked_since > EXPIRES_AFTER:
         return msg("it expired after five minutes: {reason}", reason=obstacle.value)
     is_late = send.deadline is not None and snapshot.clock >= send.deadline
-    # An automatic send's own pauses are no reason to refuse the command that asked for it.
-    is_own_pause = send.order.is_automatic and obstacle in _PAUSES
+    # Pauses of our own making are no reason to refuse the command that asked for it.
+    is_own_pause = (send.order.is_automatic or send.times.was_held) and obstacle in (
+        *_PAUSES,
+        Obstacle.RUN_BUSY,
+    )
     return reason if is_late and not is_own_pause else None
 
 

@@ -6,11 +6,12 @@ import pytest
 
 from sessionwatch import state
 from sessionwatch.changes import kept
+from sessionwatch.changes.recording.recorder import ChangeRecorder
 from sessionwatch.changes.selection import Selection
 from sessionwatch.changes.untold import add_untold, untold
 from sessionwatch.changes.verdicts import Comment, Review, load_review, set_comments
 from sessionwatch.model.actions import Action, Steer
-from sessionwatch.model.orders import Request
+from sessionwatch.model.orders import Obstacle, Request
 from sessionwatch.sending.notes import Notes
 from tests.support.snapshots import AGENT, checklist
 
@@ -241,3 +242,43 @@ def test_a_send_back_does_not_cut_into_a_turn(desk):
     desk.state = "idle"
     desk.cooperate_for(10)
     assert [it.endswith("1. again") for it in desk.sent] == [True]
+
+
+def begin_a_turn_of_a_run(desk):
+    monitor = desk.open()
+    monitor.ask(Action.AUTOPILOT)
+    while not desk.inbox:
+        desk.step()
+    desk.take_input()
+    desk.step()
+    return monitor
+
+
+def test_a_note_waits_until_the_run_has_judged_its_last_turn_and_then_for_the_way_to_clear(desk):
+    monitor = begin_a_turn_of_a_run(desk)
+    desk.end_turn()
+    desk.last_key_at = lambda: desk.now
+    monitor.ask(Action.NOTE, "hello")
+    assert (len(desk.sent), monitor.controller.outbox.waiting.obstacle) == (1, Obstacle.RUN_BUSY)
+    desk.idle_for(10)
+    assert (len(desk.sent), len(desk.values("turn", "task"))) == (1, 1)
+    del desk.last_key_at
+    desk.idle_for(3)
+    assert desk.sent[1].endswith("hello")
+
+
+def test_a_note_that_a_run_keeps_waiting_expires(desk, monkeypatch):
+    monitor = begin_a_turn_of_a_run(desk)
+    monkeypatch.setattr(ChangeRecorder, "tree", lambda *_: None)  # its restore point never ends
+    desk.end_turn()
+    monitor.ask(Action.NOTE, "hello")
+    desk.step(301)
+    assert "it expired after five minutes: autopilot is still finishing" in desk.log
+
+
+def test_a_command_that_will_not_wait_is_not_refused_for_that_moment(desk):
+    monitor = begin_a_turn_of_a_run(desk)
+    desk.end_turn()
+    monitor.ask(Action.NOTE, "hello", wait=0)
+    desk.idle_for(5)
+    assert desk.sent[1].endswith("hello")
