@@ -132,10 +132,16 @@ def _block(raw: str, line: int) -> Block | None:
 def _plain_run(lines: Sequence[str], start: int) -> tuple[Block, ...] | None:
     """After a tick, most of a long plan stands where it stood, and is taken a run of lines at a time."""
     run = tuple(lines[start : start + _RUN])
-    return _read_run(run, start) if len(run) == _RUN and sum(map(len, run)) <= _RUN * LONGEST_LINE else None
+    is_kept = len(run) == _RUN and sum(map(len, run)) <= _RUN * LONGEST_LINE
+    return _reader_at(start)(run, start) if is_kept else None
 
 
 @lru_cache(maxsize=128)
+def _reader_at(start: int) -> Callable[[tuple[str, ...], int], tuple[Block, ...] | None]:
+    """Remembers the last few runs at one place, so that the versions left by each tick do not pile up."""
+    return lru_cache(maxsize=3)(_read_run)
+
+
 def _read_run(run: tuple[str, ...], start: int) -> tuple[Block, ...] | None:
     """None if the meaning of one of its lines depends on another line."""
     if any(raw.lstrip(_MARGIN).startswith(("```", "~~~", "<!--", "=")) for raw in run):
