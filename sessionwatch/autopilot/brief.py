@@ -114,6 +114,8 @@ def _for_failed_check(pilot: Autopilot) -> Iterator[Message]:
         )
     if check.was_failing:
         yield msg("It was failing before your last task too.")
+    if check.unproven and check.has_named_no_task:
+        yield msg("Your `Fails until:` named no open task of the list. If a task has no id, give its title.")
     if check.unproven:
         yield msg(
             "Run it. If it fails only because the list has tests written before their code, change nothing "

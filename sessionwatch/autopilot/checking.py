@@ -91,12 +91,17 @@ def _is_out_of_reach(pilot: Autopilot, key: int, snapshot: Snapshot) -> bool:
 
 
 def _left_behind(pilot: Autopilot, snapshot: Snapshot, task: int | None) -> Keys:
-    """The open tasks whose unfinished work is in the tree, though the run has turned away from them."""
-    shelf, aside = pilot.shelf, {*pilot.queue.parked, *pilot.queue.blocked}
-    going_on = shelf.came_back if task in shelf.came_back else [task]
-    keys = (key for key in shelf.in_tree if key not in going_on and (task or key in aside))
-    still_open = account.open_units(snapshot.progress.work)
-    return tuple(key for key in keys if key in still_open)
+    """The tasks whose unfinished work is in the tree, though the run has turned away from them.
+
+    That goes for a task that the agent cancelled or deleted too. What the user withdrew is theirs to judge.
+    """
+    shelf, still_open = pilot.shelf, account.open_units(snapshot.progress.work)
+    going_on = shelf.came_back if task in shelf.came_back else (task,) if task else ()
+    owed = {*still_open, *account.unfinished(pilot.account)}
+    may_go_on = still_open.keys() - {*pilot.queue.parked, *pilot.queue.blocked}
+    return tuple(
+        key for key in without(shelf.in_tree, going_on) if key in owed and (task or key not in may_go_on)
+    )
 
 
 def _needs_check(pilot: Autopilot, snapshot: Snapshot, tree: Tree, left: Keys) -> bool:
@@ -209,9 +214,8 @@ def shelved(pilot: Autopilot, snapshot: Snapshot, *, still_ticked: Keys, had_wor
             pilot = park(pilot, key, ParkedFor.CHECK, check.question, snapshot)
     check = check._replace(unproven=without(check.unproven, keys), suspects=without(check.suspects, keys))
     if chore.has_failed_check:
-        check = check._replace(
-            is_due=True, failures=0, question=None, taken_out=joined(check.taken_out, keys)
-        )
+        check = check._replace(is_due=True, failures=0, question=None, has_named_no_task=False)
+        check = check._replace(taken_out=joined(check.taken_out, keys))
     shelf = shelf._replace(
         in_tree=without(shelf.in_tree, keys), still_ticked=joined(shelf.still_ticked, still_ticked)
     )

@@ -1,6 +1,7 @@
 """What the last journal entries of a run say, for the report."""
 
 from sessionwatch.autopilot import account
+from sessionwatch.autopilot.exchange import ChoreKind
 from sessionwatch.autopilot.state import Autopilot, Ending
 from sessionwatch.autopilot.turns import last_message
 from sessionwatch.changes.recording.recorder import Tree
@@ -8,7 +9,7 @@ from sessionwatch.journal import records
 from sessionwatch.model.agent import ActivityKind, AgentState
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.model.text import msg
+from sessionwatch.model.text import msg, shorten
 
 
 def with_last_notes(pilot: Autopilot, tree: Tree, snapshot: Snapshot) -> Autopilot:
@@ -18,6 +19,12 @@ def with_last_notes(pilot: Autopilot, tree: Tree, snapshot: Snapshot) -> Autopil
     if check.passed_on and tree.work_count != check.work_count and check.passed_at != snapshot.place:
         text = msg("files have changed since the check last passed")
         pilot = pilot.note(text, records.Warned("check-outdated"))
+    if (due := pilot.commits.due) and not (pilot.chore and pilot.chore.kind is ChoreKind.COMMIT):
+        names = shorten("; ".join(account.name_of(pilot, key, snapshot).label for key in due), 300)
+        is_unproven = check.was_failing or check.unproven
+        reason = msg("the check has not passed") if is_unproven else msg("the run ended first")
+        text = msg("not committed, because {reason}: {tasks}", tasks=names, reason=reason)
+        pilot = pilot.note(text, records.Warned("not-committed"))
     for old, new in account.retitled(pilot, snapshot):
         text = msg("the task “{old}” now reads “{new}”", old=old.label, new=new.label)
         pilot = pilot.note(text, records.Warned("retitled"))

@@ -105,7 +105,9 @@ def advance(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
         waited = msg("waited: {reason}", reason=before.reason)
         pilot = pilot.note(waited, records.Waited(round(clock - before.since)))
     if reason and not pilot.ended:
-        pilot = pilot.note(msg("Waiting: {reason}", reason=reason), records.Step(is_pause=True))
+        # No entry marks the end of a commit, so the report would take the rest of the run for that wait.
+        is_pause = not (pilot.chore and pilot.chore.kind is ChoreKind.COMMIT)
+        pilot = pilot.note(msg("Waiting: {reason}", reason=reason), records.Step(is_pause=is_pause))
     # After a wait it looks at the tree again before it moves. A chore has seen to that itself.
     is_over = reason is None and before.kind is not WaitKind.CHORE
     return pilot.change(

@@ -26,8 +26,11 @@ def next_task(pilot: Autopilot, work: Document | None) -> int | None:
     return next((key for key in allowed if key in tasks and not tasks[key].state.finished), None)
 
 
-def follow_blocked(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
-    """Journals, once each, the tasks that the list itself has begun or ceased to mark as blocked."""
+def follow_blocked(pilot: Autopilot, snapshot: Snapshot, asked: str | None = None) -> Autopilot:
+    """Journals, once each, the tasks that the list itself has begun or ceased to mark as blocked.
+
+    `asked` is the question in the agent's reply. The task in hand gets it if the list has none for it.
+    """
     tasks, before = keyed_tasks(snapshot.progress.work), pilot.queue.blocked
     steps = {id(step) for task in tasks.values() if task.has_steps for step in walk(task.children)}
     # A dependency that was planned is no news. One that the agent found when it tried the task is.
@@ -40,7 +43,8 @@ def follow_blocked(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
     ]
     for key in without(tuple(blocked), before):
         why = ParkedFor.WAITS if tasks[key].waits_for and not tasks[key].question else ParkedFor.QUESTION
-        pilot = _note_parked(pilot, key, why, tasks[key].question, snapshot)
+        question = tasks[key].question or (asked if key == pilot.effort.task else None)
+        pilot = _note_parked(pilot, key, why, question, snapshot)
         pilot = pilot.change(pilot.effort._replace(given_up_in_a_row=0))
     for key in before.difference(blocked):
         pilot = unpark(pilot, key, snapshot)

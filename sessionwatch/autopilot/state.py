@@ -156,6 +156,8 @@ class Check(NamedTuple):
     """It waits for this task, which is to make an earlier one's test pass."""
     question: str | None = None
     """What the agent asked instead of mending it."""
+    has_named_no_task: bool = False
+    """The agent's last reply said that it fails until a task that is not an open one of this run."""
     taken_out: Keys = ()
     """Shelved because it failed. If it fails without them too, they are put back."""
     stuck_with: Keys = ()

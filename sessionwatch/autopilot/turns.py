@@ -49,7 +49,9 @@ def review_turn(pilot: Autopilot, snapshot: Snapshot, tree: Tree) -> Autopilot:
         ),
         pilot.trouble._replace(failed_sends=0 if has_moved else pilot.trouble.failed_sends),
     )
-    pilot = follow_blocked(account.settle(pilot, snapshot, tree.id, is_agents_doing=True), snapshot)
+    label, text = _answer_in_reply(snapshot)
+    pilot = account.settle(pilot, snapshot, tree.id, is_agents_doing=True)
+    pilot = follow_blocked(pilot, snapshot, text if label == NEEDS_YOU else None)
     if now[2] != turn.began[2]:
         pilot = _warn_of_unknown_tasks(_warn_of_empty_ticks(pilot, snapshot, tree), snapshot)
         name, is_mending = account.name_of(pilot, turn.task, snapshot), turn.purpose is Purpose.MEND_CHECK
@@ -102,10 +104,11 @@ def _after_mending(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
         return pilot.change(check._replace(question=text if label == NEEDS_YOU else str(pilot.turn.declined)))
     key = _task_named(text, pilot, snapshot) if label == FAILS_UNTIL and check.unproven else None
     if key is None:
-        return pilot.change(check._replace(is_due=True))
+        return pilot.change(check._replace(is_due=True, has_named_no_task=label == FAILS_UNTIL))
     name = account.name_of(pilot, key, snapshot)
     pilot = pilot.note(msg("the check waits for {task}", task=name.label), records.CheckDeferred(name))
-    return pilot.change(check._replace(until=key, suspects=check.suspects or check.unproven, failures=0))
+    suspects = check.suspects or check.unproven
+    return pilot.change(check._replace(until=key, suspects=suspects, failures=0, has_named_no_task=False))
 
 
 def _task_named(text: str, pilot: Autopilot, snapshot: Snapshot) -> int | None:

@@ -206,6 +206,7 @@ def _after(task: RunTask, rounds: Iterable[RunTask]) -> RunTask:
             unsure=before.unsure + task.unsure,
             change=net_change(before.every_change + task.every_change),
             is_shelved=task.is_shelved or is_still_shelved,
+            has_finished_round=task.has_finished_round or before.is_done,
         )
         starts_afresh = before.starts_afresh
     return task

@@ -90,6 +90,10 @@ class _TaskFold:
                 self._until = name
                 for task in self._unchecked:
                     task.checked_with, task.failed_check, task.mending_words = name, None, None
+                    task.has_early_test = True
+            case records.Warned(about="check-unstable"):
+                for task in self._unchecked:
+                    task.check, task.failed_check = task.check and task.check._replace(was_failing=True), None
             case records.Parked(why=why, question=question, task=name) if name.key is not None:
                 self._reopen(task := self._task(name))
                 task.fate = Fate.SKIPPED if why == "skipped" else Fate.PARKED
@@ -157,10 +161,11 @@ class _TaskFold:
         is_together = len(self._ticked) > self._first_of_turn and abs(at - self._meter.since) < TOGETHER
         self._meter.charge(task, at, is_free=is_together)
         task.fate, task.why, task.done_at, task.not_shelved = Fate.DONE, None, at, None
-        task.verdict = None
+        task.verdict, task.has_early_test = None, False
         task.checked_with = self._until if self._until and self._until.key != task.key else None
         self._ticked.append(task)
-        self._unchecked.append(task)
+        # A check that was failing anyway, and passes with this task, has not passed with the earlier ones.
+        self._unchecked = [it for it in self._unchecked if not (it.check and it.check.was_failing)] + [task]
         self._words.close(task, at)
 
     def _reopen(self, task: RunTask) -> None:
@@ -211,7 +216,7 @@ class _TaskFold:
             if task.is_undone and not task.left_by_undo:
                 task.changes, task.earlier, task.starts_afresh = (), (), True
             elif task.key in self._sent_back:
-                task.changes, task.earlier = (), task.every_change
+                task.changes, task.earlier, task.has_finished_round = (), task.every_change, True
             self._sent_back.discard(task.key)
             task.changes += (change,)
             task.is_undone, task.verdict, task.commit = False, None, None
@@ -222,7 +227,8 @@ class _TaskFold:
         if task.is_done and row.fate is not Fate.DONE:
             self._reopen(task)
         if row.fate is Fate.DONE and not task.is_done:
-            task.why, task.question = None, None
+            # Its work could not be shelved, so it stays ticked. What the agent asked about the check stands.
+            task.why, task.question = None, task.question if task.why == "check" else None
             self._ticked.append(task)
         if row.fate is not Fate.OPEN:
             task.fate = row.fate

@@ -130,6 +130,8 @@ def _why_not_done(task: RunTask, report: Report) -> Iterator[ReportLine]:
     why: Words
     if task.question:
         why = clean(task.question)
+    elif task.why == "check" and task.has_early_test:
+        why = _cannot_pass_yet(task)
     elif task.why == "quiet" and task.reason:
         why = msg("Set aside: {reason}", reason=task.reason)
     else:
@@ -142,21 +144,37 @@ def _why_not_done(task: RunTask, report: Report) -> Iterator[ReportLine]:
 def _check(task: RunTask, report: Report) -> Iterator[ReportLine]:
     """All that there is to say beyond a plain pass, which stands among the figures."""
     check, until = task.check, task.checked_with
-    name = clean(until.id or heading_name(until.label) or until.label) if until else ""
     if until and check and check.has_passed:
-        yield ReportLine(msg("checked together with {task}", task=name), tone="muted")
+        yield ReportLine(msg("checked together with {task}", task=_awaited(task)), tone="muted")
     elif until and task.is_done:
-        yield ReportLine(msg("Its check cannot pass until {task} is done.", task=name), tone="yellow")
+        yield ReportLine(_cannot_pass_yet(task), tone="yellow")
+    elif check is None and task.is_done and report.check_at_start and report.reason:
+        yield ReportLine(msg("The run ended before it was checked."), tone="yellow")
     elif task.was_mended:
         yield ReportLine(msg("The check failed, and the agent mended it."), tone="yellow")
-        yield _quote(shorten(clean(task.mending_words or ""), LAST_WORDS))
+    elif task.passed_after_failing:
+        yield ReportLine(msg("The check failed, then passed on the same files."), tone="yellow")
     elif check and not check.has_passed and _failed_before(task, report):
         yield ReportLine(check_text(check), msg("as before the run"), "muted")
+    elif check and not check.has_passed and check.was_failing:
+        yield ReportLine(check_text(check), msg("without this task too"), "muted")
     elif check and not check.has_passed:
         yield ReportLine(check_text(check), tone="red")
         # The last check's output stands at the top, and tasks that failed together share one.
         first = next((it for it in report.tasks if it.check == check), task)
         yield from output_lines(check) if check != report.last_check and first is task else ()
+    if task.is_done:  # for any other, they are its closing words
+        words = " ".join(without_questions(task.mending_words, [task.question or ""]))
+        yield _quote(shorten(words, LAST_WORDS))
+
+
+def _awaited(task: RunTask) -> str:
+    until = task.checked_with
+    return clean(until.id or heading_name(until.label) or until.label) if until else ""
+
+
+def _cannot_pass_yet(task: RunTask) -> Message:
+    return msg("Its check cannot pass until {task} is done.", task=_awaited(task))
 
 
 def _failed_before(task: RunTask, report: Report) -> bool:
@@ -176,7 +194,9 @@ def output_lines(check: CheckResult) -> Iterator[ReportLine]:
 
 
 def _shelf(task: RunTask) -> Iterator[ReportLine]:
-    if task.is_shelved:
+    if task.is_shelved and task.has_finished_round:
+        yield ReportLine(msg("Its work since you sent it back is shelved. The rest stays."), tone="muted")
+    elif task.is_shelved:
         yield ReportLine(msg("Its work is shelved, and comes back with the task."), tone="muted")
     elif task.not_shelved:
         yield ReportLine(task.not_shelved, tone="yellow")
@@ -187,7 +207,7 @@ def _shelf(task: RunTask) -> Iterator[ReportLine]:
 
 def _figures(task: RunTask, usage: str = "") -> Words:
     hashes = [clean(commit.hash[:7]) for commit in task.commits]
-    check = None if task.was_mended and task.key else task.check
+    check = None if task.passed_after_failing and task.key else task.check
     return joined(
         [
             "" if task.seconds is None else duration(task.seconds),

@@ -25,10 +25,14 @@ class CheckResult(NamedTuple):
     """None after a timeout."""
     output: str | None = None
     """The last lines of a failure."""
+    tree: str | None = None
+    """The restore point that it ran on."""
+    was_failing: bool = False
+    """It fails without the task's work too."""
 
     @classmethod
     def of(cls, check: records.Checked) -> "CheckResult":
-        return cls(mask_command(check.command), check.status, check.output)
+        return cls(mask_command(check.command), check.status, check.output, check.tree, check.was_failing)
 
     @property
     def has_passed(self) -> bool:
@@ -73,6 +77,8 @@ class RunTask:
     mending_words: str | None = None
     checked_with: TaskName | None = None
     """The later task that its check waited for."""
+    has_early_test: bool = False
+    """The agent said that the check fails with its work until `checked_with` is done."""
 
     changes: tuple[Change, ...] = ()
     """What is surely its own, from its latest round."""
@@ -80,6 +86,8 @@ class RunTask:
     """The same from rounds before it was sent back, and, once `lookup` has added them, from earlier runs."""
     unsure: tuple[Change, ...] = ()
     """Mixed and doubtful ones, from every round."""
+    has_finished_round: bool = False
+    """It was finished once, and sent back. That round stays in the tree if a later one is shelved."""
     starts_afresh: bool = False
     """What earlier runs did for it is no part of its change."""
     change: NetChange = field(default_factory=NetChange)
@@ -121,5 +129,11 @@ class RunTask:
         return sorted({file.path for it in self.unsure if it.certainty is certainty for file in it.files})
 
     @property
-    def was_mended(self) -> bool:
+    def passed_after_failing(self) -> bool:
         return bool(self.failed_check and self.check and self.check.has_passed and not self.checked_with)
+
+    @property
+    def was_mended(self) -> bool:
+        """Not if the check failed and passed on the very same files."""
+        before, after = (it and it.tree for it in (self.failed_check, self.check))
+        return self.passed_after_failing and (before is None or before != after)
