@@ -58,7 +58,7 @@ def test_a_run_left_in_the_background_has_the_agent_save_when_its_state_folder_i
     monitor.keys("q")
     monitor.sees("leave it running")
     monitor.keys("l")
-    wait(lambda: lab.status()["autopilot"]["headless"])
+    wait(lambda: (lab.status()["autopilot"] or {}).get("headless"))
     shutil.rmtree(lab.home / ".local/state/sessionwatch", ignore_errors=True)
     wait(lambda: "autopilot off" in lab.call("log", "-C", str(lab.project)).stdout, 60)
     (saved,) = [it for it in JournalReader(lab.project).read() if it.kind == "sent"]
