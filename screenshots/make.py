@@ -51,7 +51,7 @@ def press(monitor: Pane, key: str, *results: str) -> None:
 
 
 def run_autopilot(agent: Pane, *flags: str) -> None:
-    started = agent.call("autopilot", "--detach", *flags)
+    started = agent.call("autopilot", "-C", agent.show("#{pane_current_path}"), "--detach", *flags)
     assert started.returncode == 0, started.stdout + started.stderr
 
 
@@ -128,10 +128,10 @@ def night_and_morning() -> None:
 
 
 def review(monitor: Pane) -> None:
-    """Two tasks are kept, and the third has a comment."""
+    """Most tasks are kept, and the one that is open has a comment."""
     monitor.sees("Usage")
-    steps = (("R", "Why it ended"), ("v", "4 left"), ("a", "3 left"), ("a", "It loads every"))
-    for key, words in (*steps, ("]", "def find"), ("j", "def find"), ("j", "def find"), ("c", "Esc cancel")):
+    steps = [("R", "Why it ended"), ("v", "9 left"), *(("a", f"{left} left") for left in range(8, 1, -1))]
+    for key, words in (*steps, ("]", "def matches"), ("j", ""), ("j", ""), ("c", "search.py:3")):
         time.sleep(1)
         monitor.keys(key)
         monitor.sees(words)
