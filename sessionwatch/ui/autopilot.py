@@ -4,7 +4,6 @@ The form names the run's terms, warns of what would end the night early, and rem
 questions after it let a paused run go on, or end a run at once, after its task, or on quitting.
 """
 
-import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Iterator
@@ -27,7 +26,7 @@ from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look, fill, wrap
 from sessionwatch.ui.screens import GuardedApp, in_background
 from sessionwatch.ui.sheet_host import SheetHost
-from sessionwatch.ui.sheets import Answer, Entry, Prompt, Question, paragraphs
+from sessionwatch.ui.sheets import NOT_NOW, Answer, Entry, Prompt, Question, paragraphs
 
 LONGEST_ANSWER = 500
 STOPS_AFTER = 6
@@ -107,10 +106,10 @@ class AutopilotForm:
             if screen.sheet is question and (terms or bounds.commits):
                 self.ask()
 
-        others = {str(key): Answer(partial(self._edit, name)) for key, name in enumerate(_FIELDS, 1)}
         start = self.ask if bounds.commits and basis not in self._slow else self.start
-        others |= {"y": Answer(start, msg("start")), "n": Answer(lambda: None, msg("not now"))}
-        screen.open(question := Question(msg("Autopilot"), self._body, start, others=others))
+        answers = {"y": Answer(start, msg("start")), "n": NOT_NOW}
+        answers |= {str(key): Answer(partial(self._edit, name)) for key, name in enumerate(_FIELDS, 1)}
+        screen.open(question := Question(msg("Autopilot"), self._body, answers))
         if basis not in self._slow:
             in_background(screen, partial(slow_terms, screen.view.snapshot, bounds), add)
 
@@ -133,8 +132,7 @@ class AutopilotForm:
             lines += wrap(look.text(text, yellow if is_warning else None), width, mark)
         lines.append(Text())
         labels = [
-            look.text(f"{key} ", look.styles.accent + look.styles.strong) + look.text(field.label)
-            for key, field in enumerate(_FIELDS.values(), 1)
+            look.heading(f"{key} ") + look.text(field.label) for key, field in enumerate(_FIELDS.values(), 1)
         ]
         column = max(label.cell_len for label in labels) + 2
         for label, name in zip(labels, _FIELDS, strict=True):
@@ -188,20 +186,16 @@ class AutopilotForm:
         if text != self._text(name):
             self._answers[name] = self._given[name] = text
             if name != "branch":
-                self._screen.app.run_worker(self._save(name))
+                remember = partial(_remember, self._project, self._file, name, text)
+                in_background(self._screen, remember, refused=self._warn_unsaved, in_order=True)
         if name == "branch" and text:
             self._set("commits", "on")
         else:
             self.ask()
 
-    async def _save(self, name: str) -> None:
-        assert isinstance(self._screen.app, GuardedApp)
-        try:
-            async with self._screen.app.saving:
-                await asyncio.to_thread(_remember, self._project, self._file, name, self._given[name])
-        except Refusal as refusal:
-            reason = msg("This holds only until you quit: {reason}", reason=refusal.reason)
-            self._screen.flash(reason, Status.FAILED)
+    def _warn_unsaved(self, refusal: Refusal) -> None:
+        reason = msg("This holds only until you quit: {reason}", reason=refusal.reason)
+        self._screen.flash(reason, Status.FAILED)
 
 
 def _recall(file: str) -> Iterator[tuple[str, str]]:
@@ -261,16 +255,15 @@ def _offer_to_stop(screen: SheetHost, run: RunStatus, request: Callable[[Request
     body = paragraphs(
         msg("Autopilot stops in {seconds} seconds, unless you let it finish this task.", seconds=STOPS_AFTER)
     )
-    question = _StopQuestion(msg("Stop autopilot"), body, stop)
     answers = {"y": Answer(stop, msg("stop now")), "l": Answer(lambda: None, msg("after this task"))}
-    question.offer(answers | {screen.look.settings.keys[Action.AUTOPILOT]: Answer(stop)})
-    screen.open(question)
+    answers[screen.look.settings.keys[Action.AUTOPILOT]] = Answer(stop)
+    screen.open(question := _StopQuestion(msg("Stop autopilot"), body, answers))
     screen.later("stop", STOPS_AFTER, time_out)
 
 
 def ask_before_quitting(dashboard: Dashboard, engine: Engine) -> None:
-    async def hand_over() -> None:
-        if failure := await asyncio.to_thread(engine.leave_autopilot_running):
+    def handed_over(failure: Message | None) -> None:
+        if failure:
             dashboard.flash(failure, Status.FAILED)
         else:
             dashboard.app.exit()
@@ -280,7 +273,7 @@ def ask_before_quitting(dashboard: Dashboard, engine: Engine) -> None:
             dashboard.app.exit()
             return
         dashboard.flash(msg("Moving autopilot to the background…"), Status.WAITING)
-        dashboard.run_worker(hand_over())
+        in_background(dashboard, engine.leave_autopilot_running, handed_over)
 
     def stop() -> None:
         dashboard.awaited = lambda view: view.run is None, dashboard.app.exit
@@ -295,4 +288,4 @@ def ask_before_quitting(dashboard: Dashboard, engine: Engine) -> None:
         "n": Answer(lambda: None),
     }
     body = paragraphs(msg("Autopilot is running. Stop it, or leave it running in the background?"))
-    dashboard.open(Question(msg("Quit"), body, stop, others=answers))
+    dashboard.open(Question(msg("Quit"), body, answers))

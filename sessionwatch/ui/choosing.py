@@ -1,7 +1,6 @@
 """Questions about the set-up: the list to show, the file to save to, recording turns, connecting a client."""
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from rich.text import Text
@@ -16,6 +15,7 @@ from sessionwatch.model.text import Message, Refusal, clean, msg
 from sessionwatch.monitor.project import remember_list, remember_save_file
 from sessionwatch.ui.dashboard import Dashboard
 from sessionwatch.ui.look import Look, wrap
+from sessionwatch.ui.screens import in_background
 from sessionwatch.ui.sheets import (
     Answer,
     Entry,
@@ -25,6 +25,7 @@ from sessionwatch.ui.sheets import (
     Question,
     paragraphs,
     save_file_question,
+    yes_or_no,
 )
 from sessionwatch.ui.turns import OFFER
 
@@ -35,14 +36,8 @@ _DIFF_BANDS = {"+": Band.GREEN, "-": Band.RED}
 def pick_list(dashboard: Dashboard) -> None:
     project, lists = dashboard.view.snapshot.project, dashboard.view.snapshot.progress.lists
 
-    async def remember(found: FoundList | None) -> None:
-        try:
-            await asyncio.to_thread(remember_list, project, found)
-        except Refusal as refusal:
-            dashboard.flash(refusal.reason, Status.FAILED)
-
     def choose(found: FoundList | None) -> None:
-        dashboard.run_worker(remember(found))
+        in_background(dashboard, partial(remember_list, project, found))
 
     def options(look: Look, _: View) -> list[Option]:
         muted = look.styles.muted
@@ -74,26 +69,22 @@ def ask_save_file(dashboard: Dashboard, go_on: Callable[[], None]) -> None:
         )
         go_on()
 
-    async def remember(name: str) -> None:
-        try:
-            await asyncio.to_thread(remember_save_file, project, name)
-        except Refusal as refusal:
+    def use(name: str) -> None:
+        def ask_again(refusal: Refusal) -> None:
             dashboard.awaited = None
             type_name(name)
             dashboard.flash(refusal.reason, Status.FAILED)
 
-    def use(name: str) -> None:
         if name.strip():
             dashboard.awaited = lambda view: not view.snapshot.progress.asks_save_file, go_on
-            dashboard.run_worker(remember(name))
+            in_background(dashboard, partial(remember_save_file, project, name), refused=ask_again)
 
     def type_name(name: str = suggested) -> None:
         dashboard.open(Prompt(Entry(msg("File"), name, LONGEST_NAME), use))
 
     body = paragraphs(save_file_question(dashboard.view.snapshot))
-    dashboard.open(
-        Question(msg("First save"), body, agree, others={"e": Answer(type_name, msg("another file"))})
-    )
+    answers = yes_or_no(agree) | {"e": Answer(type_name, msg("another file"))}
+    dashboard.open(Question(msg("First save"), body, answers))
 
 
 def offer_to_record(dashboard: Dashboard, record: Callable[[bool], None]) -> None:
@@ -105,7 +96,8 @@ def offer_to_record(dashboard: Dashboard, record: Callable[[bool], None]) -> Non
             "sessionwatch forget deletes them."
         ),
     )
-    dashboard.open(Question(msg("Record turns?"), body, partial(record, True), partial(record, False)))
+    answers = yes_or_no(partial(record, True), partial(record, False))
+    dashboard.open(Question(msg("Record turns?"), body, answers))
 
 
 def offer_to_connect(dashboard: Dashboard) -> None:
@@ -117,12 +109,8 @@ def offer_to_connect(dashboard: Dashboard) -> None:
         plans = [it.plan_setup(agent, snapshot.project) for it in connections(agent)]
         return [edit for it in plans for edit in it.edits], [text for it in plans for text in it.warnings]
 
-    async def ask() -> None:
-        try:
-            edits, warnings = await asyncio.to_thread(plan)
-        except Refusal as refusal:
-            dashboard.flash(refusal.reason, Status.FAILED)
-            return
+    def ask(planned: tuple[list[SetupEdit], list[Message]]) -> None:
+        edits, warnings = planned
 
         def body(look: Look, _: View, width: int) -> list[Text]:
             bands = look.styles.bands
@@ -135,24 +123,21 @@ def offer_to_connect(dashboard: Dashboard) -> None:
                 )
             return [line for paragraph in paragraphs for line in wrap(paragraph, width)]
 
-        def agree() -> None:
-            dashboard.run_worker(write(edits))
+        def write() -> None:
+            for edit in edits:
+                edit.apply()
+
+        def done(_: None) -> None:
+            step = next((edit.next_step for edit in edits if edit.next_step), None)
+            text = msg("Connected. {step}", step=step) if step else msg("Connected.")
+            dashboard.flash(text, Status.DELIVERED)
 
         if edits:
-            dashboard.open(Question(msg("Connect the agent"), body, agree))
+            agree = partial(in_background, dashboard, write, done)
+            dashboard.open(Question(msg("Connect the agent"), body, yes_or_no(agree)))
         elif warnings:
             dashboard.flash(warnings[0], Status.FAILED)
         else:
             dashboard.flash(msg("Already connected. If no reading comes, run sessionwatch doctor."))
 
-    async def write(edits: Sequence[SetupEdit]) -> None:
-        try:
-            for edit in edits:
-                await asyncio.to_thread(edit.apply)
-        except Refusal as refusal:
-            dashboard.flash(refusal.reason, Status.FAILED)
-            return
-        step = next((edit.next_step for edit in edits if edit.next_step), None)
-        dashboard.flash(msg("Connected. {step}", step=step) if step else msg("Connected."), Status.DELIVERED)
-
-    dashboard.run_worker(ask())
+    in_background(dashboard, plan, ask)

@@ -11,7 +11,7 @@ from sessionwatch.control.engine import Engine, View
 from sessionwatch.model.actions import ACTIONS, Action, Kind
 from sessionwatch.model.orders import CycleStep, Request, Status
 from sessionwatch.model.tasks import Task
-from sessionwatch.model.text import Message, msg
+from sessionwatch.model.text import msg
 from sessionwatch.monitor.advice import mixup
 from sessionwatch.sending.notes import MAX_NOTE, NoteState
 from sessionwatch.ui.choosing import ask_save_file, offer_to_connect, offer_to_record, pick_list
@@ -21,7 +21,7 @@ from sessionwatch.ui.footer import why_off
 from sessionwatch.ui.help import draw_help, pick_action, pick_theme
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.menu import Choice, Menu, Part
-from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, finish_question, paragraphs
+from sessionwatch.ui.sheets import Entry, Page, Prompt, Question, finish_question, paragraphs, yes_or_no
 
 if TYPE_CHECKING:
     from sessionwatch.journal.turns import Turn
@@ -127,15 +127,14 @@ class Commands:
         snapshot, send = view.snapshot, partial(self._send, action)
         if wrong := mixup(action, snapshot):
             instead = msg("Send {action} instead?", action=ACTIONS[wrong.instead].label)
-            return _ask(msg("Another key fits"), [wrong.why, instead], partial(self._send, wrong.instead))
+            answers = yes_or_no(partial(self._send, wrong.instead))
+            return Question(msg("Another key fits"), paragraphs(wrong.why, instead), answers)
         if action is Action.CYCLE and view.cycle is CycleStep.UNSAVED:
             risk = msg("The save wrote nothing, so compacting may lose work. Compact anyway?")
-            forget = partial(self._send, Action.CANCEL)
-            return _ask(msg("Unsaved"), [risk], partial(send, is_forced=True), forget)
-        if is_confirmed:
-            return None
-        if action is Action.FINISH:
-            return _ask(msg("Finish"), [finish_question(snapshot)], send)
+            answers = yes_or_no(partial(send, is_forced=True), partial(self._send, Action.CANCEL))
+            return Question(msg("Unsaved"), paragraphs(risk), answers)
+        if action is Action.FINISH and not is_confirmed:
+            return Question(msg("Finish"), paragraphs(finish_question(snapshot)), yes_or_no(send))
         return None
 
     def _send(self, action: Action, text: str = "", *, is_forced: bool = False) -> None:
@@ -232,12 +231,6 @@ class Commands:
             return
         task = outline.selected
         dashboard.edit((task and task.path) or outline.document.path, task.line if task else 1)
-
-
-def _ask(
-    title: Message, texts: list[Message], yes: Callable[[], None], no: Callable[[], None] | None = None
-) -> Question:
-    return Question(title, paragraphs(*texts), yes, no)
 
 
 def _saves(action: Action, view: View) -> bool:

@@ -100,6 +100,8 @@ class Dashboard(GuardedScreen):
         top = min(regions.get("header", Region()).height, 1) if outcome.y > 4 else 0
         overlays = self.overlays(size, top, outcome)  # first, as drawing a sheet settles its hints
         drawn = {name: (area, self._draw(name, area)) for name, area in regions.items() if area} | overlays
+        if self.sheet and not self.field and "footer" not in regions:  # too small a screen to have one
+            drawn["outcome"] = outcome, self._draw("footer", outcome)
         for name, panel in self.panels.items():
             area, lines = drawn.get(name, (Region(), []))
             panel.show(area, lines, look.styles.base)

@@ -74,24 +74,9 @@ def details_parts(
             yield Fold(name, chain([first], lines), look.say(gist))
 
 
-def draw_details(look: Look, view: View, selected: tuple[Document, Task] | None, width: int) -> list[Text]:
-    """The details as plain lines, with every section unfolded."""
-    lines: list[Text] = []
-    for part in details_parts(look, view, selected, width):
-        if isinstance(part, Fold):
-            lines += [heading(look, part.title), *part.lines, Text()]
-        elif isinstance(part, Text):
-            lines.append(part)
-    return lines
-
-
 def _limited(look: Look, lines: Iterable[Text], most: int) -> Iterator[Text]:
     for index, line in enumerate(islice(lines, most + 1)):
         yield line if index < most else look.sign("…", look.styles.muted)
-
-
-def heading(look: Look, title: Words) -> Text:
-    return look.text(title, look.styles.accent + look.styles.strong)
 
 
 def labelled(look: Look, rows: Sequence[tuple[Message, Words]], width: int) -> Iterator[Text]:

@@ -14,7 +14,6 @@ from sessionwatch.model.gauges import Band
 from sessionwatch.model.text import Words, clean, msg
 from sessionwatch.monitor.monitor import words_for
 from sessionwatch.ui.dashboard import Dashboard
-from sessionwatch.ui.details import heading
 from sessionwatch.ui.footer import label_of, why_off
 from sessionwatch.ui.look import Look, fill, wrap
 from sessionwatch.ui.notices import no_agent_hint
@@ -62,18 +61,18 @@ def draw_help(look: Look, view: View, width: int) -> list[Text]:
     daily = [action for action in _EVERY_DAY if look.key(action)]
     labels = [_key(look, it) + " " + look.text(label_of(it, view), look.styles.strong) for it in daily]
     column = min(max((it.cell_len for it in labels), default=0) + 2, width // 2)
-    lines = [heading(look, msg("Every day"))]
+    lines = [look.heading(msg("Every day"))]
     for action, label in zip(daily, labels, strict=True):
         lines += wrap(_description(look, view, action), width, fill(look, label, column))
-    lines += [Text(), heading(look, msg("Gauges"))]
+    lines += [Text(), look.heading(msg("Gauges"))]
     for name, words in _GAUGES:
         lines += wrap(
             look.text(words), width, fill(look, look.text(name, look.styles.strong), _KEY_COLUMN + 1)
         )
-    lines += [Text(), heading(look, msg("Tasks")), *wrap(look.text(_TASK_MARKS), width), Text()]
+    lines += [Text(), look.heading(msg("Tasks")), *wrap(look.text(_TASK_MARKS), width), Text()]
     lines += [look.offer(Action.FOLD, msg("all keys, and what they send")), PAGE_BREAK]
     for kind, title in _HEADINGS.items():
-        lines.append(heading(look, title))
+        lines.append(look.heading(title))
         for action in look.settings.keys:
             if ACTIONS[action].kind is kind and (ACTIONS[action].sends or action not in daily):
                 lines += _entry(look, view, action, width)
@@ -82,7 +81,7 @@ def draw_help(look: Look, view: View, width: int) -> list[Text]:
 
 
 def _key(look: Look, action: Action) -> Text:
-    return look.text(look.key(action), look.styles.accent + look.styles.strong)
+    return look.heading(look.key(action))
 
 
 def _description(look: Look, view: View, action: Action) -> Text:
@@ -122,11 +121,11 @@ def pick_agent(dashboard: Dashboard, agents: list[Agent], choose: Callable[[Agen
 def pick_theme(dashboard: Dashboard, themes: Themes) -> None:
     before, names = dashboard.look, list(themes.by_name)
 
-    def wear(name: str) -> None:
+    def preview(name: str) -> None:
         dashboard.look = Look(before.settings, themes.by_name[name])
 
     def keep(name: str) -> None:
-        wear(name)
+        preview(name)
         dashboard.run_worker(partial(remember_theme, name, before.settings), thread=True)
 
     def restore() -> None:
@@ -134,11 +133,12 @@ def pick_theme(dashboard: Dashboard, themes: Themes) -> None:
 
     def options(look: Look, _: View) -> list[Option]:
         return [
-            Option(look.text(clean(name)), Text(), partial(keep, name), partial(wear, name)) for name in names
+            Option(look.text(clean(name)), Text(), partial(keep, name), partial(preview, name))
+            for name in names
         ]
 
-    worn = next((index for index, name in enumerate(names) if themes.by_name[name] == before.theme), 0)
-    dashboard.open(Picker(msg("Theme"), options, cursor=worn, on_dismiss=restore))
+    current = next((index for index, name in enumerate(names) if themes.by_name[name] == before.theme), 0)
+    dashboard.open(Picker(msg("Theme"), options, cursor=current, on_dismiss=restore))
 
 
 def pick_action(dashboard: Dashboard, run: Callable[[Action], None]) -> None:

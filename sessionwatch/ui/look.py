@@ -35,6 +35,7 @@ class Styles(NamedTuple):
     muted: Style
     border: Style
     accent: Style
+    heading: Style
     selection: Style
     bands: dict[Band, Style]
     tracks: dict[Band, Style]
@@ -64,6 +65,10 @@ class Look:
     def sign(self, ours: str, style: Style) -> Text:
         return self.text(self.glyphs(ours), style)
 
+    def heading(self, words: Words) -> Text:
+        """A title, a key or a number that leads a row."""
+        return self.text(words, self.styles.heading)
+
     def joined(self, parts: list[Text]) -> Text:
         return self.sign(" · ", self.styles.muted).join(parts)
 
@@ -80,7 +85,7 @@ class Look:
 
     def hint(self, key: str, label: Words) -> Text:
         styles = self.styles
-        return Text.assemble((key, styles.accent + styles.strong), " ", (self.say(label), styles.muted))
+        return Text.assemble((key, styles.heading), " ", (self.say(label), styles.muted))
 
 
 def _shortened(message: Message) -> Message:
@@ -113,6 +118,7 @@ def _styles(theme: Theme) -> Styles:
         muted=faint(theme.muted),
         border=faint(theme.border),
         accent=Style(color=theme.accent),
+        heading=Style(color=theme.accent, bold=True),
         selection=Style(bold=True) if theme.selection == "default" else Style(bgcolor=theme.selection),
         bands={Band.UNKNOWN: faint(theme.muted)} | {band: Style(color=it) for band, it in colours.items()},
         tracks={Band.UNKNOWN: faint(theme.border)} | {band: tint(it) for band, it in colours.items()},

@@ -79,7 +79,7 @@ class Menu(Sheet):
         self.hints = self._hints(look)
         rows = [self._row(look, y, width) for y in window]
         foot = overflow(look, window.start, len(self._lines) - window.stop)
-        title = look.text(self._title, look.styles.accent + look.styles.strong)
+        title = look.heading(self._title)
         return frame(look, title, rows, (width, height), foot=foot, has_sides=True)
 
     def _build(self, look: Look, parts: Iterable[Part]) -> None:
@@ -99,13 +99,13 @@ class Menu(Sheet):
             if isinstance(part, Choice):
                 if digit := next(digits, ""):
                     answers[digit] = Answer(part.choose)
-                key = look.text(digit or " ", styles.accent + styles.strong)
+                key = look.heading(digit or " ")
                 self._lines.append(key + " " + look.text(part.label))
             elif isinstance(part, Switch):
                 box = look.text("[x] " if part.is_on else "[ ] ", styles.accent)
                 self._lines.append(box + look.text(part.label, styles.text if part.is_on else styles.muted))
             elif name in self._unfolded:
-                title = look.text(part.title, styles.accent + styles.strong)
+                title = look.heading(part.title)
                 self._lines += [look.sign("▾ ", styles.muted) + title, *part.lines, Text()]
             else:
                 title, gist = look.text(part.title, styles.strong), look.text(part.gist, styles.muted)

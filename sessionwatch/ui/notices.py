@@ -172,7 +172,7 @@ def _turns(look: Look, view: View, width: int) -> Iterator[Notice]:
         return
     if view.turns:
         offer = look.offer(Action.DIFF)
-        line = turn_line(look, view.turns[-1], min(width, 76) - offer.cell_len - 6, is_alone=True)
+        line = turn_line(look, view.turns[-1], width - offer.cell_len - 6, is_alone=True)
         yield Notice(mark, line, offer, most_lines=1)
     elif is_offered(look, view):
         text = look.text(msg("Undo for each turn is off."), look.styles.muted)
@@ -232,11 +232,7 @@ def _warning(look: Look, text: Message) -> Notice:
 def _cycle(look: Look, step: CycleStep, width: int) -> Notice:
     styles = look.styles
     at = next(index for index, (_, steps) in enumerate(_CYCLE_STEPS) if step in steps)
-    looks = (
-        [("✓", styles.bands[Band.GREEN])] * at
-        + [("▶", styles.accent + styles.strong)]
-        + [("○", styles.muted)] * 2
-    )
+    looks = [("✓", styles.bands[Band.GREEN])] * at + [("▶", styles.heading)] + [("○", styles.muted)] * 2
     parts = [
         look.sign(f"{mark} ", style) + look.text(label, style)
         for (label, _), (mark, style) in zip(_CYCLE_STEPS, looks, strict=False)

@@ -12,7 +12,6 @@ from sessionwatch.control.engine import View
 from sessionwatch.control.overview import LiveRoster
 from sessionwatch.model.actions import ACTIONS, Action
 from sessionwatch.model.orders import Outcome, Request, Status
-from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Words, msg
 from sessionwatch.monitor.monitor import disabled
 from sessionwatch.monitor.roster import Listed
@@ -23,19 +22,10 @@ from sessionwatch.ui.look import Look, wrap
 from sessionwatch.ui.notices import STALLED_AFTER, draw_notices, no_agent_hint, stall_notice
 from sessionwatch.ui.overview_table import AgentTable, grid_of, heading_lines, place_name
 from sessionwatch.ui.screens import STYLES, GuardedApp, GuardedScreen, WidgetScreen, in_background
-from sessionwatch.ui.sheets import UNTOUCHED_FOR, finish_question, save_file_question
+from sessionwatch.ui.sheets import Question, finish_question, paragraphs, save_file_question, yes_or_no
 
 REDRAW_AGES_EVERY = 30.0
-_SENDS = (Action.SAVE, Action.STOP, Action.FINISH)
 _KEYS = (Action.STOP, Action.REPORT, Action.AUTOPILOT, Action.SAVE, Action.FINISH)
-
-
-def _question_before(action: Action, snapshot: Snapshot) -> Message | None:
-    if action is Action.FINISH:
-        return finish_question(snapshot)
-    return (
-        save_file_question(snapshot) if action is Action.SAVE and snapshot.progress.asks_save_file else None
-    )
 
 
 def _view(it: Listed, report: Report | None = None) -> View:
@@ -58,24 +48,25 @@ class Overview(WidgetScreen):
         self.table = AgentTable(chosen, look.sign("▌", look.styles.accent))
         self._roster, self._clock = roster, clock
         self._agents: list[Listed] | None = None
-        self._question: tuple[Listed, Action] | None = None
         self._viewed: int | None = None
         self._reported: int | None = None
         """The pid of the agent whose report was opened last."""
-        self._asked_at = self._drawn_at = self._stalled_for = 0.0
+        self._drawn_at = self._stalled_for = 0.0
 
     def compose(self) -> ComposeResult:
         yield from (self.head, self.table, self.foot)
 
     def on_mount(self) -> None:
-        self._roster.start(self._later(self._show), self._later(partial(self.flash, status=Status.FAILED)))
+        self._roster.start(
+            self._from_thread(self._show), self._from_thread(partial(self.flash, status=Status.FAILED))
+        )
         assert isinstance(self.app, GuardedApp)
         self.app.keep_checking(self._check)
 
     def on_unmount(self) -> None:
         self._roster.stop()
 
-    def _later(self, method: Callable[..., object]) -> Callable[..., None]:
+    def _from_thread(self, method: Callable[..., object]) -> Callable[..., None]:
         """For another thread to call."""
 
         def post(*arguments: object) -> None:
@@ -99,8 +90,6 @@ class Overview(WidgetScreen):
             return False
         seconds, clock = self._roster.stalled_for(), time.monotonic()
         before, self._stalled_for = self._stalled_for, seconds if seconds >= STALLED_AFTER else 0
-        if self._question and clock - self._asked_at > UNTOUCHED_FOR:
-            self._withdraw_question()
         if before or self._stalled_for or clock - self._drawn_at >= REDRAW_AGES_EVERY:
             self.redraw()
         return True
@@ -126,8 +115,6 @@ class Overview(WidgetScreen):
 
     def hints(self) -> Sequence[tuple[str, Words]]:
         look = self.look
-        if self._question:
-            return [("y", msg("yes")), ("n", msg("no"))]
         actions = [Action.REPORT] if look.settings.read_only else _KEYS
         chosen = next((it for it in self._agents or () if it.agent.pid == self.table.selected), None)
         sends = [
@@ -143,26 +130,19 @@ class Overview(WidgetScreen):
 
     def take_at_once(self, key: str) -> bool:
         if rows := rows_moved(key, self.keys.actions.get(key), self.table.page):
-            self._question = None
             self.table.move(rows)
             self.end_flash()
-        elif key == "escape" and self._question:
-            self._withdraw_question()
         elif key == "escape":
             self.leave()
         elif key != "enter":
             return False
-        elif not self._question and (selected := self._selected()):
+        elif selected := self._selected():
             self._jump(selected)
         return True
 
     def act(self, press: Press) -> None:
-        action, question = self.keys.actions.get(press.key), self._question
-        self._withdraw_question()
-        if question and press.key in ("y", "n", "q"):
-            if press.key == "y":
-                self._send(*question)
-        elif action in (*_KEYS, Action.CANCEL) and action:
+        action = self.keys.actions.get(press.key)
+        if action in (*_KEYS, Action.CANCEL) and action:
             self._run(action, is_confirmed=press.is_confirmed)
         elif press.key == "q" or action in (Action.QUIT, Action.OVERVIEW):
             self.leave()
@@ -186,9 +166,9 @@ class Overview(WidgetScreen):
 
         def request(request: Request) -> None:
             if request.only_halts:
-                self._roster.stop_run(it.agent, self._later(partial(self._hear, it)))
+                self._roster.stop_run(it.agent, self._teller(it))
             else:
-                self._roster.send(it, request, self._later(partial(self._hear, it)))
+                self._roster.send(it, request, self._teller(it))
 
         self._look_at(it)
         steer_run(self, it.run, request, is_confirmed=is_confirmed)
@@ -211,7 +191,7 @@ class Overview(WidgetScreen):
 
             def request(request: Request) -> None:
                 self._roster.send(
-                    it, request, self._later(lambda outcome: screen.flash(outcome.text, outcome.status))
+                    it, request, self._from_thread(lambda outcome: screen.flash(outcome.text, outcome.status))
                 )
 
             screen = ReportScreen(self.look, _view(it, report), self._run, request)
@@ -222,9 +202,7 @@ class Overview(WidgetScreen):
         from sessionwatch.ui.autopilot import AutopilotForm
 
         self._look_at(it)
-        form = AutopilotForm(
-            self, lambda bounds: self._roster.start_run(it, bounds, self._later(partial(self._hear, it)))
-        )
+        form = AutopilotForm(self, lambda bounds: self._roster.start_run(it, bounds, self._teller(it)))
         form.ask(is_confirmed=is_confirmed)
 
     def _selected(self) -> Listed | None:
@@ -241,23 +219,26 @@ class Overview(WidgetScreen):
             )
         elif action is Action.AUTOPILOT:
             self._offer_autopilot(it, is_confirmed)
-        elif not is_confirmed and (question := _question_before(action, it.snapshot)):
-            self._question, self._asked_at = (it, action), time.monotonic()
-            self._tell(it, Outcome(Status.WAITING, question, 0))
+        elif action is Action.FINISH and not is_confirmed:
+            self._ask(it, action, finish_question(it.snapshot))
+        elif action is Action.SAVE and it.snapshot.progress.asks_save_file and not is_confirmed:
+            self._ask(it, action, save_file_question(it.snapshot))
         else:
             self._send(it, action)
 
-    def _withdraw_question(self) -> None:
-        if self._question:
-            self._question = None
-            self.end_flash()
+    def _ask(self, it: Listed, action: Action, question: Message) -> None:
+        self._look_at(it)
+        text = msg("{project}: {text}", project=place_name(it), text=question)
+        self.open(
+            Question(ACTIONS[action].label, paragraphs(text), yes_or_no(partial(self._send, it, action)))
+        )
 
     def _send(self, it: Listed, action: Action) -> None:
-        self._roster.send(it, Request(action), self._later(partial(self._hear, it)))
+        self._roster.send(it, Request(action), self._teller(it))
 
-    def _hear(self, it: Listed, outcome: Outcome) -> None:
-        self._withdraw_question()  # it would no longer be in sight
-        self._tell(it, outcome)
+    def _teller(self, it: Listed) -> Callable[[Outcome], None]:
+        """For the roster's thread to call with what came of a request."""
+        return self._from_thread(partial(self._tell, it))
 
     def _tell(self, it: Listed, outcome: Outcome) -> None:
         text = msg("{project}: {text}", project=place_name(it), text=outcome.text)
@@ -268,7 +249,7 @@ class Overview(WidgetScreen):
         if it.agent.pane is None:
             self._tell(it, Outcome(Status.FAILED, msg("the agent is not in a pane of this tmux"), 0))
         else:
-            self._roster.jump(it.agent.pane, self._later(self._after_jump))
+            self._roster.jump(it.agent.pane, self._from_thread(self._after_jump))
 
     def _after_jump(self, failure: Message | None) -> None:
         if failure:

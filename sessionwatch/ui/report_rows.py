@@ -85,7 +85,7 @@ def draw_line(
         styles.muted if line.tone == "muted" else styles.bands[Band(line.tone)] if line.tone else styles.text
     )
     if line.task:
-        lead = look.text(f"{line.number:>{digits}} " if line.number else "", styles.accent + styles.strong)
+        lead = look.heading(f"{line.number:>{digits}} " if line.number else "")
         style += Style(bold=True, strike=line.task.is_undone or None)
     else:
         lead = Text(" " * (digits + 1) * line.is_under)
@@ -115,7 +115,7 @@ def report_rows(look: Look, report: Report, width: int, now: float) -> Iterator[
     digits = max((len(line.number) or 1 for it in sections for line in it.lines), default=1)
     for rank, section in enumerate(sections):
         yield from [(Text(), None)] * bool(rank)
-        title = look.text(section.title, look.styles.accent + look.styles.strong)
+        title = look.heading(section.title)
         yield from ((row, None) for row in wrap(title, width))
         task = None
         for line in section.lines:

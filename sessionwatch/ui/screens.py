@@ -245,9 +245,10 @@ def in_background(
     work: Callable[[], Result],
     then: Callable[[Result], object] = lambda _: None,
     *,
+    refused: Callable[[Refusal], object] | None = None,
     in_order: bool = False,
 ) -> None:
-    """`then` runs on the UI thread, if the screen is still there. A refusal is said on the screen instead.
+    """`then` or `refused` runs on the UI thread, if the screen is still there. Any other failure is said.
 
     Work `in_order` waits for all such work before it, and is done even if the screen closes meanwhile.
     """
@@ -260,7 +261,12 @@ def in_background(
                 result = await asyncio.to_thread(work)
         except Exception as error:  # or the key would seem to have done nothing
             shown = screen if screen in app.screen_stack else app.key_taker()
-            shown.flash(error.reason if isinstance(error, Refusal) else internal_error(error), Status.FAILED)
+            if not isinstance(error, Refusal):
+                shown.flash(internal_error(error), Status.FAILED)
+            elif refused and shown is screen:
+                refused(error)
+            else:
+                shown.flash(error.reason, Status.FAILED)
         else:
             if screen in app.screen_stack:
                 then(result)

@@ -121,7 +121,7 @@ class SheetHost(Screen[None], inherit_bindings=False):
         lines = sheet.draw(look, self.view, width, max(outcome.y - top, 3))
         overlays = {"sheet": (Region(0, max(outcome.y - len(lines), 0), width, len(lines)), lines)}
         if sheet.entry and self.field:
-            label = Text(" ") + look.text(sheet.entry.label, look.styles.accent + look.styles.strong) + " "
+            label = Text(" ") + look.heading(sheet.entry.label) + " "
             overlays["outcome"] = outcome, [label]
             room = max(outcome.width - label.cell_len - 1, 1)
             place(self.field, Region(label.cell_len, outcome.y, room, 1))

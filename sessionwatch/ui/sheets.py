@@ -35,6 +35,9 @@ class Answer(NamedTuple):
     """None for one that the question's own text offers."""
 
 
+NO, NOT_NOW = Answer(lambda: None, msg("no")), Answer(lambda: None, msg("not now"))
+
+
 class Sheet:
     """Something that a `SheetHost` shows over its screen, and hands the keys to while it is open."""
 
@@ -95,8 +98,7 @@ class Page(Sheet):
             lines = [*lines[:end], *[Text()] * (self.page - end), *lines[end + 1 :]]
         self._top = max(min(self._top, len(lines) - self.page), 0)
         foot = overflow(look, self._top, len(lines) - self._top - self.page)
-        foot = foot or Text("  ").join(look.hint(*hint) for hint in self.hints if not self.fills_screen)
-        return frame(look, _title(look, self.title), lines[self._top :], (width, height), foot=foot)
+        return frame(look, look.heading(self.title), lines[self._top :], (width, height), foot=foot)
 
     def move(self, rows: int) -> None:
         self._top += rows
@@ -116,27 +118,17 @@ class Question(Page):
 
     fills_screen = False
 
-    def __init__(
-        self,
-        title: Message,
-        body: Body,
-        yes: Callable[[], None],
-        no: Callable[[], None] | None = None,
-        others: Mapping[str, Answer] | None = None,
-    ):
-        """`others`: further answers by their keys. They may also give `y` and `n` other labels."""
+    def __init__(self, title: Message, body: Body, answers: Mapping[str, Answer]) -> None:
         super().__init__(title, body)
-        self.offer(
-            {"y": Answer(yes, msg("yes")), "n": Answer(no or (lambda: None), msg("no")), **(others or {})}
-        )
-
-    def offer(self, answers: Mapping[str, Answer]) -> None:
-        """These answers, and no others."""
         self.answers = answers
         self.hints = [(key, answer.label) for key, answer in answers.items() if answer.label]
 
 
-def telling(title: Message, *texts: Message) -> Page:
+def yes_or_no(yes: Callable[[], None], no: Callable[[], None] = NO.give) -> dict[str, Answer]:
+    return {"y": Answer(yes, msg("yes")), "n": NO._replace(give=no)}
+
+
+def explanation(title: Message, *texts: Message) -> Page:
     """For a reason that may be too long for the outcome line."""
     page = Page(title, paragraphs(*texts))
     page.fills_screen, page.hints = False, (("q", msg("close")),)
@@ -174,7 +166,7 @@ class Picker(Sheet):
         foot = overflow(look, window.start, len(self._shown) - window.stop)
         rows = rows or [Text(" ") + look.text(msg("Nothing matches."), look.styles.muted)]
         rows = [with_sides(look, row, width) for row in rows]
-        return frame(look, _title(look, self._title), rows, (width, room + 2), foot=foot, has_sides=True)
+        return frame(look, look.heading(self._title), rows, (width, room + 2), foot=foot, has_sides=True)
 
     def _row(self, look: Look, index: int, width: int) -> Text:
         label, aside = self._shown[index][:2]
@@ -219,7 +211,7 @@ class Prompt(Sheet):
         """`body` stands above the field. `change` follows every keystroke, and gets "" on dismissal."""
         self._on_dismiss, self._page = on_dismiss, Page(entry.label, body) if body else None
         if self._page:
-            self._page.fills_screen, self._page.hints = False, ()
+            self._page.fills_screen = False
         self.entry, self._text, self._accept, self._change = entry, entry.value, accept, change
 
     def draw(self, look: Look, view: View, width: int, height: int) -> list[Text]:
@@ -245,10 +237,6 @@ class Prompt(Sheet):
         if self._on_dismiss:
             self._on_dismiss(self._text)
         self.typed("")
-
-
-def _title(look: Look, title: Message) -> Text:
-    return look.text(title, look.styles.accent + look.styles.strong)
 
 
 def finish_question(snapshot: Snapshot) -> Message:

@@ -20,7 +20,7 @@ from sessionwatch.ui.look import Look, wrap, wrapped
 from sessionwatch.ui.menu import Choice, Menu, Part
 from sessionwatch.ui.screens import GuardedApp
 from sessionwatch.ui.sheet_host import SheetHost
-from sessionwatch.ui.sheets import Body, Entry, Prompt, Question
+from sessionwatch.ui.sheets import Body, Entry, Prompt, Question, yes_or_no
 from sessionwatch.ui.tasks import question_lines
 
 LONGEST_TEXT = MAX_TYPED - 250
@@ -81,7 +81,7 @@ def _can_steer(screen: SheetHost) -> bool:
 def _steering_choices(screen: SheetHost, request: Send, about: About, task: Task | None) -> Iterator[Choice]:
     def ask(steer: Steer, title: Message, question: Message) -> None:
         send = partial(request, Request(Action.NOTE, steer=steer, task=about.key))
-        screen.open(Question(title, _describing(about._replace(question=""), question), send))
+        screen.open(Question(title, _describing(about._replace(question=""), question), yes_or_no(send)))
 
     view = screen.view
     if not _can_steer(screen):

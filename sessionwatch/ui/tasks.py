@@ -63,7 +63,7 @@ def draw_pane(
     (width, height), styles, document = size, look.styles, outline.document
     title = look.text(
         list_title(document, is_plan=name == "plan"),
-        styles.strong + styles.accent if has_focus else styles.strong,
+        styles.heading if has_focus else styles.strong,
     )
     if document is None or not outline.rows:
         lines = _instead_of_tasks(look, snapshot, outline, width - 4)
@@ -102,8 +102,8 @@ def extra_lines(look: Look, outline: Outline, width: int) -> int:
 def _lines_of(look: Look, outline: Outline, index: int, width: int, has_focus: bool, most: int) -> list[Text]:
     row, is_current = outline.rows[index], index == outline.current_row
     shape = _Shape(row.last_of, row.is_folded, outline.is_tree, width, most if is_current else 1)
-    stress = _Stress(has_focus and index == outline.cursor.row, is_current, row.key in outline.marked)
-    return _row(look, _Same(row.task), shape, stress)
+    emphasis = _Emphasis(has_focus and index == outline.cursor.row, is_current, row.key in outline.marked)
+    return _row(look, _TaskKey(row.task), shape, emphasis)
 
 
 def _corner(look: Look, snapshot: Snapshot, document: Document) -> list[Text]:
@@ -127,13 +127,13 @@ class _Shape(NamedTuple):
     most_lines: int
 
 
-class _Stress(NamedTuple):
+class _Emphasis(NamedTuple):
     has_cursor: bool
     is_current: bool
     is_marked: bool
 
 
-class _Same:
+class _TaskKey:
     """A task as a cache key: by identity, because comparing its whole branch costs more than drawing it."""
 
     def __init__(self, task: Task) -> None:
@@ -143,19 +143,19 @@ class _Same:
         return id(self.task)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.task is self.task
+        return isinstance(other, _TaskKey) and other.task is self.task
 
 
 @lru_cache(maxsize=160)
-def _row(look: Look, same: _Same, shape: _Shape, stress: _Stress) -> list[Text]:
+def _row(look: Look, same: _TaskKey, shape: _Shape, emphasis: _Emphasis) -> list[Text]:
     styles, task, room = look.styles, same.task, shape.width - 4
     levels = shape.last_of[-max(room // 8, 1) :]  # deep trees keep room for their words
     guides = "".join("  " if is_last else "│ " for is_last in levels[:-1])
     guides = f"  {guides}{'└' if levels[-1] else '├'} " if levels else ""
     arrow = ("▸ " if shape.is_folded else "▾ ") if task.children else "  " * (shape.is_tree and not levels)
     style = styles.muted if task.state.finished or task.is_spare else styles.text
-    if stress.is_current:
-        style = styles.accent + styles.strong
+    if emphasis.is_current:
+        style = styles.heading
     elif task.state is TaskState.CANCELLED:
         style += Style(strike=True)
     left = look.sign(guides, styles.border) + look.sign(arrow, styles.muted) + task_mark(look, task)
@@ -167,11 +167,11 @@ def _row(look: Look, same: _Same, shape: _Shape, stress: _Stress) -> list[Text]:
         parts = wrapped(look, label, beside, shape.most_lines)
     below = look.sign(guides.replace("├", "│").replace("└", " ").ljust(left.cell_len), styles.border)
     rows = [spread(look, left + parts[0], aside, room), *(fill(look, below + it, room) for it in parts[1:])]
-    gutter = look.sign("▌" if stress.has_cursor else " ", styles.accent)
-    if stress.is_marked:
+    gutter = look.sign("▌" if emphasis.has_cursor else " ", styles.accent)
+    if emphasis.is_marked:
         gutter = look.sign("◆", styles.bands[Band.YELLOW])
     lines = [gutter + row + " " for row in rows]
-    for line in lines if stress.has_cursor else ():
+    for line in lines if emphasis.has_cursor else ():
         line.stylize(styles.selection)
     return [with_sides(look, line, shape.width) for line in lines]
 

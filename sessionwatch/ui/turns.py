@@ -45,8 +45,10 @@ def turn_line(look: Look, turn: "Turn", width: int, *, is_alone: bool = False) -
     if is_alone:
         number = look.text(msg("Turn {number}: {prompt}", number=turn.number, prompt=""), styles.muted)
     else:
-        number = look.text(f"{turn.number} ", styles.accent + styles.strong)
-    return spread(look, number + look.text(clean(turn.prompt), style), aside, width)
+        number = look.heading(f"{turn.number} ")
+    words = number + look.text(clean(turn.prompt), style)
+    snug = words.cell_len + (aside.cell_len + 2 if aside else 0)
+    return spread(look, words, aside, min(snug, width) if is_alone else width)
 
 
 def _second_line(look: Look, turn: "Turn", width: int) -> Text:
@@ -90,8 +92,8 @@ class TurnsPane:
             self.cursor.row = row
 
     def draw(self, look: Look, view: View, size: tuple[int, int]) -> list[Text]:
-        (width, height), styles = size, look.styles
-        title = look.text(msg("Turns"), styles.strong + styles.accent)
+        width, height = size
+        title = look.heading(msg("Turns"))
         if not self._turns:
             return frame(look, title, self._instead(look, view, width - 4), size)
         window, rows = self.cursor.window(max((height - 2) // ROWS_EACH, 1), len(self._turns)), []

@@ -58,7 +58,7 @@ def test_it_shows_a_turn_and_its_night_ends_in_a_review_and_a_branch(demo):
         demo.pane.sees(*words)
 
     demo.pane.sees("D diff", "The last turn failed", timeout=120)
-    press("D", "Turn 2: start", "file 1/")
+    press("D", ": start", "file 1/")  # turn 1 or 2, as the monitor may open after the first prompt
     press("q", "Usage")
     demo.pane.keys("A", "y")
     demo.pane.sees("Why it ended", "212 unreviewed", "1 shelved", timeout=300)

@@ -2,7 +2,10 @@
 
 import asyncio
 
+from rich.text import Text
 from textual.events import Key
+
+from sessionwatch.ui.details import details_parts
 
 EVENING = 1_799_964_000.0
 
@@ -64,3 +67,9 @@ async def see(pilot, keys, *texts):
 async def open_report(pilot):
     await see(pilot, "R", "Why it ended")
     await until(lambda: pilot.app.screen.report.is_seen)
+
+
+def draw_details(look, view, selected, width):
+    """The details as plain lines, with every section unfolded."""
+    parts = details_parts(look, view, selected, width)
+    return [line for it in parts for line in ([it] if isinstance(it, Text) else it.lines)]

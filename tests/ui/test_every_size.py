@@ -4,8 +4,8 @@ import pytest
 from textual.geometry import Region, Size
 
 from sessionwatch.config.values import Settings
-from sessionwatch.ui.details import draw_details
 from sessionwatch.ui.help import draw_help
+from tests.ui.driving import draw_details
 from tests.ui.test_pictures import DELIVERED, HISTORY
 
 WIDTHS = (30, 31, 37, 44, 63, 64, 87, 88, 120, 200)

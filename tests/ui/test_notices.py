@@ -11,10 +11,10 @@ from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import Problem, msg
 from sessionwatch.reports.report import fold_run
 from sessionwatch.ui import screens
-from sessionwatch.ui.details import LONGEST_SECTION, draw_details
+from sessionwatch.ui.details import LONGEST_SECTION
 from sessionwatch.ui.look import LONGEST_TEXT
 from tests.support.snapshots import AGENT, NOW, TALKED, checklist, gauges
-from tests.ui.driving import run, screen_text, text_of, until
+from tests.ui.driving import draw_details, run, screen_text, text_of, until
 from tests.ui.test_pictures import HISTORY, JOBS, doing
 
 SPARE = Task("Extra", TaskState.OPEN, 1, is_optional=True)

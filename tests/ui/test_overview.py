@@ -15,7 +15,7 @@ from sessionwatch.ui.look import Look
 from sessionwatch.ui.overview_table import grid_of, heading_lines
 from tests.support.journals import RecordedRun, a_night
 from tests.support.snapshots import NOW, TALKED, checklist, gauges, snapshot
-from tests.ui.driving import press, run, until
+from tests.ui.driving import press, run, shown, until
 from tests.ui.everyone import EVERYONE, RUN, member
 
 
@@ -92,7 +92,7 @@ def test_finish_asks_first_and_typing_does_nothing(overview):
             app.post_message(key)
         await until(lambda: "Typing ignored" in foot_of(screen))
         await pilot.press("f")
-        await until(lambda: "shop: Wrap up the session?" in foot_of(screen))
+        await until(lambda: "shop: Wrap up the session?" in shown(pilot.app))
         await pilot.press("enter")
         assert app.requests == []
         await pilot.press("y")

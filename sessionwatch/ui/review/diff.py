@@ -150,7 +150,7 @@ class DiffView(Rows):
         self.refresh()
 
     @property
-    def file_under_way(self) -> File | None:
+    def file_at_top(self) -> File | None:
         """The one at the top, if its heading has scrolled away."""
         top, files = self.line_at(self.top), self.diff.files
         return files[self.diff.file_at(top)] if files and top > files[self.diff.file_at(top)].start else None
@@ -161,7 +161,7 @@ class DiffView(Rows):
     def rows_of(self, index: int) -> range:
         return range(self._starts[index], self._starts[index + 1])
 
-    def _can_rest(self, index: int) -> bool:
+    def _takes_cursor(self, index: int) -> bool:
         return bool(self.rows_of(index)) and self.diff.lines[index].kind in (*CODE, "file", "intro")
 
     @property
@@ -179,10 +179,10 @@ class DiffView(Rows):
             ends = range(len(self.diff.lines))[:: -1 if rows > 0 else 1]
             is_there = self.top == (max(self.count - self.page, 0) if rows > 0 else 0)
             if is_there or abs(rows) >= self.count:
-                self.jump_to(next(filter(self._can_rest, ends), 0))
+                self.jump_to(next(filter(self._takes_cursor, ends), 0))
                 return
         near = range(max(self.top - self.page, 0), min(self.top + 2 * self.page, self.count))
-        lines = filter(self._can_rest, dict.fromkeys(map(self.line_at, near)))
+        lines = filter(self._takes_cursor, dict.fromkeys(map(self.line_at, near)))
         self.cursor = window.step(rows, {it: self.rows_of(it) for it in lines}, self.cursor) or 0
         self.go_to(window.top)
         if abs(rows) == 1 and self.cursor != before and len(self.rows_of(self.cursor)) < self.page // 2:
@@ -217,7 +217,7 @@ class DiffView(Rows):
             self.strip_at(row)
 
     def on_click(self, event: events.Click) -> None:
-        if self.top + event.y < self.count and self._can_rest(index := self.line_at(self.top + event.y)):
+        if self.top + event.y < self.count and self._takes_cursor(index := self.line_at(self.top + event.y)):
             self.cursor = index
             self._moved()
 
@@ -265,7 +265,7 @@ class DiffView(Rows):
         mark = look.sign("✓ " * (place in self.reviewed), styles.bands[Band.GREEN])
         aside = self._aside(file, self._width - 5 - mark.cell_len - min(cell_len(file.path), 16))
         room = self._width - 4 - mark.cell_len - aside.cell_len
-        name = path_text(look, file.path, room, styles.accent + styles.strong)
+        name = path_text(look, file.path, room, styles.heading)
         row = look.sign("▌" if has_cursor else " ", styles.accent)
         row += spread(look, mark + name, aside, self._width - 3) + "  "
         row.stylize(styles.selection)
@@ -291,15 +291,15 @@ class DiffView(Rows):
 
     def _code(self, index: int, rank: int, has_cursor: bool, is_selected: bool) -> Iterator[Segment]:
         look, styles, (kind, text, number) = self._look, self._look.styles, self.diff.lines[index]
-        paper, ink, word = _inks(look, kind, is_selected)
+        paper, ink, word = _line_styles(look, kind, is_selected)
         pieces, text = pieces_of(text, self._room), text[:LONGEST_SHOWN]
         start = sum(map(len, pieces[:rank]))
-        gutter = styles.accent + styles.strong if has_cursor else styles.muted if kind == "same" else ink
+        gutter = styles.heading if has_cursor else styles.muted if kind == "same" else ink
         yield Segment(look.glyphs("▌") if is_selected else " ", styles.accent + paper)
         yield Segment(f"{'' if rank else number:>{self._digits}} ", gutter + paper)
         yield Segment(look.glyphs("┊ ") if rank else f"{_SIGNS[kind]} ", ink + paper)
         # With no background to tint, the colour of its text is all that marks a changed line.
-        is_plain = kind != "same" and not _inks(look, kind, False)[0].bgcolor
+        is_plain = kind != "same" and not _line_styles(look, kind, False)[0].bgcolor
         spans = [] if is_plain and kind == "removed" else [*self._colouring.of(index)]
         spans += [(*it, word) for it in self.diff.changed_words(index)] if kind != "same" else []
         spans += [
@@ -314,7 +314,7 @@ class DiffView(Rows):
 
 
 @lru_cache(maxsize=12)
-def _inks(look: Look, kind: str, is_selected: bool) -> tuple[Style, Style, Style]:
+def _line_styles(look: Look, kind: str, is_selected: bool) -> tuple[Style, Style, Style]:
     """The styles of a line's background, of its sign, and of its changed words."""
     theme, styles = look.theme, look.styles
     if kind == "same":

@@ -18,10 +18,10 @@ from sessionwatch.model.orders import Status
 from sessionwatch.model.text import Message, Refusal, clean, msg
 from sessionwatch.ui.look import Look, counts_text, wrap
 from sessionwatch.ui.menu import Choice, Form, Part, Switch
-from sessionwatch.ui.review.undoing import ask_after, message_body
+from sessionwatch.ui.review.undoing import ask_after, send_question
 from sessionwatch.ui.screens import in_background
 from sessionwatch.ui.sheet_host import SheetHost
-from sessionwatch.ui.sheets import Answer, Entry, Prompt, Question, Sheet, paragraphs, telling
+from sessionwatch.ui.sheets import NOT_NOW, Answer, Entry, Prompt, Question, Sheet, explanation, paragraphs
 from sessionwatch.ui.task_menu import Send
 
 LONGEST_SUBJECT = 200
@@ -51,9 +51,7 @@ def ask_to_send_back(
         in_background(screen, work, done, in_order=True)
 
     def question(message: AgentMessage) -> Question:
-        yes = partial(send, message)
-        others = {"y": Answer(yes, msg("send")), "c": Answer(add_comment, msg("comment"))}
-        return Question(msg("Send this to the agent?"), message_body(message), yes, others=others)
+        return send_question(message, partial(send, message), c=Answer(add_comment, msg("comment")))
 
     ask_after(screen, partial(revision, selection, comments, shown, language), question)
 
@@ -92,13 +90,14 @@ class CommitOffer:
         if not (self._branch or self._included):
             return None
         self._branch, self._included = None, set()
-        question = Question(msg("Not possible"), paragraphs(refusal.reason), self.ask)
-        question.offer({"y": Answer(self.ask, msg("go back")), "n": Answer(lambda: None, msg("not now"))})
-        return question
+        answers = {"y": Answer(self.ask, msg("go back")), "n": NOT_NOW}
+        return Question(msg("Not possible"), paragraphs(refusal.reason), answers)
 
     def _form(self, proposal: CommitProposal) -> Sheet:
         if not (proposal.drafts or proposal.questions):
-            return telling(msg("Commit what was kept?"), msg("Nothing is left to commit."), *proposal.remarks)
+            return explanation(
+                msg("Commit what was kept?"), msg("Nothing is left to commit."), *proposal.remarks
+            )
         self._asked |= {it.path: it.text for it in proposal.questions}
         subjects = [draft.subject for draft in proposal.drafts]
         names = [(it, subjects[:place].count(it)) for place, it in enumerate(subjects)]
@@ -139,7 +138,7 @@ class CommitOffer:
         answers = {
             "y": Answer(commit, msg("commit")),
             "b": Answer(name_branch, msg("branch")),
-            "n": Answer(lambda: None, msg("not now")),
+            "n": NOT_NOW,
         }
         form = Form(msg("Commit what was kept?"), parts, answers)
         return form
@@ -180,9 +179,9 @@ class CommitOffer:
 
         def done(made: int | Refusal) -> None:
             if isinstance(made, Refusal):
-                screen.open(telling(msg("Committing stopped"), *told, made.reason))
+                screen.open(explanation(msg("Committing stopped"), *told, made.reason))
             elif len(told) > made:  # beside a line for each commit, something about a hook
-                screen.open(telling(msg("Committed"), *told))
+                screen.open(explanation(msg("Committed"), *told))
             else:
                 one = msg("1 commit on {branch}.", branch=branch)
                 text = one if made == 1 else msg("{count} commits on {branch}.", count=made, branch=branch)

@@ -29,7 +29,7 @@ LINES_QUOTED = 4
 
 
 class DiffReader(ReadingScreen):
-    """A subclass loads `body`, and calls `take_up` with what is stored about it."""
+    """A subclass loads `body`, and calls `show_stored` with what is stored about it."""
 
     def __init__(self, look: Look, view: View, run: RunAction) -> None:
         super().__init__(look, view, run)
@@ -60,7 +60,7 @@ class DiffReader(ReadingScreen):
             "escape": self._back_out,
         }
 
-    def take_up(self, selection: Selection, review: Review) -> None:
+    def show_stored(self, selection: Selection, review: Review) -> None:
         body, self.shown, self.comments = self.body, selection, list(review.comments)
         digests = {
             file.path: self._digest(file.path) for file in body.diff.files if file.path in review.reviewed

@@ -125,7 +125,7 @@ class ReviewScreen(DiffReader):
             return read_diff(selection, lists, is_whole=is_whole)
 
         def shown() -> None:
-            self.take_up(selection, review)
+            self.show_stored(selection, review)
             if (ahead := next_left(self.items, self.at)) is not None:
                 self.set_timer(
                     READS_AHEAD_AFTER,
@@ -192,7 +192,7 @@ class ReviewScreen(DiffReader):
         super().redraw()
         look, body, (width, height) = self.look, self.body, self.app.size
         height -= 2 + len(self.foot.lines)
-        files = body.diff.file_at(body.cursor), body.file_under_way
+        files = body.diff.file_at(body.cursor), body.file_at_top
         if self._drawn != (drawn := (width, height, self.items, self.at, body.diff, files, {*body.reviewed})):
             self._drawn = drawn
             self.head.show(draw_title(look, self.items, self.at, body, width))

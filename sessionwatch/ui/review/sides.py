@@ -62,11 +62,11 @@ def draw_title(look: Look, items: Sequence[Item], at: int, body: DiffView, width
     title = look.text(item.selection.title, styles.text + styles.strong)
     title = item_mark(look, item) + title if any(item.name) else title
     left = sum(it.is_left for it in items)
-    count = look.text(msg("{count} left", count=left), styles.accent + styles.strong)
+    count = look.text(msg("{count} left", count=left), styles.heading)
     aside = count if left else look.text(msg("all reviewed") if item.selection.tasks else "", styles.muted)
     file = diff.file_at(body.cursor)
     place = msg("file {number}/{count}", number=file + 1, count=len(diff.files)) if diff.files[1:] else ""
-    right, top = look.text(place, styles.muted), body.file_under_way
+    right, top = look.text(place, styles.muted), body.file_at_top
     name = path_text(look, top.path if top else "", width - right.cell_len - 8, styles.accent)
     return [Text(" ") + spread(look, title, aside, width - 2), rule(look, name, right, width)]
 
@@ -102,7 +102,7 @@ def _file_row(
     if file.doubt and place not in reviewed:
         mark = look.sign("  ? ", styles.bands[Band.YELLOW])
     counts = counts_text(look, file.added, file.removed)
-    style = styles.accent + styles.strong if is_open else styles.muted if place in reviewed else styles.text
+    style = styles.heading if is_open else styles.muted if place in reviewed else styles.text
     return spread(look, mark + path_text(look, file.path, width - counts.cell_len - 5, style), counts, width)
 
 
@@ -113,8 +113,6 @@ def draw_keys(look: Look, _: View, width: int) -> list[Text]:
         lines.append(look.text(title, styles.strong))
         for key, words in keys:
             name = "Arrows" if look.settings.ascii and not key.isascii() else key
-            lines += wrap(
-                look.text(words), width, fill(look, look.text(name, styles.accent + styles.strong), 7)
-            )
+            lines += wrap(look.text(words), width, fill(look, look.text(name, styles.heading), 7))
         lines.append(Text())
     return lines + wrap(look.text(_LEGEND, styles.muted), width)

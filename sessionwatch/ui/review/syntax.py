@@ -73,8 +73,8 @@ def _palette(look: Look) -> dict[Any, Style]:
         Token.Name.Builtin: name,
         Token.Name.Decorator: name,
         Token.Name.Exception: name,
-        Token.Generic.Heading: styles.accent + styles.strong,
-        Token.Generic.Subheading: styles.accent + styles.strong,
+        Token.Generic.Heading: styles.heading,
+        Token.Generic.Subheading: styles.heading,
         Token.Generic.Strong: styles.strong,
     }
 

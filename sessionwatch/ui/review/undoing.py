@@ -28,7 +28,7 @@ from sessionwatch.ui.menu import Form, Part, Switch
 from sessionwatch.ui.report_rows import draw_line
 from sessionwatch.ui.screens import in_background
 from sessionwatch.ui.sheet_host import SheetHost
-from sessionwatch.ui.sheets import Answer, Body, Question, Sheet, telling
+from sessionwatch.ui.sheets import NO, Answer, Body, Question, Sheet, explanation, yes_or_no
 from sessionwatch.ui.task_menu import Send
 
 MOST_FILES = 100
@@ -47,28 +47,21 @@ def ask_after(
 ) -> None:
     """Works out a proposal and asks about it. A refusal gets a page, as it may be too long for one line."""
 
-    def propose() -> Result | Refusal:
-        try:
-            return work()
-        except Refusal as refusal:
-            return refusal
-
-    def ask(found: Result | Refusal) -> None:
+    def ask(sheet: Sheet) -> None:
         if screen.sheet or not screen.is_active:
             screen.end_flash()
             return  # the user has gone on, and a `y` that is meant for something else must not land here
-        if isinstance(found, Refusal):
-            sheet = refused(found) or telling(msg("Not possible"), found.reason)
-        else:
-            sheet = question(found)
         sheet.asked_at = time.monotonic()
         screen.open(sheet)
+
+    def explain(refusal: Refusal) -> None:
+        ask(refused(refusal) or explanation(msg("Not possible"), refusal.reason))
 
     if screen.look.settings.read_only:
         screen.flash(msg("That is off, since this monitor is read-only."), Status.FAILED)
     else:
         screen.flash(msg("Working out what would change…"), Status.WAITING, stays=True)
-        in_background(screen, propose, ask, in_order=True)
+        in_background(screen, work, lambda it: ask(question(it)), refused=explain, in_order=True)
 
 
 def report_body(lines: Iterable[ReportLine]) -> Body:
@@ -76,8 +69,8 @@ def report_body(lines: Iterable[ReportLine]) -> Body:
     return lambda look, _, width: [row for line in kept for row in draw_line(look, line, width)]
 
 
-def message_body(message: AgentMessage) -> Body:
-    """All of it, however long: the agent gets no word that the user could not read."""
+def send_question(message: AgentMessage, send: Callable[[], None], **others: Answer) -> Question:
+    """Shows all of it, however long: the agent gets no word that the user could not read."""
 
     def body(look: Look, _: View, width: int) -> list[Text]:
         opening, *points = map(clean, message.text.split("\n"))
@@ -86,7 +79,7 @@ def message_body(message: AgentMessage) -> Body:
             rows += [Text(), *wrap(Text(point, look.styles.text), width, look.text(f"{number} "))]
         return rows
 
-    return body
+    return Question(msg("Send this to the agent?"), body, {"y": Answer(send, msg("send")), "n": NO, **others})
 
 
 class Undoing:
@@ -121,10 +114,10 @@ class Undoing:
 
     def _preview(self, proposal: Proposal) -> Question:
         has_choice = len(proposal.files) > 1 or any(not it.is_taken for it in proposal.files)
-        choose = Answer(partial(self._choose_files, proposal), msg("choose files"))
-        others = {"c": choose} if has_choice and not proposal.is_redo else {}
-        body = report_body(preview_lines(proposal, MOST_FILES))
-        return Question(proposal.question, body, partial(self._carry_out, proposal), others=others)
+        answers = yes_or_no(partial(self._carry_out, proposal))
+        if has_choice and not proposal.is_redo:
+            answers["c"] = Answer(partial(self._choose_files, proposal), msg("choose files"))
+        return Question(proposal.question, report_body(preview_lines(proposal, MOST_FILES)), answers)
 
     def _choose_files(self, proposal: Proposal) -> None:
         taken = {it.path for it in proposal.files if it.is_taken}
@@ -150,15 +143,12 @@ class Undoing:
             return None
         ways = msg("The agent can take it out and keep the later work. Or leave those files as they are.")
         body = report_body([ReportLine(refusal.reason), ReportLine(""), ReportLine(ways)])
-        question = Question(msg("Later work is in the way"), body, self._by_agent)
-        question.offer(
-            {
-                "a": Answer(self._by_agent, msg("ask the agent")),
-                "l": Answer(partial(self._leave_out, refusal.paths), msg("leave them")),
-                "n": Answer(lambda: None, msg("no")),
-            }
-        )
-        return question
+        answers = {
+            "a": Answer(self._by_agent, msg("ask the agent")),
+            "l": Answer(partial(self._leave_out, refusal.paths), msg("leave them")),
+            "n": NO,
+        }
+        return Question(msg("Later work is in the way"), body, answers)
 
     def _leave_out(self, paths: Collection[str]) -> None:
         self._left_out.update(paths)
@@ -178,7 +168,7 @@ class Undoing:
         ask_after(
             screen,
             partial(take_out, selection, shown, language, drop=self._drops),
-            lambda it: Question(msg("Send this to the agent?"), message_body(it), partial(send, it)),
+            lambda it: send_question(it, partial(send, it)),
         )
 
     def _carry_out(self, proposal: Proposal) -> None:
