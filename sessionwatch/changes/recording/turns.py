@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -88,8 +89,8 @@ class TurnRecorder:
         self._before = snapshot
         recorder.step(snapshot)
         if recorder.tree(snapshot) and snapshot.place != self._ended_at:
-            self._ended_at = snapshot.place
             self._end_turn(snapshot, snapshot.now, is_covered=True)
+            self._ended_at = snapshot.place
             if not self.is_wanted and self._turn:
                 self.close()
         self._journal_ended(recorder, recorder.trail.moment.now if recorder.trail.moment else 0)
@@ -97,7 +98,7 @@ class TurnRecorder:
     def close(self) -> None:
         """Journals what a turn that is still under way has done so far."""
         recorder, snapshot, self._recorder, self._before = self._recorder, self._before, None, None
-        if recorder and snapshot and (self._ended or (self._turn and snapshot.place != self._ended_at)):
+        if recorder and snapshot and (self._ended or (self._turn and self._has_gone_on(snapshot))):
             recorder.finish(snapshot)
             if self._turn:
                 self._turn = self._turn._replace(is_partial=self._turn.is_partial or not snapshot.is_at_rest)
@@ -128,18 +129,17 @@ class TurnRecorder:
         before = self._before
         with contextlib.suppress(OSError):
             os.unlink(_asked_file(snapshot.project))
-        if before and before.place != self._ended_at:
+        if before:
             self._end_turn(before, prompt.at)
-        self._prompted_at, self._turn = prompt.at, None
+        self._prompted_at, self._turn, self._ended_at = prompt.at, None, None
         if prompt.text.startswith(NEWS_ID) or (recorder.failure and not recorder.trail.first):
             recorder.own(Owner(), since=prompt.at)  # our news of an undo must not become the last turn
             return
         # A monitor that was closed in mid-turn has given this turn its number.
         known = (it for it in turns_of(snapshot.project, 20) if it.conversation == snapshot.session.id)
         resumed = None if before else next((it for it in known if abs(it.at - prompt.at) < 0.001), None)
-        words = shorten(clean(mask_command(clean_block(prompt.text[:_MASKED_OF_PROMPT]))), KEPT_OF_PROMPT)
         key = resumed.number if resumed else _next_number(snapshot.project)
-        self._turn = UserTurn(key, prompt.at, words, is_partial=bool(resumed))
+        self._turn = UserTurn(key, prompt.at, _first_words(prompt.text), is_partial=bool(resumed))
         recorder.trail.changes += resumed.changes if resumed else ()
         self._usage = (before.conversation.tokens, before.ctx.reading.percent) if before else (None, None)
         recorder.own(Owner(OwnerKind.TURN, turn=key), since=prompt.at)
@@ -147,7 +147,7 @@ class TurnRecorder:
 
     def _end_turn(self, snapshot: Snapshot, at: float, *, is_covered: bool = False) -> None:
         """`snapshot` is the last one of the turn. Without `is_covered`, its last point is still to come."""
-        if not (turn := self._turn):
+        if not ((turn := self._turn) and self._has_gone_on(snapshot)):
             return
         conversation, (tokens, percent) = snapshot.conversation, self._usage
         last = conversation.events[-1].at if conversation.events and is_covered else at
@@ -164,6 +164,13 @@ class TurnRecorder:
         )
         self._ended.append((0 if is_covered else at, turn))
 
+    def _has_gone_on(self, snapshot: Snapshot) -> bool:
+        """A background job can wake the agent after a turn. /compact and /clear are no part of one."""
+        if (ended_at := self._ended_at) is None:
+            return True
+        kinds = {it.kind for it in snapshot.events_after(ended_at)}
+        return snapshot.session.id == ended_at.session_id and bool(kinds & {EventKind.WAKE, EventKind.TOOL})
+
     def _journal_ended(self, recorder: "ChangeRecorder", covered_until: float) -> None:
         trail = recorder.trail
         while self._ended and self._ended[0][0] <= covered_until:
@@ -175,6 +182,12 @@ class TurnRecorder:
 
     def _write(self, turn: UserTurn) -> None:
         self._journal.write(msg("turn {number}: {prompt}", number=turn.turn, prompt=turn.prompt), turn)
+
+
+def _first_words(prompt: str) -> str:
+    """On one line, masked, and without the id that a note of ours begins with."""
+    words = re.sub(r"^n_[a-z0-9]{5}: ", "", prompt[:_MASKED_OF_PROMPT])
+    return shorten(clean(mask_command(clean_block(words))), KEPT_OF_PROMPT)
 
 
 def _next_number(project: Path) -> int:
