@@ -91,3 +91,11 @@ def test_a_program_named_by_its_version_with_its_own_config_folder(claude):
     monitor.sees("idle")
     monitor.keys("s")
     monitor.sees("save delivered")
+
+
+@pytest.mark.parametrize(("allowed", "warns"), [(["Bash(ls:*)"], True), (["Bash", "Edit", "Write"], False)])
+def test_a_run_warns_of_permissions_only_if_commands_would_ask(claude, allowed, warns):
+    claude.start(allow=allowed).turn("hello")
+    started = claude.call("autopilot", "--detach")
+    claude.call("autopilot", "--stop")
+    assert (started.returncode, "/permissions" in started.stdout + started.stderr) == (0, warns)
