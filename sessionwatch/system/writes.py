@@ -6,6 +6,7 @@ apart. It may miss writes, so its readers also look at the files themselves.
 
 import contextlib
 import os
+import re
 import stat
 import sys
 import threading
@@ -29,8 +30,8 @@ MAX_WRITES = 200
 MAX_FILE_BYTES = 512 << 10
 MAX_PATH_BYTES = 1 << 20
 MAX_BYTES = 4 << 20
-_MADE_BY_TOOLS = (".", "node_modules", "__pycache__")
-"""How the names of new folders begin that are not worth a watch."""
+_MADE_BY_TOOLS = r"\.(?:git|hg|jj|svn|venv|tox|nox|next|gradle|.*cache)|node_modules|__pycache__"
+"""The names of new folders that are not worth a watch."""
 
 
 class Content(Enum):
@@ -75,14 +76,17 @@ class WriteLog:
             self._source = self._source or (_Inotify if sys.platform == "linux" else _WholeTree)(self)
             self._source.watch(self._folders)
 
-    def note_folder(self, path: str) -> None:
-        """Listens in a folder that has appeared, and notes what was written in it before we could."""
-        is_wanted = path not in self._muted and not os.path.basename(path).startswith(_MADE_BY_TOOLS)
-        if (
-            not is_wanted
-            or self._new_folders >= MAX_NEW_FOLDERS
-            or os.path.dirname(path) not in self._folders
-        ):
+    def note_folder(self, path: str, *, is_moved: bool) -> None:
+        """Listens in a folder that has appeared, and notes what was written in it before we could.
+
+        The files in a folder that was moved keep their own times, so they are noted at the time of the move.
+        """
+        self._enter(path, (changed_at(self.root / path) or 0) if is_moved else 0)
+
+    def _enter(self, path: str, moved_at: float) -> None:
+        parent, name = os.path.split(path)
+        is_wanted = path not in self._muted and not re.fullmatch(_MADE_BY_TOOLS, name)
+        if not (is_wanted and parent in self._folders and self._new_folders < MAX_NEW_FOLDERS):
             return
         with self.watching, contextlib.suppress(OSError):
             if self._source is None:
@@ -92,9 +96,9 @@ class WriteLog:
             self._source.watch(self._folders)
             for entry in list(os.scandir(self.root / path)):
                 if entry.is_dir(follow_symlinks=False):
-                    self.note_folder(f"{path}/{entry.name}")
+                    self._enter(f"{path}/{entry.name}", moved_at)
                 else:
-                    self.note(f"{path}/{entry.name}", is_gone=False)
+                    self.note(f"{path}/{entry.name}", is_gone=False, not_before=moved_at)
 
     def mute(self, paths: Iterable[str]) -> None:
         """For files that nobody records, such as a log that grows all day."""
@@ -111,7 +115,8 @@ class WriteLog:
             self._writes = {path: writes for path, writes in kept.items() if writes}
             self._bytes = sum(map(_size, self._writes.values()))
 
-    def note(self, path: str, *, is_gone: bool) -> None:
+    def note(self, path: str, *, is_gone: bool, not_before: float = 0) -> None:
+        """Logs one write, with what the file holds now."""
         if path in self._muted or os.path.dirname(path) not in self._folders or path == ".git":
             return
         whole = self.root / path
@@ -119,15 +124,16 @@ class WriteLog:
         write = Write(changed_at(whole.parent) or time.time(), Content.GONE) if is_gone else self._read(whole)
         if write is None or (is_gone and os.path.lexists(whole)):
             return  # a later event tells what became of it
-        if write.at % 1 == 0:  # this file system counts whole seconds
-            write = write._replace(at=time.time())
+        counts_whole_seconds = write.at % 1 == 0
+        write = write._replace(at=time.time() if counts_whole_seconds else max(write.at, not_before))
         with self._lock:
             if path in self._writes or len(self._writes) < MAX_PATHS:
                 self._add(self._writes.setdefault(path, []), write)
 
     def _add(self, writes: list[Write], write: Write) -> None:
         self._bytes -= _size(writes)
-        writes += [] if write in writes[-1:] else [write]
+        is_repeat = bool(writes) and write in (writes[-1], Write(writes[-1].at))
+        writes += [] if is_repeat else [write]
         del writes[1 : 1 - MAX_WRITES]
         for index, old in enumerate(writes):
             if _size(writes) <= MAX_PATH_BYTES:
@@ -171,7 +177,7 @@ class _Inotify:
         self._log, self._id = log, inotify_c.CallbackId(0)
         flags = inotify_c.InotifyConstants
         changes = flags.IN_CLOSE_WRITE | flags.IN_MOVE | flags.IN_DELETE | flags.IN_CREATE
-        self._mask = inotify_c.Mask(changes | flags.IN_ONLYDIR)
+        self._mask = inotify_c.Mask(changes | flags.IN_ONLYDIR | flags.IN_DONT_FOLLOW)
         self._folders: dict[WatchDescriptor, str] = {}
         self._inotify = inotify_c.InotifyFD()
         self._inotify.start()
@@ -198,7 +204,7 @@ class _Inotify:
                 with self._log.watching:
                     self._drop(path)
             if event.is_directory and not is_gone:
-                self._log.note_folder(path)
+                self._log.note_folder(path, is_moved=event.is_moved_to)
             elif not event.is_create:  # a new file is noted when it is closed
                 self._log.note(path, is_gone=is_gone)
 
@@ -235,11 +241,13 @@ class _WholeTree:
 
     def _note(self, event: "FileSystemEvent") -> None:
         kind = event.event_type
+        if event.is_synthetic:  # for what is in a new or moved folder, which `note_folder` lists itself
+            return
         if kind in ("created", "deleted", "moved") or (kind == "modified" and not event.is_directory):
             for whole, is_gone in ((event.src_path, kind in ("deleted", "moved")), (event.dest_path, False)):
                 path = os.path.relpath(os.fsdecode(whole), self._log.root) if whole else None
                 if path and event.is_directory and not is_gone:
-                    self._log.note_folder(path)
+                    self._log.note_folder(path, is_moved=kind == "moved")
                 elif path:
                     self._log.note(path, is_gone=is_gone)
 

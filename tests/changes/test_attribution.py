@@ -114,6 +114,38 @@ def test_the_users_line_in_a_folder_that_the_agent_has_just_made_or_moved_is_the
     assert "new/in/a.py +mine" in shares["other"] and "new/in/a.py +1" in shares["1"]
 
 
+def test_a_hidden_folder_that_is_new_is_followed_too(recorded):
+    agent = recorded()
+    agent.works_on(1)
+    agent.user("mkdir .github; echo mine > .github/ci.yml")
+    agent.runs("echo own >> .github/ci.yml")
+    agent.rests()
+    assert agent.shares() == {"other": [".github/ci.yml +mine"], "1": [".github/ci.yml +own"]}
+
+
+@pytest.mark.parametrize(("writer", "mover"), [("1", "other"), ("other", "1")])
+def test_a_folders_move_does_not_go_to_whoever_had_last_written_in_it(recorded, writer, mover):
+    agent = recorded("mkdir old; echo 1 > old/a")
+    agent.works_on(1)
+    does = {"1": agent.runs, "other": agent.user}
+    does[writer]("echo 2 >> old/a")
+    does[mover]("mv old new")
+    agent.rests()
+    assert agent.shares() == {writer: ["old/a +2"], mover: ["new/a +1", "new/a +2", "old/a -1", "old/a -2"]}
+
+
+def test_what_the_user_wrote_and_the_agent_wiped_between_two_points_is_kept(recorded):
+    agent = recorded("seq 9 > app.py; echo secret > .gitignore; " + GIT)
+    agent.works_on(1)
+    agent.user("echo mine | tee -a app.py draft.md secret .app.py.swp")
+    agent.runs("git reset -q --hard; git clean -qfx")
+    agent.rests()
+    assert agent.shares() == {
+        "other": ["app.py +mine", "draft.md +mine"],
+        "1": ["app.py -mine", "draft.md -mine"],
+    }
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_however_two_writers_take_turns_each_line_goes_to_its_own(recorded, seed):
     agent, chance = recorded("mkdir src; echo start | tee a.py src/b.py"), random.Random(seed)

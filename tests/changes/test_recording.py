@@ -3,6 +3,7 @@
 import pickle
 import shutil
 import threading
+import time
 
 import pytest
 
@@ -11,7 +12,7 @@ from sessionwatch.journal.changes import Owner, OwnerKind
 from sessionwatch.journal.records import FirstPoint, Warned
 from sessionwatch.restore.process import Cancelled
 from sessionwatch.restore.store import RestorePoints
-from tests.support import recording
+from tests.support import claude, recording
 from tests.support.recording import RUN, task
 from tests.support.terminal import wait
 
@@ -138,6 +139,20 @@ def test_it_follows_the_agent_into_a_worktree_with_what_it_wrote_there_at_once(r
     agent.rests()
     found = [(it.root, [file.path for file in it.files]) for it in agent.recorder.changes_of(1) if it.is_sure]
     assert found == [(first, ["one.py"]), (moved, ["app.py"]), (moved, ["two.py"])]
+
+
+def test_a_slow_point_does_not_judge_the_writes_of_a_conversation_that_began_after_it(recorded, monkeypatch):
+    agent, may_go_on, record = recorded(), threading.Event(), RestorePoints.record
+    monkeypatch.setattr(RestorePoints, "record", lambda *given: may_go_on.wait() and record(*given))
+    agent.recorder.own(task(1), since=time.time())
+    agent.recorder.look_again()
+    agent.step()
+    agent.conversation = claude.Conversation(agent.project, "new")
+    agent.prompt()
+    agent.runs("echo 1 > one.py")
+    may_go_on.set()
+    agent.rests()
+    assert agent.shares() == {"1": ["one.py +1"]}
 
 
 def test_another_process_goes_on_with_the_open_stretch(recorded):

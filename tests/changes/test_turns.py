@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import threading
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -139,6 +140,50 @@ def test_a_step_never_waits_for_a_slow_point_and_a_call_that_beats_it_is_kept(ag
     assert agent.turns() == [(1, "greet", {"1": ["greet.py +hi"]})]
 
 
+@pytest.mark.parametrize("command", ["compact", "clear"])
+def test_a_turn_keeps_its_figures_after_a_command_that_is_no_turn(agent, command):
+    agent.open_monitor()
+    agent.prompt("greet")
+    agent.conversation.add(claude.reply(23_000), claude.turn_end())
+    agent.become("idle")
+    agent.settle()
+    (before,) = turns_of(agent.project)
+    if command == "clear":
+        agent.conversation = claude.Conversation(agent.project, "two")
+    agent.conversation.add(claude.compaction(time.time() + 5))
+    agent.become("idle")
+    agent.settle()
+    assert (before.tokens, turns_of(agent.project)) == (3000, [before])
+
+
+def test_what_the_agent_does_when_a_background_job_wakes_it_is_part_of_the_turn(agent):
+    agent.open_monitor()
+    agent.turn("build", "echo 1 > one.py")
+    agent.conversation.add(claude.line("user", message={"content": "<task-notification>"}))
+    agent.become("busy")
+    agent.runs("echo 2 > two.py")
+    agent.conversation.add(claude.reply(23_000), claude.turn_end())
+    agent.become("idle")
+    agent.settle()
+    assert [(it.tokens, it.file_count) for it in turns_of(agent.project)] == [(3000, 2)]
+
+
+def test_a_slow_point_leaves_the_next_turns_writes_to_that_turn(agent, monkeypatch):
+    agent.open_monitor()
+    agent.prompt("one")
+    agent.settle()
+    agent.runs("echo 1 > one.py")
+    may_go_on, record = threading.Event(), RestorePoints.record
+    monkeypatch.setattr(RestorePoints, "record", lambda *given: may_go_on.wait() and record(*given))
+    agent.rests()
+    agent.prompt("two")
+    agent.runs("echo 2 > two.py")
+    may_go_on.set()
+    agent.rests()
+    agent.settle()
+    assert agent.turns() == [(1, "one", {"1": ["one.py +1"]}), (2, "two", {"2": ["two.py +2"]})]
+
+
 def test_two_agents_in_one_tree_share_the_numbers_and_not_the_files(agent):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
         second = Watched(agent.project, "two", process.pid)
@@ -186,6 +231,12 @@ def test_our_news_of_an_undo_is_no_turn(agent):
     agent.turn("one", "echo 1 > one.py")
     agent.turn(f"{NEWS_ID} The user undid it.", "echo 2 > two.py")
     assert agent.turns() == [(1, "one", {"1": ["one.py +1"]})]
+
+
+def test_a_note_is_listed_without_its_id(agent):
+    agent.open_monitor()
+    agent.turn("n_ab1cd: use tabs", "true")
+    assert agent.turns() == [(1, "use tabs", {})]
 
 
 def test_the_home_folder_is_not_recorded_and_the_reason_stays(agent, monkeypatch):

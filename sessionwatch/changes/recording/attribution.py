@@ -4,16 +4,17 @@ Each changed file gets a history: its writes in order, each with its writer and,
 file then held. Trees are composed from those, so that each Change holds one owner's lines and no others.
 """
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.agents.windows import fingerprint
 from sessionwatch.changes.recording.timeline import Party, Writers
 from sessionwatch.journal.changes import MAX_FILES, Certainty, Change, ChangedFile, Owner
 from sessionwatch.model.saving import FILE_CLOCK_LAG
-from sessionwatch.restore.comparing import read_blobs, steps_between
+from sessionwatch.restore.comparing import read_blobs, steps_between, versions_in
 from sessionwatch.restore.process import FileStep, Version, folders_of
 from sessionwatch.restore.store import RestorePoints
 from sessionwatch.system import git
@@ -21,6 +22,7 @@ from sessionwatch.system.writes import Content, Write, changed_at
 
 MAX_MERGED_FILES = 200
 """No more than these are read from the project's commits. Further ones count as mixed."""
+MAX_WIPED_FILES = 200
 LATER = Party(Owner(), Certainty.DOUBTFUL)
 """Stands for the writes that are left to the next stretch."""
 _LFS_POINTER = b"version https://git-lfs"
@@ -37,7 +39,7 @@ class Stretch(NamedTuple):
     """When the second was begun. Later writes may or may not be in it."""
     ended_at: float
     """When the second was ready. Later writes are not in it."""
-    until: float = math.inf
+    until: float
     """The writes from here on are left to the next stretch, since their owner is not yet known."""
 
 
@@ -64,6 +66,7 @@ class Attribution:
     def changes(self, steps: Sequence[FileStep], arrivals: Sequence[git.Arrival]) -> tuple[list[Change], str]:
         """In order, and the tree that they lead to: the second point, less what is left to later."""
         histories = {step.path: self._history(step, arrivals) for step in steps}
+        histories |= self._wiped(self._seen.keys() - histories.keys())
         layers, tree = _in_layers(histories, self._writers.other), self._stretch.before
         changes: list[Change] = []
         for number, (party, edits) in enumerate(layers, 1):
@@ -75,6 +78,21 @@ class Attribution:
             changes += filter(None, [change_between(self._points, tree, after, party, calls)])
             tree = after
         return changes, self._stretch.after
+
+    def _wiped(self, unchanged: Collection[str]) -> Iterator[tuple[str, list[_Edit]]]:
+        """Files that are alike in both points only because the agent took away what someone had written."""
+        root, seen = self._points.project, self._seen
+        rewritten = (path for path in sorted(unchanged) if len(seen[path]) > 1)
+        found = (path for path in rewritten if _ends_others_work([self._edit(path, it) for it in seen[path]]))
+        if not (contested := list(islice(found, MAX_WIPED_FILES))):
+            return
+        with self._points.reading(self._stretch.after) as repository:
+            versions = versions_in(repository, self._stretch.after, contested)
+        for path in contested:
+            if (version := versions.get(path)) or _would_be_recorded(root, path):
+                history = self._history(FileStep(path, version, version), ())
+                if _ends_others_work(history):
+                    yield path, history
 
     def _history(self, step: FileStep, arrivals: Sequence[git.Arrival]) -> list[_Edit]:
         """One edit for each run of writes by one party. The last leaves the file as the stretch does."""
@@ -97,11 +115,12 @@ class Attribution:
         earliest = stretch.since - FILE_CLOCK_LAG
         writes = [it for it in self._seen.get(path, ()) if earliest <= it.at <= stretch.ended_at]
         is_watched = bool(writes)
-        if not (step.new or writes):
+        if not (step.new or (writes and writes[-1].content is Content.GONE)):  # it went with its folder
+            written_at = writes[-1].at if writes else earliest
             moves = (it for folder in folders_of(path) for it in self._seen.get(folder, ()))
-            writes = [it for it in moves if it.content is Content.GONE and it.at >= earliest][:1]
-        last = self._last_write(path) if step.new or not writes else None
-        if last is not None and last <= stretch.ended_at and all(last != it.at for it in writes):
+            writes += [it for it in moves if it.content is Content.GONE and it.at >= written_at][:1]
+        last = changed_at(self._points.project / path) if writes else self._last_write(path)
+        if last is not None and last <= stretch.ended_at and all(last > it.at for it in writes):
             writes.append(Write(last))
         calls = [
             it for it in self._writers.file_calls(path) if stretch.since <= it.start <= stretch.scanned_at
@@ -113,9 +132,9 @@ class Attribution:
         if calls and not is_watched:
             edits += self._found_by_tools(step)
         if not edits and last is not None:  # it has been written again, which hides the write that we want
-            edit = self._edit(path, Write(last))
-            is_ours = not (edit.party.is_other or edit.party == LATER)
-            return [edit._replace(party=Party(edit.party.owner, Certainty.DOUBTFUL)) if is_ours else edit]
+            party, label = self._writers.of(path, last)
+            party = party if party.is_other else Party(party.owner, Certainty.DOUBTFUL)
+            return [_Edit(last, party, call=label)]
         return edits or [_Edit(stretch.since, self._writers.other)]
 
     def _edit(self, path: str, write: Write) -> _Edit:
@@ -193,6 +212,18 @@ class Attribution:
             return b"".join(read_blobs(repository, [version])) if version else Content.GONE
 
 
+def _ends_others_work(edits: Sequence[_Edit]) -> bool:
+    return not edits[-1].party.is_other and any(it.party.is_other for it in edits)
+
+
+def _would_be_recorded(root: Path, path: str) -> bool:
+    """For a file that came and went between two points. An editor's hidden and backup files do that too."""
+    name = os.path.basename(path)
+    if name.startswith((".", "#")) or name.endswith("~") or os.path.lexists(root / path):
+        return False
+    return git.git_folder(root) is not None and not git.is_ignored(root, path)
+
+
 def _told_apart(edits: Sequence[_Edit]) -> list[_Edit]:
     """One edit for each run of a party's writes. A run whose result we did not see is mixed with the next."""
     history: list[_Edit] = []
@@ -209,8 +240,8 @@ def _told_apart(edits: Sequence[_Edit]) -> list[_Edit]:
 
 
 def _both(first: Party, second: Party) -> Party:
-    if second == LATER:
-        return LATER
+    if second == LATER:  # the next stretch would take the first one's lines for the second's
+        return first if first.is_other else LATER
     if first.owner == second.owner:  # a background job had a part in it
         return Party(
             first.owner, Certainty.MIXED if first.certainty is Certainty.MIXED else Certainty.DOUBTFUL

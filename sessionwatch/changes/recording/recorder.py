@@ -260,6 +260,7 @@ class ChangeRecorder:
             snapshot.agent,
             self._transcript,
             timeline,
+            time.time(),
             {*lists, *progress.checkpoint_files},
             max(timeline.ticked_at, timeline.owners[-1][0]) if is_open else None,
             () if self.trail.base else {file.path for it in self.trail.changes for file in it.files},

@@ -41,6 +41,8 @@ class Wanted(NamedTuple):
     agent: Agent | None
     transcript: Path | None
     timeline: Timeline
+    at: float
+    """A prompt, a dialog or a new transcript may have come since, so later writes wait for the next point."""
     progress_files: Collection[Path] = ()
     ticked_at: float | None = None
     """In mid-turn: a task was ticked then, and it is not yet known whom the calls since are for."""
@@ -92,7 +94,7 @@ class PointTaker:
     def next(self, base: Base, wanted: Wanted) -> Point:
         points, began = RestorePoints(base.root), time.time()
         head, tree = git.head_of(base.root), self._record(points, wanted)
-        stretch = Stretch(base.tree, tree, base.since, began, time.time())
+        stretch = Stretch(base.tree, tree, base.since, began, time.time(), wanted.at)
         if is_lost := not points.has(base.tree):  # it was forgotten or evicted, so we can only start again
             stretch = stretch._replace(before=tree)
         steps = changed_files(points, stretch.before, tree)
@@ -102,7 +104,7 @@ class PointTaker:
         writers = self._writers(base.root, wanted, base.since)
         if wanted.ticked_at:
             later = (it.start for it in writers.own if it.start > wanted.ticked_at + FILE_CLOCK_LAG)
-            stretch = stretch._replace(until=min(later, default=math.inf) - FILE_CLOCK_LAG)
+            stretch = stretch._replace(until=min(wanted.at, min(later, default=math.inf) - FILE_CLOCK_LAG))
         arrivals = _arrivals(base, head, writers) if steps else []
         seen = writes.writes()
         changes, reached = Attribution(points, stretch, writers, seen).changes(steps, arrivals)
@@ -111,7 +113,7 @@ class PointTaker:
             writes.mute(it.path.removesuffix("/") for it in points.left_out(tree) if it.path in names)
         following = Base(base.root, tree, began, head)
         if reached != tree:
-            following = Base(base.root, reached, min(began, stretch.until), base.head)
+            following = Base(base.root, reached, stretch.until, base.head)
         writes.forget(following.since - FILE_CLOCK_LAG)
         lists = {points.name_of(it) for path in wanted.progress_files for it in (path, path.resolve())}
         worked_at = max((at for path, at in times.items() if path not in lists), default=None)

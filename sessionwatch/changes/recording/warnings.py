@@ -131,7 +131,7 @@ class Inspection:
                 if _are_lost(lines & before, after | added, after - before):
                     text = msg("an earlier task's work in {file} was wiped", file=file)
                     if about == "edit-wiped":
-                        text = msg("your uncommitted edit of {file} was wiped", file=file)
+                        text = msg("an uncommitted edit of {file} was wiped", file=file)
                     yield self._concern(about, path, text)
 
     def _added_by_tasks(self, path: str, earlier: Sequence[Change]) -> dict[tuple[int, ...], set[bytes]]:
