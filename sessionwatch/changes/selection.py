@@ -150,11 +150,24 @@ def of_shelf(project: Path, shelf: "Undone") -> Selection:
 
 
 def _shelf_named(project: Path, name: str) -> "Undone | None":
-    from sessionwatch.changes.undone import undone_in
+    """Raises Refusal if only a folder that has gone has such a shelf, since that may be this project."""
+    from sessionwatch.changes.undone import undone_anywhere, undone_in
 
     start = re.compile(rf"{re.escape(name.strip())}(?!\w)", re.IGNORECASE)
-    shelves = (it for it in undone_in(project) if it.subject.is_shelf)
-    return next((it for it in shelves if any(map(start.match, it.subject.titles))), None)
+    shelves = [
+        it for it in undone_anywhere() if it.subject.is_shelf and any(map(start.match, it.subject.titles))
+    ]
+    if own := next((it for it in undone_in(project) if it in shelves), None):
+        return own
+    if moved := next((it for it in shelves if not it.root.is_dir()), None):
+        raise Refusal(
+            msg(
+                "the work on {task} is shelved for {folder}, which is gone; if it moved, move it back",
+                task=clean(moved.subject.titles[0]),
+                folder=moved.root,
+            )
+        )
+    return None
 
 
 def find_turn(project: Path, name: str) -> Turn:

@@ -2,9 +2,10 @@
 
 import pytest
 
+from sessionwatch.changes.undoing.shelf import shelve
 from tests.support.committed import Repo
 from tests.support.projects import cli
-from tests.support.worked import undo
+from tests.support.worked import edit, undo
 
 
 @pytest.fixture
@@ -131,3 +132,32 @@ def test_an_empty_git_folder_above_the_project_is_no_repository(repo):
     repo.task("T1", "echo one >> app.py")
     assert "is not in a git repository" in repo.commit().output
     assert "+++ b/app.py" in cli("diff", "T1", "-C", repo.project).stdout
+
+
+@pytest.mark.parametrize("is_committed_between", [False, True])
+@pytest.mark.parametrize(
+    ("first", "reopened"),
+    [
+        ("[!] T2 Feed\n  Needs you: Which?", "[ ] T2 Feed\n  Answer: Atom"),
+        ("[x] T2 Feed", "[ ] T2 Feed\n  Review: Shorter"),
+    ],
+)
+def test_a_task_that_someone_opened_again_is_committed_ticked(repo, first, reopened, is_committed_between):
+    todo = repo.project / "TODO.md"
+    repo.begin()
+    edit(todo, "[ ] T2 Feed", first)
+    repo.run.turn("T2", ticked=[])
+    if is_committed_between:
+        repo.shell("git commit -am 'The list'")
+    edit(todo, first, reopened)
+    edit(todo, "- [ ] T3", "- [ ] T5 Mine\n- [ ] T3")
+    repo.task("T2", "echo 2 > two.py")
+    repo.commit()
+    assert repo.changed_lines() == ["+- [ ] T5 Mine"]
+
+
+def test_a_shelf_says_where_it_is_after_the_folder_was_renamed(repo):
+    repo.task("T1", "echo 1 > one.py")
+    shelve(repo.project, repo.run.run, [repo.run.about("T1")["key"]], None, unticks=True)
+    moved = repo.project.rename(repo.project.with_name("moved"))
+    assert f"shelved for {repo.project}, which is gone" in cli("diff", "T1", "-C", moved).stderr

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sessionwatch.changes.committing.files import CommitFiles, Edit, Put, git_mode
 from sessionwatch.changes.committing.git_writer import FILE, PROGRAM
-from sessionwatch.changes.committing.index import changes_words, shows_in
+from sessionwatch.changes.committing.traces import changes_words, shows_in, with_items_as_found
 from sessionwatch.changes.selection import Selection
 from sessionwatch.journal.changes import Certainty, Change, Owner, OwnerKind
 from sessionwatch.model.decoding import mask_secrets
@@ -174,7 +174,9 @@ class Drafter:
         if needed and not owners:  # a save is nobody's work to keep or drop, so it comes along
             edits = sorted([*needed, *edits])
             result = self._files.put(path, self.now[path], edits)
-        elif (owners or result is None) and (is_saves(part.selection) or self._is_list(path)):
+        elif (owners or result is None or self._was_marked_between(path, edits)) and (
+            is_saves(part.selection) or self._is_list(path)
+        ):
             return self._what_fits(path, edits)
         elif owners:
             raise Needs(part, path, owners)
@@ -214,11 +216,22 @@ class Drafter:
             if self._change(it).is_sure and self._change(it).owner.kind is not OwnerKind.OTHER
         ]
 
+    def _was_marked_between(self, path: str, edits: list[Edit]) -> bool:
+        versions = [self.now[path], *(it.new for it in edits)]
+        return any(self._caught_up(it, edit) != it for it, edit in zip(versions, edits, strict=False))
+
+    def _caught_up(self, version: Version | None, edit: Edit) -> Version | None:
+        """The list with the items that `edit` marks as it found them, as after an answer or a review."""
+        texts = [self._files.text(it) for it in (version, edit.old, edit.new)]
+        if not version or (text := with_items_as_found(*texts)) == texts[0]:
+            return version
+        return version._replace(blob=self._files.store.write_blob(text))
+
     def _what_fits(self, path: str, edits: list[Edit]) -> Put:
         """A list never holds up the work. Its ticks go in one by one, as far as git has their lines."""
         result = Put(self.now[path])
         for edit in edits:
-            if fitted := self._files.put(path, result.version, [edit]):
+            if fitted := self._files.put(path, self._caught_up(result.version, edit), [edit]):
                 result = fitted
                 self._take(path, [edit])
             else:

@@ -4,12 +4,11 @@ Left as it was, it would have their next commit take ours back. What they had st
 """
 
 import contextlib
-import re
 import time
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 
 from sessionwatch.changes.committing.git_writer import FILE, PROGRAM, SUBMODULE, Checkout, Entry
+from sessionwatch.changes.committing.traces import takes_from
 from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.restore.lines import merge_lines
 
@@ -96,40 +95,6 @@ def _stored_at(checkout: Checkout, blob: str) -> float:
         return (checkout.folders[1] / "objects" / blob[:2] / blob[2:]).stat().st_mtime
     except OSError:
         return 0
-
-
-def takes_from(working: bytes, meant: bytes, made: bytes) -> bool:
-    """Whether `made` differs from `meant` in some way in which `working` does, however it is formatted."""
-    for pieces in (_words, _lines):
-        ours, theirs, result = pieces(meant), pieces(working), pieces(made)
-        if (result - ours) & (theirs - ours) or (ours - result) & (ours - theirs):
-            return True
-    return False
-
-
-def shows_in(working: bytes, base: bytes, edit: tuple[bytes, bytes]) -> bool:
-    """Whether `working` differs from `base` by any line or word that the (old, new) edit adds or removes."""
-    for pieces in (_words, lambda content: Counter(content.splitlines())):
-        theirs, ours, old, new = map(pieces, (working, base, *edit))
-        if (new - old) & (theirs - ours) or (old - new) & (ours - theirs):
-            return True
-    return False
-
-
-def changes_words(edits: Sequence[tuple[bytes, bytes]]) -> bool:
-    """Whether the (old, new) edits together do more than move or reformat what is there."""
-    old, new = (b"\n".join(side) for side in zip(*edits, strict=True))
-    return _words(old) != _words(new)
-
-
-def _words(content: bytes) -> Counter[bytes]:
-    """A formatter moves white space, quotes and commas, and leaves these."""
-    return Counter(re.findall(rb"[\w\x80-\xff]+|[-+*/%<>=!&|^~]", content))
-
-
-def _lines(content: bytes) -> Counter[bytes]:
-    """Those with no word in them, which `_words` cannot see."""
-    return Counter(it for line in content.splitlines() if len(it := line.strip()) > 2 and not _words(it))
 
 
 def await_index(checkout: Checkout) -> None:

@@ -18,7 +18,8 @@ from sessionwatch import state
 from sessionwatch.changes.committing.drafts import Contents, NewFile
 from sessionwatch.changes.committing.files import sides_of
 from sessionwatch.changes.committing.git_writer import REFLOG_ACTION, SUBMODULE, Checkout, Entry
-from sessionwatch.changes.committing.index import await_index, staged_already, takes_from, update_index
+from sessionwatch.changes.committing.index import await_index, staged_already, update_index
+from sessionwatch.changes.committing.traces import takes_from
 from sessionwatch.journal.file import note, project_key
 from sessionwatch.journal.records import Commit, Judged, Verdict
 from sessionwatch.model.text import Message, Refusal, cannot_write, msg
