@@ -1,6 +1,7 @@
 """What an autopilot run did: a `Report`, folded from the run's entries in the journal.
 
-`fold_run` is pure, and `RunReader` feeds it from the files. The tasks are folded in `task_fold.py`.
+`fold_run` is pure, and `RunReader` feeds it from the files. The tasks are folded in `task_fold.py`,
+and questions, warnings and waits in `incidents.py`.
 """
 
 import re
@@ -15,11 +16,11 @@ from sessionwatch.journal.file import note
 from sessionwatch.journal.history import RunHistory, RunSummary, ending, history_of
 from sessionwatch.journal.records import Fate
 from sessionwatch.model.decoding import mask_command
-from sessionwatch.model.gauges import plausible_time
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.text import Message, msg
+from sessionwatch.reports import incidents
 from sessionwatch.reports.net_change import NetChange, net_change
-from sessionwatch.reports.task_fold import RunTasks, reason_in, run_tasks
+from sessionwatch.reports.task_fold import RunTasks, run_tasks
 from sessionwatch.reports.tasks import CheckResult, RunTask
 from sessionwatch.state import path_string
 from sessionwatch.system.files import parse
@@ -39,19 +40,6 @@ _AFTERWARDS = (
     EntryKind.VERDICT,
     EntryKind.BROUGHT_BACK,
 )
-
-
-class RunWarning(NamedTuple):
-    text: Message
-    about: str
-    file: str | None
-    key: int | None
-
-
-class LimitHit(NamedTuple):
-    text: Message
-    name: str | None
-    resets_at: float | None
 
 
 class Report(NamedTuple):
@@ -96,14 +84,14 @@ class Report(NamedTuple):
     needs_you: tuple[str, ...]
     open_dialog: str | None
     """What the dialog asked that was open when it ended; empty if the client did not tell."""
-    warnings: tuple[RunWarning, ...]
+    warnings: tuple[incidents.RunWarning, ...]
     declined: tuple[records.DialogDeclined, ...]
     last_message: str | None
 
     errors: tuple[str, ...]
     compactions: int
     unsaved_compactions: int
-    limit: LimitHit | None
+    limit: incidents.LimitHit | None
     waits: tuple[tuple[Message, float], ...]
     waiting: tuple[Message, float] | None
     """What a run that is under way waits for, and since when."""
@@ -191,9 +179,9 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
     turns, checks = _all(entries, records.TurnEnded), _all(entries, records.Checked)
     said = [*filter(None, [*(it.last_message for it in turns), ended.last_message])]
     first_point = next(iter(_all(entries, records.FirstPoint)), records.FirstPoint("", ""))
-    compactions, questions = _all(entries, records.Compacted), _questions(entries)
-    waits = [(_cause(it), wait.seconds) for it in entries if (wait := it.read(records.Waited))]
-    if (waiting := _unfinished_wait(entries)) and reason:
+    compactions, questions = _all(entries, records.Compacted), incidents.questions_in(entries)
+    waits = incidents.waits_in(entries)
+    if (waiting := incidents.unfinished_wait(entries)) and reason:
         waits.append((waiting[0], round(last.at - waiting[1])))
     return Report(
         run=entries[0].run or "",
@@ -219,15 +207,15 @@ def fold_run(entries: Sequence[JournalEntry], *, is_alive: bool) -> Report:
         last_check=next((CheckResult.of(it) for it in reversed(checks) if not it.is_at_start), None),
         blamed=ended.blamed.key,
         questions=questions,
-        needs_you=_needs_you(ended, tasks, questions),
+        needs_you=incidents.left_for_the_user(ended, tasks, questions),
         open_dialog=ended.dialog if ended.is_at_dialog else None,
-        warnings=_warnings(entries),
+        warnings=incidents.warnings_in(entries),
         declined=tuple(_all(entries, records.DialogDeclined)),
         last_message=said[-1] if said else None,
         errors=tuple(error.error or str(it.text) for it in entries if (error := it.read(records.AgentError))),
         compactions=len(compactions),
         unsaved_compactions=sum(it.saved is False for it in compactions),
-        limit=_last_limit(entries, text, ended),
+        limit=incidents.last_limit(entries, text, ended),
         waits=tuple(wait for wait in waits if wait[1] > 0),
         waiting=None if reason else waiting,
     )
@@ -263,54 +251,6 @@ def _whole_change(
     files = tuple(ChangedFile(*it) for it in ended.files)
     whole = Change(Path(first.root), *span, files=files, file_count=max(ended.file_count or 0, len(files)))
     return net_change([whole] if files else [])
-
-
-def _questions(entries: Sequence[JournalEntry]) -> tuple[str, ...]:
-    asked = (it.read(records.Question) or it.read(records.Parked) for it in entries)
-    return _each_once(it.question or "" for it in asked if it)
-
-
-def _needs_you(ended: records.RunEnded, tasks: RunTasks, questions: Sequence[str]) -> tuple[str, ...]:
-    left = _each_once(ended.needs_you or (), questions)
-    still_asked = (it.question for it in tasks.worked_on if it.question and not it.answer)
-    return _each_once((*left, *(it for it in still_asked if not any(it in text for text in left))))
-
-
-def _each_once(texts: Iterable[str], known: Sequence[str] = ()) -> tuple[str, ...]:
-    """Earlier releases recorded three questions as "A", "A; B" and "A; B; C"."""
-    found = dict[str, None]()
-    for text in filter(None, texts):
-        while first := next((it for it in (*found, *known) if text.startswith(f"{it}; ")), None):
-            found[first], text = None, text[len(first) + 2 :]
-        found[text] = None
-    return tuple(filter(None, found))
-
-
-def _warnings(entries: Sequence[JournalEntry]) -> tuple[RunWarning, ...]:
-    warned = ((it.text, warning) for it in entries if (warning := it.read(records.Warned)))
-    return tuple(dict.fromkeys(RunWarning(text, it.about, it.file, it.task.key) for text, it in warned))
-
-
-def _last_limit(entries: Sequence[JournalEntry], why: Message, ended: records.RunEnded) -> LimitHit | None:
-    """The limit that ended the run, else the last one that it met."""
-    if ended.limit:
-        return LimitHit(why, ended.limit, plausible_time(ended.resets_at))
-    met = ((it.text, limit) for it in reversed(entries) if (limit := it.read(records.LimitMet)))
-    return next((LimitHit(text, it.limit, plausible_time(it.resets_at)) for text, it in met), None)
-
-
-def _unfinished_wait(entries: Sequence[JournalEntry]) -> tuple[Message, float] | None:
-    for entry in reversed(entries):
-        if entry.kind in (EntryKind.WAITED, EntryKind.CHECK):
-            break
-        if (step := entry.read(records.Step)) and step.is_pause:
-            return _cause(entry), entry.at
-    return None
-
-
-def _cause(entry: JournalEntry) -> Message:
-    """The log says "waited: X"; under the report's own heading, X is enough."""
-    return reason_in(entry.text) or entry.text
 
 
 class RunReader:

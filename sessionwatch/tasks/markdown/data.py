@@ -54,17 +54,17 @@ class LocatedText(str):
     line = 1
 
 
-def load_json(text: str, first_line: int = 1) -> object:
+def load_json(text: str) -> object:
     """The json module keeps no positions, so each object with an id or a title is given its line."""
     rows = (
         _NAMING_KEY.sub(rf'"\\u0000line":{line},"', row) if '"id"' in row or '"title"' in row else row
-        for line, row in enumerate(text.split("\n"), first_line)
+        for line, row in enumerate(text.split("\n"), 1)
     )
     try:
         return json.loads("\n".join(rows), strict=False)
     except (ValueError, RecursionError) as error:
         line = min(getattr(error, "lineno", 1), text.rstrip().count("\n") + 1)
-        raise BadData(first_line + line - 1, msg("Not valid JSON from here on")) from None
+        raise BadData(line, msg("Not valid JSON from here on")) from None
 
 
 def load_yaml(text: str, most_values: int = MAX_VALUES) -> object:
@@ -172,9 +172,9 @@ class Header:
     findings: tuple[Finding, ...] = ()
 
 
-def read_header(lines: Sequence[str], start: int = 0) -> Header:
+def read_header(lines: Sequence[str]) -> Header:
     """A broken header is reported, and whatever looks like `name: value` in it is still read."""
-    filled = (index for index in range(start, len(lines)) if lines[index].strip())
+    filled = (index for index, line in enumerate(lines) if line.strip())
     opening = next(filled, None)
     if opening is None or lines[opening].rstrip() != "---":
         return Header()
