@@ -13,11 +13,13 @@ from sessionwatch.autopilot.state import Autopilot, Check, Commits, Ending, Park
 from sessionwatch.changes.recording.recorder import Tree
 from sessionwatch.journal import records
 from sessionwatch.journal.changes import OwnerKind
+from sessionwatch.model.actions import AlertKind
 from sessionwatch.model.decoding import mask_command
 from sessionwatch.model.run import EndReason
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.task_keys import ready_units
 from sessionwatch.model.text import Message, msg
+from sessionwatch.monitor.attention import Alert
 
 MAX_FAILURES = 3
 """The agent gets a turn to mend each but the last."""
@@ -184,6 +186,9 @@ def checked(
     if before.is_first and status in CANNOT_RUN:
         text = msg("the check `{command}` cannot be run (exit {status})", command=command, status=status)
         return pilot.end(EndReason.CHECK_FAILED, text)
+    if before.is_first and was_failing:  # the user may be just about to leave
+        text = msg("The check fails already, so it protects no task until it has passed.")
+        return pilot.alert(Alert(AlertKind.AUTOPILOT, text, is_urgent=True))
     if check.shelved_in_a_row >= MAX_SHELVED_IN_A_ROW:
         return pilot.end(
             EndReason.CHECK_FAILED, msg("three tasks in a row failed the check, and were shelved")

@@ -1,7 +1,6 @@
 """What the last journal entries of a run say, for the report."""
 
 from sessionwatch.autopilot import account
-from sessionwatch.autopilot.exchange import ChoreKind
 from sessionwatch.autopilot.state import Autopilot, Ending
 from sessionwatch.autopilot.turns import last_message
 from sessionwatch.changes.recording.recorder import Tree
@@ -19,7 +18,7 @@ def with_last_notes(pilot: Autopilot, tree: Tree, snapshot: Snapshot) -> Autopil
     if check.passed_on and tree.work_count != check.work_count and check.passed_at != snapshot.place:
         text = msg("files have changed since the check last passed")
         pilot = pilot.note(text, records.Warned("check-outdated"))
-    if (due := pilot.commits.due) and not (pilot.chore and pilot.chore.kind is ChoreKind.COMMIT):
+    if (due := pilot.commits.due) and not pilot.is_writing:  # a slow commit is left to finish
         names = shorten("; ".join(account.name_of(pilot, key, snapshot).label for key in due), 300)
         is_unproven = check.was_failing or check.unproven
         reason = msg("the check has not passed") if is_unproven else msg("the run ended first")

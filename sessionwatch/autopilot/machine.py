@@ -106,7 +106,7 @@ def advance(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
         pilot = pilot.note(waited, records.Waited(round(clock - before.since)))
     if reason and not pilot.ended:
         # No entry marks the end of a commit, so the report would take the rest of the run for that wait.
-        is_pause = not (pilot.chore and pilot.chore.kind is ChoreKind.COMMIT)
+        is_pause = not pilot.is_writing
         pilot = pilot.note(msg("Waiting: {reason}", reason=reason), records.Step(is_pause=is_pause))
     # After a wait it looks at the tree again before it moves. A chore has seen to that itself.
     is_over = reason is None and before.kind is not WaitKind.CHORE
@@ -117,7 +117,7 @@ def advance(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
 
 def _decide(pilot: Autopilot, snapshot: Snapshot, inputs: Inputs) -> Decision:
     pilot = _with_bounds(pilot, snapshot, inputs)
-    if pilot.chore is None or pilot.chore.kind is ChoreKind.CHECK:  # any other may be writing the list
+    if not pilot.is_writing:
         pilot = account.follow_ticks(pilot, snapshot)
     if snapshot.agent is None:
         return _end_if_wrapping_up(events.while_gone(pilot, snapshot)), None

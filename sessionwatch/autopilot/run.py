@@ -78,7 +78,7 @@ class Run:
         self._recorder = ChangeRecorder(
             journal, state.trail, rules.check, is_enabled=rules.settings.restore_points
         )
-        self._looked_after_wait = 0.0
+        self._looked_after_wait, self._has_lost_a_point = 0.0, False
         self.chores = Chores(state.id, state.hooks)
         self._restarter = Restarter(journal, rules.settings.restart)
         policy = DeclinePolicy(rules.settings.dialog_wait, say(brief.DECLINED, language))
@@ -177,11 +177,18 @@ class Run:
         self.publish()
         if not self.pilot.ended:
             self.chores.start(self.pilot, snapshot, tree)
-        if (
-            self.pilot.chore is None or self.pilot.chore.kind is ChoreKind.CHECK
-        ):  # never of a half-shelved tree
-            self._recorder.step(snapshot)
+        if not self.pilot.is_writing:  # no restore point may show a half-shelved tree
+            self._step_recorder(snapshot)
         return move
+
+    def _step_recorder(self, snapshot: Snapshot) -> None:
+        self._recorder.step(snapshot)
+        if self._recorder.failure and not self._has_lost_a_point:
+            text = msg(
+                "A restore point failed, so undo may miss work: {reason}", reason=self._recorder.failure
+            )
+            self._has_lost_a_point = True
+            self.alerts.append(Alert(AlertKind.AUTOPILOT, text, is_urgent=True))
 
     def _follow_project(self, snapshot: Snapshot) -> None:
         """The agent may move to a worktree, and the list within the project."""
@@ -284,7 +291,7 @@ class Run:
         snapshot, ended = self._snapshot, self.pilot.ended
         assert ended
         self._dialogs.close()
-        if self.pilot.chore is None or self.pilot.chore.kind is ChoreKind.CHECK:
+        if not self.pilot.is_writing:
             self.pilot = machine.last_look(self.pilot, snapshot)
         self.pilot = self.chores.close(self.pilot, snapshot)
         self.publish()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple, TypeAlias
 
-from sessionwatch.autopilot.exchange import Chore, Keys, Move, Note, Purpose
+from sessionwatch.autopilot.exchange import Chore, ChoreKind, Keys, Move, Note, Purpose
 from sessionwatch.config.values import AutopilotSettings
 from sessionwatch.journal.changes import OwnerKind
 from sessionwatch.journal.entries import Record
@@ -302,6 +302,11 @@ class Autopilot(NamedTuple):
         """The list has moved on. Only a limit that the user set is for the whole run."""
         left = self.steps.left if self.rules.is_step_limit_fixed else self.rules.max_steps
         return self.change(self.steps._replace(left=left))
+
+    @property
+    def is_writing(self) -> bool:
+        """A chore is shelving, bringing back or committing, so the tree and the list may be half changed."""
+        return self.chore is not None and self.chore.kind is not ChoreKind.CHECK
 
     @property
     def pause(self) -> Message | None:

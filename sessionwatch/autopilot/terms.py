@@ -17,6 +17,7 @@ from sessionwatch.model.task_keys import ready_units
 from sessionwatch.model.text import Message, msg, shorten
 from sessionwatch.monitor.advice import with_no_task_to_take
 from sessionwatch.system import desktop
+from sessionwatch.system.git import read_worktree
 
 
 class Term(NamedTuple):
@@ -96,8 +97,8 @@ def _about_commits(snapshot: Snapshot, bounds: Bounds) -> Iterator[Term]:
     if reason := why_cannot_commit(snapshot.project, bounds.branch):
         yield Term(msg("It cannot commit: {reason}", reason=reason), is_warning=True)
         return
-    if bounds.branch:
-        yield Term(msg("Each task is committed as it passes, on the branch {branch}.", branch=bounds.branch))
+    if branch := bounds.branch or ((checkout := read_worktree(snapshot.project)) and checkout.branch):
+        yield Term(msg("Each task is committed as it passes, on the branch {branch}.", branch=branch))
     else:
         yield Term(msg("Each task is committed as it passes."))
     if names := commit_hooks(snapshot.project).names:

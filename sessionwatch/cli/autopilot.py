@@ -134,6 +134,8 @@ def _say_terms(snapshot: "Snapshot", settings: Settings, bounds: Bounds) -> None
         _warn(problem.located)
     for term in terms_of(snapshot, settings, bounds):
         (_warn if term.is_warning else echo)(term.text)
+    if not (settings.autopilot.check_for(snapshot.project) if bounds.check is None else bounds.check):
+        echo(msg("No check is set, so a tick is enough. --check COMMAND would test each task."))
     if snapshot.progress.asks_save_file and snapshot.progress.save_file:
         remember_save_file(snapshot.project, snapshot.progress.save_file)
 

@@ -160,20 +160,31 @@ def task_named(name: str, snapshot: Snapshot) -> tuple[int, Task]:
 
     The list's own ids come first. Only a number that is no task's id is one from the latest report.
     """
-    from sessionwatch.reports.report import task_key  # the first frame does not need the report
-
     tasks, wanted = keyed_tasks(snapshot.progress.work), name.strip().casefold()
-    keys = [key for key, it in tasks.items() if (it.id or heading_name(it.title) or "").casefold() == wanted]
+    names = {key: it.id or heading_name(it.title) or "" for key, it in tasks.items()}
+    keys = [key for key in tasks if names[key].casefold() == wanted]
     if len(keys) > 1:
         keys = [key for key in keys if not tasks[key].state.finished] or keys
     if len(keys) > 1:
         raise Refusal(msg("several tasks have the id {task}; use its number in the report", task=name))
-    key = keys[0] if keys else task_key(snapshot.project, wanted) if wanted.isdigit() else None
+    key = keys[0] if keys else _numbered(wanted, names, snapshot.project) if wanted.isdigit() else None
     if key is None or not wanted:
         raise Refusal(msg("no task has the id or the number {task}", task=name))
     if key not in tasks:
         raise Refusal(msg("that task is no longer in the list"))
     return key, tasks[key]
+
+
+def _numbered(number: str, names: Mapping[int, str], project: Path) -> int | None:
+    """The report's task of that number. Raises Refusal if the user may mean another, such as T3 for 3."""
+    from sessionwatch.reports.report import task_key  # the first frame does not need the report
+
+    key = task_key(project, number)
+    alike = [it for it, name in names.items() if re.fullmatch(rf"\D+0*{number}", name)]
+    is_only_name = key is not None and not names.get(key)
+    if alike and key not in alike and not is_only_name:
+        raise Refusal(msg("if you mean {task}, give that id in full", task=names[alike[0]]))
+    return key
 
 
 def task_of(request: Request, snapshot: Snapshot) -> tuple[Document, Task]:
@@ -203,8 +214,8 @@ def task_note(request: Request, text: str, snapshot: Snapshot) -> Message:
     if request.steer is Steer.NEXT:
         return msg("Do task {task} next.", task=task)
     return msg(
-        "This answers the question on task {task}. Replace the question with `Answer: ...`, and mark "
-        "the task open again. Do not start on it now. The answer: “{text}”",
+        "This answers the question on task {task}. Replace the question with `Answer: ...`, but write no "
+        "secret in the list. Mark the task open again. Do not start on it now. The answer: “{text}”",
         task=task,
         text=text,
     )

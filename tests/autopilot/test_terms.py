@@ -63,3 +63,4 @@ def test_a_run_that_commits_names_the_branch_and_the_hooks_or_why_it_cannot(nigh
         "Each task is committed as it passes, on the branch night.",
         "These git hooks will run: pre-commit.",
     ]
+    assert terms(night, Bounds(commits=True))[-2].endswith("on the branch main.")

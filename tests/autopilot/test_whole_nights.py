@@ -116,3 +116,9 @@ def test_a_heading_task_is_shelved_with_its_steps_and_comes_back_the_next_night(
     stage.shell("sed -i '/Needs you/d' TODO.md")
     stage.on("is back in the files", "mv broken one.py; tick 甲; tick 乙")
     assert stage.night(check=CHECK)["reason"] == "complete"
+
+
+def test_a_number_that_the_report_does_not_show_is_not_taken_for_another_task(two):
+    two.shell("tasks One Two Three; tick T1")
+    two.on("Do task T2", "park T2 Which").on("Do task T3", "park T3 Why").night()
+    assert "if you mean T2, give that id in full" in two.output("answer", "2", "MIT")

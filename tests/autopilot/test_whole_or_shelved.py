@@ -308,3 +308,14 @@ def test_what_the_user_asks_for_during_a_check_is_not_the_checked_tasks(night):
     night.user_types()
     night.step()
     assert (night.recorder.owner.kind, night.recorder.command) == (OwnerKind.OTHER, "")
+
+
+def test_the_user_is_called_at_once_if_the_check_fails_from_the_start(night):
+    night.begin(check="false").await_prompt()
+    assert ["protects no task" in str(it.text) for it in night.automation.alerts] == [True]
+
+
+def test_and_once_if_restore_points_fail(night):
+    night.begin().recorder.failure = msg("nothing was changed")
+    night.idle_for(5)
+    assert ["A restore point failed" in str(it.text) for it in night.automation.alerts] == [True]

@@ -31,7 +31,7 @@ _MARKS = {TaskState.DONE: "x", TaskState.BLOCKED: "!", TaskState.CANCELLED: "-"}
 class Recorder:
     """`ChangeRecorder` over `Night.files`, which holds each file's time of change."""
 
-    copied = since = None
+    copied = since = failure = None
 
     def __init__(self, night, is_enabled):
         self.night, self.is_enabled = night, is_enabled
