@@ -34,7 +34,7 @@ class Disk:
             return None
         if self.state_folder and path.startswith(self.state_folder):
             return None
-        if not self._is_real_folder(path.rpartition("/")[0]) or not self._is_spelt_so(path):
+        if not self.may_have(path):
             return None
         whole = f"{self.project}/{path}"
         try:
@@ -71,6 +71,10 @@ class Disk:
                 with open_to_read(self.project / path) as file:
                     versions[path] = Version(repository.write_blob(file.read()), stat.S_IMODE(status.st_mode))
         return versions
+
+    def may_have(self, path: str) -> bool:
+        """False if the path leads through a link, or would open a file whose name differs in case."""
+        return self._is_real_folder(path.rpartition("/")[0]) and self._is_spelt_so(path)
 
     def _is_spelt_so(self, path: str) -> bool:
         """Where case is ignored, `a` still opens a file that has been renamed to `A`."""

@@ -41,11 +41,12 @@ class Staging:
         """What the index must do for `steps`, which reverse a change. Also the files where that cannot be."""
         staged: dict[str, Version] = {}
         committed: dict[str, Version] = {}
-        differing: set[str] = set()
+        differing, known = set[str](), set[str]()
         for checkout, names in self._by_checkout(step.path for step in steps).items():
             index, head = _index(checkout, names), _head(checkout, names)
             changed = {name for name in names if index.get(name) != head.get(name)}
             differing.update(names[name] for name in changed)
+            known.update(names[name] for name in (*index, *head))
             for entries, versions in ((index, staged), (head, committed)):
                 versions |= {names[it]: self._copy(checkout, entries[it]) for it in changed & entries.keys()}
         own = [self._as_staged(step, staged) for step in steps if step.path in differing]
@@ -58,6 +59,12 @@ class Staging:
             path: version if path in staged else version and committed.get(path)
             for path, version in carried.versions.items()
         }
+        # A staged file that is renamed back stays staged, or the next commit would lack it under any name.
+        leaving = {it.blob for path, it in staged.items() if wanted.get(path, it) is None}
+        returning = (it for it in steps if leaving and not it.old and it.path not in known)
+        for path, _, version in (self._as_staged(it, staged) for it in returning):
+            if version and version.blob in leaving:
+                wanted[path] = version
         result = (FileStep(path, staged.get(path), wanted[path]) for path in sorted(wanted))
         return [step for step in result if step.old != step.new], carried.conflicts
 

@@ -161,3 +161,39 @@ def test_a_shelf_says_where_it_is_after_the_folder_was_renamed(repo):
     shelve(repo.project, repo.run.run, [repo.run.about("T1")["key"]], None, unticks=True)
     moved = repo.project.rename(repo.project.with_name("moved"))
     assert f"shelved for {repo.project}, which is gone" in cli("diff", "T1", "-C", moved).stderr
+
+
+def test_a_staged_file_that_is_renamed_back_stays_staged(repo):
+    repo.task("T1", "git mv app.py main.py")
+    repo.task("T2", "git mv main.py other.py")
+    undo(repo.project, "T2")
+    assert repo.git("ls-files").split() == ["TODO.md", "main.py"]
+
+
+def test_what_a_refusing_hook_reformats_goes_with_the_task(repo):
+    """Like pre-commit, the hook judges what is staged, mends the file and fails."""
+    mend = "sed -i.old 's/a=1/a = 1/; s/mine=1/mine = 1/' app.py mine.py; rm *.old"
+    repo.hook("pre-commit", f"git show :app.py | grep -q a=1 || exit 0; {mend}; exit 1")
+    repo.shell("echo mine=1 > mine.py")
+    repo.begin(ago=3600)
+    repo.task("T1", "echo a=1 >> app.py")
+    repo.task("T2", "echo two >> app.py")
+    repo.run.end()
+    assert "reformatted in app.py now goes" in cli("commit", "--yes", "-C", repo.project).output
+    repo.commit()
+    assert (repo.subjects(), repo.status()) == (["Post model", "Feed"], ["?? mine.py"])
+    assert repo.changed_lines("HEAD~2", "HEAD~", "app.py") == ["+a = 1"]
+    undo(repo.project, "T1")
+    assert repo.changed_lines("app.py") == ["-a = 1"]
+
+
+def test_what_a_refusing_hook_reformats_of_the_users_lines_does_not(repo):
+    repo.hook(
+        "pre-commit", "grep -q a=1 app.py || exit 0; sed -i.old 's/a=1/a = 1/' app.py; rm *.old; exit 1"
+    )
+    repo.shell("echo a=1 >> app.py")
+    repo.begin(ago=3600)
+    repo.task("T1", "echo one >> app.py")
+    assert "now goes" not in cli("commit", "--yes", "-C", repo.project).output
+    repo.commit()
+    assert repo.changed_lines() == ["+a = 1"]

@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 
+from tests.support.committed import Repo
 from tests.support.terminal import wait
 from tests.support.trees import contents, held, write
 
@@ -25,18 +26,11 @@ def project(tmp_path):
     write(tmp_path, {"image": ""})
     os.truncate(tmp_path / "image", 16 << 20)
     subprocess.run(["mkfs.exfat", tmp_path / "image"], check=True, capture_output=True)
-    mount = [
-        "mount",
-        "-t",
-        "exfat-fuse",
-        "-o",
-        "loop",
-        tmp_path / "image",
-        folder,
-    ]
+    mount = ["mount", "-t", "exfat-fuse", "-o", "loop", tmp_path / "image", folder]
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("cannot mount an image")
     yield folder
+    os.chdir(tmp_path)  # `-C` has made it the current folder
     subprocess.run(["umount", folder], check=True)
 
 
@@ -66,3 +60,12 @@ def test_a_later_file_that_differs_only_in_case_is_not_overwritten(project, reve
     wait(lambda: not (project / "NOTES").exists())  # the mount's cache
     write(project, {"NOTES": "mine"})
     assert reversal.plan([span]).conflicts == ("notes",)
+
+
+@pytest.mark.parametrize(("old", "new"), [("app.py", "App.py"), ("src", "Src")])
+def test_a_rename_is_committed_under_the_new_name_alone(project, old, new):
+    repo = Repo(project.resolve(), {"src/a": "1"})
+    repo.task("T1", f"mv {old} between; mv between {new}")
+    repo.commit()
+    names = repo.git("ls-tree", "--name-only", "HEAD").split()
+    assert (new in names, old in names, repo.status()) == (True, False, [])

@@ -23,8 +23,8 @@ class Repo:
     def shell(self, script):
         subprocess.run(["bash", "-ec", script], cwd=self.project, check=True, capture_output=True)
 
-    def begin(self, run="run-1"):
-        self.run = WorkedRun(self.project, run=run, at=self.run.at + 60 if self.run else time.time())
+    def begin(self, run="run-1", ago=0):
+        self.run = WorkedRun(self.project, run=run, at=self.run.at + 60 if self.run else time.time() - ago)
 
     def task(self, name, script, said="Done."):
         """One finished task, whose work is a shell script."""

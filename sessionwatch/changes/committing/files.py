@@ -22,6 +22,7 @@ from sessionwatch.journal.history import history_of
 from sessionwatch.journal.records import Judged
 from sessionwatch.journal.turns import read_turns, turn_entries
 from sessionwatch.restore.comparing import read_blobs
+from sessionwatch.restore.disk import Disk
 from sessionwatch.restore.left_out import covering
 from sessionwatch.restore.merging import carry
 from sessionwatch.restore.process import LINK, FileStep, Version, folders_of, split_records
@@ -71,7 +72,7 @@ class CommitFiles:
     ) -> None:
         self._project, self.store, self._runs_filters = project, store, runs_filters
         self.checkout = checkout = Checkout(history[0].root)
-        self.history = history
+        self.history, self._disk = history, Disk(checkout.top)
         self.prefix = "".join(f"{name}/" for name in history[0].root.relative_to(checkout.top).parts)
         self.edits = self._read_edits()
         """For each file, oldest first."""
@@ -182,8 +183,10 @@ class CommitFiles:
         return self.texts([version])[version.blob] if version else b""
 
     def working(self, path: str) -> bytes | None:
-        """What the working tree holds now."""
+        """What the working tree holds now, under exactly this spelling."""
         file = self.checkout.top / path
+        if not self._disk.may_have(path):
+            return None
         try:
             if file.is_symlink():
                 return os.readlink(bytes(file))

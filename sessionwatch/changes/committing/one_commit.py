@@ -19,7 +19,9 @@ from sessionwatch.changes.committing.drafts import Contents, NewFile
 from sessionwatch.changes.committing.files import sides_of
 from sessionwatch.changes.committing.git_writer import REFLOG_ACTION, SUBMODULE, Checkout, Entry
 from sessionwatch.changes.committing.index import await_index, staged_already, update_index
-from sessionwatch.changes.committing.traces import takes_from
+from sessionwatch.changes.committing.traces import is_tidying, takes_from
+from sessionwatch.changes.undoing.conflicts import listed
+from sessionwatch.journal.changes import MAX_FILES, Change, ChangedFile, stored_change
 from sessionwatch.journal.file import note, project_key
 from sessionwatch.journal.records import Commit, Judged, Verdict
 from sessionwatch.model.text import Message, Refusal, cannot_write, msg
@@ -111,13 +113,38 @@ class Committer:
                 has_terminal=self._has_terminal,
                 lock=self._lock.descriptor,
             )
-        except BaseException:
-            _settle(checkout, intent, self._tell, is_surely_ours=False)
+        except BaseException as error:
+            commit, _ = _settle(checkout, intent, self._tell, is_surely_ours=False)
+            if point and not commit and isinstance(error, Refusal):
+                self._adopt_tidying(contents, point)
             raise
         commit, rewritten = _settle(checkout, intent, self._tell, is_surely_ours=True)
         self._head = commit.hash if commit else self._head
         self._is_index_current = not self._has_hooks
         return commit, rewritten
+
+    def _adopt_tidying(self, contents: Contents, before: str) -> None:
+        """What a refusing hook has reformatted becomes a Change of the work's owner.
+
+        Many hooks mend a file and then fail. Given the same lines again, they would fail for ever.
+        """
+        selection = contents.part.selection
+        points, tidied = RestorePoints(selection.root), {}
+        for name, old, new in points.steps(before, after := points.record().tree):
+            file = contents.files.get(str((points.project / name).relative_to(self._checkout.top)))
+            if file and old and new and is_tidying(points.content(old), points.content(new), file.content):
+                tidied[name] = after
+        if not (tidied and selection.changes):
+            return
+        after, owner = points.compose(before, tidied), selection.changes[-1].owner
+        files = tuple(ChangedFile(it.path, it.added, it.removed) for it in points.changes(before, after))
+        change = Change(selection.root, before, after, owner, files=files[:MAX_FILES], file_count=len(files))
+        text = msg(
+            "What the hooks reformatted in {files} now goes with this work; try again.",
+            files=listed([*tidied]),
+        )
+        if note(selection.project, text, stored_change(change), owner.run):
+            self._tell(text)
 
     def store_ahead(self, contents: Iterable[Contents]) -> None:
         """Stores the files of many commits with one process."""

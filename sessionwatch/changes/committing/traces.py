@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from sessionwatch.restore.lines import merge_lines
+
 _ITEM = re.compile(
     rb"(?m)^(?P<indent>[ \t]*)(?:[-*+]|\d+[.)]) \[(?P<mark>.)\] (?P<title>.*)"
     rb"(?:\n(?P=indent)[ \t]+(?![ \t]|(?:[-*+]|\d+[.)]) \[.\]).*)*"
@@ -47,6 +49,12 @@ def changes_words(edits: Sequence[tuple[bytes, bytes]]) -> bool:
     """Whether the (old, new) edits together do more than move or reformat what is there."""
     old, new = (b"\n".join(side) for side in zip(*edits, strict=True))
     return _words(old) != _words(new)
+
+
+def is_tidying(old: bytes, new: bytes, within: bytes) -> bool:
+    """Whether the edit from `old` to `new` adds no word, and touches only lines that `within` has."""
+    merged = merge_lines(within, [(old, new)])
+    return bool(merged and not merged.missing and not _words(new) - _words(old))
 
 
 def _words(content: bytes) -> Counter[bytes]:
