@@ -100,7 +100,7 @@ def escape(path: str) -> str:
 
 def _git_folder(checkout: Path) -> Path:
     """In a submodule or a linked worktree, `.git` is a file that names it."""
-    named = _lines(checkout / ".git")
+    named = _lines(checkout / ".git") if os.path.isfile(checkout / ".git") else []
     return checkout / (named[0].removeprefix("gitdir: ") if named else ".git")
 
 

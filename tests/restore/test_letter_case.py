@@ -30,7 +30,6 @@ def project(tmp_path):
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("cannot mount an image")
     yield folder
-    os.chdir(tmp_path)  # `-C` has made it the current folder
     subprocess.run(["umount", folder], check=True)
 
 

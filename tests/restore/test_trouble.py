@@ -1,5 +1,6 @@
 """The store when it is cancelled, killed, shared, damaged, full or old."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -15,7 +16,7 @@ from sessionwatch.restore.process import Cancelled, StoreError
 from sessionwatch.restore.reversal import Reversal
 from sessionwatch.restore.store import RestorePoints
 from tests.support.terminal import wait
-from tests.support.trees import git, held, write
+from tests.support.trees import commit_all, git, held, write
 
 RECORD = "from sessionwatch.restore.store import *; print(RestorePoints('.').record())"
 DAY = 86400
@@ -184,3 +185,16 @@ def test_old_points_go_when_a_run_begins_and_never_during_one(project, points, t
     assert [it.folder.exists() for it in others.values()] == [False, True]
     stored = git(points.folder, "--git-dir=.", "cat-file", "--batch", "--batch-all-objects")
     assert b"old 7" not in stored and b"newer 7" in stored
+
+
+def test_points_leave_no_descriptor_open(project, points):
+    write(project, {"a": "1"})
+    commit_all(project)
+    points.record()
+    gc.collect()
+    before = len(os.listdir("/dev/fd"))
+    for number in range(3):
+        write(project, {"a": str(number)})
+        points.record()
+    gc.collect()
+    assert len(os.listdir("/dev/fd")) == before
