@@ -56,12 +56,13 @@ class KeptRequests:
         except OSError as error:
             raise Refusal(cannot_write(self._path, error.strerror)) from None
 
-    def take(self, *, has_run: bool) -> Request | None:
-        """The oldest that can be acted on now."""
+    def take(self, *, has_run: bool, has_news: bool = True) -> Request | None:
+        """The oldest that can be acted on now. Without `has_news`, news of an undo is another agent's."""
         for path in filter(os.path.exists, self._files()):
             with contextlib.suppress(OSError), alone_in(os.path.dirname(path)):
                 rows = _rows(path)
-                if row := next((it for it in rows if self._is_ours(it) and _is_due(it, has_run)), None):
+                due = (it for it in rows if self._is_ours(it) and _is_due(it, has_run))
+                if row := next((it for it in due if has_news or it["steer"] != Steer.NEWS), None):
                     rows.remove(row)
                     _save(path, rows)
                     return _request(row)

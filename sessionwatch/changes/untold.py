@@ -1,28 +1,45 @@
 """What the agent has still to be told about undos and redos, before it next works.
 
 An agent that does not know would edit from memory, or do the undone work again. The news waits in a file,
-and the first to reach the agent takes it: a prompt of ours, the mod or the prompt hook. The last two read
-only the file's `project` and `words`. For a client that has neither, an open monitor sends a note at once.
+and the first to reach the agent takes it: a prompt of ours, the mod or the prompt hook. For a client that has
+neither, an open monitor sends a note at once. The news of a turn waits for the agent whose turn it was, for
+as long as that is running.
 """
 
 import contextlib
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sessionwatch.changes.kept import KeptRequests
 from sessionwatch.config.settings import load_settings
 from sessionwatch.config.values import say
 from sessionwatch.journal.file import project_key
+from sessionwatch.journal.turns import turns_of
 from sessionwatch.model.actions import Action, Steer
 from sessionwatch.model.orders import Request
+from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.text import Message, Refusal, msg, typeable
 from sessionwatch.state import load, save, state_file, string, tables
 
 MOST_NAMED = 4
 NEWS_ID = "n_news0:"
 """Begins the note that is sent only to carry the news. Its turn is not one of the user's."""
+
+
+class Listener(NamedTuple):
+    """The agent that is about to work, as far as it is known."""
+
+    name: str | None = None
+    conversation: str | None = None
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Listener":
+        return cls(snapshot.agent.name if snapshot.agent else None, snapshot.session.id)
+
+
+ANY_AGENT = Listener()
 
 
 def add_untold(
@@ -42,18 +59,29 @@ def add_untold(
 
 def add_untold_turn(project: Path, number: int, prompt: str, *, is_undone: bool) -> None:
     """The agent knows no turn by its number, so it is reminded of the prompt's first words."""
-    _add(project, {"turn": number, "name": f"“{typeable(prompt)}”", "is_undone": is_undone})
+    row = {"turn": number, "name": f"“{typeable(prompt)}”", "is_undone": is_undone}
+    if turn := next((it for it in turns_of(project) if it.number == number), None):
+        row |= {"agent": turn.agent, "conversation": turn.conversation}
+    _add(project, row)
 
 
-def untold(project: Path) -> tuple[Message, ...]:
+def untold(project: Path, listener: Listener = ANY_AGENT) -> tuple[Message, ...]:
     """A few sentences. They hold no title, since a cloned repository chooses those."""
-    return _sentences(_load(project))
+    return _sentences([it for it in _load(project) if _is_for(it, listener)])
 
 
-def mark_told(project: Path, sentences: Collection[Message]) -> None:
+def mark_told(project: Path, sentences: Collection[Message], listener: Listener = ANY_AGENT) -> None:
     """`sentences` are from `untold`. What has happened since they were made stays untold."""
     if sentences and (rows := _load(project)):
-        _save(project, [it for it in rows if _sentence(it, rows) not in sentences])
+        heard = [it for it in rows if _is_for(it, listener)]
+        _save(project, [it for it in rows if it not in heard or _sentence(it, heard) not in sentences])
+
+
+def take_news(project: Path, listener: Listener) -> str:
+    """For the prompt hook: the words, which then count as told."""
+    news = untold(project, listener)
+    mark_told(project, news, listener)
+    return words_for(news, load_settings().language)
 
 
 def words_for(news: Iterable[Message], language: str) -> str:
@@ -64,6 +92,16 @@ def words_for(news: Iterable[Message], language: str) -> str:
 
 def untold_file(project: Path) -> str:
     return state_file("untold", project_key(project))
+
+
+def _is_for(row: dict[str, Any], listener: Listener) -> bool:
+    name, conversation = string(row.get("agent")), string(row.get("conversation"))
+    if not name or listener == ANY_AGENT or name == listener.name or conversation == listener.conversation:
+        return True
+    from sessionwatch.system.processes import Process
+
+    pid = name.rpartition("-")[2]
+    return not (pid.isdecimal() and Process(int(pid)).is_alive())
 
 
 def _add(project: Path, row: dict[str, Any]) -> None:
@@ -115,7 +153,6 @@ def _load(project: Path) -> list[dict[str, Any]]:
 def _save(project: Path, rows: list[dict[str, Any]]) -> None:
     with contextlib.suppress(OSError):  # the agent can still read the files
         if rows:
-            words = words_for(_sentences(rows), load_settings().language)
-            save(untold_file(project), {"tasks": rows, "project": str(project), "words": words})
+            save(untold_file(project), {"tasks": rows, "project": str(project)})
         else:
             os.unlink(untold_file(project))

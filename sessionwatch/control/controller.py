@@ -6,6 +6,7 @@ from collections.abc import Callable
 from sessionwatch.agents.driver import Follower
 from sessionwatch.changes.kept import KeptRequests
 from sessionwatch.changes.recording.turns import TurnRecorder
+from sessionwatch.changes.untold import Listener, untold
 from sessionwatch.config.values import Settings
 from sessionwatch.control.automation import Automation, Handover
 from sessionwatch.control.events import EventRecorder, raise_alerts
@@ -141,7 +142,8 @@ class Controller:
         is_free = not (self._settings.read_only or self.outbox.waiting or self.ownership.is_waiting)
         if not (self._recorder.is_writing and is_ready and is_free):
             return None
-        return KeptRequests(snapshot.project).take(has_run=self.automation.run is not None)
+        has_news = bool(untold(snapshot.project, Listener.of(snapshot)))
+        return KeptRequests(snapshot.project).take(has_run=self.automation.run is not None, has_news=has_news)
 
     def _prepare(self, request: Request, snapshot: Snapshot, notes: Notes) -> Request | None:
         request = request._replace(id=request.id or self.ownership.own.new_id())

@@ -4,7 +4,7 @@ from sessionwatch.agents.driver import Channel
 from sessionwatch.agents.registry import DRIVERS, direct_channel
 from sessionwatch.changes.kept import ABOUT_WORK, KeptRequests
 from sessionwatch.changes.recording.turns import record_next_turn
-from sessionwatch.changes.untold import NEWS_ID, untold
+from sessionwatch.changes.untold import NEWS_ID, Listener, untold
 from sessionwatch.config.values import Settings, say
 from sessionwatch.control.automation import Automation
 from sessionwatch.journal.records import Asked, Step
@@ -202,7 +202,9 @@ def prepare(
 def _needs_news(snapshot: Snapshot) -> bool:
     """Only for a kind of client that has no way to give the model words with the user's next prompt."""
     agent = snapshot.agent
-    return bool(agent and untold(snapshot.project) and direct_channel(agent, ()) is None)
+    return bool(
+        agent and untold(snapshot.project, Listener.of(snapshot)) and direct_channel(agent, ()) is None
+    )
 
 
 def _why_kept(request: Request, snapshot: Snapshot, run: RunStatus | None) -> Message | None:

@@ -59,7 +59,9 @@ def _respond(payload: "dict[str, Any]", is_from_mod: bool) -> None:
         return  # a subagent has a context of its own
     lines = [_numbers(payload)] if not is_from_mod or _has_rule_for_ctx(folder) else []
     if event == "UserPromptSubmit":
-        lines += [it for it in _take_news(folder) if it not in string(payload.get("prompt"))]
+        lines += [
+            it for it in _take_news(folder, payload["session_id"]) if it not in string(payload.get("prompt"))
+        ]
     if context := "\n".join(filter(None, lines)):
         print(json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}))
 
@@ -108,18 +110,18 @@ def _has_rule_for_ctx(folder: str) -> bool:
     return parent != folder and _has_rule_for_ctx(parent)
 
 
-def _take_news(folder: str) -> list[str]:
-    """What `changes/untold.py` has left for the agent in this folder. Whoever removes the file tells it."""
+def _take_news(folder: str, conversation: str) -> list[str]:
+    """What `changes/untold.py` has left for this agent. Without any, that module is not even loaded."""
     taken = []
     for _, path in files_by_age(state_folder("untold")):
-        news = load(path)
-        project = string(news.get("project"))
+        project = string(load(path).get("project"))
         if path.endswith(".json") and project and f"{folder}/".startswith(f"{project}/"):
             from pathlib import Path
 
+            from sessionwatch.changes.untold import Listener, take_news
             from sessionwatch.tasks.locate import belongs_to
 
             if belongs_to(folder, Path(project)):
-                os.unlink(path)
-                taken.append(string(news.get("words")))
+                pid = os.environ.get("CLAUDE_PID")
+                taken.append(take_news(Path(project), Listener(pid and f"claude-{pid}", conversation)))
     return taken

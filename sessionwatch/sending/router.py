@@ -2,7 +2,7 @@
 
 from sessionwatch.agents.driver import Channel, Follower
 from sessionwatch.agents.registry import direct_channel
-from sessionwatch.changes.untold import mark_told, untold, words_for
+from sessionwatch.changes.untold import Listener, mark_told, untold, words_for
 from sessionwatch.config.values import say
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import Agent
@@ -46,12 +46,13 @@ class Router(Channel):
         channel, project = self._choose(is_automatic=order.is_automatic), self._snapshot.project
         if channel is None:
             return Obstacle.GONE
-        news = () if order.action in (Action.COMPACT, Action.CLEAR) else untold(project)
+        listener = Listener.of(self._snapshot)
+        news = () if order.action in (Action.COMPACT, Action.CLEAR) else untold(project, listener)
         result = channel.submit(
             order._replace(phrase=order.phrase.followed_by(words_for(news, self._language)))
         )
         if news and isinstance(result, str):
-            mark_told(project, news)
+            mark_told(project, news, listener)
         return result
 
     def interrupt(self) -> Obstacle | None:

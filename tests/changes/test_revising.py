@@ -162,11 +162,11 @@ def test_a_lists_id_wins_over_a_number_in_the_report(project, arguments):
 def test_the_news_of_an_undone_turn_lies_ready_for_the_next_prompt_until_it_is_redone(project):
     untold.add_untold_turn(project, 3, "tidy the logging", is_undone=True)
     untold.add_untold(project, [(3, "T3")], is_undone=True)
-    stored = state.load(untold.untold_file(project))
-    assert stored["project"] == str(project)
-    assert all(it in stored["words"] for it in ("From sessionwatch", "“tidy the logging”", "T3"))
+    words = untold.words_for(untold.untold(project), "en")
+    assert state.load(untold.untold_file(project))["project"] == str(project)
+    assert all(it in words for it in ("From sessionwatch", "“tidy the logging”", "T3"))
     untold.add_untold_turn(project, 3, "tidy the logging", is_undone=False)
-    assert "tidy" not in state.load(untold.untold_file(project))["words"]
+    assert "tidy" not in untold.take_news(project, untold.ANY_AGENT)
 
 
 def test_a_redo_withdraws_what_the_agent_was_still_to_be_asked_or_told(project):

@@ -9,8 +9,9 @@ import time
 import pytest
 from click.testing import CliRunner
 
+from sessionwatch.changes.kept import KeptRequests
 from sessionwatch.changes.recording.turns import record_next_turn
-from sessionwatch.changes.untold import NEWS_ID
+from sessionwatch.changes.untold import NEWS_ID, Listener, add_untold_turn, take_news
 from sessionwatch.cli.turns import turns_command
 from sessionwatch.config.values import Settings
 from sessionwatch.control.controller import Controller
@@ -196,6 +197,23 @@ def test_two_agents_in_one_tree_share_the_numbers_and_not_the_files(agent):
         agent.settle()
         second.close_monitor()
     assert agent.turns() == [(1, "first", {"1": ["app.py +1"]}), (2, "second", {"2": ["app.py +2"]})]
+
+
+def test_the_news_of_an_undone_turn_waits_for_its_own_agent_while_that_runs(agent):
+    agent.open_monitor()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        second = Watched(agent.project, "two", process.pid)
+        second.open_monitor()
+        second.turn("greet", "echo hi > greet.py")
+        second.close_monitor()
+        first = Listener.of(agent.look())
+        for own in (Listener(conversation="two"), Listener(f"claude-{process.pid}", "cleared")):
+            add_untold_turn(agent.project, 1, "greet", is_undone=True)
+            assert take_news(agent.project, first) == ""
+            assert KeptRequests(agent.project).take(has_run=False, has_news=False) is None
+            assert ["greet" in take_news(agent.project, own) for _ in range(2)] == [True, False]
+        add_untold_turn(agent.project, 1, "greet", is_undone=False)
+    assert "greet" in take_news(agent.project, first)
 
 
 def test_numbers_and_changes_outlast_the_journals_rotation(agent, monkeypatch):

@@ -100,8 +100,12 @@ def test_with_its_hook_codex_hears_of_an_undo_with_a_typed_prompt(codex, monkeyp
     assert codex.call("setup", "--hooks", "--yes").returncode == 0
     enter(codex.pane, "codex")
     codex.pane.sees("Hooks need review", timeout=60)
-    codex.pane.keys("2")
-    codex.pane.sees("› 2. Trust all")
+
+    def chooses_to_trust():  # the dialog is drawn before it takes keys
+        codex.pane.keys("2")
+        return "› 2. Trust all" in codex.pane.words()
+
+    wait(chooses_to_trust, describe=codex.pane.screen)
     codex.pane.keys("Enter")
     wait(codex.is_at_empty_prompt, 20, codex.pane.screen)
     codex.pane.sees("default ·", timeout=90)
