@@ -45,7 +45,7 @@ def test_two_tasks_in_one_turn_each_get_their_own_change(recorded, is_seen_late)
     agent.runs("echo 2 > two.py" if is_seen_late else "true")
     agent.recorder.tick(1)
     agent.catch_up()
-    assert [file.path for it in agent.recorder.changes_of(1) for file in it.files] == ["TODO.md", "one.py"]
+    assert [file.path for it in agent.changes() for file in it.files] == ["TODO.md", "one.py"]
     agent.runs(f"echo 2 > two.py; {tick('T2')}")
     agent.recorder.tick(2)
     agent.rests()
@@ -137,7 +137,7 @@ def test_it_follows_the_agent_into_a_worktree_with_what_it_wrote_there_at_once(r
     agent.catch_up()
     agent.runs("echo 2 > two.py")
     agent.rests()
-    found = [(it.root, [file.path for file in it.files]) for it in agent.recorder.changes_of(1) if it.is_sure]
+    found = [(it.root, [file.path for file in it.files]) for it in agent.changes() if it.owner == task(1)]
     assert found == [(first, ["one.py"]), (moved, ["app.py"]), (moved, ["two.py"])]
 
 

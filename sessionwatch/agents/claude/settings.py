@@ -74,9 +74,8 @@ def has_hooks(settings: ClaudeSettings, events: Sequence[str] = HOOK_EVENTS) -> 
 
 def with_status_line(settings: ClaudeSettings) -> ClaudeSettings:
     entry = settings.get("statusLine") or {}
-    if not isinstance(entry, dict) or entry.get("type", "command") != "command":
-        raise Refusal(msg("statusLine is not a command, so it cannot be wrapped"))
-    if not isinstance(entry.get("command", ""), str):
+    is_command = isinstance(entry, dict) and entry.get("type", "command") == "command"
+    if not (is_command and isinstance(entry.get("command", ""), str)):
         raise Refusal(msg("statusLine is not a command, so it cannot be wrapped"))
     if has_status_line(settings) and _wrapped(entry) is None:
         return settings

@@ -1,22 +1,21 @@
 """Decides when to take a restore point, and journals what each one shows. Runs and turns both use it.
 
-`stretches.py` takes the points, on a thread of their own, so that neither a key nor a stop waits for one.
+Each point is taken by a `PointJob`, which the recorder starts at one step and collects at a later one.
 """
 
 import copy
 import math
 import threading
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sessionwatch.agents.transcript import shown
 from sessionwatch.agents.windows import Window
+from sessionwatch.changes.recording.job import PointJob, RunSoFar
 from sessionwatch.changes.recording.stretches import Base, Point, PointTaker, Wanted
 from sessionwatch.changes.recording.timeline import Timeline
-from sessionwatch.changes.recording.warnings import Concern, Inspection, ignored_files, overwritten
 from sessionwatch.journal.changes import MAX_FILES, Change, Owner, OwnerKind, stored_change
 from sessionwatch.journal.records import Commit, FileLines, FirstPoint, TaskName, Warned
 from sessionwatch.journal.writer import Journal
@@ -24,11 +23,9 @@ from sessionwatch.model.agent import AgentState, Event, EventKind, Place
 from sessionwatch.model.saving import FILE_CLOCK_LAG
 from sessionwatch.model.snapshot import Snapshot
 from sessionwatch.model.task_keys import keyed_tasks
-from sessionwatch.model.tasks import heading_name
-from sessionwatch.model.text import Message, internal_error, msg
+from sessionwatch.model.text import Message, msg
 from sessionwatch.restore.process import StoreError
-from sessionwatch.restore.store import RestorePoints, root_for
-from sessionwatch.system import git
+from sessionwatch.restore.store import RestorePoints
 
 MAX_WARNINGS = 20
 """Of each sort."""
@@ -83,22 +80,6 @@ class PointsSoFar:
         return self.base.root if self.base else self.project
 
 
-@dataclass
-class _Job:
-    """One restore point in the making. The worker's thread fills in its results."""
-
-    moment: Moment
-    wanted: Wanted
-    names: dict[int, TaskName]
-    points: list[Point] = field(default_factory=list)
-    """Two if the agent has moved: the last of one root, and the first of another."""
-    concerns: list[Concern] = field(default_factory=list)
-    ignored: list[str] | None = None
-    head: str | None = None
-    commits: list[tuple[str, str]] = field(default_factory=list)
-    failure: Message | None = None
-
-
 class ChangeRecorder:
     """Records the tree at the start, at each save or tick, when its owner changes, and when the agent rests.
 
@@ -125,7 +106,7 @@ class ChangeRecorder:
         self.missed_until = 0.0
         """Up to this moment, some of what the agent changed may not have been recorded."""
         self._is_run = is_run
-        self._work: tuple[_Job, threading.Thread] | None = None
+        self._work: tuple[PointJob, Moment] | None = None
         self._cancelled = threading.Event()
         self._taker = PointTaker(self._on_progress, self._cancelled.is_set)
         self._next_owner: Owner | None = None
@@ -167,10 +148,6 @@ class ChangeRecorder:
     def look_again(self) -> None:
         """The tree may have changed while the agent was at rest. `tree` gives None until a new point."""
         self._is_due = True
-
-    def changes_of(self, key: int) -> list[Change]:
-        """A task's in this run, sure or not. They are complete whenever there is a `tree`."""
-        return [it for it in self.trail.changes if key in it.owner.keys]
 
     def tree(self, snapshot: Snapshot) -> Tree | None:
         """The tree of an agent that is at rest, if a point shows it as it is now."""
@@ -225,7 +202,7 @@ class ChangeRecorder:
     def close(self) -> None:
         self._cancelled.set()
         if self._work:
-            self._work[1].join(LAST_POINT_WITHIN)
+            self._work[0].thread.join(LAST_POINT_WITHIN)
         self._taker.close()
 
     def _observe(self, snapshot: Snapshot) -> None:
@@ -265,51 +242,15 @@ class ChangeRecorder:
             max(timeline.ticked_at, timeline.owners[-1][0]) if is_open else None,
             () if self.trail.base else {file.path for it in self.trail.changes for file in it.files},
         )
-        moment = Moment(snapshot.place, _is_resting(snapshot), snapshot.now, progress.checkpoint_at)
-        job = _Job(moment, wanted, _names(snapshot) if self._is_run else {})
-        self._work, self._is_due = (job, threading.Thread(target=self._take, args=(job,), daemon=True)), False
-        self._work[1].start()
-
-    def _take(self, job: _Job) -> None:
-        """On the worker's thread, which reads the trail and leaves changing it to `_collect`."""
-        trail, project = self.trail, job.wanted.project
+        trail, run = self.trail, None
         if self._is_run:
-            job.head = git.head_of(project)
-            if trail.moment and job.head != trail.head and project == trail.project:
-                job.commits = git.commits_between(project, trail.head, job.head)
-        try:
-            if self._is_enabled:
-                self._take_points(job)
-        except StoreError as error:
-            job.failure = error.reason
-        except Exception as error:  # on this thread it would be printed over the screen, and lost
-            job.failure = internal_error(error)
-
-    def _take_points(self, job: _Job) -> None:
-        base, wanted, (since, owner) = self.trail.base, job.wanted, job.wanted.timeline.owners[-1]
-        has_moved = base and wanted.project != self.trail.project and root_for(wanted.project) != base.root
-        if base and (not has_moved or base.root.is_dir()):
-            # The new project's lists may lie inside the old root, and must not be added to it.
-            last = wanted._replace(ticked_at=None, progress_files=())
-            point = self._taker.next(base, last if has_moved else wanted)
-            job.points.append(point)
-            job.concerns += self._concerns(job, base, point) if self._is_run else ()
-        if not base or has_moved:
-            point = self._taker.first(wanted, None if owner.kind is OwnerKind.OTHER else since)
-            job.points.append(point)
-            job.ignored = ignored_files(RestorePoints(point.base.root), point.tree) if self._is_run else []
-
-    def _concerns(self, job: _Job, base: Base, point: Point) -> Iterator[Concern]:
-        project, earlier = self.trail.project.resolve(), list(self.trail.changes)
-        yield from overwritten(self.trail.ignored, point.writers, project, base.since)
-        for change in point.changes:
-            if change.owner.kind is OwnerKind.TASK:
-                task = job.names.get(change.owner.keys[0], TaskName())
-                name = task.id or heading_name(task.label) or "TASK"
-                inspection = Inspection(change, project, name, job.wanted.progress_files)
-                yield from inspection.weakened_checks(self._check)
-                yield from inspection.wiped_work(earlier, base.head) if change.is_sure else ()
-            earlier.append(change)
+            is_same_folder = trail.moment is not None and snapshot.project == trail.project
+            names = {key: TaskName.of(task, key) for key, task in keyed_tasks(progress.work).items()}
+            run = RunSoFar(trail.head, is_same_folder, trail.changes, trail.ignored, names, self._check)
+        job = PointJob(self._taker if self._is_enabled else None, wanted, trail.base, trail.project, run)
+        moment = Moment(snapshot.place, _is_resting(snapshot), snapshot.now, progress.checkpoint_at)
+        self._work, self._is_due = (job, moment), False
+        job.thread.start()
 
     def _on_progress(self, done: int, total: int) -> None:
         self.copied = done, total
@@ -317,9 +258,9 @@ class ChangeRecorder:
     def _collect(self, patience: float) -> None:
         if self._work is None:
             return
-        job, thread = self._work
-        thread.join(patience)
-        if thread.is_alive():
+        job, moment = self._work
+        job.thread.join(patience)
+        if job.thread.is_alive():
             return
         trail, self._work, self.copied = self.trail, None, None
         self.failure = job.failure if self._is_enabled else self.failure
@@ -328,9 +269,9 @@ class ChangeRecorder:
                 msg("commit {hash} {subject}", hash=commit[:7], subject=subject), Commit(commit, subject)
             )
         has_moved = job.wanted.project != trail.project
-        trail.project, trail.moment, trail.head = job.wanted.project, job.moment, job.head
+        trail.project, trail.moment, trail.head = job.wanted.project, moment, job.head
         for point in job.points:
-            self._journal_point(point, job)
+            self._journal_point(point, moment.now)
         worked = [point.worked_at for point in job.points if point.worked_at]
         is_taken = self._is_enabled and not job.failure
         tree = job.points[-1].tree if is_taken else None
@@ -338,18 +279,19 @@ class ChangeRecorder:
         trail.worked_at = max([trail.worked_at, *worked])
         trail.ignored = trail.ignored if job.ignored is None else job.ignored
         for about, file, text, owner in job.concerns:
-            self._warn(Warned(about, file, job.names.get(next(iter(owner.keys), 0), TaskName())), text)
+            task = job.run.names.get(owner.keys[0]) if job.run and owner.keys else None
+            self._warn(Warned(about, file, task or TaskName()), text)
         if not is_taken:
             self._warn_of_store(job.failure or msg("they are switched off"))
             # A store that has never worked here is too slow or too full to try at every turn.
             self._is_enabled = self._is_enabled and trail.first is not None
             trail.base = None if has_moved else trail.base
 
-    def _journal_point(self, point: Point, job: _Job) -> None:
+    def _journal_point(self, point: Point, at: float) -> None:
         trail = self.trail
         if trail.first is None or trail.root != point.base.root or trail.base is None:
             tree = point.changes[0].before if point.changes else point.tree
-            trail.first = tree, job.moment.now
+            trail.first = tree, at
             if self._is_run:
                 first = FirstPoint(tree, str(point.base.root), point.base.head)
                 self._journal.write(msg("took the first restore point"), first)
@@ -359,7 +301,7 @@ class ChangeRecorder:
         for change in point.changes:
             # By day, what is someone else's may be another agent's turn, which that one's monitor records.
             if self._is_run or change.owner.kind is not OwnerKind.OTHER:
-                trail.changes.append(change._replace(at=job.moment.now))
+                trail.changes.append(change._replace(at=at))
                 self._journal.write(
                     msg("files changed: {count}", count=change.file_count), stored_change(change)
                 )
@@ -386,7 +328,3 @@ class ChangeRecorder:
 
 def _is_resting(snapshot: Snapshot) -> bool:
     return snapshot.is_at_rest or snapshot.state is AgentState.LIMITED
-
-
-def _names(snapshot: Snapshot) -> dict[int, TaskName]:
-    return {key: TaskName.of(task, key) for key, task in keyed_tasks(snapshot.progress.work).items()}
