@@ -38,7 +38,9 @@ def belongs_to(folder: str, project: Path) -> bool:
 
 
 def _is_project(folder: Path) -> bool:
-    if any(os.path.lexists(folder / name) for name in (".git", ".sessionwatch.toml")):
+    """An empty `.git` folder, which a sandbox can leave behind, makes none."""
+    marks = (".git/HEAD", ".sessionwatch.toml")
+    if os.path.isfile(folder / ".git") or any(os.path.lexists(folder / name) for name in marks):
         return True
     # The status bar rarely gets this far, and is spared loading the readers.
     from sessionwatch.tasks.reader import has_progress_files

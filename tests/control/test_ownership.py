@@ -16,6 +16,7 @@ from sessionwatch.model.orders import Obstacle, Request
 from sessionwatch.model.run import Bounds
 from sessionwatch.model.text import Refusal, msg
 from sessionwatch.monitor.owner_file import OwnerFile, agent_name, run_status, to_json
+from tests.support.projects import write
 from tests.support.snapshots import AGENT
 
 OUTSIDE_TMUX = {"in_tmux": False}
@@ -363,9 +364,8 @@ def test_it_leaves_the_file_to_a_process_that_took_the_new_lock_first(desk):
 
 
 def test_a_second_run_in_one_working_tree_is_refused_and_one_in_another_is_not(desk):
-    (desk.folder / ".git").mkdir()
-    for folder in ("app", "worktree/.git"):
-        (desk.folder / folder).mkdir(parents=True)
+    for name in (".git/HEAD", "app/main.py", "worktree/.git"):
+        write(desk.folder / name, "")
     first = desk.open()
     second = desk.open({"agent": AGENT._replace(pid=2), "project": desk.folder / "app"})
     third = desk.open({"agent": AGENT._replace(pid=3), "project": desk.folder / "worktree"})

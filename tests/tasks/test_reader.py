@@ -160,7 +160,7 @@ def test_every_action_has_words_that_are_safe_to_type(project, protocol):
 
 @pytest.mark.parametrize("marker", [*PLANS.values(), ".git", "todo.md", "specs/a/tasks.md"])
 def test_the_project_is_the_nearest_folder_with_progress_or_git(project, marker):
-    (project.root.parent / ".git").mkdir()
+    write(project.root.parent / ".git/HEAD", "")
     project.write(marker, "")
     start = project.write("src/session/store/x.py", "").parent
     assert find_project(start) == project.root
@@ -170,7 +170,8 @@ def test_another_workflows_list_marks_a_project_only_where_nothing_else_does(pro
     start = project.write("scripts/ralph/prd.json", "{}").parent
     project.write(".beads/issues.jsonl", "")
     assert find_project(start.parent) == project.root
-    (project.root / ".git").mkdir()
+    (start.parent / ".git").mkdir()  # an empty one is no checkout
+    project.write(".git/HEAD", "")
     assert find_project(start) == project.root
     write(home / ".cursor/plans/a.plan.md", TASK)
     assert find_project(home / "notes") == home / "notes"
