@@ -73,7 +73,7 @@ def follow_ticks(pilot: Autopilot, snapshot: Snapshot) -> Autopilot:
 
 def _newly_ticked(pilot: Autopilot, work: Document | None) -> Keys:
     account, now = pilot.account, units(work)
-    shelved = {key for key, (why, _) in pilot.queue.parked.items() if why is ParkedFor.CHECK}
+    shelved = ticked_but_shelved(pilot, work)
     ticked = {
         key: task
         for key, task in now.items()
@@ -86,6 +86,13 @@ def _newly_ticked(pilot: Autopilot, work: Document | None) -> Keys:
         gone = {key: it for key, it in before if key not in now and key in account.finished}
         return without(tuple(ticked), joined(*_find_heirs(gone, new, work).values()))
     return tuple(ticked)
+
+
+def ticked_but_shelved(pilot: Autopilot, work: Document | None) -> Keys:
+    """The tasks that failed the check and were set aside, and that the list shows as done all the same."""
+    failed = {key for key, (why, _) in pilot.queue.parked.items() if why is ParkedFor.CHECK}
+    ticked = (key for key, task in units(work).items() if key in failed and task.state is TaskState.DONE)
+    return without(tuple(ticked), pilot.account.done)
 
 
 def count_done(pilot: Autopilot, key: int, snapshot: Snapshot) -> Autopilot:
@@ -128,6 +135,9 @@ def settle(pilot: Autopilot, snapshot: Snapshot, tree: str | None, *, is_agents_
         now = units(work)
         for key in (it for it in now if it in pilot.account.done and now[it].state is not TaskState.DONE):
             pilot = count_open(pilot, key, snapshot)
+        if is_agents_doing:  # it is asked, once each time, to open a shelved task that it has ticked again
+            again = without(ticked_but_shelved(pilot, work), ticked_but_shelved(pilot, pilot.account.settled))
+            pilot = pilot.change(pilot.shelf._replace(still_ticked=joined(pilot.shelf.still_ticked, again)))
         earlier_heirs, pilot = pilot.account.heirs, pilot.change(_settled(pilot, work, is_agents_doing))
         for key in without(tuple(pilot.account.heirs), earlier_heirs):
             pilot = _pass_to_heirs(pilot, key, snapshot)

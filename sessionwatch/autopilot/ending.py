@@ -24,6 +24,10 @@ def with_last_notes(pilot: Autopilot, tree: Tree, snapshot: Snapshot) -> Autopil
         reason = msg("the check has not passed") if is_unproven else msg("the run ended first")
         text = msg("not committed, because {reason}: {tasks}", tasks=names, reason=reason)
         pilot = pilot.note(text, records.Warned("not-committed"))
+    for key in account.ticked_but_shelved(pilot, snapshot.progress.work):
+        name = account.name_of(pilot, key, snapshot)
+        text = msg("{task} is ticked in the list, but it failed the check and is not done", task=name.label)
+        pilot = pilot.note(text, records.Warned("false-tick", task=name))
     for old, new in account.retitled(pilot, snapshot):
         text = msg("the task “{old}” now reads “{new}”", old=old.label, new=new.label)
         pilot = pilot.note(text, records.Warned("retitled"))

@@ -57,8 +57,8 @@ class _TaskFold:
         """The task that the check waits for."""
         self._has_terms = self._has_failed = False
         self._changes: list[Change] = []
-        self._sent_back: set[int] = set()
-        """Those whose next Change begins a new round."""
+        self._reopened: set[int] = set()
+        """Finished, then sent back or unticked. The next Change of each begins a new round."""
         self._meter, self._words = Meter(first.at), ClosingWords()
 
     def read(self, entry: JournalEntry) -> None:
@@ -76,6 +76,8 @@ class _TaskFold:
             case records.Unticked(task=name):
                 if (task := self._task(name)).is_done:
                     self._reopen(task)
+                    if task.commit or (task.check and task.check.has_passed):
+                        self._reopened.add(task.key)
             case records.Replaced(task=name, into=names):
                 self._reopen(task := self._task(name, is_worked_on=False))
                 task.into = tuple(self._task(it, is_worked_on=False).key for it in names)
@@ -141,7 +143,7 @@ class _TaskFold:
                 case records.Judged(verdict=verdict, comment=comment, commit=commit):
                     task.verdict, task.comment, task.commit = verdict, comment, commit or task.commit
                     if verdict is Verdict.SENT_BACK:
-                        self._sent_back.add(task.key)
+                        self._reopened.add(task.key)
 
     def _task(self, name: TaskName, *, is_worked_on: bool = True) -> RunTask:
         if name.key is None:
@@ -215,9 +217,9 @@ class _TaskFold:
                 continue
             if task.is_undone and not task.left_by_undo:
                 task.changes, task.earlier, task.starts_afresh = (), (), True
-            elif task.key in self._sent_back:
+            elif task.key in self._reopened:
                 task.changes, task.earlier, task.has_finished_round = (), task.every_change, True
-            self._sent_back.discard(task.key)
+            self._reopened.discard(task.key)
             task.changes += (change,)
             task.is_undone, task.verdict, task.commit = False, None, None
             task.shared_with = tuple(it for it in dict.fromkeys(task.shared_with + keys) if it != task.key)

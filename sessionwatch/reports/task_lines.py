@@ -163,7 +163,7 @@ def _check(task: RunTask, report: Report) -> Iterator[ReportLine]:
         # The last check's output stands at the top, and tasks that failed together share one.
         first = next((it for it in report.tasks if it.check == check), task)
         yield from output_lines(check) if check != report.last_check and first is task else ()
-    if task.is_done:  # for any other, they are its closing words
+    if task.is_done and not until:  # an unfinished task has them as its closing words
         words = " ".join(without_questions(task.mending_words, [task.question or ""]))
         yield _quote(shorten(words, LAST_WORDS))
 
@@ -195,7 +195,7 @@ def output_lines(check: CheckResult) -> Iterator[ReportLine]:
 
 def _shelf(task: RunTask) -> Iterator[ReportLine]:
     if task.is_shelved and task.has_finished_round:
-        yield ReportLine(msg("Its work since you sent it back is shelved. The rest stays."), tone="muted")
+        yield ReportLine(msg("Its latest work is shelved. What it had finished before stays."), tone="muted")
     elif task.is_shelved:
         yield ReportLine(msg("Its work is shelved, and comes back with the task."), tone="muted")
     elif task.not_shelved:

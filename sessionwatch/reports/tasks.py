@@ -87,7 +87,7 @@ class RunTask:
     unsure: tuple[Change, ...] = ()
     """Mixed and doubtful ones, from every round."""
     has_finished_round: bool = False
-    """It was finished once, and sent back. That round stays in the tree if a later one is shelved."""
+    """It was finished once, and opened again. That round stays in the tree if a later one is shelved."""
     starts_afresh: bool = False
     """What earlier runs did for it is no part of its change."""
     change: NetChange = field(default_factory=NetChange)

@@ -91,7 +91,7 @@ def test_only_the_round_after_a_task_was_sent_back_is_shelved(two):
     two.on("Do task T1", "echo one > one.py; tick T1").on(*SECOND, lambda: two.output("revise", "T1", "tabs"))
     two.on("tabs", r"sed -i 's/\[x\] T1/[ ] T1/' TODO.md").on("Do task T1", "echo x > broken; tick T1")
     assert two.night(check=CHECK)["files"] == ["TODO.md", "one.py", "two.py"]
-    assert "Its work since you sent it back is shelved." in two.words
+    assert "Its latest work is shelved." in two.words
 
 
 def test_a_commit_is_not_reported_as_a_wait(two):
@@ -122,3 +122,19 @@ def test_a_number_that_the_report_does_not_show_is_not_taken_for_another_task(tw
     two.shell("tasks One Two Three; tick T1")
     two.on("Do task T2", "park T2 Which").on("Do task T3", "park T3 Why").night()
     assert "if you mean T2, give that id in full" in two.output("answer", "2", "MIT")
+
+
+@pytest.mark.parametrize("obeys", [True, False])
+def test_an_agent_that_ticks_a_shelved_task_again_is_asked_to_open_it(two, obeys):
+    two.on("Do task T1", "echo one > broken; tick T1").on(*SECOND, "tick T1")
+    report = two.on("is not done", r"sed -i 's/\[x\] T1/[ ] T1/' TODO.md" if obeys else "true").night(
+        check=CHECK
+    )
+    assert (ids(report["parked"]), sum("is not done" in it for it in two.prompts)) == (["T1"], 1)
+    assert ("false-tick" in [it["about"] for it in report["warnings"]]) is not obeys
+
+
+def test_a_task_that_passed_and_was_unticked_keeps_that_work_when_it_is_shelved(two):
+    two.on("Do task T1", "echo one > one.py; tick T1").on(*SECOND, r"sed -i 's/\[x\] T1/[ ] T1/' TODO.md")
+    report = two.on("Do task T1", "echo more > broken; tick T1").night(check=CHECK)
+    assert (report["parked"][0]["shelved"], two.shell("ls")) == (True, "TODO.md\none.py\ntwo.py\n")
