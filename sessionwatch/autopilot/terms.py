@@ -37,8 +37,8 @@ def terms_of(snapshot: Snapshot, settings: Settings, bounds: Bounds, *, is_quick
 
 
 def slow_terms(snapshot: Snapshot, bounds: Bounds) -> list[Term]:
-    """Those for which git and the desktop have to be asked. A screen calls this from a worker."""
-    return [*_about_commits(snapshot, bounds), *_about_sleep()]
+    """Those for which the journal, git or the desktop has to be asked. A screen calls this from a worker."""
+    return [*_about_last_run(snapshot), *_about_commits(snapshot, bounds), *_about_sleep()]
 
 
 def _about_list(snapshot: Snapshot, settings: Settings) -> Iterator[Term]:
@@ -87,6 +87,24 @@ def _about_limits(snapshot: Snapshot, bounds: Bounds) -> Iterator[Message]:
         yield msg("7d is already too high, so the run would wrap up at once.")
     elif snapshot.five_hour.band is Band.RED:
         yield msg("5h is high, so the run would begin by waiting for its reset.")
+
+
+def _about_last_run(snapshot: Snapshot) -> Iterator[Term]:
+    """A run does not shelve what an earlier one left in the tree, since the user may have built on it."""
+    from sessionwatch.reports.report import latest_run
+
+    work, report = snapshot.progress.work, latest_run(snapshot.project)
+    passed_over = open_units(work).keys() - list(ready_units(work))[:1]
+    if report is None or report.project not in (None, snapshot.project):
+        return
+    for task in report.tasks_not_done:
+        has_work = any(not report.is_list(file.path) for file in task.change.files)
+        if has_work and task.key in passed_over and not (task.is_shelved or task.is_undone):
+            text = msg(
+                "The last run left unfinished work on {task} in the files. Other tasks may be built on it.",
+                task=shorten(task.label, 80),
+            )
+            yield Term(text, is_warning=True)
 
 
 def _about_commits(snapshot: Snapshot, bounds: Bounds) -> Iterator[Term]:

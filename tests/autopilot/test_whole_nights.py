@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from sessionwatch.autopilot.terms import slow_terms
+from sessionwatch.model.run import Bounds
+from tests.support import claude
 from tests.support.rehearsal import Rehearsal
 
 CHECK = "test ! -e broken"
@@ -138,3 +141,13 @@ def test_a_task_that_passed_and_was_unticked_keeps_that_work_when_it_is_shelved(
     two.on("Do task T1", "echo one > one.py; tick T1").on(*SECOND, r"sed -i 's/\[x\] T1/[ ] T1/' TODO.md")
     report = two.on("Do task T1", "echo more > broken; tick T1").night(check=CHECK)
     assert (report["parked"][0]["shelved"], two.shell("ls")) == (True, "TODO.md\none.py\ntwo.py\n")
+
+
+def test_the_next_run_is_warned_of_half_a_task_that_stayed_in_the_files(two):
+    two.on("Do task T1", "echo one > one.py; park T1 Which").on(
+        "Do task T2", "echo two > two.py; park T2 Why"
+    )
+    two.night()
+    two.shell("echo '- [ ] T3 Three' >> TODO.md")
+    said = [str(it.text) for it in slow_terms(claude.look(two.project), Bounds())]
+    assert ["T2 Two" in it for it in said if "unfinished work" in it] == [True]
