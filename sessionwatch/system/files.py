@@ -29,7 +29,7 @@ def signature(path: Path | str) -> Signature:
 
 def open_to_read(path: Path | str) -> BinaryIO:
     """Does not wait if a pipe has taken the file's place."""
-    return open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
 
 
 @contextlib.contextmanager
