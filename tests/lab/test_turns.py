@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.lab.lab import bash
+from tests.lab.night import UNASKED_CODEX
 from tests.support.codex import command, script
 from tests.support.projects import commit_all, write
 from tests.support.terminal import wait
@@ -74,3 +75,29 @@ def test_a_turn_that_enters_a_worktree_is_undone_there(claude):
     result = lab.call("undo", "--turn", "last", "--yes")
     assert not (lab.project / "own.py").exists(), result.stdout + result.stderr
     assert (first / "own.py").exists()
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_queued_prompt_is_a_turn_of_its_own_and_escape_ends_one(new_lab, client):
+    def listed():
+        turns = json.loads(lab.call("turns", "--json").stdout)["turns"]
+        return {it["prompt"]: [file["path"] for file in it["files"]] for it in turns if not it["under_way"]}
+
+    lab = recording(new_lab(client), allow=["Bash"], codex_config=UNASKED_CODEX)
+    for line in ("touch a; until [ -e ../go ]; do sleep 0.1; done; touch b", "touch c; sleep 25"):
+        lab.queue(tools=bash(line) if client == "claude" else command(line, yield_time_ms=30_000))
+    lab.say("first")
+    wait((lab.project / "a").exists, 60, lab.pane.screen)
+    lab.say("second")
+    wait(
+        lambda: (
+            client == "codex"
+            or any("enqueue" in it.read_text() for it in lab.config.glob("projects/*/*.jsonl"))
+        )
+    )
+    (lab.run / "go").touch()
+    wait((lab.project / "c").exists, 60, lab.pane.screen)
+    lab.pane.keys("Escape")
+    lab.await_state("idle")
+    write(lab.project / "mine.md", "mine\n")
+    wait(lambda: listed() == {"first": ["a", "b"], "second": ["c"]}, 30, listed)
