@@ -129,6 +129,19 @@ def test_a_monitor_opened_in_mid_turn_claims_nothing_from_before(agent):
     assert turn.is_partial
 
 
+@pytest.mark.parametrize("status", ["waiting", "busy"])
+def test_a_monitor_opened_at_a_menu_or_a_compaction_does_not_take_up_an_ended_turn(agent, status):
+    agent.open_monitor()
+    agent.turn("greet", "echo hi > greet.py")
+    agent.close_monitor()
+    before = turns_of(agent.project)
+    agent.become(status)
+    agent.open_monitor()
+    agent.become("idle")
+    agent.settle()
+    assert turns_of(agent.project) == before
+
+
 def test_a_step_never_waits_for_a_slow_point_and_a_call_that_beats_it_is_kept(agent, monkeypatch):
     agent.open_monitor()
     may_go_on, record = threading.Event(), RestorePoints.record

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sessionwatch.agents.transcript import ENDS_TURN
 from sessionwatch.changes.untold import NEWS_ID
 from sessionwatch.config.values import main_checkout
 from sessionwatch.journal.changes import Owner, OwnerKind
@@ -118,7 +119,7 @@ class TurnRecorder:
         from sessionwatch.changes.recording.stretches import Base
 
         trail, prompt = PointsSoFar(snapshot.project), snapshot.conversation.last(EventKind.PROMPT)
-        self._prompted_at = prompt.at if prompt and not snapshot.is_at_rest else snapshot.now
+        self._prompted_at = prompt.at if prompt and _is_in_turn(snapshot) else snapshot.now
         if is_asked:
             trail.base = Base(Path(path_string(asked.get("root"))), string(asked.get("tree")), asked_at)
             trail.first, self._prompted_at = (trail.base.tree, asked_at), asked_at
@@ -182,6 +183,12 @@ class TurnRecorder:
 
     def _write(self, turn: UserTurn) -> None:
         self._journal.write(msg("turn {number}: {prompt}", number=turn.turn, prompt=turn.prompt), turn)
+
+
+def _is_in_turn(snapshot: Snapshot) -> bool:
+    """An agent is also not at rest while it starts, compacts or shows a menu."""
+    latest = snapshot.conversation.last(EventKind.PROMPT, EventKind.WAKE, EventKind.TOOL, *ENDS_TURN)
+    return not snapshot.is_at_rest and latest is not None and latest.kind not in ENDS_TURN
 
 
 def _first_words(prompt: str) -> str:
