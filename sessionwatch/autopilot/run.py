@@ -29,7 +29,7 @@ from sessionwatch.model.tasks import Task
 from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.monitor.attention import Alert
 from sessionwatch.system.desktop import Awake, elapsed
-from sessionwatch.system.git import working_tree_of
+from sessionwatch.system.files import working_tree_of
 from sessionwatch.system.locks import FolderLock, RunLock
 
 if TYPE_CHECKING:

@@ -23,8 +23,7 @@ from sessionwatch.model.task_keys import keyed_tasks
 from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import Message, Refusal, msg, shorten, typeable
 from sessionwatch.reports.lookup import every_run
-from sessionwatch.system.files import replace_file
-from sessionwatch.system.git import working_tree_of
+from sessionwatch.system.files import replace_file, working_tree_of
 from sessionwatch.system.locks import FolderLock
 from sessionwatch.tasks.editing import marked
 from sessionwatch.tasks.workflows.marking import request_for, task_reference

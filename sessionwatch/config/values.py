@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sessionwatch.model.actions import DEFAULT_KEYS, Action, AlertKind, FileChoice, RuleFiles
 from sessionwatch.model.gauges import GaugeName, Threshold
 from sessionwatch.model.text import Message, Problem, Words
+from sessionwatch.system.files import working_tree_of
 
 PROJECT_FILE = ".sessionwatch.toml"
 ANY_PROTOCOL = "*"
@@ -91,8 +92,8 @@ def main_checkout(project: Path) -> Path:
 
     The first checkout must name the worktree in turn, so a folder cannot claim another project's settings.
     """
-    top = next((it for it in (project, *project.parents) if os.path.lexists(it / ".git")), None)
-    if top and (own := _path_in(top / ".git")) and _path_in(own / "gitdir") == (top / ".git").resolve():
+    top = working_tree_of(project)
+    if (own := _path_in(top / ".git")) and _path_in(own / "gitdir") == (top / ".git").resolve():
         common = own.parent.parent
         first = common.parent if common.name == ".git" else common  # a bare repository has no checkout
         if own.parent.name == "worktrees" and not own.is_relative_to(top.resolve()):

@@ -28,7 +28,7 @@ from sessionwatch.monitor.owner_file import OwnerFile, agent_name, agents_with_r
 from sessionwatch.monitor.summary import several_agents
 from sessionwatch.sending.notes import note_id
 from sessionwatch.sending.outbox import not_sent
-from sessionwatch.system.git import working_tree_of
+from sessionwatch.system.files import working_tree_of
 from sessionwatch.system.locks import FolderLock, is_running
 
 POLL = 0.1

@@ -17,7 +17,7 @@ from sessionwatch.model.agent import Agent, AgentState, Session
 from sessionwatch.model.gauges import Gap, Gauge, GaugeName, Reading, Threshold, gauge_of
 from sessionwatch.model.text import Message, msg
 from sessionwatch.system import processes, tmux
-from sessionwatch.system.files import Signature, signature
+from sessionwatch.system.files import Signature, is_checkout, signature
 from sessionwatch.system.processes import Process
 from sessionwatch.tasks.locate import Scope, belongs_to, find_project
 
@@ -281,7 +281,7 @@ def _is_a_project(folder: Path) -> bool:
     """The home folder is where a shell starts, so it never says which project is meant."""
     if Path.home().resolve().is_relative_to(folder):
         return False
-    if os.path.lexists(folder / ".git"):
+    if is_checkout(folder):
         return True
     from sessionwatch.journal.file import journal_file
 

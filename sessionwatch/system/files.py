@@ -27,6 +27,16 @@ def signature(path: Path | str) -> Signature:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def is_checkout(folder: Path) -> bool:
+    """Like git, it passes over an empty `.git` folder, which a sandbox can leave behind."""
+    return os.path.isfile(folder / ".git") or os.path.lexists(folder / ".git/HEAD")
+
+
+def working_tree_of(folder: Path) -> Path:
+    """The top of the checkout or worktree that holds `folder`; outside git, the folder itself."""
+    return next(filter(is_checkout, (folder, *folder.parents)), folder)
+
+
 def open_to_read(path: Path | str) -> BinaryIO:
     """Does not wait if a pipe has taken the file's place."""
     return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from sessionwatch.model.run import Worktree
 from sessionwatch.model.text import clean
-from sessionwatch.system.files import open_to_read
+from sessionwatch.system.files import open_to_read, working_tree_of
 
 MAX_OUTPUT = 2 << 20
 MAX_LISTING = 64 << 20
@@ -127,16 +127,6 @@ def git_folder(folder: Path) -> Path | None:
     """Where HEAD and the index live, also for a linked worktree or a subfolder."""
     found = run_git(folder, "rev-parse", "--absolute-git-dir", timeout=TIMEOUT)
     return Path(os.fsdecode(found).removesuffix("\n")) if found else None
-
-
-def is_checkout(folder: Path) -> bool:
-    """Like git, it passes over an empty `.git` folder, which a sandbox can leave behind."""
-    return os.path.isfile(folder / ".git") or os.path.lexists(folder / ".git/HEAD")
-
-
-def working_tree_of(folder: Path) -> Path:
-    """The top of the checkout or worktree that holds `folder`; outside git, the folder itself."""
-    return next(filter(is_checkout, (folder, *folder.parents)), folder)
 
 
 def head_of(folder: Path) -> str | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.model.actions import FileChoice
+from sessionwatch.system.files import is_checkout
 
 
 class Scope(NamedTuple):
@@ -38,9 +39,7 @@ def belongs_to(folder: str, project: Path) -> bool:
 
 
 def _is_project(folder: Path) -> bool:
-    """An empty `.git` folder, which a sandbox can leave behind, makes none."""
-    marks = (".git/HEAD", ".sessionwatch.toml")
-    if os.path.isfile(folder / ".git") or any(os.path.lexists(folder / name) for name in marks):
+    if is_checkout(folder) or os.path.lexists(folder / ".sessionwatch.toml"):
         return True
     # The status bar rarely gets this far, and is spared loading the readers.
     from sessionwatch.tasks.reader import has_progress_files

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from sessionwatch.system import git as ours
+from sessionwatch.system.files import working_tree_of
 from tests.support.projects import cli, commit_all, fake_program, git, write
 
 
@@ -127,7 +128,7 @@ def test_the_first_commit_and_no_repository(tmp_path):
 
 def test_a_subfolder_shares_its_working_tree_and_a_worktree_has_its_own(repo, tmp_path):
     git(repo, "worktree", "add", repo / "inner")
-    found = [ours.working_tree_of(it) for it in (repo / "app", repo / "inner/app", tmp_path)]
+    found = [working_tree_of(it) for it in (repo / "app", repo / "inner/app", tmp_path)]
     assert found == [repo, repo / "inner", tmp_path]
 
 
@@ -161,4 +162,4 @@ def test_a_branch_made_and_merged_counts_and_a_pull_does_not(repo, tmp_path):
 
 def test_an_empty_git_folder_is_no_checkout(tmp_path):
     (tmp_path / ".git").mkdir()
-    assert ours.working_tree_of(tmp_path / "project") == tmp_path / "project"
+    assert working_tree_of(tmp_path / "project") == tmp_path / "project"

@@ -20,7 +20,7 @@ from sessionwatch.bridge.record import means_on
 from sessionwatch.bridge.statusline import PASS_ON, WRAP
 from sessionwatch.model.text import Message, Refusal, msg
 from sessionwatch.state import read_json, string, table
-from sessionwatch.system.git import working_tree_of
+from sessionwatch.system.files import working_tree_of
 from sessionwatch.system.processes import Process
 
 STATUS_LINE = "sessionwatch-statusline"

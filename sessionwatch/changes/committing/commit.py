@@ -35,7 +35,7 @@ from sessionwatch.reports import lookup
 from sessionwatch.reports.report import Report
 from sessionwatch.reports.task_lines import ReportLine, short_names
 from sessionwatch.reports.tasks import RunTask
-from sessionwatch.system.git import working_tree_of
+from sessionwatch.system.files import working_tree_of
 
 MOST_FILES_SHOWN = 8
 
