@@ -82,9 +82,10 @@ def run_status(folder: Path, *arguments: str, timeout: float) -> bytes | None:
 
 def _read_output(process: "subprocess.Popen[bytes]", deadline: float, limit: int) -> bytes | None:
     assert process.stdout
-    output = bytearray()
+    output, waiting = bytearray(), select.poll()  # `select` takes no descriptor above 1,023
+    waiting.register(process.stdout, select.POLLIN)
     while len(output) < limit:
-        if not select.select([process.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
+        if not waiting.poll(1000 * max(deadline - time.monotonic(), 0)):
             return None
         if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
             return None if process.wait(max(deadline - time.monotonic(), 0.1)) else bytes(output)

@@ -1,4 +1,6 @@
+import contextlib
 import os
+import resource
 import shutil
 import subprocess
 
@@ -163,3 +165,12 @@ def test_a_branch_made_and_merged_counts_and_a_pull_does_not(repo, tmp_path):
 def test_an_empty_git_folder_is_no_checkout(tmp_path):
     (tmp_path / ".git").mkdir()
     assert working_tree_of(tmp_path / "project") == tmp_path / "project"
+
+
+def test_git_is_heard_with_over_a_thousand_files_open(repo):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 1200:
+        pytest.skip("no process can have that many here")
+    with contextlib.ExitStack() as files:
+        for _ in range(1024):
+            files.enter_context(open(os.devnull))
+        assert ours.head_of(repo)
