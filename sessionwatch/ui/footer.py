@@ -75,7 +75,7 @@ def outcome_parts(look: Look, outcome: Outcome) -> tuple[Text, Text]:
 def draw_outcome(look: Look, view: View, flash: Outcome | None, width: int, height: int) -> list[Text]:
     """A long reason takes more lines."""
     now, room, muted = view.snapshot.now, width - 2, look.styles.muted
-    outcome = flash or _waiting(view) or _latest(view)
+    outcome = flash or waiting_outcome(view) or _latest(view)
     problems = len(view.snapshot.problems)
     count = msg("{count} problems", count=problems) if problems > 1 else msg("1 problem")
     corner = look.text(count if problems else "", muted)
@@ -101,7 +101,7 @@ def _latest(view: View) -> Outcome | None:
     return view.log[-1]
 
 
-def _waiting(view: View) -> Outcome | None:
+def waiting_outcome(view: View) -> Outcome | None:
     if view.waiting is None:
         return None
     action, obstacle = view.waiting

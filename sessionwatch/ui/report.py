@@ -49,15 +49,16 @@ class ReportScreen(ReadingScreen):
         self._runs: list[str] = []
         self._readings = 0
         self._drawn: object = None
-        self._panes = Horizontal(self.body)
         self._beside: DiffView | None = None
         self._changes_beside: object = None
         self._settling: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.head, self._panes, self.foot)
+        beside = [self._make_beside()] if self._is_split(self.app.size.width) else []
+        yield from (self.head, Horizontal(self.body, *beside), self.foot)
 
     def on_mount(self) -> None:
+        self.redraw()  # now, so that the first frame is not an empty one
         if self.report is None:
             self.call_after_refresh(self._read)
         self.set_timer(SEEN_AFTER, partial(self._read, is_opening=True))
@@ -115,17 +116,22 @@ class ReportScreen(ReadingScreen):
     def _lists(self) -> list[str]:
         return [document.file for document in self.view.snapshot.progress.documents]
 
+    def _make_beside(self) -> "DiffView":
+        from sessionwatch.ui.review.diff import DiffView
+
+        self._beside = beside = DiffView(self.look)
+        beside.styles.width, beside.styles.margin = "1fr", (0, 0, 0, 1)
+        return beside
+
     def _show_beside(self, is_split: bool) -> None:
         """In a wide pane, the selected task's change stands beside the list."""
         from sessionwatch.changes.selection import of_task
-        from sessionwatch.ui.review.diff import DiffView
         from sessionwatch.ui.review.diff_lines import Diff
         from sessionwatch.ui.review.items import is_read, read_diff
 
-        if self._beside is None:
-            self._panes.mount(beside := DiffView(self.look))
-            beside.styles.width, beside.styles.margin, self._beside = "1fr", (0, 0, 0, 1), beside
-        beside, task, report = self._beside, self.body.selected if is_split else None, self.report
+        if (beside := self._beside) is None:
+            self.query_one(Horizontal).mount(beside := self._make_beside())
+        task, report = self.body.selected if is_split else None, self.report
         beside.display, beside.left = is_split, LIST_WIDTH + 1
         if not report or (changes := task and task.every_change) == self._changes_beside:
             return

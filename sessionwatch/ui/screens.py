@@ -23,7 +23,7 @@ from sessionwatch.model.actions import Action
 from sessionwatch.model.orders import Status
 from sessionwatch.model.text import Refusal, Words, internal_error, msg
 from sessionwatch.system.desktop import editor_command
-from sessionwatch.ui.footer import OUTCOME_LINES, draw_footer, outcome_parts
+from sessionwatch.ui.footer import OUTCOME_LINES, draw_footer, outcome_parts, waiting_outcome
 from sessionwatch.ui.keys import GuardedKeys, Press
 from sessionwatch.ui.layout import ONE_ROW_FOOTER, Panel
 from sessionwatch.ui.look import Look, css_colour, wrapped
@@ -187,6 +187,8 @@ class ReadingScreen(WidgetScreen):
         before, self.view = self.view, view
         if view.log and view.log[-1:] != before.log[-1:]:
             self.flash(view.log[-1].text, view.log[-1].status, stays=view.log[-1].status is Status.FAILED)
+        elif view.waiting != before.waiting and (waiting := waiting_outcome(view)):
+            self.flash(waiting.text, waiting.status)
 
     def pass_on(self, action: Action, *, is_confirmed: bool = False) -> None:
         self.leave()

@@ -65,7 +65,8 @@ async def see(pilot, keys, *texts):
 
 
 async def open_report(pilot):
-    await see(pilot, "R", "Why it ended")
+    await see(pilot, "R")
+    await until(lambda: getattr(pilot.app.screen, "report", None))
     await until(lambda: pilot.app.screen.report.is_seen)
 
 

@@ -4,7 +4,8 @@ from textual.events import Key
 from sessionwatch.config.themes import Theme
 from sessionwatch.config.values import Settings
 from sessionwatch.journal.history import unread_run
-from sessionwatch.model.actions import Steer
+from sessionwatch.model.actions import Action, Steer
+from sessionwatch.model.orders import Obstacle
 from sessionwatch.reports.report import latest_run, record_answer
 from sessionwatch.ui.look import Look
 from sessionwatch.ui.report_rows import report_rows
@@ -68,6 +69,15 @@ def test_a_question_is_answered_from_its_task(morning, project):
         "no",
         latest_run(project).task_named("T4").key,
     )
+
+
+def test_an_answer_that_has_to_wait_says_so(morning):
+    async def story(pilot, _):
+        await open_report(pilot)
+        app.show(app.engine.view._replace(waiting=(Action.NOTE, next(iter(Obstacle)))))
+        await see(pilot, "", "is waiting:")
+
+    run(app := morning(), story)
 
 
 def test_an_answer_moves_its_task_out_of_needs_you(morning, project):

@@ -254,6 +254,19 @@ def test_a_second_round_shows_only_what_is_new_and_clears_the_mark_of_a_changed_
     review(second, WIDE)
 
 
+def test_a_round_that_was_never_sent_back_is_shown_with_the_next(review, project):
+    async def story(pilot):
+        await see(pilot, "", "T4 Tags", "+ TAGS = []", "+ MORE = 1")
+        assert "sent it back" not in shown(pilot.app)
+
+    a_coded_night(project).add("run-seen")
+    night = WorkedRun(project, run="run-2", at=EVENING + 90_000_000)
+    write(project / "blog/more.py", "MORE = 1\n")
+    edit(project / "TODO.md", "[!] T4", "[x] T4")
+    night.turn("T4").end()
+    review(story, WIDE)
+
+
 def test_drop_asks_and_moves_on(review, project):
     async def story(pilot):
         await see(pilot, "tab", "T2 Add search")
@@ -454,6 +467,19 @@ def test_a_minified_line_is_cut_and_a_doubt_leaves_room_for_the_files_name(revie
     write(project / "theirs.py", "B = 2\n")
     night.change("T1", "mixed").end()
     review(story, size=(30, 12))
+
+
+@pytest.mark.parametrize(("keys", "language"), [("j c", "en"), ("G", "en"), ("d", "zh")])
+def test_it_survives_any_resizing(review, keys, language):
+    async def story(pilot):
+        await see(pilot, keys)
+        for size in ((140, 32), (12, 12), (200, 60), (1, 1), (30, 12), (3, 40), (110, 3), NARROW):
+            await pilot.resize_terminal(*size)
+            await pilot.pause()
+            shown(pilot.app)
+        await see(pilot, "", "Page the feed")
+
+    review(story, settings=Settings(language=language))
 
 
 def test_the_whole_run_is_only_for_reading(morning):

@@ -46,7 +46,7 @@ def pieces_of(text: str, room: int) -> list[str]:
 
 def path_text(look: Look, path: str, width: int, style: Style) -> Text:
     """Its end tells most, so that is what stays."""
-    if cell_len(path) > width:
+    if cell_len(path) > max(width, 0):
         path = look.glyphs("…") + chop_cells(path[::-1], max(width - 1, 2))[0][::-1]
     folder, slash, name = path.rpartition("/")
     return look.text(folder + slash, look.styles.muted) + look.text(name, style)

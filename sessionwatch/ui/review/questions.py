@@ -94,10 +94,10 @@ class CommitOffer:
         return Question(msg("Not possible"), paragraphs(refusal.reason), answers)
 
     def _form(self, proposal: CommitProposal) -> Sheet:
+        is_one_turn = len(self._selections) == 1 and self._selections[0].turn is not None
+        title = msg("Commit this turn?") if is_one_turn else msg("Commit what was kept?")
         if not (proposal.drafts or proposal.questions):
-            return explanation(
-                msg("Commit what was kept?"), msg("Nothing is left to commit."), *proposal.remarks
-            )
+            return explanation(title, msg("Nothing is left to commit."), *proposal.remarks)
         self._asked |= {it.path: it.text for it in proposal.questions}
         subjects = [draft.subject for draft in proposal.drafts]
         names = [(it, subjects[:place].count(it)) for place, it in enumerate(subjects)]
@@ -140,7 +140,7 @@ class CommitOffer:
             "b": Answer(name_branch, msg("branch")),
             "n": NOT_NOW,
         }
-        form = Form(msg("Commit what was kept?"), parts, answers)
+        form = Form(title, parts, answers)
         return form
 
     def _terms(self, look: Look, proposal: CommitProposal, width: int) -> Iterator[Text]:

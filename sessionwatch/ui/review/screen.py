@@ -195,8 +195,8 @@ class ReviewScreen(DiffReader):
         files = body.diff.file_at(body.cursor), body.file_at_top
         if self._drawn != (drawn := (width, height, self.items, self.at, body.diff, files, {*body.reviewed})):
             self._drawn = drawn
-            self.head.show(draw_title(look, self.items, self.at, body, width))
             self._side.styles.width = body.left = side = SIDE_WIDTH if width >= SIDE_FROM else 0
+            self.head.show(draw_title(look, self.items, self.at, body, width))
             if side:
                 self._side.show(draw_side(look, self.items, self.at, body, self._side_cursor, (side, height)))
 

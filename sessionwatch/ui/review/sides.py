@@ -64,11 +64,14 @@ def draw_title(look: Look, items: Sequence[Item], at: int, body: DiffView, width
     left = sum(it.is_left for it in items)
     count = look.text(msg("{count} left", count=left), styles.heading)
     aside = count if left else look.text(msg("all reviewed") if item.selection.tasks else "", styles.muted)
-    file = diff.file_at(body.cursor)
+    top = body.file_at_top
+    file = diff.file_at(top.start if top else body.cursor)
     place = msg("file {number}/{count}", number=file + 1, count=len(diff.files)) if diff.files[1:] else ""
-    right, top = look.text(place, styles.muted), body.file_at_top
-    name = path_text(look, top.path if top else "", width - right.cell_len - 8, styles.accent)
-    return [Text(" ") + spread(look, title, aside, width - 2), rule(look, name, right, width)]
+    right, room = look.text(place, styles.muted), width - body.left
+    name = path_text(look, top.path if top else "", room - right.cell_len - 8, styles.accent)
+    joint = "─" if look.settings.ascii else "┬"
+    over_side = look.sign("─" * (body.left - 1) + joint * bool(body.left), styles.border)
+    return [Text(" ") + spread(look, title, aside, width - 2), over_side + rule(look, name, right, room)]
 
 
 def draw_side(
