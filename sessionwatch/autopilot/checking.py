@@ -99,6 +99,8 @@ def _left_behind(pilot: Autopilot, snapshot: Snapshot, task: int | None) -> Keys
     """
     shelf, still_open = pilot.shelf, account.open_units(snapshot.progress.work)
     going_on = shelf.came_back if task in shelf.came_back else (task,) if task else ()
+    if pilot.check.taken_out and pilot.check.failures:  # shelving did not help, so this may be the cause
+        going_on = ()
     owed = {*still_open, *account.unfinished(pilot.account)}
     may_go_on = still_open.keys() - {*pilot.queue.parked, *pilot.queue.blocked}
     return tuple(

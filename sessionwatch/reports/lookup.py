@@ -206,7 +206,8 @@ def _after(task: RunTask, rounds: Iterable[RunTask]) -> RunTask:
             unsure=before.unsure + task.unsure,
             change=net_change(before.every_change + task.every_change),
             is_shelved=task.is_shelved or is_still_shelved,
-            has_finished_round=task.has_finished_round or before.is_done,
+            finished=(before.every_change if task.finished or before.is_done else before.finished)
+            + task.finished,
         )
         starts_afresh = before.starts_afresh
     return task

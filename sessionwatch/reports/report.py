@@ -228,7 +228,7 @@ def _all(entries: Iterable[JournalEntry], record: type[R]) -> list[R]:
 def _own_changes(changes: Sequence[Change], tasks: Sequence[RunTask]) -> tuple[Change, ...]:
     in_tree = {id(it) for task in tasks if not task.is_shelved for it in task.every_change}
     here = {id(it) for it in changes}
-    in_tree |= here & {id(it) for task in tasks for it in task.earlier}  # a finished round is never shelved
+    in_tree |= here & {id(it) for task in tasks for it in task.finished}
     # Work that came off the shelf is new to the tree, though an earlier run did it.
     back = (it for task in tasks if task.was_brought_back for it in task.earlier if id(it) in in_tree - here)
     return tuple({id(it): it for it in back}.values()) + tuple(

@@ -131,7 +131,7 @@ class _TaskFold:
                 case records.BroughtBack(patch=patch, is_new_change=is_new_change):
                     task.is_shelved, task.was_brought_back, task.shelf_patch = False, True, patch
                     if patch or is_new_change:
-                        task.changes, task.earlier, task.starts_afresh = (), (), True
+                        _start_afresh(task)
                 case records.Answered(answer=answer):
                     task.answer = answer
                 case records.Undone(left=left):
@@ -216,9 +216,10 @@ class _TaskFold:
                 task.unsure += (change,)
                 continue
             if task.is_undone and not task.left_by_undo:
-                task.changes, task.earlier, task.starts_afresh = (), (), True
+                _start_afresh(task)
             elif task.key in self._reopened:
-                task.changes, task.earlier, task.has_finished_round = (), task.every_change, True
+                task.earlier = task.finished = task.every_change
+                task.changes = ()
             self._reopened.discard(task.key)
             task.changes += (change,)
             task.is_undone, task.verdict, task.commit = False, None, None
@@ -241,7 +242,7 @@ class _TaskFold:
         for heir in self._known(task.into)[:1] if task.every_change or task.unsure else ():
             self._worked_on[heir.key] = heir
             heir.changes, heir.unsure = task.every_change + heir.changes, task.unsure + heir.unsure
-            task.changes = task.earlier = task.unsure = ()
+            task.changes = task.earlier = task.finished = task.unsure = ()
 
     def result(self) -> RunTasks:
         for task in self._tasks.values():
@@ -256,6 +257,11 @@ class _TaskFold:
             account=tuple(self._tasks.values()),
             changes=tuple(self._changes),
         )
+
+
+def _start_afresh(task: RunTask) -> None:
+    task.changes = task.earlier = task.finished = ()
+    task.starts_afresh = True
 
 
 def _number(tasks: Mapping[int, RunTask]) -> None:

@@ -86,8 +86,8 @@ class RunTask:
     """The same from rounds before it was sent back, and, once `lookup` has added them, from earlier runs."""
     unsure: tuple[Change, ...] = ()
     """Mixed and doubtful ones, from every round."""
-    has_finished_round: bool = False
-    """It was finished once, and opened again. That round stays in the tree if a later one is shelved."""
+    finished: tuple[Change, ...] = ()
+    """The part of `earlier` up to when it was last finished. It stays if a later round is shelved."""
     starts_afresh: bool = False
     """What earlier runs did for it is no part of its change."""
     change: NetChange = field(default_factory=NetChange)
@@ -120,6 +120,10 @@ class RunTask:
     @property
     def every_change(self) -> tuple[Change, ...]:
         return self.earlier + self.changes
+
+    @property
+    def has_finished_round(self) -> bool:
+        return bool(self.finished)
 
     @property
     def is_done(self) -> bool:

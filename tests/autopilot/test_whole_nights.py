@@ -151,3 +151,13 @@ def test_the_next_run_is_warned_of_half_a_task_that_stayed_in_the_files(two):
     two.shell("echo '- [ ] T3 Three' >> TODO.md")
     said = [str(it.text) for it in slow_terms(claude.look(two.project), Bounds())]
     assert ["T2 Two" in it for it in said if "unfinished work" in it] == [True]
+
+
+def test_work_that_came_back_with_other_tasks_does_not_leave_the_night_red(stage):
+    stage.shell("tasks One Two Three; begin")
+    stage.on(
+        "Do task T1", "echo 1 > broken; tick T1", "echo 2 > two.py; tick T2", "echo 3 > three.py; tick T3"
+    )
+    stage.night(check=CHECK)
+    stage.on("Do task T1", "park T1 Which").on(*SECOND).on("Do task T3", "tick T3")
+    assert stage.night(check=CHECK)["check"]["passed"]

@@ -83,6 +83,14 @@ def test_another_lists_task_with_the_same_id_is_no_earlier_round(project):
     assert files(locate_task(project, "T1")[1].every_change) == ["second.py"]
 
 
+def test_a_round_that_was_only_parked_is_not_among_the_finished(project):
+    Night(project).finish(1, "first.py").write(SENT_BACK).end()
+    Night(project, "run-2").park(1, "half.py").end()
+    Night(project, "run-3").finish(1, "rest.py").end()
+    task = locate_task(project, "T1")[1]
+    assert (files(task.finished), files(task.earlier)) == (["first.py"], ["first.py", "half.py"])
+
+
 def test_rounds_within_one_run(project):
     Night(project).finish(1, "first.py").write(SENT_BACK).change(1, "a.py").finish(1, "b.py").end()
     task = locate_task(project, "T1")[1]
