@@ -125,7 +125,7 @@ def _sentence(row: dict[str, Any], rows: list[dict[str, Any]]) -> Message:
     listed = ", ".join(names[:MOST_NAMED] + ["..."] * (len(names) > MOST_NAMED))
     if is_shelf:
         return msg(
-            "The unfinished work on task {tasks} was taken out of the files and is kept for later. "
+            "The unfinished work on these tasks was taken out of the files and is kept for later: {tasks}. "
             "Do not restore or redo it now.",
             tasks=listed,
         )

@@ -32,9 +32,12 @@ def journal_file(project: Path) -> str:
     return state_file("journal", project_key(project), ".jsonl")
 
 
-def note(project: Path, text: Message, record: Record, run: str | None = None) -> bool:
-    """Writes a record from a process that has no `Journal`, such as a command. False if it could not."""
-    entry = JournalEntry.of(time.time(), text, record, run)
+def note(project: Path, text: Message, record: Record, run: str | None = None, after: float = 0.0) -> bool:
+    """Writes a record from a process that has no `Journal`, such as a command. False if it could not.
+
+    Its time is later than `after`, even if the clock has been set back.
+    """
+    entry = JournalEntry.of(max(time.time(), after + 0.002), text, record, run)
     try:
         for folder in {project, main_checkout(project)} if run else {project}:
             append(folder, entry)

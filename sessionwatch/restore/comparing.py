@@ -15,7 +15,6 @@ from sessionwatch.restore.process import (
     FileStep,
     StoreError,
     Version,
-    git_mode,
     join_records,
     split_records,
 )
@@ -27,12 +26,8 @@ _DIFF = ("diff-tree", "-r", "--no-renames")
 
 def steps_between(repository: Repository, before: str, after: str) -> list[FileStep]:
     """Sorted by path. A file that one of the two points left out is not known to have changed."""
-    steps = {}
-    records = repository.records(*_DIFF, "-z", "--raw", f"{before}:files", f"{after}:files")
+    steps = {step.path: step for _, step in raw_steps(repository, [(before, after)])}
     old_list, new_list = _modes(repository, before), _modes(repository, after)
-    for header, path in zip(records, records, strict=True):
-        old_mode, new_mode, old_blob, new_blob, _ = header[1:].split(" ")
-        steps[path] = FileStep(path, _version(old_blob, old_mode), _version(new_blob, new_mode))
     if old_list != new_list:
         other_modes = differing_paths(old_list, new_list) - steps.keys()
         for path, version in _find(repository, after, other_modes).items():
@@ -49,6 +44,22 @@ def steps_between(repository: Repository, before: str, after: str) -> list[FileS
     ]
 
 
+def raw_steps(
+    repository: Repository, spans: Iterable[tuple[str, str]], paths: Collection[str] = ()
+) -> Iterator[tuple[int, FileStep]]:
+    """How git sees each pair of points differ, with the pair's number. It may leave out all but `paths`."""
+    pairs = "".join(f"{before} {after}\n" for before, after in spans).encode()
+    within = narrowed([f"files/{path}" for path in paths])
+    records = split_records(repository.stream(*_DIFF, "-z", "--raw", "--stdin", "--", *within, given=pairs))
+    number = -1
+    for header, name in zip(records, records, strict=False):
+        number += header.count("\n")  # git repeats each pair on a line of its own
+        old_mode, new_mode, old_blob, new_blob, _ = header.rpartition(":")[2].split(" ")
+        if name.startswith("files/"):
+            old, new = Version.from_git(old_blob, old_mode), Version.from_git(new_blob, new_mode)
+            yield number, FileStep(name.removeprefix("files/"), old, new)
+
+
 def versions_in(repository: Repository, tree: str, paths: Collection[str]) -> dict[str, Version]:
     """Of those `paths` that are files in the point."""
     found = _find(repository, tree, paths)
@@ -62,14 +73,9 @@ def blob_history(
     """For each path, the contents that it went through in those of `trees` that are still kept."""
     blobs: dict[str, list[str]] = {path: [] for path in paths}
     kept = [tree for tree, _ in itertools.groupby(trees) if repository.has(tree)] if paths else []
-    if len(kept) < 2:
-        return blobs
-    pairs = "".join(f"{old} {new}\n" for old, new in itertools.pairwise(kept)).encode()
-    within = narrowed([f"files/{path}" for path in paths])
-    records = split_records(repository.stream(*_DIFF, "-z", "--raw", "--stdin", "--", *within, given=pairs))
-    for header, name in zip(records, records, strict=False):  # git also repeats each pair, with no zero byte
-        if name.startswith("files/") and (path := name.removeprefix("files/")) in blobs:
-            blobs[path] += (blob if blob.strip("0") else EMPTY_BLOB for blob in header.split(" ")[-3:-1])
+    for _, (path, old, new) in raw_steps(repository, itertools.pairwise(kept), paths) if kept[1:] else ():
+        if path in blobs:
+            blobs[path] += (it.blob if it else EMPTY_BLOB for it in (old, new))
     return blobs
 
 
@@ -138,13 +144,13 @@ def write_edited(repository: Repository, base: str, wanted: Mapping[str, Version
     """Stores a point that differs from `base` in these files. The caller holds the lock."""
     scratch, modes = repository.folder / "composing", repository.folder / "composing-modes"
     entries = (
-        f"{git_mode(version.mode):o} {version.blob}\t{path}" if version else f"0 {'0' * 40}\t{path}"
+        f"{version.git_mode} {version.blob}\t{path}" if version else f"0 {'0' * 40}\t{path}"
         for path, version in sorted(wanted.items(), key=lambda it: it[1] is not None)
     )
     scratch.with_suffix(".lock").unlink(missing_ok=True)
     repository.run("read-tree", f"{base}:files", index=scratch)
     repository.run("update-index", "-z", "--index-info", given=join_records(entries), index=scratch)
-    files = repository.run("write-tree", index=scratch).decode().strip()
+    files = repository.write_tree(scratch)
     modes.write_bytes(join_records(_modes(repository, base)))
     usual = (*USUAL_MODES, LINK)
     update_modes(
@@ -162,7 +168,7 @@ def _find(repository: Repository, tree: str, paths: Collection[str]) -> dict[str
     if wanted:
         for record in repository.records("ls-tree", "-r", "-z", f"{tree}:files", "--", *narrowed(wanted)):
             header, _, path = record.partition("\t")
-            if path in wanted and (version := _version(header[-40:], header[:6])):
+            if path in wanted and (version := Version.from_git(header[-40:], header[:6])):
                 found[path] = version
     return found
 
@@ -177,11 +183,6 @@ def _modes(repository: Repository, tree: str) -> list[str]:
     point = repository.read_loose(tree)
     listed = point and repository.read_loose(point[-20:].hex())  # a point ends with the id of its `modes`
     return list(split_records(_ask_git(repository, [f"{tree}:modes"]) if listed is None else [listed]))
-
-
-def _version(blob: str, git_mode: str) -> Version | None:
-    mode = int(git_mode, 8)
-    return Version(blob, mode if mode == LINK else mode & 0o777) if mode else None
 
 
 def _with_mode(version: Version | None, mode: int | None) -> Version | None:

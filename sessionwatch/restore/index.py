@@ -58,7 +58,7 @@ class Index:
         self.memory |= {"nested": sorted(self.nested), "rule_files": sorted(self.rule_files)}
         self.repository.save("scan.json", json.dumps(self.memory).encode())
 
-    def drop_doubtful(self) -> None:
+    def drop_changed_again(self) -> None:
         """Drops the recent files that have changed again, so that git lists them as new."""
         settled, changed = time.time() - RECENT, []
         for path, known in list(self.recent.items()):
@@ -68,7 +68,7 @@ class Index:
                 del self.recent[path]
         self.drop(changed)
 
-    def drop_respelt(self, options: Iterable[str]) -> None:
+    def drop_renamed_in_case(self, options: Iterable[str]) -> None:
         """Where case is ignored, git sees no change in a rename from `a` to `A`. Dropping `a` makes it."""
         if not self.disk.ignores_case:
             return
@@ -95,7 +95,7 @@ class Index:
         self.drop([path for path in paths if path not in present])
         if not present:
             return
-        self._doubt(present)
+        self._mark_for_rescan(present)
         packing = ("-c", "core.bigFileThreshold=1") if len(present) >= PACK_FROM else ()
         self._update(*packing, "update-index", "--add", "--remove", "--replace", paths=present)
         # Read after git has, so that any later change shows in a signature: git's or ours.
@@ -114,13 +114,13 @@ class Index:
 
     def drop(self, paths: list[str]) -> None:
         if paths:
-            self._doubt(paths)
+            self._mark_for_rescan(paths)
             self._update("update-index", "--force-remove", paths=paths)
             update_modes(self.repository.folder / "modes", dict.fromkeys(paths))
             for path in paths:
                 self.recent.pop(path, None)
 
-    def open_up(self, nested: Iterable[str]) -> list[str]:
+    def add_placeholders(self, nested: Iterable[str]) -> list[str]:
         """Git lists a nested repository's files only once the index has an entry in it.
 
         Adds such entries, for files that do not exist, and returns them for the caller to drop.
@@ -133,7 +133,7 @@ class Index:
     def _update(self, *command: str, paths: Iterable[str]) -> None:
         list(self.git(*command, "-z", "--stdin", given=join_records(paths)))
 
-    def _doubt(self, paths: Iterable[str]) -> None:
+    def _mark_for_rescan(self, paths: Iterable[str]) -> None:
         """If we are killed between writing the index and the modes, the next scan does these again."""
         self.recent.update(dict.fromkeys(paths, ""))
         self.save()

@@ -5,7 +5,7 @@ other. Here every line that the file ever had keeps its identity and its place a
 then a set of lines that go and a set that come, and it conflicts only where those very lines were altered.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -59,6 +59,8 @@ class _Line:
     """The number of the version that first had it."""
     is_replacement: bool
     """Whether it took the place of the lines before it."""
+    last_seen: int = 0
+    """The number of the last version that had it."""
 
 
 class _Weave:
@@ -76,16 +78,20 @@ class _Weave:
         """As the successor of the version that was added last."""
         if content not in self.versions:
             self.versions[content] = self._successor(self._latest, self._split(content))
+            for line in self.versions[content]:
+                line.last_seen = len(self.versions)
         self._latest = self.versions[content]
 
     def add_beside_nearest(self, content: bytes) -> None:
-        """For a version whose place in the history is not known."""
+        """For a version whose place in the history is not known.
+
+        It follows the one that lacks fewest of its lines, since most such versions are left by an undo.
+        """
         if self.versions and content not in self.versions:
             counts = Counter(self._split(content))
 
-            def distance(version: list[_Line]) -> int:
-                shared = counts & Counter(line.text for line in version)
-                return len(version) - 2 * shared.total()
+            def distance(version: list[_Line]) -> tuple[int, int]:
+                return (counts - Counter(line.text for line in version)).total(), len(version)
 
             self._latest = min(reversed(self.versions.values()), key=distance)
             self._guessed.add(len(self.versions))
@@ -104,9 +110,12 @@ class _Weave:
             if absent and (coming or any(it.is_replacement or it.born in self._guessed for it in others)):
                 return None
             neighbours = [*(runs[number - 1][-1:] if number else ()), *(runs[number + 1 :] or [[]])[0][:1]]
-            if coming and not going and len(neighbours) == 2 and present.isdisjoint(neighbours):
-                return None  # the place where they belong is gone
+            is_inside = len(neighbours) == 2 and neighbours[0].born == neighbours[1].born
+            if coming and not going and is_inside and present.isdisjoint(neighbours):
+                return None  # the block in which they belong is gone
             missing += (line.text for line in absent)
+        if _borrows(new - old, present, lines):
+            return None
         result = (present - (old - new)) | (new - old)
         if _is_orphaned(lines, present, result, present - old - new) or _is_orphaned(
             lines, new, result, new - old - present
@@ -121,11 +130,15 @@ class _Weave:
 
     def _successor(self, old: list[_Line], texts: list[bytes]) -> list[_Line]:
         """Weaves in the lines that are new, and returns the lines of the new version."""
+        differences = list(_differences(old, texts))
+        for start, end, first, last in differences:
+            if start == end:
+                self._make_way_back(old, start, texts[first:last])
         place = {line: number for number, line in enumerate(self.lines)}
         woven: list[_Line] = []
         version: list[_Line] = []
         woven_to = kept_to = 0
-        for start, end, first, last in _differences(old, texts):
+        for start, end, first, last in differences:
             gap_start = place[old[start - 1]] + 1 if start else 0
             gap_end = place[old[end]] if end < len(old) else len(self.lines)
             gap, lines = self._fill(self.lines[gap_start:gap_end], old[start:end], texts[first:last])
@@ -135,15 +148,42 @@ class _Weave:
         self.lines = woven + self.lines[woven_to:]
         return version + old[kept_to:]
 
+    def _make_way_back(self, old: list[_Line], at: int, texts: list[bytes]) -> None:
+        """Moves the absent lines that come back as `texts` into the gap before `old[at]`, if that can be.
+
+        A line that was added while they were away could go before them or after, and we had to guess.
+        """
+        if len(self.lines) == len(old):
+            return
+        present = set(old)
+        absent = _returning([line for line in self.lines if line not in present], texts)
+        for version in reversed(self.versions.values()) if absent else ():
+            block = [line for line in version if line in absent]
+            if [line.text for line in block] == texts:
+                break
+        else:
+            return
+        moving = set(block)
+        seen_with = {
+            it for version in self.versions.values() if not moving.isdisjoint(version) for it in version
+        }
+        rest = [line for line in self.lines if line not in moving]
+        first, last = self.lines.index(block[0]), self.lines.index(block[-1]) + 1 - len(block)
+        gap = rest.index(old[at - 1]) + 1 if at else 0, rest.index(old[at]) if at < len(old) else len(rest)
+        to = min(max(first, gap[0]), gap[1])
+        if seen_with.isdisjoint(rest[min(first, to) : max(last, to)]):
+            self.lines = [*rest[:to], *block, *rest[to:]]
+
     def _fill(
         self, gap: list[_Line], going: list[_Line], texts: list[bytes]
     ) -> tuple[list[_Line], list[_Line]]:
         """Puts `texts` between two lines that stay. Returns the gap's lines, and those of the texts.
 
-        A line that stood in this gap before is the same line again, as after an undo.
+        Lines that stood in this gap before are the same lines again, as after an undo.
         """
         leaving, woven, lines = set(going), list[_Line](), list[_Line]()
-        matcher = SequenceMatcher(None, [line.text for line in gap], texts)
+        known = leaving | _returning([line for line in gap if line not in leaving], texts)
+        matcher = SequenceMatcher(None, [line.text if line in known else b"" for line in gap], texts)
         for kind, start, end, first, last in matcher.get_opcodes():
             part = gap[start:end]
             if kind == "equal":
@@ -162,6 +202,30 @@ class _Weave:
                 at += 1
             woven += [*part[:at], *born, *part[at:]]
         return woven, lines
+
+
+def _borrows(coming: set[_Line], present: set[_Line], lines: list[_Line]) -> bool:
+    """Whether what is to come seems to be there in part, only because lines were taken for look-alikes."""
+    if not (coming & present and coming - present):
+        return False
+    counts = Counter(line.text for line in lines)
+    return all(counts[line.text] > 1 for line in coming & present)
+
+
+def _returning(absent: list[_Line], texts: list[bytes]) -> set[_Line]:
+    """Those that `texts` bring back. Lines that came together and went together only return together.
+
+    Otherwise a new function would borrow the blank lines and braces of one that was undone.
+    """
+    blocks = defaultdict[tuple[int, int], list[_Line]](list)
+    for line in absent:
+        blocks[line.born, line.last_seen].append(line)
+    returning: set[_Line] = set()
+    for block in blocks.values():
+        unread = iter(texts)
+        if all(line.text in unread for line in block):
+            returning.update(block)
+    return returning
 
 
 def _is_orphaned(lines: list[_Line], home: set[_Line], result: set[_Line], added: set[_Line]) -> bool:

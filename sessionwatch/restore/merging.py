@@ -15,7 +15,7 @@ from sessionwatch.restore.repository import Repository
 from sessionwatch.restore.store import RestorePoints
 
 
-class Carried(NamedTuple):
+class MergedFiles(NamedTuple):
     """What some steps make of some files."""
 
     versions: dict[str, Version | None]
@@ -39,7 +39,7 @@ def net_spans(
         if repeated:
             with repository.locked():
                 first = {step.path: step.old for step in reversed(repeated)}
-                last = carry(
+                last = merge_steps(
                     repository, repeated, {path: it for path, it in first.items() if it}, history
                 ).versions
                 trees = [write_edited(repository, spans[0][0], side) for side in (first, last)]
@@ -53,18 +53,18 @@ def net_spans(
     ]
 
 
-def carry(
+def merge_steps(
     repository: Repository, steps: Iterable[FileStep], present: Mapping[str, Version], history: Iterable[str]
-) -> Carried:
+) -> MergedFiles:
     """Takes `steps` in order, starting from the `present` files. The caller holds the store's lock."""
     by_path = defaultdict[str, list[FileStep]](list)
     for step in steps:
         by_path[step.path].append(step)
-    carried = Carried({}, set(), {})
+    result = MergedFiles({}, set(), {})
     edited: dict[str, list[FileStep]] = {}
     for path, own in by_path.items():
         now, rest = _take_whole(present.get(path), own)
-        carried.versions[path] = now
+        result.versions[path] = now
         if rest:
             edited[path] = rest
     blobs = blob_history(repository, history, edited)
@@ -72,10 +72,10 @@ def carry(
     for path, rest in edited.items():
         # Edits to a file that is to be renamed would be left behind under the other name.
         is_renamed = any(old and not new and old.blob in arriving for _, old, new in rest)
-        if is_renamed or not _take_by_lines(repository, rest, blobs[path], carried):
-            del carried.versions[path]
-            carried.conflicts.add(path)
-    return carried
+        if is_renamed or not _take_by_lines(repository, rest, blobs[path], result):
+            del result.versions[path]
+            result.conflicts.add(path)
+    return result
 
 
 def _take_whole(now: Version | None, steps: list[FileStep]) -> tuple[Version | None, list[FileStep]]:
@@ -94,10 +94,12 @@ def _take_whole(now: Version | None, steps: list[FileStep]) -> tuple[Version | N
     return now, []
 
 
-def _take_by_lines(repository: Repository, steps: list[FileStep], blobs: list[str], carried: Carried) -> bool:
+def _take_by_lines(
+    repository: Repository, steps: list[FileStep], blobs: list[str], result: MergedFiles
+) -> bool:
     """False for a conflict. A file that is to go stays if it holds lines that others have added."""
     path = steps[0].path
-    now, sides = carried.versions[path], [side for _, *both in steps for side in both]
+    now, sides = result.versions[path], [side for _, *both in steps for side in both]
     versions = [it for it in (now, *sides) if isinstance(it, Version)]
     if not now or not all(step.old for step in steps) or any(it.mode == LINK for it in versions):
         return False
@@ -110,8 +112,8 @@ def _take_by_lines(repository: Repository, steps: list[FileStep], blobs: list[st
     for _, old, new in steps:
         now = now._replace(mode=_mode(now, old, new)) if old and new else now
     is_gone = not steps[-1].new and not merged.content
-    carried.versions[path] = None if is_gone else Version(repository.write_blob(merged.content), now.mode)
-    carried.missing[path] = list(merged.missing)
+    result.versions[path] = None if is_gone else Version(repository.write_blob(merged.content), now.mode)
+    result.missing[path] = list(merged.missing)
     return True
 
 

@@ -86,6 +86,17 @@ class Version(NamedTuple):
     mode: int
     """Its permission bits, or LINK."""
 
+    @classmethod
+    def from_git(cls, blob: str, git_mode: str) -> "Version | None":
+        """None for the zeros with which git says that there is no file."""
+        mode = int(git_mode, 8)
+        return cls(blob, mode if mode == LINK else mode & 0o777) if mode else None
+
+    @property
+    def git_mode(self) -> str:
+        """Of all the permission bits, git keeps only whether the owner may run a file."""
+        return "120000" if self.mode == LINK else "100755" if self.mode & 0o100 else "100644"
+
 
 class FileStep(NamedTuple):
     """A file going from one state to another. None means that there is no such file."""
@@ -93,11 +104,6 @@ class FileStep(NamedTuple):
     path: str
     old: Version | None
     new: Version | None
-
-
-def git_mode(mode: int) -> int:
-    """Of all the permission bits, git keeps only whether the owner may run a file."""
-    return LINK if mode == LINK else 0o100755 if mode & 0o100 else 0o100644
 
 
 def folders_of(path: str) -> Iterator[str]:

@@ -109,9 +109,9 @@ class Repository:
     def records(self, *arguments: str) -> Iterator[str]:
         return split_records(self.stream(*arguments))
 
-    def write_object(self, *arguments: str, given: bytes = b"") -> str:
-        """Runs a command that prints the id of what it stored."""
-        return self.run(*arguments, given=given).decode().strip()
+    def write_tree(self, index: Path | None = None) -> str:
+        """Stores the files of an index, by default the store's own, as a git tree."""
+        return self.run("write-tree", index=index).decode().strip()
 
     def write_blob(self, content: bytes) -> str:
         return self._write_loose("blob", content)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessionwatch.model.text import Refusal, cannot_write, msg
-from sessionwatch.restore import left_out, planning, undo_log
+from sessionwatch.restore import hazards, left_out, undo_log
 from sessionwatch.restore.comparing import (
     count_lines,
     describe,
@@ -15,10 +15,10 @@ from sessionwatch.restore.comparing import (
     read_blobs,
     steps_between,
     versions_in,
+    write_edited,
 )
 from sessionwatch.restore.disk import Disk
-from sessionwatch.restore.merging import Carried, carry
-from sessionwatch.restore.only_copies import only_copies
+from sessionwatch.restore.merging import MergedFiles, merge_steps
 from sessionwatch.restore.process import LINK, FileChange, FileStep, LeftOut, StoreError, Version
 from sessionwatch.restore.repository import Repository
 from sessionwatch.restore.staging import Staging
@@ -86,19 +86,19 @@ class Reversal:
             back = [FileStep(path, new, old) for path, old, new in reversed(steps)]
             own, disk = [step for step in back if step.path not in contents], Disk(self._project)
             present = disk.copy(repository, {*contents, *(step.path for step in own)})
-            carried = carry(repository, own, present, history)
-            moved = self._moved(repository, own, present, carried, spans[0][0]) if own else {}
-            wanted = _steps_to(carried, present)
-            gone = _changed_by(own) - carried.conflicts - {step.path for step in wanted}
-            returns, held = only_copies(repository, disk, spans, wanted, began)
+            merged = merge_steps(repository, own, present, history)
+            moved = self._moved(repository, own, present, merged, spans[0][0]) if own else {}
+            wanted = _steps_to(merged, present)
+            gone = _changed_by(own) - merged.conflicts - {step.path for step in wanted}
+            returns, held = hazards.only_copies(repository, disk, spans, wanted, began)
             held -= {*named}
             wanted = [*(step for step in wanted if step.path not in held), *returns]
             for path, content in contents.items():
                 if not (now := present.get(path)) or now.mode == LINK:
-                    carried.conflicts.add(path)
+                    merged.conflicts.add(path)
                 elif (blob := repository.write_blob(content)) != now.blob:
                     wanted.append(FileStep(path, now, Version(blob, now.mode)))
-            plan = _checked(repository, disk, wanted, {*carried.conflicts, *moved})
+            plan = _checked(repository, disk, wanted, {*merged.conflicts, *moved})
             taken = {step.path for step in plan.steps} | gone
             unstaging = [it for it in own if it.path in taken] + [
                 it for it in plan.steps if it.path in contents
@@ -155,8 +155,8 @@ class Reversal:
                 for number, (path, old, new) in enumerate(record.steps)
                 if path not in skipped and (number < record.steps_begun or present.get(path) == new)
             ]
-            carried = carry(repository, back, present, history)
-            plan = _checked(repository, disk, _steps_to(carried, present), carried.conflicts - {*optional})
+            merged = merge_steps(repository, back, present, history)
+            plan = _checked(repository, disk, _steps_to(merged, present), merged.conflicts - {*optional})
             unstaged = [FileStep(path, new, old) for path, old, new in record.staged if path not in skipped]
             staged = Staging(repository, self._project).fitting(unstaged)
         return plan._replace(staged=tuple(staged), redoes=record)
@@ -188,6 +188,16 @@ class Reversal:
                 raise Refusal(msg("there is no undo to take back"))
             _write(writer, steps, stamps, lambda: staging.write(plan.staged), record, bool(plan.redoes))
 
+    def as_span(self, steps: Sequence[FileStep], base: str) -> Span:
+        """Two points that differ by `steps`, and are otherwise like `base`."""
+        old, new = {it.path: it.old for it in steps}, {it.path: it.new for it in steps}
+        with self.points.reading(base) as repository, repository.locked():
+            is_as_base = versions_in(repository, base, old) == {path: it for path, it in old.items() if it}
+            before = base if is_as_base else write_edited(repository, base, old)
+            for tree in (span := (before, write_edited(repository, base, new))):
+                repository.keep(tree)
+        return span
+
     @contextlib.contextmanager
     def _locked(self, *trees: str) -> Iterator[Repository]:
         """Also clears away the temporary files of an undo that was killed."""
@@ -204,13 +214,13 @@ class Reversal:
         repository: Repository,
         back: Sequence[FileStep],
         present: Mapping[str, Version],
-        carried: Carried,
+        merged: MergedFiles,
         first: str,
     ) -> dict[str, str]:
         """The files whose added lines are not where the change put them, but elsewhere in the project."""
         latest = {step.path: step.old for step in reversed(back)}
         deleted = {path: it for path, it in latest.items() if it and path not in present}
-        sought = {path: lines for path, lines in carried.missing.items() if lines}
+        sought = {path: lines for path, lines in merged.missing.items() if lines}
         contents = read_blobs(repository, deleted.values()) if deleted else ()
         sought |= {path: content.splitlines() for path, content in zip(deleted, contents, strict=True)}
         if not sought:
@@ -220,8 +230,8 @@ class Reversal:
         except StoreError:
             return {}  # the preview still says which files have lost the change
         since = steps_between(repository, first, now)
-        after_undo = (it._replace(new=carried.versions.get(it.path, it.new)) for it in since)
-        return planning.moved_away(repository, sought, after_undo)
+        after_undo = (it._replace(new=merged.versions.get(it.path, it.new)) for it in since)
+        return hazards.moved_away(repository, sought, after_undo)
 
     def _check_unchanged(
         self, repository: Repository, steps: Sequence[FileStep], staging: Staging, staged: Sequence[FileStep]
@@ -230,13 +240,13 @@ class Reversal:
         present = disk.copy(repository, {step.path for step in steps})
         changed = {step.path for step in steps if present.get(step.path) != step.old}
         changed |= {step.path for step in {*staged} - {*staging.fitting(staged)}}
-        changed |= planning.obstructed(disk, steps) | planning.databases_in_use(self._project, steps)
+        changed |= hazards.obstructed(disk, steps) | hazards.databases_in_use(self._project, steps)
         if changed := changed | disk.left_out.keys():
             raise _refusal(WriteFailed(min(changed), None))
 
 
-def _steps_to(carried: Carried, present: Mapping[str, Version]) -> list[FileStep]:
-    wanted = (FileStep(path, present.get(path), version) for path, version in carried.versions.items())
+def _steps_to(merged: MergedFiles, present: Mapping[str, Version]) -> list[FileStep]:
+    wanted = (FileStep(path, present.get(path), version) for path, version in merged.versions.items())
     return [step for step in wanted if step.old != step.new]
 
 
@@ -254,8 +264,8 @@ def _is_among(path: str, contents: Collection[str], returns: Sequence[FileStep])
 
 def _checked(repository: Repository, disk: Disk, steps: Sequence[FileStep], conflicts: set[str]) -> Plan:
     """A plan of those steps that do no harm. `disk` has been asked for all their files."""
-    databases = planning.databases_in_use(disk.project, steps)
-    conflicts = conflicts | disk.left_out.keys() | databases | planning.obstructed(disk, steps)
+    databases = hazards.databases_in_use(disk.project, steps)
+    conflicts = conflicts | disk.left_out.keys() | databases | hazards.obstructed(disk, steps)
     steps = sorted((step for step in steps if step.path not in conflicts), key=lambda step: step.path)
     lines = count_lines(repository, *pair_up(repository, steps))
     changes = (describe(step, lines.get(str(number))) for number, step in enumerate(steps))

@@ -50,8 +50,8 @@ class Scan:
 
     def record(self) -> RestorePoint:
         index, repository = self._index, self._repository
-        index.drop_doubtful()
-        index.drop_respelt(self._selection.options)
+        index.drop_changed_again()
+        index.drop_renamed_in_case(self._selection.options)
         self._copy_changes()
         files, packed = self._conclude()
         if (selection := self._selection.review()) is not None:
@@ -72,7 +72,7 @@ class Scan:
         index, selection, complaints = self._index, self._selection, bytearray()
         opened: set[str] = set()
         closed: list[str] = []
-        stand_ins: list[str] = []
+        placeholders: list[str] = []
 
         def list_new(*folders: str) -> Iterator[str]:
             listing = ("ls-files", "-z", "--others", *selection.options, "--", *folders)
@@ -101,9 +101,9 @@ class Scan:
             opened.update(folders)
             index.nested.update(folders)
             selection.write_rules()
-            stand_ins += index.open_up(folders)
+            placeholders += index.add_placeholders(folders)
             self._copy((), list_new(*folders))
-        index.drop(stand_ins)
+        index.drop(placeholders)
         for folder in _UNREADABLE_FOLDER.findall(os.fsdecode(bytes(complaints))):
             index.disk.left_out[folder] = "unreadable"
             index.drop(list(index.git("ls-files", "-z", "--", folder)))
@@ -141,7 +141,7 @@ class Scan:
         listing = index.git(
             "ls-files", "-z", "--others", "--ignored", "--directory", *self._selection.options
         )
-        files = self._repository.write_object("write-tree")
+        files = self._repository.write_tree()
         others = [LeftOut(*entry) for entry in index.disk.left_out.items()]
         others += [LeftOut(f"{folder}/.git", "special") for folder in sorted(index.nested)]
         return files, left_out.pack(self._project, itertools.chain(others, self._ignored(listing)))

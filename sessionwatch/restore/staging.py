@@ -13,22 +13,18 @@ from pathlib import Path
 from sessionwatch.model.text import Refusal, msg
 from sessionwatch.restore.comparing import narrowed, read_blobs
 from sessionwatch.restore.disk import checkout_around
-from sessionwatch.restore.merging import carry
+from sessionwatch.restore.merging import merge_steps
 from sessionwatch.restore.process import (
     LINK,
     FileStep,
     GitFailed,
     Version,
-    git_mode,
     join_records,
     split_records,
     stream,
 )
 from sessionwatch.restore.repository import Repository
 from sessionwatch.system.git import git_command
-
-_Entry = tuple[str, str]
-"""The mode and the id that the project's git has for a file."""
 
 
 class Staging:
@@ -51,13 +47,13 @@ class Staging:
                 versions |= {names[it]: self._copy(checkout, entries[it]) for it in changed & entries.keys()}
         own = [self._as_staged(step, staged) for step in steps if step.path in differing]
         forwards = [FileStep(path, new, old) for path, old, new in reversed(own)]
-        in_head = carry(self._repository, forwards, committed, history).versions
+        in_head = merge_steps(self._repository, forwards, committed, history).versions
         # What has been committed stays, and its reversal is left unstaged like any other edit.
         own = [it for it in own if it.path not in in_head or in_head[it.path] != committed.get(it.path)]
-        carried = carry(self._repository, own, staged, history)
+        merged = merge_steps(self._repository, own, staged, history)
         wanted = {
             path: version if path in staged else version and committed.get(path)
-            for path, version in carried.versions.items()
+            for path, version in merged.versions.items()
         }
         # A staged file that is renamed back stays staged, or the next commit would lack it under any name.
         leaving = {it.blob for path, it in staged.items() if wanted.get(path, it) is None}
@@ -66,7 +62,7 @@ class Staging:
             if version and version.blob in leaving:
                 wanted[path] = version
         result = (FileStep(path, staged.get(path), wanted[path]) for path in sorted(wanted))
-        return [step for step in result if step.old != step.new], carried.conflicts
+        return [step for step in result if step.old != step.new], merged.conflicts
 
     def committed(self, steps: Sequence[FileStep], since: float) -> list[str]:
         """The files in which HEAD has something that `steps` take back, from a commit after that time."""
@@ -83,7 +79,7 @@ class Staging:
                     names[it]: self._copy(checkout, entry) for it, entry in _head(checkout, touched).items()
                 }
         own = [self._as_staged(step, versions) for step in steps if step.path in recent]
-        undone = carry(self._repository, own, versions, ()).versions
+        undone = merge_steps(self._repository, own, versions, ()).versions
         return sorted(path for path in recent if path not in undone or undone[path] != versions.get(path))
 
     def fitting(self, steps: Sequence[FileStep]) -> list[FileStep]:
@@ -110,14 +106,12 @@ class Staging:
         """A line for `update-index`. One that removes a file sorts first, and needs an id of any object."""
         content = b"".join(read_blobs(self._repository, [version])) if version else b""
         blob = _git(checkout, "hash-object", "-w", "--no-filters", "--stdin", given=content).decode().strip()
-        return f"{git_mode(version.mode) if version else 0:o} {blob}\t{name}"
+        return f"{version.git_mode if version else 0} {blob}\t{name}"
 
-    def _copy(self, checkout: Path, entry: _Entry) -> Version:
-        mode, blob = (
-            int(entry[0], 8),
-            self._repository.write_blob(_git(checkout, "cat-file", "blob", entry[1])),
-        )
-        return Version(blob, mode if mode == LINK else mode & 0o777)
+    def _copy(self, checkout: Path, entry: Version) -> Version:
+        """Takes a file from the project's git into the store."""
+        content = _git(checkout, "cat-file", "blob", entry.blob)
+        return entry._replace(blob=self._repository.write_blob(content))
 
     def _as_staged(self, step: FileStep, staged: Mapping[str, Version]) -> FileStep:
         """With git's modes, and with its line endings where it converts those of the working file."""
@@ -129,7 +123,7 @@ class Staging:
                 return version
             content = b"".join(read_blobs(self._repository, [version]))
             content = content if has_crlf or b"\0" in content else content.replace(b"\r\n", b"\n")
-            return Version(self._repository.write_blob(content), git_mode(version.mode) & 0o777)
+            return Version(self._repository.write_blob(content), int(version.git_mode[3:], 8))
 
         return FileStep(step.path, convert(step.old), convert(step.new))
 
@@ -142,14 +136,19 @@ class Staging:
         return found
 
 
-def _index(checkout: Path, names: Collection[str]) -> dict[str, _Entry]:
+def _index(checkout: Path, names: Collection[str]) -> dict[str, Version]:
     """A file that is being merged has no entry, here or in `_head`, that undo could work from."""
     rows = _rows(checkout, names, "ls-files", "--stage")
-    return {name: (mode, blob) for name, (mode, blob, stage) in rows if stage == "0"}
+    return {
+        name: it
+        for name, (mode, blob, stage) in rows
+        if stage == "0" and (it := Version.from_git(blob, mode))
+    }
 
 
-def _head(checkout: Path, names: Collection[str]) -> dict[str, _Entry]:
-    return {name: (mode, blob) for name, (mode, _, blob) in _rows(checkout, names, "ls-tree", "-r", "HEAD")}
+def _head(checkout: Path, names: Collection[str]) -> dict[str, Version]:
+    rows = _rows(checkout, names, "ls-tree", "-r", "HEAD")
+    return {name: it for name, (mode, _, blob) in rows if (it := Version.from_git(blob, mode))}
 
 
 def _rows(checkout: Path, names: Collection[str], command: str, *options: str) -> list[tuple[str, list[str]]]:

@@ -98,7 +98,7 @@ class RestorePoints:
         from sessionwatch.restore import upkeep  # `diff` and `undo` are spared loading what only records
 
         repository = Repository(self.folder, is_cancelled)
-        if upkeep.is_rested(repository):
+        if upkeep.is_idle(repository):
             upkeep.expire_old_points(repository.is_cancelled)
         return self.record_in(
             repository, sorted({it for path in also for it in self._names_of(path)}), on_progress

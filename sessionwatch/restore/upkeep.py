@@ -51,7 +51,7 @@ def make_room(repository: Repository, memory: dict[str, Any], size: int, count: 
     memory |= {"bytes": used + size + count * BLOCK + OVERHEAD, "unpacked": unpacked + size}
 
 
-def is_rested(repository: Repository) -> bool:
+def is_idle(repository: Repository) -> bool:
     """Whether it has been out of use, so that no run is in the middle of its work."""
     return _age(repository.folder / "scan.json") >= BREAK
 
@@ -83,7 +83,7 @@ def _expire(folder: Path, is_cancelled: Callable[[], bool]) -> None:
             shutil.rmtree(folder)
         elif min(times) < oldest:
             _remove_before(repository, oldest)
-        elif is_rested(repository):
+        elif is_idle(repository):
             _pack(repository)
 
 

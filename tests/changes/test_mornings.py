@@ -3,9 +3,10 @@
 import pytest
 
 from sessionwatch.changes.undoing.shelf import shelve
+from sessionwatch.journal.history import history_of
 from tests.support.committed import Repo
 from tests.support.projects import cli
-from tests.support.worked import edit, undo
+from tests.support.worked import APP, edit, undo
 
 
 @pytest.fixture
@@ -197,3 +198,29 @@ def test_what_a_refusing_hook_reformats_of_the_users_lines_does_not(repo):
     assert "now goes" not in cli("commit", "--yes", "-C", repo.project).output
     repo.commit()
     assert repo.changed_lines() == ["+a = 1"]
+
+
+def test_functions_that_look_alike_stay_whole_through_undos_redos_and_commit(repo):
+    def function(name):
+        return f"\nfunction {name}() {{\n  log()\n  return 1\n}}\n"
+
+    repo.begin(ago=3600)
+    for name in ("T1", "T2", "T3", "T4"):
+        repo.task(name, f"printf '{function(name)}' >> app.py")
+    names = {"T1", "T2", "T3", "T4"}
+    for name in ("T1", "T4", "T2", "T1", "T3", "T4", "T2"):
+        undo(repo.project, name, *["--redo"] * (name not in names))
+        names ^= {name}
+        assert (repo.project / "app.py").read_text() == APP + "".join(map(function, sorted(names)))
+    repo.commit()
+    assert repo.status() == []
+
+
+def test_an_undo_is_journaled_for_the_next_one_to_follow(repo):
+    repo.begin(ago=3600)
+    repo.task("T1", "echo one >> app.py")
+    repo.shell("echo mine >> app.py")
+    undo(repo.project, "T1")
+    last = history_of(repo.project).changes()[-1]
+    texts = [repo.run.points.read(tree, "app.py").decode() for tree in last.span]
+    assert (last.owner.kind, texts) == ("other", [f"{APP}one\nmine\n", f"{APP}mine\n"])

@@ -176,6 +176,6 @@ def test_a_redo_withdraws_what_the_agent_was_still_to_be_asked_or_told(project):
     kept.withdraw([1])
     assert (kept.waiting(Steer.DROP), kept.waiting(Steer.ANSWER)) == ({2}, {1})
     untold.add_untold(project, [(1, "T1")], is_undone=True, is_shelf=True)
-    assert "T1 was taken out of the files" in str(*untold.untold(project))
+    assert "kept for later: T1" in str(*untold.untold(project))
     untold.add_untold(project, [(1, "T1"), (2, "T2")], is_undone=False, is_shelf=True)
     assert untold.untold(project) == ()

@@ -55,7 +55,7 @@ def test_parked_work_leaves_the_question_and_comes_back_on_a_later_night(project
     assert "+half" in cli("diff", "T1", "-C", project).stdout
     assert "on the shelf" in undo(project, "T1", status=1) and "no undo" in undo(project, "--redo", status=1)
     assert shelved_keys(project) == {run.about("T1")["key"]}
-    assert "work on task T1 was taken out" in str(*untold(project))
+    assert "kept for later: T1" in str(*untold(project))
 
     run = WorkedRun(project, run="run-2", at=EVENING + 86400)
     assert take_from_shelf(run).outcome is Outcome.BACK

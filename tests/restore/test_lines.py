@@ -1,6 +1,8 @@
 """The merge that follows lines: any one edit goes out of, or onto, any version."""
 
 import itertools
+import random
+import re
 
 import pytest
 from hypothesis import given
@@ -94,3 +96,41 @@ def test_an_edit_goes_onto_another_base_unless_it_needs_an_earlier_one():
     versions = [b"mine\n#\n", b"mine\n#\n1\n", b"mine\n#\n1\n2\n", b"mine\n#\none\n2\n"]
     assert merge_lines(b"#\n", [versions[1:3]], versions).content == b"#\n2\n"
     assert merge_lines(b"#\n2\n", [versions[2:]], versions) is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_functions_stay_whole_however_they_are_added_taken_out_and_brought_back(seed):
+    for trial in range(50):
+        chance, now = random.Random(f"{seed} {trial}"), b"head\n"
+        history, starts, edits, shelves = [now], {}, {task: [] for task in "abcd"}, {}
+        for step in range(12):
+            task, before = chance.choice("abcd"), now
+            if task in shelves:
+                now = merge_lines(now, [shelves.pop(task)], history).content
+            elif edits[task] and chance.random() < 0.5:
+                back = [(new, old) for old, new in reversed(edits[task])]
+                now = merge_lines(now, back, history[starts[task] :]).content
+                shelves[task] = now, before
+            else:
+                starts.setdefault(task, len(history))
+                now += function(f"{task}{step}").encode()
+                edits[task].append((before, now))
+                history += before, now
+            history.append(now)
+            added = [new[len(old) :] for it in edits if it not in shelves for old, new in edits[it]]
+            found = re.findall(rb"function.*\n  log\(\)\n  return 1\n}|.+", now)
+            assert sorted(found) == sorted([b"head", *(it.strip() for it in added)]), (trial, step)
+
+
+def texts(*versions):
+    return [b"head\n" + "".join(map(function, names)).encode() for names in versions]
+
+
+def test_a_version_with_no_known_past_follows_one_that_has_all_its_lines():
+    a, ac, c, nothing = texts("a", "ac", "c", "")
+    assert merge_lines(c, [(ac, a)], [a, ac]).content == nothing
+
+
+def test_a_block_is_refused_rather_than_brought_back_in_part():
+    nothing, c, b, ca, bc = texts("", "c", "b", "ca", "bc")
+    assert merge_lines(ca, [(c, bc)], [nothing, c, nothing, b, c, ca]) is None

@@ -17,7 +17,7 @@ from sessionwatch.changes.committing.drafts import (
     Question,
 )
 from sessionwatch.changes.committing.git_writer import Checkout, Hooks
-from sessionwatch.changes.committing.messages import as_subject, message_for
+from sessionwatch.changes.committing.messages import message_for
 from sessionwatch.changes.committing.one_commit import Committer, finish_interrupted
 from sessionwatch.changes.committing.plan import (
     Plan,
@@ -208,9 +208,10 @@ def make_commits(
     """
     require_complete(proposal)
     drafts, made = list(proposal.drafts), list[Commit]()
-    for place, subject in enumerate(map(as_subject, subjects or ())):
+    for place, subject in enumerate(map(clean, subjects or ())):
         drafts[place] = drafts[place]._replace(subject=subject or drafts[place].subject)
-    with Committer(proposal.checkout, proposal.head, has_terminal=has_terminal, tell=tell) as committer:
+    committer = Committer(proposal.checkout, proposal.head, has_terminal=has_terminal, tell=tell)
+    with committer.holding():
         if proposal.new_branch and drafts:
             proposal.checkout.run("switch", "--quiet", "--no-track", "--create", proposal.new_branch)
         committer.store_ahead(it.contents for it in drafts)

@@ -1,7 +1,7 @@
 """Works out what each commit holds: HEAD's files with one task's edits put onto them, and nothing else.
 
 It changes nothing in the project. Where a file needs the user's decision, it is left out and a `Question` is
-recorded. Where a task cannot stand without another, it raises `Needs`.
+recorded. Where a task cannot stand without another, it raises `MissingWork`.
 """
 
 import posixpath
@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import NamedTuple
 
-from sessionwatch.changes.committing.files import CommitFiles, Edit, Put, git_mode
+from sessionwatch.changes.committing.files import CommitFiles, Edit, EditedFile
 from sessionwatch.changes.committing.git_writer import FILE, PROGRAM
 from sessionwatch.changes.committing.traces import changes_words, shows_in, with_items_as_found
 from sessionwatch.changes.selection import Selection
@@ -67,7 +67,7 @@ class Question(NamedTuple):
     """The commit cannot be made without it."""
 
 
-class Needs(Exception):
+class MissingWork(Exception):
     """A part's edits of a file rest on work that is not committed. With no `owners`, it is the user's."""
 
     def __init__(self, part: Part, path: str, owners: Sequence[Owner]) -> None:
@@ -157,7 +157,7 @@ class Drafter:
             )
         return is_gone
 
-    def _result(self, part: Part, path: str, edits: list[Edit]) -> Put | None:
+    def _result(self, part: Part, path: str, edits: list[Edit]) -> EditedFile | None:
         """The file with these edits made. None if it stays as it is."""
         for change in (it for it in map(self._change, edits) if not it.is_sure):
             self.questions.setdefault(path, _unsure_question(path, change.certainty, part.selection.name))
@@ -179,7 +179,7 @@ class Drafter:
         ):
             return self._what_fits(path, edits)
         elif owners:
-            raise Needs(part, path, owners)
+            raise MissingWork(part, path, owners)
         elif result is None:
             result = self._with_users_edits(part, path, edits)
         self._take(path, edits if result else [])
@@ -227,9 +227,9 @@ class Drafter:
             return version
         return version._replace(blob=self._files.store.write_blob(text))
 
-    def _what_fits(self, path: str, edits: list[Edit]) -> Put:
+    def _what_fits(self, path: str, edits: list[Edit]) -> EditedFile:
         """A list never holds up the work. Its ticks go in one by one, as far as git has their lines."""
-        result = Put(self.now[path])
+        result = EditedFile(self.now[path])
         for edit in edits:
             if fitted := self._files.put(path, self._caught_up(result.version, edit), [edit]):
                 result = fitted
@@ -242,7 +242,7 @@ class Drafter:
                 self.remarks.append(text)
         return result
 
-    def _with_users_edits(self, part: Part, path: str, edits: list[Edit]) -> Put | None:
+    def _with_users_edits(self, part: Part, path: str, edits: list[Edit]) -> EditedFile | None:
         """The file as the task left it. Its lines cannot go in without lines that are not surely its own."""
         name = part.selection.name
         self.questions[path] = Question(
@@ -269,7 +269,7 @@ class Drafter:
             if it.number > edits[-1].number and (path, it.number) in self._taken
         ]
         if owners or not (result := self._files.put(path, edits[-1].new, since)):
-            raise Needs(part, path, list(owners))
+            raise MissingWork(part, path, list(owners))
         return result
 
     def _is_secret(self, path: str, version: Version | None) -> bool:
@@ -301,10 +301,10 @@ class Drafter:
         for path in (path for path, it in made.items() if it):
             if other := inside.get(path) or next((it for it in folders_of(path) if it in present), None):
                 owners = dict.fromkeys(self._change(it).owner for it in self._open_edits(other)[-1:])
-                raise Needs(part, other, [it for it in owners if it.kind is not OwnerKind.OTHER])
+                raise MissingWork(part, other, [it for it in owners if it.kind is not OwnerKind.OTHER])
 
     def _new_file(self, path: str, version: Version) -> NewFile:
-        content, mode, entry = self._files.text(version), git_mode(version), self._files.entries.get(path)
+        content, mode, entry = self._files.text(version), version.git_mode, self._files.entries.get(path)
         is_file = mode in (FILE, PROGRAM)
         if is_file and not self._files.checkout.is_on("core.filemode", "true"):
             mode = entry.mode if entry else FILE

@@ -13,25 +13,24 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from sessionwatch.changes.committing import git_writer
-from sessionwatch.changes.committing.git_writer import FILE, FOLDER, PROGRAM, SUBMODULE, Checkout, Entry
+from sessionwatch.changes.committing.git_writer import FILE, FOLDER, LINK, PROGRAM, SUBMODULE, Checkout, Entry
 from sessionwatch.journal.archive import entries_in
 from sessionwatch.journal.changes import Change
 from sessionwatch.journal.entries import JournalEntry
 from sessionwatch.journal.history import history_of
 from sessionwatch.journal.records import Judged
 from sessionwatch.journal.turns import read_turns, turn_entries
-from sessionwatch.restore.comparing import read_blobs
+from sessionwatch.restore.comparing import raw_steps, read_blobs
 from sessionwatch.restore.disk import Disk
 from sessionwatch.restore.left_out import covering
-from sessionwatch.restore.merging import carry
-from sessionwatch.restore.process import LINK, FileStep, Version, folders_of, split_records
+from sessionwatch.restore.merging import merge_steps
+from sessionwatch.restore.process import FileStep, Version, folders_of, split_records
 from sessionwatch.restore.repository import Repository
 
 MAX_COMMITS = 300
 """How many of the latest commits are searched for work that is in git already."""
 CLOCKS_DIFFER_BY = 86400
-_MODES = {FILE: 0o644, PROGRAM: 0o755, git_writer.LINK: LINK}
+_MODES = (FILE, PROGRAM, LINK)
 _FILTERING = ("filter", "ident", "working-tree-encoding")
 
 
@@ -44,7 +43,7 @@ class Edit(NamedTuple):
     new: Version | None
 
 
-class Put(NamedTuple):
+class EditedFile(NamedTuple):
     """A file with some edits made on it."""
 
     version: Version | None
@@ -52,7 +51,7 @@ class Put(NamedTuple):
     """Some of what they delete was not there."""
 
 
-class MadeCommit(NamedTuple):
+class FileCommit(NamedTuple):
     """What a commit did to one file."""
 
     hash: str
@@ -74,8 +73,10 @@ class CommitFiles:
         self.checkout = checkout = Checkout(history[0].root)
         self.history, self._disk = history, Disk(checkout.top)
         self.prefix = "".join(f"{name}/" for name in history[0].root.relative_to(checkout.top).parts)
-        self.edits = self._read_edits()
+        self.edits = defaultdict[str, list[Edit]](list)
         """For each file, oldest first."""
+        for number, (name, old, new) in raw_steps(store, [it.span for it in history]):
+            self.edits[self.prefix + name].append(Edit(number, old, new))
         self.commit = checkout.head()
         self.entries: dict[str, Entry] = {}
         self.staged: dict[str, Entry] = {}
@@ -86,19 +87,6 @@ class CommitFiles:
         self._attributes: dict[str, dict[str, str]] = {}
         self._trees = [tree for change in self.history for tree in change.span]
         self._texts: dict[str, bytes] = {}
-
-    def _read_edits(self) -> dict[str, list[Edit]]:
-        pairs = "".join(f"{it.before} {it.after}\n" for it in self.history).encode()
-        records = split_records(
-            self.store.stream("diff-tree", "-r", "--no-renames", "-z", "--raw", "--stdin", given=pairs)
-        )
-        edits, number = defaultdict[str, list[Edit]](list), -1
-        for header, name in zip(records, records, strict=False):
-            number += header.count("\n")  # git repeats each pair on a line of its own
-            if name.startswith("files/"):
-                edit = Edit(number, *map(_version, sides_of(header)))
-                edits[self.prefix + name.removeprefix("files/")].append(edit)
-        return edits
 
     def load(self, numbers: Collection[int]) -> None:
         """Reads HEAD's side of the files that these Changes touch."""
@@ -154,7 +142,7 @@ class CommitFiles:
         if entry is None or entry.mode not in _MODES:
             return None
         content = blobs[entry.blob]
-        if entry.mode != git_writer.LINK and self._converts(path):
+        if entry.mode != LINK and self._converts(path):
             recorded = list(self.texts(it for edit in self.edits[path] for it in edit[1:]).values())
             if self._is_filtered(path) and self._runs_filters:
                 # A filter can drop things, such as a notebook's outputs, that no checkout would bring back.
@@ -166,7 +154,7 @@ class CommitFiles:
                 same = (it for it in recorded if it.replace(b"\r\n", b"\n") == content)
                 content = next(same, None) or content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
         self._texts[blob := self.store.write_blob(content)] = content
-        return Version(blob, _MODES[entry.mode])
+        return Version.from_git(blob, entry.mode)
 
     def needs_filters(self, path: str, content: bytes) -> bool:
         """Whether this content must go through `git add`'s conversions."""
@@ -194,18 +182,18 @@ class CommitFiles:
         except OSError:
             return None
 
-    def put(self, path: str, base: Version | None, edits: Iterable[Edit]) -> Put | None:
+    def put(self, path: str, base: Version | None, edits: Iterable[Edit]) -> EditedFile | None:
         """None is a conflict."""
         name = path.removeprefix(self.prefix)
         steps = [FileStep(name, it.old, it.new) for it in edits]
         if not steps:
-            return Put(base)
-        carried = carry(self.store, steps, {name: base} if base else {}, self._trees)
+            return EditedFile(base)
+        merged = merge_steps(self.store, steps, {name: base} if base else {}, self._trees)
         was_absent = steps[0].old not in (None, base) and base in (None, steps[-1].new)
         return (
             None
-            if carried.conflicts
-            else Put(carried.versions[name], was_absent or bool(carried.missing.get(name)))
+            if merged.conflicts
+            else EditedFile(merged.versions[name], was_absent or bool(merged.missing.get(name)))
         )
 
     def in_git(self, paths: Collection[str], numbers: Collection[int]) -> set[tuple[str, int]]:
@@ -272,9 +260,9 @@ class CommitFiles:
         again = self.put(path, without.version, edits)
         return again is not None and again.version == version
 
-    def _commits(self, paths: Collection[str], since: float) -> dict[str, list[MadeCommit]]:
+    def _commits(self, paths: Collection[str], since: float) -> dict[str, list[FileCommit]]:
         """For each of these files, oldest first."""
-        made = defaultdict[str, list[MadeCommit]](list)
+        made = defaultdict[str, list[FileCommit]](list)
         if not (self.commit and paths):
             return made
         options = (
@@ -304,7 +292,7 @@ class CommitFiles:
             elif (path := next(records)) in paths:
                 old, new = sides_of(record)
                 if all(it is None or it.mode in _MODES for it in (old, new)):
-                    made[path].append(MadeCommit(commit, int(at), old, new))
+                    made[path].append(FileCommit(commit, int(at), old, new))
         return made
 
 
@@ -312,11 +300,3 @@ def sides_of(header: str) -> tuple[Entry | None, Entry | None]:
     """Before and after, from a line of git's raw diff."""
     old_mode, new_mode, old, new, _ = header.rpartition(":")[2].split(" ")
     return (Entry(old_mode, old) if int(old_mode) else None, Entry(new_mode, new) if int(new_mode) else None)
-
-
-def git_mode(version: Version) -> str:
-    return next(mode for mode, own in _MODES.items() if own == version.mode)
-
-
-def _version(entry: Entry | None) -> Version | None:
-    return Version(entry.blob, _MODES[entry.mode]) if entry else None

@@ -42,11 +42,6 @@ def message_for(selection: Selection) -> tuple[str, str]:
     )
 
 
-def as_subject(typed: str) -> str:
-    """The user's own words need only be on one line."""
-    return clean(typed)
-
-
 def _title(task: RunTask) -> str:
     """Without the id or `Task 3`, which mean nothing outside the list."""
     name = task.name or ""

@@ -10,9 +10,9 @@ import os
 import shlex
 import shutil
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from sessionwatch import state
 from sessionwatch.changes.committing.drafts import Contents, NewFile
@@ -52,33 +52,32 @@ class Intent(NamedTuple):
 
 
 class Committer:
-    """Holds a checkout for a series of commits, on top of `head`. Use it in a `with`."""
+    """Makes a series of commits on top of `head`."""
 
     def __init__(
         self, checkout: Checkout, head: str | None, *, has_terminal: bool, tell: Callable[[Message], None]
     ) -> None:
         self._checkout, self._head, self._has_terminal, self._tell = checkout, head, has_terminal, tell
-        self._lock, self._index = _lock_of(checkout), checkout.folders[0] / "sessionwatch-index"
+        self._lock: int | None = None
+        self._index = checkout.folders[0] / "sessionwatch-index"
         self._has_hooks = bool(checkout.hooks().names)
         self._is_index_current = False
         self._blobs: dict[bytes, str] = {}
 
-    def __enter__(self) -> Self:
-        _acquire(self._lock)
-        try:
-            self._checkout.require_ready(None)
-            if self._checkout.head() != self._head or os.path.exists(_intent_file(self._checkout)):
+    @contextlib.contextmanager
+    def holding(self) -> Iterator[None]:
+        """Commit only inside this. Raises Refusal if the checkout is no longer as it was."""
+        checkout = self._checkout
+        with _locked(checkout) as self._lock:
+            checkout.require_ready(None)
+            if checkout.head() != self._head or os.path.exists(_intent_file(checkout)):
                 raise Refusal(msg("nothing was committed, since HEAD has moved meanwhile; try again"))
-            await_index(self._checkout)
-        except BaseException:
-            _release(self._lock)
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._index.unlink(missing_ok=True)
-        self._checkout.run("update-index", "-q", "--refresh", may_fail=True)
-        _release(self._lock)
+            await_index(checkout)
+            try:
+                yield
+            finally:
+                self._index.unlink(missing_ok=True)
+                checkout.run("update-index", "-q", "--refresh", may_fail=True)
 
     def commit(self, contents: Contents, subject: str, body: str) -> tuple[Commit | None, set[str]]:
         """Returns the commit, and the files that a hook has changed in it. Raises Refusal."""
@@ -107,12 +106,8 @@ class Committer:
         except OSError as error:
             raise Refusal(cannot_write(error.filename or checkout.top, error.strerror)) from None
         try:
-            checkout.commit(
-                f"{subject}\n\n{body}\n",
-                self._index,
-                has_terminal=self._has_terminal,
-                lock=self._lock.descriptor,
-            )
+            message = f"{subject}\n\n{body}\n"
+            checkout.commit(message, self._index, has_terminal=self._has_terminal, lock=self._lock)
         except BaseException as error:
             commit, _ = _settle(checkout, intent, self._tell, is_surely_ours=False)
             if point and not commit and isinstance(error, Refusal):
@@ -177,13 +172,10 @@ def finish_interrupted(checkout: Checkout) -> list[Message]:
     path, told = _intent_file(checkout), list[Message]()
     if not os.path.exists(path):
         return told
-    _acquire(lock := _lock_of(checkout))
-    try:
+    with _locked(checkout):
         if intent := from_json(state.load(path).get("intent"), Intent):
             _settle(checkout, intent, told.append, is_surely_ours=False)
         Path(path).unlink(missing_ok=True)
-    finally:
-        _release(lock)
     return told
 
 
@@ -300,16 +292,15 @@ def _intent_file(checkout: Checkout) -> str:
     return state.state_file("commits", project_key(checkout.top))
 
 
-def _lock_of(checkout: Checkout) -> Lock:
-    return Lock(f"commit-{project_key(checkout.top)}", None)
-
-
-def _acquire(lock: Lock) -> None:
+@contextlib.contextmanager
+def _locked(checkout: Checkout) -> Iterator[int | None]:
+    """Keeps other commits of ours out of the checkout. Gives the lock's descriptor."""
+    lock = Lock(f"commit-{project_key(checkout.top)}", None)
     if not lock.acquire():
         raise Refusal(msg("another sessionwatch commit is still at work here"))
-
-
-def _release(lock: Lock) -> None:
-    if lock.descriptor is not None:
-        unlock(lock.descriptor)  # a program that a hook has left running still has the descriptor
-    lock.release()
+    try:
+        yield lock.descriptor
+    finally:
+        if lock.descriptor is not None:
+            unlock(lock.descriptor)  # a program that a hook has left running still has the descriptor
+        lock.release()

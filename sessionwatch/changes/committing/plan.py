@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sessionwatch.changes.committing.drafts import (
     Contents,
     Drafter,
-    Needs,
+    MissingWork,
     Part,
     Question,
     orders_to_try,
@@ -150,16 +150,16 @@ def _draft(
     *tidier, as_done = orders_to_try(parts)
     try:
         true = drafted(as_done)
-    except Needs as needs:
+    except MissingWork as needs:
         raise Refusal(_what_it_needs(project, needs)) from None
     for order in tidier:
-        with contextlib.suppress(Needs):
+        with contextlib.suppress(MissingWork):
             if (found := drafted(order))[0].now == true[0].now:
                 return found
     return true
 
 
-def _what_it_needs(project: Path, needs: Needs) -> Message:
+def _what_it_needs(project: Path, needs: MissingWork) -> Message:
     names = list(dict.fromkeys(_name_of(project, owner) for owner in needs.owners))
     if not names:
         return msg(

@@ -8,6 +8,7 @@ from sessionwatch.changes import untold
 from sessionwatch.changes.undoing.proposal import Part, Proposal
 from sessionwatch.changes.undone import Subject, Undone
 from sessionwatch.journal import records
+from sessionwatch.journal.changes import Change, stored_change
 from sessionwatch.journal.file import note
 from sessionwatch.journal.history import history_of
 from sessionwatch.model.text import Refusal, msg
@@ -45,6 +46,26 @@ def apply(parts: Sequence[Part], subject: Subject) -> None:
         for reversal in done:
             reversal.apply(reversal.plan_redo())
         raise
+
+
+def journal_edits(proposal: Proposal) -> None:
+    """Records what it did inside files as someone else's Change, since no monitor may be watching.
+
+    The next undo, redo or commit can then follow the lines, and need not guess which of two alike has gone.
+    """
+    for root, plan, *_ in proposal.parts:
+        steps = [it for it in plan.steps if it.old and it.new and it.path not in proposal.subject.lists]
+        changes = history_of(proposal.project).changes() if steps else []
+        if last := next((it for it in reversed(changes) if it.root == root), None):
+            with contextlib.suppress(Refusal):
+                span = Reversal(root).as_span(steps, last.after)
+                text = msg("files changed: {count}", count=len(steps))
+                note(
+                    proposal.project,
+                    text,
+                    stored_change(Change(root, *span, file_count=len(steps))),
+                    after=last.at,
+                )
 
 
 def journal(proposal: Proposal) -> None:

@@ -5,12 +5,12 @@ Refusal that says why not.
 """
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sessionwatch.changes.selection import Selection, history, project_in
-from sessionwatch.changes.undoing.plain_tick import plain_untick
 from sessionwatch.changes.undone import Subject
 from sessionwatch.journal.changes import Certainty, Change
 from sessionwatch.model.text import Message, Refusal, Words, msg
@@ -20,6 +20,12 @@ from sessionwatch.restore.reversal import Plan, Reversal
 
 if TYPE_CHECKING:
     from sessionwatch.changes.undoing.reopening import Reopening
+
+_MAY_BE_NOTES = re.compile(r"(?i)\.(?:md|markdown|mdx|txt|jsonl?|ya?ml)$|(?:^|/)[^./]*$")
+_NEVER_NOTES = re.compile(
+    r"(?i)readme|change(?:s|log)|news|package(?:-lock)?|requirements|(?:make|docker)file"
+)
+"""Without their endings. Many tasks touch these, and no save writes them."""
 
 
 class FileOption(NamedTuple):
@@ -136,19 +142,25 @@ class Draft:
         return self._reopening
 
     def untick_plainly(self) -> int | None:
-        """Opens the task again by the shortcut, if that applies. Returns the task's line."""
+        """A shortcut for the commonest undo: the task ticked its own box, and touched no other file of notes.
+
+        Loading the readers of lists takes longer than all the rest of an undo. Returns the task's line, or
+        in any doubt None, and then `reopening` must do the work.
+        """
         selection, points = self._selection, self._reversal.points
-        if (
-            len(selection.tasks) != 1
-            or not selection.list_file
-            or any(not it.is_sure for it in self._changes)
-        ):
+        notes = [it for it in self.sure_steps if _may_be_notes(it.path)]
+        if len(selection.tasks) != 1 or len(notes) != 1 or not all(it.is_sure for it in self._changes):
             return None
-        file = project_in(selection, self.root) / selection.list_file
-        if not (unticked := plain_untick(points, file, selection.tasks[0].label, self.sure_steps)):
+        (path, old, new), file = notes[0], project_in(selection, self.root) / (selection.list_file or "")
+        if not (old and new and file.is_file()) or path != points.name_of(os.path.realpath(file)):
             return None
-        self._lists, self._unticked = {unticked.path}, {unticked.path: unticked.content}
-        return unticked.line
+        before, after, now = points.content(old), points.content(new), file.read_bytes()
+        label = re.escape(selection.tasks[0].label.encode(errors="replace"))
+        tick = re.compile(rb"(?m)^([-*] \[)[xX](\] " + label + rb"\r?)$")
+        if tick.subn(rb"\1 \2", after) != (before, 1) or len(found := [*tick.finditer(now)]) != 1:
+            return None
+        self._lists, self._unticked = {path}, {path: tick.sub(rb"\1 \2", now)}
+        return now.count(b"\n", 0, found[0].start()) + 1
 
     def part(self, choice: Choice) -> Part:
         contents = self._reopening.contents if self._reopening else self._unticked
@@ -214,7 +226,7 @@ def drafts_of(selection: Selection) -> list[Draft]:
     return [Draft(selection, root) for root in (*filter(Path.is_dir, roots), selection.root)]
 
 
-def located(names: Sequence[str], drafts: Sequence[Draft], folder: Path | None) -> list[str]:
+def recorded_names(names: Sequence[str], drafts: Sequence[Draft], folder: Path | None) -> list[str]:
     """The restore points' names for paths that start from `folder`, or are as a preview shows them."""
     found = []
     for name in names:
@@ -238,3 +250,7 @@ def located(names: Sequence[str], drafts: Sequence[Draft], folder: Path | None) 
 
 def is_under(path: str, names: Iterable[str]) -> bool:
     return any(name in (path, ".") or path.startswith(f"{name}/") for name in names)
+
+
+def _may_be_notes(path: str) -> bool:
+    return bool(_MAY_BE_NOTES.search(path)) and not _NEVER_NOTES.fullmatch(Path(path).stem)

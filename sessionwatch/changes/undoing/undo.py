@@ -11,8 +11,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sessionwatch.changes.selection import Selection, project_in
-from sessionwatch.changes.undoing.applying import apply, journal, part_bringing_back, tell_agent
-from sessionwatch.changes.undoing.proposal import Choice, Conflict, Draft, Part, Proposal, drafts_of, located
+from sessionwatch.changes.undoing.applying import (
+    apply,
+    journal,
+    journal_edits,
+    part_bringing_back,
+    tell_agent,
+)
+from sessionwatch.changes.undoing.proposal import (
+    Choice,
+    Conflict,
+    Draft,
+    Part,
+    Proposal,
+    drafts_of,
+    recorded_names,
+)
 from sessionwatch.changes.undone import Subject, Undone, names_for_agent, undone_in
 from sessionwatch.config.values import Settings
 from sessionwatch.journal import records
@@ -37,16 +51,16 @@ def propose_undo(
 ) -> Proposal:
     """See `Choice` for the paths, which may start from `folder`. `drop` also cancels the task in its list."""
     project = selection.project
-    undone = _within_reach(project)
+    undone = _in_existing_folders(project)
     left_before = _left_by_last_undo(selection, undone)
     _require_undoable(selection, undone, left_before, drop)
     is_out = selection.is_shelved or (selection.is_undone and not left_before)
     drafts = drafts_of(selection)
     for draft in drafts:
-        require_rest(project, draft.root, settings)
+        require_idle(project, draft.root, settings)
     with _reading_lists():
         subject, for_agent, remarks = _reopen(selection, drafts[-1], drop, is_out)
-    choice = Choice(*(located(names, drafts, folder) for names in (only, except_, also)))
+    choice = Choice(*(recorded_names(names, drafts, folder) for names in (only, except_, also)))
     lists = drafts[-1].lists
     choice = choice._replace(also=[*choice.also, *lists * drop])
     if not (any(map(choice.takes, lists)) if lists else drop or not only):
@@ -66,7 +80,7 @@ def propose_undo(
     return Proposal(project, parts, subject, titles, (*remarks,), (*for_agent,))
 
 
-def _within_reach(project: Path) -> list[Undone]:
+def _in_existing_folders(project: Path) -> list[Undone]:
     """Without those in a worktree that has been removed."""
     return [it for it in undone_in(project) if it.root.is_dir()]
 
@@ -208,7 +222,7 @@ def _other_branch(selection: Selection) -> str | None:
 
 def propose_redo(project: Path, settings: Settings, selection: Selection | None = None) -> Proposal:
     """Of the selection's undo or shelf, else of the latest undo. One that was killed comes first."""
-    undone = _within_reach(project)
+    undone = _in_existing_folders(project)
     wanted = (
         it for it in undone if (_is_about(it.subject, selection) if selection else not it.subject.is_shelf)
     )
@@ -217,7 +231,7 @@ def propose_redo(project: Path, settings: Settings, selection: Selection | None 
     subject = last.subject
     same = [it for it in undone if it is last or (subject.id and it.subject.id == subject.id)]
     for it in same:
-        require_rest(project, it.root, settings)
+        require_idle(project, it.root, settings)
     parts = tuple(map(part_bringing_back, same))
     if plan := next((part.plan for part in parts if part.plan.conflicts), None):
         from sessionwatch.changes.undoing.conflicts import why_not
@@ -250,8 +264,9 @@ def _titles(subject: Subject) -> tuple[Words, ...]:
 def carry_out(proposal: Proposal, settings: Settings) -> Message:
     """All or nothing. The user may have taken their time, so everything is checked again."""
     for part in proposal.parts:
-        require_rest(proposal.project, part.root, settings)
+        require_idle(proposal.project, part.root, settings)
     apply(proposal.parts, proposal.subject)
+    journal_edits(proposal)
     subject = proposal.subject
     if subject.names or subject.turn is not None:
         tell_agent(proposal)  # first, since the journal's entry wakes the monitor that passes it on
@@ -265,7 +280,7 @@ def carry_out(proposal: Proposal, settings: Settings) -> Message:
     return msg("Dropped.") if subject.is_dropped else msg("Undone.")
 
 
-def require_rest(project: Path, root: Path, settings: Settings) -> None:
+def require_idle(project: Path, root: Path, settings: Settings) -> None:
     """Raises Refusal while a run or an agent may be writing in `root`."""
     from sessionwatch.agents.registry import find_every_agent
 

@@ -1,13 +1,13 @@
-"""Keeps an undo from deleting content that came from where no restore point could see.
+"""Finds the steps of an undo that would do harm, or would leave work behind in silence. It only reads.
 
-A task can move an ignored or oversized file to where it is recorded, or pack it into an archive. That looks
-like a new file, yet it is the only copy. Such a file is moved back if its old place is known, and otherwise
-held back. `left_out.py` has the evidence.
+The merge in `merging.py` sees one file at a time, and these checks see the project around it: something in a
+file's way, a database in use, lines that have moved to another file, and a file that is an only copy.
 """
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+import stat
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,75 @@ from sessionwatch.restore.repository import Repository
 
 _ARCHIVE = re.compile(rb"(?s)\x1f\x8b|PK\x03\x04|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|.{257}ustar")
 """How gzip, zip, bzip2, xz, zstd, 7z and tar files begin."""
+_SIDE_FILES = ("-wal", "-journal", ".wal")
+"""SQLite and DuckDB keep recent writes in these, and apply them to whichever file has the database's name."""
+
+
+def obstructed(disk: Disk, steps: Collection[FileStep]) -> set[str]:
+    """The files that cannot be made without destroying something else, or writing through a link."""
+    project, spelling = disk.project, str.casefold if disk.ignores_case else str
+    leaving = {spelling(step.path) for step in steps if not step.new}
+    arriving = {spelling(step.path) for step in steps if step.new}
+
+    def is_clear(path: str) -> bool:
+        if not arriving.isdisjoint(folders_of(spelling(path))):
+            return False
+        for folder in reversed(list(folders_of(path))):
+            if not _is_folder(project / folder):
+                return is_free(folder)
+        return is_emptied(path) if _is_folder(project / path) else is_free(path)
+
+    def is_free(path: str) -> bool:
+        return spelling(path) in leaving or not os.path.lexists(project / path)
+
+    def is_emptied(folder: str) -> bool:
+        inside = (f"{folder}/{name}" for name in os.listdir(project / folder))
+        return all(is_emptied(it) if _is_folder(project / it) else is_free(it) for it in inside)
+
+    return {
+        path
+        for path, old, _ in steps
+        if {"..", "", ".git"} & set(path.lower().split("/")) or not (old or is_clear(path))
+    }
+
+
+def databases_in_use(project: Path, steps: Collection[FileStep]) -> set[str]:
+    """Those whose side file holds writes that the steps would leave in place, which would corrupt them."""
+    taken = {step.path for step in steps}
+    return {
+        path
+        for path in taken
+        for ending in _SIDE_FILES
+        if path + ending not in taken and size_in(stamp_of(f"{project}/{path}{ending}"))
+    }
+
+
+def moved_away(
+    repository: Repository, sought: Mapping[str, Sequence[bytes]], since: Iterable[FileStep]
+) -> dict[str, str]:
+    """For each file whose `sought` lines have mostly turned up through one of the steps `since`: its path."""
+    wanted = {path: found for path, lines in sought.items() if (found := _distinctive_lines(lines))}
+    steps = [step for step in since if step.new]
+    contents = read_blobs(repository, [it for step in steps for it in (step.old, step.new) if it])
+    moved: dict[str, str] = {}
+    for step in steps:
+        known = _distinctive_lines(next(contents).splitlines()) if step.old else set()
+        arrived = _distinctive_lines(next(contents).splitlines()) - known
+        moved |= {path: step.path for path, lines in wanted.items() if len(lines & arrived) * 2 >= len(lines)}
+    return moved
+
+
+def _distinctive_lines(lines: Iterable[bytes]) -> set[bytes]:
+    """Without indentation, and without lines such as `}` that are everywhere."""
+    return {line.strip() for line in lines if re.search(rb"[\w\x80-\xff]", line)}
+
+
+def _is_folder(path: Path) -> bool:
+    """Not a link to one."""
+    try:
+        return stat.S_ISDIR(path.lstat().st_mode)
+    except OSError:
+        return False
 
 
 class OnlyCopies(NamedTuple):
@@ -35,7 +104,12 @@ def only_copies(
     steps: Sequence[FileStep],
     began: float,
 ) -> OnlyCopies:
-    """`steps` would undo the `spans`, whose work began at the time `began`."""
+    """Keeps `steps` from deleting content that came from where no restore point could see.
+
+    They would undo the `spans`, whose work began at the time `began`. A task can move an ignored or oversized
+    file to where it is recorded, or pack it into an archive. That looks like a new file, yet it is the only
+    copy. It is moved back if its old place is known, and otherwise held back. `left_out.py` has the evidence.
+    """
     project, restored = disk.project, {step.new.blob for step in steps if step.new}
     going = {path: old for path, old, _ in steps if old and old.blob not in restored}
     files = {path: status for path in going if (status := disk.examine(path))}
