@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sessionwatch.changes import patches
 from sessionwatch.changes.selection import Selection
-from sessionwatch.changes.verdicts import Comment, set_comments, set_verdict
+from sessionwatch.changes.verdicts import Comment, remember_take_out, set_comments, set_verdict
 from sessionwatch.config.values import say
 from sessionwatch.journal.changes import Change
 from sessionwatch.journal.records import Verdict
@@ -101,7 +101,10 @@ def take_out(selection: Selection, shown: Progress, language: str, *, drop: bool
     state = TaskState.CANCELLED if drop else TaskState.OPEN
     marks = (request_for(*_find(key, shown), state) for key in selection.keys)
     request = _request(Steer.TAKE_OUT, selection, " ".join(say(it, language) for it in (words, *marks)))
-    return AgentMessage(f"{say(opening(request, shown), language)} {request.text}", request)
+    first_words = say(opening(request, shown), language)
+    if selection.tasks:
+        remember_take_out(selection, first_words)
+    return AgentMessage(f"{first_words} {request.text}", request)
 
 
 def opening(request: Request, shown: Progress) -> Message:

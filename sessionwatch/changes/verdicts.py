@@ -104,6 +104,26 @@ def mark_turn_sent_back(project: Path, turn: int) -> None:
         set_comments(selection, ())
 
 
+def remember_take_out(selection: Selection, opening: str) -> None:
+    """Stores how a request to take this task out begins, so that `commit` can tell which turn did it."""
+    with contextlib.suppress(Refusal):  # the turn can still be committed by its number
+        name, stored = f"take-out {_name(selection)}", {"run": selection.run, "keys": selection.keys}
+        _edit(selection.project, name, lambda _: stored | {"opening": opening})
+
+
+def task_taken_out(project: Path, prompt: str) -> tuple[str, list[int]] | None:
+    """The run and the keys of the task that a turn with these first words was asked to take out."""
+    for draft in map(state.table, reversed(_drafts(project).values())):
+        opening = state.string(draft.get("opening"))
+        if (
+            opening
+            and prompt
+            and (opening in prompt or (prompt[-1] == "…" and opening.startswith(prompt[:-1])))
+        ):
+            return state.string(draft.get("run")), draft.get("keys", [])
+    return None
+
+
 def review_file(project: Path) -> str:
     """A repository's worktrees share it, as they share their reports."""
     return state.state_file("notes", f"review-{project_key(main_checkout(project))}")

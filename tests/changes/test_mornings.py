@@ -2,10 +2,14 @@
 
 import pytest
 
+from sessionwatch.changes.revising import take_out
+from sessionwatch.changes.selection import select
 from sessionwatch.changes.undoing.shelf import shelve
+from sessionwatch.changes.verdicts import set_verdict
 from sessionwatch.journal.history import history_of
+from sessionwatch.journal.records import Verdict
 from tests.support.committed import Repo
-from tests.support.projects import cli
+from tests.support.projects import cli, read_project
 from tests.support.worked import APP, edit, undo
 
 
@@ -224,3 +228,22 @@ def test_an_undo_is_journaled_for_the_next_one_to_follow(repo):
     last = history_of(repo.project).changes()[-1]
     texts = [repo.run.points.read(tree, "app.py").decode() for tree in last.span]
     assert (last.owner.kind, texts) == ("other", [f"{APP}one\nmine\n", f"{APP}mine\n"])
+
+
+@pytest.mark.parametrize("is_dropped", [True, False])
+def test_a_task_that_the_agent_took_out_is_committed_with_its_removal(repo, is_dropped):
+    repo.begin(ago=3600)
+    repo.task("T1", "echo 'get(cache)' >> app.py")
+    repo.run.by_the_user()
+    edit(repo.project / "app.py", "get(cache)", "get(cache, two)")
+    repo.run.tick("T2")
+    repo.run.turn("T2").end()
+    assert "sessionwatch commit T1 T2" in repo.commit("T2").output
+    message = take_out(select(repo.project, "T1"), read_project(repo.project), "en", drop=is_dropped)
+    if is_dropped:
+        set_verdict(select(repo.project, "T1"), Verdict.DROPPED)
+    edit(repo.project / "app.py", "cache, ", "")
+    edit(repo.project / "TODO.md", "[x] T1", "[-] T1" if is_dropped else "[ ] T1")
+    repo.run.typed(1, message.text[:120])
+    assert repo.commit().stderr == ""
+    assert (repo.subjects(), repo.status()) == (["Post model", "Feed", "Take out: T1 Post model"], [])

@@ -73,7 +73,7 @@ class WorkedRun(RecordedRun):
         """What has changed since the last point is the work of a turn outside any run."""
         before, self.tree, self.run = self.tree, self.points.record().tree, None
         self._add_change(before, owner="turn", turn=number)
-        return self.add("user-turn", turn=number, prompt=prompt)
+        return self.add("user-turn", turn=number, prompt=prompt, began=self.at)
 
     def _add_change(self, before, **values):
         self.at += 0.002  # as in a real journal, no two Changes have the same time

@@ -25,6 +25,7 @@ from sessionwatch.changes.committing.plan import (
     is_still_kept,
     plan_commits,
     saves_of,
+    take_outs,
 )
 from sessionwatch.changes.selection import Selection, of_task
 from sessionwatch.changes.undone import undone_in
@@ -130,11 +131,14 @@ def propose_commit(
 ) -> CommitProposal:
     """`include` has the files that the user said yes to.
 
-    The saves are those of the selections' runs, and of `run` or else the latest.
+    The saves are those of the selections' runs, and of `run` or else the latest. With them come
+    the turns in which the agent took a task out.
     """
     for selection in selections:
         _require_in_tree(selection)
-    chosen = [*selections, *(saves_of(project, selections, run) if with_saves else ())]
+    removals = list(take_outs(project, selections)) if with_saves else []
+    chosen = [*selections, *removals]
+    chosen += saves_of(project, chosen, run) if with_saves else ()
     roots = {it.root for it in chosen if it.changes or it.unsure}
     if len(roots) > 1:
         raise Refusal(msg("these were done in different folders, so commit them one at a time"))
@@ -148,6 +152,11 @@ def propose_commit(
         for folder in {it.root for it in one.changes} - roots
     )
     remarks += filter(None, (it.caveat for it in selections))
+    remarks += (
+        msg("Later work builds on {task}, so it is committed and then taken out.", task=it.name)
+        for it in removals
+        if it.tasks
+    )
     current = checkout.branch()
     return CommitProposal(
         project=project,

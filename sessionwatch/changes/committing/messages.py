@@ -27,7 +27,7 @@ def message_for(selection: Selection) -> tuple[str, str]:
     """The subject and the body."""
     if selection.turn is not None:
         turn = next(it for it in turns_of(selection.project) if it.number == selection.turn)
-        title, words = turn.prompt[:1].upper() + turn.prompt[1:], turn.last_message
+        title, words = selection.prompt[:1].upper() + selection.prompt[1:], turn.last_message
     else:
         title = "; ".join(filter(None, map(_title, selection.tasks)))
         words = "\n\n".join(dict.fromkeys(it.last_message for it in selection.tasks if it.last_message))

@@ -1,6 +1,7 @@
 """Finds the chosen work in the project's history, and an order in which it can be committed."""
 
 import contextlib
+import shlex
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
@@ -16,12 +17,14 @@ from sessionwatch.changes.committing.drafts import (
     orders_to_try,
 )
 from sessionwatch.changes.committing.files import CommitFiles
-from sessionwatch.changes.selection import Selection
+from sessionwatch.changes.selection import Selection, of_task, of_turn
 from sessionwatch.changes.undoing.conflicts import joined, listed
 from sessionwatch.changes.undone import undone_in
+from sessionwatch.changes.verdicts import task_taken_out
 from sessionwatch.journal.changes import Change, Owner, OwnerKind
 from sessionwatch.journal.history import history_of
 from sessionwatch.journal.records import Fate, Verdict
+from sessionwatch.journal.turns import turns_of
 from sessionwatch.model.text import Message, Refusal, Words, msg
 from sessionwatch.reports import lookup
 from sessionwatch.reports.report import Report, RunReader
@@ -97,7 +100,9 @@ def saves_of(project: Path, selections: Sequence[Selection], run: str | None) ->
     changes: list[Change] = []
     for report in filter(None, (reader.read(it) for it in history.runs if it in runs)):
         parked = {it.key for it in report.tasks if it.fate is Fate.PARKED}
-        dropped = {it.key for it in report.tasks if it.verdict is Verdict.DROPPED and not it.commit}
+        dropped = {
+            it.key for it in report.tasks if it.verdict is Verdict.DROPPED and it.is_undone and not it.commit
+        }
         changes += (
             it
             for it in report.changes
@@ -124,6 +129,27 @@ def _drops(project: Path, report: Report, keys: Collection[int]) -> Iterator[Cha
         owner = Owner(OwnerKind.TASK, report.run, subject.keys)
         if before != after:
             yield Change(root, before, after, owner, at=max(record.at, last.at))
+
+
+def take_outs(project: Path, selections: Sequence[Selection]) -> Iterator[Selection]:
+    """Each uncommitted turn in which the agent took a task out, and that task, beside these selections.
+
+    Later work builds on such a task, so the history must have both it and its removal.
+    """
+    for turn in turns_of(project):
+        if turn.is_undone or turn.verdict is Verdict.COMMITTED or not turn.changes:
+            continue
+        run, keys = task_taken_out(project, turn.prompt) or ("", [])
+        if not (report := RunReader(project).read(run) if run else None):
+            continue
+        report, removal = lookup.with_rounds(project, report, keys), of_turn(project, turn)
+        if not (task := next((it for it in report.tasks if it.key in keys), None)) or not is_still_kept(
+            removal
+        ):
+            continue
+        if not (task.is_undone or task.commit or any(task.key in it.keys for it in selections)):
+            yield of_task(project, report, task)
+        yield removal._replace(title=msg("Take out: {task}", task=task.label), prompt="")
 
 
 def is_still_kept(selection: Selection) -> bool:
@@ -168,7 +194,8 @@ def _what_it_needs(project: Path, needs: MissingWork) -> Message:
             file=needs.path,
         )
     return msg(
-        "{what} needs {others}, whose lines in {file} it changes; commit them together",
+        "{what} needs {others}, whose lines in {file} it changes; commit them together: {command}",
+        command=_command_for(project, [*needs.owners, *(it.owner for it in needs.part.selection.changes)]),
         what=needs.part.selection.name,
         others=joined(names),
         file=needs.path,
@@ -220,3 +247,15 @@ def _name_of(project: Path, owner: Owner) -> Words:
         return msg("turn {number}", number=owner.turn)
     report = RunReader(project).read(owner.run or "")
     return short_names(it for it in (report.tasks if report else ()) if it.key in owner.keys) or msg("a save")
+
+
+def _command_for(project: Path, owners: Sequence[Owner]) -> str:
+    """A task with no id goes by its number, which holds only in its own run."""
+    names, flags = list[str](), list[str]()
+    for owner in owners:
+        flags += [f"--turn {owner.turn}"] * (owner.turn is not None)
+        report = RunReader(project).read(owner.run or "")
+        for task in (it for it in (report.tasks if report else ()) if it.key in owner.keys):
+            names.append(shlex.quote(task.id or str(task.number)))
+            flags += [f"--run {owner.run}"] * (not task.id)
+    return " ".join(dict.fromkeys(["sessionwatch commit", *names, *flags]))

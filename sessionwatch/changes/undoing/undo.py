@@ -206,7 +206,7 @@ def _require_work(selection: Selection, parts: Sequence[Part], left: Sequence[st
         )
         raise Conflict(text, left)
     if not any(part.plan.steps or part.plan.staged for part in parts):
-        raise Refusal(msg("{task} has left no change to take back", task=selection.title))
+        raise Refusal(msg("{task} has left no change to take back", task=selection.name))
 
 
 def _other_branch(selection: Selection) -> str | None:
