@@ -91,8 +91,8 @@ class CallLog(ABC):
         return window
 
     def end_all(self, at: float) -> None:
-        """For calls whose result never came, or was too long to read."""
-        for call_id in list(self._open):
+        """For calls whose result never came, or was too long to read. Lines can be written out of order."""
+        for call_id in [key for key, window in self._open.items() if window.start <= at]:
             self.end(call_id, at)
 
     def windows(self, since: float) -> list[Window]:

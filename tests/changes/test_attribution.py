@@ -162,6 +162,18 @@ def test_however_two_writers_take_turns_each_line_goes_to_its_own(recorded, seed
     assert agent.shares() == {name: sorted(lines) for name, lines in expected.items() if lines}
 
 
+@pytest.mark.parametrize("line", [claude.request, lambda at: claude.prompt("go", at)])
+def test_a_line_that_is_written_late_does_not_end_a_call_that_began_after_it(recorded, line):
+    agent = recorded()
+    agent.works_on(1)
+    earlier, call = time.time(), agent.begin("Bash", command="make")
+    agent.conversation.add(line(at=earlier))
+    agent.user("echo 1 > one.py")
+    agent.end(call)
+    agent.rests()
+    assert agent.shares() == {"1": ["one.py +1"]}
+
+
 def test_time_at_a_dialog_is_outside_the_call(recorded):
     agent = recorded()
     agent.works_on(1)

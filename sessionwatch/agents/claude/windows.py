@@ -45,7 +45,7 @@ class ClaudeCalls(CallLog):
                 self.end_all(at)
             case {"type": "api-request", "querySource": str(source)} if source.startswith("repl_main_thread"):
                 self.end_all(at)
-            case {"type": "user", "origin": _}:
+            case {"type": "user", "origin": _} if at > self._answered_at:
                 self.end_all(self._answered_at)  # it crashed in a call, and nobody knows when
 
     def _call(self, block: dict[str, Any], at: float) -> None:
