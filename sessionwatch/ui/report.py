@@ -229,9 +229,7 @@ class ReportScreen(ReadingScreen):
             self.flash(msg("No task is selected. Move to one with j and k."))
 
     def _open_menu(self, report: Report, task: RunTask) -> None:
-        question = task.question if task.why == "question" and not task.answer else None
-        own = self._reviewing.choices(report, task)
-        open_task_menu(self, self._request, task.key, task.label, question=question or "", own=own)
+        open_task_menu(self, self._request, task, self._reviewing.choices(report, task))
 
     def _turn_to(self, step: int) -> None:
         at = self._runs.index(self._run_id) + step if self._run_id in self._runs else -1

@@ -6,7 +6,7 @@ takes a line of text, or asks first.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
@@ -22,6 +22,9 @@ from sessionwatch.ui.screens import GuardedApp
 from sessionwatch.ui.sheet_host import SheetHost
 from sessionwatch.ui.sheets import Body, Entry, Prompt, Question, yes_or_no
 from sessionwatch.ui.tasks import question_lines
+
+if TYPE_CHECKING:
+    from sessionwatch.reports.tasks import RunTask
 
 LONGEST_TEXT = MAX_TYPED - 250
 """The rest of one prompt is for the words that go around it."""
@@ -43,20 +46,13 @@ def work_tasks(view: View) -> dict[int, Task]:
     return identities(work.tasks) if work else {}
 
 
-def open_task_menu(
-    screen: SheetHost,
-    request: Send,
-    key: int | None,
-    label: str,
-    *,
-    question: str = "",
-    own: Sequence[Choice] = (),
-) -> None:
-    """Offers the screen's `own` choices, and those that apply to the task as the list has it."""
+def open_task_menu(screen: SheetHost, request: Send, worked: "RunTask", own: Sequence[Choice] = ()) -> None:
+    """Offers the screen's `own` choices, and those that apply to a run's task as the list has it now."""
+    question = worked.question if worked.why == "question" and not worked.answer else None
 
     def parts(look: Look, view: View, width: int) -> Iterator[Part]:
-        task = None if key is None else work_tasks(view).get(key)
-        about = About(key, label, question or (task and task.question) or "")
+        task = work_tasks(view).get(worked.key)
+        about = About(worked.key, worked.label, question or (task and task.question) or "")
         yield from (*_describing(about)(look, view, width), Text())
         yield from task_choices(screen, request, about, task, own)
 

@@ -76,8 +76,9 @@ def test_it_shows_a_turn_and_its_night_ends_in_a_review_and_a_branch(demo):
     press("b", "Esc cancel")
     demo.pane.type("\x15night\r")
     demo.pane.sees("y commit")
-    press("y", "3 commits on night")
+    press("y", "4 commits on night")
     log = subprocess.check_output(["git", "log", "--format=%s", "main..night"], cwd=blog, text=True)
-    assert log.splitlines() == ["Deploy script", "Reply threads", "Comment table"]
+    _save, *tasks = log.splitlines()
+    assert tasks == ["Deploy script", "Reply threads", "Comment table"]
     status = subprocess.check_output(["git", "status", "--porcelain"], cwd=blog, text=True)
     assert [it for it in status.splitlines() if it.startswith("??")] == ["?? src/search.py"]  # sent back

@@ -10,6 +10,7 @@ from sessionwatch.model.progress import Progress
 from sessionwatch.model.task_keys import identities
 from sessionwatch.model.tasks import Task, TaskState
 from sessionwatch.model.text import Problem, msg
+from sessionwatch.reports.tasks import RunTask
 from sessionwatch.ui.menu import Choice
 from sessionwatch.ui.screens import WidgetScreen
 from sessionwatch.ui.task_menu import open_task_menu
@@ -137,7 +138,7 @@ def test_another_screen_has_the_same_menu_behind_the_same_guard(monitor):
     async def story(pilot, dashboard):
         def offer():
             first = [Choice(msg("Look"), lambda: app.requests.append("look"))]
-            open_task_menu(screen, app.engine.request, KEYS["T3"], "T3 Clean up", own=first)
+            open_task_menu(screen, app.engine.request, RunTask(KEYS["T3"], label="T3 Clean up"), first)
 
         screen = Other(dashboard.look)
         screen.view = dashboard.view

@@ -81,16 +81,14 @@ def turn_items(project: Path, turns: Iterable[Turn]) -> list[Item]:
 def _turn_item(project: Path, turn: Turn) -> Item:
     tokens = msg("{tokens} tokens", tokens=tokens_text(turn.tokens)) if turn.tokens else ""
     words = shorten(clean(turn.last_message), CLOSING_WORDS)
-    partial = msg("Part of it was not recorded, so it may have changed more.")
-    is_finished = not (turn.is_undone or turn.is_under_way)
+    selection, is_finished = of_turn(project, turn), not (turn.is_undone or turn.is_under_way)
     about = (
-        ReportLine(msg("The agent is still at work on it.") if turn.is_under_way else "", tone="yellow"),
-        ReportLine(partial if turn.is_partial else "", tone="yellow"),
+        ReportLine(selection.caveat or "", tone="yellow"),
         ReportLine(msg("Undone.") if turn.is_undone else "", tone="yellow"),
         ReportLine(joined([duration(turn.seconds) if turn.seconds else "", tokens]), tone="muted"),
         ReportLine(msg("“{words}”", words=words) if words else "", tone="muted"),
     )
-    return Item(of_turn(project, turn), tuple(it for it in about if it.text), turn.verdict, is_finished)
+    return Item(selection, tuple(it for it in about if it.text), turn.verdict, is_finished)
 
 
 def read_diff(selection: Selection, lists: Collection[str], *, is_whole: bool = False) -> Diff:

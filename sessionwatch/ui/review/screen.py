@@ -313,5 +313,4 @@ class ReviewScreen(DiffReader):
 
     def _open_menu(self) -> None:
         for task in self.item.selection.tasks[:1]:
-            question = task.question if task.why == "question" and not task.answer else None
-            open_task_menu(self, self._request, task.key, task.label, question=question or "")
+            open_task_menu(self, self._request, task)
