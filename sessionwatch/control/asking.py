@@ -26,7 +26,6 @@ from sessionwatch.monitor.advice import mixup
 from sessionwatch.monitor.monitor import Monitor, unreachable
 from sessionwatch.monitor.owner_file import OwnerFile, agent_name, agents_with_runs, run_status
 from sessionwatch.monitor.summary import several_agents
-from sessionwatch.sending.notes import note_id
 from sessionwatch.sending.outbox import not_sent
 from sessionwatch.system.files import working_tree_of
 from sessionwatch.system.locks import FolderLock, is_running
@@ -94,7 +93,7 @@ def send_and_watch(
         active_at = time.monotonic()
         while time.monotonic() - active_at < RECORDED_WITHIN:
             snapshot, _ = watcher.poll(monitor)
-            turns = (it for it in turns_of(snapshot.project, 5) if it.at >= began and note_id(it.prompt))
+            turns = (it for it in turns_of(snapshot.project, 5) if it.at >= began)
             if turn := next((it for it in turns if not it.is_under_way), None):
                 return turn.number
             if watcher.turns.is_busy or snapshot.state in (AgentState.BUSY, AgentState.WAITING):
