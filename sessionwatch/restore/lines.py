@@ -5,6 +5,7 @@ other. Here every line that the file ever had keeps its identity and its place a
 then a set of lines that go and a set that come, and it conflicts only where those very lines were altered.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from typing import NamedTuple
 
 _Range = tuple[int, int, int, int]
 """Where some lines start and end in an old version, and those that take their place in a new one."""
+
+_CLOSES = re.compile(rb"[)\]}]|</|(?:end|fi|done|esac)\s*$")
 
 
 class Merged(NamedTuple):
@@ -263,7 +266,8 @@ def _differences(old: list[_Line], new: list[bytes]) -> Iterator[_Range]:
         if start == end or first == last:
             side, low, high = (new, first, last) if start == end else (texts, start, end)
             shifts = _shifts(side, low, high, floor - start, ceiling - end)
-            shift = max(shifts, key=lambda it: (_is_seam(old, start + it) + _is_seam(old, end + it), it))
+            seams = {it: _is_seam(old, start + it) + _is_seam(old, end + it) for it in shifts}
+            _, _, shift = max((seams[it], _rank_as_start(side, low + it, high + it), it) for it in shifts)
         yield start + shift, end + shift, first + shift, last + shift
         floor = end + shift + 1
 
@@ -289,6 +293,23 @@ def _shifts(texts: list[bytes], start: int, end: int, least: int, most: int) -> 
     while down < most and texts[start + down] == texts[end + down]:
         down += 1
     return range(up, down + 1)
+
+
+def _rank_as_start(texts: list[bytes], start: int, end: int) -> tuple[int, bool, bool]:
+    """Highest where a person would begin these lines: far left, and after the end of something else.
+
+    So a new function gets its own decorator or opening brace, and not its neighbour's.
+    """
+    first = next((texts[at] for at in range(start, end) if texts[at].strip()), b"")
+    before = texts[start - 1] if start else b""
+    is_after_an_end = not before.strip() or _depth(before) > _depth(first)
+    return -_depth(first), is_after_an_end, not before.lstrip().startswith((b"@", b"#", b"//"))
+
+
+def _depth(text: bytes) -> int:
+    """A line that closes a block counts as inside it."""
+    words = text.lstrip()
+    return len(text) - len(words) + bool(_CLOSES.match(words))
 
 
 def _is_seam(lines: list[_Line], at: int) -> bool:

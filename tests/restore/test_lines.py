@@ -134,3 +134,23 @@ def test_a_version_with_no_known_past_follows_one_that_has_all_its_lines():
 def test_a_block_is_refused_rather_than_brought_back_in_part():
     nothing, c, b, ca, bc = texts("", "c", "b", "ca", "bc")
     assert merge_lines(ca, [(c, bc)], [nothing, c, nothing, b, c, ca]) is None
+
+
+@pytest.mark.parametrize(
+    "shape",
+    ["@test\ndef {}():\n    ok()\n\n", "  {{\n    id: {},\n    on: true,\n  }},\n", "<li>\n  {}\n</li>\n"],
+)
+@pytest.mark.parametrize("names", ["x xa xba", "x ax abx", "x ax axb", "xy axy axby"])
+def test_a_block_put_before_a_look_alike_has_its_own_first_line(shape, names):
+    """Two are added, and then go in the same order."""
+    first, second, third = (set(it) for it in names.split())
+    order = names.split()[2]
+
+    def text(some):
+        return ("top\n" + "".join(shape.format(it) for it in order if it in some) + "bottom\n").encode()
+
+    history = [text(it) for it in (first, second, third)]
+    without_first = merge_lines(history[2], [(history[1], history[0])], history).content
+    assert without_first == text(third - (second - first))
+    later = [*history[1:], without_first]
+    assert merge_lines(without_first, [(history[2], history[1])], later).content == history[0]
