@@ -10,7 +10,7 @@ from sessionwatch.journal.history import history_of
 from sessionwatch.journal.records import Verdict
 from tests.support.committed import Repo
 from tests.support.projects import cli, read_project
-from tests.support.worked import APP, edit, undo
+from tests.support.worked import APP, TODO, edit, undo
 
 
 @pytest.fixture
@@ -247,3 +247,15 @@ def test_a_task_that_the_agent_took_out_is_committed_with_its_removal(repo, is_d
     repo.run.typed(1, message.text[:120])
     assert repo.commit().stderr == ""
     assert (repo.subjects(), repo.status()) == (["Post model", "Feed", "Take out: T1 Post model"], [])
+
+
+def test_a_line_of_the_list_that_a_parked_task_changed_first_goes_with_the_saves(project):
+    repo = Repo(project, {"TODO.md": f"{TODO}\nStage: waiting\n"})
+    repo.begin()
+    edit(project / "TODO.md", "Stage: waiting", "Stage: begun")
+    repo.run.turn("T1", ticked=[]).add("parked", why="question", **repo.run.about("T1"))
+    edit(project / "TODO.md", "Stage: begun", "Stage: over")
+    repo.run.tick("T2")
+    repo.run.turn("T2").end()
+    assert "stay uncommitted" not in repo.commit().output
+    assert repo.status() == []

@@ -5,7 +5,7 @@ recorded. Where a task cannot stand without another, it raises `MissingWork`.
 """
 
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import NamedTuple
@@ -93,7 +93,19 @@ class Drafter:
         """The files as the commits so far leave them."""
         self._withheld: set[str] = set()
         self.questions: dict[str, Question] = {}
-        self.remarks: list[Message] = []
+        self._put_off: set[tuple[str, int]] = set()
+        """Edits of lists that did not fit. The saves try them again, after the parked tasks' marks."""
+        self._gone: set[str] = set()
+
+    @property
+    def remarks(self) -> Iterator[Message]:
+        for path in sorted(self._gone):
+            yield msg("Left out, since the working tree no longer has that change: {file}", file=path)
+        for path in sorted({path for path, _ in self._put_off - self._taken}):
+            yield msg(
+                "Some edits of {file} stay uncommitted, since git lacks the lines that they change.",
+                file=path,
+            )
 
     def contents(self, part: Part) -> Contents:
         made: dict[str, Version | None] = {}
@@ -101,7 +113,8 @@ class Drafter:
         for path in (it for it in self.now if it not in self._withheld):
             edits = [it for it in self._open_edits(path) if it.number in part.numbers]
             if is_saves(part.selection):
-                edits = self._with_marks(path, edits)
+                again = [it for it in self._open_edits(path) if (path, it.number) in self._put_off]
+                edits = self._with_marks(path, sorted({*edits, *again}))
             elif edits and (left := part.selection.left_by_undo):
                 is_left = path.removeprefix(self._files.prefix) in left
                 edits = edits if is_left or self._is_list(path) else []
@@ -152,9 +165,7 @@ class Drafter:
             since = [(files.text(old), files.text(new)) for number, old, new in agents if number >= first]
             is_gone = changes_words(since) and not any(shows_in(working, files.text(now), it) for it in since)
         if is_gone:
-            self.remarks.append(
-                msg("Left out, since the working tree no longer has that change: {file}", file=path)
-            )
+            self._gone.add(path)
         return is_gone
 
     def _result(self, part: Part, path: str, edits: list[Edit]) -> EditedFile | None:
@@ -235,11 +246,7 @@ class Drafter:
                 result = fitted
                 self._take(path, [edit])
             else:
-                text = msg(
-                    "Some edits of {file} stay uncommitted, since git lacks the lines that they change.",
-                    file=path,
-                )
-                self.remarks.append(text)
+                self._put_off.add((path, edit.number))
         return result
 
     def _with_users_edits(self, part: Part, path: str, edits: list[Edit]) -> EditedFile | None:
@@ -315,7 +322,7 @@ class Drafter:
 
     def _later(self, path: str, part: Part) -> frozenset[bytes]:
         edits = self._files.edits[path]
-        last = max(it.number for it in edits if it.number in part.numbers)
+        last = max(it.number for it in edits if it.number in {*part.numbers, *self._used})
         versions = [
             *(it.new for it in edits if it.number >= last),
             *(it.old for it in edits if it.number > last),

@@ -59,7 +59,7 @@ def plan_commits(project: Path, chosen: Sequence[Selection], include: Collection
         files.prefix,
         tuple(it for it in contents if it.files),
         questions,
-        (*dict.fromkeys(drafter.remarks), *beyond_reach),
+        (*drafter.remarks, *beyond_reach),
     )
 
 
