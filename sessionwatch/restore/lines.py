@@ -7,7 +7,7 @@ then a set of lines that go and a set that come, and it conflicts only where tho
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -134,9 +134,14 @@ class _Weave:
     def _successor(self, old: list[_Line], texts: list[bytes]) -> list[_Line]:
         """Weaves in the lines that are new, and returns the lines of the new version."""
         differences = list(_differences(old, texts))
+        present = set(old)
+        by_first_text = defaultdict[bytes, list[list[_Line]]](list)
+        for block in _blocks(line for line in self.lines if line not in present):
+            by_first_text[block[0].text].append(block)
         for start, end, first, last in differences:
-            if start == end:
-                self._make_way_back(old, start, texts[first:last])
+            some = [block for text in {*texts[first:last]} for block in by_first_text.get(text, ())]
+            if start == end and (absent := _returning(some, texts[first:last])):
+                self._make_way_back(absent, old, start, texts[first:last])
         place = {line: number for number, line in enumerate(self.lines)}
         woven: list[_Line] = []
         version: list[_Line] = []
@@ -151,16 +156,14 @@ class _Weave:
         self.lines = woven + self.lines[woven_to:]
         return version + old[kept_to:]
 
-    def _make_way_back(self, old: list[_Line], at: int, texts: list[bytes]) -> None:
-        """Moves the absent lines that come back as `texts` into the gap before `old[at]`, if that can be.
+    def _make_way_back(self, absent: set[_Line], old: list[_Line], at: int, texts: list[bytes]) -> None:
+        """Moves the `absent` lines that come back as `texts` into the gap before `old[at]`, if that can be.
 
         A line that was added while they were away could go before them or after, and we had to guess.
         """
-        if len(self.lines) == len(old):
+        if len(absent) < len(texts):
             return
-        present = set(old)
-        absent = _returning([line for line in self.lines if line not in present], texts)
-        for version in reversed(self.versions.values()) if absent else ():
+        for version in reversed(self.versions.values()):
             block = [line for line in version if line in absent]
             if [line.text for line in block] == texts:
                 break
@@ -185,7 +188,7 @@ class _Weave:
         Lines that stood in this gap before are the same lines again, as after an undo.
         """
         leaving, woven, lines = set(going), list[_Line](), list[_Line]()
-        known = leaving | _returning([line for line in gap if line not in leaving], texts)
+        known = leaving | _returning(_blocks(line for line in gap if line not in leaving), texts)
         matcher = SequenceMatcher(None, [line.text if line in known else b"" for line in gap], texts)
         for kind, start, end, first, last in matcher.get_opcodes():
             part = gap[start:end]
@@ -215,16 +218,21 @@ def _borrows(coming: set[_Line], present: set[_Line], lines: list[_Line]) -> boo
     return all(counts[line.text] > 1 for line in coming & present)
 
 
-def _returning(absent: list[_Line], texts: list[bytes]) -> set[_Line]:
-    """Those that `texts` bring back. Lines that came together and went together only return together.
-
-    Otherwise a new function would borrow the blank lines and braces of one that was undone.
-    """
+def _blocks(absent: Iterable[_Line]) -> list[list[_Line]]:
+    """Groups the lines that came together and went together."""
     blocks = defaultdict[tuple[int, int], list[_Line]](list)
     for line in absent:
         blocks[line.born, line.last_seen].append(line)
+    return list(blocks.values())
+
+
+def _returning(blocks: Iterable[list[_Line]], texts: list[bytes]) -> set[_Line]:
+    """The lines of those blocks that `texts` bring back whole.
+
+    Were single lines to return, a new function would borrow the blank lines and braces of an undone one.
+    """
     returning: set[_Line] = set()
-    for block in blocks.values():
+    for block in blocks:
         unread = iter(texts)
         if all(line.text in unread for line in block):
             returning.update(block)
