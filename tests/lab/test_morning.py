@@ -2,11 +2,13 @@
 
 import json
 import subprocess
+import time
 from functools import partial
 
 import pytest
 
 from sessionwatch.demo.sample import TODO
+from sessionwatch.ui.keys import ALONE_FOR
 from tests.lab.night import Night, done, parked
 from tests.support.worked import files_in, states_in
 
@@ -51,6 +53,7 @@ def test_the_whole_morning(new_lab, client):
         (["k", "Enter"], "1 Answer it"),
         (["Enter"], "Esc cancel"),
     ):
+        time.sleep(ALONE_FOR)  # a letter that follows another at once is taken for typing
         monitor.keys(*keys)
         monitor.sees(words)
     assert not (lab.project / "src/T1.txt").exists()
