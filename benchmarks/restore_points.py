@@ -23,7 +23,7 @@ def measure(home: Path) -> Results:
     results = {}
     for files in SIZES:
         project = home / f"project-{files}"
-        _make_project(project, files)
+        make_project(project, files)
         points, began = RestorePoints(project), time.perf_counter()
         tree = points.record().tree
         results[f"The first at {files:,} files, s"] = {OURS: time.perf_counter() - began}
@@ -50,7 +50,7 @@ def _git(project: Path, *arguments: str) -> None:
     )
 
 
-def _make_project(project: Path, files: int) -> None:
+def make_project(project: Path, files: int) -> None:
     write(project / ".gitignore", IGNORED)
     for number in range(files):
         write(project / f"src/{number // 2000}/{number // 20}/part_{number}.py", f"VALUE = {number}\n" * 50)

@@ -14,7 +14,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks import commands, morning, real_client, restore_points, review, scene, unattended
+from benchmarks import commands, morning, real_client, restore_points, review, scene, turns, unattended
 from benchmarks.confinement import Overrun, run_confined
 from benchmarks.loads import LOADS
 from benchmarks.sandbox import ENVIRONMENTS, FLOOR, OURS, Results, program, sandbox
@@ -36,6 +36,9 @@ SCENES = {
     "commit": commands.measure_commit,
     "review": review.measure,
     "restore": restore_points.measure,
+    "turns": turns.measure_recording,
+    "turns-store": turns.measure_store,
+    "launch": turns.measure_launch,
     "mod-reading": real_client.measure_readings,
     "send": real_client.measure_sends,
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.measures import cpu_percent, memory_mb
-from benchmarks.restore_points import _make_project
+from benchmarks.restore_points import make_project
 from benchmarks.sandbox import OURS, SERVER, Results, program
 from sessionwatch.config.settings import config_file
 from sessionwatch.config.values import Settings
@@ -33,7 +33,7 @@ def measure_recording(home: Path) -> Results:
     results: Results = {}
     for files in SIZES:
         project = home / f"project-{files}"
-        _make_project(project, files)
+        make_project(project, files)
         with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as client:
             figures = _beside_a_monitor(Agent(project, f"of-{files}", client.pid))
         results |= {title.format(f"{files:,} files"): {OURS: it} for title, it in figures.items()}
@@ -74,7 +74,7 @@ def _is_recorded(project: Path, number: int) -> bool:
 
 def measure_store(home: Path) -> Results:
     project, controller = home / "project", Controller(Settings(record_turns=True))
-    _make_project(project, SIZES[0])
+    make_project(project, SIZES[0])
     agent, monitor = Agent(project), Monitor(Scope(project, pid=os.getpid()), Settings())
     agent.step = lambda: controller.poll(monitor)
     sizes = []

@@ -3,6 +3,14 @@ import pytest
 from tests.lab.lab import Lab
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Prints what a test gave to `record_property("figures", ...)`, also when a worker ran it."""
+    for outcome in ("passed", "failed"):
+        for report in terminalreporter.getreports(outcome):
+            if figures := dict(report.user_properties).get("figures"):
+                terminalreporter.write_line(figures)
+
+
 @pytest.fixture
 def new_lab():
     labs = []

@@ -80,7 +80,7 @@ SHORTER_WAITS = {
 
 
 @pytest.mark.parametrize("channel", CHANNELS)
-def test_a_whole_night(claude, channel, capsys):
+def test_a_whole_night(claude, channel, record_property):
     has_mod = channel == "mod"
     certain = CERTAIN | (DIALOGS if has_mod else {})
     habits = mixed_habits(SEED, TASKS, RATES)
@@ -119,12 +119,12 @@ def test_a_whole_night(claude, channel, capsys):
         "seconds in all": round(time.monotonic() - began),
     }
     habits_shown = Counter(it["habit"] for it in night.truth("habit"))
-    with capsys.disabled():
-        print(
-            f"\nchannel {channel}, seed {SEED}, scripted model, ended: {report['reason']} ({report['text']})"
-        )
-        print(*(f"  {count:5} {name}" for name, count in counts.items()), sep="\n")
-        print("  habits:", ", ".join(f"{name} {count}" for name, count in habits_shown.most_common()))
+    figures = [
+        f"channel {channel}, seed {SEED}, scripted model, ended: {report['reason']} ({report['text']})",
+        *(f"  {count:5} {name}" for name, count in counts.items()),
+        "  habits: " + ", ".join(f"{name} {count}" for name, count in habits_shown.most_common()),
+    ]
+    record_property("figures", "\n".join(figures))
 
     night.assert_nothing_lost_or_approved()
     assert (report["reason"], report["check"]["passed"]) == ("tasks-lost", True)
