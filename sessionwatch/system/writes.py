@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Collection, Iterable
 from enum import Enum, auto
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -71,10 +72,26 @@ class WriteLog:
         """Listens in the root and these folders, or again in the last ones, as some may have been remade."""
         with self.watching, contextlib.suppress(OSError, RuntimeError):  # the system has run out of watches
             if folders is not None:
-                self._folders = frozenset(["", *sorted(folders, key=lambda it: it.count("/"))[:MAX_FOLDERS]])
-                self._new_folders = 0
+                recorded = {"", *sorted(folders, key=lambda it: it.count("/"))[:MAX_FOLDERS]}
+                # A restore point has no empty folders. They are looked for once, and then heard of.
+                others = (self._folders or self._folders_in(recorded)) - recorded
+                empty = (folder for it in others for folder in self._empty_tree(it))
+                self._folders, self._new_folders = frozenset([*recorded, *islice(empty, MAX_NEW_FOLDERS)]), 0
             self._source = self._source or (_Inotify if sys.platform == "linux" else _WholeTree)(self)
             self._source.watch(self._folders)
+
+    def _folders_in(self, parents: Iterable[str]) -> frozenset[str]:
+        listed = ((it, next(os.walk(self.root / it), ("", [], []))[1]) for it in parents)
+        return frozenset(os.path.join(parent, name) for parent, names in listed for name in names)
+
+    def _empty_tree(self, path: str) -> list[str]:
+        """The folder and those below it, if they hold no file."""
+        found = []
+        for folder, _, files in os.walk(self.root / path):
+            if files or len(found) >= MAX_NEW_FOLDERS or os.path.islink(folder):
+                return []
+            found.append(os.path.relpath(folder, self.root))
+        return [] if re.fullmatch(_MADE_BY_TOOLS, os.path.basename(path)) else found
 
     def note_folder(self, path: str, *, is_moved: bool) -> None:
         """Listens in a folder that has appeared, and notes what was written in it before we could.

@@ -146,6 +146,20 @@ def test_what_the_user_wrote_and_the_agent_wiped_between_two_points_is_kept(reco
     }
 
 
+@pytest.mark.parametrize("is_there_at_first", [True, False])
+def test_so_is_their_line_in_a_folder_that_was_empty(recorded, is_there_at_first):
+    agent = recorded("mkdir -p docs/new" if is_there_at_first else "true")
+    agent.works_on(1)
+    agent.runs("mkdir -p docs/new; echo 1 > a.py")
+    agent.rests()
+    agent.works_on(2)
+    agent.user("echo mine > docs/new/notes.md")
+    agent.runs("echo 2 >> docs/new/notes.md")
+    agent.rests()
+    shares = agent.shares()
+    assert (shares["other"], shares["2"]) == (["docs/new/notes.md +mine"], ["docs/new/notes.md +2"])
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_however_two_writers_take_turns_each_line_goes_to_its_own(recorded, seed):
     agent, chance = recorded("mkdir src; echo start | tee a.py src/b.py"), random.Random(seed)
