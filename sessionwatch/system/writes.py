@@ -86,7 +86,7 @@ class WriteLog:
 
     def _empty_tree(self, path: str) -> list[str]:
         """The folder and those below it, if they hold no file."""
-        found = []
+        found: list[str] = []
         for folder, _, files in os.walk(self.root / path):
             if files or len(found) >= MAX_NEW_FOLDERS or os.path.islink(folder):
                 return []

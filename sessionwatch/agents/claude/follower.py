@@ -69,7 +69,7 @@ class Skills:
 
     def has(self, name: str, folder: Path) -> bool:
         """`folder` is where the client works."""
-        asked_at, answer = self._answers.get((name, folder), (float("-inf"), False))
+        asked_at, answer = self._answers.get((name, folder), (float("-inf"), (False, False)))
         if time.monotonic() - asked_at >= LOOK_AGAIN_AFTER:
             files = (f"skills/{name}/SKILL.md", f"commands/{name}.md")
             answer = any(os.path.isfile(root / file) for root in self._roots(folder) for file in files)
@@ -231,10 +231,10 @@ class LiveFollower(_Reader):
             doing = idle_activity(seen.conversation, session.state_since)
         elsewhere = subagents_heard_at(digest.under_way, jobs, transcript) if transcript else 0
         mode = digest.permission_mode or (self._starting_mode if seen.conversation.is_new else "")
-        is_allowed = mode in ASKING_MODES and mode != "plan" and self._allows_shell()
+        warning = mode_warning(mode, *(self._allowed_work() if mode in ASKING_MODES else (False, False)))
         seen = seen._replace(
-            asks_permission=mode if mode in ASKING_MODES and not is_allowed else None,
-            mode_warning=None if is_allowed else mode_warning(mode),
+            asks_permission=mode if mode in ASKING_MODES and warning else None,
+            mode_warning=warning,
             activity=doing,
             jobs=jobs,
             is_turn_over=is_turn_over and doing is not None and doing.kind is ActivityKind.IDLE,
@@ -247,11 +247,11 @@ class LiveFollower(_Reader):
         heartbeat = None if session.waiting_for == "dialog open" else Mailbox(session.pid).heartbeat()
         return heartbeat.asking if heartbeat else None
 
-    def _allows_shell(self) -> bool:
-        from sessionwatch.agents.claude.settings import allows_shell
+    def _allowed_work(self) -> tuple[bool, bool]:
+        from sessionwatch.agents.claude.settings import allowed_work
 
         if time.monotonic() - self._allowed[0] >= SETTINGS_LAST:
-            self._allowed = time.monotonic(), allows_shell(self._home, self._agent.folder, self._process)
+            self._allowed = time.monotonic(), allowed_work(self._home, self._agent.folder, self._process)
         return self._allowed[1]
 
     @cached_property

@@ -155,8 +155,12 @@ def conversation_session(home: Path, pid: int) -> SessionFile | None:
     return next((session for session, _ in live_sessions(home) if session.job_id == own.parked_job_id), None)
 
 
-def mode_warning(mode: str) -> Message | None:
-    """None only for the mode that refuses instead of asking."""
+def mode_warning(mode: str, allows_shell: bool, allows_edits: bool) -> Message | None:
+    """None where ordinary work opens no dialog, as in the mode that refuses instead of asking."""
+    if allows_shell and mode in ASKING_MODES and mode != "plan":
+        if allows_edits or mode == "acceptEdits":
+            return None
+        return msg("Commands are allowed, but each edit will wait for you. Shift+Tab accepts edits.")
     return _WARNINGS.get(mode, _UNKNOWN)
 
 

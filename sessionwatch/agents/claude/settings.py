@@ -188,8 +188,8 @@ def starting_mode(home: Path, project: Path, client: Process) -> str:
     return next(filter(None, (*flagged, *(string(it.get("defaultMode")) for it in stated))), "")
 
 
-def allows_shell(home: Path, project: Path, client: Process) -> bool:
-    """Whether every shell command is allowed, so that ordinary work opens no dialog for one."""
+def allowed_work(home: Path, project: Path, client: Process) -> tuple[bool, bool]:
+    """Whether the rules allow every shell command, and whether they allow any edits."""
     stated = [table(it.get("permissions")) for it in settings_in_force(home, project, client)]
     flagged = option_values(client.arguments(), "--allowedTools", "--allowed-tools", takes_several=True)
 
@@ -198,7 +198,8 @@ def allows_shell(home: Path, project: Path, client: Process) -> bool:
 
     allowed = [*rules("allow"), *(rule for value in flagged for rule in re.findall(_RULE, value))]
     asks = any(string(rule).partition("(")[0] == "Bash" for rule in rules("ask"))  # it outranks an allow
-    return not asks and any(rule in _WHOLE_SHELL for rule in allowed)
+    allows_edits = any(string(rule).partition("(")[0] in ("Edit", "Write") for rule in allowed)
+    return not asks and any(rule in _WHOLE_SHELL for rule in allowed), allows_edits
 
 
 def _layers(home: Path, project: Path, client: Process | None) -> list[_Layer]:
