@@ -30,7 +30,7 @@ test-new-tmux: tmux $(DEV_READY)
 
 test-night: tmux $(DEV_READY)
 	tests/lab/install.sh
-	$(BIN)/pytest -q -n 3 --dist worksteal -m night tests/lab
+	$(BIN)/pytest -q -n 4 --dist loadgroup -m night tests/lab
 
 test-install: tmux $(DEV_READY)
 	$(BIN)/pytest -q -m install tests/e2e

@@ -14,7 +14,7 @@ from sessionwatch.journal.records import FirstPoint
 from sessionwatch.state import path_string
 
 MAX_FILES = 300
-"""An entry lists no more files than this. The restore points have them all."""
+"""An entry lists no more files than this. Comparing its two trees gives the rest."""
 
 
 class OwnerKind(StrEnum):

@@ -127,7 +127,10 @@ class RestorePoints:
             return tree
 
     def left_out(self, tree: str) -> list[LeftOut]:
-        """What the point has no copy of, ignored files included. A folder stands for all that is in it."""
+        """What the point has no copy of, ignored files included. A folder stands for all that is in it.
+
+        Points with the same tree share one list.
+        """
         with self.reading(tree) as repository:
             return left_out.everything(repository, tree)
 

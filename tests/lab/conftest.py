@@ -3,6 +3,11 @@ import pytest
 from tests.lab.lab import Lab
 
 
+def pytest_collection_modifyitems(items):
+    """The whole nights take longest, so they begin first."""
+    items.sort(key=lambda it: not it.name.startswith("test_a_whole_night"))
+
+
 def pytest_terminal_summary(terminalreporter):
     """Prints what a test gave to `record_property("figures", ...)`, also when a worker ran it."""
     for outcome in ("passed", "failed"):

@@ -69,7 +69,7 @@ class Skills:
 
     def has(self, name: str, folder: Path) -> bool:
         """`folder` is where the client works."""
-        asked_at, answer = self._answers.get((name, folder), (float("-inf"), (False, False)))
+        asked_at, answer = self._answers.get((name, folder), (float("-inf"), False))
         if time.monotonic() - asked_at >= LOOK_AGAIN_AFTER:
             files = (f"skills/{name}/SKILL.md", f"commands/{name}.md")
             answer = any(os.path.isfile(root / file) for root in self._roots(folder) for file in files)
@@ -175,7 +175,7 @@ class LiveFollower(_Reader):
         self._folder = agent.folder
         self._activity = ActivityReader(agent.pane)
         self._skills: Skills | None = None
-        self._allowed = float("-inf"), False
+        self._allowed = float("-inf"), (False, False)
 
     def state_now(self, pane: Pane) -> AgentState:
         session = conversation_session(self._home, self._agent.pid)

@@ -1,4 +1,7 @@
-"""What a task did to the tree that the user should look at. It goes in the report, and decides nothing."""
+"""What a task did to the tree that the user should look at. It goes in the report, and decides nothing.
+
+Ignored files and those over 20 MB are in no Change. `RestorePoints.left_out` lists them.
+"""
 
 import difflib
 import os
@@ -52,6 +55,7 @@ class Concern(NamedTuple):
     """A warning that is still to be journaled."""
 
     about: str
+    """Its kind, such as `test-skipped`. `report --json` shows it."""
     file: str
     """Relative to the project."""
     text: Message
