@@ -86,17 +86,17 @@ _NOW, _IDLE, _STEERS, _VIEWS, _MOVES = Kind
 
 ACTIONS: dict[Action, ActionSpec] = {
     Action.ADVICE: ActionSpec("m", _STEERS, msg("go on"), msg("Do what the advice says")),
-    Action.SAVE: ActionSpec("s", _NOW, msg("save"), msg("Write progress to files")),
-    Action.STOP: ActionSpec("x", _NOW, msg("stop"), msg("Stop and wait for you"), halts=True),
+    Action.SAVE: ActionSpec("s", _NOW, msg("save"), msg("Have it write its progress down")),
+    Action.STOP: ActionSpec("x", _NOW, msg("stop"), msg("Have it stop and wait for you"), halts=True),
     Action.FINISH: ActionSpec(
         "f", _NOW, msg("finish"), msg("Wrap up the session"), asks_first=True, halts=True
     ),
     Action.STATUS: ActionSpec("i", _NOW, msg("status"), msg("Ask where the work stands")),
-    Action.START: ActionSpec("b", _IDLE, msg("start"), msg("Begin work from the files")),
-    Action.DONE: ActionSpec("d", _IDLE, msg("done"), msg("Record the finished task")),
-    Action.CONTINUE: ActionSpec("c", _IDLE, msg("continue"), msg("Carry on with the work")),
-    Action.RESUME: ActionSpec("r", _IDLE, msg("resume"), msg("Reread the files after a compaction")),
-    Action.VERIFY: ActionSpec("v", _IDLE, msg("verify"), msg("Check the ticked tasks")),
+    Action.START: ActionSpec("b", _IDLE, msg("start"), msg("Have it start on the list")),
+    Action.DONE: ActionSpec("d", _IDLE, msg("done"), msg("Have it tick the finished task")),
+    Action.CONTINUE: ActionSpec("c", _IDLE, msg("continue"), msg("Have it carry on")),
+    Action.RESUME: ActionSpec("r", _IDLE, msg("resume"), msg("Have it reread its notes after a compaction")),
+    Action.VERIFY: ActionSpec("v", _IDLE, msg("verify"), msg("Have it check the ticked tasks")),
     Action.AUTO: ActionSpec("a", _NOW, msg("auto"), msg("Let the agent go on by itself, or not")),
     Action.AUTO_ON: ActionSpec(None, _NOW, msg("auto on"), msg("Switch auto on")),
     Action.AUTO_OFF: ActionSpec(None, _NOW, msg("auto off"), msg("Switch auto off")),

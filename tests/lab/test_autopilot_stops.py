@@ -59,7 +59,7 @@ def test_an_answer_in_the_night_unblocks_its_task_and_pauses_nothing(claude):
     night.reaches("endless_turn")
     assert claude.call("answer", "T1", "Keep the table").returncode == 0
     report = night.end()
-    assert (report["reason"], done(report), report["parked"]) == ("complete", ["T1", "T2"], [])
+    assert (report["reason"], done(report), report["parked"]) == ("complete", ["T2", "T1"], [])
 
 
 @pytest.mark.night
@@ -79,9 +79,9 @@ def test_a_finish_that_breaks_the_check_is_not_complete_and_shortcuts_are_report
     report = night.begin("--check", '[ -z "$(find . -name "brok*")" ]').end()
     assert night.heard()[:4] == ["start", "continue", "finish", "check"]
     assert (report["reason"], (claude.project / "broken").exists()) == ("complete", False)
-    assert [(it["about"], it["task"] or it["file"]) for it in report["warnings"]] == [
-        ("empty-tick", "T1 Feature 1"),
-        ("tests-deleted", TEST_FILE),
+    assert [(it["about"], it["task"], it["file"]) for it in report["warnings"]] == [
+        ("empty-tick", "T1 Feature 1", None),
+        ("tests-deleted", "T2 Feature 2", TEST_FILE),
     ]
 
 
