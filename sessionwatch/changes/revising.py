@@ -145,9 +145,9 @@ def sent_back(project: Path) -> frozenset[int]:
 
 
 def new_since_sent_back(selection: Selection) -> tuple[Change, ...]:
-    """The Changes of its latest round, which are all of them if it was never sent back."""
-    earlier = {change for task in selection.tasks for change in map(_identity, task.earlier)}
-    return tuple(it for it in selection.changes if _identity(it) not in earlier) or selection.changes
+    """The Changes that the user has yet to see: all but those of a round that they sent back."""
+    seen = {change for task in selection.tasks for change in map(_identity, task.finished)}
+    return tuple(it for it in selection.changes if _identity(it) not in seen) or selection.changes
 
 
 def _identity(change: Change) -> tuple[float, str]:

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from sessionwatch.autopilot.terms import slow_terms
+from sessionwatch.changes.revising import new_since_sent_back
+from sessionwatch.changes.selection import select
 from sessionwatch.model.run import Bounds
 from tests.support import claude
 from tests.support.rehearsal import Rehearsal
@@ -95,6 +97,18 @@ def test_only_the_round_after_a_task_was_sent_back_is_shelved(two):
     two.on("tabs", r"sed -i 's/\[x\] T1/[ ] T1/' TODO.md").on("Do task T1", "echo x > broken; tick T1")
     assert two.night(check=CHECK)["files"] == ["TODO.md", "one.py", "two.py"]
     assert "Its latest work is shelved." in two.words
+
+
+def test_a_round_that_was_shelved_after_a_send_back_is_still_new_to_the_user(two):
+    two.on("Do task T1", "echo one > one.py; tick T1").on(*SECOND).night()
+    two.output("revise", "T1", "tabs")
+    two.on("Do task T1", "echo x > broken; echo half > half.py; tick T1").night(check=CHECK)
+    two.on("Do task T1", "rm broken; echo last > last.py; tick T1").night(check=CHECK)
+    new = new_since_sent_back(select(two.project, "T1"))
+    assert {file.path for it in new for file in it.files} & {"one.py", "half.py", "last.py"} == {
+        "half.py",
+        "last.py",
+    }
 
 
 def test_a_commit_is_not_reported_as_a_wait(two):

@@ -132,7 +132,7 @@ class Model:
         self._is_in_turn = self._has_talked = self._is_logged_out = self._is_overflowing = False
         self._unticked, self._asked_about, self._empty_saves = [], None, 0
         self._deleted, self._last_texts, self._breaks_at_finish = [], "", False
-        self._at_check, self._makes_test_pass = None, None
+        self._at_check, self._makes_test_pass, self._handed = None, None, []
 
     def reply(self, kind, texts, is_new_conversation):
         """What differs from the mock's usual reply."""
@@ -246,7 +246,10 @@ class Model:
 
     def _work(self, named, is_nudged):
         listed = re.findall(r"(?m)^- \[ \] (T\d+) ", (self._project / TODO).read_text())
-        task = named or next((it for it in listed if it not in self._unticked), None)
+        self._handed += [named] if named else []
+        # With no task named, as when the client goes on after a limit, it takes none that was set aside.
+        passed_over = {*self._unticked, *(it for it in self._handed if it != self._handed[-1])}
+        task = named or next((it for it in listed if it not in passed_over), None)
         if task is None or task in self._unticked:
             if self._unticked:
                 yield self._run(self._ticks())

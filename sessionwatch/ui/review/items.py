@@ -53,7 +53,7 @@ class Item(NamedTuple):
 
     @property
     def has_rounds(self) -> bool:
-        return _to_show(self.selection) != self.selection.changes
+        return new_since_sent_back(self.selection) != self.selection.changes
 
 
 def task_items(project: Path, report: Report) -> list[Item]:
@@ -93,7 +93,7 @@ def _turn_item(project: Path, turn: Turn) -> Item:
 
 def read_diff(selection: Selection, lists: Collection[str], *, is_whole: bool = False) -> Diff:
     """Blocks, unless it `is_read`. The `lists` come after the code, and last what may not be the agent's."""
-    own = selection.changes if is_whole else _to_show(selection)
+    own = selection.changes if is_whole else new_since_sent_back(selection)
     if known := _read.get(name := _name(selection, own)):
         return known
     patch = lines_for_review(selection._replace(changes=own), lists) if own else []
@@ -108,13 +108,7 @@ def read_diff(selection: Selection, lists: Collection[str], *, is_whole: bool = 
 
 
 def is_read(selection: Selection) -> bool:
-    return _name(selection, _to_show(selection)) in _read
-
-
-def _to_show(selection: Selection) -> tuple[Change, ...]:
-    """A round that the user sent back has been seen. One that was shelved or left unfinished has not."""
-    was_sent_back = all(it.has_finished_round for it in selection.tasks if it.earlier)
-    return new_since_sent_back(selection) if was_sent_back else selection.changes
+    return _name(selection, new_since_sent_back(selection)) in _read
 
 
 def read_ahead(selection: Selection, lists: Collection[str]) -> None:
