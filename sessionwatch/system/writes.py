@@ -53,6 +53,11 @@ def changed_at(path: Path | str) -> float | None:
         return None
 
 
+def removed_at(path: Path) -> float:
+    """A file that is gone has no time of its own. The nearest folder that is still there has."""
+    return next(filter(None, map(changed_at, path.parents)))
+
+
 class WriteLog:
     """Listens below `root` on a thread of watchdog's. Paths are relative to the root."""
 
@@ -138,7 +143,7 @@ class WriteLog:
             return
         whole = self.root / path
         # The event may have waited, so the time is taken from the file system.
-        write = Write(changed_at(whole.parent) or time.time(), Content.GONE) if is_gone else self._read(whole)
+        write = Write(removed_at(whole), Content.GONE) if is_gone else self._read(whole)
         if write is None or (is_gone and os.path.lexists(whole)):
             return  # a later event tells what became of it
         counts_whole_seconds = write.at % 1 == 0

@@ -2,9 +2,17 @@
 
 from collections.abc import Callable
 
+from textual import actions
+from textual.binding import Binding
 from textual.widgets import Input
 
 from sessionwatch.model.text import typeable
+
+_EDITS = {
+    it.key: actions.parse(it.action)[1:]
+    for it in Binding.make_bindings(Input.BINDINGS)
+    if it.action not in ("submit", "copy")
+}
 
 
 class EntryField(Input):
@@ -25,3 +33,10 @@ class EntryField(Input):
         if fits:
             self.replace(line, *self.selection)
         return fits
+
+    def edit(self, key: str) -> bool:
+        """Takes a key that deletes or moves the caret. Left to Textual, it would act after later letters."""
+        if key in _EDITS:
+            name, arguments = _EDITS[key]
+            getattr(self, f"action_{name}")(*arguments)
+        return key in _EDITS

@@ -50,7 +50,7 @@ class GuardedScreen(SheetHost):
         )
 
     def take(self, event: events.Key) -> bool:
-        """False leaves the key to Textual, as it does those that edit the field."""
+        """False leaves the key to Textual."""
         self.touch_sheet()
         if self.field:
             return self.type_key(event)

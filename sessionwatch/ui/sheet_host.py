@@ -136,21 +136,19 @@ class SheetHost(Screen[None], inherit_bindings=False):
             self.flash(msg("Too long: {limit} characters fit.", limit=self.field.max_length), Status.FAILED)
 
     def type_key(self, event: events.Key) -> bool:
-        """A key while the field is open. False leaves it to Textual, as for those that move the caret."""
+        """A key while the field is open. False leaves it to Textual."""
         key, sheet, field = event.key, self.sheet, self.field
         assert sheet and field
         if event.character and unicodedata.category(event.character[0]) != "Cc":
             if not is_chord(event):
                 self.paste(event.character)
-        elif key == "backspace":
-            field.action_delete_left()
         elif key in ("enter", "escape"):
             self.close(is_accepted=key == "enter")
         elif key not in ("home", "end") and (rows := rows_moved(key, None, sheet.page)):
             sheet.move(rows)
             self.redraw()
         else:
-            return False
+            return field.edit(key)
         return True
 
     def steer_sheet(self, key: str, action: Action | None) -> bool:

@@ -92,6 +92,7 @@ def test_no_answers_write_nothing(root):
 def test_it_follows_the_locale_and_finds_the_project(root, monkeypatch):
     for folder in (".git", "src"):
         (root / folder).mkdir()
+    (root / ".git/HEAD").write_text("ref: refs/heads/main\n")
     monkeypatch.chdir(root / "src")
     monkeypatch.setenv("LANG", "zh_CN.UTF-8")
     assert "已创建" in CliRunner().invoke(command, ["init", "--yes"]).output

@@ -124,13 +124,22 @@ def test_a_note_is_kept_and_only_the_bench_note_marks_it_acted_on(tmux, tmp_path
     monitor.sees(f"{note_id} acted on")
 
 
+def test_keys_that_edit_a_note_act_in_the_order_typed(tmux, project, open_monitor, prompts):
+    monitor = open_monitor(tmux.agent(project))
+    monitor.keys("n")
+    monitor.sees("Note")
+    monitor.type("wrong\x15the blue onf\x7fe too\x17\x7f\x01use \x05!\r")  # Ctrl+U, Ctrl+W, Ctrl+A, Ctrl+E
+    monitor.sees("note delivered")
+    assert prompts()[0].endswith(": use the blue one!")
+
+
 def test_own_keys_and_words(tmux, project, open_monitor, prompts):
     write(config_file(), '[keys]\nsave = "ctrl+s"\n[wording]\nstop = "Halt; C-c"')
     monitor = open_monitor(tmux.agent(project))
     monitor.keys("?")
     monitor.sees("Every day ", "^s save")
     monitor.keys("Space")
-    monitor.sees("^s Write progress", "“Halt; C-c”")
+    monitor.sees("^s Have it write", "“Halt; C-c”")
     monitor.keys("x")
     monitor.sees("stop delivered")
     monitor.keys("C-s")

@@ -47,6 +47,9 @@ def test_it_keeps_only_the_time_once_its_memory_is_used_up(log, monkeypatch):
     sees(log, "a", b"x" * 8)
     write(log.root / "b", "y" * 8)
     sees(log, "b", Content.UNKNOWN)
+    for name in "ab":  # or a late event about one of them would take the room again
+        (log.root / name).unlink()
+        sees(log, name, Content.GONE)
     log.forget(float("inf"))
     write(log.root / "c", "z" * 8)
     sees(log, "c", b"z" * 8)

@@ -17,7 +17,7 @@ from sessionwatch.model.saving import FILE_CLOCK_LAG
 from sessionwatch.restore.process import TooLarge, folders_of
 from sessionwatch.restore.store import RestorePoints, root_for
 from sessionwatch.system import git
-from sessionwatch.system.writes import WriteLog, changed_at
+from sessionwatch.system.writes import WriteLog, changed_at, removed_at
 
 CALL_LOGS: dict[str, type[CallLog]] = {"claude": ClaudeCalls, "codex": CodexCalls}
 TRANSCRIPT_LAG = 0.25
@@ -184,7 +184,7 @@ def _missed(
     link, writes = base.root / ".git", dict[str, tuple[Party, str]]()
     is_fresh = link.is_file() and (changed_at(link) or 0) >= since
     for path in git.uncommitted(base.root) if base.head else ():
-        at = changed_at(base.root / path) or changed_at((base.root / path).parent) or 0
+        at = changed_at(base.root / path) or removed_at(base.root / path)
         if at >= since and path not in known and not (found := writers.of(path, at))[0].is_other:
             writes[path] = found
     committed = git.committed_files(base.root, list(writes)[:MAX_MISSED_FILES])
