@@ -76,9 +76,10 @@ def test_it_shows_a_turn_and_its_night_ends_in_a_review_and_a_branch(demo):
     press("b", "Esc cancel")
     demo.pane.type("\x15night\r")
     demo.pane.sees("y commit")
-    press("y", "4 commits on night")
+    press("y", "commits on night")
     log = subprocess.check_output(["git", "log", "--format=%s", "main..night"], cwd=blog, text=True)
-    _save, *tasks = log.splitlines()
-    assert tasks == ["Deploy script", "Reply threads", "Comment table"]
+    # A save has a commit of its own after these, unless 5h turned red inside a task's turn.
+    assert log.splitlines()[-3:] == ["Deploy script", "Reply threads", "Comment table"]
+    assert len(log.splitlines()) <= 4
     status = subprocess.check_output(["git", "status", "--porcelain"], cwd=blog, text=True)
     assert [it for it in status.splitlines() if it.startswith("??")] == ["?? src/search.py"]  # sent back
