@@ -20,6 +20,7 @@ TIMEOUT = 2.0
 LAUNCHED = "sessionwatch-"
 """With a number, the name of a server that `sessionwatch claude` started."""
 HOP_VARIABLE = "SESSIONWATCH_HOP_KEY"
+_HOLD = "@sessionwatch_hold"
 # A title can hold anything, so it comes last.
 _PANE_FIELDS = (
     "pane_id window_id session_id pane_pid pane_in_mode pane_synchronized pane_input_off "
@@ -193,20 +194,28 @@ def press(pane: str, key: str, times: int = 1) -> bool:
 def hold_keys(pane: str, seconds: float) -> bool:
     """Drops every key meant for this pane for a while. False if the user has switched its input off already.
 
-    tmux itself lets keys through again, so that happens even if we are killed.
+    tmux itself lets keys through again, so that happens even if we are killed. The pane bears the name of its
+    latest hold, so the end of an earlier one does not cut that short.
     """
-    if look(pane)[0].is_input_off:
+    if run("display", "-p", "-t", pane, f"#{{pane_input_off}}#{{{_HOLD}}}").strip() == "1":
         return False
-    release = shlex.join([program() or "tmux", "select-pane", "-e", "-t", own_id(pane)])
+    name, own = os.urandom(4).hex(), own_id(pane)
+    is_latest = f"#{{==:#{{{_HOLD}}},{name}}}"
+    release = shlex.join([program() or "tmux", "if", "-F", "-t", own, is_latest, " ".join(_release(own))])
     # A job that prints or fails would cover the pane with its output.
     job = f"sleep {seconds}; {literal(release)} >/dev/null 2>&1; true"
-    run("run-shell", "-b", job, ";", "select-pane", "-d", "-t", pane)
+    hold = ("set", "-p", "-t", pane, _HOLD, name, ";", "select-pane", "-d", "-t", pane)
+    run("run-shell", "-b", job, ";", *hold)
     return True
 
 
 def release_keys(pane: str) -> None:
     """Ends a `hold_keys` early."""
-    run("select-pane", "-e", "-t", pane)
+    run(*_release(pane))
+
+
+def _release(pane: str) -> list[str]:
+    return ["select-pane", "-e", "-t", pane, ";", "set", "-pu", "-t", pane, _HOLD]
 
 
 def copy(text: str) -> None:

@@ -4,6 +4,7 @@ import os
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from sessionwatch.agents.codex import declining
@@ -14,7 +15,7 @@ from sessionwatch.agents.extras import DeclinePolicy
 from sessionwatch.agents.registry import DRIVERS
 from sessionwatch.model.agent import Agent, AgentState, Conversation, Session, ToolCall
 from sessionwatch.model.snapshot import Snapshot
-from sessionwatch.system.tmux import hold_keys, press
+from sessionwatch.system.tmux import hold_keys, press, release_keys
 from tests.support.codex import load, thread_id
 from tests.support.codex_server import CodexServer
 from tests.support.projects import write
@@ -149,6 +150,22 @@ def test_tmux_itself_ends_a_hold_and_leaves_the_users_own_alone(night):
     night.pane.server.run("select-pane", "-d", "-t", night.pane.id)
     assert not hold_keys(night.pane.id, 0)
     assert not press(night.pane.id, "Enter")
+
+
+@pytest.mark.parametrize("is_released", [True, False])
+def test_the_end_of_an_earlier_hold_leaves_a_later_one(night, is_released):
+    server = psutil.Process(int(night.pane.show("#{pid}")))
+
+    def timers():
+        return [it for it in server.children() if any("sleep 1.25;" in word for word in it.cmdline())]
+
+    hold_keys(night.pane.id, 1.25)
+    earlier = wait(timers)
+    if is_released:
+        release_keys(night.pane.id)
+    assert hold_keys(night.pane.id, 20)
+    wait(lambda: not any(it.is_running() for it in earlier))
+    assert not night.takes_keys()
 
 
 def test_a_thread_that_is_not_certain_is_never_touched(night):

@@ -183,7 +183,7 @@ class DialogDecliner:
         def is_user_there() -> bool:
             return time.time() - tmux.last_key_at(pane) < quiet_for
 
-        # The end of an earlier hold would cut a new one short.
+        # Between two holds, the user's keys get through for a moment.
         if time.monotonic() < self._held_until + 1 or is_user_there():
             return False
         self._held_until = time.monotonic() + KEYS_HELD
