@@ -24,10 +24,10 @@ def program(environment: str, name: str) -> str:
 
 @contextlib.contextmanager
 def sandbox() -> Iterator[Path]:
-    """Takes over this process's environment."""
+    """Takes over this process's environment and folder."""
     tools = [os.path.dirname(shutil.which(name) or "/usr/bin/") for name in ("tmux", "node")]
     path = ":".join([os.path.dirname(sys.executable), *tools, "/usr/bin:/bin"])
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         home = Path(folder)
         tempfile.tempdir = folder
         os.environ.clear()

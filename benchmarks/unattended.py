@@ -63,7 +63,7 @@ def _detach(server: Server, project: Path, pace: float) -> psutil.Process:
         write(project / f"lib/{number // 100}/{number}.py", f"VALUE = {number}\n" * 50)
     environment = os.environ | server.agent(project, pace=pace).environment()
     command = [program(OURS, OURS), "autopilot", "--detach"]
-    said = subprocess.check_output(command, env=environment, cwd=project, text=True)
+    said = subprocess.check_output(command, env=environment, text=True)
     return psutil.Process(int(re.findall(r"process (\d+)", said)[0]))
 
 
