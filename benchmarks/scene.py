@@ -70,7 +70,8 @@ class Scene:
         """Interleaved, so that a noisy moment falls on everyone."""
         calls = {("Status line, CPU ms", name): it.status_line for name, it in self.contenders.items()}
         calls["Silent hook, CPU ms", OURS] = [program(OURS, "sessionwatch-hook")]
-        calls["`status --tmux`, CPU ms", OURS] = [program(OURS, OURS), "status", "--tmux"]
+        bar = ("status", "--tmux", "-C", str(self.project))  # as the manual has it
+        calls["`status --tmux`, CPU ms", OURS] = [program(OURS, OURS), *bar]
         samples, tmux = defaultdict(list), self.agent.environment()
         for call in range(CALLS):
             stdin = json.dumps(self.payload(10 + call % 2) | {"hook_event_name": "PostToolUse"})

@@ -14,6 +14,7 @@ from sessionwatch.config.values import Settings
 from sessionwatch.control.controller import Controller
 from sessionwatch.journal.turns import turns_of
 from sessionwatch.monitor.monitor import Monitor
+from sessionwatch.restore import upkeep
 from sessionwatch.restore.store import RestorePoints
 from sessionwatch.tasks.locate import Scope
 from tests.support.launching import NO_TMUX, launched
@@ -77,18 +78,27 @@ def measure_store(home: Path) -> Results:
     make_project(project, SIZES[0])
     agent, monitor = Agent(project), Monitor(Scope(project, pid=os.getpid()), Settings())
     agent.step = lambda: controller.poll(monitor)
-    sizes = []
+    store, sizes = RestorePoints(project).folder, []
     for number in range(STORED_TURNS + 1):
         if number:
             _work(agent, number)
         wait(lambda: agent.step() and not controller.turns.is_busy, FIRST_POINT_WITHIN)
         if number in (0, STORED_TURNS):
-            sizes.append(sum(it.lstat().st_blocks for it in RestorePoints(project).folder.rglob("*")) * 512)
+            sizes.append(_disk_mb(store))
     assert _is_recorded(project, STORED_TURNS)
+    for stamp in (store / "scan.json", store.parent / "pruned"):
+        stamp.touch()
+        os.utime(stamp, (0, time.time() - upkeep.DAY))
+    upkeep.expire_old_points()
     return {
-        "The store before any turn, MB": {OURS: sizes[0] / 1e6},
-        f"The store after {STORED_TURNS:,} turns, MB": {OURS: sizes[1] / 1e6},
+        "The store before any turn, MB": {OURS: sizes[0]},
+        f"The store after {STORED_TURNS:,} turns, MB": {OURS: sizes[1]},
+        "The same on the next day, when it is packed, MB": {OURS: _disk_mb(store)},
     }
+
+
+def _disk_mb(folder: Path) -> float:
+    return sum(it.lstat().st_blocks for it in folder.rglob("*")) * 512 / 1e6
 
 
 def measure_launch(home: Path) -> Results:

@@ -5,7 +5,10 @@ import gc
 import io
 import sys
 
-_BRIEF = ("claude", "codex", "diff", "undo", "commit", "report", "turns", "--help")
+_BRIEF = (
+    *("claude", "codex", "diff", "undo", "commit", "revise", "report", "turns", "--help"),
+    *("status", "check", "config", "doctor", "answer", "task"),
+)
 
 
 def main() -> None:

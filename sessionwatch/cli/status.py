@@ -4,7 +4,6 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import click
 from rich.cells import cell_len
@@ -161,6 +160,8 @@ def every_agent(settings: Settings, *, for_script: bool, for_tmux: bool) -> str:
         return (
             f"#[fg=black,bg=yellow]{count}#[default]" if waiting and not os.environ.get("NO_COLOR") else count
         )
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(GITS_AT_ONCE) as pool:
         agents = list(pool.map(lambda it: it._replace(snapshot=completed(it.snapshot)), agents))
     if for_script:
