@@ -1,6 +1,7 @@
 """What the user runs on coming back, over journals that are as full as they get."""
 
 import json
+import math
 import subprocess
 import time
 from pathlib import Path
@@ -70,7 +71,8 @@ def _ms_to_open(server: Server, project: Path, width: int) -> float:
     time.sleep(SETTLES_IN)
     began = time.perf_counter()
     pane.keys("R")
-    elapsed = ms_until(pane, ["Autopilot's report", "Build part 0", "+121"], began)
+    elapsed = ms_until(pane, ["Autopilot's report", "Build part 0", "+120"], began)
+    assert math.isfinite(elapsed), pane.screen()
     pane.process().kill()
     return elapsed
 
