@@ -104,6 +104,7 @@ def _start_beside_the_peer(lab: Lab) -> dict[str, Pane]:
     for percent in (1, 2):  # the peer draws nothing until it has two readings
         lab.set(usage=usage(5 * percent))
         lab.turn(f"grow to {percent}")
+        time.sleep(2)  # the client runs the status line once for changes that come close together
     peer = (program(PEER, "context-stats"), lab.status()["agent"]["session_id"], "graph")
     screens = {
         OURS: lab.pane.split(program(OURS, OURS)),
