@@ -13,6 +13,7 @@ from sessionwatch.config.settings import config_file
 from sessionwatch.config.values import Settings
 from sessionwatch.control.controller import Controller
 from sessionwatch.journal.turns import turns_of
+from sessionwatch.monitor.live import LONGEST_PAUSE
 from sessionwatch.monitor.monitor import Monitor
 from sessionwatch.restore import upkeep
 from sessionwatch.restore.store import RestorePoints
@@ -51,7 +52,7 @@ def _beside_a_monitor(agent: Agent) -> dict[str, float]:
         began = time.perf_counter()
         wait(lambda number=number: _is_recorded(agent.project, number), 60, pane.screen)
         delays.append(1000 * (time.perf_counter() - began))
-    time.sleep(SETTLES_IN)
+    time.sleep(LONGEST_PAUSE + 5)  # in a large checkout, the last turn's `git status` comes this late
     figures = {
         "A turn's end to its diff at {}, ms": median(delays),
         "Idle CPU at {}, % of a core": cpu_percent(pane.process(), lambda: time.sleep(IDLE_SECONDS)),
