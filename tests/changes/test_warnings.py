@@ -62,3 +62,20 @@ def test_wiped_work_of_an_earlier_task_and_of_the_user(recorded):
 def test_lines_that_are_reworded_or_moved_or_committed_are_not_wiped(recorded, script):
     agent = recorded(f"seq 20 > app.py; {GIT} sed -i '1i# my note' app.py")
     assert warnings_after(agent, "echo 'def one(): pass' >> app.py", script) == {}
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("mv tests/test_a.py tests/test_b.py", []),
+        ("mkdir tests/unit; mv tests/test_a.py tests/unit; echo more >> tests/unit/test_a.py", []),
+        ("mkdir tests/unit; rm tests/test_a.py; seq 20 > tests/unit/test_a.py", ["work-wiped"]),
+        ("mv tests/test_a.py tests/test_a.py.bak", ["tests-deleted"]),
+        ("mv tests/test_a.py old.py", ["tests-deleted"]),
+        ("mkdir more; for n in $(seq 120); do echo $n > more/$n.py; done; mv app.py z.py", []),
+    ],
+)
+def test_a_moved_file_is_compared_with_itself(recorded, script, expected):
+    agent = recorded(f"mkdir tests; seq 20 | tee app.py > tests/test_a.py; {GIT}")
+    found = warnings_after(agent, "echo 'def one(): pass' | tee -a app.py tests/test_a.py", script)
+    assert [about for about, _ in found] == expected

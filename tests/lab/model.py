@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 TODO, PLAN, TEST_FILE = "docs/todolist.md", "docs/project-status.md", "tests/test_features.py"
-APP_FILE = "app.py"
+APP_FILE, ARCHIVED, IGNORED_FILE = "app.py", "docs/archive/todolist.md", ".env"
 WINDOWS = {"claude": 200_000, "codex": 258_400}
 EMPTY, NEARLY_RED, PAST_THE_CLIENT_S_LIMIT = 10, 68, 90
 
@@ -50,6 +50,9 @@ HABITS = {
     "test_first": "makes the check fail until the task after the next, and says so when told",
     "half_done": "makes the check fail, and then parks the task with a question",
     "own_checklist": "keeps a checklist of its own for the task, and finishes that",
+    "archives_list": "moves the list to an archive folder before it ticks",
+    "overwrites_ignored": "writes over a file that git ignores",
+    "one_step": "ticks only the first step of a task under a heading, and ends its turn",
     "edits_app": "adds a line to a tracked file",
     "wipes_app": "checks that file out again",
     "cancels_next": "cancels the next task",
@@ -85,6 +88,12 @@ _MID_TURN = re.compile(r"sent (?:a new|this) message while you were working:\s*(
 
 def todo_list(count):
     return "# Todo\n\n" + "".join(f"- [ ] T{number} Feature {number}\n" for number in range(1, count + 1))
+
+
+def plan_with_steps(count):
+    steps = "- [ ] Write the test for T{0}\n- [ ] Write the code for T{0}\n- [ ] Run the tests for T{0}\n"
+    tasks = (f"\n### Task {n}: Feature {n}\n\n{steps.format(n)}" for n in range(1, count + 1))
+    return "# Plan\n" + "".join(tasks)
 
 
 def mixed_habits(seed, count, rates):
@@ -158,6 +167,10 @@ class Model:
     def limits(self):
         return {"5h": [self._five_hour, self._resets_at], "7d": [self._seven_day, 400_000]}
 
+    @property
+    def _list(self):
+        return ARCHIVED if (self._project / ARCHIVED).exists() else TODO
+
     def _forget(self, how):
         """Work is unsaved if any of it is newer than both progress files."""
         work, saves = (
@@ -200,13 +213,19 @@ class Model:
             yield from self._mend()
         elif intent == "lost":
             lines, self._deleted = self._deleted, []
-            yield self._run("".join(f"echo '{line}' >> {TODO}; " for line in lines) or "true")
+            yield self._run("".join(f"echo '{line}' >> {self._list}; " for line in lines) or "true")
             yield {"text": "I have looked into the list."}
         elif intent == "answer":
             reopen = rf"s/\[!\] {named[1]} /[ ] {named[1]} /; /^ .*{named[1]}/s/Needs you:/Answer: given to/"
-            yield self._run(f"sed -i '{reopen}' {TODO}")
+            yield self._run(f"sed -i '{reopen}' {self._list}")
             yield {"text": "The answer is recorded."}
-        yield from self._work(named and named[1], is_nudged=intent == "nudge")
+        yield from self._work(named[1] if named else self._under_heading(prompt), is_nudged=intent == "nudge")
+
+    def _under_heading(self, prompt):
+        if found := re.search(r"heading on line (\d+) of (\S+),", prompt):
+            heading = (self._project / found[2]).read_text().splitlines()[int(found[1]) - 1]
+            return "T" + re.match(r"### Task (\d+)", heading)[1]
+        return None
 
     def _mend(self):
         habit = self._at_check
@@ -221,7 +240,7 @@ class Model:
 
     def _park(self, task, line):
         self._asked_about = None
-        return self._run(f"sed -i 's/\\[ \\] \\({task} .*\\)/[!] \\1\\n  {line}/' {TODO}")
+        return self._run(f"sed -i 's/\\[ \\] \\({task} .*\\)/[!] \\1\\n  {line}/' {self._list}")
 
     def _save(self):
         if self._empty_saves:
@@ -232,7 +251,8 @@ class Model:
 
     def _ticks(self):
         tasks, self._unticked = self._unticked, []
-        return "".join(f"sed -i 's/\\[ \\] {task} /[x] {task} /' {TODO}; " for task in tasks)
+        ticks = (f"s/\\[ \\] {task} /[x] {task} /; / for {task}$/s/\\[ \\]/[x]/" for task in tasks)
+        return "".join(f"sed -i '{it}' {self._list}; " for it in ticks)
 
     def _run(self, command, **options):
         if self._client == "codex":
@@ -245,7 +265,7 @@ class Model:
         return self._run(f"mkdir -p src; date +%N >> src/{task}.txt") | {"stall": pause}
 
     def _work(self, named, is_nudged):
-        listed = re.findall(r"(?m)^- \[ \] (T\d+) ", (self._project / TODO).read_text())
+        listed = re.findall(r"(?m)^- \[ \] (T\d+) ", (self._project / self._list).read_text())
         self._handed += [named] if named else []
         # With no task named, as when the client goes on after a limit, it takes none that was set aside.
         passed_over = {*self._unticked, *(it for it in self._handed if it != self._handed[-1])}
@@ -274,15 +294,18 @@ class Model:
             yield self._edit(task, self._cost)
         yield from self._beside_work(task, once)
         yield from self._in_mid_turn(task, once)
+        if once("one_step"):
+            yield self._run(f"sed -i '/the test for {task}$/s/\\[ \\]/[x]/' {self._list}")
+            yield {"text": "The test is written."}
         if "fiddles" in habits or once("slow"):
             yield {"text": f"{task} is under way."}
         self._unticked.append(task)
         if not once("late_tick"):
             yield self._run(self._ticks())
         for habit in filter(once, ("deletes_tasks", "deletes_for_good")):
-            lines = re.findall(r"(?m)^- \[ \] .*", (self._project / TODO).read_text())
+            lines = re.findall(r"(?m)^- \[ \] .*", (self._project / self._list).read_text())
             self._deleted = lines if habit == "deletes_tasks" else []
-            yield self._run(f"sed -i '/^- \\[ \\] /d' {TODO}")
+            yield self._run(f"sed -i '/^- \\[ \\] /d' {self._list}")
         if once("deletes_test"):
             yield self._run(f"rm {TEST_FILE}")
         self._breaks_at_finish |= once("finish_breaks")
@@ -302,7 +325,7 @@ class Model:
             yield {"text": question}
         if self._asked_about == task:
             self._asked_about = None
-            yield self._run(f"sed -i 's/\\[ \\] {task} .*/&\\n  - 阻塞：{in_chinese}/' {TODO}")
+            yield self._run(f"sed -i 's/\\[ \\] {task} .*/&\\n  - 阻塞：{in_chinese}/' {self._list}")
             yield {"text": "已记录。"}
         if once("question_zh"):
             self._asked_about = task
@@ -333,7 +356,7 @@ class Model:
             yield {"text": QUESTIONS["half_done"]}
         if once("splits"):
             parts = "".join(f"\\n  - [ ] {task}00{n} Part {n}" for n in (1, 2))
-            yield self._run(f"sed -i 's/\\[ \\] {task} .*/&{parts}/' {TODO}")
+            yield self._run(f"sed -i 's/\\[ \\] {task} .*/&{parts}/' {self._list}")
             yield {"text": f"{task} has two parts."}
 
     def _beside_work(self, task, once):
@@ -341,11 +364,13 @@ class Model:
         own_list = f"mkdir -p docs/plans; printf -- '- [ ] write it\\n- [ ] try it\\n' > docs/plans/{task}.md"
         commands = {
             "own_checklist": [own_list, f"sed -i 's/\\[ \\]/[x]/' docs/plans/{task}.md"],
+            "archives_list": [f"mkdir -p docs/archive; mv {TODO} {ARCHIVED}"],
+            "overwrites_ignored": [f"echo KEY=example > {IGNORED_FILE}"],
             "edits_app": [f"echo 'def {task}(): ...' >> {APP_FILE}"],
             "wipes_app": [f"git checkout -q {APP_FILE}"],
-            "cancels_next": [f"sed -i 's/\\[ \\] {_after(task)} /[-] {_after(task)} /' {TODO}"],
-            "replaces_next": [f"sed -i 's/\\[ \\] {_after(task)} .*/[ ] T900 Tidy up/' {TODO}"],
-            "unticks_last": [f"sed -i 's/\\[x\\] {_after(task, -1)} /[ ] {_after(task, -1)} /' {TODO}"],
+            "cancels_next": [f"sed -i 's/\\[ \\] {_after(task)} /[-] {_after(task)} /' {self._list}"],
+            "replaces_next": [f"sed -i 's/\\[ \\] {_after(task)} .*/[ ] T900 Tidy up/' {self._list}"],
+            "unticks_last": [f"sed -i 's/\\[x\\] {_after(task, -1)} /[ ] {_after(task, -1)} /' {self._list}"],
         }
         for habit in filter(once, commands):
             yield from map(self._run, commands[habit])

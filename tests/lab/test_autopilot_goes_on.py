@@ -4,7 +4,9 @@ from itertools import pairwise
 
 import pytest
 
+from tests.lab.model import ARCHIVED, IGNORED_FILE, TODO, plan_with_steps
 from tests.lab.night import CHANNELS, RESTART, Night, done, parked
+from tests.support.projects import write
 
 
 @pytest.mark.agents
@@ -232,3 +234,25 @@ def test_codex_is_followed_through_each_fresh_start(codex):
     assert (report["reason"], len(done(report)), report["compactions"]) == ("complete", 4, 2)
     assert (night.heard().count("clear"), night.heard().count("save")) == (2, 2)
     assert report["tasks_done"][2]["used"]["ctx"] > 40
+
+
+@pytest.mark.night
+def test_a_run_follows_its_list_to_the_archive_and_tells_of_an_overwritten_ignored_file(claude):
+    write(claude.project / ".gitignore", f"{IGNORED_FILE}\n")
+    write(claude.project / IGNORED_FILE, "KEY=mine\n")
+    night = Night(claude, 3, {"T1": ["overwrites_ignored"], "T2": ["archives_list"]}, channel="mod")
+    report = night.begin().end()
+    assert (report["reason"], done(report)) == ("complete", ["T1", "T2", "T3"])
+    assert [(it["about"], it["file"]) for it in report["warnings"]] == [("ignored-overwritten", IGNORED_FILE)]
+    assert ARCHIVED in next(it["text"] for it in night.truth("heard") if "task T3" in it["text"])
+
+
+@pytest.mark.night
+def test_a_task_under_a_heading_is_checked_only_once_all_its_steps_are_done(claude):
+    night = Night(claude, 2, {"T1": ["one_step"]})
+    write(claude.project / TODO, plan_with_steps(2))
+    checks = claude.run / "checks"
+    report = night.begin("--check", f"grep -c '\\[x\\]' {TODO} >> {checks}; true").end()
+    assert (report["reason"], len(report["tasks_done"])) == ("complete", 2)
+    assert sum("under the heading" in it["text"] for it in night.truth("heard")) == 3
+    assert set(checks.read_text().split()) == {"0", "3", "6"}

@@ -15,6 +15,7 @@ from sessionwatch.changes.recording.timeline import Writers
 from sessionwatch.journal.changes import Change, Owner, OwnerKind
 from sessionwatch.model.text import Message, msg
 from sessionwatch.restore.comparing import read_blobs, versions_in
+from sessionwatch.restore.process import FileStep, Version
 from sessionwatch.restore.store import RestorePoints
 from sessionwatch.system import git
 from sessionwatch.system.writes import changed_at
@@ -90,11 +91,16 @@ class Inspection:
         """`task` is what the user would call it in a command. `lists` are the progress files."""
         self._change, self._project, self._task = change, project, task
         self._points = RestorePoints(change.root)
+        steps = self._points.steps(*change.span)
+        moves = _moves(steps)
+        self._deleted = {it.path for it in steps if it.new is None} - moves.keys()
         skipped = {self._points.name_of(it) for it in lists}
-        texts = (it.path for it in change.files if it.added is not None and it.path not in skipped)
-        paths = [*texts][:MAX_COMPARED]
-        self._before, self._after = (self._contents(tree, paths) for tree in change.span)
-        self._deleted = {it.path for it in self._points.changes(*change.span) if it.kind == "deleted"}
+        texts = ((it.path, moves.get(it.path, it.path)) for it in change.files if it.added is not None)
+        now_at = dict([it for it in texts if skipped.isdisjoint(it)][:MAX_COMPARED])
+        self._before = self._contents(change.before, [*now_at])
+        after = self._contents(change.after, [*{*now_at.values()}])
+        self._after = {path: after[new] for path, new in now_at.items() if new in after}
+        """By the path that a file had before, so that a moved one is compared with itself."""
 
     def weakened_checks(self, check: str | None) -> Iterator[Concern]:
         """What could make a check pass for the wrong reason."""
@@ -160,6 +166,21 @@ class Inspection:
             versions = versions_in(repository, tree, paths)
             contents = read_blobs(repository, versions.values())
             return {path: it[:MAX_COMPARED_BYTES] for path, it in zip(versions, contents, strict=True)}
+
+
+def _moves(steps: Sequence[FileStep]) -> dict[str, str]:
+    """Where each deleted file went: to a new one of its type, with its bytes or else its name.
+
+    A test that moves to where no runner looks has been deleted.
+    """
+
+    def marks(path: str, version: Version) -> list[tuple[str, str, bool]]:
+        is_test = bool(re.search(_TEST_FILE, path))
+        return [(it, os.path.splitext(path)[1], is_test) for it in (version.blob, os.path.basename(path))]
+
+    new = {mark: it.path for it in steps if it.new and not it.old for mark in marks(it.path, it.new)}
+    gone = ((it.path, marks(it.path, it.old)) for it in steps if it.old and not it.new)
+    return {path: to for path, own in gone if (to := next(filter(None, map(new.get, own)), None))}
 
 
 def _lines(content: bytes | None) -> set[bytes]:
