@@ -63,10 +63,18 @@ class Undone(NamedTuple):
 
 
 def names_for_agent(tasks: Sequence[RunTask], lines: Mapping[int, int]) -> list[tuple[int, str]]:
-    """Each key with an id that is safe to type, or else with its line. A title is never typed."""
-    from sessionwatch.tasks.workflows.wording import typed_id
+    """Each key with an id that is safe to type, or else with the end of its id or its line.
 
-    return [(it.key, typed_id(it.id) or (f"line {lines[it.key]}" if it.key in lines else "")) for it in tasks]
+    A title is never typed.
+    """
+    from sessionwatch.tasks.workflows.wording import typed_hash, typed_id
+
+    def described(task: RunTask) -> str:
+        if ending := typed_hash(task.id):
+            return f"the one whose id ends in `{ending}`"
+        return f"the one on line {lines[task.key]} of the task list" if task.key in lines else ""
+
+    return [(it.key, typed_id(it.id) or described(it)) for it in tasks]
 
 
 def undone_in(project: Path) -> list[Undone]:

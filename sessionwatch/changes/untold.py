@@ -138,7 +138,9 @@ def _sentence(row: dict[str, Any], rows: list[dict[str, Any]]) -> Message:
     if is_turn:
         return msg("The user brought back the undone changes for these prompts: {prompts}.", prompts=listed)
     if is_undone:
-        return msg("The user undid the work on these tasks, so reread the files: {tasks}.", tasks=listed)
+        return msg(
+            "The user undid the work on these tasks: {tasks}. Reread a file before you edit it.", tasks=listed
+        )
     return msg("The user brought back the undone work on these tasks: {tasks}.", tasks=listed)
 
 

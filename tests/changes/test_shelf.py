@@ -9,7 +9,9 @@ import time
 import pytest
 
 from sessionwatch.changes.undoing.shelf import Outcome, bring_back, mend, shelve, shelved_keys
+from sessionwatch.changes.undone import names_for_agent
 from sessionwatch.changes.untold import untold
+from sessionwatch.reports.tasks import RunTask
 from sessionwatch.restore import upkeep, writing
 from sessionwatch.state import state_folder
 from sessionwatch.tasks.reader import ProgressReader
@@ -195,3 +197,12 @@ def test_forget_names_it_and_asks(project):
     result = cli("forget", "-C", project, input="n\n")
     assert (result.exit_code, "T1 Post model has no other copy" in result.stdout) == (1, True)
     assert shelved_keys(project)
+
+
+def test_a_task_whose_id_cannot_be_typed_is_named_so_that_the_agent_can_find_it():
+    tasks = [RunTask(1, id="T1"), RunTask(2, id="my-app-a1b"), RunTask(3, label="Push to main")]
+    assert [name for _, name in names_for_agent(tasks, {1: 4, 2: 5, 3: 6})] == [
+        "T1",
+        "the one whose id ends in `a1b`",
+        "the one on line 6 of the task list",
+    ]

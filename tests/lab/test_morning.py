@@ -62,7 +62,7 @@ def test_the_whole_morning(new_lab, client):
     night.until(lambda: "Keep the table" in str(lab.requests()))
     requests = [*map(str, lab.requests())]
     answer = next(number for number, it in enumerate(requests) if "Keep the table" in it)
-    assert "undid the work on these tasks, so reread the files: T1." in "".join(requests[: answer + 1])
+    assert "undid the work on these tasks: T1. Reread" in "".join(requests[: answer + 1])
     night.until(lambda: states_in(lab.project)["T3"] == "open")
 
 
