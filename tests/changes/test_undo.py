@@ -227,7 +227,7 @@ def test_the_agent_is_told_once_by_id_or_line_and_never_by_title(project):
     undo(project, "2")
     mark_told(project, first)
     [sentence] = untold(project)
-    assert str(sentence).endswith(": T1, line 2.")
+    assert ": T1, the one on line 2 of the task list. " in str(sentence)
     mark_told(project, [sentence])
     assert untold(project) == ()
     undo(project, "--redo")
