@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sessionwatch.agents.claude.mod.installation import FILES, SOURCE
+from sessionwatch.agents.claude.mod.installation import COMMANDS_FILE, FILES, SOURCE
 
 pytestmark = pytest.mark.install
 
@@ -35,5 +36,7 @@ def test_it_runs_outside_the_checkout_with_its_themes_and_mod(source, tmux, tmp_
     subprocess.run([programs / "sessionwatch", "init", "--yes", "-C", tmp_path], check=True)
     assert (tmp_path / "docs/process/session-protocol.md").stat().st_size > 0
     subprocess.run([programs / "sessionwatch", "setup", "--yes"], check=True)
-    for name in FILES:
-        assert (home / ".claude/skills/sessionwatch" / name).read_text() == (SOURCE / name).read_text()
+    mod = home / ".claude/skills/sessionwatch"
+    assert json.loads((mod / COMMANDS_FILE).read_text())["hook"] == str(programs / "sessionwatch-hook")
+    for name in set(FILES) - {COMMANDS_FILE}:
+        assert (mod / name).read_text() == (SOURCE / name).read_text()
