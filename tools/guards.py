@@ -39,6 +39,7 @@ TESTS = [
     "tests/autopilot",
     "tests/changes/test_recording.py",
     "tests/monitor/test_roster.py",
+    "tests/agents/test_a_new_agent.py",
 ]
 STOPPERS = {"refuse", "fail", "stop", "end", "halt", "drop", "cancel_cycle", "_end_run", "_end_cycle"}
 LONGEST_TEST = 180

@@ -180,3 +180,12 @@ def test_a_list_that_is_only_renumbered_has_lost_nothing(night):
     for deeds in ([WORK, TICK], [WORK, TICK], [WRITE]):
         night.turn(*deeds)
     assert (night.ends(), night.of_kind(EntryKind.WARNING)) == ("complete", [])
+
+
+def test_the_parts_of_a_parked_task_are_all_taken(night):
+    night.tasks = {"T1": OPEN, "T2": OPEN}
+    for _ in range(3):  # turns that change nothing park it
+        (night if night.sent else night.begin()).turn()
+    night.turn(WORK, listing(T1a=OPEN, T1b=OPEN, T2=DONE))
+    night.await_prompt()
+    assert night.briefed[-2:] == ["T2", "T1a"]

@@ -1,5 +1,6 @@
 """What a run says before it starts."""
 
+import dataclasses
 import os
 from types import SimpleNamespace
 
@@ -64,3 +65,11 @@ def test_a_run_that_commits_names_the_branch_and_the_hooks_or_why_it_cannot(nigh
         "These git hooks will run: pre-commit.",
     ]
     assert terms(night, Bounds(commits=True))[-2].endswith("on the branch main.")
+
+
+def test_it_warns_when_there_is_no_task_to_take_or_no_list(night):
+    night.tasks = {"T1": TaskState.DONE}
+    assert terms(night, shelve=False) == ["List: docs/todolist.md, with 0 open.", "! No task is open."]
+    snapshot = night.snapshot()
+    without_list = snapshot._replace(progress=dataclasses.replace(snapshot.progress, todo=None, plan=None))
+    assert "There is no list" in str(terms_of(without_list, Settings(), Bounds())[0].text)

@@ -319,3 +319,45 @@ def test_and_once_if_restore_points_fail(night):
     night.begin().recorder.failure = msg("nothing was changed")
     night.idle_for(5)
     assert ["A restore point failed" in str(it.text) for it in night.automation.alerts] == [True]
+
+
+def test_saves_that_could_not_be_committed_are_reported(night, monkeypatch):
+    Git(night, monkeypatch, {4: NotCommitted(msg("nothing was changed"), False)})
+    play(night.begin(bounds=Bounds(commits=True)), *[[WORK, TICK]] * 3, [WRITE])
+    assert night.ends() == "complete"
+    assert ["the saves were not" in str(it.text) for it in night.of_kind(EntryKind.WARNING)] == [True]
+
+
+def test_a_task_that_the_user_drops_during_the_run_is_not_handed_over(night):
+    night.begin().turn(WORK, TICK)
+    tell(night, Steer.DROP, "T2")
+    night.await_prompt()
+    assert night.briefed == ["T1", "T3"]
+
+
+def test_a_task_ticked_in_a_turn_of_the_users_is_not_committed(night, monkeypatch):
+    git = Git(night, monkeypatch)
+    night.begin(bounds=Bounds(commits=True)).turn(WORK, TICK)
+    order = Order(Action.NOTE, Phrase("n_abcde: do T3", "n_abcde: do T3"))
+    night.outbox.put(order, night, night.snapshot(), is_forced=False, request=Request(Action.NOTE))
+    play(night, [WORK, lambda it: it.tasks.update(T3=TaskState.DONE)], [WORK, TICK], [WRITE])
+    assert (night.ends(), git.asked) == ("complete", [["T1"], ["T2"], []])
+
+
+def test_only_one_brief_says_that_the_work_is_back(night):
+    play(night.begin(), [making("half"), BLOCK], [WORK, TICK])
+    tell(night, Steer.ANSWER, "T1")
+    play(night, [WORK], [WORK, TICK], [WORK, TICK])
+    assert sum("is back in the files" in it for it in night.prompts) == 1
+
+
+def test_work_after_a_save_in_mid_task_is_still_the_tasks(night):
+    night.begin().turn(WORK, lambda it: it.fill_context())
+    assert night.turn(making("half"), WRITE) == "save, then pause"
+    assert night.owners["half"].keys == (night.key("T1"),)
+
+
+def test_lost_tasks_are_asked_for_before_the_check_runs(night):
+    night.begin(check=CHECK).turn(WORK, TICK, lambda it: it.tasks.pop("T3"))
+    night.await_prompt()
+    assert ("Open tasks have gone" in night.prompts[-1], checks(night)) == (True, [0])

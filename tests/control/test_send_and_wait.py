@@ -3,7 +3,9 @@
 import pytest
 
 from sessionwatch.config.values import Settings
-from sessionwatch.control.asking import UnsavedWork, send_and_wait
+from sessionwatch.control.asking import UnsavedWork, send_and_wait, send_and_watch
+from sessionwatch.journal.file import note
+from sessionwatch.journal.turns import UserTurn
 from sessionwatch.model.actions import Action
 from sessionwatch.model.agent import EventKind
 from sessionwatch.model.orders import Phrase, Request
@@ -89,3 +91,15 @@ def test_ctrl_c_withdraws_a_request_that_the_owner_has_taken(desk):
         send(desk, Action.VERIFY, wait=60, meanwhile=press_ctrl_c)
     desk.cooperate_for(20)
     assert desk.sent == ["continue"]
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_watching_ends_with_the_number_of_the_recorded_turn(desk, is_recorded):
+    def meanwhile():
+        desk.cooperate()
+        if is_recorded and desk.sent:
+            note(desk.folder, msg("a turn ended"), UserTurn(7, desk.now, "Take it out"))
+
+    request = Request(Action.NOTE, "Take it out")
+    number = send_and_watch(DeskMonitor(desk, meanwhile), Settings(), request, 0, lambda _: None)
+    assert number == (7 if is_recorded else None)

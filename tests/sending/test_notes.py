@@ -1,5 +1,6 @@
 """Notes, and those about a task: an answer, "do next", "skip" and "add"."""
 
+import dataclasses
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,10 @@ from sessionwatch.changes.untold import add_untold, untold
 from sessionwatch.changes.verdicts import Comment, Review, load_review, set_comments
 from sessionwatch.model.actions import Action, Steer
 from sessionwatch.model.orders import Obstacle, Request
-from sessionwatch.sending.notes import Notes
+from sessionwatch.model.tasks import Task, TaskState
+from sessionwatch.model.text import Refusal
+from sessionwatch.sending.notes import Notes, task_named
+from tests.support.journals import RecordedRun
 from tests.support.snapshots import AGENT, checklist
 
 
@@ -282,3 +286,37 @@ def test_a_command_that_will_not_wait_is_not_refused_for_that_moment(desk):
     monitor.ask(Action.NOTE, "hello", wait=0)
     desk.idle_for(5)
     assert desk.sent[1].endswith("hello")
+
+
+def test_a_name_must_mean_one_task_that_is_still_in_the_list(desk):
+    def named(name, *tasks):
+        snapshot = desk.snapshot()
+        todo = dataclasses.replace(checklist(0, 0), tasks=tasks)
+        return task_named(
+            name, snapshot._replace(progress=dataclasses.replace(snapshot.progress, todo=todo))
+        )[1]
+
+    done, first, second = (
+        Task(f"Part {line}", it, line, "T1")
+        for line, it in enumerate((TaskState.DONE, TaskState.OPEN, TaskState.OPEN), 1)
+    )
+    assert named("t1", done, first) == first
+    with pytest.raises(Refusal, match="several tasks have the id"):
+        named("T1", first, second)
+    with pytest.raises(Refusal, match="no task has the id"):
+        named("T9", first)
+    RecordedRun(desk.folder, "run").add("run-started").add("tick", task="Gone since").add("run-ended")
+    with pytest.raises(Refusal, match="no longer in the list"):
+        named("1", Task("Other", TaskState.OPEN, 1))
+
+
+@pytest.mark.parametrize("has_run", [True, False])
+def test_work_is_taken_out_only_by_an_agent_that_is_there_and_free_of_a_run(desk, has_run):
+    monitor = desk.open()
+    if has_run:
+        monitor.ask(Action.AUTOPILOT)
+    else:
+        desk.agent = None
+    steer(monitor, Steer.TAKE_OUT, text="Take it out")
+    assert ("autopilot is running here" in desk.log, "will get it" in desk.log) == (has_run, False)
+    assert not Notes(desk.folder).all
