@@ -305,7 +305,7 @@ def test_a_name_must_mean_one_task_that_is_still_in_the_list(desk):
         named("T1", first, second)
     with pytest.raises(Refusal, match="no task has the id"):
         named("T9", first)
-    RecordedRun(desk.folder, "run").add("run-started").add("tick", task="Gone since").add("run-ended")
+    RecordedRun(desk.folder, "run").add("run-started").add("tick", task="Gone since", key=1).add("run-ended")
     with pytest.raises(Refusal, match="no longer in the list"):
         named("1", Task("Other", TaskState.OPEN, 1))
 
