@@ -31,7 +31,7 @@ _AUTOPILOT_KEYS = ("max_steps", *(name for name in AutopilotSettings._fields if 
 MAX_NUMBER = 2**63 - 1
 """As in TOML itself."""
 _GIVING_WAY = (Action.REPORT, Action.OVERVIEW, Action.PICK_LIST, Action.ADVICE, Action.DIFF, Action.UNDO)
-"""Their default keys came after the first release, so a config may have given them to other actions."""
+"""A stored config may give their default keys to other actions, and then it wins."""
 _NAMED_KEY = re.compile(r"ctrl\+[abd-gkln-z]|f[1-9]|f1[0-2]|space|tab|enter|backspace|delete|insert")
 _TOKENS = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?([km])", re.IGNORECASE)
 

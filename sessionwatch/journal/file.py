@@ -108,7 +108,7 @@ def log_file(project: Path) -> str:
 
 
 def released_entries(project: Path) -> list[JournalEntry]:
-    """The plain-text log that the first release wrote, read as journal entries."""
+    """The plain-text log of state v1, read as journal entries."""
     entries = []
     for path in (Path(f"{log_file(project)}.1"), Path(log_file(project))):
         for line in _lines(path):

@@ -113,7 +113,7 @@ class RunHistory:
         return self._latest_here or next(reversed(self._milestones), None)
 
     def project_of(self, run: str) -> Path | None:
-        """Where it started. The first releases did not record that."""
+        """Where it started. A stored run may lack that."""
         named = path_string(parse(self._milestones[run][0]).get("project")) if run in self._milestones else ""
         return Path(named) if named else None
 

@@ -97,7 +97,7 @@ class Report(NamedTuple):
     """What a run that is under way waits for, and since when."""
 
     project: Path | None = None
-    """Where it started, which can be another worktree. The first releases did not record that."""
+    """Where it started, which can be another worktree. A stored run may lack that."""
     other_unread: tuple[RunSummary, ...] = ()
     """The project's other runs that have ended unread, newest first."""
 

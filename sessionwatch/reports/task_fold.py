@@ -25,7 +25,7 @@ class RunTasks(NamedTuple):
     worked_on: tuple[RunTask, ...]
     """Those that the run handed over, saw ticked or set aside, in the order in which it came to them."""
     done: tuple[RunTask, ...]
-    """In the order of their ticks. Those of the first releases have no key, and are only here."""
+    """In the order of their ticks. Those that were stored with no key are only here."""
     account: tuple[RunTask, ...]
     """Every task that was open at the start, added or worked on."""
     changes: tuple[Change, ...]

@@ -76,7 +76,7 @@ def task_lines(task: RunTask, report: Report) -> Iterator[ReportLine]:
 
 
 def keyless_task_line(task: RunTask) -> ReportLine:
-    """For a task of the first releases, which has only a label and figures."""
+    """For a task that was stored with no key, and so has only a label and figures."""
     together = msg("with the one above") if task.seconds is None else ""
     failure = check_text(task.check) if task.check and not task.check.has_passed else ""
     figures = joined([together, _figures(task, _usage(task)), failure])
