@@ -35,7 +35,7 @@ def left_for_the_user(ended: records.RunEnded, tasks: RunTasks, questions: Seque
 
 
 def _each_once(texts: Iterable[str], known: Sequence[str] = ()) -> tuple[str, ...]:
-    """Earlier releases recorded three questions as "A", "A; B" and "A; B; C"."""
+    """A stored run may hold three questions as "A", "A; B" and "A; B; C"."""
     found = dict[str, None]()
     for text in filter(None, texts):
         while first := next((it for it in (*found, *known) if text.startswith(f"{it}; ")), None):

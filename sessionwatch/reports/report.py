@@ -119,7 +119,7 @@ class Report(NamedTuple):
 
     @property
     def whole_changes(self) -> tuple[Change, ...]:
-        """Those that `change` adds up: `own_changes`, or in an earlier release's run, all that changed."""
+        """Those that `change` adds up: `own_changes`, or in a run stored with no owners, all that changed."""
         own = self.own_changes
         if not self.root or net_change(own).spans == self.change.spans:
             return own
@@ -242,7 +242,7 @@ def _whole_change(
     if not first.tree:
         names = sorted({name for turn in _all(entries, records.TurnEnded) for name in turn.files})
         return NetChange((), tuple(map(ChangedFile, names)), len(names))
-    # Earlier releases named no owners, so all that changed during their runs counts.
+    # In a run that was stored with no owners, all that changed counts.
     has_owners = any("owner" in it.values for it in entries if it.kind is EntryKind.CHANGE)
     own = net_change(_own_changes(tasks.changes, tasks.account) if has_owners else tasks.changes)
     span = first.tree, ended.tree or ""

@@ -36,7 +36,7 @@ def steps_between(repository: Repository, before: str, after: str) -> list[FileS
     unknown = {
         *covering(repository, before, [path for path, old, _ in steps.values() if not old]),
         *covering(repository, after, [path for path, _, new in steps.values() if not new]),
-        *filter(is_history, steps),  # earlier releases copied it
+        *filter(is_history, steps),  # a stored point may hold it
     }
     return [
         FileStep(path, _with_mode(old, old_modes.get(path)), _with_mode(new, new_modes.get(path)))

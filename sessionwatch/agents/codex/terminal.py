@@ -44,6 +44,7 @@ _OTHER_CONVERSATION = (
     r"Ask a follow-up|Viewing sub-agent|Side from"
     r"|· (?:`/root/|(?!Main )[A-Z]\w+ \[(?:default|explorer|worker)\])"
 )
+"""Codex names a subagent by its place under the main agent, which it calls `root`. That is no folder."""
 _OTHER_MODE = r"reverse-i-search|enter to confirm|Waiting for startup"
 _MENU_CURSOR = r" {0,4}› \d{1,2}\. "
 _STATUS = r"(?:[•◦] )?(\S.*?) \((?:\d+[hms] )+• \S+ to "
