@@ -33,7 +33,7 @@ class Posted(NamedTuple):
     """By the monotonic clock, which all processes share."""
     request: Request
     project: Path | None
-    """Whose journal the asker reads. An earlier release does not say."""
+    """Whose journal the asker reads."""
 
 
 class Inbox:
@@ -51,9 +51,6 @@ class Inbox:
         path = state_file("requests", f"{self._prefix}{time.monotonic_ns():020}_{request.id}")
         fields = list(to_json(request))
         fields[Request._fields.index("bounds")] = []  # they can hold a command
-        # A run that an earlier release began can then still read our stop.
-        while len(fields) > 1 and fields[-1] in (None, False):
-            fields.pop()
         save(path, {"at": clock, "request": fields, "project": str(project)})
         return Posted(path, clock, request, project)
 
